@@ -1,0 +1,1 @@
+"""The text toolchain for Mesa's NIR."""

@@ -1,0 +1,3 @@
+from irval.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Intel Gen back end: instruction set, binary container and code generator."""

@@ -1,0 +1,1 @@
+"""zebin and DWARF."""

@@ -1,0 +1,69 @@
+"""The `irval` command. Each subcommand is the `command` of the module of its name, loaded only when called."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from irval.errors import IrvalError
+from irval.text import printable
+
+__all__ = ["main"]
+
+COMMANDS = {
+    "check": "Validate NIR dumps and show each failure in place.",
+    "explain": "Give the reason for a rule, with a failing example.",
+    "fmt": "Print a file's shaders in current Mesa syntax.",
+    "blame": "Name the first pass after which a shader is invalid.",
+    "diff": "Compare two shaders, ignoring how they are numbered.",
+    "opt": "Run passes over a shader, validating after each.",
+    "reduce": "Shrink a shader while a command still finds it interesting.",
+    "compile": "Compile a compute shader to Intel Gen code.",
+    "disasm": "Disassemble Intel Gen code.",
+    "run": "Run a kernel on the simulated GPU or the interpreter.",
+    "debug": "Debug a kernel with GDB's commands.",
+    "dap": "Serve the Debug Adapter Protocol to an editor.",
+}
+INTERRUPTED, PIPE_CLOSED = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"irval.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except IrvalError as error:
+            click.echo(printable(f"irval: {error}"), err=True)
+            ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # Python flushes standard output again on exit, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="irval")
+def main() -> None:
+    """The text toolchain for Mesa's NIR.
+
+    Exit status: 0 fine; 1 an invalid shader, a difference or a kernel fault; 2 bad usage or unusable input.
+    """
