@@ -1,0 +1,59 @@
+"""The values of an intrinsic's indices.
+
+A number is an `int`, and so is `write_mask`. An index that Mesa prints with no name, such as `fp-fast-math`, is its
+own key, with the value `BARE`. All else is a `str`, spelled as current Mesa prints it:
+
+    access        "none", "readonly|reorderable"
+    image_array   "false"
+    dest_type     "float32"
+    io_semantics  "location=VARYING_SLOT_POS slots=1 no_varying gs_streams(x=0 y=0 z=0 w=0)"
+    io_xfb        "", "components=0..1 buffer=0 offset=0, component=2 buffer=1 offset=8"
+"""
+
+from __future__ import annotations
+
+from irval.ir.nodes import IndexValue, Intrinsic
+
+BARE = True
+
+# Indices that Mesa prints under another name than their own.
+PRINTED_NAMES = {
+    "write_mask": "wrmask",
+    "memory_semantics": "mem_semantics",
+    "memory_modes": "mem_modes",
+    "resource_access_intel": "resource_intel",
+    "cmat_signed_mask": "cmat_signed",
+}
+
+
+def int_index(instr: Intrinsic, name: str, default: int = 0) -> int:
+    """A numeric index, or `default` if it is absent or not a number."""
+    value = instr.indices.get(name)
+    return value if isinstance(value, int) else default
+
+
+def flag_set(value: IndexValue | None) -> frozenset[str]:
+    """The members of a value such as `readonly|reorderable`."""
+    return frozenset(value.split("|")) - {"none", "NONE", ""} if isinstance(value, str) else frozenset()
+
+
+def io_semantics(instr: Intrinsic) -> dict[str, str]:
+    """`location` and `slots` with their values, and each flag with an empty one. Stream numbers are left out."""
+    before, _, streams = str(instr.indices.get("io_semantics", "")).partition("gs_streams(")
+    words = f"{before} {streams.partition(')')[2]}".split()
+    return {name: value for name, _, value in (word.partition("=") for word in words)}
+
+
+def channel_letters(width: int) -> str:
+    """The names of the components of a value this wide."""
+    return "abcdefghijklmnop" if width > 4 else "xyzw"
+
+
+def channels_text(channels: tuple[int, ...], width: int) -> str:
+    """A swizzle or write mask on a value of `width` components, such as `xzz`."""
+    letters = channel_letters(max(width, max(channels, default=0) + 1))
+    return "".join(letters[channel] if 0 <= channel < len(letters) else "?" for channel in channels)
+
+
+def mask_channels(mask: int) -> tuple[int, ...]:
+    return tuple(channel for channel in range(16) if mask >> channel & 1)

@@ -1,0 +1,519 @@
+"""The shader in memory.
+
+These classes hold whatever the text says, valid or not, and compare by identity. They keep two kinds of link: each
+value knows its uses, and each instruction its block and neighbours. Both hold for instructions that are in a block:
+inserting one registers its sources as uses, and removing it withdraws them. A `line` is 1-based in the user's file,
+and 0 for what was built in memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeAlias
+
+from attrs import Factory, define, field, frozen
+
+from irval.ir.source import Source
+from irval.ir.types import Type
+
+IndexValue: TypeAlias = int | str
+Initializer: TypeAlias = "int | float | str | tuple[Initializer, ...]"
+DerefKind: TypeAlias = Literal["var", "array", "array_wildcard", "ptr_as_array", "struct", "cast"]
+JumpKind: TypeAlias = Literal["break", "continue", "return", "halt", "goto", "goto_if"]
+
+UNNUMBERED = -1
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Def:
+    """An SSA value. `bit_size` is 0 where the text does not give it, and so is `num_components` (also for `x??`)."""
+
+    bit_size: int
+    num_components: int = 1
+    index: int = UNNUMBERED
+    divergent: bool | None = None
+    instr: Instr | None = None
+    """What defines it; None if nothing does."""
+    uses: dict[Src, None] = Factory(dict)
+    """An ordered set."""
+
+    def __repr__(self) -> str:
+        return f"%{self.index}" if self.index >= 0 else "%?"
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Src:
+    """One use of a value. Only an ALU source has a swizzle; None reads the components in order."""
+
+    value: Def
+    swizzle: tuple[int, ...] | None = None
+    user: Instr | If | None = None
+
+    def set(self, value: Def) -> None:
+        """Read another value, keeping both use lists right."""
+        if self.user is not None:
+            self.value.uses.pop(self, None)
+            value.uses[self] = None
+        self.value = value
+
+    def attach(self, user: Instr | If) -> None:
+        self.user = user
+        self.value.uses[self] = None
+
+    def detach(self) -> None:
+        self.user = None
+        self.value.uses.pop(self, None)
+
+    def channels(self, count: int) -> tuple[int, ...]:
+        """The components read by an operand of `count` components."""
+        return tuple(range(count)) if self.swizzle is None else self.swizzle
+
+    def __repr__(self) -> str:
+        return f"<use of {self.value!r}>"
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class PhiSrc(Src):
+    pred: Block = field(kw_only=True)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class TexSrc(Src):
+    kind: str = field(kw_only=True)
+    """As printed: `coord`, `lod`, `texture_deref`, ..."""
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Register(Def):
+    """A `decl_reg` of Mesa before 23.2. Sources read it as they do a value. `line` is 0 if it is never declared."""
+
+    array_length: int = 0
+    line: int = 0
+
+    def __repr__(self) -> str:
+        return f"r{self.index}"
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class RegisterAccess:
+    """`r1[offset + indirect]`. `offset` is None where there are no brackets. `indirect` is in no `srcs`."""
+
+    register: Register
+    offset: int | None = None
+    indirect: Src | None = None
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class RegisterRead(Def):
+    """What a source such as `r1` or `r1[2 + ssa_3]` reads. It has the register's size, one use and no instruction."""
+
+    access: RegisterAccess = field(kw_only=True)
+
+    def __repr__(self) -> str:
+        return repr(self.access.register)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class RegisterWrite(Def):
+    """A destination such as `r1.xy`. It has the register's size and no uses. `channels` None writes them all."""
+
+    access: RegisterAccess = field(kw_only=True)
+    channels: tuple[int, ...] | None = field(default=None, kw_only=True)
+
+    def __repr__(self) -> str:
+        return repr(self.access.register)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class ModifiedSrc(Src):
+    """An ALU source of Mesa before 23.2 under `-` or `abs()`."""
+
+    negate: bool = field(default=False, kw_only=True)
+    absolute: bool = field(default=False, kw_only=True)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Instr:
+    """Every instruction has `dest` (None if it has no result) and `srcs`, which lists every value it reads."""
+
+    dest: Def | None
+    srcs: Sequence[Src]
+    line: int = field(default=0, kw_only=True)
+    block: Block | None = field(default=None, init=False)
+    prev: Instr | None = field(default=None, init=False)
+    next: Instr | None = field(default=None, init=False)
+
+    def remove(self) -> None:
+        """Take it out of its block. Its result keeps its uses, so it can be inserted elsewhere."""
+        block = self.block
+        if block is None:
+            return
+        if self.prev is None:
+            block.first = self.next
+        else:
+            self.prev.next = self.next
+        if self.next is None:
+            block.last = self.prev
+        else:
+            self.next.prev = self.prev
+        self.block = self.prev = self.next = None
+        for src in self.srcs:
+            src.detach()
+
+    def __repr__(self) -> str:
+        result = "" if self.dest is None else f"{self.dest!r} = "
+        what = getattr(self, "op", None) or getattr(self, "kind", "")
+        operands = ", ".join(repr(src.value) for src in self.srcs)
+        return f"<{type(self).__name__} {result}{what} {operands}".rstrip() + ">"
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Alu(Instr):
+    dest: Def
+    srcs: list[Src]
+    op: str
+    flags: frozenset[str] = frozenset()
+    """Of `exact` (printed `!`), `nsw`, `nuw` and, before Mesa 23.2, `sat`."""
+    fp_math: str = ""
+    """Mesa 26's comment, such as `exact, preserve:inf,nan`."""
+
+    @property
+    def exact(self) -> bool:
+        return "exact" in self.flags or "exact" in self.fp_math
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Const(Instr):
+    dest: Def
+    values: tuple[int, ...]
+    """The bits of each component, unsigned."""
+    srcs: Sequence[Src] = field(default=(), init=False)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Undef(Instr):
+    dest: Def
+    srcs: Sequence[Src] = field(default=(), init=False)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Deref(Instr):
+    """`srcs` is empty for `var`; otherwise the parent, then the index unless that is `const_index`."""
+
+    dest: Def
+    srcs: list[Src]
+    kind: DerefKind
+    modes: tuple[str, ...]
+    type: Type
+    var: Variable | None = None
+    const_index: int | None = None
+    """Mesa prints a constant index as a bare number, which hides the value that holds it."""
+    member: str = ""
+    layout: dict[str, int] = Factory(dict)
+    """A cast's `ptr_stride`, `align_mul` and `align_offset`, where printed."""
+    precision: str = ""
+    remarks: tuple[str, ...] = ()
+    """Further words in parentheses, kept as printed."""
+
+    @property
+    def parent(self) -> Deref | None:
+        parent = self.srcs[0].value.instr if self.srcs else None
+        return parent if isinstance(parent, Deref) else None
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Intrinsic(Instr):
+    srcs: list[Src]
+    op: str
+    indices: dict[str, IndexValue] = Factory(dict)
+    """Under the names in the signatures, in printed order. `irval.ir.indices` describes the values."""
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Tex(Instr):
+    dest: Def
+    srcs: list[TexSrc]
+    op: str
+    dest_type: str = ""
+    """Such as `float32`; old Mesa does not print it."""
+    indices: dict[str, int] = Factory(dict)
+    """`gather_component`, `texture` and `sampler`, where printed."""
+    gather_offsets: tuple[tuple[int, int], ...] = ()
+    flags: tuple[str, ...] = ()
+    """As printed: `implicit lod`, `sparse`, `texture non-uniform`, Mesa 26's `2D`, ..."""
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Phi(Instr):
+    dest: Def
+    srcs: list[PhiSrc]
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class ParallelCopy(Instr):
+    """Seen only while Mesa leaves SSA. Each source goes to the target at its place: a new value or a register handle.
+
+    `srcs` holds the sources, then the handles among the targets. `dest` is None.
+    """
+
+    srcs: list[Src]
+    targets: list[Def | Src]
+    from_register: tuple[bool, ...]
+    dest: None = field(default=None, init=False)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Jump(Instr):
+    kind: JumpKind
+    targets: list[Block] = Factory(list)
+    """One for `goto`. For `goto_if`, whose condition is its source: where true goes, then where false goes."""
+    srcs: list[Src] = Factory(list)
+    dest: None = field(default=None, init=False)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Call(Instr):
+    """`srcs` are the arguments; in an indirect call the function pointer comes before them."""
+
+    callee: Function
+    srcs: list[Src]
+    indirect: bool = False
+    dest: None = field(default=None, init=False)
+
+    @property
+    def args(self) -> list[Src]:
+        return self.srcs[self.indirect :]
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Unparsed(Instr):
+    """An instruction with a syntax error. It defines its value, with no size, so that its users draw no errors."""
+
+    text: str
+    srcs: Sequence[Src] = field(default=(), init=False)
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Block:
+    """A straight run of instructions; iterate over it to get them.
+
+    `preds` and `succs` are what the text states, or else what the structure implies. A block that the text names but
+    never opens has no `parent`.
+    """
+
+    index: int = UNNUMBERED
+    parent: Function | If | Loop | None = None
+    preds: list[Block] = Factory(list)
+    succs: list[Block] = Factory(list)
+    first: Instr | None = None
+    last: Instr | None = None
+    divergent: bool | None = None
+    line: int = 0
+    preds_line: int = 0
+    succs_line: int = 0
+
+    def __iter__(self) -> Iterator[Instr]:
+        """The instructions in order. The current one may be removed, and others inserted next to it, unvisited."""
+        instr = self.first
+        while instr is not None:
+            following = instr.next
+            yield instr
+            instr = following
+
+    @property
+    def phis(self) -> list[Phi]:
+        """The phis that open the block."""
+        found = []
+        instr = self.first
+        while isinstance(instr, Phi):
+            found.append(instr)
+            instr = instr.next
+        return found
+
+    @property
+    def jump(self) -> Jump | None:
+        return self.last if isinstance(self.last, Jump) else None
+
+    def insert(self, instr: Instr, before: Instr | None = None) -> None:
+        """Put an instruction that is in no block ahead of `before`, or last. A jump needs `relink` afterwards."""
+        previous = self.last if before is None else before.prev
+        instr.block, instr.prev, instr.next = self, previous, before
+        if previous is None:
+            self.first = instr
+        else:
+            previous.next = instr
+        if before is None:
+            self.last = instr
+        else:
+            before.prev = instr
+        if instr.dest is not None:
+            instr.dest.instr = instr
+        for src in instr.srcs:
+            src.user = instr
+            src.value.uses[src] = None
+
+    def __repr__(self) -> str:
+        return f"b{self.index}" if self.index >= 0 else "b?"
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class If:
+    condition: Src
+    then_body: list[CFNode] = Factory(list)
+    else_body: list[CFNode] = Factory(list)
+    parent: Function | If | Loop | None = None
+    control: str = ""
+    """`flatten`, `don't flatten` or `divergent always taken`."""
+    line: int = 0
+
+    @property
+    def bodies(self) -> tuple[list[CFNode], ...]:
+        return self.then_body, self.else_body
+
+    def __repr__(self) -> str:
+        return f"<if {self.condition.value!r}>"
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Loop:
+    body: list[CFNode] = Factory(list)
+    continue_body: list[CFNode] = Factory(list)
+    """Empty if there is no continue construct."""
+    parent: Function | If | Loop | None = None
+    divergent: bool | None = None
+    control: str = ""
+    line: int = 0
+
+    @property
+    def bodies(self) -> tuple[list[CFNode], ...]:
+        return self.body, self.continue_body
+
+    def __repr__(self) -> str:
+        return f"<loop at {self.body[0]!r}>" if self.body else "<loop>"
+
+
+CFNode: TypeAlias = Block | If | Loop
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Variable:
+    """One that derefs name but nothing declares is in no list, and has its first deref's type and mode."""
+
+    name: str
+    type: Type
+    mode: str
+    """As derefs print it. A declaration with none is `function_temp` in a function and `shader_temp` outside."""
+    qualifiers: tuple[str, ...] = ()
+    """The words before the mode: `bindless`, `centroid`, `patch`, `per_view`, ..."""
+    interpolation: str = "INTERP_MODE_NONE"
+    access: tuple[str, ...] = ()
+    image_format: str = "none"
+    precision: str = ""
+    location: str | None = None
+    """As printed, with any components: `VARYING_SLOT_VAR0.xy`, `3`, `~0`."""
+    driver_location: int | None = None
+    binding: int | None = None
+    compact: bool = False
+    initializer: Initializer | None = None
+    """A tuple for each pair of braces, or `null`, or `&name`."""
+    line: int = 0
+
+    def __repr__(self) -> str:
+        return f"<{self.mode} {self.type} {self.name}>"
+
+
+@frozen
+class Param:
+    """Mesa before 25 prints only how many there are; their sizes are then 0."""
+
+    bit_size: int = 0
+    num_components: int = 0
+    name: str = ""
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Function:
+    """A declaration, and its `impl` if `body` is not empty. One that is called but never declared is in no shader."""
+
+    name: str
+    params: list[Param] | None = Factory(list)
+    """None if the text has an `impl` or a call, but no declaration."""
+    flags: tuple[str, ...] = ()
+    """As printed: `entrypoint`, `exported`, `inline`, `noinline`, `8x8x1`."""
+    body: list[CFNode] = Factory(list)
+    end_block: Block = Factory(Block)
+    """Not part of `body`."""
+    variables: list[Variable] = Factory(list)
+    registers: list[Register] = Factory(list)
+    preamble: Function | None = None
+    partial: bool = False
+    """Some of its structure was cut off or unreadable, so what seems missing may not be."""
+    line: int = 0
+    impl_line: int = 0
+    preamble_line: int = 0
+
+    def __attrs_post_init__(self) -> None:
+        self.end_block.parent = self
+
+    @property
+    def bodies(self) -> tuple[list[CFNode], ...]:
+        return (self.body,)
+
+    def nodes(self) -> Iterator[CFNode]:
+        """Every block, if and loop in printed order, without the end block."""
+        return walk(self.body)
+
+    def blocks(self) -> list[Block]:
+        """In printed order, without the end block."""
+        return [node for node in walk(self.body) if isinstance(node, Block)]
+
+    def instructions(self) -> Iterator[Instr]:
+        for block in self.blocks():
+            yield from block
+
+    def __repr__(self) -> str:
+        return f"<function {self.name}>"
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Shader:
+    stage: str | None = "compute"
+    """`MESA_SHADER_TESS_CTRL` is `tess_ctrl`. None if the text has no header."""
+    info: dict[str, str] = Factory(dict)
+    """The other header fields as printed, under their current names."""
+    variables: list[Variable] = Factory(list)
+    functions: list[Function] = Factory(list)
+    source: Source | None = None
+    """The text that it was parsed from."""
+
+    @property
+    def impls(self) -> list[Function]:
+        """The functions that have a body."""
+        return [function for function in self.functions if function.body]
+
+    @property
+    def entrypoint(self) -> Function | None:
+        """The function so flagged; where Mesa printed no flags, `main`, or else the first with a body."""
+        return min(self.impls, key=lambda f: ("entrypoint" not in f.flags, f.name != "main"), default=None)
+
+    @property
+    def workgroup_size(self) -> tuple[int, int, int] | None:
+        """None unless the header gives three numbers."""
+        sizes = [size.strip() for size in self.info.get("workgroup_size", "").removesuffix("(variable)").split(",")]
+        if len(sizes) != 3 or not all(size.isdecimal() and len(size) <= 10 for size in sizes):
+            return None
+        return int(sizes[0]), int(sizes[1]), int(sizes[2])
+
+    def __repr__(self) -> str:
+        return f"<{self.stage or 'headerless'} shader {self.info.get('name', '')}".rstrip() + ">"
+
+
+def walk(body: Sequence[CFNode]) -> Iterator[CFNode]:
+    """Every node in and under `body`, in printed order."""
+    pending = list(reversed(body))
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, Block):
+            for inner in reversed(node.bodies):
+                pending.extend(reversed(inner))
