@@ -1,0 +1,162 @@
+"""What a kernel runs on: the grid, and the arrays bound to it. Both engines take this, and neither changes it.
+
+This module loads neither the IR nor the interpreter, so that running a binary stays quick to start.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from attrs import Factory, frozen
+from numpy.typing import NDArray
+
+from irval.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+Size: TypeAlias = tuple[int, int, int]
+
+MAX_INVOCATIONS = 1 << 26
+MAX_GROUP_SIZE = 1024
+MAX_ARRAY_BYTES = 1 << 30
+MAX_LOCAL_BYTES = 1 << 16
+SCALAR_KINDS = (
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *(f"float{bits}" for bits in (16, 32, 64)),
+)
+
+
+class LaunchError(InputError):
+    """A launch is malformed, or does not fit its kernel."""
+
+    def __init__(self, origin: str, key: str, problem: str) -> None:
+        super().__init__(f"{origin}: {key}: {problem}" if key else f"{origin}: {problem}")
+        self.key = key
+
+
+class ImageFormat(NamedTuple):
+    dtype: str
+    channels: int
+    kind: Literal["float", "unorm", "snorm", "uint", "sint"]
+
+
+_CHANNEL_TYPES: dict[str, tuple[str, Literal["float", "unorm", "snorm", "uint", "sint"]]] = {
+    "32f": ("float32", "float"),
+    "16f": ("float16", "float"),
+    **{f"{bits}ui": (f"uint{bits}", "uint") for bits in (8, 16, 32)},
+    **{f"{bits}i": (f"int{bits}", "sint") for bits in (8, 16, 32)},
+    **{f"{bits}": (f"uint{bits}", "unorm") for bits in (8, 16)},
+    **{f"{bits}_snorm": (f"int{bits}", "snorm") for bits in (8, 16)},
+}
+IMAGE_FORMATS = {
+    channels + suffix: ImageFormat(dtype, len(channels), kind)
+    for channels in ("r", "rg", "rgba")
+    for suffix, (dtype, kind) in _CHANNEL_TYPES.items()
+}
+"""Under GLSL's names: `r32f`, `rgba8`, `rg16ui`, ..."""
+
+
+@frozen(eq=False)
+class Buffer:
+    """An array, and its key in the results. One that is bound twice is one object, and one piece of memory."""
+
+    name: str
+    array: Array
+
+    def to_bytes(self) -> NDArray[np.uint8]:
+        """A fresh copy of what the kernel sees: little-endian, in C order."""
+        return self.array.astype(self.array.dtype.newbyteorder("<"), order="C").reshape(-1).view(np.uint8)
+
+    def from_bytes(self, raw: NDArray[np.uint8]) -> Array:
+        """A copy of the start of `raw`, with this array's type and shape."""
+        stored = np.frombuffer(raw, self.array.dtype.newbyteorder("<"), self.array.size)
+        return stored.astype(self.array.dtype).reshape(self.array.shape)
+
+
+@frozen(eq=False)
+class Image:
+    """A 2D image. Its array is indexed `[y, x]`, or `[y, x, channel]` if the format has several."""
+
+    buffer: Buffer
+    format: str
+
+    @property
+    def width(self) -> int:
+        return int(self.buffer.array.shape[1])
+
+    @property
+    def height(self) -> int:
+        return int(self.buffer.array.shape[0])
+
+
+@frozen
+class Local:
+    """An OpenCL `__local` pointer argument, to so many bytes."""
+
+    size: int
+
+
+@frozen
+class Scalar:
+    """An OpenCL argument passed by value. `kind` is one of `SCALAR_KINDS`, and `data` is little-endian."""
+
+    kind: str
+    data: bytes
+
+
+Argument: TypeAlias = Buffer | Image | Local | Scalar
+
+
+@frozen(eq=False, kw_only=True)
+class Launch:
+    """Get one from `load_launch` or `make_launch`, which check it. `args` is None in the NIR form."""
+
+    groups: Size = (1, 1, 1)
+    local: Size | None = None
+    """The work-group size. NIR needs it only if its header gives none."""
+    kernel: str | None = None
+    args: Sequence[Argument] | None = None
+    ssbo: Mapping[int, Buffer] = Factory(dict)
+    ubo: Mapping[int, Buffer] = Factory(dict)
+    image: Mapping[int, Image] = Factory(dict)
+    global_memory: Mapping[int, Buffer] = Factory(dict)
+    """By the address of its first byte."""
+    push_constants: Buffer | None = None
+    invocations: int | None = None
+    """How many vertices or fragments."""
+    inputs: Mapping[str, Array] = Factory(dict)
+    """A row for each invocation, by the name of the variable, location or system value."""
+    uniforms: Mapping[str, Array] = Factory(dict)
+    """By the name of the variable."""
+    origin: str = "launch"
+    """What messages call it."""
+    files: Sequence[Path] = ()
+    """Every file that it was read from."""
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        """Each array that the results hold, once."""
+        bound = [*self.ssbo.values(), *self.ubo.values(), *self.image.values(), *self.global_memory.values()]
+        found = (item.buffer if isinstance(item, Image) else item for item in (*bound, *(self.args or ())))
+        return list(dict.fromkeys(item for item in found if isinstance(item, Buffer)))
+
+    def error(self, key: str, problem: str) -> LaunchError:
+        """For an engine to raise, before it runs, when this launch does not fit the kernel."""
+        return LaunchError(self.origin, key, problem)
+
+    def group_size(self, required: Size | None) -> Size:
+        """The work-group size, given what the kernel fixes. Raises if they disagree, or the grid is too large."""
+        size = required or self.local
+        if size is None:
+            raise self.error("local", "is missing, and the kernel does not fix its work-group size")
+        if self.local not in (None, size):
+            raise self.error("local", f"is {list(self.local or ())}, but the kernel requires {list(size)}")
+        if math.prod(size) > MAX_GROUP_SIZE:
+            raise self.error("local", f"a work group of {list(size)} is past the limit of {MAX_GROUP_SIZE} invocations")
+        total = math.prod(self.groups) * math.prod(size)
+        if total > MAX_INVOCATIONS:
+            raise self.error("groups", f"{total:,} invocations are past the limit of {MAX_INVOCATIONS:,}")
+        return size
