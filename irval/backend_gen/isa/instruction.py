@@ -1,0 +1,105 @@
+"""One instruction, in the same terms on every target and whether or not it is compacted."""
+
+from typing import NamedTuple
+
+from attrs import field, frozen
+
+from irval.backend_gen.isa.opcodes import Cond, MathFn, Op, Pred, ThreadControl
+from irval.backend_gen.isa.operands import Operand, Reg
+
+
+class Flag(NamedTuple):
+    """`f<nr>.<subreg>`: sixteen flag bits, or thirty-two from subregister 0 for channels 16 to 31."""
+
+    nr: int = 0
+    subreg: int = 0
+
+
+@frozen(eq=False)
+class Label:
+    """A place in a program that is given to `assemble`. Labels compare by identity; the name is for messages."""
+
+    name: str = ""
+
+
+@frozen
+class Instruction:
+    """`Instruction(Op.ADD, 16, dst, (a, b), saturate=True)`.
+
+    `jip` and `uip` count bytes from the start of this instruction, for `jmpi` too; only `calla`'s is absolute.
+    A jump through a register has that register as its source instead.
+    `desc` and `ex_desc` are numbers, or the `a0` subregister that holds them. `ex_desc` omits the SFID and EOT.
+    """
+
+    op: Op
+    exec_size: int = 1
+    dst: Reg | None = None
+    srcs: tuple[Operand, ...] = ()
+
+    channel_offset: int = field(default=0, kw_only=True)
+    no_mask: bool = field(default=False, kw_only=True)
+    pred: Pred | None = field(default=None, kw_only=True)
+    pred_inverse: bool = field(default=False, kw_only=True)
+    cond: Cond | None = field(default=None, kw_only=True)
+    flag: Flag = field(default=Flag(), kw_only=True)  # Shared by the predicate and the conditional modifier.
+    saturate: bool = field(default=False, kw_only=True)
+    math: MathFn | None = field(default=None, kw_only=True)
+    align16: bool = field(default=False, kw_only=True)
+    acc_write: bool = field(default=False, kw_only=True)
+    breakpoint: bool = field(default=False, kw_only=True)
+    thread_control: ThreadControl = field(default=ThreadControl.NORMAL, kw_only=True)
+    no_dd_clear: bool = field(default=False, kw_only=True)
+    no_dd_check: bool = field(default=False, kw_only=True)
+
+    jip: int | Label | None = field(default=None, kw_only=True)
+    uip: int | Label | None = field(default=None, kw_only=True)
+    branch_control: bool = field(default=False, kw_only=True)
+
+    sfid: int = field(default=0, kw_only=True)
+    desc: int | Reg = field(default=0, kw_only=True)
+    ex_desc: int | Reg = field(default=0, kw_only=True)
+    eot: bool = field(default=False, kw_only=True)
+    no_src_dep_set: bool = field(default=False, kw_only=True)
+
+
+@frozen
+class Decoded:
+    """An instruction with its place in the code. `size` is 16, or 8 if it is compacted."""
+
+    offset: int
+    size: int
+    instruction: Instruction
+
+
+@frozen
+class Undecodable:
+    """Bytes that are no instruction, and why."""
+
+    offset: int
+    size: int
+    reason: str
+
+
+def element_offsets(source: Reg, exec_size: int, align16: bool = False) -> list[int]:
+    """For each channel, how many bytes past the operand's start its element lies.
+
+    Where each row has its own address register, the offsets count from the start of the row.
+    """
+    vstride, width, hstride = source.region
+    size = source.type.size
+    if not align16 or source.region.is_scalar:
+        return [(n // width * (vstride or 0) + n % width * hstride) * size for n in range(exec_size)]
+    if size == 8:
+        # A row is 16 bytes, and the swizzle picks its 32-bit halves: xy is the first double, and zw the second.
+        return [n // 2 * (16 if vstride else 0) + source.swizzle[n % 2 * 2] // 2 * 8 for n in range(exec_size)]
+    return [(n // 4 * (vstride or 0) + source.swizzle[n % 4]) * size for n in range(exec_size)]
+
+
+def written_channels(instruction: Instruction) -> int:
+    """The channels that the destination's write mask lets through, as bits. All of them in Align1."""
+    dst, channels = instruction.dst, range(instruction.exec_size)
+    if dst is None or not instruction.align16:
+        return (1 << instruction.exec_size) - 1
+    if dst.type.size == 8:
+        return sum(1 << n for n in channels if dst.writemask >> (n % 2 * 2) & 3)
+    return sum(1 << n for n in channels if dst.writemask >> (n % 4) & 1)
