@@ -1,1 +1,45 @@
-"""zebin and DWARF."""
+"""Compiled kernels as files: zebin, the ELF container that Intel's compiler writes. DWARF is in `binary.dwarf`."""
+
+from irval.backend_gen.binary.model import (
+    Binary,
+    BindingTableIndex,
+    InlineSampler,
+    Kernel,
+    MemoryBuffer,
+    NirInterface,
+    NirPush,
+    NirSurface,
+    Parameter,
+    PayloadArgument,
+    Relocation,
+    RelocationKind,
+    Section,
+    Symbol,
+    Target,
+    text_section,
+)
+from irval.backend_gen.binary.reader import is_zebin, load_zebin, read_zebin
+from irval.backend_gen.binary.writer import write_zebin
+
+__all__ = [
+    "Binary",
+    "BindingTableIndex",
+    "InlineSampler",
+    "Kernel",
+    "MemoryBuffer",
+    "NirInterface",
+    "NirPush",
+    "NirSurface",
+    "Parameter",
+    "PayloadArgument",
+    "Relocation",
+    "RelocationKind",
+    "Section",
+    "Symbol",
+    "Target",
+    "is_zebin",
+    "load_zebin",
+    "read_zebin",
+    "text_section",
+    "write_zebin",
+]

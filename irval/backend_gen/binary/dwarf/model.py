@@ -1,0 +1,195 @@
+"""The debug information of one kernel, as values. Addresses are offsets into the kernel's code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Literal
+
+from attrs import define, field, frozen
+
+Ranges = tuple[tuple[int, int], ...]  # Each is a start and the address after the end.
+
+
+class Encoding(IntEnum):
+    BOOLEAN = 2
+    FLOAT = 4
+    SIGNED = 5
+    SIGNED_CHAR = 6
+    UNSIGNED = 7
+    UNSIGNED_CHAR = 8
+
+
+@frozen
+class BaseType:
+    """A boolean is true when any of its bits is set."""
+
+    name: str
+    size: int
+    encoding: Encoding
+
+
+@define(eq=False)
+class PointerType:
+    """Compared by identity and filled in late, because a structure may point to itself. No target means `void`."""
+
+    target: Type | None = field(repr=False)
+    size: int = 8
+    address_class: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.target.name if self.target else 'void'} *"
+
+
+@frozen
+class ArrayType:
+    element: Type
+    count: int
+    is_vector: bool = False
+
+    @property
+    def name(self) -> str:
+        if self.is_vector:
+            return f"{self.element.name}{'x' if self.element.name[-1:].isdigit() else ''}{self.count}"
+        base, bracket, inner = self.element.name.partition("[")
+        return f"{base}[{self.count}]{bracket}{inner}"
+
+    @property
+    def size(self) -> int:
+        return self.element.size * self.count
+
+
+@frozen
+class Member:
+    name: str
+    type: Type
+    offset: int
+
+
+@frozen
+class StructType:
+    """A structure, or a union, whose members overlap."""
+
+    name: str
+    size: int
+    members: tuple[Member, ...]
+
+
+@frozen
+class EnumType:
+    name: str
+    size: int
+    enumerators: tuple[tuple[str, int], ...]
+
+
+@frozen
+class Typedef:
+    name: str
+    type: Type
+
+    @property
+    def size(self) -> int:
+        return self.type.size
+
+
+Type = BaseType | PointerType | ArrayType | StructType | EnumType | Typedef
+
+
+def underlying(type: Type) -> Type:
+    """`type` without its typedefs."""
+    while isinstance(type, Typedef):
+        type = type.type
+    return type
+
+
+@frozen
+class Location:
+    """A DWARF expression that finds a variable, good in `ranges` or, with none given, in all its scope."""
+
+    expression: bytes
+    ranges: Ranges | None = None
+
+
+@frozen
+class Variable:
+    """With no locations, it was optimised away. `is_temporary` marks an SSA value, which exists only in its ranges."""
+
+    name: str
+    type: Type
+    locations: tuple[Location, ...] = ()
+    line: int = 0
+    is_parameter: bool = False
+    is_temporary: bool = False
+    address_class: int = 0
+
+    def expression_at(self, address: int) -> bytes | None:
+        for location in self.locations:
+            if location.ranges is None or covers(location.ranges, address):
+                return location.expression
+        return None
+
+
+@frozen
+class Scope:
+    """A function, one inlined call of a function, or a lexical block. `call_line` is in the scope around it."""
+
+    kind: Literal["function", "inlined", "block"]
+    name: str
+    ranges: Ranges
+    variables: tuple[Variable, ...] = ()
+    children: tuple[Scope, ...] = ()
+    file: str = ""
+    line: int = 0
+    call_file: str = ""
+    call_line: int = 0
+    return_type: Type | None = None
+
+    def walk(self) -> Iterator[Scope]:
+        """This scope and all inside it, outer ones first."""
+        pending = [self]
+        while pending:
+            yield (scope := pending.pop())
+            pending += reversed(scope.children)
+
+
+@frozen
+class LineRow:
+    """The code from `address` to the next row belongs to this line; line 0 is none. A stop is made where `is_stmt`."""
+
+    address: int
+    file: str
+    line: int
+    column: int = 0
+    is_stmt: bool = True
+    prologue_end: bool = False
+
+
+@frozen
+class UnwindRow:
+    """From `start` to `end`: expressions for the caller's frame address and for where its registers are kept."""
+
+    start: int
+    end: int
+    frame_address: bytes
+    registers: tuple[tuple[int, bytes], ...]
+    return_register: int
+
+
+@frozen
+class DebugInfo:
+    """`file` and every other file name may be relative to `directory`. Rows are in order of address."""
+
+    file: str
+    directory: str
+    code_size: int
+    rows: tuple[LineRow, ...]
+    functions: tuple[Scope, ...]
+    globals: tuple[Variable, ...] = ()
+    producer: str = "irval"
+    optimized: bool = False
+    unwind: tuple[UnwindRow, ...] = ()
+
+
+def covers(ranges: Ranges, address: int) -> bool:
+    return any(start <= address < end for start, end in ranges)
