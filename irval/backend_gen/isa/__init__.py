@@ -1,5 +1,8 @@
 """The instruction set of Haswell, Broadwell and Skylake GPUs."""
 
+from irval.backend_gen.isa.assembler import Assembly, assemble
+from irval.backend_gen.isa.decoder import decode, decode_all
+from irval.backend_gen.isa.encoder import encode, set_breakpoint
 from irval.backend_gen.isa.instruction import (
     Decoded,
     Flag,
@@ -9,6 +12,9 @@ from irval.backend_gen.isa.instruction import (
     element_offsets,
     written_channels,
 )
+from irval.backend_gen.isa.listing import disassemble
+from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS, BTI_STATELESS_NON_COHERENT, AtomicOp, Msg
+from irval.backend_gen.isa.messages import Message, data_length, decode_message, encode_message, explain_send, send
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, Cond, Form, MathFn, Op, Pred, Sfid, ThreadControl
 from irval.backend_gen.isa.operands import (
     NO_MME,
@@ -28,15 +34,21 @@ from irval.backend_gen.isa.operands import (
     indirect,
     null,
 )
+from irval.backend_gen.isa.syntax import format_instruction
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, DecodeError, EncodeError, Target
 
 __all__ = [
+    "BTI_SLM",
+    "BTI_STATELESS",
+    "BTI_STATELESS_NON_COHERENT",
     "GRF_BYTES",
     "GRF_COUNT",
     "LOGIC_OPS",
     "NO_MME",
     "PACKED",
     "SCALAR",
+    "Assembly",
+    "AtomicOp",
     "Cond",
     "DecodeError",
     "Decoded",
@@ -49,6 +61,8 @@ __all__ = [
     "Instruction",
     "Label",
     "MathFn",
+    "Message",
+    "Msg",
     "Op",
     "Operand",
     "Pred",
@@ -61,10 +75,22 @@ __all__ = [
     "Undecodable",
     "acc",
     "arf",
+    "assemble",
+    "data_length",
+    "decode",
+    "decode_all",
+    "decode_message",
+    "disassemble",
     "element_offsets",
+    "encode",
+    "encode_message",
+    "explain_send",
+    "format_instruction",
     "grf",
     "imm",
     "indirect",
     "null",
+    "send",
+    "set_breakpoint",
     "written_channels",
 ]

@@ -1,0 +1,50 @@
+"""A whole piece of code as assembly, with labels, offsets and the caller's notes."""
+
+from collections.abc import Callable, Iterable
+
+from irval.backend_gen.isa.decoder import Code, decode_all
+from irval.backend_gen.isa.instruction import Decoded, Undecodable
+from irval.backend_gen.isa.layouts import COMPACT_SIZE
+from irval.backend_gen.isa.syntax import format_instruction, jump_targets, label_at
+from irval.backend_gen.isa.targets import Target
+from irval.text import printable
+
+# Gives the comments to put above the instruction that has this offset and size.
+Notes = Callable[[int, int], Iterable[str]]
+
+
+def comment(text: str) -> str:
+    """`text` as comment lines, which can neither assemble nor drive a terminal."""
+    return "\n".join(f"// {line}".rstrip() for line in printable(text).split("\n"))
+
+
+def disassemble(code: Code, target: Target, notes: Notes | None = None) -> str:
+    """A listing that iga64 assembles. Bytes that are no instruction appear as `illegal`, with a comment."""
+    items = decode_all(code, target)
+    starts = {item.offset for item in items} | {len(code)}
+    landings = {
+        landing
+        for item in items
+        if isinstance(item, Decoded)
+        for landing in jump_targets(item.instruction, target, item.offset)
+    }
+    lines = []
+    for item in items:
+        if item.offset in landings:
+            lines.append(f"{label_at(item.offset)}:")
+        if notes:
+            lines += map(comment, notes(item.offset, item.size))
+        lines.append(f"/* {item.offset:04x} */ {_line(item, code, target, starts)}")
+    if len(code) in landings:
+        lines.append(f"{label_at(len(code))}:")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _line(item: Decoded | Undecodable, code: Code, target: Target, starts: set[int]) -> str:
+    if isinstance(item, Undecodable):
+        raw = bytes(code[item.offset : item.offset + item.size]).hex(" ")
+        return f"{'':<12}illegal  // undecodable bytes {raw}: {item.reason}"
+    line = format_instruction(item.instruction, target, item.offset, item.size == COMPACT_SIZE)
+    if not starts.issuperset(jump_targets(item.instruction, target, item.offset)):
+        line += "  // no instruction starts where this jump lands"
+    return line
