@@ -1,0 +1,59 @@
+"""Debug information: a model, a reader for Intel's DWARF and ours, and a writer of standard DWARF."""
+
+from irval.backend_gen.binary.dwarf.expressions import constant, in_flag, in_register, in_scratch, in_shared, pieces
+from irval.backend_gen.binary.dwarf.lines import find_source, read_lines, row_at, source_lines
+from irval.backend_gen.binary.dwarf.model import (
+    SHARED_MEMORY,
+    ArrayType,
+    BaseType,
+    DebugInfo,
+    Encoding,
+    EnumType,
+    LineRow,
+    Location,
+    Member,
+    PointerType,
+    Ranges,
+    Scope,
+    StructType,
+    Type,
+    Typedef,
+    Variable,
+    covers,
+    underlying,
+)
+from irval.backend_gen.binary.dwarf.reader import read_dwarf
+from irval.backend_gen.binary.dwarf.writer import write_dwarf
+
+__all__ = [
+    "SHARED_MEMORY",
+    "ArrayType",
+    "BaseType",
+    "DebugInfo",
+    "Encoding",
+    "EnumType",
+    "LineRow",
+    "Location",
+    "Member",
+    "PointerType",
+    "Ranges",
+    "Scope",
+    "StructType",
+    "Type",
+    "Typedef",
+    "Variable",
+    "constant",
+    "covers",
+    "find_source",
+    "in_flag",
+    "in_register",
+    "in_scratch",
+    "in_shared",
+    "pieces",
+    "read_dwarf",
+    "read_lines",
+    "row_at",
+    "source_lines",
+    "underlying",
+    "write_dwarf",
+]

@@ -9,6 +9,7 @@ from typing import Literal
 from attrs import define, field, frozen
 
 Ranges = tuple[tuple[int, int], ...]  # Each is a start and the address after the end.
+SHARED_MEMORY = 1  # The address class of a variable in, or a pointer into, a work group's shared local memory.
 
 
 class Encoding(IntEnum):
@@ -47,6 +48,7 @@ class ArrayType:
     element: Type
     count: int
     is_vector: bool = False
+    padding: int = 0  # OpenCL's vectors of three take the room of four.
 
     @property
     def name(self) -> str:
@@ -57,7 +59,7 @@ class ArrayType:
 
     @property
     def size(self) -> int:
-        return self.element.size * self.count
+        return self.element.size * self.count + self.padding
 
 
 @frozen
@@ -162,18 +164,6 @@ class LineRow:
     line: int
     column: int = 0
     is_stmt: bool = True
-    prologue_end: bool = False
-
-
-@frozen
-class UnwindRow:
-    """From `start` to `end`: expressions for the caller's frame address and for where its registers are kept."""
-
-    start: int
-    end: int
-    frame_address: bytes
-    registers: tuple[tuple[int, bytes], ...]
-    return_register: int
 
 
 @frozen
@@ -188,7 +178,6 @@ class DebugInfo:
     globals: tuple[Variable, ...] = ()
     producer: str = "irval"
     optimized: bool = False
-    unwind: tuple[UnwindRow, ...] = ()
 
 
 def covers(ranges: Ranges, address: int) -> bool:

@@ -1,0 +1,263 @@
+"""DWARF location expressions for one lane of a SIMD thread: building ours, and evaluating ours and Intel's.
+
+Ours use standard operations alone. DWARF 4 has none for the lane, so it is a register; the thread's scratch memory is
+its thread-local storage; and the register file is an address space, since a lane's place in it is computed.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
+from typing import Protocol
+
+from attrs import frozen
+
+from irval.backend_gen.binary.dwarf.encoding import read_leb, uleb
+from irval.errors import IrvalError
+
+# Intel's register numbers, and two that it leaves free.
+SCRATCH_BASE_REGISTER = 6
+PRIVATE_BASE_REGISTER = 14
+LANE_REGISTER = 15
+FIRST_GRF = 16
+FIRST_FLAG = 288
+
+# Intel's tags, in an address's top byte, for memory that has no 64-bit address.
+SCRATCH_TAG = 0x09 << 56
+SHARED_TAG = 0x0A << 56
+
+_REGISTER_SPACE = 1
+_MASK = 2**64 - 1
+
+
+class Op(IntEnum):
+    DEREF = 0x06
+    CONST1U = 0x08
+    CONST2U = 0x0A
+    CONST4U = 0x0C
+    CONST8U = 0x0E
+    CONSTU = 0x10
+    AND = 0x1A
+    MINUS = 0x1C
+    MUL = 0x1E
+    OR = 0x21
+    PLUS = 0x22
+    PLUS_UCONST = 0x23
+    SHL = 0x24
+    SHR = 0x25
+    LIT0 = 0x30
+    REG0 = 0x50
+    BREG0 = 0x70
+    REGX = 0x90
+    BREGX = 0x92
+    PIECE = 0x93
+    DEREF_SIZE = 0x94
+    XDEREF_SIZE = 0x95
+    FORM_TLS_ADDRESS = 0x9B
+    BIT_PIECE = 0x9D
+    IMPLICIT_VALUE = 0x9E
+    STACK_VALUE = 0x9F
+    INTEL_REGS = 0xEB
+    INTEL_PUSH_BIT_PIECE_STACK = 0xEC
+    INTEL_PUSH_SIMD_LANE = 0xED
+
+
+_FIXED_OPERAND = {Op.CONST1U: 1, Op.CONST2U: 2, Op.CONST4U: 4, Op.CONST8U: 8, Op.DEREF_SIZE: 1, Op.XDEREF_SIZE: 1}
+_LEB_OPERANDS = {Op.CONSTU: "u", Op.PLUS_UCONST: "u", Op.REGX: "u", Op.BREGX: "us", Op.PIECE: "u", Op.BIT_PIECE: "uu"}
+_BINARY: dict[Op, Callable[[int, int], int]] = {
+    Op.AND: operator.and_,
+    Op.MINUS: operator.sub,
+    Op.MUL: operator.mul,
+    Op.OR: operator.or_,
+    Op.PLUS: operator.add,
+    Op.SHL: lambda value, count: value << min(count, 64),
+    Op.SHR: operator.rshift,
+}
+_LANE = bytes([Op.BREG0 + LANE_REGISTER, 0])
+
+Operation = tuple[Op, tuple[int, ...]]
+
+
+class LocationError(IrvalError):
+    """An expression is corrupt, or uses an operation that is not understood."""
+
+
+@frozen
+class InMemory:
+    address: int
+
+
+@frozen
+class InRegisters:
+    """`offset` counts bytes from the start of r0."""
+
+    offset: int
+
+
+@frozen
+class Computed:
+    """A value that is stored nowhere as such, and so cannot be changed."""
+
+    data: bytes
+
+
+Place = InMemory | InRegisters | Computed | None
+
+
+class Lane(Protocol):
+    """What an expression can ask about the work item that it is evaluated for."""
+
+    def register(self, number: int) -> bytes:
+        """All bytes of the register with this DWARF number."""
+
+    def read(self, address: int, size: int) -> bytes: ...
+
+
+def in_scratch(offset: int, stride: int = 4) -> bytes:
+    """At `offset + lane * stride` in the thread's scratch memory."""
+    return _per_lane(offset, stride) + bytes([Op.FORM_TLS_ADDRESS])
+
+
+def in_shared(offset: int) -> bytes:
+    """At `offset` in the work group's shared local memory."""
+    return bytes([Op.CONST8U]) + (SHARED_TAG + offset).to_bytes(8, "little")
+
+
+def in_register(offset: int, size: int, stride: int) -> bytes:
+    """In `size` bytes (at most 8) at `offset + lane * stride` from the start of r0. A uniform value has no stride."""
+    return _number(_REGISTER_SPACE) + _per_lane(offset, stride) + bytes([Op.XDEREF_SIZE, size, Op.STACK_VALUE])
+
+
+def in_flag(first_bit: int) -> bytes:
+    """In bit `first_bit + lane` of the flags, where f1.0 starts at bit 32."""
+    register, bit = divmod(first_bit, 32)
+    flags = bytes([Op.BREGX]) + uleb(FIRST_FLAG + register) + b"\0"
+    return flags + _per_lane(bit, 1) + bytes([Op.SHR, Op.LIT0 + 1, Op.AND, Op.STACK_VALUE])
+
+
+def in_private(offset: int, stride: int, frame_pointer: int | None) -> bytes:
+    """At `offset + lane * stride` from the thread's private memory, or from the address in those bytes of the GRF."""
+    if frame_pointer is None:
+        base = bytes([Op.BREG0 + PRIVATE_BASE_REGISTER, 0])
+    else:
+        base = _number(_REGISTER_SPACE) + _number(frame_pointer) + bytes([Op.XDEREF_SIZE, 8])
+    return base + _per_lane(offset, stride) + bytes([Op.PLUS])
+
+
+def constant(data: bytes) -> bytes:
+    return bytes([Op.IMPLICIT_VALUE]) + uleb(len(data)) + data
+
+
+def pieces(parts: Iterable[tuple[bytes | None, int]]) -> bytes:
+    """A value in parts, each an expression (None if it is lost) and its size in bytes."""
+    return b"".join((expression or b"") + bytes([Op.PIECE]) + uleb(size) for expression, size in parts)
+
+
+def operations(expression: bytes) -> Iterator[Operation]:
+    """The operations with their operands. Every form of constant comes as CONSTU, and of register as REGX or BREGX."""
+    at = 0
+    try:
+        while at < len(expression):
+            operation, at = _operation(expression[at], expression, at + 1)
+            if at > len(expression):
+                raise IndexError
+            yield operation
+    except IndexError:
+        raise LocationError("its DWARF location is cut short") from None
+
+
+def evaluate(expression: bytes, size: int, lane: Lane) -> list[tuple[Place, int]]:
+    """Where the parts of a value of `size` bytes are, and how many bytes each has."""
+    parts: list[tuple[Place, int]] = []
+    pending: list[Operation] = []
+    for op, operands in operations(expression):
+        if op is Op.PIECE:
+            parts.append((_place(pending, operands[0], lane), operands[0]))
+            pending = []
+        else:
+            pending.append((op, operands))
+    return parts or [(_place(pending, size, lane), size)]
+
+
+def _number(value: int) -> bytes:
+    return bytes([Op.LIT0 + value]) if value < 32 else bytes([Op.CONSTU]) + uleb(value)
+
+
+def _per_lane(offset: int, stride: int) -> bytes:
+    return _LANE + _number(stride) + bytes([Op.MUL, Op.PLUS_UCONST]) + uleb(offset) if stride else _number(offset)
+
+
+def _operation(code: int, data: bytes, at: int) -> tuple[Operation, int]:
+    if Op.LIT0 <= code < Op.REG0:
+        return (Op.CONSTU, (code - Op.LIT0,)), at
+    if Op.REG0 <= code < Op.BREG0:
+        return (Op.REGX, (code - Op.REG0,)), at
+    if Op.BREG0 <= code < Op.REGX:
+        offset, at = read_leb(data, at, signed=True)
+        return (Op.BREGX, (code - Op.BREG0, offset)), at
+    try:
+        op = Op(code)
+    except ValueError:
+        raise LocationError(f"its DWARF location uses the unknown operation {code:#x}") from None
+    if op is Op.IMPLICIT_VALUE:
+        size, at = read_leb(data, at)
+        return (op, tuple(data[at : at + size])), at + size
+    if size := _FIXED_OPERAND.get(op, 0):
+        return (Op.CONSTU if op < Op.CONSTU else op, (int.from_bytes(data[at : at + size], "little"),)), at + size
+    operands = []
+    for kind in _LEB_OPERANDS.get(op, ""):
+        operand, at = read_leb(data, at, signed=kind == "s")
+        operands.append(operand)
+    return (op, tuple(operands)), at
+
+
+def _place(steps: list[Operation], size: int, lane: Lane) -> Place:
+    try:
+        match steps:
+            case []:
+                return None
+            case [(Op.IMPLICIT_VALUE, data)]:
+                return Computed(bytes(data))
+            case [(Op.REGX, (number,))] if FIRST_GRF <= number < FIRST_GRF + 128:
+                return InRegisters((number - FIRST_GRF) * 32)
+            case [*address, (Op.XDEREF_SIZE, (read,)), (Op.STACK_VALUE, _)] if read >= size:
+                return InRegisters(_run(address, lane))
+            case [*value, (Op.STACK_VALUE, _)]:
+                return Computed(_run(value, lane).to_bytes(8, "little"))
+        return InMemory(_run(steps, lane))
+    except IndexError:
+        raise LocationError("its DWARF location is corrupt") from None
+
+
+def _run(steps: list[Operation], lane: Lane) -> int:
+    def bits(register: int, start: int = 0, count: int = 64) -> int:
+        return int.from_bytes(lane.register(register), "little") >> start & (1 << min(count, 64)) - 1
+
+    stack: list[int] = []
+    for op, operands in steps:
+        if op in _BINARY:
+            right = stack.pop()
+            value = _BINARY[op](stack.pop(), right)
+        elif op in (Op.CONSTU, Op.REGX):  # Before other operations, Intel means a register's number.
+            value = operands[0]
+        elif op is Op.INTEL_REGS:
+            value = stack.pop()
+        elif op is Op.PLUS_UCONST:
+            value = stack.pop() + operands[0]
+        elif op is Op.BREGX:
+            value = bits(operands[0]) + operands[1]
+        elif op is Op.INTEL_PUSH_SIMD_LANE:
+            value = bits(LANE_REGISTER)
+        elif op is Op.INTEL_PUSH_BIT_PIECE_STACK:
+            count, start = stack.pop(), stack.pop()
+            value = bits(stack.pop(), start, count)
+        elif op is Op.FORM_TLS_ADDRESS:
+            value = SCRATCH_TAG + stack.pop()
+        elif op in (Op.DEREF, Op.DEREF_SIZE):
+            value = int.from_bytes(lane.read(stack.pop(), operands[0] if operands else 8), "little")
+        elif op is Op.XDEREF_SIZE:
+            (register, start), _ = divmod(stack.pop(), 32), stack.pop()
+            value = bits(FIRST_GRF + register, start * 8, operands[0] * 8)
+        else:
+            raise LocationError(f"its DWARF location uses DW_OP_{op.name.lower()} where that is not understood")
+        stack.append(value & _MASK)
+    return stack[-1]

@@ -1,0 +1,61 @@
+"""The line table: which source line an address belongs to, and where that source is."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Sequence
+from pathlib import Path
+
+from irval.backend_gen.binary.dwarf.model import LineRow
+from irval.backend_gen.binary.dwarf.units import Unit, decode, find_unit, reading, text
+from irval.backend_gen.binary.model import Binary, Kernel
+
+_MAX_SOURCE_BYTES = 256 << 20
+
+
+def read_lines(binary: Binary, kernel: Kernel) -> tuple[LineRow, ...]:
+    """The kernel's line table alone, in order of address. It is empty if there is no debug information."""
+    with reading(binary):
+        unit = find_unit(binary, kernel)
+        return line_table(unit)[0] if unit else ()
+
+
+def line_table(unit: Unit) -> tuple[tuple[LineRow, ...], dict[int, str]]:
+    """The rows, and the files by their numbers, each joined to its directory."""
+    program = unit.entries.dwarfinfo.line_program_for_CU(unit.entries)
+    if program is None:
+        return (), {}
+    root = text(unit.entries.get_top_DIE().attributes, "comp_dir")
+    directories = ["", *map(decode, program["include_directory"])]
+    files = {
+        number: os.path.join(root, directories[entry.dir_index], decode(entry.name))
+        for number, entry in enumerate(program["file_entry"], 1)
+    }
+    states = (entry.state for entry in program.get_entries() if entry.state and not entry.state.end_sequence)
+    rows = (LineRow(s.address, files.get(s.file, ""), s.line, s.column, bool(s.is_stmt)) for s in states)
+    return tuple(sorted(rows, key=lambda row: row.address)), files
+
+
+def row_at(rows: Sequence[LineRow], address: int) -> LineRow | None:
+    """The row whose code holds `address`, or None if that code belongs to no line."""
+    index = bisect_right(rows, address, key=lambda row: row.address)
+    return rows[index - 1] if index and rows[index - 1].line > 0 else None
+
+
+def find_source(file: str, binary_path: str) -> Path | None:
+    """Where a source file is now: where it was built, beside the binary, or in the working directory."""
+    recorded, beside = Path(file), Path(binary_path).parent
+    for path in (recorded, beside / recorded, beside / recorded.name, Path(recorded.name)):
+        if os.path.isfile(path):
+            return path
+    return None
+
+
+def source_lines(file: str, binary_path: str) -> list[str] | None:
+    """The lines of a source file, or None if it cannot be found or read."""
+    path = find_source(file, binary_path)
+    try:
+        if path is None or path.stat().st_size > _MAX_SOURCE_BYTES:
+            return None
+        return path.read_text(encoding="utf-8-sig", errors="replace").removesuffix("\n").split("\n")
+    except OSError:
+        return None
