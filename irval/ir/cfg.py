@@ -26,8 +26,8 @@ def implied_successors(function: Function) -> Edges:
                 if jump is None:
                     edges[node] = list(following)
                 else:
-                    by_kind = {"break": on_break, "continue": on_continue, "return": [end], "halt": [end]}
-                    edges[node] = list(by_kind.get(jump.kind, jump.targets))
+                    leads = {"break": on_break, "continue": on_continue, "goto": jump.targets, "goto_if": jump.targets}
+                    edges[node] = list(leads.get(jump.kind, [end]))
                 following = [node]
             elif isinstance(node, If):
                 pending += [(arm, following, on_break, on_continue) for arm in node.bodies]

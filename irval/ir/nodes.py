@@ -19,7 +19,7 @@ from irval.ir.types import Type
 IndexValue: TypeAlias = int | str
 Initializer: TypeAlias = "int | float | str | tuple[Initializer, ...]"
 DerefKind: TypeAlias = Literal["var", "array", "array_wildcard", "ptr_as_array", "struct", "cast"]
-JumpKind: TypeAlias = Literal["break", "continue", "return", "halt", "goto", "goto_if"]
+JumpKind: TypeAlias = Literal["break", "continue", "return", "halt", "abort", "goto", "goto_if"]
 
 UNNUMBERED = -1
 

@@ -60,5 +60,10 @@ class Source:
         """A column in the file, less this, is a column in `lines`."""
         return 0 if self.margins is None else self.margins[self.position(line)]
 
+    def whole_line(self, line: int) -> Span:
+        """The span of a line's text, without its indentation."""
+        text, start = self.lines[self.position(line)], self.margin(line) + 1
+        return Span(line, start + len(text) - len(text.lstrip()), start + len(text))
+
     def __repr__(self) -> str:
         return f"<source {self.path}:{self.line}>"

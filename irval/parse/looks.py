@@ -1,0 +1,51 @@
+"""What a line looks like at a glance, before any parsing. Each pattern takes a line without its log prefix."""
+
+import re
+
+_DIVERGENCE = r"(?:(?:con|div)\s+)?"
+_OPERAND = r"(?:%[0-9]|ssa_[0-9]|\br[0-9]+\b)"
+
+OPENS = re.compile(
+    rf"\s*(?:if\b\W{{0,8}}?{_OPERAND}|{_DIVERGENCE}loop\s*(?:\{{|/[/*]|$)|(?:else|continue)\s*\{{|impl\s+\S+\s*\{{)"
+)
+CLOSES = re.compile(r"\s*\}(?!\s*(?:else|continue)\b)")
+BLOCK = re.compile(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
+JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
+DECLARATION = re.compile(r"\s*decl_\w")
+RESULT = re.compile(
+    rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE})(?:%|ssa_)[0-9]"
+)
+COMMENT = re.compile(r"\s*(?://|/\*)")
+EDGES = re.compile(r"\s*/[/*]\s*(?:preds|succs)\s*:")
+
+STATEMENT = re.compile(
+    "|".join(
+        [
+            *(each.pattern for each in (RESULT, EDGES, OPENS, BLOCK, JUMP, DECLARATION)),
+            r"\s*\}\s*(?:else\b|continue\b|/[/*]|$)",
+            r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)",
+            rf"\s*(?:(?:cmat_)?call\w*|preamble)\s+\S+\s*(?:/[/*]|$|.*{_OPERAND})",
+            r"\s*(?:r[0-9]+\b\S*\s*[=+]|\*%[0-9])",
+        ]
+    )
+)
+"""Starts as a statement of NIR does."""
+MENTIONS_VALUE = re.compile(r"%[0-9]|ssa_[0-9]")
+
+HEADER_FIELD = re.compile(r"\s*([a-z][a-z0-9_-]*(?: [a-z]+){0,2})\s*:\s*(.*)")
+ELISION = re.compile(r"\s*(?:[\[(<]\s*)?(?:\.{3,}|…|snip)\s*[\])>]?$")
+
+# Mesa puts `error: CONDITION (FILE:LINE)` on the line below the fault, or from 26 on at the end of its own.
+_MESA_ERROR_END = re.compile(r"\(\S{1,400}:[0-9]+\)$")
+ADDITIONAL_ERRORS = re.compile(r"\s*[0-9]+ additional errors:$")
+
+
+def is_nir(line: str) -> bool:
+    """Whether a line that does not parse is faulty NIR, rather than some other program's output."""
+    return bool(STATEMENT.match(line) or MENTIONS_VALUE.search(line))
+
+
+def mesa_error_start(line: str) -> int:
+    """Where Mesa's annotation starts in a line, or -1."""
+    start = line.find("error: ")
+    return start if start >= 0 and _MESA_ERROR_END.search(line[-420:]) else -1

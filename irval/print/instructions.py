@@ -1,0 +1,192 @@
+"""One instruction in the syntax of current Mesa. Registers and source modifiers, which it lacks, keep their old one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from irval.ir import nodes
+from irval.ir.indices import BARE, PRINTED_NAMES, channels_text, mask_channels
+from irval.ir.nodes import Def, Deref, Instr, Intrinsic, RegisterAccess, RegisterRead, RegisterWrite, Src
+from irval.ir.signatures import INTRINSICS
+from irval.print import constants
+
+_ALU_FLAG_ORDER = {"exact": 0, "sat": 1, "nsw": 2, "nuw": 3}
+_LONGEST_CHAIN = 32
+
+
+def instr_text(instr: Instr) -> str:
+    """An instruction on its own, with no padding."""
+    if instr.dest is None or isinstance(instr, nodes.Unparsed):
+        return operation(instr)
+    return f"{' '.join(filter(None, result(instr.dest)))} = {operation(instr)}"
+
+
+def operation(instr: Instr) -> str:
+    """What follows the `=`, or the whole instruction if it has no result."""
+    show = next(_OPERATIONS[kind] for kind in type(instr).__mro__ if kind in _OPERATIONS)
+    return show(instr)
+
+
+def divergence(divergent: bool | None) -> str:
+    return "" if divergent is None else "div " if divergent else "con "
+
+
+def size(bit_size: int, components: int) -> str:
+    return f"{bit_size}{'' if components == 1 else f'x{components}' if components else 'x??'}"
+
+
+def result(value: Def) -> tuple[str, str]:
+    """The size and the name of a result."""
+    if isinstance(value, RegisterWrite):
+        mask = f".{channels_text(value.channels, value.num_components)}" if value.channels else ""
+        return "", _register(value.access) + mask
+    return divergence(value.divergent) + size(value.bit_size, value.num_components), repr(value)
+
+
+def operand(src: Src) -> str:
+    value = src.value
+    return _register(value.access) if isinstance(value, RegisterRead) else f"{value!r}{constants.hint(src)}"
+
+
+def _operands(srcs: list[Src]) -> str:
+    return ", ".join(map(operand, srcs))
+
+
+def _register(access: RegisterAccess) -> str:
+    if access.offset is None:
+        return repr(access.register)
+    return f"{access.register!r}[{access.offset}{f' + {operand(access.indirect)}' if access.indirect else ''}]"
+
+
+def _alu_src(src: Src) -> str:
+    text = operand(src) + (f".{channels_text(src.swizzle, src.value.num_components)}" if src.swizzle else "")
+    if isinstance(src, nodes.ModifiedSrc):
+        return "-" * src.negate + (f"abs({text})" if src.absolute else text)
+    return text
+
+
+def _alu(instr: nodes.Alu) -> str:
+    flags = sorted(instr.flags, key=lambda flag: (_ALU_FLAG_ORDER.get(flag, len(_ALU_FLAG_ORDER)), flag))
+    marks = "".join("!" if flag == "exact" else f".{flag}" for flag in flags)
+    comment = f" // {instr.fp_math}" if instr.fp_math else ""
+    return f"{instr.op}{marks} {', '.join(map(_alu_src, instr.srcs))}".rstrip() + comment
+
+
+def _deref_step(instr: Deref) -> str:
+    """`[2]`, `[%5]`, `[*]` or a member's name."""
+    if instr.kind == "struct":
+        return instr.member
+    if len(instr.srcs) > 1:
+        return f"[{operand(instr.srcs[1])}]"
+    return "[*]" if instr.const_index is None else f"[{instr.const_index}]"
+
+
+def _deref_root(instr: Deref) -> str:
+    if instr.kind == "cast":
+        return f"({instr.type} *){_operands(instr.srcs)}"
+    return instr.var.name if instr.var else ""
+
+
+def _deref_chain(instr: Deref) -> str:
+    """The whole path as C would write it; empty if it leads to no variable or cast."""
+    links: list[Deref] = []
+    link: Deref | None = instr
+    while link is not None and link.kind not in ("var", "cast") and len(links) < _LONGEST_CHAIN:
+        links.append(link)
+        link = link.parent
+    if link is None or link.kind not in ("var", "cast"):
+        return ""
+    text, pointer = _deref_root(link), link.kind == "cast"
+    for link in reversed(links):
+        if link.kind == "struct":
+            text = f"({text})->" if pointer else f"{text}."
+        elif pointer:
+            text = f"(*{text})"
+        text, pointer = text + _deref_step(link), False
+    return f"  // &{text}"
+
+
+def _deref(instr: Deref) -> str:
+    pointee = " ".join(["|".join(instr.modes), *filter(None, [instr.precision]), instr.type.name])
+    layout = [", ".join(f"{name}={value}" for name, value in instr.layout.items())] if instr.layout else []
+    tail = f" ({pointee})" + "".join(f"  ({remark})" for remark in [*layout, *instr.remarks])
+    if instr.kind in ("var", "cast"):
+        return f"deref_{instr.kind} {'&' * (instr.kind == 'var')}{_deref_root(instr)}{tail}"
+    parent = _operands(instr.srcs[:1])
+    base = f"{parent}->" if instr.kind == "struct" else f"(*{parent})"
+    return f"deref_{instr.kind.removesuffix('_wildcard')} &{base}{_deref_step(instr)}{tail}{_deref_chain(instr)}"
+
+
+def _own_width(instr: Intrinsic) -> int:
+    """The components of the value that a write mask applies to."""
+    variable = (src for each in INTRINSICS[instr.op] for src, n in zip(instr.srcs, each.srcs, strict=False) if n == 0)
+    return next((src.value.num_components for src in variable), 0)
+
+
+def _index(instr: Intrinsic, name: str) -> str:
+    value = instr.indices[name]
+    if value is BARE:
+        return name
+    if isinstance(value, int):
+        if name == "write_mask" and 0 <= value < 1 << 16:
+            return f"wrmask={channels_text(mask_channels(value), _own_width(instr))}"
+    elif name == "io_semantics":
+        return f"io {value}"
+    elif name in ("io_xfb", "io_xfb2"):
+        return f"{name.removeprefix('io_')}({value})"
+    return f"{PRINTED_NAMES.get(name, name)}={value}"
+
+
+def _intrinsic(instr: Intrinsic) -> str:
+    groups = _operands(instr.srcs), ", ".join(_index(instr, name) for name in instr.indices)
+    return f"@{instr.op}" + "".join(f" ({group})" for group in groups if group)
+
+
+def _tex(instr: nodes.Tex) -> str:
+    indices = [f"{number} ({name})" for name, number in instr.indices.items()]
+    if instr.gather_offsets:
+        offsets = ", ".join(f"({x}, {y})" for x, y in instr.gather_offsets)
+        indices.insert("gather_component" in instr.indices, f"{{ {offsets} }} (offsets)")
+    leading = [flag for flag in instr.flags if flag == "implicit lod"]
+    sources = ", ".join(f"{operand(src)} ({src.kind})" for src in instr.srcs)
+    op = "tex (pre-dispatchable)" if instr.op == "tex_prefetch" else instr.op
+    items = ", ".join([sources, *leading, *indices, *(flag for flag in instr.flags if flag not in leading)])
+    return f"{f'({instr.dest_type})' if instr.dest_type else ''}{op} {items}".rstrip()
+
+
+def _call(instr: nodes.Call) -> str:
+    names = ["" if param.name == "return" else param.name for param in instr.callee.params or ()]
+    names += [""] * (len(instr.args) - len(names))
+    args = (f"{name * (' ' not in name)} {operand(arg)}".lstrip() for name, arg in zip(names, instr.args, strict=False))
+    pointer = f"(indirect {_operands(instr.srcs[:1])}) " if instr.indirect else ""
+    return f"call {instr.callee.name} {pointer}{', '.join(args)}".rstrip()
+
+
+def _jump(instr: nodes.Jump) -> str:
+    if not instr.targets:
+        return instr.kind
+    first, *others = instr.targets
+    return f"goto {first!r}" + "".join(f" if {_operands(instr.srcs)} else {other!r}" for other in others)
+
+
+def _parallel_copy(instr: nodes.ParallelCopy) -> str:
+    targets = (f"*{operand(each)}" if isinstance(each, Src) else " ".join(result(each)) for each in instr.targets)
+    sources = ("*" * starred + operand(src) for src, starred in zip(instr.srcs, instr.from_register, strict=False))
+    return "; ".join(f"{target} = {source}".lstrip() for target, source in zip(targets, sources, strict=False))
+
+
+_OPERATIONS: dict[type, Callable[[Any], str]] = {
+    nodes.Alu: _alu,
+    nodes.Call: _call,
+    nodes.Const: lambda instr: f"load_const {constants.definition(instr)}",
+    nodes.Deref: _deref,
+    nodes.Instr: repr,
+    nodes.Intrinsic: _intrinsic,
+    nodes.Jump: _jump,
+    nodes.ParallelCopy: _parallel_copy,
+    nodes.Phi: lambda instr: f"phi {', '.join(f'{src.pred!r}: {operand(src)}' for src in instr.srcs)}".rstrip(),
+    nodes.Tex: _tex,
+    nodes.Undef: lambda _: "undefined",
+    nodes.Unparsed: lambda instr: instr.text,
+}

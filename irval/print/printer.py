@@ -1,0 +1,99 @@
+"""A whole shader, laid out as Mesa lays it out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from irval.ir.cfg import number_new
+from irval.ir.nodes import Block, CFNode, Function, If, Loop, Shader, Unparsed
+from irval.print.declarations import function_text, register_text, variable_text
+from irval.print.instructions import divergence, operand, operation, result
+
+Line = tuple[object | None, str]
+"""A line of text, after the node that it shows, if any."""
+
+_INDENT = "    "
+_SIZE_WIDTH = len("32x16")
+
+
+def to_text(shader: Shader, annotations: Mapping[object, Sequence[str]] | None = None) -> str:
+    """A shader, valid or not, in current Mesa syntax. Values and blocks that have no number are given one.
+
+    `annotations` maps an instruction, variable, block, if, loop or function to notes, which go under it as comments.
+    """
+    lines = []
+    for node, text in to_lines(shader):
+        lines.append(text)
+        if annotations and node is not None:
+            indent = text[: len(text) - len(text.lstrip())]
+            lines += [f"{indent}// {line}" for note in annotations.get(node, ()) for line in note.splitlines()]
+    return "\n".join(lines) + "\n"
+
+
+def to_lines(shader: Shader) -> list[Line]:
+    lines: list[Line] = [] if shader.stage is None else [(shader, f"shader: MESA_SHADER_{shader.stage.upper()}")]
+    lines += [(None, f"{key}: {value}".rstrip()) for key, value in shader.info.items()]
+    lines += [(variable, variable_text(variable, local=False)) for variable in shader.variables]
+    for function in shader.functions:
+        declared = function.params is not None
+        if declared:
+            lines.append((function, function_text(function)))
+        if function.body:
+            lines += [(None, "")] if lines and lines[-1][1] else []
+            lines += [(None if declared else function, f"impl {function.name} {{"), *_Impl(function).lines()]
+            lines += [(None, "}"), (None, "")]
+    return lines[:-1] if lines and not lines[-1][1] else lines
+
+
+class _Impl:
+    def __init__(self, function: Function) -> None:
+        number_new(function)
+        self.function = function
+        results = [instr.dest for instr in function.instructions() if instr.dest is not None]
+        name_width = len(f"%{max((value.index for value in results), default=0)}")
+        marks_width = len("div ") * any(value.divergent is not None for value in results)
+        self.result_width = marks_width + _SIZE_WIDTH + 1 + name_width
+
+    def lines(self) -> Iterator[Line]:
+        function = self.function
+        if function.preamble is not None:
+            yield None, f"{_INDENT}preamble {function.preamble.name}"
+        yield from ((variable, _INDENT + variable_text(variable, local=True)) for variable in function.variables)
+        yield from ((register, _INDENT + register_text(register)) for register in function.registers)
+        pending: list[tuple[CFNode | str, int]] = [(node, 1) for node in reversed(function.body)]
+        while pending:
+            item, depth = pending.pop()
+            indent = _INDENT * depth
+            if isinstance(item, str):
+                yield None, indent + item
+            elif isinstance(item, Block):
+                yield from ((node, indent + text) for node, text in self.block(item))
+            else:
+                yield item, indent + _opening(item)
+                first, second = ([(node, depth + 1) for node in body] for body in item.bodies)
+                middle = [("} else {" if isinstance(item, If) else "} continue {", depth)] if second else []
+                pending += reversed([*first, *middle, *second, ("}", depth)])
+        end = function.end_block
+        yield end, f"{_INDENT}{divergence(end.divergent)}block {end!r}:"
+
+    def block(self, block: Block) -> Iterator[Line]:
+        label = f"{divergence(block.divergent)}block {block!r}:"
+        preds, succs = ("".join(f" {other!r}" for other in others) for others in (block.preds, block.succs))
+        if block.first is None:
+            yield block, f"{label}  // preds:{preds}, succs:{succs}"
+            return
+        has_results = any(instr.dest is not None for instr in block)
+        padding = " " * (self.result_width + len(" = ")) * has_results
+        yield block, f"{label.ljust(len(padding) - 1)} // preds:{preds}"
+        for instr in block:
+            if instr.dest is None or isinstance(instr, Unparsed):
+                yield instr, padding + operation(instr)
+            else:
+                size, name = result(instr.dest)
+                yield instr, f"{size} {name.rjust(self.result_width - len(size) - 1)} = {operation(instr)}"
+        yield None, f"{padding}// succs:{succs}"
+
+
+def _opening(node: If | Loop) -> str:
+    head = f"if {operand(node.condition)}" if isinstance(node, If) else f"{divergence(node.divergent)}loop"
+    return f"{head}{f'  // {node.control}' if node.control else ''} {{"
