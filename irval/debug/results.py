@@ -1,0 +1,146 @@
+"""What a debug session returns. These are snapshots: none changes when the kernel runs on."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from attrs import field, frozen
+
+from irval.errors import IrvalError
+
+WorkItem = tuple[int, int, int]
+"""A global id."""
+
+StopReason = Literal[
+    "start", "breakpoint", "watchpoint", "step", "finish", "interrupt", "fault", "exited", "terminated"
+]  # fmt: skip
+
+
+class DebugError(IrvalError):
+    """A request cannot be met. The message says why and what to do; the session is as it was."""
+
+
+@frozen
+class Value:
+    """A variable or the result of an expression, for one work item.
+
+    `data` is a bool, int or float, or a list or dict of those, with None for whatever is unavailable. `problem` says
+    why the whole value is unavailable, and `text` then shows it in angle brackets. `address` is where a pointer points
+    or else where the value lies in memory. `length` counts what `Session.children` gives. `number` is n of `$n`.
+    """
+
+    name: str
+    type: str
+    text: str
+    data: object = None
+    problem: str | None = None
+    address: int | None = None
+    length: int = 0
+    number: int | None = None
+    _origin: object = field(default=None, repr=False, eq=False, alias="origin")
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@frozen
+class Frame:
+    """One call, inlined or real; level 0 is the innermost. `address` is an offset into the kernel's code.
+
+    `file` is the name that the compiler recorded, and `path` is where that file is now, if it was found. Code without
+    a line has line 0. `at_line_start` is false in the middle of a line, where GDB shows the address too.
+    """
+
+    level: int
+    function: str
+    address: int
+    file: str = ""
+    line: int = 0
+    path: str | None = None
+    at_line_start: bool = False
+    is_inlined: bool = False
+
+
+@frozen
+class Breakpoint:
+    """A breakpoint, or a watchpoint, whose `location` is its expression. `notice` says where it moved and why."""
+
+    number: int
+    kind: Literal["breakpoint", "watchpoint"]
+    location: str
+    addresses: tuple[int, ...] = ()
+    function: str = ""
+    file: str = ""
+    line: int = 0
+    path: str | None = None
+    condition: str | None = None
+    temporary: bool = False
+    enabled: bool = True
+    hits: int = 0
+    notice: str | None = None
+
+
+@frozen
+class Stop:
+    """Why the kernel is not running.
+
+    After "exited", and after "terminated", which follows a fault, there is no work item and no frame. `old` and `new`
+    go with a watchpoint, `returned` with "finish", and `fault` with "fault" and "terminated". `notices` are whole
+    sentences for the user, such as that a breakpoint was never hit.
+    """
+
+    reason: StopReason
+    work_item: WorkItem | None = None
+    frame: Frame | None = None
+    breakpoint: Breakpoint | None = None
+    old: Value | None = None
+    new: Value | None = None
+    returned: Value | None = None
+    fault: IrvalError | None = None
+    notices: tuple[str, ...] = ()
+
+    @property
+    def is_final(self) -> bool:
+        return self.reason in ("exited", "terminated")
+
+
+@frozen
+class WorkItemState:
+    """Where a work item is. An "inactive" one's lane is masked off: `frame` is then where its thread is."""
+
+    id: WorkItem
+    state: Literal["live", "inactive", "finished", "not started"]
+    thread: int | None = None
+    lane: int | None = None
+    frame: Frame | None = None
+
+
+@frozen
+class SourceLine:
+    number: int
+    text: str
+    has_code: bool
+
+
+@frozen
+class Listing:
+    """Some lines of a source file that has `length` lines."""
+
+    file: str
+    path: str
+    length: int
+    lines: tuple[SourceLine, ...]
+
+
+@frozen
+class MachineInstruction:
+    """`address` is an offset into the kernel's code, and `offset` into `function`."""
+
+    address: int
+    data: bytes
+    text: str
+    function: str
+    offset: int
+    file: str = ""
+    line: int = 0
+    path: str | None = None
