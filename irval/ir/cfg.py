@@ -25,9 +25,10 @@ def implied_successors(function: Function) -> Edges:
                 jump = node.jump
                 if jump is None:
                     edges[node] = list(following)
+                elif jump.targets:
+                    edges[node] = jump.targets[::-1]  # Mesa lists where a false condition goes first.
                 else:
-                    leads = {"break": on_break, "continue": on_continue, "goto": jump.targets, "goto_if": jump.targets}
-                    edges[node] = list(leads.get(jump.kind, [end]))
+                    edges[node] = list({"break": on_break, "continue": on_continue}.get(jump.kind, [end]))
                 following = [node]
             elif isinstance(node, If):
                 pending += [(arm, following, on_break, on_continue) for arm in node.bodies]

@@ -7,12 +7,18 @@ import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import lark
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
-Node = Tree[Any]
+
+class Node(Protocol):
+    """A lark tree. The grammar's rule says which children are tokens, trees or None."""
+
+    data: str
+    children: list[Any]
+
 
 _DESCRIPTIONS = {
     "$END": "the end of the line",
@@ -60,6 +66,18 @@ def extent(token: Token) -> tuple[int, int]:
     return start, start + len(token)
 
 
+def tokens(item: Node | Token) -> list[Token]:
+    """The tokens of a tree, in order."""
+    found, pending = [], [item]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Token):
+            found.append(each)
+        elif each is not None:
+            pending += reversed(each.children)
+    return found
+
+
 @cache
 def _parser() -> Lark:
     # Building the LALR tables takes longer than checking most shaders, so lark keeps them in the user's cache.
@@ -77,7 +95,7 @@ def parse_line(text: str) -> Node:
     except (UnexpectedCharacters, UnexpectedToken) as error:
         at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         found = None if at_end else _NEXT_WORD.search(text, error.pos_in_stream or 0)
-        expected = _describe(set(error.interactive_parser.accepts()))
+        expected = _describe(set(error.interactive_parser.accepts()))  # type: ignore[no-untyped-call]
         if found is None:
             raise LineError(f"expected {expected}, but the line ends", len(text), len(text) + 1) from None
         raise LineError(f"expected {expected}, but found `{found[0]}`", *found.span()) from None

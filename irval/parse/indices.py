@@ -69,7 +69,7 @@ def _index(text: str, token: Token) -> tuple[str, IndexValue]:
 
 
 def _modern(name: str, number: int) -> IndexValue:
-    if name in ("access", "src_access", "dst_access") and 0 <= number <= sum(_ACCESS_BITS.values()):
+    if name == "access" and 0 <= number <= sum(_ACCESS_BITS.values()):
         return "|".join(flag for flag, bit in _ACCESS_BITS.items() if number & bit) or "none"
     if name == "interp_mode" and number in _INTERP_MODES:
         return f"INTERP_MODE_{_INTERP_MODES[number]}"

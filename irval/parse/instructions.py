@@ -96,7 +96,7 @@ def const(holes: Holes, result: Node, _keyword: Token, components: Node, *_hints
 def _number_bits(token: Token, bit_size: int) -> int:
     """Mesa writes booleans as words; people also write `-1` and `0.5`."""
     if token in ("true", "false"):
-        return (token == "true") * ((1 << bit_size) - 1)
+        return (1 << bit_size) - 1 if token == "true" else 0
     if _INTEGER.fullmatch(token.removeprefix("+")):
         number = int(token)
         if number < -(1 << bit_size >> 1):

@@ -1,7 +1,7 @@
 """Finding the dumps in a log, one at a time.
 
-A dump starts at `shader:`, or without a header at its declarations or its `impl`. Inside an `impl` the braces tell where
-it ends. Lines outside any wait in a gap until the next landmark shows whom they belong to.
+A dump starts at `shader:`, or without a header at its declarations or its `impl`. Inside an `impl` the braces tell
+where it ends. Lines outside any wait in a gap until the next landmark shows whom they belong to.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from irval.ir.source import Problem, Source, Span
 from irval.parse import looks
 from irval.parse.limits import MAX_FOREIGN_RUN, MAX_LINE_LENGTH, MAX_PREFIX_LENGTH
 from irval.parse.prefix import Prefix
+from irval.text import plural
 
 Row = tuple[int, str]
 
@@ -242,7 +243,7 @@ class _Scanner:
                 checkpoint += MAX_FOREIGN_RUN
         self.gap = dump.drop_tail(_CUT_STATEMENT)
         unclosed = f"`impl {name}`" if name else "the `impl`"
-        dump.missing = f"{unclosed} lacks its end" + (f", and {depth - 1} of its ifs and loops do" if depth > 1 else "")
+        dump.missing = f"the rest of {unclosed} is missing, with {plural(depth, 'closing brace')}"
 
     def finish(self) -> Iterator[Source]:
         """Hand over the open dump, if any. The gap keeps only what may label the next."""

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from lark import Token
 
 from irval.parse.assembler import Assembler
-from irval.parse.grammar import Node, extent
+from irval.parse.grammar import Node, extent, tokens
 
 Step = Callable[[Assembler, list[str]], None]
 
@@ -48,9 +48,4 @@ class Holes:
 
     def generalize(self, tree: Node) -> bool:
         """Whether the tree stands for the whole shape. It does not if a hole is in a name, as in `&ssa_1`."""
-        return not self._starts or not any(
-            self.between(*extent(child))
-            for node in tree.iter_subtrees_topdown()
-            for child in node.children
-            if isinstance(child, Token) and child.type not in _MASKABLE
-        )
+        return not any(token.type not in _MASKABLE and self.between(*extent(token)) for token in tokens(tree))

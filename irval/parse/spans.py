@@ -10,7 +10,7 @@ from lark import Token
 from irval.ir.nodes import Block, Def, Function, If, Instr, Loop, Register, Src, Variable
 from irval.ir.source import Source, Span
 from irval.parse import looks
-from irval.parse.grammar import LineError, Node, extent, parse_line
+from irval.parse.grammar import LineError, Node, extent, parse_line, tokens
 
 _RESULTS = {"dest", "old_dest", "register_dest"}
 _WRAPPED_SOURCES = {"alu_src", "abs_src", "phi_src", "tex_src", "register"}
@@ -27,10 +27,10 @@ def locate(source: Source, node: object) -> Span | None:
         return None
     whole = source.whole_line(number)
     tree = _tree(source.lines[source.position(number)].lstrip())
-    tokens = [] if tree is None else _tokens_of(node, tree)
-    if not tokens:
+    found = [] if tree is None else _tokens_of(node, tree)
+    if not found:
         return whole
-    return Span(number, whole.column + extent(tokens[0])[0], whole.column + extent(tokens[-1])[1])
+    return Span(number, whole.column + extent(found[0])[0], whole.column + extent(found[-1])[1])
 
 
 def _line_of(node: object) -> int:
@@ -50,10 +50,6 @@ def _tree(line: str) -> Node | None:
         return None
 
 
-def _tokens(item: Node | Token) -> list[Token]:
-    return [item] if isinstance(item, Token) else list(item.scan_values(lambda value: isinstance(value, Token)))
-
-
 def _is_result(item: Node | Token | None) -> bool:
     return item is not None and not isinstance(item, Token) and item.data in _RESULTS
 
@@ -71,11 +67,11 @@ def _tokens_of(node: object, tree: Node) -> list[Token]:
     if isinstance(node, Src):
         srcs = node.user.srcs if isinstance(node.user, Instr) else [node]
         sources = list(_sources(tree))
-        return _tokens(sources[srcs.index(node)]) if node in srcs and len(sources) == len(srcs) else []
+        return tokens(sources[srcs.index(node)]) if node in srcs and len(sources) == len(srcs) else []
     if isinstance(node, Variable):
-        return _tokens(tree.children[0])[-2:] if tree.data == "variable" else []
+        return tokens(tree.children[0])[-2:] if tree.data == "variable" else []
     if isinstance(node, Def) and not isinstance(node, Register):
-        return _tokens(tree.children[0]) if _is_result(tree.children[0]) else []
+        return tokens(tree.children[0]) if _is_result(tree.children[0]) else []
     if isinstance(node, Instr) and tree.data in ("goto", "jump"):
         return []
     names = (c for c in tree.children if isinstance(c, Token) and (c.type in _NAMES or c.type.startswith("DEREF_")))
