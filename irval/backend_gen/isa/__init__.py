@@ -12,7 +12,8 @@ from irval.backend_gen.isa.instruction import (
     element_offsets,
     written_channels,
 )
-from irval.backend_gen.isa.listing import disassemble
+from irval.backend_gen.isa.legality import Violation, check
+from irval.backend_gen.isa.listing import comment, disassemble
 from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS, BTI_STATELESS_NON_COHERENT, AtomicOp, Msg
 from irval.backend_gen.isa.messages import Message, data_length, decode_message, encode_message, explain_send, send
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, Cond, Form, MathFn, Op, Pred, Sfid, ThreadControl
@@ -73,9 +74,12 @@ __all__ = [
     "ThreadControl",
     "Type",
     "Undecodable",
+    "Violation",
     "acc",
     "arf",
     "assemble",
+    "check",
+    "comment",
     "data_length",
     "decode",
     "decode_all",

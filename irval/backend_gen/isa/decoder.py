@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from attrs import evolve
+
 from irval.backend_gen.isa.compaction import expand
 from irval.backend_gen.isa.instruction import Decoded, Instruction, Undecodable
 from irval.backend_gen.isa.layouts import (
@@ -12,6 +14,7 @@ from irval.backend_gen.isa.layouts import (
     IMMEDIATE,
     NATIVE_SIZE,
     OPCODE_MASK,
+    RETURN_REGION,
     Fields,
     Layout,
     layout_of,
@@ -195,7 +198,9 @@ def _send(reader: _Reader, found: _Attributes) -> _Attributes:
 def _register_source(reader: _Reader, found: _Attributes) -> _Attributes:
     if reader.is_immediate(0):
         raise DecodeError(f"{reader.op.mnemonic} takes a register")
-    return {"srcs": (reader.source(0),)}
+    source = reader.source(0)
+    # Compilers differ in the region that they give a return address.
+    return {"srcs": (evolve(source, region=RETURN_REGION) if reader.op is Op.RET else source,)}
 
 
 def _structured(reader: _Reader, found: _Attributes) -> _Attributes:

@@ -16,12 +16,13 @@ from irval.backend_gen.isa.layouts import (
     IMMEDIATE,
     NATIVE_SIZE,
     OPCODE_MASK,
+    RETURN_REGION,
     Fields,
     Layout,
     layout_of,
 )
 from irval.backend_gen.isa.opcodes import Form, Op
-from irval.backend_gen.isa.operands import NO_MME, SCALAR, File, Imm, Operand, Reg, Region, Type, arf
+from irval.backend_gen.isa.operands import NO_MME, SCALAR, File, Imm, Operand, Reg, Type, arf
 from irval.backend_gen.isa.targets import EncodeError, Target
 
 _IP = arf(File.IP)
@@ -31,7 +32,6 @@ _DESCRIPTOR = arf(File.A)
 _DWORD, _WORD = Imm(0, Type.D), Imm(0, Type.W)
 _WORD_JUMPS = {Op.IF, Op.ELSE, Op.ENDIF, Op.WHILE}  # On Haswell, these type their distance :w and the others :d.
 _TERNARY_CODES = {op.code for op in Op if op.form is Form.TERNARY}
-_RETURN_REGION = Region(2, 2, 1)  # The return address, then the call mask.
 
 
 def encode(instruction: Instruction, target: Target) -> bytes:
@@ -283,7 +283,7 @@ def _wait(writer: _Writer, inst: Instruction) -> int:
 
 
 def _return(writer: _Writer, inst: Instruction) -> int:
-    return _implied(writer, _NULL) | writer.source(0, evolve(_only_register(inst), region=_RETURN_REGION))
+    return _implied(writer, _NULL) | writer.source(0, evolve(_only_register(inst), region=RETURN_REGION))
 
 
 def _implied(writer: _Writer, dst: Reg, *sources: Operand) -> int:
@@ -312,7 +312,7 @@ def _jump(writer: _Writer, inst: Instruction) -> int:
     elif inst.dst is None:
         raise EncodeError(f"{inst.op.mnemonic} takes a destination for its return address")
     else:
-        word = writer.dst(inst.dst) | writer.source(0, evolve(_NULL, region=_RETURN_REGION))
+        word = writer.dst(inst.dst) | writer.source(0, evolve(_NULL, region=RETURN_REGION))
     if inst.jip is None:
         return word | writer.source(1, _only_register(inst))
     # The hardware counts a jmpi from the instruction after it.

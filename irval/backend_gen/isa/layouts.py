@@ -12,12 +12,13 @@ from attrs import frozen
 from irval.backend_gen.isa.fields import BOOLEAN, Field, Values
 from irval.backend_gen.isa.instruction import Flag
 from irval.backend_gen.isa.opcodes import Cond, Form, MathFn, Op, Pred, ThreadControl
-from irval.backend_gen.isa.operands import NO_MME, Type
+from irval.backend_gen.isa.operands import NO_MME, Region, Type
 from irval.backend_gen.isa.targets import Target
 
 NATIVE_SIZE, COMPACT_SIZE = 16, 8
 COMPACT_BIT = 1 << 29
 OPCODE_MASK = 0x7F
+RETURN_REGION = Region(2, 2, 1)  # What a call saves: the return address, then the call mask.
 
 # The codes of an operand's `bank` field. Code 2 named the message registers, which went with Gen6.
 ARF, GRF, IMMEDIATE = "arf", "grf", "immediate"

@@ -1,6 +1,6 @@
 """A whole piece of code as assembly, with labels, offsets and the caller's notes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping, Sequence
 
 from irval.backend_gen.isa.decoder import Code, decode_all
 from irval.backend_gen.isa.instruction import Decoded, Undecodable
@@ -9,17 +9,17 @@ from irval.backend_gen.isa.syntax import format_instruction, jump_targets, label
 from irval.backend_gen.isa.targets import Target
 from irval.text import printable
 
-# Gives the comments to put above the instruction that has this offset and size.
-Notes = Callable[[int, int], Iterable[str]]
-
 
 def comment(text: str) -> str:
     """`text` as comment lines, which can neither assemble nor drive a terminal."""
     return "\n".join(f"// {line}".rstrip() for line in printable(text).split("\n"))
 
 
-def disassemble(code: Code, target: Target, notes: Notes | None = None) -> str:
-    """A listing that iga64 assembles. Bytes that are no instruction appear as `illegal`, with a comment."""
+def disassemble(code: Code, target: Target, notes: Mapping[int, Sequence[str]] | None = None) -> str:
+    """A listing that iga64 assembles. Bytes that are no instruction appear as `illegal`, with a comment.
+
+    Each of `notes` becomes a comment above the instruction that holds the byte at its offset.
+    """
     items = decode_all(code, target)
     starts = {item.offset for item in items} | {len(code)}
     landings = {
@@ -33,7 +33,7 @@ def disassemble(code: Code, target: Target, notes: Notes | None = None) -> str:
         if item.offset in landings:
             lines.append(f"{label_at(item.offset)}:")
         if notes:
-            lines += map(comment, notes(item.offset, item.size))
+            lines += (comment(note) for at in range(item.offset, item.offset + item.size) for note in notes.get(at, ()))
         lines.append(f"/* {item.offset:04x} */ {_line(item, code, target, starts)}")
     if len(code) in landings:
         lines.append(f"{label_at(len(code))}:")

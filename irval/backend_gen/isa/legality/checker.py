@@ -1,0 +1,88 @@
+"""Runs the rules over a program. Programs repeat themselves, so most rules run once for each shape of instruction."""
+
+from collections.abc import Hashable, Iterable
+from functools import cache
+from operator import attrgetter
+
+import attrs
+from attrs import evolve, frozen
+
+from irval.backend_gen.isa.encoder import encode
+from irval.backend_gen.isa.instruction import Instruction, Label
+from irval.backend_gen.isa.legality.rule import ALU, RULES, Rule, Subject
+from irval.backend_gen.isa.opcodes import MathFn, Op
+from irval.backend_gen.isa.operands import File, Operand, Reg
+from irval.backend_gen.isa.targets import EncodeError, Target
+
+# The two rules that are not about one encodable instruction.
+UNENCODABLE = "unencodable"
+AFTER_LONG_MATH = "after-long-math"
+
+_OPTIONS = attrgetter(*(name for name in attrs.fields_dict(Instruction) if name not in ("dst", "srcs", "jip", "uip")))
+_REGISTER = attrgetter(*(name for name in attrs.fields_dict(Reg) if name != "nr"))
+
+
+@frozen
+class Violation:
+    """Instruction number `index`, not counting labels, breaks the rule of this name."""
+
+    index: int
+    rule: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"instruction {self.index}: {self.rule}: {self.message}"
+
+
+@frozen
+class _Verdict:
+    """What holds for every instruction of a shape."""
+
+    problems: list[tuple[str, str]]
+    remaining_rules: list[Rule]
+    writes_two_registers: bool = False
+
+
+def check(instructions: Iterable[Instruction | Label], target: Target) -> list[Violation]:
+    """Every documented restriction of `target` that the instructions break, in order."""
+    verdicts: dict[Hashable, _Verdict] = {}
+    violations = []
+    previous: MathFn | None = None
+    for index, inst in enumerate(item for item in instructions if isinstance(item, Instruction)):
+        shape = (_OPTIONS(inst), inst.jip is None, inst.uip is None, *map(_operand_shape, (inst.dst, *inst.srcs)))
+        verdict = verdicts.get(shape)
+        if verdict is None:
+            verdict = verdicts[shape] = _judge(inst, target)
+        problems = verdict.problems + _problems(verdict.remaining_rules, Subject(inst, target))
+        if previous in (MathFn.POW, MathFn.FDIV) and target.gen >= 8 and verdict.writes_two_registers:
+            problems.append((AFTER_LONG_MATH, "the instruction after a pow or fdiv cannot write two registers"))
+        violations += [Violation(index, name, message) for name, message in problems]
+        previous = inst.math
+    return violations
+
+
+def _operand_shape(operand: Operand | None) -> Hashable:
+    if isinstance(operand, Reg):
+        return _REGISTER(operand), None if operand.file is File.GRF else operand.nr
+    return operand and operand.type
+
+
+def _judge(inst: Instruction, target: Target) -> _Verdict:
+    try:
+        # Where a jump lands is for the assembler to say.
+        encode(inst if inst.jip is None else evolve(inst, jip=0, uip=None if inst.uip is None else 0), target)
+    except EncodeError as error:
+        return _Verdict([(UNENCODABLE, str(error))], [])
+    subject = Subject(inst, target)
+    by_shape, by_numbers = _rules(inst.op, target)
+    return _Verdict(_problems(by_shape, subject), by_numbers, inst.op in ALU and subject.span("dst") == 2)
+
+
+def _problems(rules: list[Rule], subject: Subject) -> list[tuple[str, str]]:
+    return [(rule.name, message) for rule in rules for message in rule.problems(subject)]
+
+
+@cache
+def _rules(op: Op, target: Target) -> tuple[list[Rule], list[Rule]]:
+    rules = [rule for rule in RULES.values() if op in rule.ops and target.gen in rule.generations]
+    return [rule for rule in rules if not rule.reads_numbers], [rule for rule in rules if rule.reads_numbers]
