@@ -1,1 +1,36 @@
-"""The rules of NIR."""
+"""The validator: what Mesa's own rejects is an error, and real faults that it misses are warnings.
+
+A valid shader keeps these invariants, each in the module named:
+
+- `body`, `values`: every value is defined once, with a legal size, above its uses and on every path to them.
+- `flow`, `phis`: edges follow the nesting and the jumps, and a phi has one source for each edge into its block.
+- `alu`, `intrinsics`, `textures`, `calls`, `registers`: operands have the sizes that their operation takes.
+- `variables`, `derefs`, `access`: a pointer's type and mode follow from its variable, and accesses respect both.
+- `memory`, `varyings`: the indices of lowered accesses make sense.
+- `links`: use lists, instruction lists and parents mirror what they stand for.
+
+`irval.validate.catalogue` has each rule's reason and a failing example.
+"""
+
+from irval.validate.diagnostics import Diagnostic, Severity, Status, status_of
+from irval.validate.render import annotate
+from irval.validate.report import Report, ValidationError, report_findings
+from irval.validate.shader import validate
+from irval.validate.state import Check, Finding, Node, State, validate_assert
+
+__all__ = [
+    "Check",
+    "Diagnostic",
+    "Finding",
+    "Node",
+    "Report",
+    "Severity",
+    "State",
+    "Status",
+    "ValidationError",
+    "annotate",
+    "report_findings",
+    "status_of",
+    "validate",
+    "validate_assert",
+]

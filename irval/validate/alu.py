@@ -1,0 +1,149 @@
+"""ALU instructions: operands of the sizes that the opcode takes, and swizzles that stay within their sources."""
+
+from __future__ import annotations
+
+from irval.ir import Alu, Def, ModifiedSrc, RegisterWrite, Src
+from irval.ir.indices import channels_text
+from irval.ir.signatures import AluSignature, Operand
+from irval.validate.diagnostics import Severity
+from irval.validate.fitting import check_any_signature
+from irval.validate.state import State, validate_assert, validate_warn
+
+_FLOAT_SIZES = (16, 32, 64)
+_FIND_MSB = ("ufind_msb", "ufind_msb_rev")
+
+
+def check_alu(state: State, instr: Alu) -> None:
+    """Shaders repeat a few combinations of opcode, sizes and swizzles, so each is checked in full only once."""
+    dest = instr.dest
+    shape = [instr.op, instr.flags, dest.bit_size, dest.num_components]
+    for src in instr.srcs:
+        value = src.value
+        shape += (value.bit_size, value.num_components, src.swizzle, type(src))
+    key = tuple(shape)
+    if key in state.passed and type(dest) is Def:
+        return
+    before = state.failures
+    signatures = state.signatures.alu[instr.op]
+    if validate_warn(state, signatures, "unknown-opcode", "`{}` is not a known ALU opcode", instr.op):
+        check_any_signature(state, instr, signatures, _check_signature)
+    else:
+        for src in instr.srcs:
+            _check_channels(state, src, src.swizzle or ())
+    if state.failures == before and type(dest) is Def:
+        state.passed.add(key)
+
+
+def _check_signature(state: State, instr: Alu, signature: AluSignature) -> None:
+    wanted, given = len(signature.inputs), len(instr.srcs)
+    if not validate_assert(
+        state, given == wanted, "alu-src-count", "{} takes {:#source}, not {}", instr.op, wanted, given
+    ):
+        return
+    operands = list(zip(instr.srcs, signature.inputs, strict=True))
+    if _check_bit_sizes(state, instr, operands, signature.out):
+        _check_narrow_operands(state, instr, operands, signature.out)
+    _check_widths(state, instr, operands, signature.out)
+    _check_modifiers(state, instr, signature.out)
+
+
+def _check_bit_sizes(state: State, instr: Alu, operands: list[tuple[Src, Operand]], out: Operand) -> bool:
+    op, dest, before = instr.op, instr.dest, state.failures
+    for position, (src, operand) in enumerate(operands):
+        fits = not operand.bit_size or src.value.bit_size in (operand.bit_size, 0)
+        message = "source {} of {} must have {:#bit}, but {:at} has {}"
+        args = position, op, operand.bit_size, src, src.value.bit_size
+        validate_assert(state, fits, "alu-src-bit-size", message, *args, at=src)
+    fits = not out.bit_size or dest.bit_size in (out.bit_size, 0)
+    message = "{} yields {:#bit}, but {} has {}"
+    validate_assert(state, fits, "alu-dest-bit-size", message, op, out.bit_size, dest, dest.bit_size, at=dest)
+    unsized = [src for src, operand in operands if not operand.bit_size and src.value.bit_size]
+    _check_agreement(state, instr, unsized, 0 if out.bit_size else dest.bit_size)
+    return state.failures == before
+
+
+def _check_agreement(state: State, instr: Alu, srcs: list[Src], dest_size: int) -> None:
+    """Unsized operands share one bit size. Whichever is in the minority takes the blame."""
+    trusted = [src for src in srcs if src.value not in state.suspect] or srcs
+    if not trusted:
+        return
+    sizes = [src.value.bit_size for src in trusted]
+    size = max(sizes, key=lambda size: (sizes.count(size) + (size == dest_size), size == dest_size))
+    model, dest = trusted[sizes.index(size)], instr.dest
+    for src in srcs:
+        message = "the sources of {0} must agree, but {1:at} has {1:bits} and {2:at} has {3}"
+        args = instr.op, src, model, size
+        validate_assert(state, src.value.bit_size == size, "alu-src-bit-size", message, *args, at=src)
+    if dest_size not in (size, 0):
+        # With one source against the result, either may be wrong: many such users of one value are echoes.
+        alone = len({src.value for src in trusted}) == 1
+        blamed = model if alone and (len(model.value.uses) > 1 or model.value in state.suspect) else dest
+        message = "{0} yields the {1:bits} of its source {1:at}, but {2} has {3}"
+        validate_assert(state, False, "alu-dest-bit-size", message, instr.op, model, dest, dest_size, at=blamed)
+        state.suspect.add(dest)
+
+
+def _check_narrow_operands(state: State, instr: Alu, operands: list[tuple[Src, Operand]], out: Operand) -> None:
+    floats: list[Src | Def] = [src for src, operand in operands if operand.base == "float"]
+    for part in [*floats, instr.dest] if out.base == "float" else floats:
+        size = (part.value if isinstance(part, Src) else part).bit_size
+        message = "{0} takes {1:at} as a float, which has 16, 32 or 64 bits, not {2}"
+        if not validate_assert(
+            state, not size or size in _FLOAT_SIZES, "alu-float-size", message, instr.op, part, size, at=part
+        ):
+            break
+    if instr.op in _FIND_MSB:
+        src = instr.srcs[0]
+        message = "{0} reads 32 or 64 bits, but {1:at} has {1:bits}"
+        validate_assert(state, src.value.bit_size in (32, 64, 0), "alu-find-msb-size", message, instr.op, src, at=src)
+
+
+def _check_widths(state: State, instr: Alu, operands: list[tuple[Src, Operand]], out: Operand) -> None:
+    dest = instr.dest
+    written = dest.channels if isinstance(dest, RegisterWrite) else None
+    width = dest.num_components if written is None else len(written)
+    for src, operand in operands:
+        count, value = operand.components or width, src.value
+        if not (count and value.num_components):
+            continue
+        channels = src.swizzle or (written if written and not operand.components else tuple(range(min(count, 17))))
+        if src.swizzle is not None and len(channels) != count:
+            message = "{} reads {:#component} of {} here, but the swizzle .{} names {}"
+            args = instr.op, count, src, channels_text(channels, value.num_components), len(channels)
+            # Mesa prints exactly the channels that are read, so this is a slip in text that was written or edited.
+            enough = len(channels) > count
+            severity: Severity = "warning" if enough else "error"
+            validate_assert(
+                state,
+                False,
+                "alu-swizzle-surplus" if enough else "alu-swizzle-length",
+                message,
+                *args,
+                at=src,
+                severity=severity,
+            )
+        _check_channels(state, src, channels[:count])
+    if out.components and type(dest) is Def and dest.num_components:
+        message = "{0} yields {1:#component}, but {2} has {2:width}"
+        fits = dest.num_components == out.components
+        validate_warn(state, fits, "alu-dest-components", message, instr.op, out.components, dest, at=dest)
+
+
+def _check_channels(state: State, src: Src, channels: tuple[int, ...]) -> None:
+    width = src.value.num_components
+    if width and (missing := tuple(dict.fromkeys(c for c in channels if not 0 <= c < width))):
+        message = "reads .{0}, but {1:at} has {1:width}"
+        validate_assert(state, False, "alu-swizzle-range", message, channels_text(missing, width), src, at=src)
+
+
+def _check_modifiers(state: State, instr: Alu, out: Operand) -> None:
+    """`.sat`, `-x` and `abs(x)`, which Mesa had before 23.2."""
+    if "sat" in instr.flags:
+        message = ".sat clamps a float, but {} yields {}"
+        validate_assert(state, out.base == "float", "alu-saturate", message, instr.op, out.base)
+    if instr.op == "mov":
+        src = instr.srcs[0]
+        modified = isinstance(src, ModifiedSrc) and (src.negate or src.absolute)
+        validate_assert(
+            state, not modified, "alu-mov-modifier", "mov has no type, so it cannot negate or take abs()", at=src
+        )

@@ -1,0 +1,51 @@
+"""Functions and calls: arguments and parameter loads match the declaration."""
+
+from __future__ import annotations
+
+from irval.ir import Call, Def, Function, Intrinsic, Param, Src
+from irval.ir.indices import int_index
+from irval.validate.state import State, validate_assert, validate_warn
+from irval.validate.versions import REFERENCE
+from irval.validate.wording import size_text
+
+
+def check_preamble(state: State, function: Function) -> None:
+    # Before Mesa 25, and in a lone `impl`, the text does not say which function is the entry point.
+    if function.preamble is not None and function.params is not None and state.version >= REFERENCE:
+        message = "only an entry point has a preamble, and {} is not one"
+        entry = "entrypoint" in function.flags
+        validate_assert(state, entry, "preamble-not-entrypoint", message, function, at=function.preamble_line)
+
+
+def check_call(state: State, instr: Call) -> None:
+    callee, args = instr.callee, instr.args
+    if instr.indirect:
+        message = "an indirect call names a function only for its signature, but {:at} has a body"
+        validate_assert(state, not callee.body, "call-indirect-body", message, callee)
+    if callee not in state.functions and state.shader.stage is not None and not state.misread:
+        validate_warn(state, False, "call-undeclared", "{} is not declared in this shader", callee)
+    if callee.params is None:
+        return
+    message = "{:at} takes {:#argument}, but the call passes {}"
+    wanted = len(callee.params)
+    if validate_assert(state, len(args) == wanted, "call-arg-count", message, callee, wanted, len(args)):
+        for position, (arg, param) in enumerate(zip(args, callee.params, strict=True)):
+            _check_size(state, "call-arg-size", callee, position, param, arg)
+
+
+def check_load_param(state: State, instr: Intrinsic) -> None:
+    function, position = state.function, int_index(instr, "param_idx")
+    if function is None or function.params is None or instr.dest is None:
+        return
+    count = len(function.params)
+    message = "loads parameter {}, but {:at} has {:#parameter}"
+    if validate_assert(state, 0 <= position < count, "param-index", message, position, function, count):
+        _check_size(state, "param-size", function, position, function.params[position], instr.dest)
+
+
+def _check_size(state: State, rule: str, function: Function, position: int, param: Param, part: Src | Def) -> None:
+    value = part.value if isinstance(part, Src) else part
+    size = param.bit_size, param.num_components
+    if all(size) and value.num_components and size != (value.bit_size, value.num_components):
+        message = "parameter {0} of {1:at} is {2}, but {3} is {3:size}"
+        validate_assert(state, False, rule, message, position, function, size_text(*size), value, at=part)

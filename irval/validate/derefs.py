@@ -1,0 +1,165 @@
+"""Derefs: each repeats what its variable or its parent says, and steps only into what has parts."""
+
+from __future__ import annotations
+
+from irval.ir import Def, Deref, Src, Type, Variable
+from irval.validate import modes
+from irval.validate.state import State, validate_assert, validate_warn
+from irval.validate.versions import REFERENCE
+
+
+def is_power_of_two(number: int) -> bool:
+    return number > 0 and number & (number - 1) == 0
+
+
+def same_type(one: Type, other: Type) -> bool:
+    """Layout aside, since Mesa prints only part of it."""
+    return one is other or one.bare == other.bare
+
+
+def deref_of(state: State, src: Src, rule: str, role: str) -> Deref | None:
+    """The deref that a source must be. None if it is not one, or if it is already known to be wrong."""
+    value = src.value
+    instr = value.instr
+    if isinstance(instr, Deref):
+        return None if value in state.suspect else instr
+    validate_assert(state, not value.bit_size, rule, "{} must be a deref, but {:at} is not one", role, src, at=src)
+    return None
+
+
+def check_deref(state: State, instr: Deref) -> None:
+    for mode in instr.modes:
+        if mode not in modes.KNOWN and instr.kind == "cast":
+            validate_warn(state, False, "unknown-mode", "`{}` is not a known mode", mode)
+    wanted = {"var": 0, "array": 2, "ptr_as_array": 2}.get(instr.kind, 1) - (instr.const_index is not None)
+    message = "a deref of kind {} has {:#source}, not {}"
+    if not validate_assert(
+        state, len(instr.srcs) == wanted, "ir-malformed", message, instr.kind, wanted, len(instr.srcs)
+    ):
+        sound = False
+    elif instr.kind == "var":
+        sound = instr.var is not None and _check_var(state, instr, instr.var)
+        validate_assert(state, instr.var is not None, "ir-malformed", "this deref_var names no variable")
+    elif instr.kind == "cast":
+        sound = _check_cast(state, instr)
+    else:
+        sound = _check_child(state, instr)
+    if not sound:
+        state.suspect.add(instr.dest)
+
+
+def _check_var(state: State, instr: Deref, var: Variable) -> bool:
+    if var in state.suspect:
+        return False
+    if var not in state.in_scope:
+        _report_undeclared(state, var)
+    same_mode = len(instr.modes) == 1 and instr.modes[0] == var.mode
+    if same_mode and instr.type is var.type:
+        return True
+    message = "says {:modes}, but {:at} has mode {}"
+    validate_assert(state, same_mode, "deref-var-mode", message, instr.modes, var, var.mode, at=var)
+    message = "says `{}`, but {:at} is a `{}`"
+    fits = same_type(instr.type, var.type)
+    return validate_assert(state, fits, "deref-var-type", message, instr.type, var, var.type, at=var) and same_mode
+
+
+def _report_undeclared(state: State, var: Variable) -> None:
+    # Since Mesa 25, inputs and outputs that have no location yet are left out of the dump.
+    unlisted = var.mode in ("shader_in", "shader_out") and not var.line and state.shader.source is not None
+    if (unlisted and state.version >= REFERENCE) or state.misread:
+        return
+    if state.shader.stage is None and var.mode != "function_temp" and not (var.line or state.shader.variables):
+        return  # A lone `impl` shows none of the shader's declarations.
+    message = "{} is not declared, in this function or in the shader"
+    validate_assert(state, False, "deref-undeclared-var", message, var, at=var)
+
+
+def _check_cast(state: State, instr: Deref) -> bool:
+    align_mul, offset = instr.layout.get("align_mul", 0), instr.layout.get("align_offset", 0)
+    message = "align_mul={} is neither 0 nor a power of two"
+    if validate_assert(state, not align_mul or is_power_of_two(align_mul), "deref-cast-alignment", message, align_mul):
+        message = "align_offset={} must be " + ("below align_mul={}" if align_mul else "0 when align_mul={}")
+        validate_assert(state, offset < (align_mul or 1), "deref-cast-alignment", message, offset, align_mul)
+    own, src, parent = instr.modes, instr.srcs[0], instr.parent
+    if not validate_assert(state, own, "deref-cast-mode", "a cast needs a mode, and this has none"):
+        return False
+    mixable = len(own) == 1 or all(mode in modes.GENERIC or mode not in modes.KNOWN for mode in own)
+    message = "mixes {:modes}, but only shader_temp, function_temp, shared and global may be mixed"
+    if not validate_assert(state, mixable, "deref-cast-mode", message, own):
+        return False
+    if parent is None:
+        return True
+    message = "casts to {:modes}, which shares no mode with {:at}, of {:modes}"
+    shared = not set(own).isdisjoint(parent.modes)
+    return validate_assert(state, shared, "deref-cast-mode", message, own, src, parent.modes, at=src)
+
+
+def _check_child(state: State, instr: Deref) -> bool:
+    src, dest = instr.srcs[0], instr.dest
+    parent = deref_of(state, src, "deref-parent", "the parent")
+    if parent is None:
+        return False
+    message = "says {:modes}, but its parent {:at} has {:modes}"
+    same = instr.modes == parent.modes or set(instr.modes) == set(parent.modes)
+    sound = validate_assert(state, same, "deref-child-mode", message, instr.modes, src, parent.modes, at=src)
+    pointer = src.value
+    same = dest.bit_size == pointer.bit_size and dest.num_components == pointer.num_components
+    message = "{0} is a {0:size} pointer, but its parent {1:at} is {1:size}"
+    if validate_assert(state, same or not dest.num_components, "deref-pointer-size", message, dest, src, at=src):
+        if len(instr.srcs) > 1:
+            _check_index(state, instr.srcs[1], dest)
+    else:
+        sound = False
+    if instr.kind == "struct":
+        return _check_member(state, instr, parent) and sound
+    if instr.kind == "ptr_as_array":
+        message = "pointer indexing must follow a cast or an index, but {:at} is a deref_{}"
+        follows = parent.kind in ("array", "ptr_as_array", "cast")
+        return validate_assert(state, follows, "deref-ptr-as-array", message, src, parent.kind, at=src) and sound
+    return _check_element(state, instr, parent) and sound
+
+
+def _check_index(state: State, index: Src, pointer: Def) -> None:
+    value = index.value
+    fits = value.bit_size in (pointer.bit_size, 0) and value.num_components <= 1
+    message = "an index must be a scalar of the pointer's {0:bits}, but {1:at} is {1:size}"
+    validate_assert(state, fits, "deref-index-size", message, pointer, index, at=index)
+
+
+def _check_element(state: State, instr: Deref, parent: Deref) -> bool:
+    src, whole = instr.srcs[0], parent.type
+    element = whole.element
+    if element is None:
+        message = "{:at} points to a `{}`, which cannot be indexed"
+        return is_unfamiliar(state, whole) or validate_assert(
+            state, False, "deref-array-parent", message, src, whole, at=src
+        )
+    if whole.kind == "vector":
+        allowed = any(mode in modes.VECTOR_INDEXABLE or mode not in modes.KNOWN for mode in parent.modes)
+        message = "{:at} points to a `{}`, and vectors of mode {:modes} cannot be indexed"
+        validate_assert(state, allowed, "deref-array-of-vector", message, src, whole, parent.modes, at=src)
+    message = "says `{}`, but {:at} points to a `{}`, whose elements are `{}`"
+    fits = same_type(instr.type, element)
+    return validate_assert(state, fits, "deref-element-type", message, instr.type, src, whole, element, at=src)
+
+
+def _check_member(state: State, instr: Deref, parent: Deref) -> bool:
+    src, whole = instr.srcs[0], parent.type
+    message = "{:at} points to a `{}`, which has no members"
+    if not validate_assert(state, whole.kind == "struct", "deref-struct-parent", message, src, whole, at=src):
+        return False
+    first = state.seen.setdefault((whole.name, instr.member), instr)
+    if instr.member and isinstance(first, Deref) and not same_type(first.type, instr.type):
+        message = "says that member `{}` of `{}` is a `{}`, but {:at} says `{}`"
+        args = instr.member, whole, instr.type, first.dest, first.type
+        validate_warn(state, False, "deref-member-type", message, *args, at=Src(first.dest))
+    return True
+
+
+def is_unfamiliar(state: State, kind: Type) -> bool:
+    """Whether what reads as a struct's name may be a number type of a later Mesa, such as `bf16vec4`."""
+    name = kind.bare.name
+    if name.startswith("coopmat<"):
+        return True
+    numeric = name.rstrip("0123456789").endswith(("vec", "_t")) and any(map(str.isdigit, name))
+    return kind.kind == "struct" and numeric and kind.name not in state.structs

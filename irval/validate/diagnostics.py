@@ -1,0 +1,52 @@
+"""What validation says about a shader, as plain data that can be pickled, compared and stored."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from irval.ir.source import Source, Span
+
+Severity = Literal["error", "warning"]
+Status = Literal["valid", "invalid", "truncated", "unreadable"]
+
+# Errors that say the text could not be read in full, rather than that the shader is wrong.
+READING_RULES: dict[str, Status] = {
+    "syntax": "unreadable",
+    "too-old": "unreadable",
+    "limit": "unreadable",
+    "truncated": "truncated",
+}
+_WORST_FIRST: tuple[Status, ...] = ("invalid", "unreadable", "truncated")
+
+
+class Diagnostic(NamedTuple):
+    severity: Severity
+    rule: str
+    message: str
+    line: int = 0
+    """In the user's file; 0 only for a shader that was never parsed."""
+    span: Span | None = None
+    placed: bool = True
+    """False if it belongs under no line of the dump, as Mesa's "additional errors" do."""
+
+    def moved(self, origin: Source, repeat: Source) -> Diagnostic:
+        """The same diagnostic for a dump with the same lines, somewhere else."""
+
+        def move(line: int) -> int:
+            position = origin.position(line)
+            return line + repeat.numbers[position] - origin.numbers[position]
+
+        line, span = move(self.line), self.span
+        if span is not None:
+            shift = repeat.margin(line) - origin.margin(self.line)
+            span = Span(line, span.column + shift, span.end_column + shift)
+        message = re.sub(r"(?<=\bline )\d{1,12}(?=\))", lambda number: str(move(int(number[0]))), self.message)
+        return self._replace(line=line, span=span, message=message)
+
+
+def status_of(diagnostics: Iterable[Diagnostic]) -> Status:
+    """A real fault makes a shader invalid, even if part of it could not be read."""
+    found = {READING_RULES.get(one.rule, "invalid") for one in diagnostics if one.severity == "error"}
+    return next((status for status in _WORST_FIRST if status in found), "valid")

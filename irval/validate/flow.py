@@ -1,0 +1,203 @@
+"""Control flow: the nesting is well formed, jumps are where they may be, and edges say what the nesting implies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from irval.ir import Block, CFNode, Dominance, Function, If, Jump, Loop, Unparsed, implied_successors
+from irval.ir.cfg import Edges, predecessors
+from irval.validate.state import State, validate_assert, validate_warn
+
+_GOTOS = ("goto", "goto_if")
+
+
+class Flow:
+    """The graph of one function, which `check` compares with its nesting."""
+
+    def __init__(self, state: State, function: Function) -> None:
+        self.state, self.function = state, function
+        self.nodes = list(function.nodes())
+        self.blocks = [node for node in self.nodes if isinstance(node, Block)]
+        self.all_blocks = [*self.blocks, function.end_block]
+        self.implied = implied_successors(function)
+        self.doubtful: set[Block] = set()
+        """Blocks whose `succs` are wrong or unknown. Nothing more is said about the edges that leave them."""
+        self.sound = True
+        flat = len(self.blocks) == len(self.nodes)
+        self.structured = not (flat and any(b.jump is not None and b.jump.kind in _GOTOS for b in self.blocks))
+
+    def check(self) -> None:
+        before = self.state.failures
+        self._check_nesting()
+        if not self.function.partial:
+            for block in self.blocks:
+                if block.succs != self.implied[block] or not self.structured or not block.succs:
+                    self._check_successors(block)
+            self._check_predecessors()
+        self.sound = self.state.failures == before and not self.doubtful and not self.function.partial
+        if self.sound and not self.structured:
+            self._check_order()
+
+    @cached_property
+    def implied_preds(self) -> Edges:
+        return predecessors(self.all_blocks, self.implied)
+
+    @cached_property
+    def position(self) -> dict[Block, int]:
+        return {block: position for position, block in enumerate(self.all_blocks)}
+
+    @cached_property
+    def dominance(self) -> Dominance:
+        return Dominance(self.function)
+
+    @cached_property
+    def _implied_dominance(self) -> Dominance:
+        return Dominance(self.function, self.implied)
+
+    def dominates(self, above: Block, below: Block) -> bool:
+        """Where the edges and the nesting disagree, either will do: that fault has its own error."""
+        if self.function.partial or self.dominance.dominates(above, below):
+            return True
+        return bool(self.doubtful) and self._implied_dominance.dominates(above, below)
+
+    def _check_nesting(self) -> None:
+        # Each body, its owner, whether it is in a loop, and whether it is in that loop's continue construct.
+        pending: list[tuple[Sequence[CFNode], Function | If | Loop, bool, bool]]
+        pending = [(self.function.body, self.function, False, False)]
+        while pending:
+            body, owner, in_loop, in_continue = pending.pop()
+            after_block = False
+            for node in body:
+                if isinstance(node, Block):
+                    if after_block and self.structured:
+                        self._report_adjacent(node)
+                    if isinstance(node.last, Jump):
+                        self._check_jump(node, node.last, in_loop, in_continue)
+                    after_block = True
+                    continue
+                if not after_block:
+                    self._report_missing_block(node, "a block must come before each if and loop")
+                after_block = False
+                if isinstance(node, If):
+                    pending += (
+                        (node.else_body, node, in_loop, in_continue),
+                        (node.then_body, node, in_loop, in_continue),
+                    )
+                else:
+                    pending.append((node.body, node, True, False))
+                    if node.continue_body:
+                        pending.append((node.continue_body, node, True, True))
+            if not after_block:
+                self._report_missing_block(body[-1] if body else owner, "each body must end with a block")
+
+    def _report_missing_block(self, node: CFNode | Function, message: str) -> None:
+        self.state.node = node
+        validate_assert(self.state, self.function.partial, "block-missing", message)
+        self.doubtful.update(self.blocks if not self.doubtful.issuperset(self.blocks[:1]) else ())
+
+    def _report_adjacent(self, block: Block) -> None:
+        self.state.node = block
+        message = "{} directly follows another block; without gotos, an if or a loop must stand between them"
+        previous = self.blocks[self.position[block] - 1]
+        validate_assert(
+            self.state, self.function.partial or isinstance(previous.last, Unparsed), "block-adjacent", message, block
+        )
+
+    def _check_jump(self, block: Block, jump: Jump, in_loop: bool, in_continue: bool) -> None:
+        state, kind = self.state, jump.kind
+        state.node = jump
+        if kind in _GOTOS:
+            placed = validate_assert(
+                state, not self.structured, "goto-in-structured", "a function with an if or a loop cannot have a goto"
+            )
+            for target in jump.targets:
+                known = target in self.implied or self.function.partial
+                placed &= validate_assert(state, known, "goto-target", "{} is not a block of this function", target)
+        else:
+            outside = kind in ("break", "continue") and not in_loop and not self.function.partial
+            placed = validate_assert(state, not outside, "jump-outside-loop", "this {} is not in a loop", kind)
+            message = "a continue construct may be left only by break, not by {}"
+            validate_assert(state, kind == "break" or not in_continue, "jump-in-continue", message, kind)
+        if not placed:
+            self.doubtful.add(block)
+
+    def _check_successors(self, block: Block) -> None:
+        state, stated, implied, jump = self.state, block.succs, self.implied[block], block.jump
+        if block in self.doubtful:
+            return
+        # A jump that could not be read, or that is not last, already has its error.
+        if jump is None and any(isinstance(instr, Jump | Unparsed) for instr in block):
+            self.doubtful.add(block)
+            return
+        state.node, line = block, block.succs_line
+        if jump is None and not self.structured:
+            sound = validate_assert(
+                state, False, "goto-missing", "{} must end in a jump, since the function has gotos", block, at=line
+            )
+        elif len(stated) == 2 and stated[0] is stated[1]:
+            sound = validate_assert(
+                state, False, "block-successors", "{} has {} as both of its successors", block, stated[0], at=line
+            )
+        elif stated == implied:
+            return
+        elif len(stated) == 2 and stated[:1] == implied and stated[1] in self.implied and self._may_have_second(block):
+            message = "{} lists {} as a second successor, which it never reaches"
+            sound = not validate_warn(state, False, "block-extra-successor", message, block, stated[1], at=line)
+        elif jump is not None:
+            state.node = jump
+            message = "this {} leads to {}, but the successors of {} are: {}"
+            sound = validate_assert(state, False, "jump-successor", message, jump.kind, implied, block, stated)
+        else:
+            message = "{} leads to {}, but its successors are: {}"
+            sound = validate_assert(state, False, "block-successors", message, block, implied, stated, at=line)
+        if not sound:
+            self.doubtful.add(block)
+
+    @staticmethod
+    def _may_have_second(block: Block) -> bool:
+        """Mesa looks only at the first successor of a goto, and of the last block of a loop."""
+        if block.jump is not None:
+            return block.jump.kind == "goto"
+        return isinstance(block.parent, Loop) and any(body and body[-1] is block for body in block.parent.bodies)
+
+    def _check_predecessors(self) -> None:
+        state = self.state
+        incoming: Edges = {block: [] for block in self.all_blocks}
+        for block in self.blocks:
+            for successor in block.succs:
+                if successor in incoming:
+                    incoming[successor].append(block)
+        for block, expected in incoming.items():
+            if block.preds == expected:
+                continue
+            state.node, stated, leading = block, set(block.preds), set(expected)
+            # Where the text gave no list, it was filled in from the nesting, which knows of no second successor.
+            unstated = state.shader.source is not None and not block.preds_line
+            missing = [p for p in expected if p not in stated and p not in self.doubtful]
+            missing = [p for p in missing if not unstated or block in self.implied[p]]
+            extra = [p for p in block.preds if p not in leading and p not in self.doubtful]
+            message = "{} is reached from {}, which its predecessors leave out"
+            validate_assert(state, not missing, "block-predecessors", message, block, missing, at=block.preds_line)
+            message = "the predecessors of {} include {}, which does not lead there"
+            validate_assert(state, not extra, "block-predecessors", message, block, extra, at=block.preds_line)
+        if self.blocks and (entering := [pred for pred in incoming[self.blocks[0]] if pred not in self.doubtful]):
+            start = state.node = self.blocks[0]
+            message = "nothing may lead to the first block, but {} does"
+            validate_assert(state, False, "block-start-predecessor", message, entering, at=start.preds_line)
+
+    def _check_order(self) -> None:
+        """Mesa wants the reverse post-order of a search that takes each block's first successor first."""
+        state = self.state
+        order = Dominance(self.function, {block: block.succs[::-1] for block in self.all_blocks}).order
+        order = [block for block in order if block is not self.function.end_block]
+        reached = set(order)
+        for block in self.blocks:
+            state.node = block
+            if not validate_assert(state, block in reached, "goto-block-order", "no path leads to {}", block):
+                return
+        for block, wanted in zip(self.blocks, order, strict=True):
+            state.node = block
+            message = "with gotos, blocks go in reverse post-order, which puts {:at} here, ahead of {}"
+            if not validate_assert(state, block is wanted, "goto-block-order", message, wanted, block):
+                return

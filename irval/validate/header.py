@@ -1,0 +1,49 @@
+"""The header. Mesa checks none of what it prints there, so an unknown stage or key is only a warning."""
+
+from __future__ import annotations
+
+from irval.validate.state import State, validate_warn
+
+STAGES = frozenset(
+    """
+    vertex tess_ctrl tess_eval geometry fragment compute task mesh kernel
+    raygen any_hit closest_hit miss intersection callable
+    """.split()  # noqa: SIM905
+)
+_KEYS = frozenset(
+    """
+    active_stream_mask advanced_blend_modes api_subgroup_size api_subgroup_size_draw_uniform bit_sizes_float
+    bit_sizes_int blit_sgprs_amd ccw clip_distance_array_size color0_centroid color0_interp color0_sample
+    color1_centroid color1_interp color1_sample color_is_dual_source constants cull_distance_array_size depth_layout
+    derivative_group divergence_analysis_run double_inputs dual_slot_inputs early_fragment_tests
+    first_ubo_is_default_ubo float_controls_execution_mode flrp_lowered has_transform_feedback_varyings image_buffers
+    images_used inlinable_uniform_dw_offsets inner_coverage input_primitive inputs inputs_read inputs_read_16bit
+    inputs_read_indirectly inputs_read_indirectly_16bit internal invocations io_lowered known_interpolation_qualifiers
+    label linear_varyings local_size max_primitives_out max_subgroup_size max_vertices_out min_subgroup_size
+    ms_cross_invocation_output_access msaa_images name needs_all_helper_invocations needs_coarse_quad_helper_invocations
+    needs_edge_flag needs_full_quad_helper_invocations needs_quad_helper_invocations next_stage num_abos num_images
+    num_inlinable_uniforms num_ssbos num_textures num_ubos nv origin_upper_left output_primitive outputs
+    outputs_accessed_indirectly outputs_accessed_indirectly_16bit outputs_read outputs_read_16bit outputs_written
+    outputs_written_16bit patch_inputs_read patch_inputs_read_indirectly patch_outputs_accessed_indirectly
+    patch_outputs_read patch_outputs_written per_primitive_inputs per_primitive_outputs per_view_outputs
+    perspective_varyings pixel_center_integer pixel_interlock_ordered pixel_interlock_unordered point_mode
+    post_depth_coverage prev_stage primitive_mode primitive_type ptr_size ray_queries require_full_quads
+    sample_interlock_ordered sample_interlock_unordered samplers_used scratch separate_shader shared shared_size
+    source_blake3 source_sha1 spacing stage subgroup_size system_values_read task_payload_size
+    tcs_cross_invocation_inputs_read tcs_cross_invocation_outputs_read tcs_same_invocation_inputs_read tcs_vertices_out
+    textures_used textures_used_by_txf ubos uniforms untyped_color_outputs user_data_components_amd uses_demote
+    uses_discard uses_end_primitive uses_fbfetch_output uses_fddx_fddy uses_resource_info_query uses_sample_qualifier
+    uses_sample_shading uses_texture_gather uses_wide_subgroup_intrinsics vertices_in vertices_out window_space_position
+    workgroup_size workgroup_size_hint writes_memory xfb_stride
+    """.split()  # noqa: SIM905
+)
+
+
+def check_header(state: State) -> None:
+    shader = state.shader
+    known = shader.stage is None or shader.stage in STAGES
+    validate_warn(state, known, "unknown-stage", "`{}` is not a known stage", shader.stage)
+    lines = {} if shader.source is None else shader.source.header_lines
+    for key in shader.info:
+        known = key.replace(" ", "_").replace("-", "_") in _KEYS
+        validate_warn(state, known, "unknown-header-key", "`{}` is not a known header key", key, at=lines.get(key))

@@ -1,0 +1,115 @@
+"""Lowered memory access: alignment, whole bytes, UBO ranges, and the formats that image atomics work on."""
+
+from __future__ import annotations
+
+from irval.ir import Def, Deref, Intrinsic, Src, Variable
+from irval.ir.indices import channels_text, flag_set, int_index, mask_channels
+from irval.validate.derefs import is_power_of_two
+from irval.validate.state import State, validate_assert
+
+_FLOAT_ATOMICS = frozenset({"fadd", "fmin", "fmax", "fcmpxchg"})
+_INTEGER_ATOMICS = frozenset(
+    {
+        "iadd",
+        "imin",
+        "umin",
+        "imax",
+        "umax",
+        "iand",
+        "ior",
+        "ixor",
+        "xchg",
+        "cmpxchg",
+        "inc_wrap",
+        "dec_wrap",
+        "ordered_add",
+    }
+)
+# Each format that atomics work on: its bit size, and the operations that it allows.
+_ATOMIC_FORMATS = {
+    "r16_float": (16, frozenset({"fmin", "fmax"})),
+    "r32_float": (32, _FLOAT_ATOMICS | {"xchg"}),
+    "r64_float": (64, frozenset({"fmin", "fmax"})),
+    "r32_uint": (32, _INTEGER_ATOMICS),
+    "r32_sint": (32, _INTEGER_ATOMICS),
+    "r64_uint": (64, _INTEGER_ATOMICS),
+    "r64_sint": (64, _INTEGER_ATOMICS),
+}
+OLD_ATOMICS = {
+    **{name: name for name in ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax")},
+    **{"add": "iadd", "and": "iand", "or": "ior", "xor": "ixor", "exchange": "xchg", "comp_swap": "cmpxchg"},
+}
+"""Before Mesa 23.2, the operation was the end of the intrinsic's name."""
+
+
+def check_alignment(state: State, instr: Intrinsic) -> None:
+    align_mul, offset = instr.indices.get("align_mul"), int_index(instr, "align_offset")
+    if isinstance(align_mul, int) and validate_assert(
+        state, is_power_of_two(align_mul), "memory-alignment", "align_mul={} is not a power of two", align_mul
+    ):
+        message = "align_offset={} must be below align_mul={}"
+        validate_assert(state, 0 <= offset < align_mul, "memory-alignment", message, offset, align_mul)
+
+
+def check_whole_bytes(state: State, instr: Intrinsic) -> None:
+    part: Src | Def = instr.srcs[0] if instr.dest is None else instr.dest
+    size = (part.value if isinstance(part, Src) else part).bit_size
+    message = "@{0} moves at least a byte, but {1:at} has {1:bits}"
+    validate_assert(state, not 0 < size < 8, "memory-bit-size", message, instr.op, part, at=part)
+
+
+def check_ubo_range(state: State, instr: Intrinsic) -> None:
+    message = "range=0 says that nothing is read; an unknown range is range=-1"
+    validate_assert(state, instr.indices.get("range") != 0, "ubo-range", message)
+
+
+def check_ubo_vec4(state: State, instr: Intrinsic) -> None:
+    if (dest := instr.dest) is not None:
+        first = int_index(instr, "component")
+        end = (first + dest.num_components) * (dest.bit_size // 8)
+        message = "{0:width} of {0:bits} from component={1} would end at byte {2} of a 16-byte slot"
+        validate_assert(state, end <= 16, "ubo-vec4-overflow", message, dest, first, end)
+
+
+def check_formatted_store(state: State, instr: Intrinsic) -> None:
+    width = instr.srcs[0].value.num_components
+    if "uses-format-amd" in flag_set(instr.indices.get("access")) and 0 < width <= 16:
+        whole = (1 << width) - 1
+        mask = int_index(instr, "write_mask", whole)
+        message = "a formatted store writes all of {0}, which has {0:width}, but wrmask={1}"
+        shown = channels_text(mask_channels(mask), width)
+        validate_assert(state, mask & whole == whole, "buffer-format-mask", message, instr.srcs[0], shown)
+
+
+def check_image_atomic(state: State, instr: Intrinsic) -> None:
+    image_format, owner = instr.indices.get("format"), None
+    if image_format == "none" and instr.op.startswith("image_deref"):
+        owner = _variable(state, instr.srcs[0].value)
+        image_format = None if owner is None else owner.image_format
+    if not isinstance(image_format, str) or instr.dest is None:
+        return
+    whose = "the format is {0}" if owner is None else "{1:at} has format {0}"
+    rule = "image-atomic-format"
+    message = whose + ", but atomics need one channel of 32 or 64 bits, or r16_float"
+    if not validate_assert(state, image_format in _ATOMIC_FORMATS, rule, message, image_format, owner, at=owner):
+        return
+    size, allowed = _ATOMIC_FORMATS[image_format]
+    op = instr.indices.get("atomic_op") or OLD_ATOMICS.get(instr.op.partition("atomic_")[2])
+    if op in _FLOAT_ATOMICS or op in _INTEGER_ATOMICS:
+        message = whose + ", which does not allow {2}"
+        validate_assert(state, op in allowed, rule, message, image_format, owner, op, at=owner)
+    message = whose + ", so the result has {2} bits, but {3} has {3:bits}"
+    args = image_format, owner, size, instr.dest
+    validate_assert(state, instr.dest.bit_size == size, "image-atomic-bit-size", message, *args, at=owner or instr.dest)
+
+
+def _variable(state: State, pointer: Def) -> Variable | None:
+    """The declared image that a chain of array derefs starts from. A cast or a struct hides the format."""
+    deref = pointer.instr
+    for _ in range(64):  # A broken chain may be a cycle.
+        if not isinstance(deref, Deref) or deref.dest in state.suspect or deref.kind not in ("var", "array"):
+            break
+        if deref.var is not None:
+            return deref.var if deref.var in state.in_scope and deref.var.type.without_array.kind == "image" else None
+        deref = deref.parent
+    return None

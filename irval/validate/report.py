@@ -1,0 +1,157 @@
+"""The outcome of validation: findings on nodes become diagnostics on lines, the user's own or the printer's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+
+from irval.errors import InputError, IrvalError
+from irval.ir import Block, Function, If, Instr, Loop, Register, Shader, Source, Span, Variable
+from irval.parse import locate, parse_source
+from irval.print import to_lines, to_text
+from irval.validate.diagnostics import Diagnostic, Status, status_of
+from irval.validate.render import Listing, Note, source_listing
+from irval.validate.state import Finding, Node
+
+_LOCATABLE = (Instr, Variable, Block, If, Loop, Function, Register)
+
+
+class Report:
+    """What is wrong with one shader. Later edits to the shader do not change it."""
+
+    def __init__(self, shader: Shader, entries: Sequence[tuple[Node, Diagnostic]], listing: Listing) -> None:
+        self.shader = shader
+        self.diagnostics = [diagnostic for _, diagnostic in entries]
+        """In line order."""
+        self.by_object: dict[Node, list[Diagnostic]] = {}
+        """Under the instruction, variable, block or other node at fault. Problems of the text are the shader's."""
+        for node, diagnostic in entries:
+            self.by_object.setdefault(node, []).append(diagnostic)
+        self.status: Status = status_of(self.diagnostics)
+        self._listing = listing
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [one for one in self.diagnostics if one.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [one for one in self.diagnostics if one.severity == "warning"]
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "valid"
+
+    def annotated(
+        self, *, label: str | None = None, color: bool = False, context: int | None = None, title: str | None = None
+    ) -> str:
+        """The dump with each diagnostic in place, as `annotate` gives it; only the verdict if there are none."""
+        return self._listing.render(label, color, context, title)
+
+    def raise_if_failed(self, label: str | None = None, context: int | None = None) -> None:
+        """Raise `ValidationError` unless the shader is valid. `label` names the pass that made it."""
+        if not self.ok:
+            raise ValidationError(self.annotated(label=label, context=context).removesuffix("\n"), self)
+
+    def __repr__(self) -> str:
+        return f"<report {self.status}: {', '.join(one.rule for one in self.diagnostics[:8]) or 'nothing found'}>"
+
+
+class ValidationError(IrvalError):
+    """A shader is not valid. The message is its annotated dump."""
+
+    def __init__(self, dump: str, report: Report | None = None) -> None:
+        super().__init__(dump)
+        self.report = report
+        """None once the error has crossed to another process."""
+        if report is not None and report.status != "invalid":
+            self.exit_status = InputError.exit_status
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args, {"exit_status": self.exit_status}
+
+
+def report_findings(shader: Shader, findings: Iterable[Finding], *, edited: bool | None = None) -> Report:
+    """Make a report of anyone's findings. `edited` is as for `validate`."""
+    findings = list(findings)
+    source = shader.source
+    if not findings:
+        return bare_report(shader, findings)
+    if source is not None and not (_differs(shader, source) if edited is None else edited):
+        entries = _in_line_order((one.node, _diagnostic(shader, one, _span(source, one))) for one in findings)
+        return Report(shader, entries, source_listing(source, (diagnostic for _, diagnostic in entries)))
+    printed = to_lines(shader)
+    positions = {node: position for position, (node, _) in reversed(list(enumerate(printed))) if node is not None}
+    findings.sort(key=lambda one: positions.get(one.node, len(printed)))
+    return _printed_report(shader, findings, [text for _, text in printed], positions)
+
+
+def bare_report(shader: Shader, findings: Sequence[Finding]) -> Report:
+    """A report that shows no lines, for a shader with nothing wrong or one too broken to print."""
+    return _printed_report(shader, findings, [], {})
+
+
+def _printed_report(
+    shader: Shader, findings: Sequence[Finding], lines: list[str], positions: dict[object, int]
+) -> Report:
+    entries = [(one.node, _diagnostic(shader, one, None)) for one in findings]
+    # The listing cites a line of the user's file only for what really came from it.
+    notes = [
+        Note(diagnostic._replace(line=_own_line(one)), positions.get(one.node))
+        for one, (_, diagnostic) in zip(findings, entries, strict=True)
+    ]
+    path = "" if shader.source is None else shader.source.path
+    return Report(shader, _in_line_order(entries), Listing(path, None, lines, notes))
+
+
+def _in_line_order(entries: Iterable[tuple[Node, Diagnostic]]) -> list[tuple[Node, Diagnostic]]:
+    return sorted(entries, key=lambda entry: entry[1].line)
+
+
+def _differs(shader: Shader, source: Source) -> bool:
+    """Whether the shader no longer says what its text does."""
+    untouched = copy(source)
+    untouched.problems, untouched.header_lines = list(source.problems), {}
+    return to_text(parse_source(untouched)) != to_text(shader)
+
+
+def _own_line(finding: Finding) -> int:
+    at, node = finding.at, finding.node
+    if isinstance(at, Span):
+        return at.line
+    if isinstance(at, int) and at:
+        return at
+    if isinstance(node, Function):
+        return node.line or node.impl_line
+    return 0 if isinstance(node, Shader) else node.line
+
+
+def _diagnostic(shader: Shader, finding: Finding, span: Span | None) -> Diagnostic:
+    line = _own_line(finding)
+    if not line and shader.source is not None:
+        line = _nearest_line(finding.node) or shader.source.line
+    return Diagnostic(finding.severity, finding.rule, finding.message, line, span, finding.placed)
+
+
+def _nearest_line(node: Node) -> int:
+    """For a node that the text does not show, the line of what holds it."""
+    block = node.block if isinstance(node, Instr) else node
+    if not isinstance(block, Block):
+        return 0
+    owner = block.parent
+    return block.line or (owner.impl_line if isinstance(owner, Function) else owner.line if owner else 0)
+
+
+def _span(source: Source, finding: Finding) -> Span | None:
+    """The columns of the part at fault, or else of the node, provided that they are on the finding's line."""
+    at, node = finding.at, finding.node
+    if isinstance(at, Span):
+        return at
+    line = _own_line(finding)
+    if not line or not isinstance(node, _LOCATABLE):
+        return None
+    for part in (node,) if at is None or isinstance(at, int | Variable) else (at, node):
+        span = locate(source, part)
+        if span is not None and span.line == line:
+            return span
+    return None

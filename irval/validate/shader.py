@@ -1,0 +1,106 @@
+"""Validation from start to finish: the problems of the text, the header, the variables, then each function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from irval.ir import Block, Function, Shader, number_new
+from irval.ir.signatures import SIGNATURES, Signatures
+from irval.validate.body import Body
+from irval.validate.calls import check_preamble
+from irval.validate.diagnostics import READING_RULES, Severity
+from irval.validate.header import check_header
+from irval.validate.links import check_links
+from irval.validate.registers import check_register_declarations
+from irval.validate.report import Report, bare_report, report_findings
+from irval.validate.state import Check, Finding, Node, State, validate_assert
+from irval.validate.variables import check_variables
+
+# What Python raises on a field of the wrong type, such as a source whose value is None.
+_MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
+
+
+def validate(
+    shader: Shader,
+    *,
+    strict: bool = False,
+    ignore: Iterable[str] = (),
+    signatures: Signatures = SIGNATURES,
+    checks: Iterable[Check] = (),
+    edited: bool | None = None,
+) -> Report:
+    """Check a shader against every rule. However broken it is, the answer is a report.
+
+    `strict` makes warnings errors, and `ignore` drops rules by id. Each of `checks` is called as `check(state, node)`
+    for the shader and for every variable, function, block, if, loop and instruction.
+
+    `edited` says whether the shader has changed since it was parsed. If it has, the report shows it as it is now;
+    if not, the report shows the user's own lines. False also skips the links that only an edit can break. The
+    default finds out, by reading the text again whenever there is something to report.
+    """
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    state = State(shader, signatures, strict, ignored - READING_RULES.keys())
+    for problem in () if shader.source is None else shader.source.problems:
+        severity: Severity = "warning" if problem.kind == "foreign-line" else "error"
+        state.file(Finding(shader, problem.kind, problem.message, problem.span, severity, problem.placed))
+    try:
+        walkable = edited is False or _check_all_links(state)
+        if walkable:
+            _check_shader(state)
+    except _MALFORMED as error:
+        message = "a field here holds what the IR does not allow, so checking stopped ({}: {})"
+        walkable = validate_assert(state, False, "ir-malformed", message, type(error).__name__, error)
+    if not walkable:
+        return bare_report(shader, state.findings())
+    _run_checks(state, list(checks))
+    return report_findings(shader, state.findings(), edited=edited)
+
+
+def _check_all_links(state: State) -> bool:
+    walkable = True
+    for function in state.shader.impls:
+        state.function = function
+        if check_links(state, function):
+            number_new(function)
+        else:
+            walkable = False
+    return walkable
+
+
+def _check_shader(state: State) -> None:
+    shader = state.node = state.shader
+    state.function = None
+    check_header(state)
+    check_variables(state, shader.variables)
+    state.in_scope = set(shader.variables)
+    for function in shader.impls:
+        state.node = state.function = function
+        check_preamble(state, function)
+        check_variables(state, function.variables)
+        check_register_declarations(state, function)
+        own = set(function.variables) - state.in_scope
+        state.in_scope |= own
+        Body(state, function).check()
+        state.in_scope -= own
+
+
+def _run_checks(state: State, checks: Sequence[Check]) -> None:
+    if not checks:
+        return
+    state.suspect.clear()  # The user's rules are not echoes of ours.
+    for state.function, state.block, state.node in _nodes(state.shader):
+        for check in checks:
+            check(state, state.node)
+
+
+def _nodes(shader: Shader) -> Iterator[tuple[Function | None, Block | None, Node]]:
+    """Every node in printed order, after the function and the block that hold it."""
+    yield None, None, shader
+    yield from ((None, None, var) for var in shader.variables)
+    for function in shader.functions:
+        yield function, None, function
+        yield from ((function, None, var) for var in function.variables)
+        for node in function.nodes():
+            block = node if isinstance(node, Block) else None
+            yield function, block, node
+            yield from ((function, block, instr) for instr in block or ())

@@ -1,0 +1,169 @@
+"""Where the walk stands and what it has found, and `validate_assert`, through which every check reports.
+
+Two things keep one fault from flooding a dump. A value that has been found wrong is *suspect*, and its users are not
+blamed for it. And when many users fail on one value or variable, the first few are shown and the rest are counted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Span, Src, Variable
+from irval.ir.signatures import Signatures
+from irval.text import plural
+from irval.validate.diagnostics import Severity
+from irval.validate.versions import NEW_SYNTAX, dump_version, leniency
+from irval.validate.wording import Wording
+
+Node: TypeAlias = Shader | Function | Variable | Register | Block | If | Loop | Instr
+Part: TypeAlias = Src | Def | Variable | Span | int | None
+"""What in a node is at fault: a source, the result, the variable named, or a place or line in the file."""
+
+_MOST_SHOWN = 3
+# The fault lies with the value or variable itself, so a second mention would add nothing.
+_SHOWN_ONCE = frozenset({"ssa-undefined", "ssa-removed", "deref-undeclared-var", "register-undeclared"})
+
+
+class Finding(NamedTuple):
+    """A failed check, tied to the node that failed it."""
+
+    node: Node
+    rule: str
+    message: str
+    at: Part = None
+    severity: Severity = "error"
+    placed: bool = True
+
+
+class _Echoes:
+    """The findings that blame one value or variable."""
+
+    def __init__(self) -> None:
+        self.shown: list[int] = []
+        self.hidden: dict[Node, None] = {}
+
+
+class State:
+    """What a check may know. `node` is being checked; `function` and `block` hold it, where there are such."""
+
+    def __init__(self, shader: Shader, signatures: Signatures, strict: bool, ignore: Collection[str]) -> None:
+        self.shader = shader
+        self.signatures = signatures
+        self.function: Function | None = None
+        self.block: Block | None = None
+        self.node: Node = shader
+        self.version = dump_version(shader)
+        self.functions = set(shader.functions)
+        self.in_scope: set[Variable] = set()
+        self.suspect: set[Def | Variable] = set()
+        self.passed: set[object] = set()
+        """Shapes of instruction that need no second look."""
+        self.failures = 0
+        """How many checks have failed, reported or not."""
+        problems = () if shader.source is None else shader.source.problems
+        self.misread = any(problem.kind == "syntax" for problem in problems)
+        """Whether a line was lost, which may have declared what seems to be missing."""
+        self.seen: dict[object, Instr] = {}
+        """The first instruction to show each fact that the text states only by example, such as a member's type."""
+        self._strict, self._ignore = strict, ignore
+        self._wording = Wording(old_syntax=self.version < NEW_SYNTAX)
+        self._findings: list[Finding] = []
+        self._echoes: dict[tuple[Def | Variable, str], _Echoes] = {}
+
+    @cached_property
+    def structs(self) -> set[str]:
+        """The names of the types that have members. Mesa prints a struct, like a subroutine, as a bare name."""
+        derefs = (i for f in self.shader.impls for i in f.instructions() if isinstance(i, Deref) and i.kind == "struct")
+        return {parent.type.name for deref in derefs if (parent := deref.parent) is not None}
+
+    def file(self, finding: Finding) -> None:
+        if finding.rule not in self._ignore:
+            self._findings.append(finding._replace(severity="error") if self._strict else finding)
+
+    def fail(self, rule: str, message: str, args: tuple[object, ...], at: Part, severity: Severity) -> None:
+        self.failures += 1
+        if rule in self._ignore:
+            return
+        if severity == "error" and (excuse := leniency(rule, self.version)):
+            severity = "warning"
+        else:
+            excuse = ""
+        cause = at.value if isinstance(at, Src) else at if isinstance(at, Variable) else None
+        if cause is not None and self._is_echo(cause, rule, severity):
+            return
+        if isinstance(at, Def) and severity == "error":
+            self.suspect.add(at)
+        text = self._wording.vformat(message, args, {}) if args else message
+        self.file(Finding(self.node, rule, text + excuse, at, severity))
+
+    def _is_echo(self, cause: Def | Variable, rule: str, severity: Severity) -> bool:
+        if cause in self.suspect:
+            return True
+        once = rule in _SHOWN_ONCE
+        echoes = self._echoes.setdefault((cause, rule if once else severity), _Echoes())
+        last = self._findings[echoes.shown[-1]] if echoes.shown else None
+        if last is not None and last.node is self.node:
+            return last.rule == rule  # As in `fmul %1, %1`.
+        if len(echoes.shown) < (1 if once else _MOST_SHOWN):
+            echoes.shown.append(len(self._findings))
+            return False
+        echoes.hidden[self.node] = None
+        return True
+
+    def trial(self) -> Trial:
+        return Trial(self)
+
+    def findings(self) -> list[Finding]:
+        """All that was found, with a count of the echoes that were left out."""
+        findings = list(self._findings)
+        for (cause, _), echoes in self._echoes.items():
+            if echoes.hidden:
+                last, count = findings[echoes.shown[-1]], plural(len(echoes.hidden), "more use")
+                tail = self._wording.format("; not shown: {} of {}", count, cause)
+                findings[echoes.shown[-1]] = last._replace(message=last.message + tail)
+        return findings
+
+
+class Trial(State):
+    """A state that only notes which rules fail, for trying a check out."""
+
+    def __init__(self, state: State) -> None:
+        vars(self).update(vars(state), failures=0, suspect=set())
+        self.errors: list[str] = []
+
+    def fail(self, rule: str, message: str, args: tuple[object, ...], at: Part, severity: Severity) -> None:
+        self.failures += 1
+        if severity == "error":
+            self.errors.append(rule)
+
+
+Check: TypeAlias = Callable[[State, Node], object]
+
+
+def validate_assert(
+    state: State,
+    condition: object,
+    rule: str,
+    message: str,
+    *args: object,
+    at: Part = None,
+    severity: Severity = "error",
+) -> bool:
+    """File a failure under the current node unless `condition` holds, and return whether it does. Never raises.
+
+    With `args`, `message` is a format string, filled in only on failure. `at` is the source or result to underline.
+    """
+    if condition:
+        return True
+    state.fail(rule, message, args, at, severity)
+    return False
+
+
+def validate_warn(state: State, condition: object, rule: str, message: str, *args: object, at: Part = None) -> bool:
+    """`validate_assert` for what Mesa lets pass, or what the text only suggests."""
+    if condition:
+        return True
+    state.fail(rule, message, args, at, "warning")
+    return False

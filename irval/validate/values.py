@@ -1,0 +1,35 @@
+"""The sizes that a value can have, and constants that fit theirs."""
+
+from __future__ import annotations
+
+from irval.ir import Const, Def
+from irval.validate.state import State, validate_assert, validate_warn
+
+BIT_SIZES = frozenset({1, 8, 16, 32, 64})
+WIDTHS = frozenset({1, 2, 3, 4, 5, 8, 16})
+
+
+def check_size(state: State, value: Def) -> None:
+    if not value.bit_size and value.instr is not None and value.instr.line:
+        return  # The text did not give one, and the parser has said so.
+    message = "{} must have 1 to 5, 8 or 16 components, not {}"
+    width = value.num_components
+    validate_assert(state, width in WIDTHS, "ssa-component-count", message, value, width or "`??`", at=value)
+    if not isinstance(value.instr, Const):
+        message = "{0} has {0:bits}, but values have 1, 8, 16, 32 or 64"
+        validate_warn(state, value.bit_size in BIT_SIZES, "ssa-bit-size", message, value, at=value)
+
+
+def check_const(state: State, instr: Const) -> None:
+    dest, values = instr.dest, instr.values
+    size = dest.bit_size
+    message = "{0} has {0:bits}, but constants have 1, 8, 16, 32 or 64"
+    if not validate_assert(state, size in BIT_SIZES, "const-size", message, dest, at=dest):
+        return
+    if dest.num_components != len(values) and dest.num_components in WIDTHS:
+        message = "{0} has {0:width}, but is given {1:#value}"
+        validate_assert(state, False, "const-size", message, dest, len(values), at=dest)
+    for value in values:
+        if value >> size:
+            validate_assert(state, False, "const-size", "{0:#x} is not an unsigned number of {1:bits}", value, dest)
+            break

@@ -1,0 +1,69 @@
+"""Which Mesa printed a dump, as far as the text tells, and the rules that this Mesa would not have enforced."""
+
+from __future__ import annotations
+
+import re
+
+from irval.ir import Shader
+from irval.ir.signatures import Version
+
+RAW_INDICES: Version = (21, 2)
+"""Stands for Mesa 19 to 21."""
+REGISTERS: Version = (22, 3)
+"""Mesa 22 to 23.1."""
+NEW_SYNTAX: Version = (23, 3)
+"""Mesa 23.2 to 24."""
+REFERENCE: Version = (25, 0)
+"""The Mesa whose validator the rules follow. Hand-written text and shaders built in memory count as its."""
+LATER: Version = (26, 2)
+"""Mesa 25.3 and on."""
+
+# The earliest of the versions above that is known to enforce a rule.
+_SINCE = {
+    "alu-find-msb-size": NEW_SYNTAX,
+    "goto-block-order": REFERENCE,
+    "io-output-narrow": REFERENCE,
+    "io-output-type": REFERENCE,
+    "io-flag-stage": REFERENCE,
+    "barycentric-interp-mode": REFERENCE,
+    "buffer-format-mask": NEW_SYNTAX,
+    "tex-fetch-kind": NEW_SYNTAX,
+    "image-atomic-format": REGISTERS,
+    "image-atomic-bit-size": REGISTERS,
+    "tex-dest-type": REGISTERS,
+    "alu-src-count": REGISTERS,
+    "intrinsic-src-count": REGISTERS,
+}
+# Later versions may give an operation operands that our tables have not seen.
+_UNTIL = {"alu-src-count": REFERENCE, "intrinsic-src-count": REFERENCE}
+
+
+def dump_version(shader: Shader) -> Version:
+    """One of the five versions above."""
+    info = shader.info
+    if _has_old_syntax(shader):
+        return REGISTERS if "source_sha1" in info or not info else RAW_INDICES
+    if "max_subgroup_size" in info or "min_subgroup_size" in info:
+        return LATER
+    return NEW_SYNTAX if "stage" in info or "source_sha1" in info else REFERENCE
+
+
+def _has_old_syntax(shader: Shader) -> bool:
+    """Judged by how the first result, or the first block's label, is spelled."""
+    source = shader.source
+    if source is None or not source.lines:
+        return False
+    start = next((source.position(f.impl_line) for f in shader.functions if f.impl_line), len(source.lines))
+    for line in source.lines[start + 1 : start + 2000]:
+        if found := re.match(r"\s*(?:(vec\d+ |decl_reg |block block_)|block b\d|[^=/]*%\d)", line):
+            return found[1] is not None
+    return False
+
+
+def leniency(rule: str, version: Version) -> str:
+    """Words to add to a failure that the dump's own Mesa may have accepted; empty if it would not have."""
+    if version < _SINCE.get(rule, ()):
+        return " (a Mesa as old as this dump's may allow it)"
+    if version > _UNTIL.get(rule, version):
+        return " (a Mesa as new as this dump's may allow it)"
+    return ""
