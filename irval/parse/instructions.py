@@ -33,7 +33,10 @@ def _srcs(makers: list[MakeDef], to: Assembler, parts: list[str]) -> list[Src]:
 
 
 def alu(holes: Holes, result: Node, opcode: Token, marks: Node, sources: Node, comment: Token | None) -> Step:
-    op, fp_math = str(opcode), "" if comment is None else comment[2:].strip()
+    op, fp_math = (
+        str(opcode),
+        "" if comment is None else "".join(comment[2:].split()).replace(",preserve", ", preserve"),
+    )
     flags = frozenset("exact" if mark == "!" else mark[1:] for mark in marks.children)
     forms = [
         (source.children[1], operands.swizzle(source.children[2]), bool(source.children[0]), source.data == "abs_src")
@@ -105,7 +108,7 @@ def _number_bits(token: Token, bit_size: int) -> int:
     try:
         return int.from_bytes(struct.pack(_FLOAT_FORMATS[bit_size], float(token)), "little")
     except (KeyError, OverflowError):
-        raise LineError.at(token, f"{token[:60]} is not a {bit_size}-bit float") from None
+        raise LineError.at(token, f"{token[:60]} is not a float of {bit_size} bits") from None
 
 
 def undef(holes: Holes, result: Node, _keyword: Token) -> Step:

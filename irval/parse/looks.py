@@ -13,7 +13,7 @@ BLOCK = re.compile(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
 JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
 DECLARATION = re.compile(r"\s*decl_\w")
 RESULT = re.compile(
-    rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE})(?:%|ssa_)[0-9]"
+    rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?)(?:%|ssa_)[0-9]"
 )
 COMMENT = re.compile(r"\s*(?://|/\*)")
 EDGES = re.compile(r"\s*/[/*]\s*(?:preds|succs)\s*:")

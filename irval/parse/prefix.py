@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from irval.parse import looks
 
 _PIECE = re.compile(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
-_SNAKE_CASE_FIELD = re.compile(r"\s*(?:name|[a-z0-9]+(?:[_-][a-z0-9]+)+): ")
+_SURE_FIELD = re.compile(
+    r"\s*(?:name|label|inputs|outputs|uniforms|ubos|shared|scratch|constants|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
+)
 
 
 class Prefix:
@@ -52,7 +54,7 @@ def _starts_as_nir(text: str) -> bool:
     return bool(
         looks.STATEMENT.match(text)
         or looks.CLOSES.match(text)
-        or _SNAKE_CASE_FIELD.match(text)
+        or _SURE_FIELD.match(text)
         or looks.ADDITIONAL_ERRORS.match(text)
         or looks.mesa_error_start(text.lstrip()) == 0
     )

@@ -21,6 +21,7 @@ Row = tuple[int, str]
 
 _HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
 _IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
+_FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
 _FUNCTION = re.compile(r"\s*decl_(?:function|overload)\s+([^\s(]+)")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff|\u200b")
 _BANNER = re.compile(r"NIR validation failed (?:after (\S+)|with [0-9]+ errors|(.+))")
@@ -177,7 +178,10 @@ class _Scanner:
         dump.take_outer_lines(self.gap)
         dump.add(*row, min(dump.prefix.end(row[1]) or 0, found.start()) if dump.prefix else 0)
         dump.implemented.add(name)
-        self.gap = []
+        self.gap, self.unread = [], next(self.rows, None)
+        # A selection that starts at `impl` has lost that line's prefix, but not the next one's.
+        if self.unread and not dump.prefix and (block := self.landmark(_FIRST_BLOCK, self.unread[1])):
+            dump.prefix = Prefix(self.unread[1][: block.start()])
         self.read_body(dump, name)
         if dump.missing:
             yield from self.finish()
@@ -262,15 +266,18 @@ class _Scanner:
                 if _FUNCTION.match(dump.lines[-1]) and "(entrypoint)" in dump.lines[-1]:
                     dump.missing = "the entry point is declared, but its `impl` is missing"
             self.gap = [row for row in self.gap[-_LOOK_BACK:] if row[0] > dump.numbers[-1]]
-            # Rust has `impl` blocks too.
-            if dump.has_header or any(
-                looks.is_nir(line) and "impl" not in line and "}" not in line for line in dump.lines
-            ):
+            if dump.has_header or _holds_nir(dump.lines):
                 yield dump.source(self.path)
         del self.gap[:-_LOOK_BACK]
 
 
 _CUT_STATEMENT = re.compile(rf"{looks.STATEMENT.pattern}|.*(?:%|ssa_)[0-9]")
+
+
+def _holds_nir(lines: list[str]) -> bool:
+    """Rust has `impl` blocks too."""
+    inner = [line for line in lines if line.strip() not in ("", "}") and not _IMPL.match(line.lstrip())]
+    return any(map(looks.is_nir, inner)) or all(map(looks.COMMENT.match, inner))
 
 
 def _prepend(row: Row, rows: Iterator[Row]) -> Iterator[Row]:

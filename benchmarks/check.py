@@ -1,0 +1,72 @@
+"""`irval check` against other validators on the same program, and how it starts up and scales.
+
+    python benchmarks/check.py TWIN_PROGRAM [DUMPS]
+
+TWIN_PROGRAM is a script that, called with N and a folder, writes one program of N instructions there as twin.nir,
+twin.mlir, twin.ll and twin.spvasm. DUMPS is a folder of real logs. Needs xdsl-opt, spirv-as, spirv-val and llvm-as.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import IRVAL, measure, report
+
+SMALL_SHADER = Path(__file__).parent.parent / "examples" / "valid.nir"
+
+
+def against_peers(folder: Path) -> None:
+    ours = measure([IRVAL, "check", "twin.nir"], runs=7, cwd=folder).seconds
+    xdsl = measure(["xdsl-opt", "twin.mlir"], runs=1, cwd=folder).seconds
+    spirv = sum(
+        measure(command, runs=7, cwd=folder).seconds
+        for command in (["spirv-as", "twin.spvasm", "-o", "twin.spv"], ["spirv-val", "twin.spv"])
+    )
+    llvm = measure(["llvm-as", "twin.ll"], runs=7, cwd=folder).seconds
+    report("50,000 instructions, seconds", ours)
+    report("  times faster than xdsl-opt", xdsl / ours, at_least=20)
+    report("  times the time of spirv-as and spirv-val", ours / spirv, at_most=2.5)
+    report("  times the time of llvm-as", ours / llvm)
+
+
+def scaling(small: Path, large: Path) -> None:
+    few, many = (measure([IRVAL, "check", folder / "twin.nir"]) for folder in (small, large))
+    report("500,000 instructions, times the time of 50,000", many.seconds / few.seconds, at_most=13)
+    report("  peak memory, MB", many.megabytes, at_most=700)
+
+
+def start_up() -> None:
+    ours = measure([IRVAL, "check", SMALL_SHADER], runs=20).seconds
+    imports = measure([sys.executable, "-c", "import lark, attrs"], runs=20).seconds
+    report("a small shader, seconds", ours)
+    report("  times the time of importing lark and attrs", ours / imports, at_most=2.5)
+
+
+def real_logs(folder: Path) -> None:
+    logs = sorted(folder.rglob("*.log"))
+    texts = [log.read_bytes() for log in logs]
+    seconds = measure([IRVAL, "check", "-j", "1", *logs]).seconds
+    report("real logs on one core, lines a second", sum(text.count(b"\n") for text in texts) / seconds)
+    report("  shaders a second", sum(text.count(b"shader: MESA_SHADER_") for text in texts) / seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("twin_program", type=Path)
+    parser.add_argument("dumps", type=Path, nargs="?")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = Path(scratch, "50000"), Path(scratch, "500000")
+        for folder in (small, large):
+            subprocess.run([sys.executable, args.twin_program, folder.name, folder], check=True)
+        start_up()
+        against_peers(small)
+        scaling(small, large)
+    if args.dumps:
+        real_logs(args.dumps)
+
+
+if __name__ == "__main__":
+    main()
