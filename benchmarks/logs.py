@@ -1,0 +1,92 @@
+"""How `irval check` scales with the size of a per-pass log, and with a second core.
+
+python benchmarks/logs.py [--megabytes 200]
+"""
+
+import argparse
+import random
+import tempfile
+from pathlib import Path
+
+from measure import IRVAL, measure, report
+
+PASSES = ["nir_copy_prop", "nir_opt_dce", "nir_opt_cse", "nir_opt_algebraic", "nir_opt_constant_folding"]
+OPCODES = ["iadd", "imul", "iand", "ior", "ixor", "imax", "umin", "ishl"]
+REPEATED = 0.05  # The share of dumps that are the same as the one before.
+
+
+def dump(chance: random.Random) -> str:
+    """A valid compute shader of 50 to 800 lines, with random data flow."""
+    lines = [
+        "shader: MESA_SHADER_COMPUTE",
+        f"name: GLSL{chance.randrange(100)}",
+        "workgroup_size: 64, 1, 1",
+        "num_ssbos: 1",
+        "decl_function main () (entrypoint)",
+        "",
+        "impl main {",
+        "    block b0:   // preds:",
+        "    32     %0 = load_const (0x00000000)",
+        "    32     %1 = @load_local_invocation_index",
+    ]
+    live, block = [1], 0
+
+    def define(text: str, size: int = 32, indent: int = 4) -> int:
+        lines.append(f"{'':{indent}}{size:<4} {f'%{len(lines)}':>4} = {text}")
+        return len(lines) - 1
+
+    def arithmetic() -> str:
+        return f"{chance.choice(OPCODES)} %{live[-1]}, %{chance.choice(live)}"
+
+    access = "access=none, align_mul=4, align_offset=0"
+    for _ in range(chance.randrange(2, 32)):
+        live.append(define(f"load_const (0x{chance.getrandbits(32):08x})"))
+        live.append(define(f"@load_ssbo (%0 (0x0), %{chance.choice(live)}) ({access})"))
+        for _ in range(chance.randrange(4, 20)):
+            live.append(define(arithmetic()))
+        condition = define(f"ult %{live[-1]}, %{chance.choice(live)}", size=1)
+        then, other, join = block + 1, block + 2, block + 3
+        lines += [f"{'':16}// succs: b{then} b{other}", f"    if %{condition} {{"]
+        lines.append(f"        block b{then}:   // preds: b{block}")
+        taken = define(arithmetic(), indent=8)
+        lines += [f"{'':20}// succs: b{join}", "    } else {"]
+        lines += [f"        block b{other}:  // preds: b{block}, succs: b{join}", "    }"]
+        lines.append(f"    block b{join}:   // preds: b{then} b{other}")
+        live.append(define(f"phi b{then}: %{taken}, b{other}: %{live[-1]}"))
+        lines.append(f"{'':16}@store_ssbo (%{live[-1]}, %0 (0x0), %1) (wrmask=x, {access})")
+        block = join
+    lines += [f"{'':16}// succs: b{block + 1}", f"    block b{block + 1}:", "}", "", ""]
+    return "\n".join(lines)
+
+
+def write_log(path: Path, megabytes: float) -> None:
+    chance = random.Random(1)
+    text, written = dump(chance), 0
+    with path.open("w") as log:
+        while written < megabytes * 1e6:
+            written += log.write(f"{chance.choice(PASSES)}\n{text}")
+            text = text if chance.random() < REPEATED else dump(chance)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, default=200, help="of the large log; the small one is a tenth")
+    size = parser.parse_args().megabytes
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = Path(folder, "small.log"), Path(folder, "large.log")
+        write_log(small, size / 10)
+        write_log(large, size)
+        tenth = measure([IRVAL, "check", "-j", "1", small])
+        one = measure([IRVAL, "check", "-j", "1", large], runs=1)
+        two = measure([IRVAL, "check", "-j", "2", large], runs=1)
+    report(f"{size:g} MB log, one core: seconds", one.seconds)
+    report(f"{size:g} MB log, one core: MB of log a second", size / one.seconds)
+    report(f"{size:g} MB log, one core: peak memory in MB", one.megabytes, at_most=300)
+    report(f"{size:g} MB log, two cores: peak memory of the largest process in MB", two.megabytes)
+    report(f"{size:g} MB log against {size / 10:g} MB: time", one.seconds / tenth.seconds, at_most=13)
+    report("two cores against one: speed", one.seconds / two.seconds, at_least=1.6)
+    report("two cores against one: CPU time", two.cpu_seconds / one.cpu_seconds)
+
+
+if __name__ == "__main__":
+    main()

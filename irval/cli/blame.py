@@ -1,0 +1,39 @@
+"""`irval blame`."""
+
+import sys
+
+import click
+
+from irval.cli.checking import checking_options, make_options
+from irval.errors import InputError, IrvalError
+from irval.text import plural
+from irval.triage.blame import Blame, blame_json, blame_text
+from irval.triage.console import Console
+
+
+@click.command("blame")
+@click.argument("log", type=click.Path(dir_okay=False, readable=False, allow_dash=True))
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="The default is `text`.")
+@click.option(
+    "--context", type=click.IntRange(0), default=3, metavar="N", help="Show N lines around each error; 3 by default."
+)
+@checking_options
+def command(
+    log: str, form: str, context: int, strict: bool, ignore: tuple[str, ...], jobs: int, mesa_src: str | None
+) -> None:
+    """Name the first pass after which each shader of a log is invalid, and show what that pass changed.
+
+    LOG is what Mesa prints under NIR_DEBUG=print: a file, a .gz file, or `-` for standard input.
+
+    Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short.
+    """
+    console, blame = Console(), Blame()
+    with console.checking([log], make_options(strict, ignore, mesa_src), jobs) as results:
+        events = blame.events(results)
+        console.write(blame_json(events) if form == "json" else blame_text(events, console.colour, context))
+    if dumps := console.summary.statuses.total():
+        found = plural(blame.breaks, "break") if blame.breaks else "no shader is broken"
+        unread = f"; {blame.skipped} cut short or unreadable, which `irval check` shows" if blame.skipped else ""
+        console.conclude(f"{plural(dumps, 'dump')}: {found}{unread}", in_report=form == "text")
+    incomplete = InputError.exit_status if console.summary.exit_status else 0
+    sys.exit(IrvalError.exit_status if blame.breaks else incomplete)

@@ -1,0 +1,49 @@
+"""`irval check`."""
+
+import sys
+
+import click
+
+from irval.cli.checking import checking_options, make_options
+from irval.triage.console import Console
+from irval.triage.reports import json_report, line_report, text_report
+
+
+@click.command("check")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "line", "json", "sarif"]),
+    default="text",
+    help="`text` is the annotated dump; `line` is one `file:line:col: error[rule]: message` each.",
+)
+@click.option("--context", type=click.IntRange(0), metavar="N", help="Show only N lines around each failure.")
+@checking_options
+def command(
+    paths: tuple[str, ...],
+    form: str,
+    context: int | None,
+    strict: bool,
+    ignore: tuple[str, ...],
+    jobs: int,
+    mesa_src: str | None,
+) -> None:
+    """Validate every NIR dump in some logs, and show each failure in place.
+
+    A PATH is a file, a .gz file, `-` for standard input, or a folder, which is searched for .nir, .log and .txt files.
+
+    Exit status: 0 all valid; 1 an invalid shader; otherwise 2 if anything is unreadable or cut short.
+    """
+    console = Console()
+    with console.checking(paths, make_options(strict, ignore, mesa_src), jobs) as results:
+        if form == "sarif":
+            from irval.triage.sarif import sarif_report  # It loads the rule catalogue and package metadata.
+
+            console.write(sarif_report(results))
+        elif form == "text":
+            console.write(text_report(results, console.colour, context))
+        else:
+            console.write(json_report(results) if form == "json" else line_report(results))
+    console.conclude(str(console.summary), in_report=form == "text")
+    sys.exit(console.summary.exit_status)

@@ -1,0 +1,65 @@
+"""A Pygments lexer for NIR, in both the `%5` and the `ssa_5` syntax. Pygments finds it as `nir`."""
+
+import re
+from typing import Any, ClassVar
+
+from pygments.lexer import RegexLexer, bygroups, words
+from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, Punctuation, Text, Whitespace
+
+__all__ = ["NirLexer"]
+
+_CONTROL = ("if", "else", "loop", "block", "break", "continue", "return", "halt", "goto", "call", "preamble")
+_TYPES = (
+    r"(?:u?int|float)(?:8|16|32|64)?(?:_t)?|bool(?:1|8|16|32)?|double|void|atomic_uint"
+    r"|(?:[bdiu]|[fiu](?:8|16|64))?(?:vec\d+|mat[234](?:x[234])?)"
+    r"|(?:[iuv]|[iu]64)?(?:sampler|texture|image)(?:[123]D|Cube|Buffer)\w*"
+)
+_SWIZZLE = r"(\.[a-pw-z]+\b)?"
+
+
+class NirLexer(RegexLexer):
+    """Mesa's NIR, as `nir_print_shader` writes it. Any other text of a log is left plain."""
+
+    name = "NIR"
+    url = "https://docs.mesa3d.org/nir/"
+    aliases = ("nir",)
+    filenames = ("*.nir",)
+    mimetypes = ("text/x-nir",)
+
+    tokens: ClassVar[dict[str, list[Any]]] = {
+        "root": [
+            (r"^error: .*|//[ ^]*error\[.*", Generic.Error),
+            (r"//.*", Comment.Single),
+            (r"/\*.*?(?:\*/|$)", Comment.Multiline),
+            (r"^([A-Za-z][\w.-]*)(:)", bygroups(Name.Attribute, Punctuation)),
+            (r"\n|[^\S\n]+", Whitespace),
+            (r"(impl|decl_function)([ \t]+)([^\s({]+)", bygroups(Keyword.Declaration, Whitespace, Name.Function)),
+            (r"decl_(?:var|reg)\b", Keyword.Declaration),
+            (
+                r"(?:(=)([ \t]+))?(intrinsic)([ \t]+)(\w+)",
+                bygroups(Operator, Whitespace, Keyword, Whitespace, Name.Builtin),
+            ),
+            (r"@[A-Za-z_]\w*", Name.Builtin),
+            (r"(=)([ \t]+)(?!true|false|null|inf\b|nan\b)([a-z]\w*)", bygroups(Operator, Whitespace, Operator.Word)),
+            (r"\d+(?:x(?:\d+|\?\?))?(?=[ \t]+(?:(?:con|div) )?(?:%|ssa_|r)\d)", Keyword.Type),
+            (r"(%\d+|ssa_\d+|r\d+\b)" + _SWIZZLE, bygroups(Name.Variable, Name.Property)),
+            (r"(?:b|block_)\d+\b", Name.Label),
+            (words(_CONTROL, suffix=r"\b"), Keyword),
+            (words(("con", "div"), suffix=r"\b"), Keyword.Pseudo),
+            (words(("true", "false", "none", "null", "inf", "nan"), suffix=r"\b"), Keyword.Constant),
+            (rf"(?:{_TYPES})\b", Keyword.Type),
+            (r"0x[0-9a-fA-F]+", Number.Hex),
+            (r"-?\d+\.\d+(?:e[+-]?\d+)?", Number.Float),
+            (r"-?\d+", Number.Integer),
+            (r"\w+(?==)", Name.Attribute),
+            (r"[A-Z][A-Z0-9_]+\b", Name.Constant),
+            (r"\w+(?:#\d+)?|[#@]\d+", Name),
+            (r"->|[=&*!|+~-]", Operator),
+            (r"[(){}\[\],.:]", Punctuation),
+            (r".", Text),
+        ]
+    }
+
+    @staticmethod
+    def analyse_text(text: str) -> float:
+        return 1.0 if re.search(r"(?m)^shader: MESA_SHADER_", text) else 0.0

@@ -1,0 +1,201 @@
+"""A shader as the diff sees it: printed lines, each with what it says once numbering is taken away."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from attrs import define, fields
+
+from irval.ir import (
+    Alu,
+    Block,
+    Call,
+    Def,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Jump,
+    Loop,
+    ParallelCopy,
+    Phi,
+    Register,
+    RegisterRead,
+    RegisterWrite,
+    Shader,
+    Src,
+    Tex,
+    Variable,
+    implied_successors,
+)
+from irval.ir.cfg import predecessors, results
+from irval.ir.signatures import INTRINSICS
+from irval.print import to_lines
+
+_TWIN_NUMBER = re.compile(r"[#@]\d+")  # Mesa numbers the variables that share a name, or have none.
+_FIELD = re.compile(r"([^\s:]+): ?")
+_DIVERGENCE = re.compile(r"^(?:con|div) ")
+_UNSET = re.compile(r"(?:0|0x0+|false|none|\{(?:0x0+,? ?)+\})?")  # Mesa 25 stopped printing such fields.
+# Fields that hold links or places, or that `_instruction` treats by itself.
+_NOT_PLAIN = {"dest", "srcs", "line", "block", "prev", "next", "var", "targets", "callee", "value", "swizzle", "user"}
+_NOT_PLAIN |= {"pred", "indices", "layout", "dest_type", "flags", "fp_math"}
+
+Detail = tuple[Hashable, Hashable]
+
+
+@define(weakref_slot=False)
+class Row:
+    text: str
+    line: int
+    """In the user's file; 0 if unknown."""
+    shape: Hashable
+    details: tuple[Detail, ...] = ()
+    """Names and values of what only some Mesa versions, or only some dumps, print."""
+    reads: tuple[object, ...] = ()
+    """The values, blocks and variables that it names."""
+    defines: tuple[object, ...] = ()
+
+
+class _WrongEdges(NamedTuple):
+    preds: bool
+    succs: bool
+
+
+def rows(shader: Shader, header: bool) -> list[Row]:
+    """Without `header`, only variables and function bodies."""
+    found: list[Row] = []
+    wrong_edges = _wrong_edges(shader)
+    order = {block: n for function in shader.impls for n, block in enumerate(function.blocks())}
+    block = None
+    for node, text in to_lines(shader):
+        if isinstance(node, Instr):
+            found.append(_instruction(node, text, order))
+            continue
+        code = _DIVERGENCE.sub("", " ".join(text.split()))
+        if isinstance(node, Block):
+            block = node
+            found.append(_block(node, text, wrong_edges[node]))
+        elif isinstance(node, If):
+            shape = "if", node.control, _source(node.condition)
+            found.append(Row(text, node.line, shape, reads=tuple(_read_by(node.condition.value))))
+        elif code.startswith("// succs:"):
+            if block is not None and wrong_edges[block].succs:
+                found.append(Row(text, block.succs_line, ("succs", len(block.succs)), reads=tuple(block.succs)))
+        elif isinstance(node, Function) and node.params is not None:
+            found += [_declaration(node, text)] * header
+        elif isinstance(node, Register):
+            found.append(Row(text, node.line, (node.bit_size, node.num_components, node.array_length), defines=(node,)))
+        elif isinstance(node, Variable | Loop):
+            found.append(Row(text, node.line, " ".join(_TWIN_NUMBER.sub("", code).split()), defines=(node,)))
+        elif (field := _FIELD.match(code)) is None:
+            found += [Row(text, 0, code)] * bool(code)
+        elif header and not _UNSET.fullmatch(code, field.end()):
+            source = shader.source
+            found.append(Row(text, source.header_lines.get(field[1], source.line) if source else 0, code))
+    return found
+
+
+def _declaration(function: Function, text: str) -> Row:
+    params = function.params or []
+    shape = function.name, len(params), frozenset(function.flags) - {"entrypoint"}
+    details: list[Detail] = [("entrypoint", True)] * ("entrypoint" in function.flags)
+    details += [("params", tuple(params))] * any(param.bit_size for param in params)
+    return Row(text, function.line, shape, tuple(details))
+
+
+def _block(block: Block, text: str, wrong: _WrongEdges) -> Row:
+    preds = block.preds * wrong.preds
+    succs = block.succs * (wrong.succs and block.first is None)  # Otherwise they have a line of their own.
+    shape = "block", wrong.preds and (len(preds),), wrong.succs and block.first is None and (len(succs),)
+    return Row(text, block.line, shape, _divergence(block.divergent), (*preds, *succs), (block,))
+
+
+def _wrong_edges(shader: Shader) -> dict[Block, _WrongEdges]:
+    """Edges that follow from the structure would only repeat its changes, so only the others are compared."""
+    wrong = {}
+    for function in shader.impls:
+        blocks = [*function.blocks(), function.end_block]
+        successors = implied_successors(function)
+        for block, preds in predecessors(blocks, successors).items():
+            wrong[block] = _WrongEdges(set(block.preds) != set(preds), block.succs != successors[block])
+        wrong[function.end_block] = _WrongEdges(False, False)  # Its edges are never printed.
+    return wrong
+
+
+def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
+    shape: list[Hashable] = [*_plain(instr), *map(_source, instr.srcs)]
+    details: list[Detail] = []
+    reads = [read for src in instr.srcs for read in _read_by(src.value)]
+    if (dest := instr.dest) is not None:
+        shape.append((dest.bit_size, dest.num_components))
+        details += _divergence(dest.divergent)
+        if isinstance(dest, RegisterWrite):
+            shape.append((dest.channels, dest.access.offset))
+            reads += _read_by(dest)
+    match instr:
+        case Alu():
+            float_controls = set(re.split(r"[, ]+", instr.fp_math)) - {"exact", ""}
+            shape.append((instr.exact, instr.flags - {"exact"}, frozenset(float_controls)))
+        case Intrinsic():
+            recent = _indices_of_some_versions(instr.op)
+            shape.append(frozenset(item for item in instr.indices.items() if item[0] not in recent))
+            details += [((instr.op, name), value) for name, value in instr.indices.items() if name in recent]
+        case Deref():
+            shape.append(frozenset(item for item in instr.layout.items() if item[1]))
+            if instr.var is not None:
+                shape.append(_TWIN_NUMBER.sub("", instr.var.name))
+                reads.append(instr.var)
+        case Tex():
+            shape.append((instr.flags, frozenset(instr.indices.items())))
+            details += [("dest_type", instr.dest_type)] if instr.dest_type else []
+        case Phi():
+            in_order = sorted(instr.srcs, key=lambda src: order.get(src.pred, -1))
+            reads = [read for src in in_order for read in (src.pred, *_read_by(src.value))]
+        case Jump():
+            reads += instr.targets
+        case Call():
+            shape.append(instr.callee.name)
+        case ParallelCopy():
+            shape.append(tuple((target.bit_size, target.num_components) for target in results(instr)))
+    return Row(text, instr.line, tuple(shape), tuple(details), tuple(reads), tuple(results(instr)))
+
+
+def _source(src: Src) -> Hashable:
+    value = src.value
+    swizzle = None if src.swizzle == tuple(range(value.num_components)) else src.swizzle
+    offset = value.access.offset if isinstance(value, RegisterRead) else None
+    return (swizzle, offset) if type(src) is Src else (swizzle, offset, *_plain(src))
+
+
+def _read_by(value: Def) -> Iterator[Def]:
+    """The value itself, or else a register and whatever indexes it."""
+    while isinstance(value, RegisterRead | RegisterWrite):
+        yield value.access.register
+        if value.access.indirect is None:
+            return
+        value = value.access.indirect.value
+    yield value
+
+
+def _divergence(divergent: bool | None) -> tuple[Detail, ...]:
+    return () if divergent is None else (("divergent", divergent),)
+
+
+def _plain(node: Instr | Src) -> list[Hashable]:
+    kind: type = type(node)
+    return [kind, *[getattr(node, name) for name in _plain_fields(kind)]]
+
+
+@cache
+def _plain_fields(kind: type[Instr | Src]) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if field.name not in _NOT_PLAIN)
+
+
+@cache
+def _indices_of_some_versions(op: str) -> frozenset[str]:
+    versions = [set(signature.indices) for signature in INTRINSICS[op]]
+    return frozenset(name for names in versions for name in names if not all(name in other for other in versions))

@@ -1,0 +1,100 @@
+"""Checking a stream of dumps, in order, on one core or several, and never the same dump twice."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain, islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from irval.ir import Source
+from irval.triage.cache import VerdictCache, fingerprint
+from irval.triage.inputs import File
+from irval.triage.verdict import Options, Verdict, judge
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_BATCH_LINES = 4000  # Enough that sending them costs little beside checking them.
+_BATCHES_PER_WORKER = 3
+
+
+class Checked(NamedTuple):
+    source: Source
+    verdict: Verdict
+
+
+Results = Generator[Checked | File, None, None]
+
+
+class _Entry(NamedTuple):
+    item: Source | File
+    key: bytes
+
+
+def check_dumps(items: Iterable[Source | File], options: Options, jobs: int = 1) -> Results:
+    """Each dump with its verdict; files pass through. The result does not depend on `jobs`. Close it when done."""
+    checker = _Checker(options)
+    entries = (_Entry(item, b"" if isinstance(item, File) else fingerprint(item)) for item in items)
+    if jobs == 1:
+        return checker.resolve(entries, {})
+    batches = _batches(entries)
+    opening = list(islice(batches, 2))
+    if len(opening) == 1:  # Too little to be worth starting workers for.
+        return checker.resolve(opening[0], {})
+    return checker.in_parallel(chain(opening, batches), jobs)
+
+
+def _batches(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:
+    batch: list[_Entry] = []
+    lines = 0
+    for entry in entries:
+        if isinstance(entry.item, Source):
+            if lines >= _BATCH_LINES:
+                yield batch
+                batch, lines = [], 0
+            lines += len(entry.item.lines)
+        batch.append(entry)
+    yield batch
+
+
+class _Checker:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._cache = VerdictCache()
+
+    def resolve(self, entries: Iterable[_Entry], fresh: dict[bytes, Verdict]) -> Results:
+        """Take each verdict from `fresh`, or from the cache, or else work it out here."""
+        for item, key in entries:
+            if isinstance(item, File):
+                yield item
+            elif (known := self._cache.get(key, item)) is not None:
+                yield Checked(item, known)
+            else:
+                verdict = fresh.pop(key, None) or judge(item, self._options)
+                self._cache.put(key, item, verdict)
+                yield Checked(item, verdict)
+
+    def in_parallel(self, batches: Iterable[list[_Entry]], jobs: int) -> Results:
+        from irval.triage.workers import judge_all, worker_pool  # Loading multiprocessing would slow every small run.
+
+        queue: deque[tuple[list[_Entry], list[bytes], Future[list[Verdict]]]] = deque()
+        under_way: set[bytes] = set()
+
+        def finish_oldest() -> Results:
+            batch, keys, future = queue.popleft()
+            yield from self.resolve(batch, dict(zip(keys, future.result(), strict=True)))
+            under_way.difference_update(keys)
+
+        with worker_pool(jobs, self._options) as pool:
+            for batch in batches:
+                unseen: dict[bytes, Source] = {}
+                for item, key in batch:
+                    if isinstance(item, Source) and key not in under_way and key not in self._cache:
+                        unseen[key] = item
+                        under_way.add(key)
+                queue.append((batch, list(unseen), pool.submit(judge_all, list(unseen.values()))))
+                while queue and (len(queue) > _BATCHES_PER_WORKER * jobs or queue[0][2].done()):
+                    yield from finish_oldest()
+            while queue:
+                yield from finish_oldest()

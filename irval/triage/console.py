@@ -1,0 +1,68 @@
+"""The two output streams of a run: its report, its complaints and its progress bar, kept out of each other's way."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from irval.text import printable
+from irval.triage.batch import Checked, check_dumps
+from irval.triage.inputs import File, find_files, read_dumps, total_size
+from irval.triage.memory import collector_paused
+from irval.triage.progress import Progress
+from irval.triage.summary import Summary
+from irval.triage.verdict import Options
+
+
+class Console:
+    def __init__(self) -> None:
+        self.colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.summary = Summary()
+        self._progress = Progress()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+
+    @contextmanager
+    def checking(self, paths: Sequence[str], options: Options, jobs: int) -> Iterator[Iterator[Checked | File]]:
+        """The results for some paths. As they are read they are counted, and unreadable files are reported."""
+        files = find_files(paths)
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            self._progress.start(total_size(files))
+        dumps = read_dumps(files, self._progress.advance if self._progress.total else None)
+        try:
+            with collector_paused(), closing(check_dumps(dumps, options, jobs or os.cpu_count() or 1)) as results:
+                yield map(self._note, results)
+        finally:
+            self._progress.clear()
+
+    def write(self, pieces: Iterable[str]) -> None:
+        for piece in pieces:
+            if sys.stdout.isatty():
+                self._progress.clear()
+                self._progress.held = not piece.endswith("\n")
+            sys.stdout.write(piece)
+            sys.stdout.flush()  # The log may still be being written, and the reader waiting.
+
+    def complain(self, message: str) -> None:
+        self._progress.clear()
+        print(printable(message), file=sys.stderr)
+
+    def conclude(self, line: str, in_report: bool) -> None:
+        """Write the last line. It stays out of a report that a program will read."""
+        if in_report:
+            self.write([f"{printable(line)}\n"])
+        else:
+            self.complain(line)
+
+    def _note(self, result: Checked | File) -> Checked | File:
+        self.summary.count(result)
+        if isinstance(result, File):
+            if result.error is not None:
+                self.complain(f"irval: {result.error}")
+            return result
+        if not self._progress.total:  # A stream cannot tell how far it has got.
+            self._progress.advance(sum(map(len, result.source.lines)))
+        return result

@@ -1,0 +1,59 @@
+"""From the paths on a command line to one stream of dumps."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from irval.errors import InputError
+from irval.ir import Source
+from irval.parse import scan_file
+
+# What a folder is searched for. A file that is named outright may have any name.
+SUFFIXES = tuple(f"{suffix}{packed}" for suffix in (".nir", ".log", ".txt") for packed in ("", ".gz"))
+
+
+class File(NamedTuple):
+    """In a stream of dumps, it follows the last of its own."""
+
+    path: str
+    error: str | None = None
+    """Why it could not be read, or not to its end. The message names the file."""
+
+
+def find_files(paths: Iterable[str]) -> list[File]:
+    """Each path, with a folder replaced by the files under it, sorted."""
+    return [file for path in paths for file in (_under(path) if path != "-" and os.path.isdir(path) else [File(path)])]
+
+
+def _under(folder: str) -> list[File]:
+    files = []
+
+    def refused(error: OSError) -> None:
+        files.append(File(error.filename, f"{error.filename}: cannot read: {error.strerror}"))
+
+    for parent, folders, names in os.walk(folder, onerror=refused):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        paths = [os.path.join(parent, name) for name in sorted(names) if name.lower().endswith(SUFFIXES)]
+        files += [File(path) for path in paths if os.path.isfile(path)]  # Opening a named pipe would hang.
+    return files or [File(folder, f"{folder}: the folder holds no .nir, .log or .txt file")]
+
+
+def total_size(files: Iterable[File]) -> int | None:
+    """In bytes on disk; None if one of them is a stream."""
+    paths = [file.path for file in files if file.path == "-" or os.path.exists(file.path)]
+    if any(path == "-" or not os.path.isfile(path) for path in paths):
+        return None
+    return sum(map(os.path.getsize, paths))
+
+
+def read_dumps(files: Iterable[File], on_progress: Callable[[int], None] | None = None) -> Iterator[Source | File]:
+    """The dumps of each file, then the file. One that cannot be read does not stop the others."""
+    for file in files:
+        if file.error is None:
+            try:
+                yield from scan_file(file.path, on_progress)
+            except InputError as error:
+                file = File(file.path, str(error))
+        yield file

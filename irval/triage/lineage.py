@@ -1,0 +1,93 @@
+"""Telling which earlier dump of a log shows the same shader as this one.
+
+Mesa gives a shader no id. Its stage, source hash, name and label narrow the choice, but the first dumps have neither
+hash nor name, and variants of one shader share both. Among the dumps that they allow, the most alike one wins.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from irval.ir import Source
+from irval.triage.verdict import Identity
+
+FRONT_ENDS = frozenset({"glsl_to_nir", "spirv_to_nir", "prog_to_nir", "tgsi_to_nir"})  # Their dump opens a shader.
+
+_NUMBERING = re.compile(r"(?:%|ssa_|block_|\bb|#)\d+| +")
+_MAX_SHADERS, _MAX_LINES = 512, 500_000  # Those seen longest ago are forgotten first.
+_MAX_CANDIDATES = 16
+# Shares of lines in common. Between the two, a dump may be either the work of a drastic pass or another shader.
+_UNRELATED, _SAME = 0.2, 0.6
+_SAME_IDENTITY_BONUS = 0.2
+
+
+class Latest(NamedTuple):
+    """The most recent dump of one shader."""
+
+    identity: Identity
+    source: Source
+    broken_rules: frozenset[str]
+    """Empty if it is valid."""
+    lines: frozenset[int]
+
+
+class Ancestor(NamedTuple):
+    dump: Latest
+    certain: bool
+
+
+class Lineage:
+    def __init__(self) -> None:
+        self._latest: dict[Source, Latest] = {}
+        self._lines = 0
+
+    def follow(self, source: Source, identity: Identity, broken_rules: frozenset[str]) -> Ancestor | None:
+        """Record a dump, and return the one before it of the same shader."""
+        lines = frozenset(map(hash, _NUMBERING.sub("", "\n".join(source.lines)).split("\n")))
+        current = Latest(identity, source, broken_rules, lines)
+        ancestor = None if source.label in FRONT_ENDS else self._take_ancestor(current)
+        self._latest[source] = current
+        self._lines += len(source.lines)
+        while len(self._latest) > _MAX_SHADERS or (self._lines > _MAX_LINES and len(self._latest) > _MAX_CANDIDATES):
+            self._forget(next(iter(self._latest)))
+        return ancestor
+
+    def _take_ancestor(self, current: Latest) -> Ancestor | None:
+        identity = current.identity
+        allowed = [dump for dump in reversed(self._latest.values()) if _may_become(dump.identity, identity)]
+        best = max(
+            allowed[:_MAX_CANDIDATES],
+            key=lambda dump: _likeness(dump, current) + _SAME_IDENTITY_BONUS * (dump.identity == identity),
+            default=None,
+        )
+        if best is None:
+            return None
+        likeness, same_source = _likeness(best, current), bool(best.identity.source_hash)
+        if likeness < _UNRELATED and not same_source:
+            return None
+        if likeness >= _SAME or best.identity != identity:  # Otherwise both stay, and later dumps choose.
+            self._forget(best.source)
+        return Ancestor(best, same_source or likeness >= _SAME)
+
+    def _forget(self, source: Source) -> None:
+        del self._latest[source]
+        self._lines -= len(source.lines)
+
+
+def _may_become(earlier: Identity, later: Identity) -> bool:
+    """Mesa fills in these fields as it goes, and some drivers add `-` and a variant's number to the name."""
+    return (
+        earlier.stage == later.stage
+        and earlier.source_hash in ("", later.source_hash)
+        and earlier.label in ("", later.label)
+        and (
+            earlier.name in ("", later.name)
+            or (bool(earlier.source_hash) and later.name.startswith(f"{earlier.name}-"))
+        )
+    )
+
+
+def _likeness(one: Latest, other: Latest) -> float:
+    common = len(one.lines & other.lines)
+    return common / (len(one.lines) + len(other.lines) - common)

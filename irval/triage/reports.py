@@ -1,0 +1,72 @@
+"""The reports of `irval check`. Each turns results into pieces of text as they arrive, so none holds a whole log."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+
+from irval.text import printable
+from irval.triage.batch import Checked
+from irval.triage.inputs import File
+from irval.validate import annotate
+from irval.validate.diagnostics import Diagnostic
+
+REPORT_VERSION = 1
+_WARNING_CONTEXT = 2
+
+
+def text_report(results: Iterable[Checked | File], colour: bool, context: int | None) -> Iterator[str]:
+    """The annotated dump of each shader that has diagnostics; of one that has only warnings, the lines near them."""
+    for result in results:
+        if isinstance(result, Checked) and result.verdict.diagnostics:
+            reach = _WARNING_CONTEXT if context is None and result.verdict.status == "valid" else context
+            yield annotate(result.source, result.verdict.diagnostics, color=colour, context=reach) + "\n"
+
+
+def line_report(results: Iterable[Checked | File]) -> Iterator[str]:
+    """`file:line:col: error[rule]: message`, as compilers write it."""
+    for result in results:
+        if isinstance(result, Checked):
+            for one in result.verdict.diagnostics:
+                place = f"{result.source.path}:{one.line}:{one.span.column if one.span else 1}"
+                yield printable(f"{place}: {one.severity}[{one.rule}]: {one.message}").replace("\n", "\\n") + "\n"
+
+
+def json_report(results: Iterable[Checked | File]) -> Iterator[str]:
+    """One document, with a line for each shader."""
+    yield f'{{"version": {REPORT_VERSION}, "files": ['
+    between_files, inside_file = "\n", False
+    for result in results:
+        if not inside_file:
+            path = result.path if isinstance(result, File) else result.source.path
+            yield f'{between_files} {{"path": {json.dumps(path)}, "shaders": ['
+        if isinstance(result, File):
+            yield "]}" if result.error is None else f'], "error": {json.dumps(result.error)}}}'
+        else:
+            yield f"{',' * inside_file}\n  {json.dumps(_shader_fields(result))}"
+        between_files, inside_file = ",\n", isinstance(result, Checked)
+    yield "\n]}\n"
+
+
+def json_items(items: Iterable[object]) -> Iterator[str]:
+    """What stands between the brackets of a JSON array, an item to a line."""
+    for position, item in enumerate(items):
+        yield f"{',' * bool(position)}\n {json.dumps(item)}"
+    yield "\n"
+
+
+def _shader_fields(result: Checked) -> dict[str, object]:
+    source, verdict = result
+    return {
+        "line": source.line,
+        "stage": verdict.identity.stage,
+        "name": verdict.identity.name or None,
+        "label": source.label,
+        "status": verdict.status,
+        "diagnostics": [diagnostic_fields(one) for one in verdict.diagnostics],
+    }
+
+
+def diagnostic_fields(one: Diagnostic) -> dict[str, object]:
+    columns = {"column": one.span.column, "end_column": one.span.end_column} if one.span else {}
+    return {"severity": one.severity, "rule": one.rule, "line": one.line, **columns, "message": one.message}

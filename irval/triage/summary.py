@@ -1,0 +1,43 @@
+"""The counts of a run: its last line, and its exit status."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from irval.errors import InputError, IrvalError
+from irval.text import plural
+from irval.triage.batch import Checked
+from irval.triage.inputs import File
+
+
+class Summary:
+    def __init__(self) -> None:
+        self.statuses: Counter[str] = Counter()
+        self.severities: Counter[str] = Counter()
+        self.files = self.unreadable_files = 0
+
+    def count(self, result: Checked | File) -> None:
+        if isinstance(result, File):
+            self.files += 1
+            self.unreadable_files += result.error is not None
+        else:
+            self.statuses[result.verdict.status] += 1
+            self.severities.update(one.severity for one in result.verdict.diagnostics)
+
+    @property
+    def exit_status(self) -> int:
+        if self.statuses["invalid"]:
+            return IrvalError.exit_status
+        incomplete = self.unreadable_files or self.statuses["valid"] < self.statuses.total()
+        return InputError.exit_status if incomplete else 0
+
+    def __str__(self) -> str:
+        """Such as `12 shaders in 3 files: 11 valid, 1 invalid; 2 errors; 1 file could not be read`."""
+        order = ("valid", "invalid", "truncated", "unreadable")
+        parts = [
+            ", ".join(f"{self.statuses[status]} {status}" for status in order if self.statuses[status]),
+            ", ".join(plural(count, severity) for severity, count in sorted(self.severities.items())),
+            f"{plural(self.unreadable_files, 'file')} could not be read" if self.unreadable_files else "",
+        ]
+        subject = f"{plural(self.statuses.total(), 'shader')} in {plural(self.files, 'file')}"
+        return f"{subject}: {'; '.join(filter(None, parts))}"

@@ -1,0 +1,58 @@
+"""What checking one dump comes to, as plain data that can be cached and sent between processes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from attrs import evolve
+
+from irval.ir import Shader, Source
+from irval.ir.signatures import SIGNATURES, Signatures
+from irval.parse import parse_source
+from irval.triage.memory import collect_dead_shaders
+from irval.validate import validate
+from irval.validate.diagnostics import Diagnostic, Status
+
+
+class Options(NamedTuple):
+    strict: bool = False
+    ignore: tuple[str, ...] = ()
+    signatures: Signatures = SIGNATURES
+
+
+class Identity(NamedTuple):
+    """What the header says about which shader this is. A field that it lacks is empty."""
+
+    stage: str | None
+    source_hash: str
+    name: str
+    label: str
+
+
+class Verdict(NamedTuple):
+    identity: Identity
+    status: Status
+    diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [one for one in self.diagnostics if one.severity == "error"]
+
+
+def read_shader(source: Source) -> Shader:
+    """Parse a dump and leave `source` as it was, which is what happens to it in a worker or on a cache hit."""
+    collect_dead_shaders()
+    return parse_source(evolve(source, problems=list(source.problems), header_lines={}))
+
+
+def judge(source: Source, options: Options) -> Verdict:
+    shader = read_shader(source)
+    report = validate(shader, strict=options.strict, ignore=options.ignore, signatures=options.signatures, edited=False)
+    return Verdict(_identity(shader), report.status, tuple(report.diagnostics))
+
+
+def _identity(shader: Shader) -> Identity:
+    info = shader.info
+    source_hash = info.get("source_blake3") or info.get("source_sha1", "")
+    unset = not source_hash.strip("{}, 0x")
+    return Identity(shader.stage, "" if unset else source_hash, info.get("name", ""), info.get("label", ""))

@@ -1,0 +1,66 @@
+import gc
+
+import pytest
+
+from irval.parse import scan_text
+from irval.triage import batch
+from irval.triage.cache import VerdictCache, fingerprint
+from irval.triage.memory import collector_paused
+from irval.triage.verdict import Options, judge
+from tests.triage.logs import BAD, dump, irval_process, long_log
+
+
+@pytest.fixture
+def judged(monkeypatch):
+    """The dumps that were really checked in this process."""
+    sources = []
+    monkeypatch.setattr(batch, "judge", lambda source, options: sources.append(source) or judge(source, options))
+    return sources
+
+
+def test_a_repeated_dump_is_checked_once_and_its_diagnostics_move_with_it(judged):
+    broken = dump("32 %2 = iadd %0.y, %1", more=["some other thread's output", "32 %3 = ineg ,"])
+    quoted = "".join(f"[ 12.5] > {line}\n" for line in broken.splitlines())
+    sources = [*scan_text(broken + "noise\n" * 5 + broken), *scan_text(quoted)]
+    verdicts = [result.verdict for result in batch.check_dumps(sources, Options())]
+    assert judged == sources[:1]
+    assert verdicts == [judge(source, Options()) for source in sources]
+    assert len({verdict.diagnostics for verdict in verdicts}) == 3
+
+
+def test_the_cache_drops_what_was_used_longest_ago():
+    cache = VerdictCache(capacity=1600)
+    sources = list(scan_text("".join(dump(constant=n) for n in range(4))))
+    for source in sources:
+        cache.put(fingerprint(source), source, judge(source, Options()))
+        cache.get(fingerprint(sources[0]), sources[0])
+    assert [fingerprint(source) in cache for source in sources] == [True, False, True, True]
+
+
+def test_workers_do_the_checking_and_give_the_same_verdicts(judged):
+    sources = list(scan_text(long_log(130)))
+    parallel = list(batch.check_dumps(sources, Options(), jobs=2))
+    assert judged == []
+    assert parallel == list(batch.check_dumps(sources, Options()))
+
+
+def test_output_does_not_depend_on_the_number_of_jobs(save):
+    paths = save(long_log(60)), "missing.log", save(dump(BAD) + long_log(40), "b.log")
+    one, two = (irval_process("check", "-j", jobs, *paths) for jobs in (1, 2))
+    assert one.returncode == 1
+    assert (one.returncode, one.stdout, one.stderr) == (two.returncode, two.stdout, two.stderr)
+
+
+def test_dumps_are_read_as_they_are_needed():
+    sources = scan_text(dump() * 3)
+    next(batch.check_dumps(sources, Options()))
+    assert len(list(sources)) == 2
+
+
+def test_dead_shaders_are_freed_though_the_collector_is_paused():
+    with collector_paused():
+        for source in scan_text(long_log(120, padding=200)):
+            judge(source, Options())
+        assert not gc.isenabled()
+        assert sum(type(each).__name__ == "Function" and hasattr(each, "end_block") for each in gc.get_objects()) < 60
+    assert gc.isenabled()
