@@ -246,7 +246,7 @@ def remove(node: Instr | If | Loop) -> None:
 
 
 def _jump_targets(block: Block, jump: Jump) -> list[Block]:
-    if jump.kind in ("return", "halt"):
+    if jump.kind in ("return", "halt", "abort"):
         return [function_of(block).end_block]
     if jump.kind not in ("break", "continue"):
         return list(jump.targets)

@@ -1,1 +1,49 @@
-"""Compiler passes."""
+"""Small passes, the `optimize` pipeline, and the runner that validates between passes."""
+
+from irval.passes.algebraic import Algebraic
+from irval.passes.base import FunctionPass, InstrPass, Pass, ShaderPass
+from irval.passes.constant_folding import ConstantFolding
+from irval.passes.copy_propagation import CopyPropagation
+from irval.passes.cse import Cse
+from irval.passes.dce import Dce
+from irval.passes.dead_control_flow import DeadControlFlow
+from irval.passes.if_to_select import IfToSelect
+from irval.passes.inline import InlineFunctions
+from irval.passes.jumps import LowerContinueConstructs, LowerReturns
+from irval.passes.licm import Licm
+from irval.passes.pipeline import PASSES, Optimize, Simplify, optimize
+from irval.passes.registers import RegistersToSsa
+from irval.passes.rules import Rule
+from irval.passes.runner import PassError, find_pass, pass_name, run_passes
+from irval.passes.scalarize import Scalarize
+from irval.passes.variables import VariablesToSsa
+
+__all__ = [
+    "PASSES",
+    "Algebraic",
+    "ConstantFolding",
+    "CopyPropagation",
+    "Cse",
+    "Dce",
+    "DeadControlFlow",
+    "FunctionPass",
+    "IfToSelect",
+    "InlineFunctions",
+    "InstrPass",
+    "Licm",
+    "LowerContinueConstructs",
+    "LowerReturns",
+    "Optimize",
+    "Pass",
+    "PassError",
+    "RegistersToSsa",
+    "Rule",
+    "Scalarize",
+    "ShaderPass",
+    "Simplify",
+    "VariablesToSsa",
+    "find_pass",
+    "optimize",
+    "pass_name",
+    "run_passes",
+]

@@ -1,0 +1,44 @@
+"""`irval opt`."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+
+import click
+
+from irval.parse import parse_log
+from irval.passes import PASSES, find_pass, run_passes
+from irval.print import to_text
+from irval.text import printable
+from irval.validate import ValidationError
+
+
+@click.command("opt", epilog=f"Passes: {', '.join(PASSES)}.")
+@click.argument("path", metavar="FILE")
+@click.option(
+    "-p", "--passes", "lists", multiple=True, required=True, metavar="PASS,PASS", help="The passes to run, in order."
+)
+def command(path: str, lists: tuple[str, ...]) -> None:
+    """Run passes over each shader in FILE, validating after each pass, and print the result. `-` is standard input.
+
+    A pass is one of those below, or `module:function` for your own, which is looked for in the current folder too.
+    It takes a shader, changes it in place and returns whether it did. What it prints goes to standard error.
+    """
+    names = [name.strip() for names in lists for name in names.split(",")]
+    if any(":" in name for name in names):
+        sys.path.insert(0, os.getcwd())
+    with redirect_stdout(sys.stderr):
+        for name in names:
+            find_pass(name)
+    separator, statuses = "", set()
+    for shader in parse_log(path):
+        try:
+            with redirect_stdout(sys.stderr):
+                run_passes(shader, names)
+        except ValidationError as error:
+            click.echo(printable(str(error)), err=True)
+            statuses.add(error.exit_status)
+        else:
+            click.echo(separator + printable(to_text(shader)), nl=False)
+            separator = "\n"
+    raise SystemExit(min(statuses, default=0))

@@ -1,0 +1,53 @@
+"""Constant folding, by the interpreter's table of opcodes."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from irval.interp.alu import OPCODES, fold
+from irval.ir import Alu, Const, Deref, Instr
+from irval.ir.builder import Builder
+from irval.ir.effects import can_reorder
+from irval.ir.rewrite import constant, set_sources
+from irval.passes.base import InstrPass
+from irval.passes.copy_propagation import COPIES
+
+
+@frozen
+class ConstantFolding(InstrPass):
+    """Compute each ALU instruction whose sources are all constant, and write constant indices into derefs."""
+
+    def rewrite(self, instr: Instr) -> bool:
+        if isinstance(instr, Alu):
+            return fold_alu(instr)
+        return isinstance(instr, Deref) and _fold_index(instr)
+
+
+def fold_alu(alu: Alu) -> bool:
+    """The result keeps its identity, and so its users."""
+    operands = []
+    for src in alu.srcs:
+        bits = constant(src)
+        if bits is None:
+            return False
+        operands.append((src.value.bit_size, bits))
+    if alu.op in COPIES:
+        result = tuple([component for _, bits in operands for component in bits])
+    elif alu.op in OPCODES and can_reorder(alu):
+        result = fold(alu.op, operands, alu.dest.bit_size)
+    else:
+        return False
+    if len(result) != alu.dest.num_components:  # An opcode such as `fdot3_replicated` fills any width.
+        result = result[:1] * alu.dest.num_components
+    Builder.before(alu).insert(Const(alu.dest, result))
+    alu.remove()
+    return True
+
+
+def _fold_index(deref: Deref) -> bool:
+    if len(deref.srcs) != 2 or (bits := constant(deref.srcs[1])) is None:
+        return False
+    sign = 1 << (deref.srcs[1].value.bit_size - 1)
+    deref.const_index = (bits[0] ^ sign) - sign
+    set_sources(deref, deref.srcs[:1])
+    return True

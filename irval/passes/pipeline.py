@@ -1,0 +1,87 @@
+"""The `optimize` pipeline, and the names of the passes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import cycle
+
+from attrs import frozen
+
+from irval.ir import Function, Shader
+from irval.passes.algebraic import FAST_MATH, Algebraic
+from irval.passes.base import FunctionPass, InstrPass, ShaderPass
+from irval.passes.constant_folding import ConstantFolding
+from irval.passes.copy_propagation import CopyPropagation
+from irval.passes.cse import Cse, number_values
+from irval.passes.dce import Dce
+from irval.passes.dead_control_flow import DeadControlFlow
+from irval.passes.if_to_select import IfToSelect
+from irval.passes.inline import InlineFunctions
+from irval.passes.jumps import LowerContinueConstructs, LowerReturns
+from irval.passes.licm import Licm
+from irval.passes.registers import RegistersToSsa
+from irval.passes.scalarize import Scalarize
+from irval.passes.variables import VariablesToSsa
+
+_ALGEBRAIC = Algebraic()
+
+
+@frozen
+class Simplify(FunctionPass):
+    """Instruction passes and CSE in one walk. Taking turns, they would need a round for each link of a chain."""
+
+    passes: tuple[InstrPass, ...] = (CopyPropagation(), ConstantFolding(), _ALGEBRAIC)
+
+    def run(self, function: Function) -> bool:
+        return number_values(function, [step.rewrite for step in self.passes])
+
+
+@frozen
+class Optimize(ShaderPass):
+    """Run `once`, then `repeated` in turn until none of them makes progress."""
+
+    once: tuple[ShaderPass, ...] = (InlineFunctions(), LowerContinueConstructs(), RegistersToSsa(), Dce())
+    repeated: tuple[ShaderPass, ...] = (
+        VariablesToSsa(),
+        Scalarize(),
+        Simplify(),
+        Dce(),
+        DeadControlFlow(),
+        IfToSelect(),
+        Licm(),
+    )
+
+    def apply(self, shader: Shader) -> bool:
+        progress = False
+        for step in self.once:
+            progress |= step.apply(shader)
+        idle = 0
+        for step in cycle(self.repeated):
+            if step.apply(shader):
+                progress, idle = True, 0
+            elif (idle := idle + 1) == len(self.repeated):
+                break
+        return progress
+
+
+optimize = Optimize()
+
+PASSES: Mapping[str, ShaderPass] = {
+    "inline": InlineFunctions(),
+    "lower_returns": LowerReturns(),
+    "lower_continue": LowerContinueConstructs(),
+    "vars_to_ssa": VariablesToSsa(),
+    "regs_to_ssa": RegistersToSsa(),
+    "scalarize": Scalarize(),
+    "copy_prop": CopyPropagation(),
+    "constant_fold": ConstantFolding(),
+    "algebraic": _ALGEBRAIC,
+    "fast_math": FAST_MATH,
+    "cse": Cse(),
+    "simplify": Simplify(),
+    "dce": Dce(),
+    "dead_cf": DeadControlFlow(),
+    "if_to_select": IfToSelect(),
+    "licm": Licm(),
+    "optimize": optimize,
+}

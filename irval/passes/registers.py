@@ -1,0 +1,132 @@
+"""Registers to SSA, and the way back, by which a pass can reshape control flow without minding phis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from irval.ir import Block, Def, Deref, Dominance, Function, If, Instr, Intrinsic, PhiSrc, Src
+from irval.ir.builder import Builder
+from irval.ir.clone import clone_instr
+from irval.ir.indices import int_index, mask_channels
+from irval.ir.rewrite import Cursor, block_of, insert, replace, replace_uses
+from irval.passes.base import FunctionPass
+from irval.passes.ssa import Read, Slot, Write, promote
+
+
+@frozen
+class RegistersToSsa(FunctionPass):
+    """Turn registers into values and phis. An array that is ever indexed by a value stays."""
+
+    def run(self, function: Function) -> bool:
+        instrs = function.instructions()
+        handles = [i.dest for i in instrs if isinstance(i, Intrinsic) and i.op == "decl_reg" and i.dest is not None]
+        return promote_registers(function, handles)
+
+
+def promote_registers(function: Function, handles: Iterable[Def]) -> bool:
+    accesses: dict[Instr, Read | Write] = {}
+    declarations = []
+    for handle in handles:
+        declaration, users = handle.instr, [user for use in handle.uses if (user := _direct_access(use))]
+        if not isinstance(declaration, Intrinsic) or len(users) != len(handle.uses):
+            continue
+        declarations.append(declaration)
+        slots: dict[int, Slot] = {}
+        size = int_index(declaration, "bit_size", 32), int_index(declaration, "num_components", 1)
+        for user in users:
+            _spell_out_modifiers(user)
+            slot = slots.setdefault(int_index(user, "base"), Slot(*size))
+            if user.op == "load_reg":
+                accesses[user] = Read(slot)
+            else:
+                accesses[user] = Write(slot, user.srcs[0], {c: c for c in written_channels(user, user.srcs[0])})
+    promote(function, accesses)
+    for declaration in declarations:
+        declaration.remove()
+    return bool(declarations)
+
+
+def written_channels(store: Intrinsic, data: Src) -> tuple[int, ...]:
+    everything = (1 << data.value.num_components) - 1
+    return mask_channels(int_index(store, "write_mask", everything) & everything)
+
+
+def _direct_access(use: Src) -> Intrinsic | None:
+    user = use.user
+    if isinstance(user, Intrinsic) and user.op in ("load_reg", "store_reg") and use is user.srcs[-1]:
+        return user
+    return None
+
+
+def _spell_out_modifiers(access: Intrinsic) -> None:
+    if int_index(access, "legacy_fsat"):
+        access.srcs[0].set(Builder.before(access).fsat(access.srcs[0].value))
+    for op in ("fneg", "fabs"):  # The later one lands nearer the load, so it applies first.
+        if int_index(access, f"legacy_{op}") and access.dest is not None:
+            replace_uses(access.dest, Builder.after(access).alu(op, access.dest))
+
+
+class Scratch:
+    """Registers that live only while a pass reshapes a function. `finish` turns them back into SSA."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.handles: list[Def] = []
+
+    def register(self, bit_size: int, num_components: int = 1) -> Def:
+        handle = Def(32)
+        declaration = Intrinsic(handle, [], "decl_reg", {"num_components": num_components, "bit_size": bit_size})
+        insert(Cursor.at_start(self.function), declaration)
+        self.handles.append(handle)
+        return handle
+
+    def demote_phis(self, block: Block) -> None:
+        for phi in block.phis:
+            handle = self.register(phi.dest.bit_size, phi.dest.num_components)
+            for src in phi.srcs:
+                Builder(Cursor.at_end(src.pred), phi.line).effect("store_reg", src.value, handle)
+            replace(phi, _load(Builder.after(phi), handle, phi.dest))
+
+    def finish(self) -> None:
+        """Carry each value that no longer dominates a use there through phis. The CFG must be right by now."""
+        dominance = Dominance(self.function)
+        # Backwards, because a rebuilt deref makes new uses of what stands above it.
+        for instr in reversed(list(self.function.instructions())):
+            if instr.dest is not None:
+                home = block_of(instr)
+                strays = [use for use in instr.dest.uses if not dominance.dominates(home, _place(use).block)]
+                if strays:
+                    self._carry(instr, instr.dest, strays)
+        promote_registers(self.function, self.handles)
+
+    def _carry(self, instr: Instr, value: Def, uses: list[Src]) -> None:
+        if isinstance(instr, Deref):
+            # A pointer that went through a phi would hide its variable.
+            for use in uses:
+                copy = clone_instr(instr)
+                insert(_place(use), copy)
+                assert copy.dest is not None
+                use.set(copy.dest)
+            return
+        handle = self.register(value.bit_size, value.num_components)
+        Builder.after(instr).effect("store_reg", value, handle)
+        for use in uses:
+            use.set(_load(Builder(_place(use), instr.line), handle, value))
+
+
+def _load(b: Builder, handle: Def, like: Def) -> Def:
+    return b.intrinsic("load_reg", handle, bit_size=like.bit_size, num_components=like.num_components)
+
+
+def _place(use: Src) -> Cursor:
+    """Where a use reads its value."""
+    if isinstance(use, PhiSrc):
+        return Cursor.at_end(use.pred)
+    if isinstance(use.user, If):
+        entry = use.user.then_body[0]
+        assert isinstance(entry, Block)
+        return Cursor.at_end(entry.preds[0])
+    assert use.user is not None
+    return Cursor.before(use.user)
