@@ -1,6 +1,7 @@
 """A Pygments lexer for NIR, in both the `%5` and the `ssa_5` syntax. Pygments finds it as `nir`."""
 
 import re
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from pygments.lexer import RegexLexer, bygroups, words
@@ -8,6 +9,7 @@ from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, Pu
 
 __all__ = ["NirLexer"]
 
+_groups: Callable[..., object] = bygroups  # Pygments' stubs leave it untyped.
 _CONTROL = ("if", "else", "loop", "block", "break", "continue", "return", "halt", "goto", "call", "preamble")
 _TYPES = (
     r"(?:u?int|float)(?:8|16|32|64)?(?:_t)?|bool(?:1|8|16|32)?|double|void|atomic_uint"
@@ -31,18 +33,18 @@ class NirLexer(RegexLexer):
             (r"^error: .*|//[ ^]*error\[.*", Generic.Error),
             (r"//.*", Comment.Single),
             (r"/\*.*?(?:\*/|$)", Comment.Multiline),
-            (r"^([A-Za-z][\w.-]*)(:)", bygroups(Name.Attribute, Punctuation)),
+            (r"^([A-Za-z][\w.-]*)(:)", _groups(Name.Attribute, Punctuation)),
             (r"\n|[^\S\n]+", Whitespace),
-            (r"(impl|decl_function)([ \t]+)([^\s({]+)", bygroups(Keyword.Declaration, Whitespace, Name.Function)),
+            (r"(impl|decl_function)([ \t]+)([^\s({]+)", _groups(Keyword.Declaration, Whitespace, Name.Function)),
             (r"decl_(?:var|reg)\b", Keyword.Declaration),
             (
                 r"(?:(=)([ \t]+))?(intrinsic)([ \t]+)(\w+)",
-                bygroups(Operator, Whitespace, Keyword, Whitespace, Name.Builtin),
+                _groups(Operator, Whitespace, Keyword, Whitespace, Name.Builtin),
             ),
             (r"@[A-Za-z_]\w*", Name.Builtin),
-            (r"(=)([ \t]+)(?!true|false|null|inf\b|nan\b)([a-z]\w*)", bygroups(Operator, Whitespace, Operator.Word)),
+            (r"(=)([ \t]+)(?!true|false|null|inf\b|nan\b)([a-z]\w*)", _groups(Operator, Whitespace, Operator.Word)),
             (r"\d+(?:x(?:\d+|\?\?))?(?=[ \t]+(?:(?:con|div) )?(?:%|ssa_|r)\d)", Keyword.Type),
-            (r"(%\d+|ssa_\d+|r\d+\b)" + _SWIZZLE, bygroups(Name.Variable, Name.Property)),
+            (r"(%\d+|ssa_\d+|r\d+\b)" + _SWIZZLE, _groups(Name.Variable, Name.Property)),
             (r"(?:b|block_)\d+\b", Name.Label),
             (words(_CONTROL, suffix=r"\b"), Keyword),
             (words(("con", "div"), suffix=r"\b"), Keyword.Pseudo),

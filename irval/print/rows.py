@@ -129,7 +129,7 @@ def _wrong_edges(shader: Shader) -> dict[Block, _WrongEdges]:
 def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
     shape: list[Hashable] = [*_plain(instr), *map(_source, instr.srcs)]
     details: list[Detail] = []
-    reads = [read for src in instr.srcs for read in _read_by(src.value)]
+    reads: list[object] = [read for src in instr.srcs for read in _read_by(src.value)]
     if (dest := instr.dest) is not None:
         shape.append((dest.bit_size, dest.num_components))
         details += _divergence(dest.divergent)

@@ -1,4 +1,4 @@
-"""The processes behind `-j`. They never outlive the command, and leave Ctrl-C to it."""
+"""The processes behind `-j`. They never outlive the command, and Ctrl-C stops them quietly."""
 
 import gc
 import multiprocessing
@@ -7,13 +7,19 @@ import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from irval.errors import InputError
 from irval.ir import Source
 from irval.triage.verdict import Options, Verdict, judge
 
-_options = Options()  # Of this process, if it is a worker.
+
+class _Worker:
+    """The state of this process, if it is a worker."""
+
+    options = Options()
+    busy = False
+    interrupted = False
 
 
 @contextmanager
@@ -34,18 +40,34 @@ def worker_pool(jobs: int, options: Options) -> Iterator[ProcessPoolExecutor]:
         raise InputError("a worker process was killed, perhaps for want of memory; try a lower -j") from None
     finally:
         for worker in set(multiprocessing.active_children()) - others:
-            worker.terminate()
-        pool.shutdown()
+            # Not `terminate`: a worker that died halfway through sending a result would hang the pool.
+            if worker.pid is not None:
+                with suppress(ProcessLookupError):
+                    os.kill(worker.pid, signal.SIGINT)
+        pool.shutdown(cancel_futures=True)
 
 
 def judge_all(sources: list[Source]) -> list[Verdict]:
-    return [judge(source, _options) for source in sources]
+    try:
+        _Worker.busy = True
+        if _Worker.interrupted:
+            raise KeyboardInterrupt
+        return [judge(source, _Worker.options) for source in sources]
+    finally:
+        _Worker.busy = False
+
+
+def _interrupt(number: int, frame: object) -> None:
+    """Abandon the work, but never the pool's own code, which would print a traceback."""
+    _Worker.interrupted = True
+    if _Worker.busy:
+        _Worker.busy = False
+        raise KeyboardInterrupt
 
 
 def _start_worker(options: Options) -> None:
-    global _options
-    _options = options
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _Worker.options = options
+    signal.signal(signal.SIGINT, _interrupt)
     gc.disable()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
