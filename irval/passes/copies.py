@@ -106,8 +106,8 @@ class _Copy:
             target, source = (_follow(b, chain, route) for chain in self.chains)
             value = b.load(source)
             assert isinstance(value.instr, Intrinsic)
-            value.instr.indices["access"] = self.instr.indices.get("src_access", "none")
-            b.store(target, value, access=self.instr.indices.get("dst_access", "none"))
+            value.instr.indices["access"] = self.instr.indices.get("src_access") or "none"
+            b.store(target, value, access=self.instr.indices.get("dst_access") or "none")
         self.instr.remove()
 
 

@@ -12,7 +12,7 @@ from attrs import frozen
 from irval.ir import Call, Deref, Function, Instr, Intrinsic, Shader, Src, Type, Variable
 from irval.ir.builder import to_bits
 from irval.ir.effects import can_remove
-from irval.ir.indices import flag_set
+from irval.ir.indices import flag_set, int_index
 from irval.ir.nodes import Initializer
 from irval.ir.rewrite import constant
 from irval.passes.base import ShaderPass
@@ -82,7 +82,9 @@ def _is_access(use: Src) -> bool:
         return can_remove(user)
     if any("volatile" in flag_set(value) for value in user.indices.values()):
         return False
-    return user.op == "copy_deref" or (user.op == "store_deref" and use is user.srcs[0])
+    if user.op == "copy_deref":  # Mesa prints a copy's access as a number, so any bit might mean volatile.
+        return not (int_index(user, "dst_access") or int_index(user, "src_access"))
+    return user.op == "store_deref" and use is user.srcs[0]
 
 
 def _escapes(roots: list[Deref]) -> bool:

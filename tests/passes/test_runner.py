@@ -1,0 +1,151 @@
+"""The runner, the `optimize` pipeline and `irval opt`."""
+
+import sys
+
+import pytest
+from attrs import frozen
+from click.testing import CliRunner
+
+import irval
+from irval.cli import main
+from irval.ir import Alu
+from irval.ir.builder import Builder
+from irval.passes import Dce, Optimize, PassError, ShaderPass, optimize, pass_name, run_passes
+from tests.passes.support import HEADER, check_unchanged, ops, run, shader
+
+TEXT = """\
+impl main {
+    32 %0 = @load_local_invocation_index
+    32 %1 = ineg %0
+    32 %2 = ineg %1
+    @store_shared (%2, %0) (base=0, wrmask=x, align_mul=4, align_offset=0)
+}
+"""
+
+MY_PASSES = """\
+from irval.ir import Alu
+
+def chatty(shader):
+    print("thinking")
+    return False
+
+def breaks(shader):
+    next(i for i in shader.entrypoint.instructions() if isinstance(i, Alu)).remove()
+    return True
+
+def raises(shader):
+    for instr in shader.entrypoint.instructions():
+        instr.srcs[0]
+
+class Nothing:
+    def __call__(self, shader):
+        return False
+
+number = 3
+"""
+
+
+@pytest.fixture
+def opt(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "mine.py").write_text(MY_PASSES)
+
+    def invoke(passes, text=HEADER + TEXT):
+        (tmp_path / "a.nir").write_text(text)
+        return CliRunner().invoke(main, ["opt", "a.nir", "-p", passes], catch_exceptions=False)
+
+    yield invoke
+    sys.modules.pop("mine", None)
+
+
+def test_opt_prints_only_the_result(opt):
+    result = opt("mine:chatty, algebraic,mine:Nothing,dce")
+    assert (result.exit_code, result.stderr) == (0, "thinking\n")
+    assert ops(irval.parse(result.stdout)) == ["store_shared"]
+
+
+def test_opt_takes_every_shader_of_a_log(opt):
+    assert opt("optimize", (HEADER + TEXT) * 2).stdout.count("impl main") == 2
+
+
+def test_the_pass_that_breaks_the_shader_is_named(opt):
+    result = opt("cse,mine:breaks,dce")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "after mine:breaks" in result.stderr
+    assert "ineg %1" in result.stderr
+
+
+def test_invalid_input_is_not_blamed_on_a_pass(opt):
+    result = opt("dce", HEADER + TEXT.replace("ineg %1", "ineg %7"))
+    assert result.exit_code == 1
+    assert "%7" in result.stderr
+    assert "after" not in result.stderr
+
+
+def test_a_pass_that_raises_is_named_with_its_place(opt):
+    result = opt("mine:raises")
+    assert result.exit_code == 1
+    for part in ("pass mine:raises failed: IndexError", "mine.py:13, in raises", "instr.srcs[0]", "(a.nir:5)"):
+        assert part in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("dec", "did you mean dce?"),
+        ("", "no pass is named ''"),
+        ("absent:f", "No module named 'absent'"),
+        ("mine:absent", "no attribute 'absent'"),
+        ("mine:number", "cannot be called"),
+    ],
+)
+def test_a_bad_name_is_bad_usage(opt, name, message):
+    result = opt(name)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_the_exception_of_a_pass_is_the_cause():
+    def divide(_):
+        return 1 / 0
+
+    with pytest.raises(PassError, match="pass divide failed") as caught:
+        run_passes(shader(TEXT), [divide])
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+
+
+def test_built_in_passes_go_by_their_names():
+    assert (pass_name(Dce()), pass_name(optimize)) == ("dce", "optimize")
+
+
+def test_optimize_reaches_a_fixed_point():
+    text = irval.to_text(run("optimize", TEXT))
+    check_unchanged("optimize", text[text.index("impl") :])
+
+
+def rounds_for_chain(links):
+    """Each link needs the rules, CSE, folding and a constant if, in turn, before the next can start."""
+    subject, b = Builder.compute_shader()
+    index = b.intrinsic("load_local_invocation_index")
+    zero = b.const(0)
+    for _ in range(links):
+        zero = b.ixor(b.inot(b.iadd(index, zero)), b.inot(index))
+        with b.if_(b.ieq(zero, 0)) as node:
+            b.effect("store_shared", zero, index)
+        zero = b.if_phi(node, zero, index)
+    rounds = []
+
+    @frozen
+    class Count(ShaderPass):
+        def apply(self, shader):
+            rounds.append(None)
+            return False
+
+    Optimize(repeated=(Count(), *optimize.repeated))(subject)
+    assert not any(isinstance(instr, Alu) for instr in subject.entrypoint.instructions())
+    return len(rounds)
+
+
+def test_a_longer_chain_takes_no_more_rounds():
+    assert rounds_for_chain(40) == rounds_for_chain(2)
