@@ -1,13 +1,14 @@
 """The `irval` command. Each subcommand is the `command` of the module of its name, loaded only when called."""
 
 import importlib
+import io
 import os
 import sys
 from typing import Any
 
 import click
 
-from irval.errors import IrvalError
+from irval.errors import InputError, IrvalError
 from irval.text import printable
 
 __all__ = ["main"]
@@ -44,6 +45,10 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.stdout is None:
+            ctx.fail("standard output is closed")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             try:
                 return super().invoke(ctx)
@@ -55,9 +60,17 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
-            # Python flushes standard output again on exit, and would complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard_output()
             ctx.exit(PIPE_CLOSED)
+        except OSError as error:
+            _discard_output()
+            click.echo(printable(f"irval: {error}"), err=True)
+            ctx.exit(InputError.exit_status)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output again on exit, and would complain if it is what failed."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

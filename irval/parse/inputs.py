@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import io
 import os
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -18,6 +17,7 @@ from irval.parse.limits import MAX_LINE_LENGTH
 from irval.parse.scanner import scan
 
 _SAMPLE_SIZE = 4096
+_STANDARD_INPUT = 0
 
 
 def scan_text(text: str, path: str = "<text>") -> Iterator[Source]:
@@ -31,7 +31,7 @@ def scan_file(path: str | os.PathLike[str], on_progress: Callable[[int], None] |
     """
     name = os.fspath(path)
     try:
-        with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file:
+        with open(_STANDARD_INPUT if name == "-" else name, "rb", closefd=name != "-") as file:
             stream = cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if name.endswith(".gz") else file
             sample = stream.peek(_SAMPLE_SIZE)[:_SAMPLE_SIZE]
             if sample.count(0) * 20 > len(sample):

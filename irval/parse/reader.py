@@ -15,7 +15,7 @@ from irval.parse.versions import header_field, sign_of_age, too_old, without_deb
 
 _STEPS = declarations.STEPS | structure.STEPS | instructions.STEPS
 _MOST_SHAPES, _LONGEST_SHAPE = 30_000, 1_000
-_DEFINED = re.compile(r"[^=]{0,40}?(?:%|ssa_)([0-9]{1,10})\b[^=]{0,40}=")
+_DEFINED = re.compile(r"(?!call|intrinsic)[\w\s?]{0,40}?(?:%|ssa_)([0-9]{1,10})\b")
 
 # By a line's fixed parts, or by its whole text where that does not stand for its shape.
 _shapes: dict[tuple[str, ...] | str, Step] = {}
@@ -67,8 +67,8 @@ class _Reader:
             parts = split_constant(line) if "load_const" in line else split(line)
             step = known(tuple(parts[::2]))
             try:
-                if number == doubtful and to.function is not None:
-                    self.skip_damaged(line)
+                if number == doubtful and not looks.HEADER_FIELD.match(line):
+                    to.distrust_structure()
                 elif step is not None:
                     step(to, parts)
                 elif line:
@@ -139,8 +139,7 @@ class _Reader:
         if not looks.is_nir(line):
             self.note("foreign-line", "this line is not NIR, and was skipped", whole)
         elif not (line.startswith("//") and looks.EDGES.match(line)):
-            if not (self.cut and to.line == self.source.numbers[-1]):
-                self.note("syntax", str(error), Span(to.line, whole.column + error.start, whole.column + error.end))
+            self.note("syntax", str(error), Span(to.line, whole.column + error.start, whole.column + error.end))
             self.skip_damaged(line)
 
     def skip_damaged(self, line: str) -> None:
