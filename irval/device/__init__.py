@@ -1,1 +1,39 @@
-"""The simulated GPU."""
+"""A simulated Intel GPU, and the runtime that builds batch buffers for it.
+
+kernel = load_kernel("saxpy.zebin")
+outputs = run(kernel, make_launch(groups=(8, 1, 1), local=(64, 1, 1), args=[x, y, np.float32(2.5)]))
+"""
+
+from irval.device.events import Attention, Dispatched, Event, Faulted, Listener, MemoryAccess, Stalled
+from irval.device.faults import FaultKind, KernelFault
+from irval.device.memory import AddressError, BufferObject
+from irval.device.runtime.job import Job, launch_hooks, run
+from irval.device.runtime.loader import LoadedKernel, load_kernel
+from irval.device.runtime.setup import DebugSetup
+from irval.device.state import DEFAULT_MAX_STEPS
+from irval.interp.launch import Local
+from irval.interp.launch_file import load_launch, make_launch
+
+__all__ = [
+    "DEFAULT_MAX_STEPS",
+    "AddressError",
+    "Attention",
+    "BufferObject",
+    "DebugSetup",
+    "Dispatched",
+    "Event",
+    "FaultKind",
+    "Faulted",
+    "Job",
+    "KernelFault",
+    "Listener",
+    "LoadedKernel",
+    "Local",
+    "MemoryAccess",
+    "Stalled",
+    "launch_hooks",
+    "load_kernel",
+    "load_launch",
+    "make_launch",
+    "run",
+]

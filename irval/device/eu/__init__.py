@@ -1,0 +1,1 @@
+"""The execution units: hardware threads, and what each instruction does to them."""

@@ -1,0 +1,274 @@
+"""Arithmetic instructions: sources to a working type, the operation, then saturation, conversion and flags."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from attrs import evolve
+
+from irval.backend_gen.isa import LOGIC_OPS, Cond, File, Imm, Instruction, MathFn, Op, Operand, Reg, Target, Type
+from irval.device.eu import operations
+from irval.device.eu.floats import DType, to_float, to_integer
+from irval.device.eu.operations import COMPARISONS, Function, Needs
+from irval.device.eu.predication import enable, flag_writer, predicate
+from irval.device.eu.regions import Reader, Writer, constant, reader, writer
+from irval.device.eu.threads import Cohort, Lanes, Step
+from irval.device.faults import illegal, unsupported
+from irval.device.memory import Array
+
+Compute: TypeAlias = Callable[[Cohort, Sequence[Array]], Array]
+Effect: TypeAlias = tuple[Writer, Callable[[Sequence[Array], Array, Array], Array]]
+"""Somewhere else to write, and what: a function of the sources, the exact result and the converted result."""
+
+_SHIFTS = (Op.SHL, Op.SHR, Op.ASR)
+_COMPARES = (Op.CMP, Op.CMPN)
+_SELECTS = (Op.SEL, Op.CSEL)
+_MOVES = (Op.MOVI, Op.SMOV, Op.DIM, Op.F32TO16, Op.F16TO32)
+_UNSIGNED = {Type.B: Type.UB, Type.W: Type.UW, Type.D: Type.UD, Type.Q: Type.UQ}
+_ZERO = np.zeros((1, 1), np.uint8)
+
+
+def compile_arithmetic(inst: Instruction, target: Target) -> Step:
+    only = _scatter_mask(inst)
+    inst, dst = _canonical(inst, target)
+    work = _working_type(inst, dst)
+    readers = [_source(inst, index, work, target) for index in range(len(inst.srcs))]
+    enabled = enable(inst, predicated=inst.op is not Op.SEL, only=only)
+    compute, convert = _operation(inst, work), _conversion(inst, np.dtype(dst.type.code))
+    write, effects = writer(dst, inst.exec_size, inst.channel_offset), _effects(inst, dst)
+    stores = dst.file is not File.NULL or inst.op not in _COMPARES
+
+    def step(cohort: Cohort) -> None:
+        lanes = enabled(cohort)
+        if lanes.none:
+            return
+        sources = [read(cohort, lanes) for read in readers]
+        exact = compute(cohort, sources)
+        result = convert(exact, cohort.rounding) if stores else exact
+        if not effects:
+            write(cohort, lanes, result)
+            return
+        # Sources are views of the registers, so all that depends on them is worked out before any is written.
+        others = [np.array(value(sources, exact, result)) for _, value in effects]
+        write(cohort, lanes, result)
+        for (write_other, _), other in zip(effects, others, strict=True):
+            write_other(cohort, lanes, other)
+
+    return step
+
+
+def _scatter_mask(inst: Instruction) -> int:
+    """`smov` moves only the channels that its second source has a bit for."""
+    if inst.op is not Op.SMOV:
+        return -1
+    if not isinstance(inst.srcs[1], Imm):
+        raise unsupported("smov with its mask in a register")
+    return inst.srcs[1].bits
+
+
+def _retyped(source: Operand, type: Type) -> Operand:
+    """The same elements in another type, or their low parts in a narrower one."""
+    if isinstance(source, Imm):
+        return Imm(source.bits & (1 << type.immediate_bits) - 1, type)
+    scale, (vstride, width, hstride) = source.type.size // type.size, source.region
+    return source.retype(type).with_region(vstride and vstride * scale, width, hstride * scale)
+
+
+def _accumulator(dst: Reg) -> Reg:
+    """The implicit accumulator is laid out as the destination is."""
+    return Reg(File.ACC, 0, 0 if dst.indirect else dst.offset, dst.type, dst.region)
+
+
+def _canonical(inst: Instruction, target: Target) -> tuple[Instruction, Reg]:
+    """The instruction with its implicit sources and types spelled out, and its destination."""
+    if inst.dst is None:
+        raise unsupported(f"the {inst.op.mnemonic} instruction")
+    op, dst, sources = inst.op, inst.dst, inst.srcs
+    if op is Op.F32TO16 and dst.type.size in (2, 4):
+        dst = dst.retype(Type.HF).with_region(0, 1, dst.region.dst_stride * dst.type.size // 2)
+    elif op is Op.F16TO32 and sources[0].type.size > 1:
+        sources = (_retyped(sources[0], Type.HF),)
+    elif op is Op.MAC:
+        sources = (*sources, _accumulator(dst).with_region(dst.region.dst_stride, 1, 0))
+    elif op is Op.SHR and sources[0].type in _UNSIGNED:
+        sources = (_retyped(sources[0], _UNSIGNED[sources[0].type]), sources[1])
+    elif op is Op.MUL and target is Target.HSW and all(source.type in (Type.D, Type.UD) for source in sources):
+        sources = (sources[0], _retyped(sources[1], Type.UW))  # Haswell's multiplier is 32 by 16 bits.
+    if op in _MOVES:
+        op, sources = Op.MOV, sources[:1]
+    return (inst if op is inst.op and sources is inst.srcs else evolve(inst, op=op, srcs=sources)), dst
+
+
+def _is_modified(source: Operand) -> bool:
+    return isinstance(source, Reg) and (source.negate or source.absolute)
+
+
+def _working_type(inst: Instruction, dst: Reg) -> DType:
+    types = [source.type for source in inst.srcs]
+    if any(type.is_float for type in types):
+        return np.dtype(f"f{max(type.size for type in (*types, dst.type) if type.is_float)}")
+    needs = Needs.VALUES if inst.op in (*_COMPARES, Op.SEL) else Needs.HEADROOM
+    if inst.op in operations.INTEGER:
+        needs = operations.INTEGER[inst.op].needs
+    if needs is Needs.DWORDS:
+        return np.dtype(np.uint32)
+    clamps = inst.saturate or inst.cond is Cond.OV or dst.type.is_float
+    if needs is Needs.LOW_BITS and not clamps:
+        return np.dtype(np.uint64 if dst.type.size == 8 else np.uint32)
+    valued = inst.srcs[:1] if inst.op in _SHIFTS else inst.srcs
+    if needs is Needs.VALUES and not any(map(_is_modified, valued)):
+        return _common_type(valued)
+    if clamps and any(type.size == 8 for type in types) and not dst.type.is_float:
+        return np.dtype(object)
+    unsigned = Type.UQ in types or (inst.op is Op.MUL and types == [Type.UD, Type.UD])
+    return np.dtype(np.uint64 if unsigned and not (clamps and any(map(_is_modified, valued))) else np.int64)
+
+
+def _common_type(sources: Sequence[Operand]) -> DType:
+    """The narrowest type that holds all of these integers, but unsigned for a mixture of 64-bit signs."""
+    common = np.dtype(sources[0].type.code)
+    for source in sources[1:]:
+        limits = np.iinfo(common)
+        if not (isinstance(source, Imm) and all(limits.min <= value <= limits.max for value in source.elements)):
+            common = np.promote_types(common, source.type.code)
+            common = np.dtype(np.uint64) if common.kind == "f" else common
+    return common
+
+
+def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reader:
+    source = inst.srcs[index]
+    read = reader(source, inst.exec_size, inst.align16, inst.channel_offset)
+    stages: list[Function] = []
+    dtype = np.dtype(source.type.code)
+    if isinstance(source, Reg) and source.absolute and source.type.is_signed:
+        # As unsigned, the magnitude of the most negative integer is right too.
+        magnitude = dtype if source.type.is_float else np.dtype(f"u{dtype.itemsize}")
+        stages.append(lambda value: np.abs(value).view(magnitude))
+        dtype = magnitude
+    if dtype != work:
+        same_bits = dtype.itemsize == work.itemsize and {dtype.kind, work.kind} <= {"i", "u"}
+        stages.append((lambda value: value.view(work)) if same_bits else (lambda value: value.astype(work)))
+    if isinstance(source, Reg) and source.negate:
+        stages.append(np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative)
+    if index == 1 and inst.op in _SHIFTS:
+        assert inst.dst is not None
+        most = 63 if 8 in (inst.srcs[0].type.size, inst.dst.type.size) else 31
+        stages.append(lambda count: count & most)
+    if isinstance(source, Imm):
+        value = read(None, None)  # type: ignore[arg-type]
+        for stage in stages:
+            value = stage(value)
+        return constant(value)
+    for stage in stages:
+        read = _then(read, stage)
+    return read
+
+
+def _then(read: Reader, stage: Function) -> Reader:
+    return lambda cohort, lanes: stage(read(cohort, lanes))
+
+
+def _operation(inst: Instruction, work: DType) -> Compute:
+    if inst.op is Op.SEL and (inst.pred is not None or inst.cond is None):
+        passed = predicate(inst)
+        return lambda cohort, sources: _select(Lanes(passed(cohort), inst.exec_size), *sources)
+    function = _function(inst, work.kind == "f")
+    if work.kind == "f" and inst.op in operations.DIRECTED:
+        directed = operations.DIRECTED[inst.op]
+        return lambda cohort, sources: directed(cohort.rounding, *sources) if cohort.rounding else function(*sources)
+    return lambda _, sources: function(*sources)
+
+
+def _select(passed: Lanes, first: Array, second: Array) -> Array:
+    if passed.all or passed.none:
+        return first if passed.all else second
+    if first.dtype.itemsize != 4:
+        return np.where(passed.on, first, second)
+    other = second.view(np.uint32)
+    chosen: Array = (first.view(np.uint32) ^ other) & passed.blend ^ other
+    return chosen.view(first.dtype)
+
+
+def _function(inst: Instruction, is_float: bool) -> Function:
+    op, kind = inst.op, "floats" if is_float else "integers"
+    if op in (*_COMPARES, *_SELECTS):
+        if inst.cond not in COMPARISONS:
+            raise illegal(f"{op.mnemonic} needs a comparison")
+        compare = COMPARISONS[inst.cond]
+        if op is Op.SEL:
+            return operations.extremum(inst.cond, is_float)
+        if op is Op.CSEL:
+            return lambda first, second, test: np.where(compare(test, 0), first, second)
+        if op is Op.CMPN:
+            return lambda a, b: np.where(b != b, inst.cond is not Cond.NE, compare(a, b))
+        return compare
+    if op is Op.MATH and inst.math is not None:
+        if is_float and inst.math in operations.MATH:
+            return operations.MATH[inst.math]
+        if not is_float and inst.math in operations.DIVISIONS:
+            return operations.divide(operations.DIVISIONS[inst.math], inst.srcs[0].type.is_signed)
+        raise illegal(f"math.{inst.math.name.lower()} cannot take {kind}")
+    if is_float and op in operations.FLOAT:
+        if op in (Op.DP2, Op.DP3, Op.DP4, Op.DPH) and inst.exec_size < 4:
+            raise illegal("a dot product needs at least four channels")
+        return operations.FLOAT[op]
+    if op is Op.BFE and not is_float and inst.srcs[2].type.is_signed:
+        return operations.extract_signed
+    if not is_float and op in operations.INTEGER:
+        return operations.INTEGER[op].function
+    raise unsupported(f"{op.mnemonic} on {kind}")
+
+
+def _conversion(inst: Instruction, dtype: DType) -> Callable[[Array, int], Array]:
+    """From an exact result and the rounding mode, to the destination's type."""
+    if inst.op in _COMPARES:
+        bits = np.dtype(f"u{dtype.itemsize}")
+        return lambda truth, _: np.negative(truth, dtype=bits).view(dtype)
+    if dtype.kind == "f":
+        if inst.saturate:
+            return lambda value, mode: np.fmin(np.fmax(to_float(value, dtype, mode), 0), 1) + 0
+        return lambda value, mode: to_float(value, dtype, mode)
+    limits = np.iinfo(dtype)
+
+    def convert(value: Array, _: int) -> Array:
+        found = value.dtype
+        if found == dtype:
+            return value
+        if found.kind == "f":
+            return to_integer(value, dtype)
+        if inst.saturate:
+            held = limits if found.kind == "O" else np.iinfo(found)
+            return value.clip(max(limits.min, held.min), min(limits.max, held.max)).astype(dtype)
+        if found.kind == "O":
+            return (value % (1 << 64)).astype(np.uint64).astype(dtype)
+        return value.view(dtype) if found.itemsize == dtype.itemsize else value.astype(dtype)
+
+    return convert
+
+
+def _effects(inst: Instruction, dst: Reg) -> list[Effect]:
+    """What the instruction writes besides its destination."""
+    effects: list[Effect] = []
+    dtype, count = np.dtype(dst.type.code), inst.exec_size
+    if inst.op in operations.ACCUMULATED:
+        left = operations.ACCUMULATED[inst.op]
+        effects.append((writer(_accumulator(dst), count), lambda sources, _, __: left(*sources).astype(dtype)))
+    elif inst.acc_write and inst.op not in _COMPARES:
+        effects.append((writer(_accumulator(dst), count), lambda _, __, result: result))
+    if inst.math is MathFn.IDIV:
+        remainder = operations.divide(np.fmod, inst.srcs[0].type.is_signed)
+        after = writer(dst.advance(max(4 * count, 32)), count)
+        effects.append((after, lambda sources, _, __: remainder(*sources).astype(dtype)))
+    if inst.op in _COMPARES:
+        effects.append((flag_writer(inst), lambda _, truth, __: truth))
+    elif inst.math is not None and inst.math.is_macro:
+        effects.append((flag_writer(inst), lambda sources, _, __: operations.early_out(*sources)))
+    elif inst.cond is Cond.OV:
+        overflowed = (lambda _, result: np.isinf(result)) if dst.type.is_float else np.not_equal
+        effects.append((flag_writer(inst), lambda _, exact, result: overflowed(exact, result)))
+    elif inst.cond is not None and inst.op not in _SELECTS:
+        compare = COMPARISONS[inst.cond]
+        effects.append((flag_writer(inst), lambda _, __, result: compare(result, _ZERO)))
+    return effects

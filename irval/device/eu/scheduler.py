@@ -1,0 +1,154 @@
+"""Which threads run next.
+
+The threads at the lowest address go first, until they branch apart or catch up with others. That brings threads
+back together after a branch or a loop. So that a thread which spins cannot keep out the one that it waits for,
+threads that have been passed over for long get a short turn of their own.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from irval.device.eu import exceptions
+from irval.device.eu.program import Program
+from irval.device.eu.threads import (
+    AT_HOST,
+    CONTROL,
+    ENDED,
+    READY,
+    RESCHEDULE,
+    ROUNDING_SHIFT,
+    Cohort,
+    Threads,
+    lowest_bit,
+)
+from irval.device.faults import FaultKind, Trap
+from irval.device.memory import Array
+from irval.device.shared.gateway import deadlock
+
+_PATIENCE = 512
+"""How many instructions others may execute before a thread that could run gets its turn."""
+_FAVOUR = 128
+_NOWHERE = np.iinfo(np.int64).max
+
+
+class Scheduler:
+    def __init__(self, threads: Threads, program: Program) -> None:
+        self.threads = threads
+        self._program = program
+        self._clock = 0
+        self._last_run = np.zeros(threads.count, np.int64)
+        self._next_review = _PATIENCE
+        self._favoured: Array | None = None
+        self._halt_requests = np.zeros(threads.count, bool)
+        self._halting = False
+
+    def request_halt(self, slots: Array | None) -> None:
+        """Only sets flags, so that it is safe from a signal handler or another thread."""
+        if self.threads.pipeline.halt_enabled:
+            self._halt_requests[slice(None) if slots is None else slots] = True
+            self._halting = self.threads.interrupted = True
+
+    def resume(self, slots: Array) -> None:
+        waiting = slots[self.threads.status[slots] == AT_HOST]
+        self._halt_requests[waiting] = False
+        self.threads.release(waiting)
+
+    def run(self) -> None:
+        """Run until every thread has ended or waits for the host, or until some call for its attention."""
+        threads = self.threads
+        with np.errstate(all="ignore"):
+            while not threads.attention:
+                threads.interrupted = False
+                if self._halting:
+                    self._halt()
+                ready = threads.status == READY
+                if ready.any():
+                    self._take_turn(self._eligible(ready))
+                elif (threads.status == AT_HOST).any() or (threads.status == ENDED).all():
+                    return
+                else:
+                    raise deadlock(threads)
+
+    def _halt(self) -> None:
+        """A request waits for a thread that is on its way out of the system routine."""
+        threads, requests = self.threads, self._halt_requests
+        self._halting = False
+        requests[(threads.status == AT_HOST) | (threads.status == ENDED)] = False
+        slots = np.flatnonzero(requests & ~threads.in_routine)
+        requests[slots] = False
+        exceptions.enter(threads, slots, exceptions.EXTERNAL_HALT_STATUS)
+        if requests.any():
+            self._halting = True
+
+    def _eligible(self, ready: Array) -> Array:
+        if self._clock >= self._next_review:
+            oldest = self._last_run[ready].min()
+            starved = self._favoured is None and self._clock - oldest >= _PATIENCE
+            self._favoured = ready & (self._last_run == oldest) if starved else None
+            self._next_review = self._clock + (_FAVOUR if starved else _PATIENCE)
+        if self._favoured is not None and (favoured := ready & self._favoured).any():
+            return np.asarray(favoured)
+        return ready
+
+    def _take_turn(self, eligible: Array) -> None:
+        threads = self.threads
+        addresses = np.where(eligible, threads.ip, _NOWHERE)
+        ip = int(addresses.min())
+        slots = np.flatnonzero(addresses == ip)
+        addresses[slots] = _NOWHERE
+        # Threads that differ in their rounding mode, or in being inside the system routine, go one kind at a time.
+        modes = threads.registers[CONTROL].take(slots) >> ROUNDING_SHIFT & 3 | threads.in_routine[slots] << 2
+        mode = int(modes[0])
+        cohort = Cohort(threads, slots[modes == mode], ip, mode & 3)
+        try:
+            self._execute(cohort, int(addresses.min()), in_routine=mode > 3)
+        except Trap as trap:
+            cohort.disperse(cohort.ip)
+            trap.ip = cohort.ip
+            if trap.slot is None:
+                trap.slot, trap.channel = int(cohort.slots[0]), lowest_bit(int(cohort.mask[0]))
+            raise
+
+    def _execute(self, cohort: Cohort, others: int, in_routine: bool) -> None:
+        """Run a cohort until it reaches the address of the nearest `others`, or its turn is over."""
+        threads, program = self.threads, self._program
+        parked, ip = threads.parked, cohort.ip
+        budget = max(self._next_review - self._clock, 1)
+        if not in_routine:
+            budget = min(budget, self._steps_left(cohort))
+        stepping = threads.pipeline.breakpoints_enabled and not in_routine and exceptions.is_stepping(cohort)
+        if stepping:
+            budget = 1
+        executed = 0
+        try:
+            while True:
+                cohort.ip = ip
+                if ip in parked:
+                    cohort.wake(ip)
+                step, following, stops = program[ip]
+                if (stops or stepping) and not in_routine and exceptions.raise_breakpoints(cohort, stops):
+                    return
+                target = step(cohort)
+                executed += 1
+                if target == RESCHEDULE:
+                    return
+                ip = following if target is None else target
+                if ip >= others or executed == budget or threads.interrupted:
+                    cohort.disperse(ip)
+                    return
+        finally:
+            self._clock += executed
+            self._last_run[cohort.columns] = self._clock
+            if not in_routine:
+                threads.steps[cohort.columns] += executed
+
+    def _steps_left(self, cohort: Cohort) -> int:
+        limit, steps = self.threads.pipeline.max_steps, self.threads.steps[cohort.columns]
+        if limit is None:
+            return _NOWHERE
+        column = int(steps.argmax())
+        if steps[column] >= limit:
+            problem = f"still running after {limit:,} instructions; if it does end, raise the limit with --max-steps"
+            raise cohort.trap(FaultKind.STEP_LIMIT, problem, column)
+        return limit - int(steps[column])

@@ -1,0 +1,179 @@
+"""Binding a launch to a kernel: its surfaces, its shared local memory and its cross-thread data."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Mapping, Sequence
+
+from irval.backend_gen.binary import Kernel, NirInterface, NirPush, Parameter, PayloadArgument
+from irval.backend_gen.isa import Target
+from irval.device.memory import BufferObject, align
+from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state
+from irval.errors import IrvalError
+from irval.interp.launch import IMAGE_FORMATS, Argument, Buffer, Image, Launch, Local, Scalar, Size
+from irval.text import plural
+
+_FLOAT_TYPES = ("half", "float", "double")
+_INTEGER_TYPES = tuple(sign + name for sign in ("", "u") for name in ("char", "short", "int", "long"))
+_WANTED = {Buffer: "a buffer", Image: "an image", Local: "local memory", Scalar: "a scalar"}
+
+
+class UnsupportedKernelError(IrvalError):
+    """A kernel needs something of the runtime that it does not have."""
+
+
+class Bindings:
+    """`surfaces` maps binding table indices to surface states. Raises if the launch does not fit the kernel."""
+
+    def __init__(
+        self,
+        target: Target,
+        kernel: Kernel,
+        launch: Launch,
+        local_size: Size,
+        objects: Mapping[Buffer, BufferObject],
+        private: BufferObject | None,
+    ) -> None:
+        self._target, self._kernel, self._launch, self._objects = target, kernel, launch, objects
+        self.surfaces: dict[int, bytes] = {}
+        self.shared_bytes = kernel.slm_size
+        self.cross_thread = bytearray(kernel.cross_thread_size)
+        global_size = [groups * size for groups, size in zip(launch.groups, local_size, strict=True)]
+        self._implicit = {
+            "global_id_offset": bytes(12),
+            "local_size": struct.pack("<3I", *local_size),
+            "enqueued_local_size": struct.pack("<3I", *local_size),
+            "global_size": struct.pack("<3I", *global_size),
+            "group_count": struct.pack("<3I", *launch.groups),
+            "work_dimensions": struct.pack("<I", 3),
+            "private_base_stateless": struct.pack("<Q", private.address if private else 0),
+            "buffer_offset": bytes(4),
+        }
+        if kernel.nir is None:
+            self._bind_arguments()
+        else:
+            self._bind_nir(kernel.nir)
+        for slot in kernel.payload_arguments:
+            self._place(slot, self._payload_value(slot))
+
+    def _place(self, slot: PayloadArgument | NirPush, value: bytes) -> None:
+        self.cross_thread[slot.offset : slot.offset + slot.size] = value[: slot.size].ljust(slot.size, b"\0")
+
+    def _bind(self, index: int, key: str, item: Buffer | Image, view: str | None = None) -> None:
+        if not 0 <= index < BINDING_TABLE_ENTRIES:
+            raise UnsupportedKernelError(f"kernel {self._kernel.name}: binding table index {index} is reserved")
+        if isinstance(item, Buffer):
+            self.surfaces[index] = buffer_state(self._target, self._objects[item])
+            return
+        if max(item.width, item.height) > MAX_IMAGE_SIDE:
+            raise self._launch.error(key, f"an image has at most {MAX_IMAGE_SIDE} texels a side")
+        if view is not None and (view not in IMAGE_FORMATS or _texel_size(view) != _texel_size(item.format)):
+            raise self._launch.error(key, f"is {item.format}, but the kernel was built for texels of another size")
+        buffer = self._objects[item.buffer]
+        self.surfaces[index] = image_state(self._target, buffer, view or item.format, item.width, item.height)
+
+    def _bind_nir(self, interface: NirInterface) -> None:
+        launch = self._launch
+        if launch.args is not None:
+            raise launch.error("args", "is for OpenCL C, but this kernel is from NIR: bind `ssbo`, `ubo` and `image`")
+        bound: dict[str, Mapping[int, Buffer | Image]] = {"ssbo": launch.ssbo, "ubo": launch.ubo, "image": launch.image}
+        for surface in interface.surfaces:
+            key = f"{surface.kind}.{surface.binding}"
+            if surface.binding in bound[surface.kind]:
+                self._bind(surface.bti, key, bound[surface.kind][surface.binding], surface.view)
+            elif not surface.optional:
+                raise launch.error(key, "is missing, and the kernel uses it")
+        for push in interface.pushes:
+            self._place(push, self._pushed_value(push))
+
+    def _pushed_value(self, push: NirPush) -> bytes:
+        launch = self._launch
+        if push.kind == "ssbo_size":
+            ssbo = launch.ssbo.get(push.binding)
+            return struct.pack("<I", 0 if ssbo is None else self._objects[ssbo].size)
+        if push.kind == "ubo_range":
+            if push.binding not in launch.ubo:
+                raise launch.error(f"ubo.{push.binding}", "is missing, and the kernel uses it")
+            return self._objects[launch.ubo[push.binding]].data[push.start :][: push.size].tobytes()
+        image = launch.image.get(push.binding)
+        return struct.pack("<I", 0 if image is None else image.width if push.kind == "image_width" else image.height)
+
+    def _bind_arguments(self) -> None:
+        kernel, launch = self._kernel, self._launch
+        if launch.args is None and (launch.ssbo or launch.ubo or launch.image):
+            raise launch.error("args", "is missing: a kernel from OpenCL C takes its buffers from there")
+        given, wanted = launch.args or (), len(kernel.parameters)
+        if kernel.parameters and len(given) != wanted:
+            names = ", ".join(parameter.name for parameter in kernel.parameters)
+            raise launch.error("args", f"has {plural(len(given), 'item')}, but {kernel.name} takes {wanted}: {names}")
+        for parameter, argument in zip(kernel.parameters, given, strict=False):
+            if problem := _misfit(parameter, argument):
+                declared = f"{parameter.type_name.partition(';')[0]} {parameter.name}"
+                raise launch.error(f"args[{parameter.index}]", f"{problem}, for `{declared}`")
+        for entry in kernel.binding_table_indices:
+            item = self._argument(entry.arg_index, (Buffer, Image))
+            assert isinstance(item, Buffer | Image)
+            self._bind(entry.bti_value, f"args[{entry.arg_index}]", item)
+
+    def _argument(self, index: int | None, kinds: Sequence[type]) -> Argument:
+        given = self._launch.args or ()
+        if index is None or not 0 <= index < len(given):
+            raise self._launch.error("args", f"has {plural(len(given), 'item')}, but the kernel uses argument {index}")
+        if type(given[index]) not in kinds:
+            raise self._launch.error(f"args[{index}]", f"must be {_WANTED[kinds[0]]}")
+        return given[index]
+
+    def _payload_value(self, slot: PayloadArgument) -> bytes:
+        kind = slot.arg_type
+        if kind in self._implicit:
+            return self._implicit[kind]
+        if kind == "arg_bypointer" and not slot.size:
+            return b""
+        kinds: tuple[type, ...] = ()
+        if kind == "arg_byvalue":
+            kinds = (Scalar, Buffer)
+        elif kind in ("arg_bypointer", "buffer_address") and slot.addrspace not in ("image", "sampler"):
+            kinds = (Local,) if slot.addrmode == "slm" else (Buffer,)
+        elif kind in ("image_width", "image_height"):
+            kinds = (Image,)
+        else:
+            raise UnsupportedKernelError(f"kernel {self._kernel.name} needs `{kind}`, which the runtime does not have")
+        item = self._argument(slot.arg_index, kinds)
+        if isinstance(item, Local):
+            start = align(self.shared_bytes, slot.slm_alignment or 16)
+            self.shared_bytes = start + item.size
+            return struct.pack("<Q", start)
+        if isinstance(item, Image):
+            return struct.pack("<I", item.width if kind == "image_width" else item.height)
+        if isinstance(item, Buffer) and kind != "arg_byvalue":
+            return struct.pack("<Q", self._objects[item].address)
+        value = item.data if isinstance(item, Scalar) else self._objects[item].data
+        return bytes(value[max(slot.source_offset or 0, 0) :][: slot.size])
+
+
+def _texel_size(format: str) -> int:
+    dtype, channels, _ = IMAGE_FORMATS[format]
+    return channels * int(dtype.lstrip("floatuin")) // 8
+
+
+def _misfit(parameter: Parameter, argument: Argument) -> str | None:
+    """Why a launch's argument cannot be passed for a parameter. A vector or structure by value may be a buffer."""
+    name, _, size = parameter.type_name.partition(";")
+    if not name:
+        return None
+    if name == "sampler_t":
+        return "a launch cannot pass a sampler"
+    wanted: type = Scalar
+    if name.startswith("image"):
+        wanted = Image
+    elif name.endswith("*"):
+        wanted = Local if parameter.address_qualifier == "__local" else Buffer
+    elif name not in (*_FLOAT_TYPES, *_INTEGER_TYPES) and isinstance(argument, Buffer):
+        return None if str(argument.array.nbytes) == size else f"is {argument.array.nbytes} bytes, but must be {size}"
+    if not isinstance(argument, wanted):
+        return f"is {_WANTED[type(argument)]}, but must be {_WANTED[wanted]}"
+    if isinstance(argument, Scalar):
+        other_family = _INTEGER_TYPES if argument.kind.startswith("float") else _FLOAT_TYPES
+        if name in other_family or size not in ("", str(len(argument.data))):
+            return f"is {argument.kind}, which is the wrong type"
+    return None

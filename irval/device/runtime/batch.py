@@ -1,0 +1,158 @@
+"""Writing the state heaps and the batch buffer of one launch, in the target's layouts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from attrs import frozen
+
+from irval.backend_gen.binary import Kernel
+from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
+from irval.device import layouts as hardware
+from irval.device.layouts import layouts
+from irval.device.memory import PAGE, BufferObject, Memory, align
+from irval.device.runtime.arguments import UnsupportedKernelError
+from irval.device.surfaces import null_state
+from irval.interp.launch import Size
+
+_STATE_ALIGNMENT = 64
+_TABLE_BYTES = 4 * 256
+_MOST_CURBE_BYTES = (1 << 17) - 64
+
+
+@frozen(kw_only=True)
+class Dispatch:
+    """All that the batch buffer has to say."""
+
+    target: Target
+    kernel: Kernel
+    groups: Size
+    local_size: Size
+    max_threads: int
+    cross_thread: bytes
+    surfaces: Mapping[int, bytes]
+    shared_bytes: int
+    scratch: BufferObject | None
+    instructions: BufferObject
+    kernel_start: int
+    has_system_routine: bool
+    enables_debugging: bool
+
+    @property
+    def threads(self) -> int:
+        return -(-math.prod(self.local_size) // self.kernel.simd_size)
+
+
+def write_batch(memory: Memory, dispatch: Dispatch) -> BufferObject:
+    surface_heap = _store(memory, "surface state heap", _surface_heap(dispatch))
+    curbe = _curbe(dispatch)
+    descriptor = _descriptor(dispatch, len(curbe) // dispatch.threads // GRF_BYTES)
+    curbe = curbe.ljust(align(len(curbe), _STATE_ALIGNMENT), b"\0")
+    dynamic_heap = _store(memory, "dynamic state heap", descriptor.ljust(_STATE_ALIGNMENT, b"\0") + curbe)
+    commands = _commands(dispatch, surface_heap, dynamic_heap, len(curbe), len(descriptor))
+    data = b"".join(layouts(dispatch.target)[name].pack(**fields) for name, fields in commands)
+    return _store(memory, "batch buffer", data.ljust(align(len(data), 8), b"\0"))
+
+
+def _store(memory: Memory, name: str, data: bytes) -> BufferObject:
+    buffer = memory.allocate(name, len(data))
+    buffer.write(0, data)
+    return buffer
+
+
+def _surface_heap(dispatch: Dispatch) -> bytes:
+    """A null surface, at which unused entries point by being zero; the binding table; the other surfaces."""
+    table = np.zeros(_TABLE_BYTES // 4, "<u4")
+    table[list(dispatch.surfaces)] = _TABLE_BYTES + _STATE_ALIGNMENT * np.arange(1, len(dispatch.surfaces) + 1)
+    parts = (null_state(dispatch.target), table.tobytes(), *dispatch.surfaces.values())
+    return b"".join(part.ljust(_STATE_ALIGNMENT, b"\0") for part in parts)
+
+
+def _curbe(dispatch: Dispatch) -> bytes:
+    """Each thread's payload in full.
+
+    From the CURBE, hardware puts cross-thread data before a thread's own. These kernels want it after the local ids,
+    so every thread gets a copy of it.
+    """
+    kernel, threads = dispatch.kernel, dispatch.threads
+    own = np.zeros((threads, kernel.per_thread_size), np.uint8)
+    items = np.arange(threads * kernel.simd_size).reshape(threads, -1) % math.prod(dispatch.local_size)
+    ids = np.zeros((threads, 3, max(kernel.simd_size, 16)), "<u2")
+    ids[:, :, : kernel.simd_size] = np.stack(np.unravel_index(items, dispatch.local_size, order="F"), axis=1)
+    for slot in kernel.per_thread_payload_arguments:
+        if slot.arg_type != "local_id" or slot.size > ids[0].nbytes:
+            raise UnsupportedKernelError(
+                f"kernel {kernel.name} needs {slot.size} bytes of `{slot.arg_type}`, which the runtime does not have"
+            )
+        own[:, slot.offset : slot.offset + slot.size] = ids.reshape(threads, -1).view(np.uint8)[:, : slot.size]
+    curbe = b"".join(row.tobytes() + dispatch.cross_thread for row in own)
+    if len(curbe) > min(_MOST_CURBE_BYTES, threads * GRF_BYTES * (GRF_COUNT - 1)):
+        size = len(curbe) // threads
+        raise UnsupportedKernelError(f"kernel {kernel.name}: {threads} payloads of {size} bytes do not fit the CURBE")
+    return curbe
+
+
+def _descriptor(dispatch: Dispatch, payload_registers: int) -> bytes:
+    sizes = hardware.shared_memory_sizes(dispatch.target)
+    return layouts(dispatch.target)["INTERFACE_DESCRIPTOR_DATA"].pack(
+        kernel_start=dispatch.kernel_start,
+        binding_table=_STATE_ALIGNMENT,
+        binding_table_entries=min(max(dispatch.surfaces, default=-1) + 1, 31),
+        per_thread_registers=payload_registers,
+        threads=dispatch.threads,
+        shared_memory_size=min(code for code, size in sizes.items() if size >= dispatch.shared_bytes),
+        barrier_enable=dispatch.kernel.barrier_count > 0,
+    )
+
+
+def _base_addresses(target: Target, heaps: Mapping[str, BufferObject | None]) -> dict[str, int]:
+    fields = {}
+    for name, heap in heaps.items():
+        base, size = (0, 0) if heap is None else (heap.address, align(heap.size, PAGE))
+        fields |= {f"{name}_base": base, f"{name}_modify": 1}
+        if name != "surface":
+            limit, value = ("bound", base + size) if target is Target.HSW else ("size", size)
+            fields |= {f"{name}_{limit}": value, f"{name}_{limit}_modify": 1}
+    return fields
+
+
+def _commands(
+    dispatch: Dispatch, surface_heap: BufferObject, dynamic_heap: BufferObject, curbe_size: int, descriptor_size: int
+) -> list[tuple[str, dict[str, int]]]:
+    target, scratch, simd = dispatch.target, dispatch.scratch, dispatch.kernel.simd_size
+    heaps = {"general": scratch, "surface": surface_heap, "dynamic": dynamic_heap, "instruction": dispatch.instructions}
+    commands = [
+        ("PIPELINE_SELECT", {"pipeline": hardware.GPGPU_PIPELINE} | ({"mask": 3} if target is Target.SKL else {})),
+        ("STATE_BASE_ADDRESS", _base_addresses(target, heaps)),
+    ]
+    if dispatch.has_system_routine:
+        commands.append(("STATE_SIP", {"pointer": 0}))
+    if dispatch.enables_debugging:
+        register, bit = hardware.GLOBAL_DEBUG_ENABLE[target]
+        controls = hardware.TD_CTL_BREAKPOINTS | hardware.TD_CTL_EXTERNAL_HALT
+        commands.append(("MI_LOAD_REGISTER_IMM", {"register": register, "value": bit << 16 | bit}))
+        commands.append(("MI_LOAD_REGISTER_IMM", {"register": hardware.TD_CTL, "value": controls}))
+    front_end = {
+        "scratch_size": hardware.scratch_sizes(target).index(scratch.per_thread) if scratch else 0,
+        "max_threads": dispatch.max_threads - 1,
+        "curbe_registers": curbe_size // GRF_BYTES,
+    } | ({"gpgpu_mode": 1} if target is Target.HSW else {"urb_entries": 2, "urb_entry_size": 2})
+    walker = {
+        "thread_width_max": dispatch.threads - 1,
+        "simd_size": hardware.SIMD_SIZES.index(simd),
+        "right_mask": (1 << (math.prod(dispatch.local_size) % simd or simd)) - 1,
+        "bottom_mask": 0xFFFF_FFFF,
+    } | {f"groups_{axis}": count for axis, count in zip("xyz", dispatch.groups, strict=True)}
+    commands.append(("MEDIA_VFE_STATE", front_end))
+    if curbe_size:
+        commands.append(("MEDIA_CURBE_LOAD", {"length": curbe_size, "start": _STATE_ALIGNMENT}))
+    return [
+        *commands,
+        ("MEDIA_INTERFACE_DESCRIPTOR_LOAD", {"length": descriptor_size, "start": 0}),
+        ("GPGPU_WALKER", walker),
+        ("MEDIA_STATE_FLUSH", {}),
+        ("PIPE_CONTROL", {"data_cache_flush": 1, "stall": 1}),
+        ("MI_BATCH_BUFFER_END", {}),
+    ]

@@ -1,0 +1,82 @@
+"""Getting a kernel to launch: from a zebin, from OpenCL C or from NIR text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from attrs import field, frozen
+
+from irval.backend_gen.binary import Binary, Kernel, is_zebin, load_zebin, read_zebin
+from irval.errors import InputError
+
+_BINARY_SUFFIXES = (".zebin", ".bin")
+
+
+@frozen
+class LoadedKernel:
+    """One entry point of a binary. `info` is what the binary says of it."""
+
+    binary: Binary
+    info: Kernel
+    _debug_build: Callable[[], LoadedKernel] | None = field(default=None, repr=False, eq=False)
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    def for_debugging(self) -> LoadedKernel:
+        """The kernel built again with `-g` if it came from source, and otherwise itself."""
+        return self if self._debug_build is None else self._debug_build()
+
+
+def load_kernel(
+    source: str | os.PathLike[str] | bytes,
+    name: str | None = None,
+    *,
+    target: str = "skl",
+    simd: int | None = None,
+    debug: bool = False,
+) -> LoadedKernel:
+    """The kernel called `name`, or the only one, in a file or in the bytes of a zebin.
+
+    `target` and `debug` say how to build a `.cl` file or NIR text, and `simd` how to build the latter.
+    """
+    rebuild = None
+    if isinstance(source, bytes):
+        binary = read_zebin(source, "<zebin>")
+    elif _is_binary(path := Path(source)):
+        binary = load_zebin(path)
+    else:
+        binary = read_zebin(_build(path, target, simd, debug), os.fspath(source))
+        if not debug:
+            rebuild = partial(load_kernel, path.absolute(), name, target=target, simd=simd, debug=True)
+    return LoadedKernel(binary, binary.kernel(name), rebuild)
+
+
+def _is_binary(path: Path) -> bool:
+    try:
+        # A pipe can be read only once, so it is left to the parser.
+        start = b"" if path.is_fifo() else _first_bytes(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+    return is_zebin(start) or path.suffix in _BINARY_SUFFIXES
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)
+
+
+def _build(path: Path, target: str, simd: int | None, debug: bool) -> bytes:
+    # Each compiler is loaded only when it is needed: running a zebin should not wait for either.
+    if path.suffix == ".cl":
+        from irval.device.runtime.ocloc import build_opencl
+
+        return build_opencl(path, target, debug)
+    from irval.backend_gen.codegen import compile_shader
+    from irval.parse import parse_file
+
+    return compile_shader(parse_file(path), target, simd=simd, debug=debug).zebin

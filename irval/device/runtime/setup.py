@@ -1,0 +1,136 @@
+"""Everything that the runtime puts in GPU memory for a launch, up to the batch buffer."""
+
+from __future__ import annotations
+
+import math
+
+from attrs import frozen
+
+from irval.backend_gen.binary import Kernel
+from irval.backend_gen.isa import Target
+from irval.device.layouts import scratch_sizes
+from irval.device.memory import BufferObject, Memory, align
+from irval.device.runtime.arguments import Bindings, UnsupportedKernelError
+from irval.device.runtime.batch import Dispatch, write_batch
+from irval.device.runtime.loader import LoadedKernel
+from irval.device.surfaces import buffer_state
+from irval.interp.launch import MAX_LOCAL_BYTES, Launch
+
+MAX_THREADS_PER_GROUP = 64
+# Enough threads that NumPy's cost for each call is lost in the work, and few enough that operands stay in cache.
+_THREAD_SLOTS = 2048
+# Intel's compiler finds a thread's private memory by nine bits of r0.5.
+_PRIVATE_SLOTS = 512
+_PER_THREAD_BUDGET = 256 << 20
+_CODE_ALIGNMENT = 64
+
+
+@frozen
+class DebugSetup:
+    """What a debugger has the runtime add to a launch.
+
+    `system_routine` is the code that a thread runs on an exception. The debug surface has `bytes_per_thread` for each
+    thread slot. Without `enable` the debug registers are not written, and so no breakpoint has any effect.
+    """
+
+    system_routine: bytes
+    bytes_per_thread: int
+    binding_table_index: int = 240
+    enable: bool = True
+    break_at_entry: bool = True
+
+
+class Setup:
+    """The buffer objects of one launch."""
+
+    def __init__(self, loaded: LoadedKernel, launch: Launch, debug: DebugSetup | None) -> None:
+        self.binary, self.kernel = loaded.binary, loaded.info
+        kernel = self.kernel
+        if launch.kernel not in (None, kernel.name):
+            raise launch.error("kernel", f"is `{launch.kernel}`, but the kernel that was loaded is `{kernel.name}`")
+        self.target = Target(self.binary.target)
+        self.simd = kernel.simd_size
+        self.groups = launch.groups
+        self.local_size = launch.group_size(kernel.required_work_group_size)
+        self.threads_per_group = -(-math.prod(self.local_size) // self.simd)
+        if self.threads_per_group > MAX_THREADS_PER_GROUP:
+            most = MAX_THREADS_PER_GROUP * self.simd
+            raise launch.error("local", f"a work group of a SIMD{self.simd} kernel has at most {most} work items")
+        private, scratch = _per_thread_sizes(kernel, self.target)
+        self.max_threads = self._thread_slots(private, scratch)
+
+        self.memory = Memory(32 if self.target is Target.HSW else 48)
+        objects = {item: self.memory.allocate(f"buffer `{item.name}`", item.array.nbytes) for item in launch.buffers}
+        for item, buffer in objects.items():
+            buffer.write(0, item.to_bytes())
+        self.buffers = {item.name: buffer for item, buffer in objects.items()}
+        self.private_buffer = self._per_thread("private memory", private)
+        self.scratch_buffer = self._per_thread("scratch space", scratch)
+        bindings = Bindings(self.target, kernel, launch, self.local_size, objects, self.private_buffer)
+        self.shared_bytes = bindings.shared_bytes
+        if self.shared_bytes > MAX_LOCAL_BYTES:
+            problem = f"{self.shared_bytes:,} bytes of local memory are past the limit of {MAX_LOCAL_BYTES:,}"
+            raise launch.error("", problem)
+
+        routine = debug.system_routine if debug else b""
+        self.kernel_start = align(len(routine), _CODE_ALIGNMENT)
+        self.instructions = self.memory.allocate("instruction heap", self.kernel_start + len(kernel.code))
+        self.instructions.write(0, routine)
+        self.instructions.write(self.kernel_start, self._link())
+        self.debug_surface: BufferObject | None = None
+        if debug:
+            if debug.binding_table_index in bindings.surfaces:
+                raise UnsupportedKernelError(f"kernel {kernel.name} leaves no binding table entry for the debugger")
+            self.debug_surface = self.memory.allocate("debug surface", self.max_threads * debug.bytes_per_thread)
+            bindings.surfaces[debug.binding_table_index] = buffer_state(self.target, self.debug_surface)
+        dispatch = Dispatch(
+            target=self.target,
+            kernel=kernel,
+            groups=self.groups,
+            local_size=self.local_size,
+            max_threads=self.max_threads,
+            cross_thread=bytes(bindings.cross_thread),
+            surfaces=bindings.surfaces,
+            shared_bytes=self.shared_bytes,
+            scratch=self.scratch_buffer,
+            instructions=self.instructions,
+            kernel_start=self.kernel_start,
+            has_system_routine=debug is not None,
+            enables_debugging=debug is not None and debug.enable,
+        )
+        self.batch = write_batch(self.memory, dispatch)
+
+    def _thread_slots(self, private: int, scratch: int) -> int:
+        slots = min(_PRIVATE_SLOTS if private else _THREAD_SLOTS, _PER_THREAD_BUDGET // (private + scratch + 1))
+        if slots < self.threads_per_group:
+            need = self.threads_per_group * (private + scratch)
+            raise UnsupportedKernelError(
+                f"one work group of kernel {self.kernel.name} needs {need:,} bytes of private memory, "
+                f"which is past the limit of {_PER_THREAD_BUDGET:,}"
+            )
+        return max(min(slots // self.threads_per_group, math.prod(self.groups)), 1) * self.threads_per_group
+
+    def _per_thread(self, name: str, size: int) -> BufferObject | None:
+        return self.memory.allocate(name, self.max_threads * size, per_thread=size) if size else None
+
+    def _link(self) -> bytes:
+        """Load the binary's constant and global data, and give the kernel's code with their addresses filled in."""
+        loaded = [(part, self.memory.allocate(f"section {part.name}", len(part.data))) for part in self.binary.data]
+        addresses = {section.name: buffer.address for section, buffer in loaded}
+        addresses[self.kernel.text.name] = self.kernel_start
+        for section, buffer in loaded:
+            buffer.write(0, section.linked(addresses))
+        return self.kernel.text.linked(addresses)
+
+
+def _per_thread_sizes(kernel: Kernel, target: Target) -> tuple[int, int]:
+    """The bytes of private memory and of scratch space that each thread gets."""
+    sizes = {"global": 0, "scratch": 0}
+    for buffer in kernel.per_thread_memory_buffers:
+        if buffer.type not in sizes:
+            raise UnsupportedKernelError(f"kernel {kernel.name} needs per-thread memory of type `{buffer.type}`")
+        sizes[buffer.type] += buffer.size * (kernel.simd_size if buffer.type == "global" else 1)
+    fitting = [size for size in (0, *scratch_sizes(target)) if size >= sizes["scratch"]]
+    if not fitting:
+        raise UnsupportedKernelError(f"kernel {kernel.name} needs more than 2 MiB of scratch space for each thread")
+    return sizes["global"], fitting[0]

@@ -1,0 +1,1 @@
+"""The shared functions, which threads reach by `send`: data ports, sampler, gateway and thread spawner."""

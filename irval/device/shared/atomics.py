@@ -1,0 +1,116 @@
+"""Atomic operations. Channels that meet at an address take their turns in the order of their work items."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from irval.backend_gen.isa import AtomicOp
+from irval.device.eu.regions import join, split
+from irval.device.eu.threads import Cohort
+from irval.device.faults import unsupported
+from irval.device.memory import Array, BufferObject
+from irval.device.shared.addressing import Operation, announce
+from irval.device.shared.payload import Send
+
+Update: TypeAlias = Callable[[Cohort, BufferObject, Array, Array], None]
+
+# Each of these is associative on the given kind of number, so that a scan gives every channel its old value.
+_COMBINE: dict[AtomicOp, tuple[Callable[[Array, Array], Array], str]] = {
+    AtomicOp.AND: (np.bitwise_and, "u"),
+    AtomicOp.OR: (np.bitwise_or, "u"),
+    AtomicOp.XOR: (np.bitwise_xor, "u"),
+    AtomicOp.MOV: (lambda _, new: new, "u"),
+    AtomicOp.ADD: (np.add, "u"),
+    AtomicOp.IMAX: (np.maximum, "i"),
+    AtomicOp.IMIN: (np.minimum, "i"),
+    AtomicOp.UMAX: (np.maximum, "u"),
+    AtomicOp.UMIN: (np.minimum, "u"),
+    AtomicOp.FMAX: (np.fmax, "f"),
+    AtomicOp.FMIN: (np.fmin, "f"),
+}
+_INCREMENTS = {AtomicOp.INC: 1, AtomicOp.DEC: -1, AtomicOp.PREDEC: -1}
+
+
+def _float(bits: int) -> float:
+    return float(struct.unpack("<f", bits.to_bytes(4, "little"))[0])
+
+
+_IN_TURN: dict[AtomicOp, Callable[..., int]] = {
+    AtomicOp.REVSUB: lambda old, value: value - old,
+    AtomicOp.CMPWR: lambda old, expected, new: new if old == expected else old,
+    AtomicOp.FCMPWR: lambda old, expected, new: new if _float(old) == _float(expected) else old,
+}
+
+
+def _scan(cells: Array, index: Array, values: Array, combine: Callable[[Array, Array], Array]) -> Array:
+    order = np.argsort(index, kind="stable")
+    index, running = index[order], values[order]
+    first = np.ones(len(index), bool)
+    first[1:] = index[1:] != index[:-1]
+    initial = cells[index[first]]
+    running[first] = combine(initial, running[first])
+    reach = 1
+    while (same := index[reach:] == index[:-reach]).any():
+        running[reach:] = np.where(same, combine(running[:-reach], running[reach:]), running[reach:])
+        reach *= 2
+    last = np.roll(first, -1)
+    cells[index[last]] = running[last]
+    before, old = np.roll(running, 1), np.empty_like(running)
+    before[first] = initial
+    old[order] = before
+    return old
+
+
+def _in_turn(cells: Array, index: Array, operands: Sequence[Array], update: Callable[..., int]) -> Array:
+    keys = index.tolist()
+    current = dict(zip(keys, cells[index].tolist(), strict=True))
+    old, modulus = [], 1 << 8 * cells.itemsize
+    for key, *values in zip(keys, *(operand.tolist() for operand in operands), strict=True):
+        old.append(current[key])
+        current[key] = update(old[-1], *values) % modulus
+    cells[list(current)] = np.array(list(current.values()), cells.dtype)
+    return np.array(old, cells.dtype)
+
+
+def apply(op: AtomicOp, cells: Array, index: Array, operands: Sequence[Array]) -> Array:
+    """Update `cells[index]`, one channel after another, and give what each of them is to return."""
+    if op in _IN_TURN:
+        return _in_turn(cells, index, operands, _IN_TURN[op])
+    if op in _INCREMENTS:
+        old = _scan(cells, index, np.full(len(index), _INCREMENTS[op]).astype(cells.dtype), np.add)
+        return old - 1 if op is AtomicOp.PREDEC else old
+    if op is AtomicOp.SUB:
+        return _scan(cells, index, -operands[0], np.add)
+    combine, kind = _COMBINE[op]
+    dtype = f"{kind}{cells.itemsize}"
+    return _scan(cells.view(dtype), index, operands[0].view(dtype), combine).view(cells.dtype)
+
+
+def atomic_update(send: Send, data: int, operation: Operation) -> Update:
+    """What an atomic message does once its places are known. Its operands start at dword `data` of the payload."""
+    op, size = send.message.atomic, operation.size
+    if op is None or op is AtomicOp.CMPWR_DOUBLE:
+        raise unsupported("compare and swap of twice the width")
+    dwords = size // 4
+    operand_rows = [
+        [send.field(data + n * dwords * send.width + half, stride=dwords) for half in range(dwords)]
+        for n in range(op.operands)
+    ]
+    result_rows = [send.result(half, stride=dwords) for half in range(dwords) if send.message.returns and send.reply]
+
+    def update(cohort: Cohort, buffer: BufferObject, places: Array, on: Array) -> None:
+        chosen = on.T
+        halves = [[cohort[rows].T[chosen] for rows in operand] for operand in operand_rows]
+        operands = [join(*parts) if dwords == 2 else parts[0] for parts in halves]
+        old = apply(op, buffer.elements[size], places.T[chosen] // size, operands)
+        for rows, values in zip(result_rows, split(old) if dwords == 2 else [old], strict=False):
+            registers = cohort[rows]
+            registers.T[chosen] = values
+            cohort[rows] = registers
+        announce(cohort, buffer, places, on, operation)
+
+    return update

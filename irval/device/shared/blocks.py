@@ -1,0 +1,104 @@
+"""Data port messages that move one run of dwords for a whole thread: oword, hword and scratch blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from attrs import evolve
+
+from irval.backend_gen.isa import Msg
+from irval.device.eu.predication import Enable, enable
+from irval.device.eu.threads import Cohort, Lanes
+from irval.device.memory import Array
+from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space, stateless
+from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send
+from irval.device.shared.scattered import deliver
+
+Locate: TypeAlias = Callable[[Cohort, Array | None], list[Part]]
+
+_SCRATCH = (Msg.SCRATCH_READ, Msg.SCRATCH_WRITE)
+_IN_REGISTERS = (*_SCRATCH, Msg.A64_HWORD_BLOCK_READ, Msg.A64_HWORD_BLOCK_WRITE)
+_OFFSET_IN_BYTES = (Msg.UNALIGNED_OWORD_BLOCK_READ, Msg.CONSTANT_UNALIGNED_OWORD_BLOCK_READ)
+
+
+class _Block:
+    """What reads and writes have in common."""
+
+    def __init__(self, send: Send, verb: str) -> None:
+        message = send.message
+        self.dwords = 8 * message.registers if message.kind in _IN_REGISTERS else 4 * message.owords
+        self.start = 4 * message.high_oword
+        self.whole = Operation(verb, 4 * self.dwords, 4, None)
+        self.each = Operation(verb, 4, 4, None)
+        self.displacements = np.arange(self.dwords)[:, None]
+        self.locate = _locator(send, self.whole)
+        # Only a scratch message obeys the execution mask dword by dword.
+        self._by_channel = message.kind in _SCRATCH and not send.inst.no_mask
+        self.enabled: Enable = enable(evolve(send.inst, align16=False)) if self._by_channel else send.threads()
+
+    def parts(self, cohort: Cohort, lanes: Lanes) -> list[tuple[Part, Array | None]]:
+        """Where the blocks start, and which of their dwords move."""
+        if lanes.all:
+            return [(part, part.on) for part in self.locate(cohort, None)]
+        parts = self.locate(cohort, (lanes.bits != 0)[None])
+        if self._by_channel:
+            return [(parts[0], lanes.on[self.displacements[:, 0] % lanes.count])]
+        return [(part, part.on) for part in parts]
+
+
+def _locator(send: Send, operation: Operation) -> Locate:
+    message = send.message
+    if message.kind is not None and message.kind.is_a64:
+        low, high = send.field(0, 1), send.field(1, 1)
+        return lambda cohort, on: by_address(cohort, cohort[low], cohort[high], on, operation)
+    if message.kind in _SCRATCH:
+        scratch, offset = stateless(send, based=True), np.array([[message.offset]], np.uint32)
+        return lambda cohort, on: [scratch(cohort, offset, on)]
+    place, rows, shift = space(send), send.field(GLOBAL_OFFSET, 1), 0 if message.kind in _OFFSET_IN_BYTES else 4
+    return lambda cohort, on: [place(cohort, cohort[rows] << shift, on)]
+
+
+def read_block(send: Send) -> Plan:
+    """Compilers round a block up, so it need only begin in bounds. What lies beyond reads as zero."""
+    block = _Block(send, "read")
+    rows = send.result(block.start, block.dwords) if send.reply else None
+    listeners = send.pipeline.listeners
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        found = [(part, on, checked(cohort, part, block.whole, 1)) for part, on in block.parts(cohort, lanes)]
+        for part, on, starts in found:
+            index = (starts >> 2) + block.displacements
+            values = part.buffer.elements[4].take(index, mode="clip")
+            room = part.start + part.size - starts
+            if room.min() < block.whole.size:
+                inside = 4 * block.displacements < room
+                values *= inside
+                index *= inside
+            if rows is not None:
+                deliver(cohort, rows, values, on)
+            if listeners:
+                announce(cohort, part.buffer, 4 * index, on, block.each)
+
+    return block.enabled, handle
+
+
+def write_block(send: Send) -> Plan:
+    block = _Block(send, "write")
+    rows = send.field(8 + block.start, block.dwords)
+    listeners = send.pipeline.listeners
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        found = [(part, on, checked(cohort, part, block.whole)) for part, on in block.parts(cohort, lanes)]
+        for part, on, starts in found:
+            index, cells = (starts >> 2) + block.displacements, part.buffer.elements[4]
+            if on is None:
+                cells[index] = cohort[rows]
+            else:
+                chosen = np.broadcast_to(on, index.shape)
+                cells[index[chosen]] = cohort[rows][chosen]
+            if listeners:
+                announce(cohort, part.buffer, 4 * index, on, block.each)
+
+    return block.enabled, handle

@@ -1,0 +1,180 @@
+"""Messages to images: the data port's typed reads, writes and atomics, and the sampler's `ld` and `resinfo`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irval.backend_gen.isa import Msg, Target
+from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
+from irval.device.faults import FaultKind, illegal, unsupported
+from irval.device.memory import Array
+from irval.device.shared.addressing import Operation, announce
+from irval.device.shared.atomics import atomic_update
+from irval.device.shared.payload import Plan, Send
+from irval.device.shared.scattered import deliver
+from irval.interp.launch import IMAGE_FORMATS
+
+_ONE = 0x3F80_0000
+_SAMPLER_CONTROLS = 2
+
+
+class _Image:
+    """The surface that a message names, and the conversions between its format and a register's dwords."""
+
+    def __init__(self, send: Send, verb: str) -> None:
+        self.surface = surface = send.pipeline.surface(send.message.bti)
+        if surface.format is None:
+            raise illegal(f"an image message to {surface.buffer.name}, which is bound as a buffer")
+        dtype, self.channels, self.kind = IMAGE_FORMATS[surface.format]
+        self.dtype = np.dtype(dtype)
+        self.cells = surface.buffer.elements[self.dtype.itemsize].view(self.dtype)
+        self.operation = Operation(verb, self.channels * self.dtype.itemsize, 1, send.inst.channel_offset)
+
+    def outside(self, x: Array, y: Array) -> Array:
+        return (x >= self.surface.width) | (y >= self.surface.height)
+
+    def places(self, x: Array, y: Array, on: Array) -> Array:
+        places: Array = (y.astype(np.intp) * self.surface.pitch + x.astype(np.intp) * self.operation.size) * on
+        return places + self.surface.start
+
+    def checked(self, cohort: Cohort, lanes: Lanes, coordinates: Sequence[Rows]) -> Array:
+        x, y = _values(cohort, lanes, coordinates, 2)
+        stray = self.outside(x, y) & lanes.on
+        if stray.any():
+            surface, (row, column) = self.surface, first_culprit(stray)
+            u, v = (int(value[row, column].view(np.int32)) for value in (x, y))
+            size = f"{surface.width} by {surface.height}"
+            problem = f"{self.operation.verb} of texel ({u}, {v}) of {surface.buffer.name}, which is {size}"
+            address = surface.buffer.address + surface.start + v * surface.pitch + u * self.operation.size
+            channel = (self.operation.first_channel or 0) + row
+            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, channel, address % (1 << 64))
+        return self.places(x, y, lanes.on)
+
+    def load(self, places: Array, component: int, inside: Array | None = None) -> Array:
+        if component >= self.channels:
+            one = 1 if self.kind in ("uint", "sint") else _ONE
+            return np.full(places.shape, one if component == 3 else 0, np.uint32)
+        stored = self.cells[places // self.dtype.itemsize + component]
+        if self.kind in ("unorm", "snorm"):
+            stored = np.maximum(stored / np.iinfo(self.dtype).max, -1)
+        bits: Array = stored.astype(np.float32 if stored.dtype.kind == "f" else np.uint32).view(np.uint32)
+        return bits if inside is None else bits * inside
+
+    def store(self, places: Array, component: int, bits: Array) -> None:
+        if component >= self.channels:
+            return
+        values = bits.view({"uint": np.uint32, "sint": np.int32}.get(self.kind, np.float32))
+        if self.kind in ("unorm", "snorm"):
+            values = np.rint(np.nan_to_num(values).clip(-(self.kind == "snorm"), 1) * np.iinfo(self.dtype).max)
+        elif self.kind != "float":
+            values = values.clip(np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
+        self.cells[places // self.dtype.itemsize + component] = values
+
+
+def _values(cohort: Cohort, lanes: Lanes, parameters: Sequence[Rows], count: int) -> list[Array]:
+    """The first `count` parameters. Those that the payload leaves out are zero."""
+    zero = np.zeros((lanes.count, cohort.size), np.uint32)
+    return [cohort[parameters[n]] if n < len(parameters) else zero for n in range(count)]
+
+
+def _parameters(send: Send, operands: int = 0) -> tuple[list[Rows], int]:
+    """The coordinates, which are whatever comes before the data, and the dword at which the data starts."""
+    data = len(send.sent) - operands * send.width
+    if data <= send.body:
+        raise illegal("the payload has no coordinates")
+    return [send.field(start) for start in range(send.body, data, send.width)], data
+
+
+def _components(mask: int) -> list[int]:
+    return [component for component in range(4) if mask >> component & 1]
+
+
+def typed_read(send: Send) -> Plan:
+    image, (coordinates, _) = _Image(send, "read"), _parameters(send)
+    results = [(c, send.result(n * send.width)) for n, c in enumerate(_components(send.message.channels)) if send.reply]
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        places = image.checked(cohort, lanes, coordinates)
+        for component, rows in results:
+            deliver(cohort, rows, image.load(places, component), lanes.on)
+        announce(cohort, image.surface.buffer, places, lanes.on, image.operation)
+
+    return send.channels(pixel_mask=True), handle
+
+
+def typed_write(send: Send) -> Plan:
+    image, components = _Image(send, "write"), _components(send.message.channels)
+    coordinates, data = _parameters(send, len(components))
+    sources = [(component, send.field(data + n * send.width)) for n, component in enumerate(components)]
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        places = image.checked(cohort, lanes, coordinates)
+        for component, rows in sources:
+            image.store(places[lanes.on], component, cohort[rows][lanes.on])
+        announce(cohort, image.surface.buffer, places, lanes.on, image.operation)
+
+    return send.channels(pixel_mask=True), handle
+
+
+def typed_atomic(send: Send) -> Plan:
+    image, op = _Image(send, "atomic operation"), send.message.atomic
+    if (image.channels, image.dtype.itemsize) != (1, 4):
+        raise illegal(f"an atomic operation on an image of format {image.surface.format}")
+    coordinates, data = _parameters(send, 0 if op is None else op.operands)
+    update = atomic_update(send, data, image.operation)
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        update(cohort, image.surface.buffer, image.checked(cohort, lanes, coordinates), lanes.on)
+
+    return send.channels(pixel_mask=True), handle
+
+
+def _sampler_controls(send: Send, cohort: Cohort) -> int:
+    """The header's texel offsets, and the components that it leaves out."""
+    if not send.message.header:
+        return 0
+    controls = cohort[send.header(_SAMPLER_CONTROLS)] & 0xFFFF
+    if (controls != controls[0]).any():
+        raise unsupported("a sampler header that differs between threads")
+    return int(controls[0])
+
+
+def _sampler_results(send: Send, controls: int) -> list[tuple[int, Rows]]:
+    """Components that are left out take no room, unless the response has room for all four."""
+    room, wanted = len(send.reply) // send.width, _components(~controls >> 12)
+    positions = wanted if room == 4 else range(room)
+    return [(component, send.result(n * send.width)) for n, component in zip(positions, wanted, strict=False)]
+
+
+def sampler_load(send: Send) -> Plan:
+    """Outside the image `ld` is defined to give the border, zero, which is how clamping to it is compiled."""
+    image, (parameters, _) = _Image(send, "read"), _parameters(send)
+    has_level = send.message.kind is Msg.SAMPLER_LD
+    level_first = has_level and send.pipeline.target is not Target.SKL
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        controls = _sampler_controls(send, cohort)
+        x, second, third = _values(cohort, lanes, parameters, 3)
+        y, level = (third, second) if level_first else (second, third)
+        x, y = (value + (((controls >> at & 15) ^ 8) - 8) % (1 << 32) for value, at in ((x, 8), (y, 4)))
+        inside = lanes.on & ~image.outside(x, y) & (level == 0 if has_level else True)
+        places = image.places(x, y, inside)
+        for component, rows in _sampler_results(send, controls):
+            deliver(cohort, rows, image.load(places, component, inside), lanes.on)
+        announce(cohort, image.surface.buffer, places, inside, image.operation)
+
+    return send.channels(), handle
+
+
+def sampler_info(send: Send) -> Plan:
+    surface, (parameters, _) = _Image(send, "read").surface, _parameters(send)
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        level = cohort[parameters[0]]
+        answers = (surface.width >> level, surface.height >> level, np.zeros_like(level), np.zeros_like(level))
+        for component, rows in _sampler_results(send, _sampler_controls(send, cohort)):
+            deliver(cohort, rows, answers[component], lanes.on)
+
+    return send.channels(), handle

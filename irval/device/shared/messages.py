@@ -1,0 +1,119 @@
+"""`send` and `sends`: from a descriptor to the shared function that handles it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from attrs import evolve
+
+from irval.backend_gen.isa import Instruction, Msg, Reg, Type, data_length, decode_message, explain_send
+from irval.device.eu.regions import reader
+from irval.device.eu.threads import Cohort, Step
+from irval.device.faults import Trap, illegal, unsupported
+from irval.device.shared import blocks, gateway, images, scattered
+from irval.device.shared.payload import Plan, Send
+from irval.device.state import Pipeline
+
+
+def _no_effect(send: Send) -> Plan:
+    """With no caches every access is already ordered. The thread spawner's work is done by the EOT bit."""
+    if send.message.kind is Msg.END_OF_THREAD and not send.inst.eot:
+        raise illegal("an end of thread message without the EOT bit")
+    return send.threads(), lambda _cohort, _lanes: None
+
+
+_KINDS: dict[Callable[[Send], Plan], tuple[Msg, ...]] = {
+    scattered.gather: (
+        Msg.UNTYPED_READ,
+        Msg.BYTE_SCATTERED_READ,
+        Msg.DWORD_SCATTERED_READ,
+        Msg.CONSTANT_DWORD_SCATTERED_READ,
+        Msg.A64_SCATTERED_READ,
+        Msg.A64_UNTYPED_READ,
+    ),
+    scattered.scatter: (
+        Msg.UNTYPED_WRITE,
+        Msg.BYTE_SCATTERED_WRITE,
+        Msg.DWORD_SCATTERED_WRITE,
+        Msg.A64_SCATTERED_WRITE,
+        Msg.A64_UNTYPED_WRITE,
+    ),
+    scattered.atomic: (Msg.UNTYPED_ATOMIC, Msg.UNTYPED_FLOAT_ATOMIC, Msg.A64_ATOMIC, Msg.A64_FLOAT_ATOMIC),
+    blocks.read_block: (
+        Msg.OWORD_BLOCK_READ,
+        Msg.UNALIGNED_OWORD_BLOCK_READ,
+        Msg.CONSTANT_OWORD_BLOCK_READ,
+        Msg.CONSTANT_UNALIGNED_OWORD_BLOCK_READ,
+        Msg.SCRATCH_READ,
+        Msg.A64_BLOCK_READ,
+        Msg.A64_HWORD_BLOCK_READ,
+    ),
+    blocks.write_block: (Msg.OWORD_BLOCK_WRITE, Msg.SCRATCH_WRITE, Msg.A64_BLOCK_WRITE, Msg.A64_HWORD_BLOCK_WRITE),
+    images.typed_read: (Msg.TYPED_READ,),
+    images.typed_write: (Msg.TYPED_WRITE,),
+    images.typed_atomic: (Msg.TYPED_ATOMIC,),
+    images.sampler_load: (Msg.SAMPLER_LD, Msg.SAMPLER_LD_LZ),
+    images.sampler_info: (Msg.SAMPLER_RESINFO,),
+    gateway.barrier: (Msg.BARRIER,),
+    _no_effect: (Msg.MEMORY_FENCE, Msg.RENDER_MEMORY_FENCE, Msg.END_OF_THREAD),
+}
+_PLANNERS: dict[Msg | None, Callable[[Send], Plan]] = {kind: plan for plan, kinds in _KINDS.items() for kind in kinds}
+
+
+def compile_send(inst: Instruction, pipeline: Pipeline) -> Step:
+    step = _by_register(inst, inst.desc, pipeline) if isinstance(inst.desc, Reg) else _fixed(inst, inst.desc, pipeline)
+    if not inst.eot:
+        return step
+
+    def last_step(cohort: Cohort) -> int:
+        step(cohort)
+        return gateway.end_thread(cohort)
+
+    return last_step
+
+
+def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
+    message, second = decode_message(inst.sfid, descriptor, pipeline.target), data_length(inst)
+    if second is None:
+        raise unsupported("an extended descriptor in a register")
+    if message.kind not in _PLANNERS:
+        raise unsupported(f"the message ({explain_send(evolve(inst, desc=descriptor), pipeline.target)})")
+    send = Send.of(pipeline, inst, message, second)
+    try:
+        enabled, handle = _PLANNERS[message.kind](send)
+    except Trap as trap:
+        return _refusal(send, trap)
+
+    def step(cohort: Cohort) -> None:
+        lanes = enabled(cohort)
+        if not lanes.none:
+            handle(cohort, lanes)
+
+    return step
+
+
+def _refusal(send: Send, trap: Trap) -> Step:
+    """A message that no channel sends does no harm, even if its surface is unbound."""
+    sending = send.threads()
+
+    def step(cohort: Cohort) -> None:
+        lanes = sending(cohort)
+        if not lanes.none:
+            raise cohort.trap(trap.kind, trap.problem, int(lanes.bits.argmax()))
+
+    return step
+
+
+def _by_register(inst: Instruction, register: Reg, pipeline: Pipeline) -> Step:
+    """Threads that computed the same descriptor send it together."""
+    read = reader(register.retype(Type.UD).scalar(), 1)
+    step_for = cache(lambda descriptor: _fixed(inst, descriptor, pipeline))
+
+    def step(cohort: Cohort) -> None:
+        descriptors = np.broadcast_to(read(cohort, cohort.lanes((0, 1, True)))[0], cohort.size).copy()
+        for descriptor in sorted(set(descriptors.tolist())):
+            step_for(descriptor)(Cohort(cohort.threads, cohort.slots[descriptors == descriptor], cohort.ip))
+
+    return step

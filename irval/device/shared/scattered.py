@@ -1,0 +1,153 @@
+"""Data port messages in which each channel has an address of its own: gathers, scatters and untyped atomics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from irval.backend_gen.isa import Msg
+from irval.device.eu.threads import Cohort, Lanes, Rows
+from irval.device.faults import unsupported
+from irval.device.memory import Array, BufferObject
+from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space
+from irval.device.shared.atomics import atomic_update
+from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send
+
+Locate: TypeAlias = Callable[[Cohort, Lanes], list[tuple[Part, Array]]]
+
+_UNTYPED = (Msg.UNTYPED_READ, Msg.UNTYPED_WRITE, Msg.A64_UNTYPED_READ, Msg.A64_UNTYPED_WRITE)
+_BY_DWORD = (Msg.DWORD_SCATTERED_READ, Msg.DWORD_SCATTERED_WRITE, Msg.CONSTANT_DWORD_SCATTERED_READ)
+_BY_BYTE = (Msg.BYTE_SCATTERED_READ, Msg.BYTE_SCATTERED_WRITE)
+
+
+class Piece(NamedTuple):
+    """`size` bytes at `offset` from a channel's address, which travel in every `stride`-th dword from `start` on."""
+
+    offset: int
+    size: int
+    start: int
+    stride: int = 1
+
+
+def _pieces(send: Send) -> tuple[Sequence[Piece], int]:
+    """What each channel transfers, and the alignment that its address needs."""
+    message, width = send.message, send.width
+    if message.kind in _UNTYPED:
+        wanted = [component for component in range(4) if message.channels >> component & 1]
+        return [Piece(4 * component, 4, n * width) for n, component in enumerate(wanted)], 4
+    if message.kind in _BY_DWORD:
+        return [Piece(0, 4, 0)], 4
+    if message.kind in _BY_BYTE:
+        return [Piece(0, message.element_size, 0)], 1
+    if message.element_size == 1:
+        if message.elements == 8:
+            raise unsupported("a byte scattered message of eight bytes")
+        return [Piece(0, message.elements, 0)], 1
+    dwords = message.element_size // 4
+    return [
+        Piece(4 * (dwords * n + half), 4, dwords * n * width + half, dwords)
+        for n in range(message.elements)
+        for half in range(dwords)
+    ], 4
+
+
+def _locator(send: Send, operation: Operation) -> tuple[Locate, int]:
+    """How to find each channel's memory, and the dword of the payload at which the addresses end."""
+    kind, body = send.message.kind, send.body
+    if kind is not None and kind.is_a64:
+        low, high = send.field(body, stride=2), send.field(body + 1, stride=2)
+
+        def locate_anywhere(cohort: Cohort, lanes: Lanes) -> list[tuple[Part, Array]]:
+            parts = by_address(cohort, cohort[low], cohort[high], None if lanes.all else lanes.on, operation)
+            return [(part, checked(cohort, part, operation)) for part in parts]
+
+        return locate_anywhere, body + 2 * send.width
+    place, rows, in_dwords = space(send), send.field(body), kind in _BY_DWORD
+    common = send.header(GLOBAL_OFFSET) if send.message.header and kind in (*_BY_DWORD, *_BY_BYTE) else None
+
+    def locate(cohort: Cohort, lanes: Lanes) -> list[tuple[Part, Array]]:
+        offsets = cohort[rows] if common is None else cohort[rows] + cohort[common]
+        part = place(cohort, offsets << 2 if in_dwords else offsets, None if lanes.all else lanes.on)
+        return [(part, checked(cohort, part, operation))]
+
+    return locate, body + send.width
+
+
+def _operation(send: Send, verb: str, pieces: Sequence[Piece], alignment: int) -> Operation:
+    return Operation(verb, pieces[-1].offset + pieces[-1].size, alignment, send.inst.channel_offset)
+
+
+def _announce(cohort: Cohort, part: Part, places: Array, operation: Operation, pieces: Sequence[Piece]) -> None:
+    if sum(piece.size for piece in pieces) == operation.size:
+        announce(cohort, part.buffer, places, part.on, operation)
+        return
+    for piece in pieces:
+        announce(cohort, part.buffer, places + piece.offset, part.on, operation._replace(size=piece.size))
+
+
+def _indexed(buffer: BufferObject, places: Array, size: int, alignment: int) -> tuple[Array, Array]:
+    """An array of the buffer's `size`-byte numbers, and the index in it of each place."""
+    if alignment < size:
+        return buffer.unaligned(size), places
+    return buffer.elements[size], places >> 2 if size == 4 else places
+
+
+def deliver(cohort: Cohort, rows: Rows, values: Array, on: Array | None) -> None:
+    """Write a response to the channels that asked for it."""
+    if on is None:
+        cohort[rows] = values
+    else:
+        cohort.blend(rows, values, np.negative(on, dtype=np.uint32))
+
+
+def gather(send: Send) -> Plan:
+    pieces, alignment = _pieces(send)
+    operation, size = _operation(send, "read", pieces, alignment), pieces[0].size
+    locate, _ = _locator(send, operation)
+    results = [(piece.offset // 4, send.result(piece.start, stride=piece.stride)) for piece in pieces if send.reply]
+    listeners = send.pipeline.listeners
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        for part, places in locate(cohort, lanes):
+            numbers, index = _indexed(part.buffer, places, size, alignment)
+            for skip, rows in results:
+                # `take` is the quicker, but would first copy an array whose elements overlap.
+                values = numbers[index] if alignment < size else numbers[skip:].take(index)
+                deliver(cohort, rows, values, part.on)
+            if listeners:
+                _announce(cohort, part, places, operation, pieces)
+
+    return send.channels(pixel_mask=send.message.kind is Msg.UNTYPED_READ), handle
+
+
+def scatter(send: Send) -> Plan:
+    pieces, alignment = _pieces(send)
+    operation, size = _operation(send, "write", pieces, alignment), pieces[0].size
+    locate, data = _locator(send, operation)
+    sources = [(piece.offset // 4, send.field(data + piece.start, stride=piece.stride)) for piece in pieces]
+    listeners = send.pipeline.listeners
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        for part, places in locate(cohort, lanes):
+            numbers, index = _indexed(part.buffer, places if part.on is None else places[part.on], size, alignment)
+            for skip, rows in sources:
+                numbers[skip:][index] = cohort[rows] if part.on is None else cohort[rows][part.on]
+            if listeners:
+                _announce(cohort, part, places, operation, pieces)
+
+    return send.channels(pixel_mask=send.message.kind is Msg.UNTYPED_WRITE), handle
+
+
+def atomic(send: Send) -> Plan:
+    size = send.message.element_size
+    operation = Operation("atomic operation", size, size, send.inst.channel_offset)
+    locate, data = _locator(send, operation)
+    update = atomic_update(send, data, operation)
+
+    def handle(cohort: Cohort, lanes: Lanes) -> None:
+        for part, places in locate(cohort, lanes):
+            update(cohort, part.buffer, places, lanes.on if part.on is None else part.on)
+
+    return send.channels(pixel_mask=send.message.kind in (Msg.UNTYPED_ATOMIC, Msg.UNTYPED_FLOAT_ATOMIC)), handle

@@ -1,0 +1,56 @@
+"""What the command streamer has been told by the time that it meets a GPGPU_WALKER."""
+
+from attrs import Factory, frozen
+
+from irval.backend_gen.isa import Target
+from irval.device.events import Listener
+from irval.device.memory import BufferObject, Memory
+from irval.device.surfaces import Surface, read_surface
+
+DEFAULT_MAX_STEPS = 2_000_000
+
+
+@frozen
+class Limits:
+    """What the device checks that no command can tell it."""
+
+    steps: int | None = DEFAULT_MAX_STEPS
+    """How many instructions one thread may execute."""
+    shared_bytes: int | None = None
+    """How much shared local memory the kernel asked for, which the interface descriptor rounds up."""
+
+
+@frozen(eq=False, kw_only=True)
+class Pipeline:
+    """The state that all threads of one walker share."""
+
+    target: Target
+    memory: Memory
+    listeners: list[Listener]
+    max_steps: int | None
+
+    instructions: BufferObject
+    kernel_start: int
+    general_base: int
+    scratch_base: int
+    scratch_size: int
+    surface_base: int
+    binding_table: int
+
+    simd: int
+    threads_per_group: int
+    max_threads: int
+    shared_bytes: int
+    barrier_enable: bool
+    rounding_mode: int
+
+    system_routine: int
+    breakpoints_enabled: bool
+    halt_enabled: bool
+
+    _surfaces: dict[int, Surface] = Factory(dict)
+
+    def surface(self, index: int) -> Surface:
+        if index not in self._surfaces:
+            self._surfaces[index] = read_surface(self.target, self.memory, self.surface_base, self.binding_table, index)
+        return self._surfaces[index]

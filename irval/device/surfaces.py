@@ -1,0 +1,106 @@
+"""Surface states: how the runtime describes a buffer or an image, and what the device reads back from that."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from irval.backend_gen.isa import Target
+from irval.device.faults import FaultKind, Trap, illegal, unsupported
+from irval.device.layouts import layouts
+from irval.device.memory import BufferObject, Memory
+
+_2D, _BUFFER, _NULL = 1, 4, 7
+_RAW = 0x1FF
+_RGBA_SELECTS = 0o4567
+MAX_IMAGE_SIDE = 1 << 14
+BINDING_TABLE_ENTRIES = 253  # The indices past these stand for stateless and shared local memory.
+
+_FORMAT_ROWS = {
+    "32f": (216, 133, 0),
+    "32i": (214, 134, 1),
+    "32ui": (215, 135, 2),
+    "16f": (270, 208, 132),
+    "16i": (268, 206, 130),
+    "16ui": (269, 207, 131),
+    "16": (266, 204, 128),
+    "16_snorm": (267, 205, 129),
+    "8i": (322, 264, 202),
+    "8ui": (323, 265, 203),
+    "8": (320, 262, 199),
+    "8_snorm": (321, 263, 201),
+}
+FORMAT_CODES = {
+    channels + suffix: code
+    for suffix, codes in _FORMAT_ROWS.items()
+    for channels, code in zip(("r", "rg", "rgba"), codes, strict=True)
+}
+_FORMAT_NAMES = {code: name for name, code in FORMAT_CODES.items()}
+
+
+@frozen
+class Surface:
+    """`size` bytes of a buffer object from `start`. An image also has a format, and rows `pitch` bytes apart."""
+
+    buffer: BufferObject
+    start: int
+    size: int
+    format: str | None = None
+    width: int = 0
+    height: int = 0
+    pitch: int = 0
+
+
+def null_state(target: Target) -> bytes:
+    return layouts(target)["RENDER_SURFACE_STATE"].pack(type=_NULL)
+
+
+def buffer_state(target: Target, buffer: BufferObject) -> bytes:
+    if not buffer.size:
+        return null_state(target)
+    last = buffer.size - 1
+    return layouts(target)["RENDER_SURFACE_STATE"].pack(
+        type=_BUFFER,
+        format=_RAW,
+        base=buffer.address,
+        width=last & 0x7F,
+        height=last >> 7 & 0x3FFF,
+        depth=last >> 21,
+        channel_selects=_RGBA_SELECTS,
+    )
+
+
+def image_state(target: Target, buffer: BufferObject, format: str, width: int, height: int) -> bytes:
+    if not buffer.size:
+        return null_state(target)
+    return layouts(target)["RENDER_SURFACE_STATE"].pack(
+        type=_2D,
+        format=FORMAT_CODES[format],
+        base=buffer.address,
+        width=width - 1,
+        height=height - 1,
+        pitch=buffer.size // height - 1,
+        channel_selects=_RGBA_SELECTS,
+    )
+
+
+def read_surface(target: Target, memory: Memory, heap: int, table: int, index: int) -> Surface:
+    """The surface that entry `index` of a binding table names. `table` counts from `heap`, as the entry does."""
+    layout = layouts(target)["RENDER_SURFACE_STATE"]
+    pointer = int.from_bytes(memory.read(heap + table + 4 * index, 4), "little")
+    state = layout.unpack(memory.read(heap + pointer, layout.size))
+    if state["type"] == _NULL:
+        raise Trap(FaultKind.OUT_OF_BOUNDS, f"binding table index {index} is unbound, or bound to an empty array")
+    buffer = memory.find(state["base"])
+    if buffer is None:
+        raise illegal(f"the surface at binding table index {index} lies in no buffer object")
+    start = state["base"] - buffer.address
+    if state["type"] == _BUFFER and state["format"] == _RAW:
+        surface = Surface(buffer, start, (state["depth"] << 21 | state["height"] << 7 | state["width"]) + 1)
+    elif state["type"] == _2D and state["format"] in _FORMAT_NAMES:
+        width, height, pitch = state["width"] + 1, state["height"] + 1, state["pitch"] + 1
+        surface = Surface(buffer, start, height * pitch, _FORMAT_NAMES[state["format"]], width, height, pitch)
+    else:
+        raise unsupported(f"a surface of type {state['type']} and format {state['format']:#x}")
+    if start + surface.size > buffer.size:
+        raise illegal(f"the surface at binding table index {index} is larger than {buffer.name}")
+    return surface

@@ -1,0 +1,76 @@
+"""GPGPU_WALKER: deals work groups out to hardware threads, as many at a time as there are thread slots."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from irval.backend_gen.isa import GRF_COUNT
+from irval.device.eu import threads as eu
+from irval.device.eu.exceptions import BREAKPOINT_ENABLE
+from irval.device.eu.program import Program
+from irval.device.eu.scheduler import Scheduler
+from irval.device.faults import BatchError
+from irval.device.layouts import scratch_sizes
+from irval.device.memory import Array
+from irval.device.state import Pipeline
+
+_GROUP_ID_DWORDS = (1, 6, 7)
+_BARRIER_IDS = 16
+_SLOT_BITS = 0x1FF
+
+
+class Walker:
+    def __init__(
+        self, pipeline: Pipeline, command: Mapping[str, int], descriptor: Mapping[str, int], curbe: bytes
+    ) -> None:
+        self.pipeline = pipeline
+        self.program = Program(pipeline)
+        self._grid = tuple(command[f"groups_{axis}"] for axis in "xyz")
+        x, y, z = (command[f"start_{axis}"] for axis in "xyz")
+        self._first_group = x + self._grid[0] * (y + self._grid[1] * z)
+        size = pipeline.threads_per_group
+        if command["thread_height_max"] or command["thread_depth_max"]:
+            raise BatchError("a work group of several rows of threads is not modelled")
+        if not command["thread_width_max"] + 1 == size <= pipeline.max_threads:
+            raise BatchError("the walker, the interface descriptor and MEDIA_VFE_STATE disagree about threads")
+        self._masks = np.full(size, (1 << pipeline.simd) - 1, np.uint32)
+        self._masks[-1] &= command["right_mask"]
+        self._masks &= command["bottom_mask"]
+        self._constants = _constants(curbe, descriptor, size)
+
+    def batches(self) -> Iterator[tuple[int, Scheduler]]:
+        """Each batch's first work group, and its threads, ready to run."""
+        total, step = math.prod(self._grid), self.pipeline.max_threads // self.pipeline.threads_per_group
+        for first in range(self._first_group, total, step):
+            yield first, Scheduler(self._dispatch(first, min(step, total - first)), self.program)
+
+    def _dispatch(self, first: int, groups: int) -> eu.Threads:
+        pipeline = self.pipeline
+        threads = eu.Threads(pipeline, groups)
+        registers, slots = threads.registers, np.arange(threads.count)
+        group = slots // pipeline.threads_per_group
+        ids = np.unravel_index(first + group, self._grid, order="F")
+        for dword, values in zip(_GROUP_ID_DWORDS, ids, strict=True):
+            registers[dword] = values
+        registers[2] = group % _BARRIER_IDS << 24
+        registers[3] = scratch_sizes(pipeline.target).index(pipeline.scratch_size)
+        registers[4] = pipeline.binding_table
+        registers[5] = pipeline.scratch_base + slots * pipeline.scratch_size | slots & _SLOT_BITS
+        registers[8 : 8 + len(self._constants)] = np.tile(self._constants, groups)
+        registers[[eu.EXECUTION_MASK, eu.DISPATCH_MASK, eu.VECTOR_MASK, eu.CALL_MASK]] = np.tile(self._masks, groups)
+        registers[eu.SLOT] = slots
+        registers[eu.CONTROL] = pipeline.rounding_mode << eu.ROUNDING_SHIFT
+        registers[eu.EXCEPTION_STATUS] = BREAKPOINT_ENABLE * pipeline.breakpoints_enabled
+        return threads
+
+
+def _constants(curbe: bytes, descriptor: Mapping[str, int], threads: int) -> Array:
+    """What follows r0 in each thread of a group, as a column: the cross-thread data, then the thread's own."""
+    common, own = 8 * descriptor["cross_thread_registers"], 8 * descriptor["per_thread_registers"]
+    if 4 * (common + own * threads) > len(curbe) or common + own > 8 * (GRF_COUNT - 1):
+        raise BatchError("the interface descriptor reads more constant data than was loaded, or than fits")
+    dwords = np.frombuffer(curbe, "<u4", common + own * threads)
+    return np.vstack([np.tile(dwords[:common, None], threads), dwords[common:].reshape(threads, own).T])
