@@ -19,7 +19,7 @@ _MAX_SHADERS, _MAX_LINES = 512, 500_000  # Those seen longest ago are forgotten 
 _MAX_CANDIDATES = 16
 # Shares of lines in common. Between the two, a dump may be either the work of a drastic pass or another shader.
 _UNRELATED, _SAME = 0.2, 0.6
-_SAME_IDENTITY_BONUS = 0.2
+_EXPECTED_BONUS = 0.2  # For a dump with the very same header, or one that still awaits its first pass.
 
 
 class Latest(NamedTuple):
@@ -40,13 +40,20 @@ class Ancestor(NamedTuple):
 class Lineage:
     def __init__(self) -> None:
         self._latest: dict[Source, Latest] = {}
+        self._maybe_superseded: set[Source] = set()
         self._lines = 0
 
     def follow(self, source: Source, identity: Identity, broken_rules: frozenset[str]) -> Ancestor | None:
         """Record a dump, and return the one before it of the same shader."""
         lines = frozenset(map(hash, _NUMBERING.sub("", "\n".join(source.lines)).split("\n")))
         current = Latest(identity, source, broken_rules, lines)
-        ancestor = None if source.label in FRONT_ENDS else self._take_ancestor(current)
+        if source.label in FRONT_ENDS:
+            ancestor = None
+            # The same source may be compiled again, and would then resemble these leftovers more than its own dumps.
+            for leftover in list(self._maybe_superseded):
+                self._forget(leftover)
+        else:
+            ancestor = self._take_ancestor(current)
         self._latest[source] = current
         self._lines += len(source.lines)
         while len(self._latest) > _MAX_SHADERS or (self._lines > _MAX_LINES and len(self._latest) > _MAX_CANDIDATES):
@@ -56,22 +63,26 @@ class Lineage:
     def _take_ancestor(self, current: Latest) -> Ancestor | None:
         identity = current.identity
         allowed = [dump for dump in reversed(self._latest.values()) if _may_become(dump.identity, identity)]
-        best = max(
-            allowed[:_MAX_CANDIDATES],
-            key=lambda dump: _likeness(dump, current) + _SAME_IDENTITY_BONUS * (dump.identity == identity),
-            default=None,
-        )
+
+        def score(dump: Latest) -> float:
+            expected = dump.identity == identity or dump.source.label in FRONT_ENDS
+            return _likeness(dump, current) + _EXPECTED_BONUS * expected
+
+        best = max(allowed[:_MAX_CANDIDATES], key=score, default=None)
         if best is None:
             return None
         likeness, same_source = _likeness(best, current), bool(best.identity.source_hash)
         if likeness < _UNRELATED and not same_source:
             return None
-        if likeness >= _SAME or best.identity != identity:  # Otherwise both stay, and later dumps choose.
+        if likeness >= _SAME or best.identity != identity:
             self._forget(best.source)
+        else:
+            self._maybe_superseded.add(best.source)  # Both stay, and later dumps choose.
         return Ancestor(best, same_source or likeness >= _SAME)
 
     def _forget(self, source: Source) -> None:
         del self._latest[source]
+        self._maybe_superseded.discard(source)
         self._lines -= len(source.lines)
 
 
