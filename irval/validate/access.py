@@ -1,4 +1,4 @@
-"""Loads, stores and copies through derefs: one scalar or vector of the deref's size, and no write to what is read-only."""
+"""Loads, stores and copies through derefs: a scalar or vector of the deref's size, never into a read-only mode."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def check_copy_deref(state: State, instr: Intrinsic) -> None:
     if target is not None:
         _check_writable(state, instr.srcs[0], target)
     if target is not None and origin is not None:
-        message = "copies a `{}` from {:at} to a `{}` at {:at}"
+        message = "copies `{}` from {:at} to `{}` at {:at}"
         args = origin.type, origin.dest, target.type, target.dest
         validate_assert(state, same_type(target.type, origin.type), "access-copy-type", message, *args)
 
@@ -55,14 +55,14 @@ def _check_transfer(state: State, instr: Intrinsic, deref: Deref, value: Def, pa
     elif kind.is_vector_or_scalar:
         sizes, width = (1, 32) if kind.base == "bool" else (kind.bit_size,), kind.components
     else:
-        message = "@{} moves one scalar or vector, but {:at} points to a `{}`"
+        message = "@{} moves one scalar or vector, but {:at} points to `{}`"
         validate_assert(
             state, is_unfamiliar(state, kind), "access-aggregate", message, instr.op, address, kind, at=address
         )
         return
     if value.num_components not in (width, 0):
-        message = "{0} has {0:width}, but {1:at} points to a `{2}`, which has {3}"
+        message = "{0} has {0:width}, but {1:at} points to `{2}`, which has {3}"
         validate_assert(state, False, "access-components", message, value, address, kind, width, at=part)
     if value.bit_size and value.bit_size not in sizes:
-        message = "{0} has {0:bits}, but {1:at} points to a `{2}`, which has {3:or}"
+        message = "{0} has {0:bits}, but {1:at} points to `{2}`, which has {3:or}"
         validate_assert(state, False, "access-bit-size", message, value, address, kind, sizes, at=part)

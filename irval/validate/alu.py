@@ -5,10 +5,10 @@ from __future__ import annotations
 from irval.ir import Alu, Def, ModifiedSrc, RegisterWrite, Src
 from irval.ir.indices import channels_text
 from irval.ir.signatures import AluSignature, Operand
-from irval.validate.diagnostics import Severity
 from irval.validate.fitting import check_any_signature
 from irval.validate.state import State, validate_assert, validate_warn
 
+_WIDEST = 16
 _FLOAT_SIZES = (16, 32, 64)
 _FIND_MSB = ("ufind_msb", "ufind_msb_rev")
 
@@ -25,7 +25,7 @@ def check_alu(state: State, instr: Alu) -> None:
         return
     before = state.failures
     signatures = state.signatures.alu[instr.op]
-    if validate_warn(state, signatures, "unknown-opcode", "`{}` is not a known ALU opcode", instr.op):
+    if validate_warn(state, signatures, "unknown-opcode", "`{}` is not a known ALU opcode", instr.op, cause=instr.op):
         check_any_signature(state, instr, signatures, _check_signature)
     else:
         for src in instr.srcs:
@@ -106,22 +106,13 @@ def _check_widths(state: State, instr: Alu, operands: list[tuple[Src, Operand]],
         count, value = operand.components or width, src.value
         if not (count and value.num_components):
             continue
-        channels = src.swizzle or (written if written and not operand.components else tuple(range(min(count, 17))))
+        channels = src.swizzle or tuple(range(min(count, _WIDEST + 1)))
         if src.swizzle is not None and len(channels) != count:
+            # Mesa prints exactly the channels that are read, so this is a slip in text that was written or edited.
             message = "{} reads {:#component} of {} here, but the swizzle .{} names {}"
             args = instr.op, count, src, channels_text(channels, value.num_components), len(channels)
-            # Mesa prints exactly the channels that are read, so this is a slip in text that was written or edited.
-            enough = len(channels) > count
-            severity: Severity = "warning" if enough else "error"
-            validate_assert(
-                state,
-                False,
-                "alu-swizzle-surplus" if enough else "alu-swizzle-length",
-                message,
-                *args,
-                at=src,
-                severity=severity,
-            )
+            validate_assert(state, len(channels) > count, "alu-swizzle-length", message, *args, at=src)
+            validate_warn(state, len(channels) < count, "alu-swizzle-surplus", message, *args, at=src)
         _check_channels(state, src, channels[:count])
     if out.components and type(dest) is Def and dest.num_components:
         message = "{0} yields {1:#component}, but {2} has {2:width}"

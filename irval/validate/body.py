@@ -180,14 +180,19 @@ class Body:
             message = "a condition has one component, but {0:at} has {0:width}"
             validate_assert(state, False, "condition-components", message, src, at=src)
         elif value.bit_size > 1:
-            lowered = value.bit_size <= 32 and not self._has_one_bit_booleans
+            lowered = value.bit_size in self._boolean_sizes
             message = "a condition is a boolean, but {0:at} has {0:bits}"
             validate_warn(state, lowered, "condition-bit-size", message, src, at=src)
 
     @cached_property
-    def _has_one_bit_booleans(self) -> bool:
-        """Back ends widen every boolean to 8, 16 or 32 bits at once, so one that remains shows that they have not."""
-        return any(instr.dest is not None and instr.dest.bit_size == 1 for instr in self.function.instructions())
+    def _boolean_sizes(self) -> set[int]:
+        """Back ends widen booleans to 8, 16 or 32 bits. The function's comparisons show whether that has happened."""
+        sizes, narrow = set(), False
+        for instr in self.function.instructions():
+            narrow |= instr.dest is not None and instr.dest.bit_size == 1
+            if isinstance(instr, Alu) and not instr.op.startswith("b2b"):
+                sizes.update(one.out.bit_size for one in self.state.signatures.alu[instr.op] if one.out.base == "bool")
+        return sizes if narrow else sizes | {32}
 
     @cached_property
     def _lost_lines(self) -> bool:

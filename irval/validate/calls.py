@@ -22,13 +22,13 @@ def check_call(state: State, instr: Call) -> None:
     if instr.indirect:
         message = "an indirect call names a function only for its signature, but {:at} has a body"
         validate_assert(state, not callee.body, "call-indirect-body", message, callee)
-    if callee not in state.functions and state.shader.stage is not None and not state.misread:
-        validate_warn(state, False, "call-undeclared", "{} is not declared in this shader", callee)
-    if callee.params is None:
+    if callee.params is None:  # The text has no declaration.
         return
+    message = "{} is not a function of this shader"
+    validate_warn(state, callee in state.functions, "call-undeclared", message, callee, cause=callee)
     message = "{:at} takes {:#argument}, but the call passes {}"
     wanted = len(callee.params)
-    if validate_assert(state, len(args) == wanted, "call-arg-count", message, callee, wanted, len(args)):
+    if validate_assert(state, len(args) == wanted, "call-arg-count", message, callee, wanted, len(args), cause=callee):
         for position, (arg, param) in enumerate(zip(args, callee.params, strict=True)):
             _check_size(state, "call-arg-size", callee, position, param, arg)
 
@@ -48,4 +48,15 @@ def _check_size(state: State, rule: str, function: Function, position: int, para
     size = param.bit_size, param.num_components
     if all(size) and value.num_components and size != (value.bit_size, value.num_components):
         message = "parameter {0} of {1:at} is {2}, but {3} is {3:size}"
-        validate_assert(state, False, rule, message, position, function, size_text(*size), value, at=part)
+        validate_assert(
+            state,
+            False,
+            rule,
+            message,
+            position,
+            function,
+            size_text(*size),
+            value,
+            at=part,
+            cause=(function, position),
+        )

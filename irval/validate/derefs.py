@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irval.ir import Def, Deref, Src, Type, Variable
+from irval.ir import Deref, Src, Type, Variable
 from irval.validate import modes
 from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.versions import REFERENCE
@@ -22,7 +22,7 @@ def deref_of(state: State, src: Src, rule: str, role: str) -> Deref | None:
     value = src.value
     instr = value.instr
     if isinstance(instr, Deref):
-        return None if value in state.suspect else instr
+        return None if instr in state.mistyped or value in state.suspect else instr
     validate_assert(state, not value.bit_size, rule, "{} must be a deref, but {:at} is not one", role, src, at=src)
     return None
 
@@ -30,7 +30,7 @@ def deref_of(state: State, src: Src, rule: str, role: str) -> Deref | None:
 def check_deref(state: State, instr: Deref) -> None:
     for mode in instr.modes:
         if mode not in modes.KNOWN and instr.kind == "cast":
-            validate_warn(state, False, "unknown-mode", "`{}` is not a known mode", mode)
+            validate_warn(state, False, "unknown-mode", "`{}` is not a known mode", mode, cause=mode)
     wanted = {"var": 0, "array": 2, "ptr_as_array": 2}.get(instr.kind, 1) - (instr.const_index is not None)
     message = "a deref of kind {} has {:#source}, not {}"
     if not validate_assert(
@@ -45,7 +45,7 @@ def check_deref(state: State, instr: Deref) -> None:
     else:
         sound = _check_child(state, instr)
     if not sound:
-        state.suspect.add(instr.dest)
+        state.mistyped.add(instr)
 
 
 def _check_var(state: State, instr: Deref, var: Variable) -> bool:
@@ -58,7 +58,7 @@ def _check_var(state: State, instr: Deref, var: Variable) -> bool:
         return True
     message = "says {:modes}, but {:at} has mode {}"
     validate_assert(state, same_mode, "deref-var-mode", message, instr.modes, var, var.mode, at=var)
-    message = "says `{}`, but {:at} is a `{}`"
+    message = "says `{}`, but {:at} is declared `{}`"
     fits = same_type(instr.type, var.type)
     return validate_assert(state, fits, "deref-var-type", message, instr.type, var, var.type, at=var) and same_mode
 
@@ -87,29 +87,23 @@ def _check_cast(state: State, instr: Deref) -> bool:
     message = "mixes {:modes}, but only shader_temp, function_temp, shared and global may be mixed"
     if not validate_assert(state, mixable, "deref-cast-mode", message, own):
         return False
-    if parent is None:
-        return True
+    if parent is None or parent in state.mistyped or not modes.KNOWN.issuperset(parent.modes):
+        return True  # Mesa 26 casts from its descriptor heaps to other modes.
     message = "casts to {:modes}, which shares no mode with {:at}, of {:modes}"
     shared = not set(own).isdisjoint(parent.modes)
     return validate_assert(state, shared, "deref-cast-mode", message, own, src, parent.modes, at=src)
 
 
 def _check_child(state: State, instr: Deref) -> bool:
-    src, dest = instr.srcs[0], instr.dest
+    src = instr.srcs[0]
+    if instr.parent is not None:
+        _check_pointer(state, instr)
     parent = deref_of(state, src, "deref-parent", "the parent")
     if parent is None:
-        return False
+        return True
     message = "says {:modes}, but its parent {:at} has {:modes}"
     same = instr.modes == parent.modes or set(instr.modes) == set(parent.modes)
     sound = validate_assert(state, same, "deref-child-mode", message, instr.modes, src, parent.modes, at=src)
-    pointer = src.value
-    same = dest.bit_size == pointer.bit_size and dest.num_components == pointer.num_components
-    message = "{0} is a {0:size} pointer, but its parent {1:at} is {1:size}"
-    if validate_assert(state, same or not dest.num_components, "deref-pointer-size", message, dest, src, at=src):
-        if len(instr.srcs) > 1:
-            _check_index(state, instr.srcs[1], dest)
-    else:
-        sound = False
     if instr.kind == "struct":
         return _check_member(state, instr, parent) and sound
     if instr.kind == "ptr_as_array":
@@ -119,40 +113,46 @@ def _check_child(state: State, instr: Deref) -> bool:
     return _check_element(state, instr, parent) and sound
 
 
-def _check_index(state: State, index: Src, pointer: Def) -> None:
-    value = index.value
-    fits = value.bit_size in (pointer.bit_size, 0) and value.num_components <= 1
-    message = "an index must be a scalar of the pointer's {0:bits}, but {1:at} is {1:size}"
-    validate_assert(state, fits, "deref-index-size", message, pointer, index, at=index)
+def _check_pointer(state: State, instr: Deref) -> None:
+    src, dest = instr.srcs[0], instr.dest
+    if (dest.bit_size, dest.num_components) != (src.value.bit_size, src.value.num_components):
+        message = "{0} is a {0:size} pointer, but its parent {1:at} is {1:size}"
+        validate_assert(state, not dest.num_components, "deref-pointer-size", message, dest, src, at=src)
+        state.suspect.add(dest)
+        return
+    for index in instr.srcs[1:]:
+        fits = index.value.bit_size in (dest.bit_size, 0) and index.value.num_components <= 1
+        message = "an index must be a scalar of the pointer's {0:bits}, but {1:at} is {1:size}"
+        validate_assert(state, fits, "deref-index-size", message, dest, index, at=index)
 
 
 def _check_element(state: State, instr: Deref, parent: Deref) -> bool:
     src, whole = instr.srcs[0], parent.type
     element = whole.element
     if element is None:
-        message = "{:at} points to a `{}`, which cannot be indexed"
+        message = "{:at} points to `{}`, which cannot be indexed"
         return is_unfamiliar(state, whole) or validate_assert(
             state, False, "deref-array-parent", message, src, whole, at=src
         )
     if whole.kind == "vector":
         allowed = any(mode in modes.VECTOR_INDEXABLE or mode not in modes.KNOWN for mode in parent.modes)
-        message = "{:at} points to a `{}`, and vectors of mode {:modes} cannot be indexed"
+        message = "{:at} points to `{}`, and vectors of mode {:modes} cannot be indexed"
         validate_assert(state, allowed, "deref-array-of-vector", message, src, whole, parent.modes, at=src)
-    message = "says `{}`, but {:at} points to a `{}`, whose elements are `{}`"
+    message = "says `{}`, but {:at} points to `{}`, whose elements are `{}`"
     fits = same_type(instr.type, element)
     return validate_assert(state, fits, "deref-element-type", message, instr.type, src, whole, element, at=src)
 
 
 def _check_member(state: State, instr: Deref, parent: Deref) -> bool:
     src, whole = instr.srcs[0], parent.type
-    message = "{:at} points to a `{}`, which has no members"
+    message = "{:at} points to `{}`, which has no members"
     if not validate_assert(state, whole.kind == "struct", "deref-struct-parent", message, src, whole, at=src):
         return False
     first = state.seen.setdefault((whole.name, instr.member), instr)
     if instr.member and isinstance(first, Deref) and not same_type(first.type, instr.type):
-        message = "says that member `{}` of `{}` is a `{}`, but {:at} says `{}`"
+        message = "says that member `{}` of `{}` is `{}`, but {:at} says `{}`"
         args = instr.member, whole, instr.type, first.dest, first.type
-        validate_warn(state, False, "deref-member-type", message, *args, at=Src(first.dest))
+        validate_warn(state, False, "deref-member-type", message, *args, cause=first)
     return True
 
 

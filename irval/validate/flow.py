@@ -23,19 +23,19 @@ class Flow:
         self.implied = implied_successors(function)
         self.doubtful: set[Block] = set()
         """Blocks whose `succs` are wrong or unknown. Nothing more is said about the edges that leave them."""
-        self.sound = True
+        self.well_nested = self.sound = not function.partial
         flat = len(self.blocks) == len(self.nodes)
         self.structured = not (flat and any(b.jump is not None and b.jump.kind in _GOTOS for b in self.blocks))
 
     def check(self) -> None:
         before = self.state.failures
         self._check_nesting()
-        if not self.function.partial:
+        if self.well_nested:
             for block in self.blocks:
                 if block.succs != self.implied[block] or not self.structured or not block.succs:
                     self._check_successors(block)
             self._check_predecessors()
-        self.sound = self.state.failures == before and not self.doubtful and not self.function.partial
+        self.sound = self.state.failures == before and not self.doubtful and self.well_nested
         if self.sound and not self.structured:
             self._check_order()
 
@@ -57,7 +57,7 @@ class Flow:
 
     def dominates(self, above: Block, below: Block) -> bool:
         """Where the edges and the nesting disagree, either will do: that fault has its own error."""
-        if self.function.partial or self.dominance.dominates(above, below):
+        if not self.well_nested or self.dominance.dominates(above, below):
             return True
         return bool(self.doubtful) and self._implied_dominance.dominates(above, below)
 
@@ -94,7 +94,7 @@ class Flow:
     def _report_missing_block(self, node: CFNode | Function, message: str) -> None:
         self.state.node = node
         validate_assert(self.state, self.function.partial, "block-missing", message)
-        self.doubtful.update(self.blocks if not self.doubtful.issuperset(self.blocks[:1]) else ())
+        self.well_nested = False
 
     def _report_adjacent(self, block: Block) -> None:
         self.state.node = block

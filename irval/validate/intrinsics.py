@@ -37,11 +37,15 @@ def check_intrinsic(state: State, instr: Intrinsic) -> None:
 def _check_shape(state: State, instr: Intrinsic) -> bool:
     """Whether the instruction has the operands that further checks expect."""
     signatures = state.signatures.intrinsics[instr.op]
-    if not validate_warn(state, signatures, "unknown-intrinsic", "`@{}` is not a known intrinsic", instr.op):
+    if not validate_warn(
+        state, signatures, "unknown-intrinsic", "`@{}` is not a known intrinsic", instr.op, cause=instr.op
+    ):
         return False
     for name, value in instr.indices.items():
         known = value is BARE or any(name in signature.indices for signature in signatures)
-        validate_warn(state, known, "unknown-index", "@{} is not known to have the index `{}`", instr.op, name)
+        validate_warn(
+            state, known, "unknown-index", "@{} is not known to have the index `{}`", instr.op, name, cause=name
+        )
     check_any_signature(state, instr, signatures, _check_signature)
     if not any(_has_operands(instr, signature) for signature in signatures):
         return False

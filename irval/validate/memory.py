@@ -6,6 +6,7 @@ from irval.ir import Def, Deref, Intrinsic, Src, Variable
 from irval.ir.indices import channels_text, flag_set, int_index, mask_channels
 from irval.validate.derefs import is_power_of_two
 from irval.validate.state import State, validate_assert
+from irval.validate.versions import LATER, RAW_INDICES
 
 _FLOAT_ATOMICS = frozenset({"fadd", "fmin", "fmax", "fcmpxchg"})
 _INTEGER_ATOMICS = frozenset(
@@ -35,18 +36,28 @@ _ATOMIC_FORMATS = {
     "r64_uint": (64, _INTEGER_ATOMICS),
     "r64_sint": (64, _INTEGER_ATOMICS),
 }
+_LATER_FORMATS = {
+    **_ATOMIC_FORMATS,
+    **dict.fromkeys(("r16g16_float", "r16g16b16a16_float"), (16, _FLOAT_ATOMICS | {"xchg"})),
+}
 OLD_ATOMICS = {
     **{name: name for name in ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax")},
-    **{"add": "iadd", "and": "iand", "or": "ior", "xor": "ixor", "exchange": "xchg", "comp_swap": "cmpxchg"},
+    "add": "iadd",
+    "and": "iand",
+    "or": "ior",
+    "xor": "ixor",
+    "exchange": "xchg",
+    "comp_swap": "cmpxchg",
 }
 """Before Mesa 23.2, the operation was the end of the intrinsic's name."""
 
 
 def check_alignment(state: State, instr: Intrinsic) -> None:
     align_mul, offset = instr.indices.get("align_mul"), int_index(instr, "align_offset")
-    if isinstance(align_mul, int) and validate_assert(
-        state, is_power_of_two(align_mul), "memory-alignment", "align_mul={} is not a power of two", align_mul
-    ):
+    if not isinstance(align_mul, int) or (align_mul == 0 and state.version == RAW_INDICES):
+        return  # Mesa 19 could leave it unset, and its dumps look like those of 20 and 21.
+    message = "align_mul={} is not a power of two"
+    if validate_assert(state, is_power_of_two(align_mul), "memory-alignment", message, align_mul):
         message = "align_offset={} must be below align_mul={}"
         validate_assert(state, 0 <= offset < align_mul, "memory-alignment", message, offset, align_mul)
 
@@ -89,15 +100,16 @@ def check_image_atomic(state: State, instr: Intrinsic) -> None:
     if not isinstance(image_format, str) or instr.dest is None:
         return
     whose = "the format is {0}" if owner is None else "{1:at} has format {0}"
-    rule = "image-atomic-format"
+    rule, formats = "image-atomic-format", _LATER_FORMATS if state.version >= LATER else _ATOMIC_FORMATS
     message = whose + ", but atomics need one channel of 32 or 64 bits, or r16_float"
-    if not validate_assert(state, image_format in _ATOMIC_FORMATS, rule, message, image_format, owner, at=owner):
+    if not validate_assert(state, image_format in formats, rule, message, image_format, owner, at=owner):
         return
-    size, allowed = _ATOMIC_FORMATS[image_format]
+    size, allowed = formats[image_format]
     op = instr.indices.get("atomic_op") or OLD_ATOMICS.get(instr.op.partition("atomic_")[2])
     if op in _FLOAT_ATOMICS or op in _INTEGER_ATOMICS:
         message = whose + ", which does not allow {2}"
-        validate_assert(state, op in allowed, rule, message, image_format, owner, op, at=owner)
+        if not validate_assert(state, op in allowed, rule, message, image_format, owner, op, at=owner):
+            return
     message = whose + ", so the result has {2} bits, but {3} has {3:bits}"
     args = image_format, owner, size, instr.dest
     validate_assert(state, instr.dest.bit_size == size, "image-atomic-bit-size", message, *args, at=owner or instr.dest)
@@ -107,7 +119,7 @@ def _variable(state: State, pointer: Def) -> Variable | None:
     """The declared image that a chain of array derefs starts from. A cast or a struct hides the format."""
     deref = pointer.instr
     for _ in range(64):  # A broken chain may be a cycle.
-        if not isinstance(deref, Deref) or deref.dest in state.suspect or deref.kind not in ("var", "array"):
+        if not isinstance(deref, Deref) or deref in state.mistyped or deref.kind not in ("var", "array"):
             break
         if deref.var is not None:
             return deref.var if deref.var in state.in_scope and deref.var.type.without_array.kind == "image" else None

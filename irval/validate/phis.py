@@ -40,7 +40,7 @@ def check_phi_sources(state: State, instr: Phi, block: Block, flow: Flow) -> boo
             allowed = modes.NEVER_IN_PHIS.isdisjoint(value.instr.modes)
             validate_assert(state, allowed, "deref-in-phi", message, src, value.instr.modes, at=src)
     named = [src.pred for src in instr.srcs]
-    return named == block.preds or flow.function.partial or _check_blocks(state, instr, named, block, flow)
+    return named == block.preds or not flow.well_nested or _check_blocks(state, instr, named, block, flow)
 
 
 def _check_blocks(state: State, instr: Phi, named: list[Block], block: Block, flow: Flow) -> bool:
@@ -60,4 +60,6 @@ def _check_blocks(state: State, instr: Phi, named: list[Block], block: Block, fl
         missing = [pred for pred in block.preds if pred not in seen]
     faults = ["a source for {0}"] * bool(foreign) + ["no source for {1}"] * bool(missing)
     message = f"has {' and '.join(faults)}, but the predecessors of {{2}} are: {{3}}"
-    return validate_assert(state, not faults, rule, message, foreign, missing, block, block.preds) and sound
+    return (
+        validate_assert(state, not faults, rule, message, foreign, missing, block, block.preds, cause=block) and sound
+    )

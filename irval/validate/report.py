@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from copy import copy
+
+from attrs import evolve
 
 from irval.errors import InputError, IrvalError
 from irval.ir import Block, Function, If, Instr, Loop, Register, Shader, Source, Span, Variable
@@ -80,7 +81,8 @@ def report_findings(shader: Shader, findings: Iterable[Finding], *, edited: bool
     if source is not None and not (_differs(shader, source) if edited is None else edited):
         entries = _in_line_order((one.node, _diagnostic(shader, one, _span(source, one))) for one in findings)
         return Report(shader, entries, source_listing(source, (diagnostic for _, diagnostic in entries)))
-    printed = to_lines(shader)
+    findings = [one for one in findings if one.rule != "mesa-error"]  # Mesa spoke of the shader as it was.
+    printed = to_lines(shader) if findings else []
     positions = {node: position for position, (node, _) in reversed(list(enumerate(printed))) if node is not None}
     findings.sort(key=lambda one: positions.get(one.node, len(printed)))
     return _printed_report(shader, findings, [text for _, text in printed], positions)
@@ -110,8 +112,7 @@ def _in_line_order(entries: Iterable[tuple[Node, Diagnostic]]) -> list[tuple[Nod
 
 def _differs(shader: Shader, source: Source) -> bool:
     """Whether the shader no longer says what its text does."""
-    untouched = copy(source)
-    untouched.problems, untouched.header_lines = list(source.problems), {}
+    untouched = evolve(source, problems=list(source.problems), header_lines={})
     return to_text(parse_source(untouched)) != to_text(shader)
 
 

@@ -88,9 +88,10 @@ def _run_checks(state: State, checks: Sequence[Check]) -> None:
     if not checks:
         return
     state.suspect.clear()  # The user's rules are not echoes of ours.
-    for state.function, state.block, state.node in _nodes(state.shader):
+    for function, block, node in _nodes(state.shader):
         for check in checks:
-            check(state, state.node)
+            state.function, state.block, state.node = function, block, node
+            check(state, node)
 
 
 def _nodes(shader: Shader) -> Iterator[tuple[Function | None, Block | None, Node]]:

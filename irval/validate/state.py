@@ -6,13 +6,12 @@ blamed for it. And when many users fail on one value or variable, the first few 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Span, Src, Variable
 from irval.ir.signatures import Signatures
-from irval.text import plural
 from irval.validate.diagnostics import Severity
 from irval.validate.versions import NEW_SYNTAX, dump_version, leniency
 from irval.validate.wording import Wording
@@ -38,11 +37,11 @@ class Finding(NamedTuple):
 
 
 class _Echoes:
-    """The findings that blame one value or variable."""
+    """The findings that have one cause."""
 
     def __init__(self) -> None:
         self.shown: list[int] = []
-        self.hidden: dict[Node, None] = {}
+        self.hidden: set[Node] = set()
 
 
 class State:
@@ -58,6 +57,8 @@ class State:
         self.functions = set(shader.functions)
         self.in_scope: set[Variable] = set()
         self.suspect: set[Def | Variable] = set()
+        self.mistyped: set[Deref] = set()
+        """Derefs whose type or modes are wrong. What is reached through them is not held to either."""
         self.passed: set[object] = set()
         """Shapes of instruction that need no second look."""
         self.failures = 0
@@ -70,7 +71,7 @@ class State:
         self._strict, self._ignore = strict, ignore
         self._wording = Wording(old_syntax=self.version < NEW_SYNTAX)
         self._findings: list[Finding] = []
-        self._echoes: dict[tuple[Def | Variable, str], _Echoes] = {}
+        self._echoes: dict[tuple[Hashable, str], _Echoes] = {}
 
     @cached_property
     def structs(self) -> set[str]:
@@ -82,34 +83,34 @@ class State:
         if finding.rule not in self._ignore:
             self._findings.append(finding._replace(severity="error") if self._strict else finding)
 
-    def fail(self, rule: str, message: str, args: tuple[object, ...], at: Part, severity: Severity) -> None:
+    def fail(self, finding: Finding, args: tuple[object, ...], cause: Hashable) -> None:
+        """Take a failed check, whose message is still a format string if it has `args`."""
         self.failures += 1
+        _, rule, message, at, severity, _ = finding
         if rule in self._ignore:
             return
-        if severity == "error" and (excuse := leniency(rule, self.version)):
-            severity = "warning"
-        else:
-            excuse = ""
-        cause = at.value if isinstance(at, Src) else at if isinstance(at, Variable) else None
-        if cause is not None and self._is_echo(cause, rule, severity):
+        excuse = leniency(rule, self.version) if severity == "error" else ""
+        severity = "warning" if excuse else severity
+        culprit = at.value if isinstance(at, Src) else at if isinstance(at, Variable) else None
+        if culprit in self.suspect:
             return
         if isinstance(at, Def) and severity == "error":
             self.suspect.add(at)
+        if (cause or culprit) and self._is_echo(cause or culprit, rule, severity):
+            return
         text = self._wording.vformat(message, args, {}) if args else message
         self.file(Finding(self.node, rule, text + excuse, at, severity))
 
-    def _is_echo(self, cause: Def | Variable, rule: str, severity: Severity) -> bool:
-        if cause in self.suspect:
-            return True
+    def _is_echo(self, cause: Hashable, rule: str, severity: Severity) -> bool:
         once = rule in _SHOWN_ONCE
         echoes = self._echoes.setdefault((cause, rule if once else severity), _Echoes())
         last = self._findings[echoes.shown[-1]] if echoes.shown else None
         if last is not None and last.node is self.node:
-            return last.rule == rule  # As in `fmul %1, %1`.
+            return last.rule == rule and isinstance(cause, Def)  # As in `fmul %1, %1`.
         if len(echoes.shown) < (1 if once else _MOST_SHOWN):
             echoes.shown.append(len(self._findings))
             return False
-        echoes.hidden[self.node] = None
+        echoes.hidden.add(self.node)
         return True
 
     def trial(self) -> Trial:
@@ -120,8 +121,10 @@ class State:
         findings = list(self._findings)
         for (cause, _), echoes in self._echoes.items():
             if echoes.hidden:
-                last, count = findings[echoes.shown[-1]], plural(len(echoes.hidden), "more use")
-                tail = self._wording.format("; not shown: {} of {}", count, cause)
+                last = findings[echoes.shown[-1]]
+                named = isinstance(cause, Def | Variable)
+                tail = "; not shown: {0} more {1} of {2}" if named else "; not shown: {0} more like it"
+                tail = self._wording.format(tail, len(echoes.hidden), "use" + "s" * (len(echoes.hidden) > 1), cause)
                 findings[echoes.shown[-1]] = last._replace(message=last.message + tail)
         return findings
 
@@ -133,10 +136,10 @@ class Trial(State):
         vars(self).update(vars(state), failures=0, suspect=set())
         self.errors: list[str] = []
 
-    def fail(self, rule: str, message: str, args: tuple[object, ...], at: Part, severity: Severity) -> None:
+    def fail(self, finding: Finding, args: tuple[object, ...], cause: Hashable) -> None:
         self.failures += 1
-        if severity == "error":
-            self.errors.append(rule)
+        if finding.severity == "error":
+            self.errors.append(finding.rule)
 
 
 Check: TypeAlias = Callable[[State, Node], object]
@@ -149,21 +152,25 @@ def validate_assert(
     message: str,
     *args: object,
     at: Part = None,
+    cause: Hashable = None,
     severity: Severity = "error",
 ) -> bool:
     """File a failure under the current node unless `condition` holds, and return whether it does. Never raises.
 
     With `args`, `message` is a format string, filled in only on failure. `at` is the source or result to underline.
+    Of many failures with one `cause`, which is by default the value that `at` reads, only the first few are shown.
     """
     if condition:
         return True
-    state.fail(rule, message, args, at, severity)
+    state.fail(Finding(state.node, rule, message, at, severity), args, cause)
     return False
 
 
-def validate_warn(state: State, condition: object, rule: str, message: str, *args: object, at: Part = None) -> bool:
+def validate_warn(
+    state: State, condition: object, rule: str, message: str, *args: object, at: Part = None, cause: Hashable = None
+) -> bool:
     """`validate_assert` for what Mesa lets pass, or what the text only suggests."""
     if condition:
         return True
-    state.fail(rule, message, args, at, "warning")
+    state.fail(Finding(state.node, rule, message, at, "warning"), args, cause)
     return False

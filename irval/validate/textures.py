@@ -9,6 +9,7 @@ from irval.ir import Deref, Intrinsic, Src, Tex, TexSrc, Type
 from irval.validate.derefs import deref_of
 from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.varyings import type_size
+from irval.validate.versions import RAW_INDICES
 
 _TEXEL = (1, 4)  # One component for a shadow comparison.
 _INTEGER = ("int", "uint")
@@ -36,6 +37,7 @@ _OPS: dict[str, tuple[tuple[int, ...], tuple[str, ...] | None, tuple[str, ...]]]
     "fragment_mask_fetch_amd": ((1,), _INTEGER, ("coord",)),
     "descriptor_amd": ((4, 8), (), ()),
     "sampler_descriptor_amd": ((4,), (), ()),
+    "lod_bias": ((1,), ("float",), ()),
     "lod_bias_agx": ((1,), ("float",), ()),
     "has_custom_border_color_agx": ((1,), ("bool",), ()),
     "custom_border_color_agx": ((4,), (), ()),
@@ -72,7 +74,9 @@ def check_tex(state: State, instr: Tex) -> None:
     _check_widths(state, srcs)
     texture = _check_derefs(state, srcs)
     _check_result_bits(state, instr)
-    if validate_warn(state, instr.op in _OPS, "unknown-opcode", "`{}` is not a known texture operation", instr.op):
+    if validate_warn(
+        state, instr.op in _OPS, "unknown-opcode", "`{}` is not a known texture operation", instr.op, cause=instr.op
+    ):
         _check_allowed(state, instr, srcs)
         _check_result(state, instr, texture)
         if "backend1" not in srcs and "backend2" not in srcs:  # These can hold any of the other sources.
@@ -90,7 +94,7 @@ def _check_widths(state: State, srcs: dict[str, TexSrc]) -> None:
                 state, width == _WIDTHS[kind], "tex-src-components", message, kind, _WIDTHS[kind], src, at=src
             )
         elif width and kind in _LIKE_COORD and coord and coord.num_components and coord not in state.suspect:
-            message = "the ({0}) source must be as wide as the coordinate, less any layer, but {1:at} has {1:width} and {2} has {2:width}"
+            message = "the ({0}) source {1:at} has {1:width}, but the coordinate {2}, with any layer, has {2:width}"
             fits = coord.num_components - width in (0, 1)
             validate_assert(state, fits, "tex-src-components", message, kind, src, coord, at=src)
 
@@ -102,7 +106,7 @@ def _check_derefs(state: State, srcs: dict[str, TexSrc]) -> Deref | None:
         if kind not in srcs or (deref := _deref(state, srcs[kind])) is None:
             continue
         kinds = ("sampler",) if kind.startswith("sampler") else ("texture", "sampler", "image")
-        message = "the ({}) source must point to a {:or}, but {:at} points to a `{}`"
+        message = "the ({}) source must point to a {:or}, but {:at} points to `{}`"
         args = kind, kinds, deref.dest, deref.type
         fits = validate_assert(state, deref.type.kind in kinds, "tex-deref-type", message, *args, at=srcs[kind])
         if fits and kind.startswith("texture"):
@@ -141,7 +145,9 @@ def _check_allowed(state: State, instr: Tex, srcs: dict[str, TexSrc]) -> None:
 
 def _check_result_bits(state: State, instr: Tex) -> None:
     size, dest = type_size(instr.dest_type), instr.dest
-    if size is not None and dest.bit_size not in (size or 32, 0):
+    if size is None or (size == 0 and state.version == RAW_INDICES):
+        return
+    if dest.bit_size not in (size or 32, 0):
         message = "the result type is {0}, but {1} has {1:bits}"
         validate_assert(state, False, "tex-dest-bit-size", message, instr.dest_type, dest, at=dest)
 
@@ -149,7 +155,7 @@ def _check_result_bits(state: State, instr: Tex) -> None:
 def _check_result(state: State, instr: Tex, texture: Deref | None) -> None:
     (widths, bases, _), dest, sparse = _OPS[instr.op], instr.dest, "sparse" in instr.flags
     widths = tuple(width + sparse for width in widths)
-    message = "{0}{1} yields {2:or} components, but {3} has {3:width}"
+    message = "{3} has {3:width}, but {0}{1} yields {2:or}"
     fits = dest.num_components in (*widths, 0)
     validate_assert(state, fits, "tex-dest-components", message, "sparse " * sparse, instr.op, widths, dest, at=dest)
     base = instr.dest_type.rstrip("0123456789")
@@ -158,7 +164,7 @@ def _check_result(state: State, instr: Tex, texture: Deref | None) -> None:
     if bases:
         validate_assert(state, base in bases, "tex-dest-type", "{} yields {:or}, not {}", instr.op, bases, base)
     elif bases is None and texture.type.base:
-        message = "the result type is {}, but {:at} points to a `{}`, which holds {}"
+        message = "the result type is {}, but {:at} points to `{}`, which holds {}"
         fits = (base in _INTEGER) == (texture.type.base in _INTEGER)
         validate_assert(
             state, fits, "tex-dest-type", message, instr.dest_type, texture.dest, texture.type, texture.type.base
@@ -187,14 +193,14 @@ def _check_dimensions(state: State, instr: Tex, srcs: dict[str, TexSrc], texture
         message = "txf cannot read a multisampled texture; that takes txf_ms"
         validate_warn(state, not multisample, "tex-fetch-kind", message)
     elif op == "txf_ms" and texture is not None and texture.type.dim:
-        message = "txf_ms reads a multisampled texture, but {:at} points to a `{}`"
+        message = "txf_ms reads a multisampled texture, but {:at} points to `{}`"
         validate_warn(state, multisample, "tex-fetch-kind", message, texture.dest, texture.type)
     if coord is None or not (width := coord.value.num_components):
         return
     if texture is not None and (count := _COORDINATES.get(texture.type.dim)):
         layered = count + texture.type.arrayed
         fits = width == layered or (op == "lod" and width == count)
-        message = "a `{0}` takes {1:#coordinate}, but {2:at} has {2:width}"
+        message = "`{0}` takes {1:#coordinate}, but {2:at} has {2:width}"
         validate_warn(state, fits, "tex-coord-components", message, texture.type, layered, coord, at=coord)
     elif "texture" in instr.indices and op != "lod" and srcs.keys().isdisjoint(("texture_handle", "backend1")):
         first = state.seen.setdefault(("texture", instr.indices["texture"]), instr)

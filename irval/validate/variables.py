@@ -1,4 +1,4 @@
-"""Variable declarations: one mode that suits the scope and the stage, flags that suit the type, an initializer that fits."""
+"""Variable declarations: one mode, which suits the scope and the stage; flags and an initializer that suit the type."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def check_variables(state: State, variables: Sequence[Variable]) -> None:
                 state,
                 False,
                 "var-initializer",
-                "the initializer gives {1:#" + misfit[0] + "} for a `{0}`, which has {2}",
+                "the initializer gives {1:#" + misfit[0] + "} for `{0}`, which has {2}",
                 *misfit[1:],
             )
 

@@ -9,6 +9,7 @@ from irval.ir.indices import int_index, io_semantics, mask_channels
 from irval.ir.signatures import Operand
 from irval.validate.header import STAGES
 from irval.validate.state import State, validate_assert
+from irval.validate.versions import REFERENCE
 
 # Slots that fixed-function hardware reads: those that no shader can read as well, then those that one can.
 _SYSTEM_ONLY = frozenset(
@@ -44,7 +45,8 @@ def check_barycentric(state: State, instr: Intrinsic) -> None:
 
 def check_output_value(state: State, instr: Intrinsic) -> None:
     src, stage = instr.srcs[0], state.shader.stage
-    size, least = src.value.bit_size, 16 if stage in STAGES and stage != "fragment" else 8
+    size = src.value.bit_size
+    least = 16 if stage in STAGES and stage != "fragment" and state.version == REFERENCE else 8
     if not size:
         return
     message = "an output has at least {0} bits in this stage, but {1:at} has {1:bits}"
@@ -59,6 +61,8 @@ def check_stored_semantics(state: State, instr: Intrinsic) -> None:
     """For any intrinsic with I/O semantics and no result."""
     semantics, stage = io_semantics(instr), state.shader.stage
     captured = _captured_components(state, instr)
+    if "no_validate" in semantics:
+        return
     for flag in _INPUT_FLAGS:
         validate_assert(state, flag not in semantics, "io-flag-stage", "`{}` is for input loads, not for stores", flag)
     if stage not in STAGES:

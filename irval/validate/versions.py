@@ -22,15 +22,16 @@ LATER: Version = (26, 2)
 _SINCE = {
     "alu-find-msb-size": NEW_SYNTAX,
     "goto-block-order": REFERENCE,
-    "io-output-narrow": REFERENCE,
     "io-output-type": REFERENCE,
     "io-flag-stage": REFERENCE,
     "barycentric-interp-mode": REFERENCE,
     "buffer-format-mask": NEW_SYNTAX,
-    "tex-fetch-kind": NEW_SYNTAX,
+    "tex-src-forbidden": REGISTERS,
+    "deref-cast-mode": REGISTERS,
     "image-atomic-format": REGISTERS,
     "image-atomic-bit-size": REGISTERS,
     "tex-dest-type": REGISTERS,
+    "var-initializer": REGISTERS,
     "alu-src-count": REGISTERS,
     "intrinsic-src-count": REGISTERS,
 }

@@ -13,8 +13,8 @@ _MOST_LISTED = 8
 
 
 def size_text(bit_size: int, components: int) -> str:
-    """As NIR prints it: `32`, `16x4`."""
-    return str(bit_size) if components == 1 else f"{bit_size}x{components or '??'}"
+    """`32-bit`, or as NIR prints a vector's: `16x4`."""
+    return f"{bit_size}-bit" if components == 1 else f"{bit_size}x{components or '??'}"
 
 
 def either(choices: Iterable[object]) -> str:

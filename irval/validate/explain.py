@@ -1,0 +1,85 @@
+"""The catalogue in words: one rule for the terminal, and all of them as the page `docs/rules.md`.
+
+`python -m irval.validate.explain > docs/rules.md` writes the page.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from itertools import groupby
+
+from irval.parse import parse_source, scan_text
+from irval.validate.catalogue import RULES, Rule
+from irval.validate.report import Report
+from irval.validate.shader import validate
+
+_INTRODUCTION = """\
+# Rules
+
+<!-- Generated from irval/validate/rules.toml by `python -m irval.validate.explain > docs/rules.md`. -->
+
+An **error** is what Mesa's validator rejects, or text that cannot be read. A **warning** is a fault that Mesa misses,
+one that the text only suggests, or a name that irval does not know. `irval explain RULE` shows one rule,
+`irval check --ignore RULE` drops one, and `--strict` makes warnings errors.
+[Custom rules](custom-rules.md) shows how to add your own.
+
+- The rules follow Mesa 25.0. Where the syntax and the header show that a dump is from a Mesa that may have lacked a
+  rule, its failures are warnings. Mesa 25.0 to 25.2, hand-written text and shaders built in memory all count as 25.0.
+- An opcode or intrinsic may have any signature that it has had in a known version.
+- One fault is reported once. The users of a value that is itself wrong are not blamed for it, and of many failures
+  with one cause, three are shown and the rest are counted.
+- What Mesa does not print is not checked: struct layouts, the index behind a constant array deref, a texture
+  instruction's shadow flag, and cached analyses.
+"""
+
+
+def demonstrate(rule: Rule) -> Report:
+    """The report on a rule's example."""
+    shader = parse_source(next(iter(scan_text(rule.example, "example.nir"))))
+    if rule.edit:
+        block = shader.impls[0].blocks()[0]
+        exec(rule.edit, {"shader": shader, "block": block, "instrs": list(block)})  # Our own data, never the user's.
+    return validate(shader)
+
+
+def _example(rule: Rule, color: bool = False) -> str:
+    """The annotated example, without the counts around it; for an edit, what it starts from comes first."""
+    lines = demonstrate(rule).annotated(color=color).splitlines()[1:-1]
+    if rule.edit:
+        notes = [line.strip() for line in lines if f"[{rule.id}]" in line]
+        lines = [*rule.example.splitlines(), f"// In Python: {rule.edit}", *notes]
+    return "\n".join(lines)
+
+
+def explain(rule: Rule, color: bool = False) -> str:
+    reason = textwrap.fill(rule.reason, 100, break_on_hyphens=False)
+    example = textwrap.indent(_example(rule, color), "    ")
+    return f"{rule.severity}[{rule.id}]: {rule.summary}\n\n{reason}\n\n{example}\n"
+
+
+def overview() -> str:
+    """One line for each rule."""
+    width = max(map(len, RULES))
+    lines = []
+    for area, rules in groupby(RULES.values(), key=lambda rule: rule.area):
+        lines += [f"\n{area}", *(f"  {rule.id:{width}}  {rule.severity:7}  {rule.summary}" for rule in rules)]
+    return "\n".join(lines).lstrip() + "\n"
+
+
+def page() -> str:
+    areas = {area: list(rules) for area, rules in groupby(RULES.values(), key=lambda rule: rule.area)}
+    parts = [_INTRODUCTION, "| Area | Rules |", "|---|---|"]
+    parts += [
+        f"| {area} | {', '.join(f'[{rule.id}](#{rule.id})' for rule in rules)} |" for area, rules in areas.items()
+    ]
+    for area, rules in areas.items():
+        parts.append(f"\n## {area}")
+        for rule in rules:
+            words = f"**{rule.summary}** ({rule.severity}). {rule.reason}"
+            parts += [f"\n### {rule.id}\n", textwrap.fill(words, 120, break_on_hyphens=False)]
+            parts.append(f"\n```\n{_example(rule)}\n```")
+    return "\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    print(page(), end="")
