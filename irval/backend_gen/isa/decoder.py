@@ -20,13 +20,27 @@ from irval.backend_gen.isa.layouts import (
     layout_of,
 )
 from irval.backend_gen.isa.opcodes import Form, Op
-from irval.backend_gen.isa.operands import SCALAR, XYZW, File, Imm, Indirect, Operand, Reg, Region, Type, arf
+from irval.backend_gen.isa.operands import (
+    ARCHITECTURE_FILES,
+    SCALAR,
+    XYZW,
+    File,
+    Imm,
+    Indirect,
+    Operand,
+    Reg,
+    Region,
+    Type,
+    arf,
+)
 from irval.backend_gen.isa.targets import DecodeError, Target
 
 Code = bytes | bytearray | memoryview
 _Attributes = dict[str, Any]
 
-_ARCHITECTURE_FILES = {file.value: file for file in File if file is not File.GRF}
+_ARCHITECTURE_REGISTERS = {
+    file << 4 | nr: (file, nr) for file, (count, _) in ARCHITECTURE_FILES.items() for nr in range(count)
+}
 _DOUBLE_PICKS = {(0, 1, 0, 1): 0, (2, 3, 2, 3): 8}
 
 
@@ -112,9 +126,9 @@ class _Reader:
             return Reg(File.GRF, type=type, indirect=address, **rest)
         file, nr = File.GRF, fields["nr"].get(word)
         if bank != GRF:
-            if nr >> 4 not in _ARCHITECTURE_FILES:
+            if nr not in _ARCHITECTURE_REGISTERS:
                 raise DecodeError(f"architecture register {nr:#04x} is reserved")
-            file, nr = _ARCHITECTURE_FILES[nr >> 4], nr & 0xF
+            file, nr = _ARCHITECTURE_REGISTERS[nr]
         offset = fields.get(f"offset{suffix}")
         return Reg(file, nr, offset.get(word) if offset else 0, type, **rest)
 
@@ -196,9 +210,9 @@ def _send(reader: _Reader, found: _Attributes) -> _Attributes:
 
 
 def _register_source(reader: _Reader, found: _Attributes) -> _Attributes:
-    if reader.is_immediate(0):
-        raise DecodeError(f"{reader.op.mnemonic} takes a register")
     source = reader.source(0)
+    if not isinstance(source, Reg):
+        raise DecodeError(f"{reader.op.mnemonic} takes a register")
     # Compilers differ in the region that they give a return address.
     return {"srcs": (evolve(source, region=RETURN_REGION) if reader.op is Op.RET else source,)}
 

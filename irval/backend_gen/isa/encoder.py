@@ -22,7 +22,7 @@ from irval.backend_gen.isa.layouts import (
     layout_of,
 )
 from irval.backend_gen.isa.opcodes import Form, Op
-from irval.backend_gen.isa.operands import NO_MME, SCALAR, File, Imm, Operand, Reg, Type, arf
+from irval.backend_gen.isa.operands import ARCHITECTURE_FILES, NO_MME, SCALAR, File, Imm, Operand, Reg, Type, arf
 from irval.backend_gen.isa.targets import EncodeError, Target
 
 _IP = arf(File.IP)
@@ -64,7 +64,7 @@ def encode_word(inst: Instruction, layout: Layout) -> int:
     if op.form is Form.NULLARY:
         return word
 
-    is_macro = op is Op.MADM or (inst.math is not None and inst.math.is_macro)
+    is_macro = inst.is_macro
     if is_macro and layout.target.gen < 8:
         raise EncodeError(f"{layout.target} has no math macros")
     align16 = inst.align16 or is_macro or op.form is Form.TERNARY
@@ -125,7 +125,7 @@ class _Writer:
                 raise EncodeError(f"{fields['nr'].name.split()[0]} cannot be indirect")
             offset = fields["address_offset16" if aligned else "address_offset"].put(reg.indirect.offset)
             return word | fields["is_indirect"].put(True) | fields["address_subreg"].put(reg.indirect.subreg) | offset
-        if not is_general and reg.nr not in range(16):
+        if not is_general and not 0 <= reg.nr < ARCHITECTURE_FILES[reg.file][0]:
             raise EncodeError(f"there is no {reg.file.name.lower()}{reg.nr}")
         word |= fields["nr"].put(reg.nr if is_general else reg.file << 4 | reg.nr)
         if not reg.offset:

@@ -14,6 +14,9 @@ class Flag(NamedTuple):
     nr: int = 0
     subreg: int = 0
 
+    def __str__(self) -> str:
+        return f"f{self.nr}.{self.subreg}"
+
 
 @frozen(eq=False)
 class Label:
@@ -60,6 +63,11 @@ class Instruction:
     ex_desc: int | Reg = field(default=0, kw_only=True)
     eot: bool = field(default=False, kw_only=True)
     no_src_dep_set: bool = field(default=False, kw_only=True)
+
+    @property
+    def is_macro(self) -> bool:
+        """Whether it is a step of an IEEE division or square root, whose operands each name an `mme`."""
+        return self.op is Op.MADM or (self.math is not None and self.math.is_macro)
 
 
 @frozen

@@ -7,7 +7,10 @@ from irval.backend_gen.isa.instruction import Decoded, Undecodable
 from irval.backend_gen.isa.layouts import COMPACT_SIZE
 from irval.backend_gen.isa.syntax import format_instruction, jump_targets, label_at
 from irval.backend_gen.isa.targets import Target
+from irval.errors import InputError
 from irval.text import printable
+
+MAX_CODE_BYTES = 8 << 20
 
 
 def comment(text: str) -> str:
@@ -20,6 +23,10 @@ def disassemble(code: Code, target: Target, notes: Mapping[int, Sequence[str]] |
 
     Each of `notes` becomes a comment above the instruction that holds the byte at its offset.
     """
+    if len(code) > MAX_CODE_BYTES:
+        raise InputError(
+            f"{len(code)} bytes of code are more than can be listed; the limit is {MAX_CODE_BYTES >> 20} MiB"
+        )
     items = decode_all(code, target)
     starts = {item.offset for item in items} | {len(code)}
     landings = {

@@ -168,7 +168,7 @@ class Msg(Enum):
     MMIO_READ_WRITE = Sfid.GATEWAY, 6, "MMIO read or write", _GATEWAY
 
     END_OF_THREAD = Sfid.SPAWNER, 0, "end of thread", _THREAD
-    SPAWN_THREAD = Sfid.SPAWNER, 1, "spawn thread", {}
+    SPAWN_THREAD = Sfid.SPAWNER, 1, "spawn thread", Fields()
 
     SAMPLER_SAMPLE = Sfid.SAMPLER, 0, "sample", _SAMPLE
     SAMPLER_SAMPLE_B = Sfid.SAMPLER, 1, "sample_b", _SAMPLE

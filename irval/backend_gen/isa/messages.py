@@ -110,7 +110,7 @@ def _kinds(sfid: int, type: int, target: Target) -> list[Msg]:
 
 
 def _read(fields: Fields, desc: int) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for key, bits in fields.items():
         value = bits.get(desc)
         found.update(zip(key.split(), value, strict=True) if " " in key else [(key, value)])

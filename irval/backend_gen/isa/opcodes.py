@@ -115,6 +115,13 @@ class Op(Enum):
 # From Gen8 on, `negate` on a source of these is a bitwise not.
 LOGIC_OPS = frozenset({Op.NOT, Op.AND, Op.OR, Op.XOR})
 
+# Every computation has the bits for these modifiers, but not every one obeys them.
+_BIT_OPS = frozenset({Op.BFE, Op.BFI1, Op.BFI2, Op.BFREV, Op.CBIT, Op.FBH, Op.FBL})
+WITHOUT_SOURCE_MODIFIERS = _BIT_OPS | {Op.ADDC, Op.SUBB, Op.PLN, Op.SMOV}
+WITHOUT_SATURATE = _BIT_OPS | LOGIC_OPS | {Op.CMP, Op.CMPN, Op.FRC, Op.ADDC, Op.SMOV}
+WITHOUT_CONDITION = _BIT_OPS | {Op.MACH, Op.MOVI, Op.SMOV}
+WITHOUT_PREDICATE = frozenset({Op.CSEL, Op.ELSE, Op.ENDIF})
+
 
 class MathFn(IntEnum):
     """The function of a `math` instruction, named as in Intel's assembly."""

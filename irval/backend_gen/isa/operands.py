@@ -66,6 +66,26 @@ class File(IntEnum):
     GRF = 16
 
 
+# How many registers each architecture file has, and the bytes that an operand can reach from the start of one.
+ARCHITECTURE_FILES = {
+    File.NULL: (1, 32),
+    File.A: (1, 32),
+    File.ACC: (10, 64),
+    File.F: (2, 4),
+    File.CE: (1, 4),
+    File.MSG: (8, 32),
+    File.SP: (1, 16),
+    File.SR: (2, 16),
+    File.CR: (1, 12),
+    File.N: (1, 12),
+    File.IP: (1, 4),
+    File.TDR: (1, 16),
+    File.TM: (1, 16),
+    File.FC: (5, 128),
+    File.DBG: (1, 8),
+}
+
+
 class Region(NamedTuple):
     """`<vstride;width,hstride>`, in elements. A `vstride` of None gives each row its own address register."""
 

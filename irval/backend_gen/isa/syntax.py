@@ -1,26 +1,18 @@
-"""One instruction as text, in the syntax that Intel's assembler, iga64, reads.
-
-That syntax has no swizzles or write masks. An Align16 instruction is shown as the Align1 one that does the same, as
-iga64 shows it; one that has no such twin keeps its swizzles, is marked `{Align16}`, and does not assemble.
-"""
+"""One instruction as text, in the syntax that Intel's assembler, iga64, reads."""
 
 import math
 
-from attrs import evolve
-
+from irval.backend_gen.isa.dialect import COUNTED_IN_BYTES, FIRST_MME, as_align1, without_unwritable
 from irval.backend_gen.isa.instruction import Instruction, Label
 from irval.backend_gen.isa.messages import explain_send
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, Form, Op, Pred, ThreadControl
-from irval.backend_gen.isa.operands import NO_MME, XYZW, File, Imm, Operand, Reg, Region, Type, imm
+from irval.backend_gen.isa.operands import NO_MME, File, Imm, Operand, Reg, Type, imm
 from irval.backend_gen.isa.targets import EncodeError, Target
 
 _UNNUMBERED = {File.NULL, File.CE, File.SP, File.IP}
 _WHOLE = {File.NULL, File.CE, File.IP}
-_COUNTED_IN_BYTES = {File.MSG, File.FC}  # Their subregister field is not scaled by the type.
-_FIRST_MME = 2  # acc2 to acc9 are called mme0 to mme7.
 _WITH_BRANCH_CONTROL = {Op.IF, Op.ELSE, Op.GOTO}
 _WITHOUT_CHANNELS = {Op.JMPI, Op.WAIT, Op.NOP, Op.ILLEGAL}
-_ROW_ELEMENTS = {(4, 1): 0, (4, 2): 1, (4, 4): 2, (4, 8): 3, (2, 3): 0, (2, 12): 1}  # By execution size and mask.
 _EOT_BIT = 0x20
 _SMALLEST_NORMAL = {Type.HF: 2.0**-14, Type.F: 2.0**-126, Type.DF: 2.0**-1022}
 
@@ -31,17 +23,20 @@ def label_at(offset: int) -> str:
 
 def format_instruction(instruction: Instruction, target: Target, offset: int = 0, compacted: bool = False) -> str:
     """One line of assembly for the instruction at `offset`, with a comment if it is a send."""
-    inst = _as_align1(instruction, target)
+    inst, left_out = without_unwritable(as_align1(instruction, target), target)
     head = f"{_predicate(inst):<12}{_mnemonic(inst)}"
     if inst.op not in _WITHOUT_CHANNELS:
         head += f" ({inst.exec_size}|M{inst.channel_offset})"
-    if inst.cond or (inst.math and inst.math.is_macro):
-        head = f"{head:<27} ({inst.cond.name.lower() if inst.cond else 'eo'}){_flag(inst)}"
+    if inst.cond or (inst.op is Op.MATH and inst.is_macro):
+        head = f"{head:<27} ({inst.cond.name.lower() if inst.cond else 'eo'}){inst.flag}"
     operands = _operands(inst, target) + [_jump(inst, to, offset) for to in _jumps(inst, target)]
     line = f"{head:<37} " + " ".join(f"{operand:<19}" for operand in operands)
     if options := _options(inst, compacted):
         line = f"{line.rstrip()} {{{','.join(options)}}}"
-    return f"{line.rstrip()}  // {explain_send(inst, target)}" if inst.op.is_send else line.rstrip()
+    remarks = [explain_send(inst, target)] if inst.op.is_send else []
+    if left_out:
+        remarks.append(f"ALSO {', '.join(left_out)}, which iga64 cannot write here")
+    return "  // ".join([line.rstrip(), *remarks])
 
 
 def jump_targets(instruction: Instruction, target: Target, offset: int) -> list[int]:
@@ -62,49 +57,11 @@ def _jump(inst: Instruction, to: int | Label, offset: int) -> str:
     return (to.name or "<label>") if isinstance(to, Label) else label_at(_landing(inst, to, offset))
 
 
-def _is_macro(inst: Instruction) -> bool:
-    return inst.op is Op.MADM or (inst.math is not None and inst.math.is_macro)
-
-
-def _as_align1(inst: Instruction, target: Target) -> Instruction:
-    """The same operation with `align16` off, if there is one."""
-    if not inst.align16 or inst.op.is_branch or (inst.pred or 0) >= Pred.X:
-        return inst
-    if inst.op.is_send or _is_macro(inst) or inst.dst is None:
-        return evolve(inst, align16=False)
-    dst, exec_size = inst.dst, inst.exec_size
-    sources = list(inst.srcs)
-    if inst.op.form is Form.TERNARY:
-        element = (
-            _ROW_ELEMENTS.get((exec_size, dst.writemask)) if exec_size == (2 if dst.type.size == 8 else 4) else None
-        )
-        if element is not None:
-            dst, exec_size = evolve(dst.advance(element * dst.type.size), writemask=0xF), 1
-    else:
-        # From Gen8 on, the math macros' accumulators are saved and restored as acc2, with their number as the channels.
-        if target.gen >= 8 and (dst.file, dst.nr) == (File.ACC, _FIRST_MME) and dst.writemask < NO_MME:
-            dst = evolve(dst, nr=_FIRST_MME + dst.writemask, writemask=0xF)
-        for index, src in enumerate(sources):
-            if isinstance(src, Reg):
-                if target.gen >= 8 and (src.file, src.nr) == (File.ACC, _FIRST_MME) and src.swizzle[1] < 2:
-                    src = evolve(src, nr=_FIRST_MME + src.swizzle[0] + 4 * src.swizzle[1], swizzle=XYZW)
-                if src.region.vstride != src.region.width:
-                    return inst
-                sources[index] = evolve(src, region=Region(1, 1, 0))
-    if dst.writemask != 0xF or any(isinstance(src, Reg) and src.swizzle != XYZW for src in sources):
-        return inst
-    return evolve(inst, exec_size=exec_size, dst=dst, srcs=tuple(sources), align16=False)
-
-
-def _flag(inst: Instruction) -> str:
-    return f"f{inst.flag.nr}.{inst.flag.subreg}"
-
-
 def _predicate(inst: Instruction) -> str:
     parts = ["W"] if inst.no_mask else []
     if inst.pred:
         control = "" if inst.pred is Pred.NORMAL else f".{inst.pred.name.lower()}"
-        parts.append(f"{'~' * inst.pred_inverse}{_flag(inst)}{control}")
+        parts.append(f"{'~' * inst.pred_inverse}{inst.flag}{control}")
     return f"({'&'.join(parts)}) " if parts else ""
 
 
@@ -133,7 +90,7 @@ def _options(inst: Instruction, compacted: bool) -> list[str]:
 def _operands(inst: Instruction, target: Target) -> list[str]:
     operands = [operand for operand in (inst.dst, *inst.srcs) if operand is not None]
     if inst.op.is_send:
-        return [_implied(operand, Type.UD, subreg=False) for operand in operands] + _descriptors(inst)
+        return [*(_implied(operand, Type.UD, subreg=False) for operand in operands), " ".join(_descriptors(inst))]
     if inst.op.is_branch:
         return [_implied(operand, Type.D, subreg=True) for operand in operands]
     texts = [_destination(inst, inst.dst)] if inst.dst else []
@@ -160,13 +117,13 @@ def _register(reg: Reg, subreg: bool = True) -> str:
         return f"r[a0.{reg.indirect.subreg}{f',{reg.indirect.offset}' if reg.indirect.offset else ''}]"
     if reg.file is File.GRF:
         name = f"r{reg.nr}"
-    elif reg.file is File.ACC and reg.nr >= _FIRST_MME:
-        name = f"mme{reg.nr - _FIRST_MME}"
+    elif reg.file is File.ACC and reg.nr >= FIRST_MME:
+        name = f"mme{reg.nr - FIRST_MME}"
     else:
         name = reg.file.name.lower() + ("" if reg.file in _UNNUMBERED else str(reg.nr))
     if not reg.offset and (reg.file in _WHOLE or not subreg):
         return name
-    return f"{name}.{reg.offset if reg.file in _COUNTED_IN_BYTES else reg.subreg}"
+    return f"{name}.{reg.offset if reg.file in COUNTED_IN_BYTES else reg.subreg}"
 
 
 def _macro_operand(reg: Reg) -> str:
@@ -174,7 +131,7 @@ def _macro_operand(reg: Reg) -> str:
 
 
 def _destination(inst: Instruction, dst: Reg) -> str:
-    if _is_macro(inst):
+    if inst.is_macro:
         text = _macro_operand(dst)
     elif inst.align16:
         text = f"{_register(dst)}.{''.join(name for bit, name in enumerate('xyzw') if dst.writemask >> bit & 1) or '_'}"
@@ -188,7 +145,7 @@ def _source(inst: Instruction, index: int, target: Target) -> str:
     if isinstance(src, Imm):
         return _immediate(src)
     vstride, width, hstride = src.region
-    if _is_macro(inst):
+    if inst.is_macro:
         text = _macro_operand(src)
     elif inst.align16 and not src.region.is_scalar:
         text = f"{_register(src)}<{vstride}>.{''.join('xyzw'[pick] for pick in src.swizzle)}"

@@ -2,11 +2,18 @@
 
 from irval.backend_gen.isa.legality.rule import ALU, EVERY, TERNARY, Problems, Subject, is_dword, is_file, rule
 from irval.backend_gen.isa.legality.types import INTEGER_DIVISIONS
-from irval.backend_gen.isa.opcodes import LOGIC_OPS, Cond, Op, ThreadControl
+from irval.backend_gen.isa.opcodes import (
+    LOGIC_OPS,
+    WITHOUT_CONDITION,
+    WITHOUT_PREDICATE,
+    WITHOUT_SATURATE,
+    WITHOUT_SOURCE_MODIFIERS,
+    Cond,
+    Op,
+    ThreadControl,
+)
 from irval.backend_gen.isa.operands import File, Imm, Type
 
-_BIT_OPS = frozenset({Op.BFE, Op.BFI1, Op.BFI2, Op.BFREV, Op.CBIT, Op.FBH, Op.FBL})
-_CARRY_OPS = frozenset({Op.ADDC, Op.SUBB})
 _COMPARES = frozenset({Op.CMP, Op.CMPN})
 _CHANNELS, _FLAG_BITS = 32, 16
 
@@ -42,7 +49,7 @@ def execution_size(it: Subject) -> Problems:
         (inst.math in INTEGER_DIVISIONS, 8, "integer division"),
         (inst.op is Op.MATH and it.dst.type is Type.HF, 8, "half-float math"),
         (inst.op is Op.MATH, 16, "math"),
-        (uses_accumulator or inst.op in (Op.MACH, *_CARRY_OPS), 8, "dword work in the accumulator"),
+        (uses_accumulator or inst.op in (Op.MACH, Op.ADDC, Op.SUBB), 8, "dword work in the accumulator"),
         (is_haswell and inst.op in (Op.BFI1, Op.BFI2), 8, f"{inst.op.mnemonic} on hsw"),
         (is_haswell and not inst.no_mask, 16, "a masked instruction on hsw"),
         (inst.cond and (is_haswell or inst.op in TERNARY), 16, "this instruction with a conditional modifier"),
@@ -66,41 +73,46 @@ def source_modifier(it: Subject) -> Problems:
     """Bit-field, carry and integer division operations take no source modifier, and logic takes only a negation."""
     op = it.inst.op
     for name, src in it.sources:
-        if (src.negate or src.absolute) and (op in _BIT_OPS | _CARRY_OPS or it.inst.math in INTEGER_DIVISIONS):
+        if (src.negate or src.absolute) and (op in WITHOUT_SOURCE_MODIFIERS or it.inst.math in INTEGER_DIVISIONS):
             yield f"{name} has a modifier, and this operation takes none"
         elif op in LOGIC_OPS and it.target.gen >= 8 and (src.absolute or (src.negate and src.file is File.ACC)):
             yield f"{op.mnemonic} cannot apply this modifier to {name}"
 
 
-@rule(LOGIC_OPS | _BIT_OPS | _COMPARES | {Op.FRC})
+@rule(WITHOUT_SATURATE)
 def cannot_saturate(it: Subject) -> Problems:
-    """Logic, bit-field operations, comparisons and `frc` do not saturate."""
+    """Logic, bit-field operations, comparisons and a few others do not saturate."""
     if it.inst.saturate:
         yield f"{it.inst.op.mnemonic} cannot saturate"
 
 
-@rule(LOGIC_OPS | _BIT_OPS | _COMPARES | {Op.SEL, Op.CSEL})
+@rule(LOGIC_OPS | WITHOUT_CONDITION | _COMPARES | {Op.SEL, Op.CSEL})
 def condition(it: Subject) -> Problems:
-    """Comparisons and selects have what they choose by; bit-field operations have no conditional modifier."""
-    op, cond, pred = it.inst.op, it.inst.cond, it.inst.pred
-    if op is Op.SEL and bool(cond) == bool(pred):
+    """Comparisons and selects have what they choose by; bit-field operations and `mach` set no flag."""
+    op, cond = it.inst.op, it.inst.cond
+    if op is Op.SEL and bool(cond) == bool(it.inst.pred):
         yield "sel needs either a predicate or a conditional modifier"
-    elif op is Op.CSEL and pred:
-        yield "csel cannot be predicated"
     elif cond is None:
         if op in _COMPARES or op is Op.CSEL:
             yield f"{op.mnemonic} needs a conditional modifier"
-    elif op in _BIT_OPS or (op in LOGIC_OPS and cond in (Cond.OV, Cond.UN)):
+    elif op in WITHOUT_CONDITION or (op in LOGIC_OPS and cond in (Cond.OV, Cond.UN)):
         yield f"{op.mnemonic} cannot have the conditional modifier {cond.name.lower()}"
 
 
 @rule(ALU)
-def accumulator_operand(it: Subject) -> Problems:
-    """The accumulator is read as src0 only, and not by an integer multiply. Haswell's comparisons do not write it."""
-    op, is_haswell = it.inst.op, it.target.gen == 7
+def architecture_source(it: Subject) -> Problems:
+    """Only src0 can be an architecture register."""
     for name, src in it.sources:
-        if src.file is File.ACC and (name != "src0" or (op is Op.MUL and (is_haswell or not src.type.is_float))):
-            yield f"{name} of {op.mnemonic} cannot be the accumulator"
+        if name != "src0" and src.file not in (File.GRF, File.NULL):
+            yield f"{name} is in the {src.file.name.lower()} registers"
+
+
+@rule(_COMPARES | {Op.MUL})
+def accumulator_operand(it: Subject) -> Problems:
+    """An integer multiply does not read the accumulator. On Haswell no multiply does, and no comparison writes it."""
+    op, first, is_haswell = it.inst.op, it.inst.srcs[0], it.target.gen == 7
+    if op is Op.MUL and is_file(first, File.ACC) and (is_haswell or not first.type.is_float):
+        yield "src0 of this mul cannot be the accumulator"
     if op in _COMPARES and is_haswell and it.dst.file is File.ACC:
         yield f"dst of {op.mnemonic} cannot be the accumulator on hsw"
 
@@ -109,7 +121,7 @@ def accumulator_operand(it: Subject) -> Problems:
 def math_operand(it: Subject) -> Problems:
     """`math` works on general registers, directly addressed. Haswell's takes no immediate and writes packed results."""
     for name, reg in it.registers:
-        if reg.indirect or reg.file not in (File.GRF, File.NULL):
+        if reg.indirect or reg.file is not File.GRF:
             yield f"{name} is not a directly addressed general register"
     if it.target.gen == 7:
         if isinstance(it.inst.srcs[-1], Imm):
@@ -143,8 +155,8 @@ def wait_operand(it: Subject) -> Problems:
         yield "the source is not n0"
 
 
-@rule({Op.ELSE, Op.ENDIF})
+@rule(WITHOUT_PREDICATE)
 def cannot_predicate(it: Subject) -> Problems:
-    """`else` and `endif` take their channels from the `if`."""
+    """`else`, `endif` and `csel` have no predicate."""
     if it.inst.pred:
         yield f"{it.inst.op.mnemonic} cannot be predicated"

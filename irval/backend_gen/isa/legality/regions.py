@@ -2,28 +2,14 @@
 
 from irval.backend_gen.isa.legality.rule import ALU, BASIC, TERNARY, Problems, Subject, rule
 from irval.backend_gen.isa.opcodes import Op
-from irval.backend_gen.isa.operands import File, Reg, Region, Type
+from irval.backend_gen.isa.operands import ARCHITECTURE_FILES, File, Reg, Region, Type
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 
 _OWORD = 16
-# How many registers each architecture file has, and how many bytes each of them.
-_ARCHITECTURE_FILES = {
-    File.A: (1, 32),
-    File.ACC: (10, 64),
-    File.F: (2, 4),
-    File.CE: (1, 4),
-    File.SR: (2, 16),
-    File.CR: (1, 12),
-    File.N: (1, 12),
-    File.IP: (1, 4),
-    File.TDR: (1, 16),
-    File.TM: (1, 16),
-    File.DBG: (1, 8),
-}
 
 
 def _align1_sources(it: Subject) -> list[tuple[str, Reg]]:
-    return [] if it.inst.align16 or (it.inst.math and it.inst.math.is_macro) else it.sources
+    return [] if it.inst.align16 or it.inst.is_macro else it.sources
 
 
 def _show(region: Region) -> str:
@@ -84,13 +70,12 @@ def register_out_of_range(it: Subject) -> Problems:
     """Every byte of an operand is in a register that exists."""
     for name, reg in it.registers:
         if reg.file is File.GRF:
-            if reg.nr < 0 or (reg.nr >= GRF_COUNT - 1 and reg.nr + it.span(name) > GRF_COUNT):
+            if reg.nr >= GRF_COUNT - 1 and reg.nr + it.span(name) > GRF_COUNT:
                 yield f"{name} reaches r{reg.nr + it.span(name) - 1}"
-        elif reg.file in _ARCHITECTURE_FILES:
-            count, size = _ARCHITECTURE_FILES[reg.file]
-            size = _OWORD if reg.file is File.A and it.target.gen == 7 else size
-            if reg.nr >= count or max(it.footprints.get(name, [0])) + reg.type.size > size:
-                yield f"{name} reaches outside the {reg.file.name.lower()} registers"
+        elif name in it.footprints:
+            size = _OWORD if reg.file is File.A and it.target.gen == 7 else ARCHITECTURE_FILES[reg.file][1]
+            if max(it.footprints[name]) + reg.type.size > size:
+                yield f"{name} reaches past the end of {reg.file.name.lower()}{reg.nr}"
 
 
 @rule(TERNARY)

@@ -132,6 +132,13 @@ def end_of_thread(it: Subject) -> Problems:
         yield f"shared function {inst.sfid} cannot end a thread"
 
 
+@rule(SENDS, last=8)
+def send_thread_control(it: Subject) -> Problems:
+    """Before Gen9 a send has no thread control."""
+    if it.inst.thread_control:
+        yield f"a send cannot have {{{it.inst.thread_control.name.title()}}} on {it.target}"
+
+
 @rule(SENDS)
 def message_unknown(it: Subject) -> Problems:
     """The target has the message, and none of its fields holds a reserved code."""
