@@ -15,7 +15,7 @@ from irval.parse.versions import header_field, sign_of_age, too_old, without_deb
 
 _STEPS = declarations.STEPS | structure.STEPS | instructions.STEPS
 _MOST_SHAPES, _LONGEST_SHAPE = 30_000, 1_000
-_DEFINED = re.compile(r"(?!call|intrinsic)[\w\s?]{0,40}?(?:%|ssa_)([0-9]{1,10})\b")
+_DEFINED = re.compile(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")
 
 # By a line's fixed parts, or by its whole text where that does not stand for its shape.
 _shapes: dict[tuple[str, ...] | str, Step] = {}
