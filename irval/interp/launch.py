@@ -125,6 +125,8 @@ class Launch:
     global_memory: Mapping[int, Buffer] = Factory(dict)
     """By the address of its first byte."""
     push_constants: Buffer | None = None
+    constants: Buffer | None = None
+    """The shader's constant data, of which Mesa prints only the size."""
     invocations: int | None = None
     """How many vertices or fragments."""
     inputs: Mapping[str, Array] = Factory(dict)

@@ -35,7 +35,7 @@ from irval.interp.launch import (
 )
 
 MAX_FILE_BYTES = 1 << 20
-_NIR_KEYS = ("ssbo", "ubo", "image", "global", "push_constants", "invocations", "inputs", "uniforms")
+_NIR_KEYS = ("ssbo", "ubo", "image", "global", "push_constants", "constants", "invocations", "inputs", "uniforms")
 _KEYS = ("groups", "local", "kernel", "args", *_NIR_KEYS)
 _NUMBER = re.compile(r"[0-9]{1,20}|0[xX][0-9a-fA-F]{1,16}")
 
@@ -135,6 +135,7 @@ class _Reader:
             image=self.numbered(document, "image", self.image),
             global_memory=self.numbered(document, "global", self.buffer),
             push_constants=optional("push_constants", self.buffer),
+            constants=optional("constants", self.buffer),
             invocations=optional("invocations", lambda key, value: self.count(key, value, MAX_INVOCATIONS)),
             inputs=self.named(document, "inputs"),
             uniforms=self.named(document, "uniforms"),

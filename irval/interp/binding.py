@@ -1,0 +1,119 @@
+"""Holding a launch against a shader before it runs: the grid, the bindings, the inputs and the arguments."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from irval.interp.grid import Grid
+from irval.interp.launch import IMAGE_FORMATS, Array, Image, Launch, Local, Scalar
+from irval.interp.program import Port, Program
+from irval.ir import Function, Shader
+
+COMPUTE_STAGES = ("compute", "kernel")
+GRAPHICS_STAGES = ("vertex", "fragment")
+
+
+def fixed_group_size(shader: Shader) -> tuple[int, int, int] | None:
+    size = shader.workgroup_size
+    return size if size and all(size) and "variable" not in shader.info["workgroup_size"] else None
+
+
+def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
+    """Text with no header is a compute shader, unless the launch has inputs and no work-group size."""
+    by_rows = launch.invocations is not None or (bool(launch.inputs) and launch.local is None)
+    if shader.stage in COMPUTE_STAGES or (shader.stage is None and not by_rows):
+        if launch.invocations is not None:
+            raise launch.error("invocations", "is for vertex and fragment shaders; a compute shader takes `groups`")
+        size = launch.group_size(fixed_group_size(shader) or (None if shader.stage or launch.local else (1, 1, 1)))
+        return Grid(launch.groups, size, math.prod(launch.groups) * math.prod(size), subgroup_size, True)
+    count = launch.invocations or next((len(rows) for rows in launch.inputs.values() if rows.ndim), 0)
+    if not count:
+        raise launch.error("invocations", f"is missing; give the number of times that this {shader.stage} shader runs")
+    return Grid((-(-count // subgroup_size), 1, 1), (subgroup_size, 1, 1), count, subgroup_size, False)
+
+
+def check_bindings(program: Program, launch: Launch) -> None:
+    bound: dict[str, Mapping[int, object]] = {"ssbo": launch.ssbo, "ubo": launch.ubo, "image": launch.image}
+    for (key, index), line in program.bindings.items():
+        if index not in bound[key]:
+            raise launch.error(f"{key}.{index}", _missing(line))
+    for key, line in program.blobs.items():
+        if getattr(launch, key) is None:
+            raise launch.error(key, _missing(line))
+    for index, name in program.image_formats.items():
+        if index in launch.image and name in IMAGE_FORMATS and launch.image[index].format != name:
+            raise launch.error(f"image.{index}.format", f"is {launch.image[index].format}, but the shader says {name}")
+
+
+def bind_inputs(program: Program, launch: Launch, count: int) -> dict[str, Array]:
+    for name, rows in launch.inputs.items():
+        if rows.shape[:1] != (count,):
+            raise launch.error(f"inputs.{name}", f"needs a row for each of {count} invocations, got shape {rows.shape}")
+    return _bind(launch, "inputs", launch.inputs, program.inputs, (count,))
+
+
+def bind_uniforms(program: Program, launch: Launch, arguments: Mapping[str, Array]) -> dict[str, Array]:
+    """One that is not given by name comes from the kernel's arguments, or else from the default block, UBO 0."""
+    given = {**arguments, **launch.uniforms}
+    for variable in program.variables if 0 in launch.ubo else ():
+        port, start = program.uniforms.get(variable.name), 4 * (variable.driver_location or 0)
+        if port and variable.mode == "uniform" and variable.name not in given:
+            dtype = np.dtype("uint32") if port.dtype == bool else port.dtype
+            raw = launch.ubo[0].to_bytes()[start : start + math.prod(port.shape) * dtype.itemsize]
+            if raw.size == math.prod(port.shape) * dtype.itemsize:
+                given[variable.name] = raw.view(dtype).astype(port.dtype)
+    return _bind(launch, "uniforms", given, program.uniforms, ())
+
+
+def find_entry(shader: Shader, launch: Launch) -> Function | None:
+    if launch.kernel is None:
+        return shader.entrypoint
+    for function in shader.impls:
+        if function.name == launch.kernel:
+            return function
+    names = ", ".join(function.name for function in shader.impls)
+    raise launch.error("kernel", f"the shader has no function {launch.kernel}; it has {names or 'none'}")
+
+
+def check_arguments(entry: Function, launch: Launch) -> None:
+    params, args = entry.params or (), launch.args or ()
+    if params and len(params) != len(args):
+        raise launch.error("args", f"has {len(args)} entries, but {entry.name} takes {len(params)}")
+    for position, argument in enumerate(args):
+        size = params[position].bit_size // 8 if params else 0
+        if isinstance(argument, Image):
+            raise launch.error(f"args[{position}]", "the interpreter takes no image arguments")
+        if size and (np.dtype(argument.kind).itemsize != size if isinstance(argument, Scalar) else size < 4):
+            given = (
+                argument.kind if isinstance(argument, Scalar) else "local" if isinstance(argument, Local) else "buffer"
+            )
+            raise launch.error(f"args[{position}]", f"is a {given}, but the parameter has {size * 8} bits")
+
+
+def _missing(line: int) -> str:
+    return f"is missing, but {f'line {line} of ' * bool(line)}the shader uses it"
+
+
+def _bind(
+    launch: Launch, key: str, given: Mapping[str, Array], ports: Mapping[str, Port], rows: tuple[int, ...]
+) -> dict[str, Array]:
+    bound = {}
+    for name, port in ports.items():
+        if name not in given:
+            if port.required:
+                raise launch.error(f"{key}.{name}", _missing(port.line))
+            continue
+        array, shape = given[name], (*rows, *port.shape)
+        if port.slot:
+            # A slot has no type: 32-bit numbers go in as they are.
+            wanted = array.dtype.name if array.itemsize == 4 else "float32" if array.dtype.kind == "f" else port.dtype
+            array = array.astype(wanted).view(port.dtype).reshape(*rows, -1)
+            array = np.pad(array, ((0, 0), (0, max(4 - array.shape[1], 0))))
+        if array.size != math.prod(shape) or (array.dtype.kind == "f" and port.dtype.kind != "f"):
+            got = f"{given[name].dtype} of shape {given[name].shape}"
+            raise launch.error(f"{key}.{name}", f"expected {port.dtype} of shape {shape}, got {got}")
+        bound[name] = array.astype(port.dtype).reshape(shape)
+    return bound

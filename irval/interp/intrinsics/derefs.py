@@ -1,0 +1,177 @@
+"""Derefs, and the intrinsics that go through them.
+
+A deref's value is an address, so it can pass through phis, selects, casts and parameters as any number can.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from irval.interp import memory
+from irval.interp.alu import dtype_of
+from irval.interp.alu.bits import signed
+from irval.interp.batch import Batch, Handler
+from irval.interp.faults import Trap
+from irval.interp.intrinsics import variables
+from irval.interp.intrinsics.buffers import at_addresses, atomics, loader, written_channels
+from irval.interp.launch import Array
+from irval.interp.memory import Place
+from irval.interp.regions import POISON
+from irval.ir import Def, Deref, Intrinsic, Src, Type
+
+# The launch supplies the bytes of these, so their layout is not ours to choose.
+_EXPLICIT_MODES = frozenset(("ssbo", "ubo", "global", "constant", "push_const", "generic"))
+
+
+def address(batch: Batch, instr: Deref) -> Array:
+    """For all lanes."""
+    if instr.dest.num_components != 1:
+        raise Trap("unsupported", "a deref of several components is not supported")
+    dtype, layout = dtype_of(instr.dest.bit_size), batch.program.layout
+    if instr.var is not None:
+        _, start = variables.locate(batch, instr.var)
+        return np.array([[start + variables.block_offset(batch, instr.var)]]).astype(dtype)
+    base, parent = batch.frame.values[instr.srcs[0].value][:1].astype(np.int64), instr.parent
+    if instr.kind in ("cast", "array_wildcard"):
+        return base.astype(dtype)
+    if parent is None:
+        raise Trap("unsupported", "the parent of this deref is not a deref")
+    if instr.kind == "struct":
+        _require_own_layout(batch, instr, parent.type)
+        return (base + layout.offset(parent.type, instr.member, instr.type)).astype(dtype)
+    index = _index(batch, instr)
+    if instr.kind == "ptr_as_array":
+        return (base + index * (parent.layout.get("ptr_stride") or _stride(batch, instr))).astype(dtype)
+    element = base + index * _stride(batch, instr)
+    if parent.type.length:
+        element = np.where(index.view(np.uint64) < parent.type.length, element, POISON)
+    return element.astype(dtype)
+
+
+def element_number(batch: Batch, pointer: Def) -> Array:
+    """For a deref of a sampler or an image: which one of its variable's it is, for each active lane."""
+    variable = batch.program.roots.get(pointer)
+    if variable is None:
+        raise Trap("unsupported", "the text does not show which variable this sampler or image is")
+    (place,) = places(batch, pointer)
+    if variable.type.without_array.kind == "struct":
+        return np.zeros_like(place.offsets)
+    return place.offsets // batch.program.layout.shape(variable.type.without_array).stride
+
+
+def places(batch: Batch, pointer: Def, offset: int = 0) -> list[Place]:
+    addresses = batch.narrow(batch.frame.values[pointer].astype(np.int64))[0]
+    variable = batch.program.roots.get(pointer)
+    if variable is None:
+        return at_addresses(batch, addresses + offset)
+    if not batch.run.robust and addresses.max() >= POISON:
+        _blame_index(batch, pointer, int(addresses.argmax()))
+    region, start = variables.locate(batch, variable)
+    return [Place(region, addresses + (offset - start))]
+
+
+def _chain(pointer: Def) -> list[Deref]:
+    """From the deref itself up to its root."""
+    chain, link = [], pointer.instr if isinstance(pointer.instr, Deref) else None
+    while link is not None:
+        chain.append(link)
+        link = link.parent
+    return chain
+
+
+def _blame_index(batch: Batch, pointer: Def, lane: int) -> None:
+    for link, parent in itertools.pairwise(_chain(pointer)):
+        if link.kind == "array" and parent.type.length:
+            indices = batch.narrow(_index(batch, link))[0]
+            if not 0 <= indices[lane] < parent.type.length:
+                lane = int(((indices < 0) | (indices >= parent.type.length)).argmax())
+                name = batch.program.roots[pointer].name
+                raise Trap("out-of-bounds", f"index {indices[lane]} is outside the {parent.type} in {name}", lane)
+
+
+def _index(batch: Batch, instr: Deref) -> Array:
+    if instr.const_index is not None:
+        return np.array([[instr.const_index % (1 << 64)]], np.uint64).view(np.int64)
+    return signed(batch.frame.values[instr.srcs[1].value]).astype(np.int64)
+
+
+def _stride(batch: Batch, instr: Deref) -> int:
+    if instr.type.without_array.kind == "struct":
+        _require_own_layout(batch, instr, instr.type.without_array)
+    return min(batch.program.layout.shape(instr.type).stride, POISON)
+
+
+def _require_own_layout(batch: Batch, instr: Deref, struct: Type) -> None:
+    root = batch.program.roots.get(instr.dest)
+    if root.mode == "ssbo" if root else _EXPLICIT_MODES.intersection(instr.modes):
+        raise Trap("unsupported", f"the text does not show how {struct} is laid out in {'|'.join(instr.modes)} memory")
+
+
+def _find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
+    return places(batch, srcs[0].value)
+
+
+def _store(batch: Batch, instr: Intrinsic) -> None:
+    value = batch.read(instr.srcs[1])
+    memory.store(batch, places(batch, instr.srcs[0].value), value, written_channels(instr, value))
+
+
+def _wildcard_offsets(batch: Batch, pointer: Def) -> list[int]:
+    offsets = [0]
+    for link, parent in itertools.pairwise(_chain(pointer)):
+        if link.kind == "array_wildcard":
+            offsets = [at * _stride(batch, link) + inner for at in range(parent.type.length) for inner in offsets]
+    return offsets
+
+
+def _move(batch: Batch, instr: Intrinsic, size: int, unit: int, to: int = 0, start: int = 0) -> None:
+    value = memory.load(batch, places(batch, instr.srcs[1].value, start), unit * 8, size // unit)
+    memory.store(batch, places(batch, instr.srcs[0].value, to), value, range(len(value)))
+
+
+def _copy(batch: Batch, instr: Intrinsic) -> None:
+    target, source = (src.value for src in instr.srcs)
+    links = [pointer.instr for pointer in (target, source) if isinstance(pointer.instr, Deref)]
+    if len(links) != 2:
+        raise Trap("unsupported", "the type of this copy is not known")
+    for link in links:
+        _stride(batch, link)
+    size, alignment = batch.program.layout.shape(links[0].type)
+    for to, start in zip(_wildcard_offsets(batch, target), _wildcard_offsets(batch, source), strict=False):
+        _move(batch, instr, size, 4 if size % 4 == alignment % 4 == 0 else 1, to, start)
+
+
+def _copy_bytes(batch: Batch, instr: Intrinsic) -> None:
+    mask, sizes = batch.mask, batch.frame.values[instr.srcs[2].value][0]
+    for size in np.unique(batch.read(instr.srcs[2])).tolist():
+        batch.select(mask & (sizes == size))
+        if size * batch.count > 1 << 26:
+            raise Trap("limit", f"a copy of {size:,} bytes in each invocation is too large")
+        _move(batch, instr, size, 1)
+    batch.select(mask)
+
+
+def _array_length(batch: Batch, instr: Intrinsic) -> Array:
+    array = instr.srcs[0].value.instr
+    if not isinstance(array, Deref) or array.type.element is None:
+        raise Trap("unsupported", "the type of this array is not known")
+    _stride(batch, array)
+    lengths, stride = np.empty((1, batch.count), np.int64), batch.program.layout.shape(array.type.element).stride
+    for region, offsets, which in places(batch, array.dest):
+        lengths[0, which] = np.maximum(region.size - offsets, 0) // max(stride, 1)
+    return lengths
+
+
+HANDLERS: dict[str, Handler] = {
+    "load_deref": loader(_find),
+    "store_deref": _store,
+    "copy_deref": _copy,
+    "memcpy_deref": _copy_bytes,
+    "deref_buffer_array_length": _array_length,
+    **atomics("deref", _find, 1),
+    # An input has one value for the whole fragment.
+    **{f"interp_deref_at_{where}": loader(_find) for where in ("centroid", "offset", "sample", "vertex")},
+}

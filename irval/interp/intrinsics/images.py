@@ -1,0 +1,99 @@
+"""2D storage images, named by index or by deref."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from irval.interp import memory
+from irval.interp.alu.bits import signed, unsigned
+from irval.interp.alu.conversions import denormalize, normalize
+from irval.interp.batch import Batch, Handler, result_of
+from irval.interp.faults import Trap
+from irval.interp.intrinsics.buffers import atomics
+from irval.interp.intrinsics.derefs import element_number
+from irval.interp.launch import IMAGE_FORMATS, Array, Image, ImageFormat
+from irval.interp.memory import Place
+from irval.interp.regions import partition
+from irval.ir import Deref, Intrinsic, Src
+
+_FLOAT_KINDS = ("float", "unorm", "snorm")
+
+
+def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array | slice]]:
+    """Each image that the active lanes name. A robust run leaves out those that are not bound."""
+    handle = instr.srcs[0].value
+    if instr.op.startswith("image_deref") and isinstance(handle.instr, Deref):
+        dim, arrayed = handle.instr.type.dim + "MS" * handle.instr.type.multisample, handle.instr.type.arrayed
+        indices = element_number(batch, handle) + (batch.program.roots[handle].driver_location or 0)
+    else:
+        dim, arrayed = str(instr.indices.get("image_dim", "2D")), instr.indices.get("image_array") in ("true", 1)
+        indices = batch.integers(instr.srcs[0])
+    if dim not in ("2D", "Rect", "2DRect") or arrayed:
+        raise Trap("unsupported", f"only 2D images are supported, and this is {dim}{' array' * arrayed}")
+    for index, which in partition(indices):
+        if index in batch.run.launch.image:
+            yield index, batch.run.launch.image[index], which
+        elif not batch.run.robust:
+            raise Trap("out-of-bounds", f"the launch does not bind image.{index}", int((indices == index).argmax()))
+
+
+def _texels(batch: Batch, instr: Intrinsic) -> Iterator[tuple[ImageFormat, Place, Array]]:
+    """Also gives which of the place's lanes are inside the image."""
+    coordinates = signed(batch.read(instr.srcs[1])).astype(np.int64)
+    for index, image, which in _images(batch, instr):
+        x, y = coordinates[0, which], coordinates[1, which]
+        inside = (x >= 0) & (x < image.width) & (y >= 0) & (y < image.height)
+        if not batch.run.robust and not inside.all():
+            at = int(inside.argmin())
+            problem = f"texel ({x[at]}, {y[at]}) is outside image.{index}, which is {image.width} by {image.height}"
+            raise Trap("out-of-bounds", problem, int(np.arange(batch.count)[which][at]))
+        region = batch.run.buffers[image.buffer]
+        offsets = (y * image.width + x) * (region.size // (image.width * image.height))
+        yield IMAGE_FORMATS[image.format], Place(region, np.where(inside, offsets, region.size), which), inside
+
+
+def _load(batch: Batch, instr: Intrinsic) -> Array:
+    dest = result_of(instr)
+    size = max(dest.bit_size // 8, 1)
+    result = np.zeros((max(4, dest.num_components), batch.count), f"u{size}")
+    for (dtype, channels, kind), place, inside in _texels(batch, instr):
+        raw = memory.load(batch, [place], np.dtype(dtype).itemsize * 8, channels)[:, place.which].view(dtype)
+        texel = np.zeros((4, inside.size), f"f{max(size, 2)}" if kind in _FLOAT_KINDS else f"i{size}")
+        texel[3] = 1
+        texel[:channels] = denormalize(raw) if kind.endswith("norm") else raw
+        result[:4, place.which] = unsigned(texel) * inside
+    return result
+
+
+def _store(batch: Batch, instr: Intrinsic) -> None:
+    bits = batch.read(instr.srcs[3])
+    for (dtype, channels, kind), place, _ in _texels(batch, instr):
+        value = bits[:channels].view(f"f{max(bits.itemsize, 2)}") if kind in _FLOAT_KINDS else bits[:channels]
+        if kind.endswith("norm"):
+            value = normalize(value, dtype)
+        elif kind != "float":
+            limits = np.iinfo(dtype)
+            value = (signed(value) if kind == "sint" else value).astype(np.int64).clip(limits.min, limits.max)
+        memory.store(batch, [place], value.astype(dtype), range(len(value)))
+
+
+def _size(batch: Batch, instr: Intrinsic) -> Array:
+    sizes = np.zeros((max(2, result_of(instr).num_components), batch.count), np.int64)
+    for _, image, which in _images(batch, instr):
+        sizes[:2, which] = [[image.width], [image.height]]
+    return sizes
+
+
+def _find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
+    return [place for _, place, _ in _texels(batch, instr)]
+
+
+_BY_VERB: dict[str, Handler] = {"load": _load, "store": _store, "size": _size}
+
+HANDLERS: dict[str, Handler] = {
+    **{f"{stem}_{name}": handler for stem in ("image", "image_deref") for name, handler in _BY_VERB.items()},
+    **atomics("image", _find, 3),
+    **atomics("image_deref", _find, 3),
+}

@@ -1,0 +1,204 @@
+"""Operations across a subgroup. A work group's invocations fill its subgroups in order; the last may be short.
+
+Reading a lane that is not active gives an undefined value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from irval.interp.alu import bit_size_of, evaluate
+from irval.interp.alu.bits import unsigned
+from irval.interp.batch import Batch, Handler, result_of
+from irval.interp.faults import Trap
+from irval.interp.launch import Array
+from irval.ir import Intrinsic
+from irval.ir.indices import int_index
+
+MAX_SUBGROUP_SIZE = 128
+
+_FLOAT_IDENTITIES = {"fadd": 0.0, "fmul": 1.0, "fmin": np.inf, "fmax": -np.inf}
+
+
+class Subgroups:
+    """The active lanes, seen as a table with a row for each subgroup, or for each cluster of `width` lanes."""
+
+    def __init__(self, batch: Batch, width: int = 0) -> None:
+        grid = batch.grid
+        self.batch = batch
+        self.width = width if 0 < width < grid.subgroup_size and grid.subgroup_size % width == 0 else grid.subgroup_size
+        group, local = np.divmod(batch.active, grid.group_lanes)
+        padded = grid.subgroups * grid.subgroup_size
+        self.row, self.lane = np.divmod(group * padded + local, self.width)
+        self._rows = batch.lanes // grid.group_lanes * padded // self.width
+
+    def table(self, value: Array) -> Array:
+        """Zero where no lane is active."""
+        table = np.zeros((*value.shape[:-1], self._rows, self.width), value.dtype)
+        table[..., self.row, self.lane] = value
+        return table
+
+    def peers(self, flags: Array) -> Array:
+        """For each active lane, the flags of all in its row."""
+        return self.table(flags).take(self.row, axis=0)
+
+    @property
+    def present(self) -> Array:
+        return self.table(np.ones(self.lane.size, bool))
+
+    @property
+    def first(self) -> Array:
+        return np.take(self.present.argmax(axis=1), self.row)
+
+    def fetch(self, value: Array, lanes: Array, otherwise: Array) -> Array:
+        """Each lane's view of another lane's value."""
+        inside = lanes.clip(0, self.width - 1)
+        valid = (inside == lanes) & self.present[self.row, inside]
+        return np.where(valid, self.table(value)[:, self.row, inside], otherwise)
+
+
+def _to_words(instr: Intrinsic, flags: Array) -> Array:
+    """Flags of shape (lanes, width) as the bits of the instruction's result."""
+    dest = result_of(instr)
+    bits = np.zeros((len(flags), max(dest.num_components * dest.bit_size, MAX_SUBGROUP_SIZE)), bool)
+    bits[:, : flags.shape[1]] = flags
+    return np.packbits(bits, axis=1, bitorder="little").view(f"u{max(dest.bit_size // 8, 1)}").T
+
+
+def _ballot(batch: Batch, instr: Intrinsic) -> Array:
+    return _to_words(instr, Subgroups(batch).peers(batch.truth(instr.srcs[0])))
+
+
+def _mask(compare: Callable[[Array, Array], Array]) -> Handler:
+    def handle(batch: Batch, instr: Intrinsic) -> Array:
+        groups = Subgroups(batch)
+        return _to_words(instr, compare(np.arange(groups.width), groups.lane[:, None]))
+
+    return handle
+
+
+def _of_ballot(compute: Callable[[Array, Array], Array]) -> Handler:
+    """`compute` takes flags of shape (lanes, width), and how far each is past the lane's own, or the one it names."""
+
+    def handle(batch: Batch, instr: Intrinsic) -> Array:
+        groups, words = Subgroups(batch), np.ascontiguousarray(batch.read(instr.srcs[0]).T)
+        flags = np.unpackbits(words.view(np.uint8), axis=1, count=groups.width, bitorder="little").astype(bool)
+        lanes = batch.integers(instr.srcs[1]) if len(instr.srcs) > 1 else groups.lane
+        return compute(flags, np.arange(groups.width) - lanes[:, None])[None]
+
+    return handle
+
+
+def _lowest(flags: Array) -> Array:
+    return np.where(flags.any(axis=1), flags.argmax(axis=1), -1)
+
+
+def _highest(flags: Array) -> Array:
+    return np.where(flags.any(axis=1), flags.shape[1] - 1 - flags[:, ::-1].argmax(axis=1), -1)
+
+
+def _vote(every: bool, width: int = 0) -> Handler:
+    def handle(batch: Batch, instr: Intrinsic) -> Array:
+        dissent = Subgroups(batch, width).peers(batch.truth(instr.srcs[0]) != every)
+        return np.not_equal(dissent.any(axis=1), every)[None]
+
+    return handle
+
+
+def _vote_equal(compare: str) -> Handler:
+    def handle(batch: Batch, instr: Intrinsic) -> Array:
+        groups, value = Subgroups(batch), batch.read(instr.srcs[0])
+        same = evaluate(compare, [value, groups.fetch(value, groups.first, value)], 1).all(axis=0)
+        return np.logical_not(groups.peers(np.logical_not(same)).any(axis=1))[None]
+
+    return handle
+
+
+def _shuffle(source: Callable[[Subgroups, Array], Array], width: int = 0) -> Handler:
+    """`source` gives the lane to read, from the operand if there is one."""
+
+    def handle(batch: Batch, instr: Intrinsic) -> Array:
+        groups = Subgroups(batch, width or int_index(instr, "cluster_size"))
+        lanes = source(groups, batch.integers(instr.srcs[-1]))
+        return groups.fetch(batch.read(instr.srcs[0]), lanes, batch.undefined(result_of(instr)))
+
+    return handle
+
+
+def _identity(op: str, like: Array) -> Array:
+    ones = ~np.zeros(1, like.dtype)
+    if op in _FLOAT_IDENTITIES and like.itemsize > 1:
+        return unsigned(np.array([_FLOAT_IDENTITIES[op]], f"f{like.itemsize}"))
+    highest = (ones >> 1).astype(like.dtype)
+    integers = {"iand": ones, "umin": ones, "imin": highest, "imax": ~highest, "imul": np.ones_like(ones)}
+    if op not in (*integers, "iadd", "ior", "ixor", "umax"):
+        raise Trap("unsupported", f"the reduction {op} is not supported")
+    return integers.get(op, ~ones)
+
+
+def _reduce(batch: Batch, instr: Intrinsic) -> Array:
+    """Also the scans. Lanes are combined in order."""
+    op, value = str(instr.indices.get("reduction_op")), batch.read(instr.srcs[0])
+    groups = Subgroups(batch, int_index(instr, "cluster_size"))
+    table, present = groups.table(value), groups.present
+    totals = np.empty((*table.shape[:2], groups.width + 1), value.dtype)
+    totals[..., 0] = _identity(op, value)
+    for lane in range(groups.width):
+        combined = evaluate(op, [totals[..., lane], table[..., lane]], bit_size_of(value))
+        totals[..., lane + 1] = np.where(present[:, lane], combined, totals[..., lane])
+    through = {"reduce": groups.width, "inclusive_scan": groups.lane + 1, "exclusive_scan": groups.lane}[instr.op]
+    return totals[:, groups.row, through]
+
+
+def _elect(batch: Batch, instr: Intrinsic) -> Array:
+    groups = Subgroups(batch)
+    return np.equal(groups.lane, groups.first)[None]
+
+
+def _last(batch: Batch, instr: Intrinsic) -> Array:
+    groups = Subgroups(batch)
+    return _highest(groups.present)[None, groups.row]
+
+
+HANDLERS: dict[str, Handler] = {
+    "vote_all": _vote(True),
+    "vote_any": _vote(False),
+    "quad_vote_all": _vote(True, 4),
+    "quad_vote_any": _vote(False, 4),
+    "vote_ieq": _vote_equal("ieq"),
+    "vote_feq": _vote_equal("feq"),
+    "elect": _elect,
+    "first_invocation": lambda batch, instr: Subgroups(batch).first[None],
+    "last_invocation": _last,
+    "ballot": _ballot,
+    "ballot_relaxed": _ballot,
+    "inverse_ballot": _of_ballot(lambda flags, distance: flags[distance == 0]),
+    "ballot_bitfield_extract": _of_ballot(lambda flags, distance: np.asarray((flags & (distance == 0)).any(axis=1))),
+    "ballot_bit_count_reduce": _of_ballot(lambda flags, distance: flags.sum(axis=1)),
+    "ballot_bit_count_inclusive": _of_ballot(lambda flags, distance: (flags & (distance <= 0)).sum(axis=1)),
+    "ballot_bit_count_exclusive": _of_ballot(lambda flags, distance: (flags & (distance < 0)).sum(axis=1)),
+    "ballot_find_lsb": _of_ballot(lambda flags, distance: _lowest(flags)),
+    "ballot_find_msb": _of_ballot(lambda flags, distance: _highest(flags)),
+    "load_subgroup_eq_mask": _mask(np.equal),
+    "load_subgroup_ge_mask": _mask(np.greater_equal),
+    "load_subgroup_gt_mask": _mask(np.greater),
+    "load_subgroup_le_mask": _mask(np.less_equal),
+    "load_subgroup_lt_mask": _mask(np.less),
+    "read_first_invocation": _shuffle(lambda groups, _: groups.first),
+    "as_uniform": _shuffle(lambda groups, _: groups.first),
+    "read_invocation": _shuffle(lambda _, lane: lane),
+    "shuffle": _shuffle(lambda _, lane: lane),
+    "shuffle_xor": _shuffle(lambda groups, mask: groups.lane ^ mask),
+    "shuffle_up": _shuffle(lambda groups, delta: groups.lane - delta),
+    "shuffle_down": _shuffle(lambda groups, delta: groups.lane + delta),
+    "rotate": _shuffle(lambda groups, delta: (groups.lane + delta) % groups.width),
+    "quad_broadcast": _shuffle(lambda _, lane: lane, 4),
+    "quad_swap_horizontal": _shuffle(lambda groups, _: groups.lane ^ 1, 4),
+    "quad_swap_vertical": _shuffle(lambda groups, _: groups.lane ^ 2, 4),
+    "quad_swap_diagonal": _shuffle(lambda groups, _: groups.lane ^ 3, 4),
+    "reduce": _reduce,
+    "inclusive_scan": _reduce,
+    "exclusive_scan": _reduce,
+}

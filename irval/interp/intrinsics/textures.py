@@ -1,0 +1,51 @@
+"""Texture instructions, as a fixed pure function of the texture's number and the operands.
+
+No launch holds a texture: the aim is that two versions of a shader agree only if they sample alike. The function is
+smooth, so that a coordinate that is rounded differently gives a result that is close.
+"""
+
+from __future__ import annotations
+
+import zlib
+
+import numpy as np
+
+from irval.interp.alu.bits import signed, unsigned
+from irval.interp.batch import Batch
+from irval.interp.intrinsics.derefs import element_number
+from irval.interp.launch import Array
+from irval.ir import Tex, TexSrc
+
+_QUERIES = ("txs", "query_levels", "texture_samples")
+_FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy")
+_LARGEST = 1e6
+
+
+def sample(batch: Batch, instr: Tex) -> Array:
+    """Floats lie in [0, 1], integers in 0 to 255, and the answer to a query in 1 to 16."""
+    dest = instr.dest
+    angle = np.full(batch.count, _weight(instr.op, instr.indices.get("gather_component"), instr.gather_offsets))
+    for unit in ("texture", "sampler"):
+        angle += _weight(unit, 0) * (instr.indices.get(unit, 0) & 0xFFFFFFFF)
+    for src in sorted(instr.srcs, key=lambda src: src.kind):
+        kind = src.kind.removesuffix("_deref").removesuffix("_offset")
+        for channel, numbers in enumerate(_operand(batch, instr, src)):
+            angle += _weight(kind, channel) * np.nan_to_num(numbers).clip(-_LARGEST, _LARGEST)
+    wave = (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2
+    if instr.op in _QUERIES:
+        return 1 + (wave * 15).astype(np.int64)
+    if instr.dest_type.startswith(("int", "uint", "bool")) or dest.bit_size < 16:
+        return (wave * 255).astype(np.int64)
+    return unsigned(wave.astype(f"float{dest.bit_size}"))
+
+
+def _operand(batch: Batch, instr: Tex, src: TexSrc) -> Array:
+    if src.kind.endswith("_deref"):
+        return (element_number(batch, src.value) + (batch.program.roots[src.value].binding or 0))[None].astype(float)
+    bits = batch.read(src)
+    is_float = src.kind in _FLOAT_OPERANDS and not instr.op.startswith(("txf", "txs", "samples_", "fragment_"))
+    return (bits.view(f"f{bits.itemsize}") if is_float and bits.itemsize > 1 else signed(bits)).astype(float)
+
+
+def _weight(*key: object) -> float:
+    return 1 + zlib.crc32(repr(key).encode()) / 2**31

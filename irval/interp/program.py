@@ -1,0 +1,211 @@
+"""A shader made ready to run, and what one walk over it tells: above all, what it needs of a launch."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irval.interp.alu import OPCODES, fold
+from irval.interp.faults import Trap
+from irval.interp.launch import IMAGE_FORMATS
+from irval.interp.layout import Layout
+from irval.interp.schedule import Schedule
+from irval.ir import Alu, Const, Def, Deref, Function, Intrinsic, ModifiedSrc, Shader, Src, Variable, modernize
+from irval.ir.clone import clone
+from irval.ir.indices import int_index, io_semantics
+
+_FOLD_DEPTH = 4
+_BUFFER_SOURCES = {
+    "load_ssbo": ("ssbo", 0),
+    "store_ssbo": ("ssbo", 1),
+    "get_ssbo_size": ("ssbo", 0),
+    "load_ubo": ("ubo", 0),
+    "load_ubo_vec4": ("ubo", 0),
+    "get_ubo_size": ("ubo", 0),
+}
+_BLOBS = {"load_push_constant": "push_constants", "load_constant": "constants"}
+INPUT_LOADS = ("load_input", "load_interpolated_input", "load_per_primitive_input")
+_GLSL_SUFFIXES = {"float": "f", "uint": "ui", "sint": "i", "unorm": "", "snorm": "_snorm"}
+
+
+class Port(NamedTuple):
+    """An array that a launch gives by name. For an input, `shape` is that of one invocation's row."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    line: int
+    required: bool = True
+    slot: bool = False
+    """Four untyped words of lowered I/O, of which a launch may give fewer."""
+
+
+class Program:
+    def __init__(self, shader: Shader) -> None:
+        instrs = [instr for function in shader.impls for instr in function.instructions()]
+        if any(function.registers for function in shader.impls) or any(map(_has_modifiers, instrs)):
+            shader = clone(shader)
+            modernize(shader)
+            instrs = [instr for function in shader.impls for instr in function.instructions()]
+        self.shader = shader
+        self.layout = Layout()
+        self.roots: dict[Def, Variable] = {}
+        """The variable that a deref leads into, where its chain shows it."""
+        self.bindings: dict[tuple[str, int], int] = {}
+        """A launch's key and the index under it, for each that the shader names outright, with the line."""
+        self.dynamic: set[str] = set()
+        """The keys under which it also computes an index."""
+        self.blobs: dict[str, int] = {}
+        self.image_formats: dict[int, str] = {}
+        """As a launch names them; where the shader gives none, the base type of the texels."""
+        self.inputs: dict[str, Port] = {}
+        self.uniforms: dict[str, Port] = {}
+        self.system_values: dict[str, Def] = {}
+        self.operations: set[str] = set()
+        self.variables: dict[Variable, int] = {}
+        """Those that the shader reaches, with the first line that does."""
+        self.value_bytes = 0
+        """Roughly what one lane's SSA values take."""
+        self._schedules: dict[Function, Schedule] = {}
+
+        for instr in instrs:
+            if instr.dest is not None:
+                self.value_bytes += instr.dest.num_components * 4
+            if isinstance(instr, Intrinsic):
+                self._note_intrinsic(instr)
+            elif isinstance(instr, Deref):
+                self._note_deref(instr)
+        for variable, line in self.variables.items():
+            with suppress(Trap):  # It traps again if the variable is ever reached.
+                self._note_variable(variable, line)
+
+    def schedule(self, function: Function) -> Schedule:
+        if function not in self._schedules:
+            self._schedules[function] = Schedule(function)
+        return self._schedules[function]
+
+    def header_number(self, key: str) -> int | None:
+        text = self.shader.info.get(key, "").strip()
+        return int(text) if text.isdecimal() and len(text) <= 10 else None
+
+    def _note_deref(self, instr: Deref) -> None:
+        parent = instr.parent
+        if instr.var is not None:
+            self.roots[instr.dest] = instr.var
+        elif parent is not None:
+            if parent.dest in self.roots:
+                self.roots[instr.dest] = self.roots[parent.dest]
+            if instr.kind == "struct":
+                self.layout.add_member(parent.type, instr.member, instr.type)
+        root = self.roots.get(instr.dest)
+        # Lowering leaves chains behind that nothing reads.
+        if root is not None and any(not isinstance(use.user, Deref) for use in instr.dest.uses):
+            self.variables.setdefault(root, instr.line)
+
+    def _note_intrinsic(self, instr: Intrinsic) -> None:
+        op = instr.op
+        self.operations.add(op)
+        if op in _BUFFER_SOURCES or op.startswith("ssbo_atomic"):
+            key, position = _BUFFER_SOURCES.get(op, ("ssbo", 0))
+            self._note_binding(key, instr.srcs[position], instr.line)
+        elif op.startswith("image_") and not op.startswith("image_deref"):
+            index = self._note_binding("image", instr.srcs[0], instr.line)
+            if index is not None:
+                texels = str(instr.indices.get("dest_type") or instr.indices.get("src_type") or "uint").rstrip(
+                    "0123456789"
+                )
+                self.image_formats.setdefault(index, glsl_format(str(instr.indices.get("format"))) or texels)
+        elif op == "load_uniform":
+            self.bindings.setdefault(("ubo", 0), instr.line)
+        elif op in _BLOBS:
+            self.blobs.setdefault(_BLOBS[op], instr.line)
+        elif op in INPUT_LOADS:
+            self._note_input(instr)
+        elif op.startswith("load_") and instr.dest is not None and not instr.srcs and not instr.indices:
+            self.system_values[op.removeprefix("load_")] = instr.dest
+
+    def _note_binding(self, key: str, src: Src, line: int) -> int | None:
+        known = _constant(src.value)
+        if known is None:
+            self.dynamic.add(key)
+            return None
+        self.bindings.setdefault((key, known[0]), line)
+        return known[0]
+
+    def _note_input(self, instr: Intrinsic) -> None:
+        assert instr.dest is not None
+        known, slots = _constant(instr.srcs[-1].value), io_semantics(instr).get("slots", "1")
+        words = int_index(instr, "component") + instr.dest.num_components * (2 if instr.dest.bit_size == 64 else 1)
+        first, count = (known[0], (words + 3) // 4) if known else (0, int(slots[:2]) if slots.isdecimal() else 1)
+        for offset in range(first, first + count):
+            port = Port(slot_dtype(instr, "dest_type"), (4,), instr.line, slot=True)
+            self.inputs.setdefault(slot_name(instr, offset), port)
+
+    def _note_variable(self, variable: Variable, line: int) -> None:
+        element = variable.type.without_array
+        if element.kind == "image":
+            count = self.layout.size_of(variable) // self.layout.shape(element).stride
+            for index in range(variable.driver_location or 0, (variable.driver_location or 0) + min(count, 64)):
+                self.bindings.setdefault(("image", index), line)
+                self.image_formats[index] = glsl_format(variable.image_format) or element.base
+        elif variable.mode == "ssbo":
+            self.bindings.setdefault(("ssbo", variable.binding or 0), line)
+        elif variable.mode == "system":
+            name = system_value_name(variable)
+            self.system_values[name] = Def(variable.type.bit_size, variable.type.components)
+        elif variable.mode in ("shader_in", "uniform", "ubo", "push_const"):
+            ports = self.inputs if variable.mode == "shader_in" else self.uniforms
+            for leaf in self.layout.leaves(variable):
+                required = variable.initializer is None
+                ports[variable.name + leaf.suffix] = Port(leaf.dtype, leaf.offsets.shape, line, required)
+
+
+def system_value_name(variable: Variable) -> str:
+    return (variable.location or variable.name).removeprefix("SYSTEM_VALUE_").lower()
+
+
+def slot_name(instr: Intrinsic, offset: int) -> str:
+    """The location that lowered I/O reaches: one past `VARYING_SLOT_VAR0` is `VARYING_SLOT_VAR1`."""
+    semantics = io_semantics(instr)
+    location = semantics.get("location", str(int_index(instr, "base")))
+    stem = location.rstrip("0123456789")
+    if offset:
+        number = location[len(stem) :][:10]
+        location = f"{stem}{int(number) + offset}" if number else f"{location}+{offset}"
+    return location + "".join(f".{flag}" for flag in ("dualsrc", "high_16bits") if flag in semantics)
+
+
+def slot_dtype(instr: Intrinsic, index: str) -> np.dtype[Any]:
+    base = str(instr.indices.get(index, "float")).rstrip("0123456789")
+    return np.dtype({"float": "float32", "int": "int32"}.get(base, "uint32"))
+
+
+def glsl_format(printed: str) -> str | None:
+    """`r8g8b8a8_unorm` is `rgba8`. None for a format that a launch cannot hold."""
+    found = re.fullmatch(r"r(\d+)((?:[gba]\1)*)_([a-z]+)", printed)
+    if not found or found[3] not in _GLSL_SUFFIXES:
+        return None
+    name = f"r{found[2].replace(found[1], '')}{found[1]}{_GLSL_SUFFIXES[found[3]]}"
+    return name if name in IMAGE_FORMATS else None
+
+
+def _has_modifiers(instr: object) -> bool:
+    return isinstance(instr, Alu) and ("sat" in instr.flags or ModifiedSrc in map(type, instr.srcs))
+
+
+def _constant(value: Def, depth: int = _FOLD_DEPTH) -> tuple[int, ...] | None:
+    """The value, if a few steps of arithmetic on constants give it: old Mesa leaves buffer indices so."""
+    instr = value.instr
+    if isinstance(instr, Const):
+        return instr.values
+    if not depth or not isinstance(instr, Alu) or instr.op not in OPCODES:
+        return None
+    operands = []
+    for src in instr.srcs:
+        known = _constant(src.value, depth - 1)
+        if known is None:
+            return None
+        operands.append((src.value.bit_size, [known[channel] for channel in src.channels(len(known))]))
+    return fold(instr.op, operands, value.bit_size)

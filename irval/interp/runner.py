@@ -1,0 +1,174 @@
+"""Running a shader on a launch: work groups go through the executor in batches, and the results are gathered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from irval.errors import InputError
+from irval.interp import binding
+from irval.interp.batch import Batch, Run, Step, Write
+from irval.interp.executor import Executor
+from irval.interp.faults import Fault, Trap
+from irval.interp.grid import Grid
+from irval.interp.intrinsics import graphics, variables
+from irval.interp.intrinsics.buffers import DEFAULT_SCRATCH_BYTES, DEFAULT_SHARED_BYTES
+from irval.interp.launch import Array, Buffer, Launch, Local, Scalar
+from irval.interp.program import Program
+from irval.interp.regions import AddressSpace, Region
+from irval.ir import Shader
+
+MAX_STEPS = 1_000_000
+SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
+DEFAULT_SUBGROUP_SIZE = 16
+_BATCH_LANES = 1 << 14
+_BATCH_BYTES = 1 << 28
+
+
+def run(
+    shader: Shader,
+    launch: Launch,
+    *,
+    subgroup_size: int | None = None,
+    max_steps: int = MAX_STEPS,
+    robust: bool = False,
+    listener: Callable[[Step], object] | None = None,
+) -> dict[str, Array]:
+    """Run a valid shader, and give each buffer and image by its name, and each output as `out:NAME`.
+
+    Neither the shader nor the launch changes. Raises `LaunchError` before it starts, or `Fault`. A step is one
+    instruction, run for any number of invocations in one batch of work groups. A `robust` run reads zero and writes
+    nothing out of bounds. `listener` is told of every step.
+    """
+    return run_program(Program(shader), launch, subgroup_size, max_steps, robust, listener=listener)
+
+
+def default_subgroup_size(shader: Shader) -> int:
+    """The size that the header requires, or else 16."""
+    info = {key: value.strip() for key, value in shader.info.items() if "subgroup_size" in key}
+    only = info.get("min_subgroup_size") if info.get("min_subgroup_size") == info.get("max_subgroup_size") else None
+    required = (info.get("subgroup_size"), only, info.get("api_subgroup_size"))
+    return next((size for text in required for size in SUBGROUP_SIZES if text == str(size)), DEFAULT_SUBGROUP_SIZE)
+
+
+def run_program(
+    program: Program,
+    launch: Launch,
+    subgroup_size: int | None,
+    max_steps: int,
+    robust: bool,
+    *,
+    listener: Callable[[Step], object] | None = None,
+    undefined: int = 0,
+    writes: list[Write] | None = None,
+) -> dict[str, Array]:
+    shader = program.shader
+    if subgroup_size not in (None, *SUBGROUP_SIZES):
+        raise InputError(f"a subgroup size is one of {', '.join(map(str, SUBGROUP_SIZES))}, not {subgroup_size}")
+    if shader.stage not in (None, *binding.COMPUTE_STAGES, *binding.GRAPHICS_STAGES):
+        raise Fault("unsupported", f"{shader.stage} shaders cannot be run", shader, None, None)
+    entry = binding.find_entry(shader, launch)
+    if entry is None:
+        raise Fault("unsupported", "no function has a body", shader, None, None)
+    grid = binding.make_grid(shader, launch, subgroup_size or default_subgroup_size(shader))
+    binding.check_arguments(entry, launch)
+    if not robust:
+        binding.check_bindings(program, launch)
+
+    every_buffer = (*launch.buffers, launch.push_constants, launch.constants)
+    buffers = {buffer: Region.holding(buffer.name, buffer.to_bytes()) for buffer in every_buffer if buffer}
+    addresses = AddressSpace({address: buffers[buffer] for address, buffer in launch.global_memory.items()})
+    outputs: list[tuple[int, dict[str, Array]]] = []
+    try:
+        with np.errstate(all="ignore"):
+            arguments = _arguments(launch, buffers, addresses)
+            state = Run(
+                program=program,
+                launch=launch,
+                grid=grid,
+                buffers=buffers,
+                addresses=addresses,
+                inputs=binding.bind_inputs(program, launch, grid.count),
+                uniforms=binding.bind_uniforms(program, launch, _argument_uniforms(program, arguments)),
+                max_steps=max_steps,
+                robust=robust,
+                undefined=undefined,
+                listener=listener,
+                writes=writes,
+            )
+            executor, lanes = Executor(), _batch_lanes(program, launch, grid)
+            for first in range(0, grid.count, lanes):
+                groups = -(-min(lanes, grid.count - first) // grid.group_lanes)
+                batch = Batch(state, first, groups * grid.group_lanes)
+                for position, argument in enumerate(launch.args or ()):
+                    if isinstance(argument, Local):
+                        addresses.map(position, batch.region(f"args[{position}]", argument.size, "group"))
+                executor.execute(batch, entry, arguments)
+                outputs.append((first, _outputs(batch)))
+    except Trap as trap:
+        raise Fault(trap.kind, trap.problem, shader, None, None) from None
+    results = {buffer.name: buffer.from_bytes(buffers[buffer].data) for buffer in launch.buffers}
+    for first, found in outputs:
+        for name, rows in found.items():
+            if f"out:{name}" not in results:
+                results[f"out:{name}"] = np.zeros((grid.count, *rows.shape[1:]), rows.dtype)
+            results[f"out:{name}"][first : first + len(rows)] = rows[: grid.count - first]
+    return results
+
+
+def _arguments(launch: Launch, buffers: dict[Buffer, Region], addresses: AddressSpace) -> list[Array]:
+    """An OpenCL kernel's, as values. Each batch maps its own local memory at the address reserved here."""
+    values = []
+    for position, argument in enumerate(launch.args or ()):
+        if isinstance(argument, Scalar):
+            values.append(np.frombuffer(argument.data, f"u{np.dtype(argument.kind).itemsize}")[:, None])
+        elif isinstance(argument, Local):
+            address = addresses.map(position, Region.holding("", np.zeros(argument.size, np.uint8)))
+            values.append(np.array([[address]], np.uint64))
+        elif isinstance(argument, Buffer):
+            values.append(np.array([[addresses.map(argument, buffers[argument])]], np.uint64))
+    return values
+
+
+def _argument_uniforms(program: Program, arguments: list[Array]) -> dict[str, Array]:
+    """Mesa makes a kernel's arguments uniforms, whose locations are their positions."""
+    by_location, found = {str(position): value[:, 0] for position, value in enumerate(arguments)}, {}
+    for variable in program.variables:
+        port, value = program.uniforms.get(variable.name), by_location.get(variable.location or "")
+        if port and value is not None and variable.mode == "uniform":
+            found[variable.name] = value.astype(f"u{port.dtype.itemsize}").view(port.dtype)[
+                : max(port.shape, default=1)
+            ]
+    return found
+
+
+def _batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
+    """Whole work groups, as many as keep the batch's memory modest."""
+    per_lane = program.value_bytes + 64
+    per_group = sum(argument.size for argument in launch.args or () if isinstance(argument, Local))
+    if any("scratch" in op for op in program.operations):
+        per_lane += program.header_number("scratch") or DEFAULT_SCRATCH_BYTES
+    if any("shared" in op for op in program.operations):
+        per_group += program.header_number("shared_size") or DEFAULT_SHARED_BYTES
+    for variable in program.variables:
+        with suppress(Trap):
+            size = program.layout.size_of(variable)
+            per_group += size if variable.mode == "shared" else size * grid.group_lanes
+    groups = min(_BATCH_LANES // grid.group_lanes, _BATCH_BYTES // (per_group + per_lane * grid.group_lanes))
+    return max(groups, 1) * grid.group_lanes
+
+
+def _outputs(batch: Batch) -> dict[str, Array]:
+    """A discarded fragment's outputs are zero."""
+    found = {name: graphics.output_slot(batch, name).rows(dtype) for name, dtype in batch.slots.items()}
+    for variable in batch.program.variables:
+        if variable.mode == "shader_out":
+            found |= variables.contents(batch, variable)
+    if batch.discarded is not None:
+        for rows in found.values():
+            rows[batch.discarded] = 0
+    if batch.discarded is not None or batch.program.shader.stage == "fragment":
+        found["discarded"] = np.zeros(batch.lanes, bool) if batch.discarded is None else batch.discarded
+    return found
