@@ -1,1 +1,38 @@
-"""The kernel debugger."""
+"""The kernel debugger. The prompt and the DAP server are thin layers on `Session`.
+
+session = Session.open("kernel.cl", "launch.json")
+session.select((1, 2, 3))
+session.add_breakpoint("kernel.cl:18")
+stop = session.run()
+session.evaluate("lid").data
+"""
+
+from irval.debug.host import intercept
+from irval.debug.results import (
+    Breakpoint,
+    DebugError,
+    Frame,
+    Listing,
+    MachineInstruction,
+    SourceLine,
+    Stop,
+    Value,
+    WorkItem,
+    WorkItemState,
+)
+from irval.debug.session import Session
+
+__all__ = [
+    "Breakpoint",
+    "DebugError",
+    "Frame",
+    "Listing",
+    "MachineInstruction",
+    "Session",
+    "SourceLine",
+    "Stop",
+    "Value",
+    "WorkItem",
+    "WorkItemState",
+    "intercept",
+]

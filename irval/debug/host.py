@@ -1,0 +1,42 @@
+"""Debugging the kernels that a host program launches through `irval.device.run`."""
+
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numpy.typing import NDArray
+
+from irval.backend_gen.isa import Target
+from irval.debug.session import Session
+from irval.debug.threads import Threads, debug_setup
+from irval.device import Job, LoadedKernel, launch_hooks
+from irval.interp.launch import Launch
+
+
+@contextmanager
+def intercept(handler: Callable[[Session], object], kernels: Container[str] | None = None) -> Iterator[None]:
+    """While this is open, `handler` gets a session, not yet started, for each launch of a kernel named in `kernels`.
+
+    Without `kernels` it claims them all. When the handler returns, the kernel runs on to its end.
+    """
+
+    def launch_under_debug(kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> dict[str, NDArray[Any]]:
+        if kernels is not None and kernel.name not in kernels:
+            return run_unclaimed(kernel, launch, max_steps)
+        session = Session(kernel, launch, max_steps=max_steps)
+        handler(session)
+        return session.detach()
+
+    launch_hooks.append(launch_under_debug)
+    try:
+        yield
+    finally:
+        launch_hooks.remove(launch_under_debug)
+
+
+def run_unclaimed(kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> dict[str, NDArray[Any]]:
+    """Launch a kernel with debugging enabled, as for any other, and resume each thread that stops."""
+    job = Job(kernel, launch, debug=debug_setup(Target(kernel.binary.target)), max_steps=max_steps)
+    if fault := Threads(job).run_to_end():
+        raise fault
+    return job.outputs()

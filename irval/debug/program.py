@@ -1,0 +1,125 @@
+"""What is known about a kernel without running it: its instructions, functions, scopes and lines."""
+
+import os
+from bisect import bisect_right
+from functools import cached_property
+
+from irval.backend_gen.binary import Binary, Kernel, Symbol
+from irval.backend_gen.binary.dwarf import LineRow, Scope, covers, find_source, read_dwarf, row_at, source_lines
+from irval.backend_gen.isa import Decoded, Op, Target, Undecodable, decode_all
+
+
+class Program:
+    """Every address is an offset into the kernel's code."""
+
+    def __init__(self, binary: Binary, kernel: Kernel) -> None:
+        self.binary = binary
+        self.kernel = kernel
+        self.target = Target(binary.target)
+        self.is_nir = kernel.nir is not None
+        self.info = read_dwarf(binary, kernel)
+        self.rows = self.info.rows if self.info else ()
+        self.functions = self.info.functions if self.info else ()
+        self.is_optimized = bool(self.info and self.info.optimized)
+        self.files = tuple(dict.fromkeys(row.file for row in self.rows if row.line))
+        called = sorted(each.offset for each in kernel.text.symbols if 0 < each.offset < len(kernel.code))
+        own = Symbol(kernel.name, 0, called[0] if called else len(kernel.code))
+        self.symbols = sorted((own, *(s for s in kernel.text.symbols if s.offset in called)), key=lambda s: s.offset)
+        self._paths: dict[str, str | None] = {}
+        self._sources: dict[str, list[str] | None] = {}
+
+    @cached_property
+    def instructions(self) -> list[Decoded | Undecodable]:
+        return decode_all(self.kernel.code, self.target)
+
+    def decoded(self, start: int, end: int) -> list[Decoded]:
+        return [each for each in self.instructions if start <= each.offset < end and isinstance(each, Decoded)]
+
+    @cached_property
+    def barrier_waits(self) -> list[int]:
+        return [each.offset for each in self.decoded(0, len(self.kernel.code)) if each.instruction.op is Op.WAIT]
+
+    @cached_property
+    def statements(self) -> dict[int, LineRow]:
+        """Where stepping stops. Intel's row for a function's first line is its prologue, in which nothing is set."""
+        prologues = set() if self.is_nir else {function.ranges[0][0] for function in self.functions}
+        size = len(self.kernel.code)
+        rows = (row for row in self.rows if row.is_stmt and row.line > 0 and row.address < size)
+        return {row.address: row for row in rows if row.address not in prologues}
+
+    @cached_property
+    def callables(self) -> list[Scope]:
+        """Every function, and every inlined call."""
+        return [scope for function in self.functions for scope in function.walk() if scope.kind != "block"]
+
+    def body_start(self, scope: Scope | None = None) -> int:
+        """The first statement of a function, by default of the kernel."""
+        scope = scope or next(iter(self.scopes_at(0)), None)
+        if scope is None:
+            return 0
+        return next((address for address in self.statements if covers(scope.ranges, address)), scope.ranges[0][0])
+
+    def symbol_at(self, address: int) -> Symbol:
+        return self.symbols[max(bisect_right(self.symbols, address, key=lambda symbol: symbol.offset) - 1, 0)]
+
+    def function_at(self, address: int) -> str:
+        names = [scope.name for scope in self.scopes_at(address) if scope.kind != "block"]
+        return names[-1] if names else self.symbol_at(address).name
+
+    def scopes_at(self, address: int) -> list[Scope]:
+        """The scopes around an address, outermost first."""
+        scopes, candidates = [], self.functions
+        while scope := next((each for each in candidates if covers(each.ranges, address)), None):
+            scopes.append(scope)
+            candidates = scope.children
+        return scopes
+
+    def row_at(self, address: int) -> LineRow | None:
+        # Intel's last row runs on over the built-in routines, which have no source.
+        is_described = any(covers(function.ranges, address) for function in self.functions)
+        return row_at(self.rows, address) if is_described else None
+
+    def name_of(self, file: str) -> str:
+        """A file's name as it was given to the compiler."""
+        return file.removeprefix(os.path.join(self.info.directory, "")) if self.info else file
+
+    def path_of(self, file: str) -> str | None:
+        if file not in self._paths:
+            found = find_source(file, self.binary.path) if file else None
+            self._paths[file] = os.path.abspath(found) if found else None
+        return self._paths[file]
+
+    def source(self, file: str) -> list[str] | None:
+        if file not in self._sources:
+            self._sources[file] = source_lines(file, self.binary.path)
+        return self._sources[file]
+
+    @property
+    def missing_information(self) -> str:
+        """Why there are no lines or variables, and what to do."""
+        if self.is_nir:
+            return f"{self.binary.path} has no debug information. Debug the NIR file itself, or compile it with -g."
+        if "-g" in self.binary.build_options.split():
+            return (
+                f"{self.binary.path} has no debug information although it was built with -g: ocloc writes none for a "
+                "file with several kernels or with a __constant table. Give the kernel a file of its own, and pass "
+                "the table as an argument."
+            )
+        return (
+            f"{self.binary.path} has no debug information. Debug the .cl file itself, or build it with "
+            '`ocloc compile --format zebin -options "-g -cl-opt-disable"`.'
+        )
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        if not self.rows:
+            return (self.missing_information,)
+        notices = [
+            f"The source file {self.name_of(file)} was not found. Put it beside {self.binary.path}."
+            for file in self.files
+            if self.path_of(file) is None
+        ]
+        if self.is_optimized:
+            remedy = "Compile with -g" if self.is_nir else "Build with -g -cl-opt-disable"
+            notices.append(f"The kernel is optimised, so lines are merged and values are lost. {remedy} to keep them.")
+        return tuple(notices)
