@@ -28,7 +28,7 @@ _INVOCATIONS = 32
 _MIN_BUFFER_WORDS = 4096
 _WORDS_PER_INVOCATION = 32
 _DYNAMIC_BINDINGS = 8
-_IMAGE_SIDE = 32
+_IMAGE_SIDE = 64
 _SMALL = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 0.25, 3.0, -2.5, 0.1, 1 / 3, 1.5, -7.75, 100.0, 255.0)
 _ODD_FLOATS = (-0.0, math.inf, -math.inf, math.nan, 1e-40, 3e38, 16777217.0)
@@ -59,6 +59,7 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
     for name, value in program.system_values.items():
         if not has_default(name):
             inputs[name] = numbers.array(name, np.dtype("uint32"), (count, value.num_components), untyped=True)
+    uniforms = {name: numbers.array(name, port.dtype, port.shape) for name, port in program.uniforms.items()}
     args = _arguments(program, numbers, buffer)
     return Launch(
         groups=(groups, 1, 1),
@@ -72,11 +73,7 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
         push_constants=buffer("push_constants") if "push_constants" in program.blobs else None,
         constants=buffer("constants") if "constants" in program.blobs else None,
         inputs=inputs,
-        uniforms={
-            name: numbers.array(name, port.dtype, port.shape)
-            for name, port in program.uniforms.items()
-            if args is None and not (name.startswith("constarray") and not port.required)
-        },
+        uniforms=uniforms if args is None else {},
         origin=f"seed {seed}",
     )
 

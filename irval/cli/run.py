@@ -1,0 +1,98 @@
+"""`irval run`. Each engine is imported only when chosen, so that neither waits for the other to load."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+from irval.errors import InputError
+from irval.interp.launch import Array, Launch
+from irval.interp.launch_file import check_output_path, load_launch, save_results
+from irval.text import printable
+
+_NOT_NIR = (".zebin", ".bin", ".cl")
+
+
+@click.command("run")
+@click.argument("kernel")
+@click.option("--launch", "launch_path", required=True, metavar="FILE", help="The grid and the arrays, as JSON.")
+@click.option("-o", "--output", metavar="FILE", help="Write every buffer and image to this .npz file.")
+@click.option(
+    "--engine",
+    type=click.Choice(["gen", "ir"]),
+    default="gen",
+    show_default=True,
+    help="The simulated GPU, or the reference interpreter.",
+)
+@click.option("--target", type=click.Choice(["hsw", "bdw", "skl"]), help="gen: build source for this.  [default: skl]")
+@click.option("--simd", type=click.Choice([8, 16]), help="gen: compile NIR at this width.")
+@click.option("--dump-batch", is_flag=True, help="gen: print the batch buffer before running it.")
+@click.option(
+    "--subgroup-size",
+    type=click.Choice([4, 8, 16, 32, 64, 128]),
+    help="ir: invocations in a subgroup.  [default: the header's, or 16]",
+)
+@click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
+def command(
+    kernel: str,
+    launch_path: str,
+    output: str | None,
+    engine: str,
+    target: str | None,
+    simd: int | None,
+    dump_batch: bool,
+    subgroup_size: int | None,
+    max_steps: int | None,
+) -> None:
+    """Run KERNEL: NIR text, a zebin, or OpenCL C, which needs ocloc.
+
+    Without -o, the arrays that the kernel changed are printed. Input files are never changed.
+    """
+    gen_options = {"--target": target, "--simd": simd, "--dump-batch": dump_batch}
+    for option, value in (gen_options if engine == "ir" else {"--subgroup-size": subgroup_size}).items():
+        if value:
+            raise click.UsageError(f"{option} does not apply to --engine {engine}.")
+    launch = load_launch(launch_path)
+    inputs = [kernel, *launch.files]
+    if output is not None:
+        check_output_path(output, inputs)
+    if engine == "ir":
+        results = _interpret(kernel, launch, subgroup_size, max_steps)
+    else:
+        results = _simulate(kernel, launch, target or "skl", simd, dump_batch, max_steps)
+    if output is not None:
+        save_results(output, results, inputs)
+    else:
+        _print_changes(launch, results)
+
+
+def _interpret(path: str, launch: Launch, subgroup_size: int | None, max_steps: int | None) -> dict[str, Array]:
+    from irval.interp.runner import MAX_STEPS, run
+    from irval.parse import parse_file
+    from irval.validate import validate
+
+    if Path(path).suffix in _NOT_NIR:
+        raise InputError(f"{path}: the interpreter runs only NIR text; use --engine gen")
+    shader = parse_file(path)
+    validate(shader, edited=False).raise_if_failed()
+    return run(shader, launch, subgroup_size=subgroup_size, max_steps=max_steps or MAX_STEPS)
+
+
+def _simulate(
+    path: str, launch: Launch, target: str, simd: int | None, dump_batch: bool, max_steps: int | None
+) -> dict[str, Array]:
+    from irval import device
+
+    kernel = device.load_kernel(path, launch.kernel, target=target, simd=simd)
+    if dump_batch:
+        click.echo(printable(device.Job(kernel, launch).dump_batch()))
+    return device.run(kernel, launch, max_steps=max_steps or device.DEFAULT_MAX_STEPS)
+
+
+def _print_changes(launch: Launch, results: dict[str, Array]) -> None:
+    before = {buffer.name: buffer.array.tobytes() for buffer in launch.buffers}
+    changed = {name: array for name, array in results.items() if array.tobytes() != before.get(name)}
+    for name, array in changed.items():
+        click.echo(printable(f"{name}: {array.dtype}{list(array.shape)}\n{np.array2string(array, threshold=256)}"))
+    if not changed:
+        click.echo("The kernel changed no array.")
