@@ -26,9 +26,10 @@ def illegal_opcode(it: Subject) -> Problems:
 
 @rule(EVERY)
 def channel_group(it: Subject) -> Problems:
-    """An instruction's first channel is a multiple of its execution size."""
-    if it.inst.channel_offset % it.inst.exec_size:
-        yield f"{it.inst.exec_size} channels cannot start at channel {it.inst.channel_offset}"
+    """Where a mask or a flag is used, the first channel is a multiple of the execution size."""
+    inst = it.inst
+    if inst.channel_offset % inst.exec_size and (inst.pred or inst.cond or not inst.no_mask):
+        yield f"{inst.exec_size} channels cannot start at channel {inst.channel_offset}"
 
 
 @rule(EVERY)

@@ -22,8 +22,9 @@ def _each(ops: Iterable[Op], sources: _Types, dst: _Types) -> dict[Op, tuple[_Ty
 # The types that an opcode's sources, and its destination, may have.
 _OPERAND_TYPES = (
     _each(LOGIC_OPS | {Op.SHL, Op.SHR, Op.ASR}, _INTEGERS, _INTEGERS)
-    | _each({Op.AVG, Op.LZD, Op.CBIT}, _NARROW, _NARROW)
-    | _each({Op.BFREV, Op.BFE, Op.BFI1, Op.BFI2, Op.FBH, Op.FBL}, _DWORDS, _DWORDS)
+    | _each({Op.AVG}, _NARROW, _NARROW)
+    | _each({Op.CBIT, Op.FBL}, _NARROW, _DWORDS)
+    | _each({Op.BFREV, Op.BFE, Op.BFI1, Op.BFI2, Op.FBH, Op.LZD}, _DWORDS, _DWORDS)
     | _each({Op.ADDC, Op.SUBB, Op.MACH}, _DWORDS | _WORDS, _DWORDS)
     | _each({Op.FRC, Op.RNDD, Op.RNDE, Op.RNDU, Op.RNDZ, Op.LRP}, _SINGLES, _SINGLES)
     | _each({Op.DP2, Op.DP3, Op.DP4, Op.DPH, Op.LINE, Op.PLN}, _SINGLES, _SINGLES)
@@ -32,6 +33,7 @@ _OPERAND_TYPES = (
     | _each({Op.F32TO16}, _SINGLES, _WORDS | {Type.UD})
     | _each({Op.F16TO32}, _WORDS, _SINGLES)
 )
+_CONVERTING = frozenset({Op.MOV, Op.CMP, Op.CMPN, Op.F32TO16})
 INTEGER_DIVISIONS = frozenset({MathFn.IDIV, MathFn.IQOT, MathFn.IREM})
 
 
@@ -68,13 +70,13 @@ def mixed_source_types(it: Subject) -> Problems:
 
 @rule(ALU)
 def no_direct_conversion(it: Subject) -> Problems:
-    """Nothing converts between a 64-bit type and a byte or half type, and only `mov` between :df and another."""
+    """Nothing converts between 64-bit and byte or half types. Only `mov` converts :df, or a float to an integer."""
     dst = it.dst.type
     for type in it.source_types:
         small, large = sorted((type, dst), key=lambda each: each.size)
         if large.size == 8 and (small.size == 1 or small is Type.HF):
             yield f"there is no conversion from :{type.suffix} to :{dst.suffix}"
-        elif (type is Type.DF) != (dst is Type.DF) and it.inst.op not in (Op.MOV, Op.CMP, Op.CMPN):
+        elif it.inst.op not in _CONVERTING and ((type is Type.DF) != (dst is Type.DF) or type.is_float > dst.is_float):
             yield f"{it.inst.op.mnemonic} cannot convert from :{type.suffix} to :{dst.suffix}"
 
 
@@ -117,15 +119,18 @@ def half_integer_conversion(it: Subject) -> Problems:
 
 @rule(ALU, first=8)
 def mixed_float(it: Subject) -> Problems:
-    """Arithmetic on both :f and :hf needs Skylake and direct sources; a packed :hf result is 16-byte aligned."""
+    """Arithmetic on both :f and :hf needs Skylake and direct sources. A packed :hf result is one aligned oword."""
     if not it.is_mixed_float:
         return
     if it.target.gen == 8 and it.inst.op is not Op.MOV:
         yield f"only mov can have both :f and :hf operands on {it.target}"
     if any(src.indirect for _, src in it.sources):
         yield "a source is indirect"
-    if it.dst.type is Type.HF and it.dst.region.dst_stride == 1 and it.inst.exec_size > 1 and it.dst.offset % 16:
-        yield f"dst is packed :hf from byte {it.dst.offset}"
+    if it.dst.type is Type.HF and it.dst.region.dst_stride == 1 and it.inst.exec_size > 1:
+        if it.dst.offset % 16:
+            yield f"dst is packed :hf from byte {it.dst.offset}"
+        if it.inst.exec_size > 8:
+            yield f"dst is packed :hf of {it.inst.exec_size} channels, and an oword holds 8"
 
 
 @rule(BASIC)
