@@ -147,11 +147,17 @@ def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reade
         magnitude = dtype if source.type.is_float else np.dtype(f"u{dtype.itemsize}")
         stages.append(lambda value: np.abs(value).view(magnitude))
         dtype = magnitude
+    negates = isinstance(source, Reg) and source.negate
+    negation = np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative
+    # Hardware negates a signed dword in its own width, so that the most negative one stays as it is.
+    if negates and dtype == np.int32:
+        stages.append(negation)
+        negates = False
     if dtype != work:
         same_bits = dtype.itemsize == work.itemsize and {dtype.kind, work.kind} <= {"i", "u"}
         stages.append((lambda value: value.view(work)) if same_bits else (lambda value: value.astype(work)))
-    if isinstance(source, Reg) and source.negate:
-        stages.append(np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative)
+    if negates:
+        stages.append(negation)
     if index == 1 and inst.op in _SHIFTS:
         assert inst.dst is not None
         most = 63 if 8 in (inst.srcs[0].type.size, inst.dst.type.size) else 31

@@ -73,9 +73,9 @@ def _leave(site: Site, leaving: Bits, destination: int) -> Step:
     return step
 
 
-def _repeat(site: Site, start: int) -> Step:
-    """The channels that pass go back to `start`, and the others wait after the loop."""
-    repeating, following = _channels(site.inst), site.following
+def _repeat(site: Site, repeating: Bits, start: int) -> Step:
+    """Some channels go back to `start`, and the others wait after the loop."""
+    following = site.following
 
     def step(cohort: Cohort) -> int:
         channels = repeating(cohort)
@@ -94,7 +94,9 @@ def _converge(site: Site) -> Step:
 
 
 def _goto(site: Site) -> Step:
-    return _repeat(site, site.uip) if site.uip <= site.address else _leave(site, _channels(site.inst), site.uip)
+    """As with `if`, the channels that fail the predicate are the ones to jump; branch control turns that round."""
+    jumping = _channels(site.inst, passing=site.inst.branch_control)
+    return _repeat(site, jumping, site.uip) if site.uip <= site.address else _leave(site, jumping, site.uip)
 
 
 def _addresses(source: object, origin: int) -> Callable[[Cohort], Array]:
@@ -171,7 +173,7 @@ BRANCHES: dict[Op, Callable[[Site], Step]] = {
     Op.ELSE: lambda site: _leave(site, _channels(site.inst), site.uip if site.inst.branch_control else site.jip),
     Op.ENDIF: _converge,
     Op.JOIN: _converge,
-    Op.WHILE: lambda site: _repeat(site, site.jip),
+    Op.WHILE: lambda site: _repeat(site, _channels(site.inst), site.jip),
     # Both point at the loop's `while`, which a channel that breaks must not take part in.
     Op.BREAK: lambda site: _leave(site, _channels(site.inst), site.end_of(site.uip)),
     Op.CONT: lambda site: _leave(site, _channels(site.inst), site.uip),

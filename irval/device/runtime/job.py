@@ -147,12 +147,13 @@ class Job(Setup):
 
     def _run(self) -> Iterator[Event]:
         streamer = CommandStreamer(self.target, self.memory, self.listeners, self._limits)
-        for self._walker in streamer.walkers(self.batch.address):
-            for self._first_group, self._scheduler in self._walker.batches():
+        for walker in streamer.walkers(self.batch.address):
+            for first_group, scheduler in walker.batches():
+                self._walker, self._first_group, self._scheduler = walker, first_group, scheduler
                 if self._halt_next_batch:
-                    self._scheduler.request_halt(None)
-                yield Dispatched(self._first_group, self._scheduler.threads.groups)
-                yield from self._run_batch(self._scheduler)
+                    scheduler.request_halt(None)
+                yield Dispatched(first_group, scheduler.threads.groups)
+                yield from self._run_batch(scheduler)
 
     def _run_batch(self, scheduler: Scheduler) -> Iterator[Event]:
         threads = scheduler.threads
