@@ -84,7 +84,7 @@ class Body:
         instr = block.first
         while instr is not None:
             state.node = instr
-            if isinstance(instr, Phi):
+            if type(instr) is Phi:
                 self.phis.append((instr, block))
             else:
                 for src in instr.srcs:
@@ -187,7 +187,8 @@ class Body:
     @cached_property
     def _boolean_sizes(self) -> set[int]:
         """Back ends widen booleans to 8, 16 or 32 bits. The function's comparisons show whether that has happened."""
-        sizes, narrow = set(), False
+        sizes: set[int] = set()
+        narrow = False
         for instr in self.function.instructions():
             narrow |= instr.dest is not None and instr.dest.bit_size == 1
             if isinstance(instr, Alu) and not instr.op.startswith("b2b"):

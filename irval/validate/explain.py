@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from itertools import groupby
 
@@ -13,6 +14,7 @@ from irval.validate.catalogue import RULES, Rule
 from irval.validate.report import Report
 from irval.validate.shader import validate
 
+_REPEATED = re.compile(r"(.*)  // (\d+) times\n")
 _INTRODUCTION = """\
 # Rules
 
@@ -35,7 +37,8 @@ one that the text only suggests, or a name that irval does not know. `irval expl
 
 def demonstrate(rule: Rule) -> Report:
     """The report on a rule's example."""
-    shader = parse_source(next(iter(scan_text(rule.example, "example.nir"))))
+    text = _REPEATED.sub(lambda found: f"{found[1]}\n" * int(found[2]), rule.example)
+    shader = parse_source(next(iter(scan_text(text, "example.nir"))))
     if rule.edit:
         block = shader.impls[0].blocks()[0]
         exec(rule.edit, {"shader": shader, "block": block, "instrs": list(block)})  # Our own data, never the user's.
@@ -43,11 +46,11 @@ def demonstrate(rule: Rule) -> Report:
 
 
 def _example(rule: Rule, color: bool = False) -> str:
-    """The annotated example, without the counts around it; for an edit, what it starts from comes first."""
+    """The annotated example, without the counts. One that is edited or expanded is shown as it starts out."""
     lines = demonstrate(rule).annotated(color=color).splitlines()[1:-1]
-    if rule.edit:
+    if rule.edit or _REPEATED.search(rule.example):
         notes = [line.strip() for line in lines if f"[{rule.id}]" in line]
-        lines = [*rule.example.splitlines(), f"// In Python: {rule.edit}", *notes]
+        lines = [*rule.example.splitlines(), *([f"// In Python: {rule.edit}"] if rule.edit else []), *notes]
     return "\n".join(lines)
 
 

@@ -23,6 +23,7 @@ class Flow:
         self.implied = implied_successors(function)
         self.doubtful: set[Block] = set()
         """Blocks whose `succs` are wrong or unknown. Nothing more is said about the edges that leave them."""
+        self._last_sibling: dict[Block, CFNode] = {}
         self.well_nested = self.sound = not function.partial
         flat = len(self.blocks) == len(self.nodes)
         self.structured = not (flat and any(b.jump is not None and b.jump.kind in _GOTOS for b in self.blocks))
@@ -44,7 +45,7 @@ class Flow:
         return predecessors(self.all_blocks, self.implied)
 
     @cached_property
-    def position(self) -> dict[Block, int]:
+    def position(self) -> dict[CFNode, int]:
         return {block: position for position, block in enumerate(self.all_blocks)}
 
     @cached_property
@@ -57,6 +58,11 @@ class Flow:
 
     def dominates(self, above: Block, below: Block) -> bool:
         """Where the edges and the nesting disagree, either will do: that fault has its own error."""
+        if self.sound and self.structured:
+            # A block dominates the rest of its own body. That settles most uses without building the tree.
+            position = self.position
+            if position[above] <= position.get(below, -1) <= position[self._last_sibling[above]]:
+                return True
         if not self.well_nested or self.dominance.dominates(above, below):
             return True
         return bool(self.doubtful) and self._implied_dominance.dominates(above, below)
@@ -74,7 +80,7 @@ class Flow:
                         self._report_adjacent(node)
                     if isinstance(node.last, Jump):
                         self._check_jump(node, node.last, in_loop, in_continue)
-                    after_block = True
+                    self._last_sibling[node], after_block = body[-1], True
                     continue
                 if not after_block:
                     self._report_missing_block(node, "a block must come before each if and loop")

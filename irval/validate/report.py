@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 
 from attrs import evolve
 
@@ -14,6 +15,7 @@ from irval.validate.diagnostics import Diagnostic, Status, status_of
 from irval.validate.render import Listing, Note, source_listing
 from irval.validate.state import Finding, Node
 
+_MOST_LOCATED = 2000  # Finding columns means parsing a line again. Past so many faults, the line will do.
 _LOCATABLE = (Instr, Variable, Block, If, Loop, Function, Register)
 
 
@@ -27,7 +29,7 @@ class Report:
         self.by_object: dict[Node, list[Diagnostic]] = {}
         """Under the instruction, variable, block or other node at fault. Problems of the text are the shader's."""
         for node, diagnostic in entries:
-            self.by_object.setdefault(node, []).append(diagnostic)
+            self.by_object.setdefault(node if isinstance(node, Node) else shader, []).append(diagnostic)
         self.status: Status = status_of(self.diagnostics)
         self._listing = listing
 
@@ -79,7 +81,9 @@ def report_findings(shader: Shader, findings: Iterable[Finding], *, edited: bool
     if not findings:
         return bare_report(shader, findings)
     if source is not None and not (_differs(shader, source) if edited is None else edited):
-        entries = _in_line_order((one.node, _diagnostic(shader, one, _span(source, one))) for one in findings)
+        spans = chain((_span(source, one) for one in findings[:_MOST_LOCATED]), repeat(None))
+        located = zip(findings, spans, strict=False)
+        entries = _in_line_order((one.node, _diagnostic(shader, one, span)) for one, span in located)
         return Report(shader, entries, source_listing(source, (diagnostic for _, diagnostic in entries)))
     findings = [one for one in findings if one.rule != "mesa-error"]  # Mesa spoke of the shader as it was.
     printed = to_lines(shader) if findings else []
@@ -120,36 +124,36 @@ def _own_line(finding: Finding) -> int:
     at, node = finding.at, finding.node
     if isinstance(at, Span):
         return at.line
-    if isinstance(at, int) and at:
+    if isinstance(at, int) and at > 0:
         return at
-    if isinstance(node, Function):
-        return node.line or node.impl_line
-    return 0 if isinstance(node, Shader) else node.line
+    return _line_of(node)
+
+
+def _line_of(node: object) -> int:
+    """0 if it has none. In a malformed shader, anything may stand where a node should."""
+    lines = (getattr(node, name, 0) for name in ("line", "impl_line"))
+    return next((line for line in lines if isinstance(line, int) and line > 0), 0)
 
 
 def _diagnostic(shader: Shader, finding: Finding, span: Span | None) -> Diagnostic:
     line = _own_line(finding)
     if not line and shader.source is not None:
         line = _nearest_line(finding.node) or shader.source.line
+    span = finding.at if isinstance(finding.at, Span) else span
     return Diagnostic(finding.severity, finding.rule, finding.message, line, span, finding.placed)
 
 
 def _nearest_line(node: Node) -> int:
     """For a node that the text does not show, the line of what holds it."""
     block = node.block if isinstance(node, Instr) else node
-    if not isinstance(block, Block):
-        return 0
-    owner = block.parent
-    return block.line or (owner.impl_line if isinstance(owner, Function) else owner.line if owner else 0)
+    return _line_of(block) or _line_of(getattr(block, "parent", None))
 
 
 def _span(source: Source, finding: Finding) -> Span | None:
     """The columns of the part at fault, or else of the node, provided that they are on the finding's line."""
     at, node = finding.at, finding.node
-    if isinstance(at, Span):
-        return at
     line = _own_line(finding)
-    if not line or not isinstance(node, _LOCATABLE):
+    if not line or isinstance(at, Span) or not isinstance(node, _LOCATABLE):
         return None
     for part in (node,) if at is None or isinstance(at, int | Variable) else (at, node):
         span = locate(source, part)

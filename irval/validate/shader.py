@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from irval.ir import Block, Function, Shader, number_new
 from irval.ir.signatures import SIGNATURES, Signatures
@@ -15,6 +16,8 @@ from irval.validate.registers import check_register_declarations
 from irval.validate.report import Report, bare_report, report_findings
 from irval.validate.state import Check, Finding, Node, State, validate_assert
 from irval.validate.variables import check_variables
+
+Result = TypeVar("Result")
 
 # What Python raises on a field of the wrong type, such as a source whose value is None.
 _MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
@@ -43,17 +46,22 @@ def validate(
     for problem in () if shader.source is None else shader.source.problems:
         severity: Severity = "warning" if problem.kind == "foreign-line" else "error"
         state.file(Finding(shader, problem.kind, problem.message, problem.span, severity, problem.placed))
+    if _guarded(state, lambda: _check_shader(state, links=edited is not False)):
+        _run_checks(state, list(checks))
+        state.node = shader
+        if report := _guarded(state, lambda: report_findings(shader, state.findings(), edited=edited)):
+            return report
+    return bare_report(shader, state.findings())
+
+
+def _guarded(state: State, step: Callable[[], Result]) -> Result | None:
     try:
-        walkable = edited is False or _check_all_links(state)
-        if walkable:
-            _check_shader(state)
+        return step()
     except _MALFORMED as error:
-        message = "a field here holds what the IR does not allow, so checking stopped ({}: {})"
-        walkable = validate_assert(state, False, "ir-malformed", message, type(error).__name__, error)
-    if not walkable:
-        return bare_report(shader, state.findings())
-    _run_checks(state, list(checks))
-    return report_findings(shader, state.findings(), edited=edited)
+        state.node = state.node if isinstance(state.node, Node) else state.shader
+        message = "a field holds what the IR does not allow, so checking stopped here ({}: {})"
+        validate_assert(state, False, "ir-malformed", message, type(error).__name__, error)
+        return None
 
 
 def _check_all_links(state: State) -> bool:
@@ -67,7 +75,10 @@ def _check_all_links(state: State) -> bool:
     return walkable
 
 
-def _check_shader(state: State) -> None:
+def _check_shader(state: State, links: bool) -> bool:
+    """Returns whether the shader can be walked."""
+    if links and not _check_all_links(state):
+        return False
     shader = state.node = state.shader
     state.function = None
     check_header(state)
@@ -82,6 +93,7 @@ def _check_shader(state: State) -> None:
         state.in_scope |= own
         Body(state, function).check()
         state.in_scope -= own
+    return True
 
 
 def _run_checks(state: State, checks: Sequence[Check]) -> None:

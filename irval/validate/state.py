@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Span, Src, Variable
+from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Span, Src, Type, Variable
 from irval.ir.signatures import Signatures
 from irval.validate.diagnostics import Severity
 from irval.validate.versions import NEW_SYNTAX, dump_version, leniency
@@ -78,6 +78,18 @@ class State:
         """The names of the types that have members. Mesa prints a struct, like a subroutine, as a bare name."""
         derefs = (i for f in self.shader.impls for i in f.instructions() if isinstance(i, Deref) and i.kind == "struct")
         return {parent.type.name for deref in derefs if (parent := deref.parent) is not None}
+
+    @cached_property
+    def bound_textures(self) -> dict[int, Type | None]:
+        """The type of the texture at each binding; None where several variables claim one."""
+        types: dict[int, Type | None] = {}
+        if not self.shader.info.get("name", "").startswith("GLSL"):
+            return types  # Only under OpenGL is a texture's number its binding.
+        for var in self.shader.variables:
+            kind = var.type.without_array
+            if kind.kind in ("sampler", "texture") and kind.dim and var.binding is not None:
+                types[var.binding] = kind if types.get(var.binding, kind) == kind else None
+        return types
 
     def file(self, finding: Finding) -> None:
         if finding.rule not in self._ignore:

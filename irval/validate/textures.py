@@ -1,13 +1,11 @@
-"""Texture instructions: the sources that each operation allows and needs, their sizes, and the result's.
-
-Mesa prints neither the dimensionality nor the shadow flag. What follows only from the texture's type is a warning.
-"""
+"""Texture instructions: the sources that each operation allows, their sizes, and the result's."""
 
 from __future__ import annotations
 
-from irval.ir import Deref, Intrinsic, Src, Tex, TexSrc, Type
+from irval.ir import Deref, Intrinsic, Src, Tex, TexSrc
 from irval.validate.derefs import deref_of
 from irval.validate.state import State, validate_assert, validate_warn
+from irval.validate.texture_shapes import check_texture_shape
 from irval.validate.varyings import type_size
 from irval.validate.versions import RAW_INDICES
 
@@ -44,7 +42,6 @@ _OPS: dict[str, tuple[tuple[int, ...], tuple[str, ...] | None, tuple[str, ...]]]
     "hdr_dim_nv": ((4,), None, ()),
     "tex_type_nv": ((4,), None, ()),
 }
-_SAMPLING = ("tex", "txb", "txl", "txd", "tg4")
 _ONLY_FOR = {"bias": ("txb", "tg4", "lod"), "ddx": ("txd",), "ddy": ("txd",)}
 _NO_LOD = ("tex", "txb", "txd", "lod")
 _DEREFS = ("texture_deref", "sampler_deref", "texture_deref_intrinsic", "sampler_deref_intrinsic")
@@ -62,7 +59,6 @@ _SCALARS = (
 _WIDTHS = {**dict.fromkeys(_SCALARS + _DEREFS, 1), "ms_mcs": 4, "ms_mcs_intel": 4}
 _LIKE_COORD = ("offset", "ddx", "ddy")
 _KINDS = {*_WIDTHS, *_LIKE_COORD, "coord", "texture_handle", "sampler_handle", "backend1", "backend2"}
-_COORDINATES = {"1D": 1, "Buffer": 1, "2D": 2, "2DRect": 2, "ExternalOES": 2, "3D": 3, "Cube": 3}
 
 
 def check_tex(state: State, instr: Tex) -> None:
@@ -79,9 +75,7 @@ def check_tex(state: State, instr: Tex) -> None:
     ):
         _check_allowed(state, instr, srcs)
         _check_result(state, instr, texture)
-        if "backend1" not in srcs and "backend2" not in srcs:  # These can hold any of the other sources.
-            _check_needed(state, instr, srcs, texture)
-        _check_dimensions(state, instr, srcs, texture)
+        check_texture_shape(state, instr, srcs, texture, _OPS[instr.op][2])
 
 
 def _check_widths(state: State, srcs: dict[str, TexSrc]) -> None:
@@ -169,42 +163,3 @@ def _check_result(state: State, instr: Tex, texture: Deref | None) -> None:
         validate_assert(
             state, fits, "tex-dest-type", message, instr.dest_type, texture.dest, texture.type, texture.type.base
         )
-
-
-def _check_needed(state: State, instr: Tex, srcs: dict[str, TexSrc], texture: Deref | None) -> None:
-    op, kind = instr.op, None if texture is None else texture.type
-    needed = list(_OPS[op][2])
-    if op in _SAMPLING and ((kind and kind.shadow) or instr.dest.num_components == 1 + ("sparse" in instr.flags)):
-        needed.append("comparator")
-    if op in ("txs", "txf") and kind and _has_levels(kind):
-        needed.append("lod")
-    for missing in needed:
-        validate_warn(state, missing in srcs, "tex-src-missing", "this {} has no ({}) source", op, missing)
-
-
-def _has_levels(kind: Type) -> bool:
-    return kind.kind != "image" and kind.dim in ("1D", "2D", "3D", "Cube") and not kind.multisample
-
-
-def _check_dimensions(state: State, instr: Tex, srcs: dict[str, TexSrc], texture: Deref | None) -> None:
-    op, coord = instr.op, srcs.get("coord")
-    multisample = "ms_index" in srcs if texture is None else texture.type.multisample
-    if op == "txf":
-        message = "txf cannot read a multisampled texture; that takes txf_ms"
-        validate_warn(state, not multisample, "tex-fetch-kind", message)
-    elif op == "txf_ms" and texture is not None and texture.type.dim:
-        message = "txf_ms reads a multisampled texture, but {:at} points to `{}`"
-        validate_warn(state, multisample, "tex-fetch-kind", message, texture.dest, texture.type)
-    if coord is None or not (width := coord.value.num_components):
-        return
-    if texture is not None and (count := _COORDINATES.get(texture.type.dim)):
-        layered = count + texture.type.arrayed
-        fits = width == layered or (op == "lod" and width == count)
-        message = "`{0}` takes {1:#coordinate}, but {2:at} has {2:width}"
-        validate_warn(state, fits, "tex-coord-components", message, texture.type, layered, coord, at=coord)
-    elif "texture" in instr.indices and op != "lod" and srcs.keys().isdisjoint(("texture_handle", "backend1")):
-        first = state.seen.setdefault(("texture", instr.indices["texture"]), instr)
-        other = next(src for src in first.srcs if isinstance(src, TexSrc) and src.kind == "coord")
-        message = "{0:at} has {0:width}, but {1:at} reads the same texture with {2:width}"
-        fits = width == other.value.num_components
-        validate_warn(state, fits, "tex-coord-components", message, coord, first.dest, other, at=coord)
