@@ -185,7 +185,7 @@ class Builder:
         given = [(value, kind) for value, kind in zip(operands, inputs, strict=True) if isinstance(value, Def | Src)]
         size = next((_bit_size(value) for value, kind in given if not kind.bit_size), bit_size)
         width = out.components or max((_width(value) for value, kind in given if not kind.components), default=1)
-        srcs = []
+        srcs: list[Src] = []
         for operand, kind in zip(operands, inputs, strict=True):
             wanted_size, wanted_width = kind.bit_size or size, kind.components or width
             if not isinstance(operand, Def | Src):

@@ -105,18 +105,32 @@ def last_block(body: Sequence[CFNode]) -> Block:
     return _as_block(body[-1])
 
 
-def place_of(node: CFNode) -> tuple[list[CFNode], int]:
-    """The body that holds a node, and its position there."""
-    bodies = () if node.parent is None else node.parent.bodies
-    for body in bodies:
-        # Most building happens at the end, which needs no search.
-        for position in range(max(len(body) - 2, 0), len(body)):
-            if body[position] is node:
-                return body, position
-    for body in bodies:
-        with suppress(ValueError):
-            return body, body.index(node)
-    raise ValueError(f"{node!r} is in no function")
+class _Finder:
+    """Searches outward from its last find in a long body. Edits come in order, so each then takes constant time."""
+
+    NEAR = 32
+
+    def __init__(self) -> None:
+        self.latest = 0
+
+    def place_of(self, node: CFNode) -> tuple[list[CFNode], int]:
+        """The body that holds a node, and its position there."""
+        bodies = () if node.parent is None else node.parent.bodies
+        reach = self.NEAR
+        while True:
+            for body in bodies:
+                middle = min(self.latest, len(body))
+                with suppress(ValueError):
+                    position = body.index(node, max(middle - reach, 0), middle + reach)
+                    if len(body) > self.NEAR:
+                        self.latest = position
+                    return body, position
+            if all(reach >= len(body) for body in bodies):
+                raise ValueError(f"{node!r} is in no function")
+            reach *= 4
+
+
+place_of = _Finder().place_of
 
 
 def neighbour(node: If | Loop, offset: int) -> Block:

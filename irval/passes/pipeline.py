@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Mapping
 from itertools import cycle
 
@@ -52,6 +53,16 @@ class Optimize(ShaderPass):
     )
 
     def apply(self, shader: Shader) -> bool:
+        # The cyclic collector would walk a large shader again and again, which nearly doubles the time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._run(shader)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _run(self, shader: Shader) -> bool:
         progress = False
         for step in self.once:
             progress |= step.apply(shader)

@@ -92,11 +92,17 @@ class Scratch:
     def finish(self) -> None:
         """Carry each value that no longer dominates a use there through phis. The CFG must be right by now."""
         dominance = Dominance(self.function)
+        order = {block: position for position, block in enumerate(self.function.blocks())}
+
+        def reaches(home: Block, block: Block) -> bool:
+            # Everything dominates an unreachable block, but even there a value must be defined above its use.
+            return order[home] <= order[block] and dominance.dominates(home, block)
+
         # Backwards, because a rebuilt deref makes new uses of what stands above it.
         for instr in reversed(list(self.function.instructions())):
             if instr.dest is not None:
                 home = block_of(instr)
-                strays = [use for use in instr.dest.uses if not dominance.dominates(home, _place(use).block)]
+                strays = [use for use in instr.dest.uses if not reaches(home, _place(use).block)]
                 if strays:
                     self._carry(instr, instr.dest, strays)
         promote_registers(self.function, self.handles)

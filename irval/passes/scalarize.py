@@ -15,6 +15,7 @@ from irval.passes.base import FunctionPass
 
 _COMPARE_ALL = re.compile(r"b(8|16|32|)(all|any)_([fi]n?equal)\d+")
 _COMPARISONS = {"iequal": "ieq", "inequal": "ine", "fequal": "feq", "fnequal": "fneu"}
+_DOTS = frozenset(f"fdot{width}" for width in (2, 3, 4, 5, 8, 16))
 _PACKS = frozenset({"pack_64_2x32", "pack_32_2x16", "pack_32_4x8"})
 _UNPACKS = frozenset({"unpack_64_2x32", "unpack_32_2x16"})
 
@@ -23,7 +24,7 @@ _UNPACKS = frozenset({"unpack_64_2x32", "unpack_32_2x16"})
 class Scalarize(FunctionPass):
     """Leave `vecN` as the only ALU instruction that makes a vector, where that changes no bit of the result.
 
-    Whole-vector comparisons and integer packs are split too. Dot products and float packs are not.
+    Whole-vector comparisons, integer packs and dot products of 32 or 64 bits are split too. Float packs are not.
     """
 
     phis: bool = True
@@ -66,6 +67,9 @@ def _split_alu(alu: Alu) -> Def | None:
         return b.vec(b.alu(f"{alu.op}_split_x", *alu.srcs), b.alu(f"{alu.op}_split_y", *alu.srcs))
     if alu.op in _PACKS:
         return b.alu(f"{alu.op}_split", *[swizzle(alu.srcs[0], channel) for channel in _channels(alu)])
+    if alu.op in _DOTS and alu.dest.bit_size >= 32:  # A 16-bit one rounds only once, at the end.
+        products = [b.fmul(*[swizzle(src, channel) for src in alu.srcs]) for channel in _channels(alu)]
+        return reduce(b.fadd, reversed(products))  # The order in which Mesa defines the sum.
     if compare_all := _COMPARE_ALL.fullmatch(alu.op):
         size, quantifier, relation = compare_all.groups()
         op = _COMPARISONS[relation] + size

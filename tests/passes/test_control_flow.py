@@ -131,6 +131,10 @@ def test_a_return_inside_loops_becomes_breaks():
     assert "return" not in ops(run("lower_returns", counted_loop(f"{leave}\nblock b9:\nout %8", "out %3")))
 
 
+def test_an_unreachable_continue_construct_may_read_the_body():
+    run("lower_continue", "loop {\n32 %1 = ineg %0\nout %1\nbreak\n} continue {\nout %1\n}")
+
+
 def test_a_final_return_just_goes():
     check("lower_returns", "out %0\nreturn", "out %0")
 

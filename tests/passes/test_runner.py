@@ -124,6 +124,31 @@ def test_optimize_reaches_a_fixed_point():
     check_unchanged("optimize", text[text.index("impl") :])
 
 
+def test_optimize_takes_a_function_with_gotos():
+    subject = shader("""
+        impl main {
+            decl_var INTERP_MODE_NONE none uint v
+            block b0:
+            32 %0 = @load_local_invocation_index
+            32 %1 = deref_var &v (function_temp uint)
+            @store_deref (%1, %0) (wrmask=x)
+            goto b1
+            block b1:
+            32 %2 = @load_deref (%1)
+            32 %3 = iadd %2, %2
+            @store_deref (%1, %3) (wrmask=x)
+            1 %4 = ult %0, %3
+            goto b1 if %4 else b2
+            block b2:
+            out %3
+            goto b3
+            block b3:
+        }
+    """)
+    assert run_passes(subject, ["lower_returns", "optimize"])
+    assert ops(subject) == ["goto", "phi", "iadd", "ult", "goto_if", "store_ssbo", "goto"]
+
+
 def rounds_for_chain(links):
     """Each link needs the rules, CSE, folding and a constant if, in turn, before the next can start."""
     subject, b = Builder.compute_shader()

@@ -178,6 +178,12 @@ def test_scalarize_splits_whole_vector_opcodes(line, expected):
     assert ops(run("scalarize", f"32x3 %1 = @load_local_invocation_id\n{line}\n{use}"))[1:][: len(expected)] == expected
 
 
+def test_a_dot_product_keeps_the_order_of_its_sum():
+    terms = "32 %1 = u2f32 %0\n32x2 %2 = load_const (0x4e000000, 0xce000000)\n32x3 %3 = vec3 %1, %2.x, %2.y"
+    after = run("scalarize", f"{terms}\n32 %4 = load_const (0x3f800000)\n32 %5 = fdot3 %3, %4.xxx\nout %5")
+    assert (ops(after).count("fmul"), ops(after).count("fadd")) == (3, 2)
+
+
 SWAPPING_LOOP = """
 32x3 %1 = @load_local_invocation_id
 loop {
