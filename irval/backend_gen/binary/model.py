@@ -203,6 +203,7 @@ class Binary:
     debug: tuple[Section, ...] = ()
     build_options: str = ""
     path: str = field(default="<zebin>", eq=False)
+    library: tuple[Section, ...] = ()  # Code that belongs to no kernel: the functions that several of them call.
 
     def kernel(self, name: str | None = None) -> Kernel:
         """The kernel called `name`, or the only one."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from irval.backend_gen.binary import Kernel, NirInterface, NirPush, Parameter, PayloadArgument
 from irval.backend_gen.isa import Target
 from irval.device.memory import BufferObject, align
@@ -65,12 +67,13 @@ class Bindings:
         if isinstance(item, Buffer):
             self.surfaces[index] = buffer_state(self._target, self._objects[item])
             return
-        if max(item.width, item.height) > MAX_IMAGE_SIDE:
-            raise self._launch.error(key, f"an image has at most {MAX_IMAGE_SIDE} texels a side")
-        if view is not None and (view not in IMAGE_FORMATS or _texel_size(view) != _texel_size(item.format)):
+        format = view or item.format
+        if format not in IMAGE_FORMATS or _texel_size(item.format) % _texel_size(format):
             raise self._launch.error(key, f"is {item.format}, but the kernel was built for texels of another size")
-        buffer = self._objects[item.buffer]
-        self.surfaces[index] = image_state(self._target, buffer, view or item.format, item.width, item.height)
+        width = item.width * _texel_size(item.format) // _texel_size(format)
+        if max(width, item.height) > MAX_IMAGE_SIDE:
+            raise self._launch.error(key, f"is {width} by {item.height}, but a side is at most {MAX_IMAGE_SIDE}")
+        self.surfaces[index] = image_state(self._target, self._objects[item.buffer], format, width, item.height)
 
     def _bind_nir(self, interface: NirInterface) -> None:
         launch = self._launch
@@ -153,7 +156,7 @@ class Bindings:
 
 def _texel_size(format: str) -> int:
     dtype, channels, _ = IMAGE_FORMATS[format]
-    return channels * int(dtype.lstrip("floatuin")) // 8
+    return channels * np.dtype(dtype).itemsize
 
 
 def _misfit(parameter: Parameter, argument: Argument) -> str | None:

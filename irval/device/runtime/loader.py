@@ -50,7 +50,7 @@ def load_kernel(
     elif _is_binary(path := Path(source)):
         binary = load_zebin(path)
     else:
-        binary = read_zebin(_build(path, target, simd, debug), os.fspath(source))
+        binary = read_zebin(_build(path, name, target, simd, debug), os.fspath(source))
         if not debug:
             rebuild = partial(load_kernel, path.absolute(), name, target=target, simd=simd, debug=True)
     return LoadedKernel(binary, binary.kernel(name), rebuild)
@@ -70,12 +70,12 @@ def _first_bytes(path: Path) -> bytes:
         return file.read(64)
 
 
-def _build(path: Path, target: str, simd: int | None, debug: bool) -> bytes:
+def _build(path: Path, name: str | None, target: str, simd: int | None, debug: bool) -> bytes:
     # Each compiler is loaded only when it is needed: running a zebin should not wait for either.
     if path.suffix == ".cl":
         from irval.device.runtime.ocloc import build_opencl
 
-        return build_opencl(path, target, debug)
+        return build_opencl(path, target, debug, name)
     from irval.backend_gen.codegen import compile_shader
     from irval.parse import parse_file
 

@@ -74,9 +74,9 @@ class Setup:
 
         routine = debug.system_routine if debug else b""
         self.kernel_start = align(len(routine), _CODE_ALIGNMENT)
-        self.instructions = self.memory.allocate("instruction heap", self.kernel_start + len(kernel.code))
-        self.instructions.write(0, routine)
-        self.instructions.write(self.kernel_start, self._link())
+        code = routine.ljust(self.kernel_start, b"\0") + self._link()
+        self.instructions = self.memory.allocate("instruction heap", len(code))
+        self.instructions.write(0, code)
         self.debug_surface: BufferObject | None = None
         if debug:
             if debug.binding_table_index in bindings.surfaces:
@@ -114,13 +114,15 @@ class Setup:
         return self.memory.allocate(name, self.max_threads * size, per_thread=size) if size else None
 
     def _link(self) -> bytes:
-        """Load the binary's constant and global data, and give the kernel's code with their addresses filled in."""
+        """Load the binary's constant and global data, and give the kernel's code and that of the functions it shares."""
         loaded = [(part, self.memory.allocate(f"section {part.name}", len(part.data))) for part in self.binary.data]
         addresses = {section.name: buffer.address for section, buffer in loaded}
-        addresses[self.kernel.text.name] = self.kernel_start
+        texts, end = (self.kernel.text, *self.binary.library), self.kernel_start
+        for text in texts:
+            addresses[text.name], end = end, end + len(text.data)
         for section, buffer in loaded:
             buffer.write(0, section.linked(addresses))
-        return self.kernel.text.linked(addresses)
+        return b"".join(text.linked(addresses) for text in texts)
 
 
 def _per_thread_sizes(kernel: Kernel, target: Target) -> tuple[int, int]:
