@@ -6,6 +6,7 @@ from irval.ir import Def, Deref, Intrinsic, Src
 from irval.validate import modes
 from irval.validate.derefs import deref_of, is_unfamiliar, same_type
 from irval.validate.state import State, validate_assert
+from irval.validate.versions import REFERENCE
 
 _HANDLES = ("sampler", "texture", "image")  # Bindless, they load and store as scalars.
 
@@ -51,7 +52,7 @@ def _check_transfer(state: State, instr: Intrinsic, deref: Deref, value: Def, pa
     kind, address = deref.type, instr.srcs[0]
     sizes: tuple[int, ...]
     if kind.kind in _HANDLES:
-        sizes, width = (32, 64), 1
+        sizes, width = (64,) if state.version == REFERENCE else (32, 64), 1
     elif kind.is_vector_or_scalar:
         sizes, width = (1, 32) if kind.base == "bool" else (kind.bit_size,), kind.components
     else:

@@ -49,7 +49,7 @@ def _example(rule: Rule, color: bool = False) -> str:
     """The annotated example, without the counts. One that is edited or expanded is shown as it starts out."""
     lines = demonstrate(rule).annotated(color=color).splitlines()[1:-1]
     if rule.edit or _REPEATED.search(rule.example):
-        notes = [line.strip() for line in lines if f"[{rule.id}]" in line]
+        notes = [re.sub(r"^[^^]*\^+\S*", "//", line).strip() for line in lines if f"[{rule.id}]" in line]
         lines = [*rule.example.splitlines(), *([f"// In Python: {rule.edit}"] if rule.edit else []), *notes]
     return "\n".join(lines)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, repeat
 
 from attrs import evolve
@@ -15,14 +15,16 @@ from irval.validate.diagnostics import Diagnostic, Status, status_of
 from irval.validate.render import Listing, Note, source_listing
 from irval.validate.state import Finding, Node
 
+Entries = list[tuple[Node, Diagnostic]]
+
 _MOST_LOCATED = 2000  # Finding columns means parsing a line again. Past so many faults, the line will do.
 _LOCATABLE = (Instr, Variable, Block, If, Loop, Function, Register)
 
 
 class Report:
-    """What is wrong with one shader. Later edits to the shader do not change it."""
+    """What is wrong with one shader. If anything is, its dump shows the shader as it was when validated."""
 
-    def __init__(self, shader: Shader, entries: Sequence[tuple[Node, Diagnostic]], listing: Listing) -> None:
+    def __init__(self, shader: Shader, entries: Entries, listing: Callable[[], Listing]) -> None:
         self.shader = shader
         self.diagnostics = [diagnostic for _, diagnostic in entries]
         """In line order."""
@@ -48,8 +50,8 @@ class Report:
     def annotated(
         self, *, label: str | None = None, color: bool = False, context: int | None = None, title: str | None = None
     ) -> str:
-        """The dump with each diagnostic in place, as `annotate` gives it; only the verdict if there are none."""
-        return self._listing.render(label, color, context, title)
+        """The dump with each diagnostic in place, as `annotate` gives it."""
+        return self._listing().render(label, color, context, title)
 
     def raise_if_failed(self, label: str | None = None, context: int | None = None) -> None:
         """Raise `ValidationError` unless the shader is valid. `label` names the pass that made it."""
@@ -77,29 +79,35 @@ class ValidationError(IrvalError):
 def report_findings(shader: Shader, findings: Iterable[Finding], *, edited: bool | None = None) -> Report:
     """Make a report of anyone's findings. `edited` is as for `validate`."""
     findings = list(findings)
+    if not findings:  # The usual case, in which nobody is likely to ask for the dump.
+        return Report(shader, [], lambda: _lay_out(shader, [], edited)[1])
+    entries, listing = _lay_out(shader, findings, edited)
+    return Report(shader, entries, lambda: listing)
+
+
+def bare_report(shader: Shader, findings: Sequence[Finding]) -> Report:
+    """A report that shows no lines, for a shader too broken to print."""
+    entries, listing = _on_printed_lines(shader, findings, [], {})
+    return Report(shader, entries, lambda: listing)
+
+
+def _lay_out(shader: Shader, findings: list[Finding], edited: bool | None) -> tuple[Entries, Listing]:
     source = shader.source
-    if not findings:
-        return bare_report(shader, findings)
     if source is not None and not (_differs(shader, source) if edited is None else edited):
         spans = chain((_span(source, one) for one in findings[:_MOST_LOCATED]), repeat(None))
         located = zip(findings, spans, strict=False)
         entries = _in_line_order((one.node, _diagnostic(shader, one, span)) for one, span in located)
-        return Report(shader, entries, source_listing(source, (diagnostic for _, diagnostic in entries)))
+        return entries, source_listing(source, (diagnostic for _, diagnostic in entries))
     findings = [one for one in findings if one.rule != "mesa-error"]  # Mesa spoke of the shader as it was.
-    printed = to_lines(shader) if findings else []
+    printed = to_lines(shader)
     positions = {node: position for position, (node, _) in reversed(list(enumerate(printed))) if node is not None}
     findings.sort(key=lambda one: positions.get(one.node, len(printed)))
-    return _printed_report(shader, findings, [text for _, text in printed], positions)
+    return _on_printed_lines(shader, findings, [text for _, text in printed], positions)
 
 
-def bare_report(shader: Shader, findings: Sequence[Finding]) -> Report:
-    """A report that shows no lines, for a shader with nothing wrong or one too broken to print."""
-    return _printed_report(shader, findings, [], {})
-
-
-def _printed_report(
+def _on_printed_lines(
     shader: Shader, findings: Sequence[Finding], lines: list[str], positions: dict[object, int]
-) -> Report:
+) -> tuple[Entries, Listing]:
     entries = [(one.node, _diagnostic(shader, one, None)) for one in findings]
     # The listing cites a line of the user's file only for what really came from it.
     notes = [
@@ -107,10 +115,10 @@ def _printed_report(
         for one, (_, diagnostic) in zip(findings, entries, strict=True)
     ]
     path = "" if shader.source is None else shader.source.path
-    return Report(shader, _in_line_order(entries), Listing(path, None, lines, notes))
+    return _in_line_order(entries), Listing(path, None, lines, notes)
 
 
-def _in_line_order(entries: Iterable[tuple[Node, Diagnostic]]) -> list[tuple[Node, Diagnostic]]:
+def _in_line_order(entries: Iterable[tuple[Node, Diagnostic]]) -> Entries:
     return sorted(entries, key=lambda entry: entry[1].line)
 
 

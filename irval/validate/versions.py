@@ -18,6 +18,8 @@ REFERENCE: Version = (25, 0)
 LATER: Version = (26, 2)
 """Mesa 25.3 and on."""
 
+_SPELLING = re.compile(r"\s*+(?:(vec\d+ |decl_reg |block block_)|[a-z ]{0,4}block b\d|[^=/:%]*+%\d)")
+
 # The earliest of the versions above that is known to enforce a rule.
 _SINCE = {
     "alu-find-msb-size": NEW_SYNTAX,
@@ -52,11 +54,10 @@ def dump_version(shader: Shader) -> Version:
 def _has_old_syntax(shader: Shader) -> bool:
     """Judged by how the first result, or the first block's label, is spelled."""
     source = shader.source
-    if source is None or not source.lines:
+    if source is None:
         return False
-    start = next((source.position(f.impl_line) for f in shader.functions if f.impl_line), len(source.lines))
-    for line in source.lines[start + 1 : start + 2000]:
-        if found := re.match(r"\s*(?:(vec\d+ |decl_reg |block block_)|block b\d|[^=/]*%\d)", line):
+    for line in source.lines:
+        if "decl_var" not in line and (found := _SPELLING.match(line)):
             return found[1] is not None
     return False
 

@@ -61,6 +61,10 @@ def test_annotated_dump():
     )
 
 
+def test_valid_shader_is_shown_with_no_notes():
+    assert validate(parse(VALID, "s.nir")).annotated() == f"s.nir: NIR is valid: 0 errors\n{VALID}s.nir: 0 errors\n"
+
+
 def test_context_keeps_only_the_lines_near_errors():
     lines = validate(parse(BROKEN)).annotated(context=1).splitlines()
     assert [line.split()[-1] for line in lines[1:-1]] == ["...", "undefined", "spacing", "components", "%1", "..."]
@@ -139,7 +143,7 @@ def test_new_instruction_cites_no_line_of_the_file_but_its_diagnostic_has_one():
     shader.entrypoint.blocks()[0].insert(Alu(Def(16), [Src(instrs(shader)[1].dest)], "f2f32"))
     report = validate(shader)
     assert "error[alu-dest-bit-size]: f2f32 yields 32 bits, but %4 has 16" in report.annotated()
-    assert report.errors[0].line == 1
+    assert report.errors[0].line == shader.entrypoint.blocks()[0].line > 0
 
 
 def test_shader_built_in_memory():

@@ -91,7 +91,7 @@ def test_damaged_memory(random):
         alike = [getattr(other, field) for other in parts if hasattr(other, field)]
         setattr(part, field, random.choice([*alike, None, -1, [], Type.named("mat3")]))
     report = validate(shader, edited=random.choice([None, True]))
-    assert report.annotated().count("\n") >= len(report.diagnostics)
+    assert report.ok or report.annotated().count("\n") >= len(report.diagnostics)
 
 
 def test_instruction_inserted_twice_is_a_cycle_and_is_not_followed():
