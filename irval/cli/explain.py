@@ -3,7 +3,6 @@
 import difflib
 import os
 
-
 import click
 
 from irval.errors import InputError
