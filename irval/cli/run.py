@@ -53,7 +53,7 @@ def command(
         if value:
             raise click.UsageError(f"{option} does not apply to --engine {engine}.")
     launch = load_launch(launch_path)
-    inputs = [kernel, *launch.files]
+    inputs = [Path(kernel), *launch.files]
     if output is not None:
         check_output_path(output, inputs)
     if engine == "ir":

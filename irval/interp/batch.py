@@ -120,10 +120,10 @@ class Batch:
 
     def integers(self, src: Src) -> Array:
         """The first component, zero-extended."""
-        return self.narrow(self.frame.values[src.value][:1].astype(np.int64))[0]  # type: ignore[no-any-return]
+        return self.narrow(self.frame.values[src.value][:1].astype(np.int64))[0, :]
 
     def truth(self, src: Src) -> Array:
-        return np.not_equal(self.read(src)[0], 0)
+        return self.read(src)[0, :].astype(bool)
 
     def undefined(self, like: Def) -> Array:
         bits = int.from_bytes(bytes([self.run.undefined]) * 8) & (1 << like.bit_size) - 1

@@ -9,12 +9,18 @@ from irval.interp.batch import Write
 from irval.interp.binding import make_grid
 from irval.interp.faults import Fault, Invocation
 from irval.interp.launch import Array, Launch, LaunchError
-from irval.interp.program import Program
+from irval.interp.program import INPUT_LOADS, Program
 from irval.interp.runner import default_subgroup_size, run_program
 from irval.ir import Alu, Def, Instr, Intrinsic, Phi, Shader, Tex
 from irval.ir.signatures import ALU
 
 _OTHER_UNDEFINED = (0x01, 0xA4, 0xFF)
+# Ways to reach the same data: a mode of variable, or an intrinsic. A launch gives the data apart for each.
+_FORMS = (
+    {"shader_in", *INPUT_LOADS},
+    {"shader_out", "store_output"},
+    {"uniform", "ubo", "push_const", "load_uniform", "load_ubo", "load_ubo_vec4", "load_push_constant"},
+)
 
 
 @frozen
@@ -70,7 +76,8 @@ def first_difference(
     max_steps: int = 50_000,
     robust: bool = False,
 ) -> Difference | None:
-    """Run both. A `Fault` of `before` is raised: this launch then shows nothing about `after`.
+    """Run both. A `Fault` of `before` is raised: this launch then shows nothing about `after`. So is one of kind
+    `unsupported` if inputs, outputs or uniforms are variables in one shader and lowered in the other.
 
     Results must have the same bits, but for three things. Any NaN equals another. Floats may differ by `tolerance`,
     both relative and absolute. And whatever `before` computes from an undefined value may be anything.
@@ -83,6 +90,7 @@ def first_difference(
     def run(side: int, undefined: int = 0, writes: list[Write] | None = None) -> dict[str, Array]:
         return run_program(programs[side], launch, size, limits[side], robust, undefined=undefined, writes=writes)
 
+    _require_same_forms(*programs)
     old = run(0)
     try:
         new = run(1)
@@ -102,7 +110,7 @@ def first_difference(
     grid = make_grid(before, launch, size)
     for name in suspects:
         if old[name].shape != new[name].shape or old[name].itemsize != new[name].itemsize:
-            return Difference(fault=launch.error(name, f"had {_form(old[name])}, and now has {_form(new[name])}"))
+            return Difference(fault=launch.error(name, f"had {_layout(old[name])}, and now has {_layout(new[name])}"))
         differs = _bytes(old[name]) != _bytes(new[name])
         for size_in_bytes, is_float in _float_bytes(name, old[name], logs):
             differs &= ~(is_float & _close(_bytes(old[name]), _bytes(new[name]), size_in_bytes, tolerance))
@@ -122,7 +130,16 @@ def first_difference(
     return None
 
 
-def _form(array: Array) -> str:
+def _require_same_forms(before: Program, after: Program) -> None:
+    old, new = ({*program.operations, *(v.mode for v in program.variables)} for program in (before, after))
+    for forms in _FORMS:
+        lost, gained = sorted(forms & old - new), sorted(forms & new - old)
+        if lost and gained and not {*lost, *gained} <= set(INPUT_LOADS):
+            problem = f"one shader uses {lost[0]} where the other uses {gained[0]}, so no launch means the same to both"
+            raise Fault("unsupported", problem, before.shader, None, None)
+
+
+def _layout(array: Array) -> str:
     return f"{array.dtype} of shape {array.shape}"
 
 

@@ -37,7 +37,7 @@ class Grid:
         return _coordinates(indices // self.group_lanes, self.groups)
 
     def global_ids(self, indices: Array) -> Array:
-        return np.add(self.group_ids(indices) * np.array(self.size)[:, None], self.local_ids(indices))
+        return np.asarray(self.group_ids(indices) * np.array(self.size)[:, None] + self.local_ids(indices))
 
     def invocation(self, index: int) -> Invocation:
         if not self.is_compute:

@@ -57,7 +57,7 @@ def _alu(instr: Alu) -> Compute:
 
     if instr.op not in OPCODES:
         return lambda batch: batch.widen(graphics.derivative(batch, instr.op, batch.narrow(*read(batch)), dest))
-    if instr.op.endswith("_replicated"):
+    if "_replicated" in instr.op:
         return lambda batch: apply(*read(batch)).repeat(dest.num_components, axis=0)
     return lambda batch: apply(*read(batch))
 

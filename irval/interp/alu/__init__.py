@@ -23,7 +23,7 @@ __all__ = ["OPCODES", "bit_size_of", "dtype_of", "evaluate", "fold", "operation"
 
 # These mean the same on bits of any type, so they skip all conversion.
 _ON_BITS: dict[str, Operation] = {
-    "mov": lambda a: a,
+    **dict.fromkeys(("mov", "fmov", "imov"), lambda a: a),
     "iand": np.bitwise_and,
     "ior": np.bitwise_or,
     "ixor": np.bitwise_xor,

@@ -40,6 +40,19 @@ def stack(*parts: Array) -> Array:
     return result
 
 
+def selector(test: Operation) -> Operation:
+    """Picks the second operand where `test` holds between the first and zero, and the third elsewhere."""
+
+    def select(condition: Array, a: Array, b: Array) -> Array:
+        return np.where(test(condition, 0), a, b)
+
+    return select
+
+
+def median_of_three(lower: Operation, higher: Operation) -> Operation:
+    return lambda a, b, c: higher(lower(higher(a, b), c), lower(a, b))
+
+
 def split(value: Array, bits: int, kind: str = "u") -> Array:
     """The fields of `bits` bits in each component, lowest first, along a new first axis."""
     shifts = np.arange(0, value.itemsize * 8, bits, dtype=value.dtype)[:, None, None]

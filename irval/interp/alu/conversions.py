@@ -93,7 +93,8 @@ def _magnitudes(mantissa_bits: int) -> Array:
     """What each 8-bit code below 128 would be worth if none were infinite or NaN."""
     exponent, mantissa = np.divmod(np.arange(128), 1 << mantissa_bits)
     bias = (1 << 6 - mantissa_bits) - 1
-    return np.ldexp(mantissa + (exponent > 0) * (1 << mantissa_bits), np.maximum(exponent, 1) - bias - mantissa_bits)
+    significand = mantissa + (exponent > 0) * (1 << mantissa_bits)
+    return np.asarray(np.ldexp(significand, np.maximum(exponent, 1) - bias - mantissa_bits))
 
 
 def _from_e4m3(a: Array) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from irval.interp.alu.bits import BOOL_SUFFIXES, WIDTHS, Array, Operation
+from irval.interp.alu.bits import BOOL_SUFFIXES, WIDTHS, Array, Operation, median_of_three, selector
 from irval.interp.alu.fma import fused_multiply_add
 
 
@@ -27,7 +27,7 @@ def _maximum(a: Array, b: Array) -> Array:
 
 
 def _is_normal(a: Array) -> Array:
-    return np.logical_and(np.isfinite(a), np.abs(a) >= np.finfo(a.dtype).smallest_normal)
+    return np.asarray(np.isfinite(a) & (np.abs(a) >= np.finfo(a.dtype).smallest_normal))
 
 
 def _ldexp(a: Array, exponent: Array) -> Array:
@@ -137,7 +137,18 @@ OPERATIONS: dict[str, Operation] = {
     "fsin_normalized_2_pi": _in_doubles(lambda a: np.sin(2 * np.pi * a)),
     "fcos_normalized_2_pi": _in_doubles(lambda a: np.cos(2 * np.pi * a)),
     # Selecting.
-    "fcsel": lambda c, a, b: np.where(c != 0, a, b),
-    "fcsel_gt": lambda c, a, b: np.where(c > 0, a, b),
-    "fcsel_ge": lambda c, a, b: np.where(c >= 0, a, b),
+    "fcsel": selector(np.not_equal),
+    "fcsel_gt": selector(np.greater),
+    "fcsel_ge": selector(np.greater_equal),
+    # Gone since Mesa 20.3.
+    "fne": np.not_equal,
+    "fne32": np.not_equal,
+    "fnot": np.logical_not,
+    "fand": np.logical_and,
+    "for": np.logical_or,
+    "fxor": np.logical_xor,
+    "fmin3": lambda a, b, c: _minimum(_minimum(a, b), c),
+    "fmax3": lambda a, b, c: _maximum(_maximum(a, b), c),
+    "fmed3": median_of_three(_minimum, _maximum),
+    **{f"fdot_replicated{n}": _dot for n in (2, 3, 4)},
 }

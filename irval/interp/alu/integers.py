@@ -4,7 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from irval.interp.alu.bits import BOOL_SUFFIXES, WIDTHS, Array, Operation, join, split, stack, unsigned
+from irval.interp.alu.bits import (
+    BOOL_SUFFIXES,
+    WIDTHS,
+    Array,
+    Operation,
+    join,
+    median_of_three,
+    selector,
+    split,
+    stack,
+    unsigned,
+)
 
 _LOW = 0xFFFFFFFF
 
@@ -29,12 +40,12 @@ def _saturated(a: Array, result: Array, overflowed: Array) -> Array:
 
 def _multiply_high(a: Array, b: Array) -> Array:
     if _width(a) < 64:
-        return np.right_shift(_wide(a) * _wide(b), _width(a))
+        return np.asarray(_wide(a) * _wide(b) >> _width(a))
     x, y = unsigned(a), unsigned(b)
     middle = (x >> 32) * (y & _LOW) + ((x & _LOW) * (y & _LOW) >> 32)
     carried = (x & _LOW) * (y >> 32) + (middle & _LOW)
     high: Array = (x >> 32) * (y >> 32) + (middle >> 32) + (carried >> 32)
-    return high - np.where(a < 0, y, 0) - np.where(b < 0, x, 0)
+    return np.asarray(high - np.where(a < 0, y, 0) - np.where(b < 0, x, 0))
 
 
 def _divide(a: Array, b: Array) -> Array:
@@ -120,7 +131,7 @@ def _spread(a: Array) -> Array:
 
 
 def _signed_24(a: Array) -> Array:
-    return np.right_shift(a << 8, 8)
+    return a << 8 >> 8
 
 
 _COMPARISONS: dict[str, Operation] = {
@@ -136,6 +147,9 @@ _COMPARISONS: dict[str, Operation] = {
 _EITHER_SIGN: dict[str, Operation] = {
     "min": np.minimum,
     "max": np.maximum,
+    "min3": lambda a, b, c: np.minimum(np.minimum(a, b), c),
+    "max3": lambda a, b, c: np.maximum(np.maximum(a, b), c),
+    "med3": median_of_three(np.minimum, np.maximum),
     "hadd": lambda a, b: (a & b) + ((a ^ b) >> 1),
     "rhadd": lambda a, b: (a | b) - ((a ^ b) >> 1),
     "mul_high": _multiply_high,
@@ -218,7 +232,7 @@ OPERATIONS: dict[str, Operation] = {
     **{f"insert_u{bits}": _insert(bits) for bits in (8, 16)},
     "interleave": lambda a, b: _spread(a) | _spread(b) << 1,
     # Selecting.
-    "icsel_eqz": lambda c, a, b: np.where(c == 0, a, b),
-    "i32csel_gt": lambda c, a, b: np.where(c > 0, a, b),
-    "i32csel_ge": lambda c, a, b: np.where(c >= 0, a, b),
+    "icsel_eqz": selector(np.equal),
+    "i32csel_gt": selector(np.greater),
+    "i32csel_ge": selector(np.greater_equal),
 }

@@ -44,8 +44,8 @@ def address(batch: Batch, instr: Deref) -> Array:
         return (base + layout.offset(parent.type, instr.member, instr.type)).astype(dtype)
     index = _index(batch, instr)
     if instr.kind == "ptr_as_array":
-        return (base + index * (parent.layout.get("ptr_stride") or _stride(batch, instr))).astype(dtype)
-    element = base + index * _stride(batch, instr)
+        return np.asarray(base + index * (parent.layout.get("ptr_stride", 0) % POISON or _stride(batch, instr)), dtype)
+    element: Array = base + index * _stride(batch, instr)
     if parent.type.length:
         element = np.where(index.view(np.uint64) < parent.type.length, element, POISON)
     return element.astype(dtype)

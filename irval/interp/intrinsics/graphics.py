@@ -61,12 +61,10 @@ def _slots(batch: Batch, instr: Intrinsic, word: int) -> list[tuple[str, Array, 
 
 def _load(batch: Batch, instr: Intrinsic) -> Array:
     dest, slot = result_of(instr), output_slot if instr.op == "load_output" else _input_slot
-    words = np.concatenate(
-        [
-            memory.load(batch, [Place(slot(batch, name), *rest) for name, *rest in _slots(batch, instr, word)], 32, 1)
-            for word in range(dest.num_components * (2 if dest.bit_size == 64 else 1))
-        ]
-    )
+    words = np.empty((dest.num_components * (2 if dest.bit_size == 64 else 1), batch.count), np.uint32)
+    for word in range(len(words)):
+        places = [Place(slot(batch, name), offsets, which) for name, offsets, which in _slots(batch, instr, word)]
+        words[word] = memory.load(batch, places, 32, 1)
     if dest.bit_size == 64:
         return evaluate("pack_64_2x32_split", [words[::2], words[1::2]], 64)
     is_half = dest.bit_size == 16 and slot_dtype(instr, "dest_type").kind == "f"

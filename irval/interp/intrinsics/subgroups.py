@@ -42,7 +42,7 @@ class Subgroups:
 
     def peers(self, flags: Array) -> Array:
         """For each active lane, the flags of all in its row."""
-        return self.table(flags).take(self.row, axis=0)
+        return self.table(flags)[self.row, :]
 
     @property
     def present(self) -> Array:
@@ -50,7 +50,7 @@ class Subgroups:
 
     @property
     def first(self) -> Array:
-        return np.take(self.present.argmax(axis=1), self.row)
+        return np.asarray(self.present.argmax(axis=1)[self.row])
 
     def fetch(self, value: Array, lanes: Array, otherwise: Array) -> Array:
         """Each lane's view of another lane's value."""

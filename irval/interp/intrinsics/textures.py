@@ -14,7 +14,7 @@ from irval.interp.alu.bits import signed, unsigned
 from irval.interp.batch import Batch
 from irval.interp.intrinsics.derefs import element_number
 from irval.interp.launch import Array
-from irval.ir import Tex, TexSrc
+from irval.ir import Intrinsic, Tex, TexSrc
 
 _QUERIES = ("txs", "query_levels", "texture_samples")
 _FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy")
@@ -28,10 +28,10 @@ def sample(batch: Batch, instr: Tex) -> Array:
     for unit in ("texture", "sampler"):
         angle += _weight(unit, 0) * (instr.indices.get(unit, 0) & 0xFFFFFFFF)
     for src in sorted(instr.srcs, key=lambda src: src.kind):
-        kind = src.kind.removesuffix("_deref").removesuffix("_offset")
+        kind = src.kind.partition("_deref")[0].removesuffix("_offset")
         for channel, numbers in enumerate(_operand(batch, instr, src)):
             angle += _weight(kind, channel) * np.nan_to_num(numbers).clip(-_LARGEST, _LARGEST)
-    wave = (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2
+    wave: Array = (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2
     if instr.op in _QUERIES:
         return 1 + (wave * 15).astype(np.int64)
     if instr.dest_type.startswith(("int", "uint", "bool")) or dest.bit_size < 16:
@@ -40,8 +40,10 @@ def sample(batch: Batch, instr: Tex) -> Array:
 
 
 def _operand(batch: Batch, instr: Tex, src: TexSrc) -> Array:
-    if src.kind.endswith("_deref"):
-        return (element_number(batch, src.value) + (batch.program.roots[src.value].binding or 0))[None].astype(float)
+    if "_deref" in src.kind:
+        wrapper = src.value.instr  # Mesa's linker hides the deref in `@deref_texture_src`.
+        pointer = wrapper.srcs[0].value if isinstance(wrapper, Intrinsic) and wrapper.srcs else src.value
+        return (element_number(batch, pointer) + (batch.program.roots[pointer].binding or 0))[None].astype(float)
     bits = batch.read(src)
     is_float = src.kind in _FLOAT_OPERANDS and not instr.op.startswith(("txf", "txs", "samples_", "fragment_"))
     return (bits.view(f"f{bits.itemsize}") if is_float and bits.itemsize > 1 else signed(bits)).astype(float)
