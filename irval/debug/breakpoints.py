@@ -74,6 +74,7 @@ class Change:
     entry: Entry
     slot: int
     lane: int | None
+    address: int
     old: Value
     new: Value
 
@@ -152,5 +153,5 @@ class Watcher(Listener):
             if entry.shown.enabled and (writer := watch.writer(access)):
                 old = watch.value
                 watch.refresh()
-                self.changes.append(Change(entry, *writer, old, watch.value))
+                self.changes.append(Change(entry, *writer, access.ip - self._job.kernel_start, old, watch.value))
                 self._job.halt()

@@ -182,6 +182,9 @@ class Control:
             return None
         if not self._holds(entry, item, stack[0]):
             return None
+        row = self._inferior.program.row_at(change.address)
+        if row and row.line != stack[0].frame.line:
+            self.notices.append(f"The store was at line {row.line}.")
         return self._stop("watchpoint", item, breakpoint=self._table.count_hit(entry), old=change.old, new=change.new)
 
     def _drop_watches(self) -> None:

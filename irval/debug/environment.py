@@ -14,7 +14,7 @@ from irval.debug.grid import Grid
 from irval.debug.memory import InMemory, Memory
 from irval.debug.program import Program
 from irval.debug.results import DebugError, WorkItem
-from irval.debug.scalars import TYPES, UINT, make
+from irval.debug.scalars import TYPES, UINT, is_opaque, make
 from irval.debug.storage import Datum, Fixed, ReadOnly, Storage
 from irval.debug.threads import SavedRegisters
 from irval.interp.launch import Buffer, Image, Launch
@@ -64,7 +64,7 @@ class Names:
         if name.startswith("$"):
             return self._convenience(name)
         found = self.frames.find(self.activation, name) if self.activation else None
-        if found and (found.type.size or name not in self.buffers):
+        if found and not (is_opaque(found.type) and name in self.buffers):
             return found
         if buffer := self.buffers.get(name):
             address = self.memory.job.buffers[buffer.name].address

@@ -17,6 +17,7 @@ from irval.debug.intel_locations import mend
 from irval.debug.memory import InMemory, Memory
 from irval.debug.program import Program
 from irval.debug.results import DebugError, Frame
+from irval.debug.scalars import is_opaque
 from irval.debug.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, Pieces, ReadOnly, Storage, Unavailable
 from irval.debug.threads import SavedRegisters
 
@@ -153,7 +154,7 @@ class Frames:
         original, variable = variable, self._mended.get(id(variable), variable)
         try:
             if original.locations and not variable.locations and not self._program.is_optimized:
-                raise Unavailable(_LOST_PLACE if variable.type.size else "an opaque handle")
+                raise Unavailable("an opaque handle" if is_opaque(variable.type) else _LOST_PLACE)
             storage = self._storage(activation, variable, scope)
         except Unavailable as error:
             storage = Missing(error.problem)

@@ -1,8 +1,10 @@
 """What is known about a kernel without running it: its instructions, functions, scopes and lines."""
 
 import os
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from functools import cached_property
+from itertools import groupby, zip_longest
 
 from irval.backend_gen.binary import Binary, Kernel, Symbol
 from irval.backend_gen.binary.dwarf import LineRow, Scope, covers, find_source, read_dwarf, row_at, source_lines
@@ -43,9 +45,36 @@ class Program:
     def statements(self) -> dict[int, LineRow]:
         """Where stepping stops. Intel's row for a function's first line is its prologue, in which nothing is set."""
         prologues = set() if self.is_nir else {function.ranges[0][0] for function in self.functions}
-        size = len(self.kernel.code)
-        rows = (row for row in self.rows if row.is_stmt and row.line > 0 and row.address < size)
+        marked = [row for row in self.rows if row.is_stmt] if self.is_nir or self.is_optimized else self._line_starts()
+        rows = (row for row in marked if row.line > 0 and row.address < len(self.kernel.code))
         return {row.address: row for row in rows if row.address not in prologues}
+
+    def _line_starts(self) -> list[LineRow]:
+        """Intel marks the first row of each line, which may be one of several jumps to the statement, or hoisted code.
+
+        Unoptimised statements load or store, so such a mark moves on to the part of its line that does.
+        """
+        code = self.decoded(0, len(self.kernel.code))
+        offsets = [each.offset for each in code]
+        runs = [next(rows) for _, rows in groupby(self.rows, key=lambda row: (row.file, row.line))]
+        marks: dict[tuple[str, int], list[LineRow]] = defaultdict(list)
+        for row in self.rows:
+            if row.is_stmt:
+                marks[row.file, row.line].append(row)
+        misplaced: set[tuple[str, int]] = set()
+        for run, after in zip_longest(runs, runs[1:]):
+            end = bisect_left(offsets, after.address) if after else len(code)
+            ops = [each.instruction.op for each in code[bisect_left(offsets, run.address) : end]]
+            line, is_work = (run.file, run.line), any(op.is_send for op in ops)
+            if marks[line] == [run] and not is_work:
+                if any(op.is_branch for op in ops) or (after and after.line < run.line):
+                    misplaced.add(line)
+            elif (
+                is_work and line in misplaced and self.symbol_at(run.address) is self.symbol_at(marks[line][0].address)
+            ):
+                marks[line] = [run]
+                misplaced.remove(line)
+        return sorted((row for rows in marks.values() for row in rows), key=lambda row: row.address)
 
     @cached_property
     def callables(self) -> list[Scope]:
@@ -81,7 +110,7 @@ class Program:
 
     def name_of(self, file: str) -> str:
         """A file's name as it was given to the compiler."""
-        return file.removeprefix(os.path.join(self.info.directory, "")) if self.info else file
+        return file.removeprefix(os.path.join(self.info.directory if self.info else "", "")).removeprefix("./")
 
     def path_of(self, file: str) -> str | None:
         if file not in self._paths:
@@ -101,9 +130,10 @@ class Program:
             return f"{self.binary.path} has no debug information. Debug the NIR file itself, or compile it with -g."
         if "-g" in self.binary.build_options.split():
             return (
-                f"{self.binary.path} has no debug information although it was built with -g: ocloc writes none for a "
-                "file with several kernels or with a __constant table. Give the kernel a file of its own, and pass "
-                "the table as an argument."
+                f"{self.binary.path} has no debug information although it was built with -g. ocloc writes none for a "
+                "file with constant data (a __constant table, or an array or structure with a constant initialiser) "
+                "or with several kernels. Pass the table as an argument, assign the elements one by "
+                "one, or debug the .cl file itself, from which only the launched kernel is built."
             )
         return (
             f"{self.binary.path} has no debug information. Debug the .cl file itself, or build it with "

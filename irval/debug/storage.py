@@ -18,7 +18,7 @@ _MAX_SNAPSHOT_BYTES = 1 << 12
 
 class Unavailable(DebugError):
     def __init__(self, problem: str) -> None:
-        super().__init__(f"The value is unavailable: {problem}.")
+        super().__init__(f"A value that is needed is unavailable: {problem}.")
         self.problem = problem
 
 
