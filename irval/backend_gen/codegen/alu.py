@@ -12,25 +12,27 @@ from typing import Any
 from irval.backend_gen.codegen.builder import Builder
 from irval.backend_gen.codegen.recipes import ANY_SIZE, NARROW
 from irval.backend_gen.codegen.recipes_64 import WIDE
-from irval.backend_gen.codegen.scalar import COMPARISONS, MASK, Number, UnsupportedError, Value
+from irval.backend_gen.codegen.scalar import COMPARISONS, MASK, Number, UnsupportedError, Value, names
 from irval.backend_gen.codegen.simplify import float_bits
 from irval.ir.signatures import ALU
 
 # What the scalar form has under NIR's own names.
 _BITWISE = frozenset({"iand", "ior", "ixor", "inot"})
 _WRAPPING = _BITWISE | {"iadd", "imul", "ineg"}
-_ON_DOUBLES = frozenset("fadd fmul ffma fneg fabs fsat fmin fmax feq fneu flt fge".split())
+_ON_DOUBLES = names("fadd fmul ffma fneg fabs fsat fmin fmax feq fneu flt fge")
 _ON_WORDS = (
     _WRAPPING
     | _ON_DOUBLES
     | COMPARISONS
-    | frozenset(
+    | names(
         "iabs imin imax umin umax ishl ishr ushr imul_high umul_high idiv udiv irem umod iadd_sat uadd_sat "
         "bit_count bitfield_reverse find_lsb uclz ffloor fceil ftrunc fround_even ffract "
-        "fdiv frcp frsq fsqrt fexp2 flog2 fsin fcos fpow".split()
+        "fdiv frcp frsq fsqrt fexp2 flog2 fsin fcos fpow"
     )
 )
 
+# Mesa computes these on halves as singles, and rounds only the result.
+_IN_SINGLES = re.compile(r"f(dot|dph|sum|lrp|mod|rem|isnormal|sin_|cos_)|ldexp")
 _CONVERSION = re.compile(r"([biuf])2([biuf])(\d+)")
 _SIZED_BOOLEAN = re.compile(r"(b)(8|16|32)(a(?:ll|ny)_\w+)|(\w+?)(8|16|32)()")
 _FLOAT_FORMATS = {16: (10, 15), 32: (23, 127), 64: (52, 1023)}
@@ -99,15 +101,15 @@ class Arithmetic:
             bits = 1 if op in COMPARISONS else 64
             return Number(self._double(op, *[arg.value for arg in args], bits=max(bits, 32)), bits)
         recipe = (WIDE if size == 64 else NARROW if size < 32 else {}).get(op)
-        if recipe is None and size < 32 and op in _ON_WORDS:
+        if recipe is None and size < 32 and (op in _ON_WORDS or _IN_SINGLES.match(op)):
             return self._narrow(op, args, size)
         if recipe := recipe or ANY_SIZE.get(op):
             return self._follow(recipe, args, size)
         if conversion := _CONVERSION.fullmatch(op):
             return self._convert(args[0], conversion[1], conversion[2], int(conversion[3]))
         if op in ALU and ALU[op][0].out.base == "bool" and (sized := _SIZED_BOOLEAN.fullmatch(op)):
-            stem, bits, rest = (part for part in sized.groups() if part is not None)
-            return self(f"b2b{bits}", self.apply(stem + rest, args))
+            stem, suffix, rest = (part for part in sized.groups() if part is not None)
+            return self(f"b2b{suffix}", self.apply(stem + rest, args))
         raise UnsupportedError(f"`{op}` on {size}-bit values has no Gen code")
 
     def _follow(self, recipe: str, args: Sequence[Operand], size: int) -> Any:
@@ -154,12 +156,18 @@ class Arithmetic:
             raise UnsupportedError("this needs doubles, which only bdw and skl have")
         return self.b.op(op, *args, bits=bits)
 
-    def _narrow(self, op: str, args: list[Number], size: int) -> Number:
+    def _narrow(self, op: str, args: list[Any], size: int) -> Number:
         if size == 1 and op in _BITWISE | {"ieq", "ine"}:
             return Number(self.b.op(op, *[arg.value for arg in args]), 1)
         signature = ALU[op][0]
         kinds = ["u" if op in _WRAPPING else operand.base[0] for operand in signature.inputs]
-        result = self(op, *[self._convert(arg, kind, kind, 32) for arg, kind in zip(args, kinds, strict=True)])
+        wide = [
+            self._convert(arg, kind, kind, 32)
+            if isinstance(arg, Number)
+            else [self._convert(component, kind, kind, 32) for component in arg]
+            for arg, kind in zip(args, kinds, strict=True)
+        ]
+        result = self(op, *wide)
         kind = signature.out.base[0]
         return result if signature.out.bit_size else self._convert(result, kind, kind, size)
 

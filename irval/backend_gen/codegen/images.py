@@ -85,7 +85,8 @@ def _size(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
     _require_2d(instr)
     dest = result_of(instr)
     sizes = [memory.pushed_size(c, kind, sources[0][0]) for kind in ("image_width", "image_height")]
-    return [c.alu(f"u2u{dest.bit_size}", size) for size in [*sizes, 1, 1][: dest.num_components]]
+    sizes += [c.alu.constant(1)] * 2
+    return [c.alu(f"u2u{dest.bit_size}", size) for size in sizes[: dest.num_components]]
 
 
 # A deref of an image has the image's binding as its value, so both spellings lower alike.

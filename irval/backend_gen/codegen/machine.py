@@ -141,7 +141,7 @@ def listing(code: Iterable[Inst]) -> str:
 
     def name(reg: VReg) -> str:
         if reg.address is not None:
-            return "r{}.{}".format(reg.address // GRF_BYTES, reg.address % GRF_BYTES // 4).removesuffix(".0")
+            return f"r{reg.address // GRF_BYTES}.{reg.address % GRF_BYTES // 4}".removesuffix(".0")
         return f"{'s' if reg.scalar else 'v'}{numbers.setdefault(reg, len(numbers))}"
 
     def operand(it: Source) -> str:

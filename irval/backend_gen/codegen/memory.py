@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from attrs import evolve
 
@@ -98,12 +98,11 @@ def _split(c: Context, address: Value, depth: int = 0) -> tuple[Value, int]:
     return address, 0
 
 
-def _access(c: Context, op: str, place: Place, offset: int, data: Sequence[Value] = (), **how: int) -> list[Value]:
+def _access(c: Context, op: str, place: Place, offset: int, data: Sequence[Value] = (), **how: Any) -> list[Value]:
     base, constant = _split(c, place.address)
     if place.space == "private" and c.private_base:
         base = c.b.op("iadd", base, c.private_base)
-    access = Access(Surface(place.space), signed(constant + offset & MASK), how.get("dwords", 1), how.get("bytes", 0))
-    access.atomic = AtomicOp(how["atomic"]) if "atomic" in how else None
+    access = Access(Surface(place.space), signed(constant + offset & MASK), **how)
     access.volatile = bool(place.flags & {"volatile", "coherent"})
     access.reorderable = place.space == "ubo" or "reorderable" in place.flags
     return send(c, op, [base, *data], access, place.binding)
@@ -128,12 +127,12 @@ def load(c: Context, place: Place, bits: int, count: int) -> list[Number]:
             starts = [place.address.attr % 4 + n * size for n in range(count)]
             words = [b.op("ushr", pushed[start // 4], start % 4 * 8) for start in starts]
         else:
-            words = [_access(c, "load", place, n * size, bytes=size)[0] for n in range(count)]
+            words = [_access(c, "load", place, n * size, scattered=size)[0] for n in range(count)]
         return [Number(b.op("iand", word, (1 << bits) - 1), bits) for word in words]
     total, words = size * count // 4, _pushed(c, place, size * count) or []
     while len(words) < total:
-        how = {"dwords": min(total - len(words), MAX_DWORDS)} if place.alignment >= 4 else {"bytes": 4}
-        words += _access(c, "load", place, 4 * len(words), **how)
+        dwords, scattered = (min(total - len(words), MAX_DWORDS), 0) if place.alignment >= 4 else (1, 4)
+        words += _access(c, "load", place, 4 * len(words), dwords=dwords, scattered=scattered)
     if bits == 1:
         return [Number(b.op("ine", word, 0), 1) for word in words]
     return [c.alu.from_words(words[n : n + size // 4], bits) for n in range(0, total, size // 4)]
@@ -146,7 +145,7 @@ def store(c: Context, place: Place, data: Vector, mask: int = -1) -> None:
         for n, word in enumerate(c.alu.words(data[channel])):
             offset = channel * size + 4 * n
             if size < 4 or place.alignment < 4:
-                _access(c, "store", place, offset, [word], bytes=min(size, 4))
+                _access(c, "store", place, offset, [word], scattered=min(size, 4))
             elif runs and len(runs[-1][1]) < MAX_DWORDS and runs[-1][0] + 4 * len(runs[-1][1]) == offset:
                 runs[-1][1].append(word)
             else:

@@ -126,7 +126,7 @@ class Operands:
         )
         return inst
 
-    def predicate(self, value: Value, scalar: bool = False) -> dict[str, int]:
+    def predicate(self, value: Value, scalar: bool = False) -> dict[str, Any]:
         """The options of an instruction that is to run where a boolean is true."""
         sense = 1
         if value.op == "inot" and not value.escapes:

@@ -20,7 +20,7 @@ def remove_unread(code: list[Inst]) -> list[Inst]:
     for inst in reversed(code):
         dst = inst.dst
         if isinstance(dst, View) and not reads[dst.reg] and inst.flag_is_read:
-            inst.dst = null(dst.type)
+            inst.dst = dst if inst.op is Op.MAD else null(dst.type)
         elif (isinstance(dst, View) and not reads[dst.reg]) or (_is_null(dst) and not inst.flag_is_read):
             reads.subtract(reg for reg in inst.reads() if reg not in inst.writes())
             continue

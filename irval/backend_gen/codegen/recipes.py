@@ -128,7 +128,9 @@ _FLOATS = {
     "fmulz": "0.0 if feq(a, 0.0) | feq(b, 0.0) else fmul(a, b)",
     "fmadz": "fadd(fmulz(a, b), c)",
     "ffmaz": "fadd(c, 0.0) if feq(a, 0.0) | feq(b, 0.0) else ffma(a, b, c)",
-    "fmul_rtz": "p = fmul(a, b); e = ffma(a, b, fneg(p)); p - 1 if fneo(e, 0.0) & ilt(e ^ p, 0) & fneu(p, 0.0) else p",
+    # The rounding error of a tiny product is found at a larger scale, where it cannot underflow.
+    "fmul_rtz": "p = fmul(a, b); k = 2.0**100 if flt(fabs(p), 2.0**-100) else 1.0; x = fabs(a); y = fabs(b);"
+    "p - 1 if flt(ffma(fmul(fmin(x, y), k), fmax(x, y), fneg(fmul(fabs(p), k))), 0.0) else p",
     "flrp": "fadd(fmul(a, fsub(1.0, c)), fmul(b, c))",
     "fmod": "fsub(a, fmul(b, fN(ffloor(f2f32(fdiv(a, b))))))",
     "frem": "fsub(a, fmul(b, fN(ftrunc(f2f32(fdiv(a, b))))))",
@@ -160,7 +162,7 @@ _CONDITIONS = {
     "funord": "fneu(a, a) | fneu(b, b)",
     "fisfinite": "flt(fabs(a), 1e999)",
     "fisnormal": "fisfinite(a) & ~is_tiny(a)",
-    **{f"s{name}": f"fN(b2f32({op}(a, b)))" for name, op in dict(lt="flt", ge="fge", eq="feq", ne="fneu").items()},
+    **{f"s{name[:2]}": f"fN(b2f32(f{name}(a, b)))" for name in ("lt", "ge", "eq", "neu")},
     **{f"ball_{op}ual{n}": _across("iand", op, n) for op in ("feq", "ieq") for n in _WIDTHS},
     **{f"bany_{op[0]}nequal{n}": _across("ior", op, n) for op in ("fneu", "ine") for n in _WIDTHS},
     **{f"fall_equal{n}": f"b2f32(ball_fequal{n}(a, b))" for n in _WIDTHS},
@@ -237,7 +239,17 @@ for _count, _bits, _most in ((2, 16, 0xFFFF), (4, 8, 0xFF)):
         ),
     }
 
-ANY_SIZE = _INTEGERS | _FLOATS | _CONDITIONS | _CONVERSIONS | _PACKING
+_BEFORE_MESA_21 = {
+    **dict.fromkeys(("fmov", "imov"), "a"),
+    "fne": "fneu(a, b)",
+    "fnot": "seq(a, 0.0)",
+    **{f"f{op}": f"b2f32(i{op}(fneu(a, 0.0), fneu(b, 0.0)))" for op in ("and", "or", "xor")},
+    **{f"{kind}{op}3": f"{kind}{op}({kind}{op}(a, b), c)" for kind in "fiu" for op in ("min", "max")},
+    **{f"{kind}med3": f"{kind}max({kind}min({kind}max(a, b), c), {kind}min(a, b))" for kind in "fiu"},
+    **{f"fdot_replicated{n}": f"fdot{n}(a, b)" for n in (2, 3, 4)},
+}
+
+ANY_SIZE = _INTEGERS | _FLOATS | _CONDITIONS | _CONVERSIONS | _PACKING | _BEFORE_MESA_21
 
 NARROW = {
     "ishl": "uN(u2u32(a) << (b & N - 1))",
@@ -248,6 +260,5 @@ NARROW = {
     "bitfield_reverse": "uN(bitfield_reverse(u2u32(a)) >> 32 - N)",
     "iadd_sat": ANY_SIZE["iadd_sat"],
     "uadd_sat": ANY_SIZE["uadd_sat"],
-    "ldexp": "f2f16(ldexp(f2f32(a), b))",
 }
 """For 16 bits and fewer, where extending the operands and cutting the result of the 32-bit opcode would not do."""

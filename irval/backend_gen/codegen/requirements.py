@@ -37,17 +37,22 @@ def requirements_of(shader: Shader, simd: int | None) -> Requirements:
     if entry is None:
         raise UnsupportedError("the shader has no `impl` to compile")
     problem, invocations = "", prod(size or ())
+    # The width is the subgroup size. A shader that can see it gets the same one however it is built.
+    sees_width = _uses_subgroups(shader)
+    subgroup_size = _subgroup_size(shader) if sees_width else None
+    simd = simd or (subgroup_size if subgroup_size == 8 else None)
     if shader.stage not in (None, "compute", "kernel"):
         problem = f"only compute shaders can be compiled, and this is a {shader.stage} shader"
     elif not size or not invocations or "variable" in shader.info["workgroup_size"]:
         problem = "the header must give a fixed size, such as `workgroup_size: 64, 1, 1`"
     elif invocations > MAX_THREADS * (simd or 16):
         problem = f"a work group has at most {MAX_THREADS * (simd or 16)} invocations at SIMD{simd or 16}"
-    if simd or invocations <= 8:
+    elif subgroup_size not in (None, 8, 16) or (simd and subgroup_size not in (None, simd)):
+        problem = f"the header requires subgroups of {subgroup_size}, and a thread has {simd or '8 or 16'} lanes"
+    if simd or (invocations <= 8 and not sees_width):
         widths: tuple[int, ...] = (simd or 8,)
     else:
-        # The width is the subgroup size. A shader that can see it gets the same one however it is built.
-        widths = (16,) if invocations > MAX_THREADS * 8 or _uses_subgroups(shader) else (16, 8)
+        widths = (16,) if invocations > MAX_THREADS * 8 or sees_width else (16, 8)
     counts = {kind: _number(shader, f"num_{kind}s") or _DEFAULT_BINDINGS for kind in ("ssbo", "ubo", "image")}
     counts = {kind: min(count, _MAX_BINDINGS) for kind, count in counts.items()}
     shared, scratch = _number(shader, "shared_size"), _number(shader, "scratch")
@@ -57,6 +62,13 @@ def requirements_of(shader: Shader, simd: int | None) -> Requirements:
 def _number(shader: Shader, key: str) -> int:
     text = shader.info.get(key, "")
     return int(text) if text.isdecimal() and len(text) < 20 else 0
+
+
+def _subgroup_size(shader: Shader) -> int | None:
+    """What the header requires. Below 8, old Mesa's numbers name policies rather than sizes."""
+    least, most = _number(shader, "min_subgroup_size"), _number(shader, "max_subgroup_size")
+    sizes = _number(shader, "subgroup_size"), least * (least == most), _number(shader, "api_subgroup_size")
+    return next((size for size in sizes if size >= 8), None)
 
 
 def _uses_subgroups(shader: Shader) -> bool:

@@ -22,6 +22,11 @@ SIGN = 0x80000000
 
 Space = Literal["ssbo", "ubo", "image", "shared", "private"]
 
+
+def names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 CONTROL = frozenset({"if", "else", "endif", "loop", "break", "continue", "endloop"})
 WRITES = frozenset({"store", "atomic", "image_store", "image_atomic"})
 EFFECTS = CONTROL | WRITES | {"fence", "barrier", "statement", "label"}
@@ -104,12 +109,12 @@ def signed(bits: int) -> int:
 
 def listing(program: Iterable[Value], show_uniformity: bool = False) -> str:
     """The program as text."""
-    names: dict[Value | Cell, str] = {}
+    given: dict[Value | Cell, str] = {}
 
     def name(item: Value | Cell) -> str:
         if isinstance(item, Value) and item.op in LEAVES:
             return hex(item.attr) if item.op == "const" else f"{item.op}({item.attr})"
-        return names.setdefault(item, f"{'%' if isinstance(item, Value) else '$'}{len(names)}")
+        return given.setdefault(item, f"{'%' if isinstance(item, Value) else '$'}{len(given)}")
 
     lines, depth = [], 0
     for value in program:

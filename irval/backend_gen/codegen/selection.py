@@ -8,7 +8,7 @@ from typing import NamedTuple
 from irval.backend_gen.codegen import messages
 from irval.backend_gen.codegen.machine import Inst, Pseudo, View
 from irval.backend_gen.codegen.operands import EXTRACTS, FLOAT_MODIFIERS, INTEGER_MODIFIERS, Operands
-from irval.backend_gen.codegen.scalar import COMPARISONS, MASK, Value
+from irval.backend_gen.codegen.scalar import COMPARISONS, MASK, Value, names
 from irval.backend_gen.codegen.simplify import COMMUTATIVE
 from irval.backend_gen.isa import Cond, File, Imm, MathFn, Op, Type, arf, null
 
@@ -72,7 +72,7 @@ _SIMPLE = {
     "fdiv": _float(Op.MATH, MathFn.FDIV),
 }
 _TAKE_NARROW_SOURCE = frozenset({"iadd", "iand", "ior", "ixor", "ishl", "ushr"})
-_SATURATING = frozenset("fadd fmul ffma frcp frsq fsqrt fexp2 flog2 fsin fcos fpow fdiv i2f u2f".split())
+_SATURATING = names("fadd fmul ffma frcp frsq fsqrt fexp2 flog2 fsin fcos fpow fdiv i2f u2f")
 # The kind of the source and the type of the result. One from a double fills only the low half of 64 bits.
 _CONVERSIONS = {
     **{f"{kind}2f": (kind, Type.F) for kind in "iu"},
@@ -80,8 +80,8 @@ _CONVERSIONS = {
     **{f"{source}2{kind}": ("f", type) for source in "fd" for kind, type in (("i", Type.D), ("u", Type.UD))},
     "d2f": ("f", Type.F),
 }
-_FLOW = {"else": Op.ELSE, "endif": Op.ENDIF, "loop": Pseudo.DO, "break": Op.BREAK, "continue": Op.CONT}
-_FLOW |= {"if": Op.IF, "endloop": Op.WHILE}
+_FLOW: dict[str, Op | Pseudo] = {"if": Op.IF, "else": Op.ELSE, "endif": Op.ENDIF}
+_FLOW |= {"loop": Pseudo.DO, "break": Op.BREAK, "continue": Op.CONT, "endloop": Op.WHILE}
 
 
 def select(program: list[Value], s: Operands) -> list[Inst]:

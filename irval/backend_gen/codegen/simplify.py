@@ -10,13 +10,13 @@ import struct
 from collections.abc import Callable
 from typing import Protocol
 
-from irval.backend_gen.codegen.scalar import MASK, SIGN, Value, signed
+from irval.backend_gen.codegen.scalar import MASK, SIGN, Value, names, signed
 
 ONE = 0x3F800000
 
-COMMUTATIVE = frozenset(
+COMMUTATIVE = names(
     "iadd imul iand ior ixor imin imax umin umax imul_high umul_high ieq ine feq fneu "
-    "fadd fmul ffma fmin fmax iadd_sat uadd_sat irhadd urhadd".split()
+    "fadd fmul ffma fmin fmax iadd_sat uadd_sat irhadd urhadd"
 )
 _INVERSE = {"ieq": "ine", "ine": "ieq", "ilt": "ige", "ige": "ilt", "ult": "uge", "uge": "ult"}
 _INVERSE |= {"feq": "fneu", "fneu": "feq"}

@@ -185,7 +185,7 @@ LOWERINGS: dict[str, Lowering] = {
     "quad_vote_all": _vote(every=True, quad=True),
     "vote_ieq": _vote_equal("ine"),
     "vote_feq": _vote_equal("fneu"),
-    "read_first_invocation": lambda c, _, sources: _read_first(c, sources[0]),
+    **dict.fromkeys(("read_first_invocation", "as_uniform"), lambda c, _, sources: _read_first(c, sources[0])),
     **dict.fromkeys(("read_invocation", "shuffle"), _shuffle(lambda c, _, lane, index: index)),
     "shuffle_xor": _shuffle(lambda c, _, lane, mask: c.b.op("ixor", lane, mask)),
     "shuffle_up": _shuffle(lambda c, _, lane, step: c.b.op("iadd", lane, c.b.op("ineg", step))),

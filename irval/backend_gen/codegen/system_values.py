@@ -46,13 +46,13 @@ def _vector(component: Component) -> Lowering:
 _COMPONENTS: dict[str, Component] = {
     "local_invocation_id": Context.local_id,
     "local_invocation_index": lambda c, _: c.local_index(),
-    **dict.fromkeys(("workgroup_id", "workgroup_id_zero_base"), _group_id),
+    **dict.fromkeys(("workgroup_id", "workgroup_id_zero_base", "work_group_id"), _group_id),
     "workgroup_index": _linear(_group_id, _group_count),
-    "workgroup_size": lambda c, axis: c.b.const(c.group_size[axis]),
-    "num_workgroups": _group_count,
+    **dict.fromkeys(("workgroup_size", "local_group_size"), lambda c, axis: c.b.const(c.group_size[axis])),
+    **dict.fromkeys(("num_workgroups", "num_work_groups"), _group_count),
     **dict.fromkeys(("global_invocation_id", "global_invocation_id_zero_base"), _global_id),
     "global_invocation_index": _linear(_global_id, _global_size),
-    "global_size": _global_size,
+    **dict.fromkeys(("global_size", "global_group_size"), _global_size),
     **dict.fromkeys(("base_workgroup_id", "base_global_invocation_id"), lambda c, _: c.b.const(0)),
     "work_dim": lambda c, _: c.b.const(3),
 }

@@ -11,10 +11,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from irval.backend_gen.codegen.scalar import LEAVES, Cell, Value
+from irval.backend_gen.codegen.scalar import LEAVES, Cell, Value, names
 
 # These differ by lane, or their instruction has no one-lane form here.
-_VARYING = frozenset("local_id private_base atomic image_load image_atomic shuffle ffma".split())
+_VARYING = names("local_id private_base atomic image_load image_atomic shuffle ffma")
 _FROM_WHOLE_THREAD = frozenset({"ballot", "broadcast"})
 
 Node = Value | Cell
