@@ -71,8 +71,9 @@ class Memory:
 
     def find(self, address: int) -> BufferObject | None:
         """The buffer object that holds `address`, or that is empty and starts there."""
-        found = self.nearest(address)
-        return found if found and 0 <= address - found.address < max(found.size, 1) else None
+        after = bisect_right(self._starts, address)
+        found = self._objects[after - 1] if after else None
+        return found if found and address - found.address < (found.size or 1) else None
 
     def nearest(self, address: int) -> BufferObject | None:
         """The buffer object that a stray address was probably meant for."""

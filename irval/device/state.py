@@ -7,7 +7,7 @@ from irval.device.events import Listener
 from irval.device.memory import BufferObject, Memory
 from irval.device.surfaces import Surface, read_surface
 
-DEFAULT_MAX_STEPS = 2_000_000
+DEFAULT_MAX_STEPS = 1_000_000
 
 
 @frozen

@@ -114,7 +114,7 @@ class Setup:
         return self.memory.allocate(name, self.max_threads * size, per_thread=size) if size else None
 
     def _link(self) -> bytes:
-        """Load the binary's constant and global data, and give the kernel's code and that of the functions it shares."""
+        """Load the binary's constant and global data, and give the code of the kernel and of shared functions."""
         loaded = [(part, self.memory.allocate(f"section {part.name}", len(part.data))) for part in self.binary.data]
         addresses = {section.name: buffer.address for section, buffer in loaded}
         texts, end = (self.kernel.text, *self.binary.library), self.kernel_start

@@ -8,7 +8,7 @@ import numpy as np
 
 from irval.backend_gen.isa import Msg, Target
 from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
-from irval.device.faults import FaultKind, illegal, unsupported
+from irval.device.faults import FaultKind, Trap, illegal, unsupported
 from irval.device.memory import Array
 from irval.device.shared.addressing import Operation, announce
 from irval.device.shared.atomics import atomic_update
@@ -32,27 +32,22 @@ class _Image:
         self.cells = surface.buffer.elements[self.dtype.itemsize].view(self.dtype)
         self.operation = Operation(verb, self.channels * self.dtype.itemsize, 1, send.inst.channel_offset)
 
-    def outside(self, x: Array, y: Array) -> Array:
-        return (x >= self.surface.width) | (y >= self.surface.height)
-
-    def places(self, x: Array, y: Array, on: Array) -> Array:
-        places: Array = (y.astype(np.intp) * self.surface.pitch + x.astype(np.intp) * self.operation.size) * on
-        return places + self.surface.start
-
-    def checked(self, cohort: Cohort, lanes: Lanes, coordinates: Sequence[Rows]) -> Array:
-        x, y = _values(cohort, lanes, coordinates, 2)
-        stray = self.outside(x, y) & lanes.on
+    def checked(self, cohort: Cohort, lanes: Lanes, x: Array, y: Array) -> Array:
+        """Each texel's offset into the buffer object."""
+        surface = self.surface
+        stray = ((x >= surface.width) | (y >= surface.height)) & lanes.on
         if stray.any():
-            surface, (row, column) = self.surface, first_culprit(stray)
+            row, column = first_culprit(stray)
             u, v = (int(value[row, column].view(np.int32)) for value in (x, y))
             size = f"{surface.width} by {surface.height}"
             problem = f"{self.operation.verb} of texel ({u}, {v}) of {surface.buffer.name}, which is {size}"
             address = surface.buffer.address + surface.start + v * surface.pitch + u * self.operation.size
             channel = (self.operation.first_channel or 0) + row
             raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, channel, address % (1 << 64))
-        return self.places(x, y, lanes.on)
+        places: Array = (y.astype(np.intp) * surface.pitch + x.astype(np.intp) * self.operation.size) * lanes.on
+        return places + surface.start
 
-    def load(self, places: Array, component: int, inside: Array | None = None) -> Array:
+    def load(self, places: Array, component: int) -> Array:
         if component >= self.channels:
             one = 1 if self.kind in ("uint", "sint") else _ONE
             return np.full(places.shape, one if component == 3 else 0, np.uint32)
@@ -60,7 +55,7 @@ class _Image:
         if self.kind in ("unorm", "snorm"):
             stored = np.maximum(stored / np.iinfo(self.dtype).max, -1)
         bits: Array = stored.astype(np.float32 if stored.dtype.kind == "f" else np.uint32).view(np.uint32)
-        return bits if inside is None else bits * inside
+        return bits
 
     def store(self, places: Array, component: int, bits: Array) -> None:
         if component >= self.channels:
@@ -96,7 +91,7 @@ def typed_read(send: Send) -> Plan:
     results = [(c, send.result(n * send.width)) for n, c in enumerate(_components(send.message.channels)) if send.reply]
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        places = image.checked(cohort, lanes, coordinates)
+        places = image.checked(cohort, lanes, *_values(cohort, lanes, coordinates, 2))
         for component, rows in results:
             deliver(cohort, rows, image.load(places, component), lanes.on)
         announce(cohort, image.surface.buffer, places, lanes.on, image.operation)
@@ -110,7 +105,7 @@ def typed_write(send: Send) -> Plan:
     sources = [(component, send.field(data + n * send.width)) for n, component in enumerate(components)]
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        places = image.checked(cohort, lanes, coordinates)
+        places = image.checked(cohort, lanes, *_values(cohort, lanes, coordinates, 2))
         for component, rows in sources:
             image.store(places[lanes.on], component, cohort[rows][lanes.on])
         announce(cohort, image.surface.buffer, places, lanes.on, image.operation)
@@ -126,7 +121,8 @@ def typed_atomic(send: Send) -> Plan:
     update = atomic_update(send, data, image.operation)
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        update(cohort, image.surface.buffer, image.checked(cohort, lanes, coordinates), lanes.on)
+        places = image.checked(cohort, lanes, *_values(cohort, lanes, coordinates, 2))
+        update(cohort, image.surface.buffer, places, lanes.on)
 
     return send.channels(pixel_mask=True), handle
 
@@ -149,7 +145,6 @@ def _sampler_results(send: Send, controls: int) -> list[tuple[int, Rows]]:
 
 
 def sampler_load(send: Send) -> Plan:
-    """Outside the image `ld` is defined to give the border, zero, which is how clamping to it is compiled."""
     image, (parameters, _) = _Image(send, "read"), _parameters(send)
     has_level = send.message.kind is Msg.SAMPLER_LD
     level_first = has_level and send.pipeline.target is not Target.SKL
@@ -158,12 +153,13 @@ def sampler_load(send: Send) -> Plan:
         controls = _sampler_controls(send, cohort)
         x, second, third = _values(cohort, lanes, parameters, 3)
         y, level = (third, second) if level_first else (second, third)
+        if has_level and (level * lanes.on).any():
+            raise Trap(FaultKind.OUT_OF_BOUNDS, f"read of a mipmap level that {image.surface.buffer.name} lacks")
         x, y = (value + (((controls >> at & 15) ^ 8) - 8) % (1 << 32) for value, at in ((x, 8), (y, 4)))
-        inside = lanes.on & ~image.outside(x, y) & (level == 0 if has_level else True)
-        places = image.places(x, y, inside)
+        places = image.checked(cohort, lanes, x, y)
         for component, rows in _sampler_results(send, controls):
-            deliver(cohort, rows, image.load(places, component, inside), lanes.on)
-        announce(cohort, image.surface.buffer, places, inside, image.operation)
+            deliver(cohort, rows, image.load(places, component), lanes.on)
+        announce(cohort, image.surface.buffer, places, lanes.on, image.operation)
 
     return send.channels(), handle
 

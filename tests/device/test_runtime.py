@@ -1,0 +1,131 @@
+"""Loading kernels, binding launches, and Intel's binaries from end to end."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from irval.cli import main
+from irval.device import Job, KernelFault, Local, launch_hooks, load_kernel, load_launch, make_launch, run
+from irval.errors import InputError
+from tests.device.cases import CASES
+
+VALUES, SUMS = np.ones(256, np.float32), np.zeros(2, np.float32)
+ARGUMENTS = [VALUES, SUMS, Local(512), np.uint32(200)]
+
+
+def reduction(build="skl"):
+    return load_kernel(CASES / f"reduce/{build}.zebin")
+
+
+def launch_with(args=ARGUMENTS, **keys):
+    return make_launch(**{"groups": (2, 1, 1), "local": (128, 1, 1), "args": args} | keys)
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("*/*.zebin")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_intels_binaries_give_pocls_results(path):
+    outputs = run(load_kernel(path), load_launch(path.with_name("launch.json")))
+    for name, expected in np.load(path.with_name("expected.npz")).items():
+        np.testing.assert_array_equal(outputs[name], expected, strict=True)
+
+
+def test_the_arrays_of_a_launch_are_not_changed():
+    assert run(reduction(), launch_with())["args1"].tolist() == [128, 72]
+    assert not SUMS.any()
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"args": ARGUMENTS[:3]}, "has 3 items, but reduce takes 4: values, sums, part, n"),
+        ({"args": [*ARGUMENTS[:3], np.float32(1)]}, r"args\[3\]: is float32, .* for `uint n`"),
+        ({"args": [*ARGUMENTS[:3], np.uint64(1)]}, r"args\[3\]: is uint64"),
+        ({"args": [VALUES, SUMS, SUMS, np.uint32(1)]}, "is a buffer, but must be local memory"),
+        ({"kernel": "other"}, "kernel: is `other`"),
+    ],
+)
+def test_a_launch_that_does_not_fit(keys, words):
+    with pytest.raises(InputError, match=words):
+        Job(reduction(), launch_with(**keys))
+
+
+def test_a_group_cannot_have_more_threads_than_the_walker_counts():
+    with pytest.raises(InputError, match="at most 512 work items"):
+        Job(reduction("skl-g"), launch_with(local=(1024, 1, 1)))
+
+
+def test_a_fault_has_its_source_line():
+    with pytest.raises(KernelFault) as caught:
+        run(reduction("skl-g"), launch_with([VALUES[:150], *ARGUMENTS[1:]]))
+    assert caught.value.work_item == (150, 0, 0)
+    assert str(caught.value).endswith("kernel.cl:8: float mine = inside ? values[gid] : 0.0f;")
+
+
+def test_slots_and_work_items_map_both_ways():
+    job = Job(reduction(), launch_with(groups=(2, 3, 2), local=(5, 3, 3)))
+    next(job.events())
+    assert job.work_item(*job.locate((7, 8, 4))) == (7, 8, 4)
+    assert job.locate((10, 0, 0)) is None
+    assert job.work_item(job.threads_per_group - 1, job.simd - 1) is None
+
+
+def test_a_hook_can_take_over_a_launch():
+    launch_hooks.extend([lambda kernel, *_: {"name": kernel.name}, lambda *_: None])
+    try:
+        assert run(reduction(), launch_with()) == {"name": "reduce"}
+    finally:
+        del launch_hooks[-2:]
+
+
+def irval_run(kernel, launch, *options):
+    return CliRunner().invoke(main, ["run", str(kernel), "--launch", str(launch), *options])
+
+
+def test_dump_batch():
+    result = irval_run(CASES / "reduce/bdw.zebin", CASES / "reduce/launch.json", "--dump-batch")
+    assert result.exit_code == 0
+    assert "GPGPU_WALKER" in result.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "a folder"
+    folder.mkdir()
+    launch = {"groups": [1, 1, 1], "local": [2, 1, 1], "args": [{"buffer": "out.npy"}]}
+    np.save(folder / "out.npy", np.zeros(2, np.int32))
+    (folder / "launch.json").write_text(json.dumps(launch))
+    (folder / "value.h").write_text("#define VALUE 42\n")
+    (folder / "k.cl").write_text('#include "value.h"\nkernel void k(global int *out) { out[1] = VALUE; }\n')
+    return folder
+
+
+def test_opencl_source_is_built_first(program, project):
+    program("ocloc")
+    before = set(project.iterdir())
+    assert "[ 0 42]" in irval_run(project / "k.cl", project / "launch.json").stdout
+    assert set(project.iterdir()) == before
+
+
+def test_compiler_errors_are_passed_on(program, project):
+    program("ocloc")
+    (project / "value.h").write_text("")
+    result = irval_run(project / "k.cl", project / "launch.json")
+    assert result.exit_code == 1
+    assert "2:43: error: use of undeclared identifier 'VALUE'" in result.stderr
+
+
+def test_without_ocloc_the_message_says_what_to_install(project, monkeypatch):
+    monkeypatch.setenv("PATH", str(project))
+    result = irval_run(project / "k.cl", project / "launch.json")
+    assert result.exit_code == 2
+    assert "intel-opencl-icd" in result.stderr
+
+
+def test_one_kernel_of_several_is_built_with_its_lines(program, project):
+    program("ocloc")
+    body = "(global int *out) { barrier(CLK_LOCAL_MEM_FENCE); out[9] = 1; }\n"
+    (project / "k.cl").write_text(f"kernel void first{body}kernel void second{body}")
+    with pytest.raises(KernelFault) as caught:
+        run(load_kernel(project / "k.cl", "second", debug=True), load_launch(project / "launch.json"))
+    assert caught.value.source[1] == 2
