@@ -149,7 +149,8 @@ class Executor:
                 actions.append(_Action(instr, None if isinstance(instr, Call) else prepare(instr), instr.dest, merges))
         jump = block.jump
         branch = schedule.branches.get(block) if jump is None else jump if jump.srcs else None
-        edges = [_edge(schedule, block, target) for target in schedule.successors[block]]
+        targets = (jump and jump.targets) or schedule.successors[block]  # Where true goes comes first.
+        edges = [_edge(schedule, block, target) for target in targets]
         code = self._code[block] = _Code(block.phis, actions, jump, branch, edges)
         return code
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irval.interp.alu import OPCODES, fold
-from irval.interp.faults import Trap
+from irval.interp.alu.bits import BIT_SIZES
+from irval.interp.faults import Fault, Trap
 from irval.interp.launch import IMAGE_FORMATS
 from irval.interp.layout import Layout
 from irval.interp.schedule import Schedule
@@ -72,6 +73,8 @@ class Program:
 
         for instr in instrs:
             if instr.dest is not None:
+                if instr.dest.bit_size not in BIT_SIZES or not instr.dest.num_components:
+                    raise Fault("unsupported", "the text gives this value no size that can be run", shader, instr, None)
                 self.value_bytes += instr.dest.num_components * 4
             if isinstance(instr, Intrinsic):
                 self._note_intrinsic(instr)

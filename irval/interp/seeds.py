@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from irval.interp import binding
+from irval.interp.alu.bits import WIDTHS
 from irval.interp.intrinsics.system_values import has_default
 from irval.interp.launch import IMAGE_FORMATS, MAX_GROUP_SIZE, Argument, Array, Buffer, Image, Launch, Scalar
 from irval.interp.program import Program
@@ -91,17 +92,17 @@ def _arguments(program: Program, numbers: _Numbers, buffer: Callable[[str], Buff
     """A 64-bit argument is taken for a pointer."""
     entry = program.shader.entrypoint
     if entry and entry.params:
-        sizes = [(param.bit_size or 32, param.num_components or 1) for param in entry.params]
+        sizes = [(param.bit_size, param.num_components) for param in entry.params]
     elif program.shader.stage == "kernel":
         uniforms = [variable for variable in program.shader.variables if variable.mode == "uniform"]
-        sizes = [(variable.type.bit_size or 32, variable.type.components or 1) for variable in uniforms]
+        sizes = [(variable.type.bit_size, variable.type.components) for variable in uniforms]
     else:
         return None
     args: list[Argument] = []
     for position, (bit_size, components) in enumerate(sizes):
-        name, kind = f"args{position}", f"uint{max(bit_size, 8)}"
-        scalar = numbers.array(name, np.dtype(kind), (components,), untyped=True)
-        args.append(buffer(name) if (bit_size, components) == (64, 1) else Scalar(kind, scalar.tobytes()))
+        name, kind = f"args{position}", f"uint{bit_size if bit_size in (8, 16, 64) else 32}"
+        scalar = numbers.array(name, np.dtype(kind), (components if components in WIDTHS else 1,), untyped=True)
+        args.append(buffer(name) if (bit_size, scalar.size) == (64, 1) else Scalar(kind, scalar.tobytes()))
     return args
 
 

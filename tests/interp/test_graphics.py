@@ -92,3 +92,18 @@ def test_a_differing_output_names_its_invocation_and_line():
         difference.index[0],
         12,
     )
+
+
+def test_a_vector_of_doubles_runs_on_into_the_next_slot_in_every_batch():
+    program = shader("""shader: MESA_SHADER_VERTEX
+impl main {
+    32 %0 = load_const (0x00000000)
+    64x3 %1 = @load_input (%0) (base=0, component=0, dest_type=float64, io location=VERT_ATTRIB_GENERIC0 slots=2)
+    64x3 %2 = fneg %1.zyx
+    @store_output (%2, %0) (base=0, wrmask=xyz, component=0, src_type=float64, io location=VARYING_SLOT_VAR0 slots=2)
+}""")
+    rows = np.arange(4.0 * 20_001).reshape(-1, 4)
+    inputs = {"VERT_ATTRIB_GENERIC0": rows.view(np.uint32)[:, :4], "VERT_ATTRIB_GENERIC1": rows.view(np.uint32)[:, 4:]}
+    results = run(program, make_launch(inputs=inputs))
+    got = np.hstack([results["out:VARYING_SLOT_VAR0"], results["out:VARYING_SLOT_VAR1"]]).view(np.float64)
+    assert np.array_equal(got[:, :3], -rows[:, 2::-1])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Operation: TypeAlias = Callable[..., Array]
 
+BIT_SIZES = (1, 8, 16, 32, 64)
 WIDTHS = (2, 3, 4, 5, 8, 16)
 BOOL_SUFFIXES = ("", "8", "16", "32")
 _DTYPES: dict[int, np.dtype[Any]] = {1: np.dtype(bool), **{n: np.dtype(f"uint{n}") for n in (8, 16, 32, 64)}}
