@@ -18,6 +18,8 @@ def input_words(seed=1):
     edges = [0, 1, 2, 31, 32, 0x7F, 0x80, 0xFF, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
     words[random.permutation(1024)[:256]] = random.choice(np.array(edges, np.uint32), 256)
     words[7 * 20 : 7 * 21] = words[7 * 30 + 1] = 0x80000000
+    words[7 * 22 : 7 * 23] = words[7 * 31 + 1] = 0x8000
+    words[7 * 24 : 7 * 25] = words[7 * 32 + 1] = 0x80
     return words
 
 

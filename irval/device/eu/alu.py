@@ -76,6 +76,13 @@ def _retyped(source: Operand, type: Type) -> Operand:
     return source.retype(type).with_region(vstride and vstride * scale, width, hstride * scale)
 
 
+def _for_dwords(source: Operand) -> Operand:
+    """The nibbles of a vector immediate go with the destination's words, so dwords get every second one."""
+    if isinstance(source, Imm) and source.type in (Type.V, Type.UV):
+        return Imm(sum((source.bits >> 8 * n & 0xF) << 4 * n for n in range(4)), source.type)
+    return source
+
+
 def _accumulator(dst: Reg) -> Reg:
     """The implicit accumulator is laid out as the destination is."""
     return Reg(File.ACC, 0, 0 if dst.indirect else dst.offset, dst.type, dst.region)
@@ -96,9 +103,11 @@ def _canonical(inst: Instruction, target: Target) -> tuple[Instruction, Reg]:
         sources = (_retyped(sources[0], _UNSIGNED[sources[0].type]), sources[1])
     elif op is Op.MUL and target is Target.HSW and all(source.type in (Type.D, Type.UD) for source in sources):
         sources = (sources[0], _retyped(sources[1], Type.UW))  # Haswell's multiplier is 32 by 16 bits.
+    if inst.exec_size < 8 and dst.region.dst_stride * dst.type.size == 4:
+        sources = tuple(map(_for_dwords, sources))
     if op in _MOVES:
         op, sources = Op.MOV, sources[:1]
-    return (inst if op is inst.op and sources is inst.srcs else evolve(inst, op=op, srcs=sources)), dst
+    return (inst if op is inst.op and sources == inst.srcs else evolve(inst, op=op, srcs=sources)), dst
 
 
 def _is_modified(source: Operand) -> bool:
@@ -108,6 +117,8 @@ def _is_modified(source: Operand) -> bool:
 def _working_type(inst: Instruction, dst: Reg) -> DType:
     types = [source.type for source in inst.srcs]
     if any(type.is_float for type in types):
+        if inst.op in (*_SHIFTS, *LOGIC_OPS):
+            raise illegal(f"{inst.op.mnemonic} cannot take floats")
         return np.dtype(f"f{max(type.size for type in (*types, dst.type) if type.is_float)}")
     needs = Needs.VALUES if inst.op in (*_COMPARES, Op.SEL) else Needs.HEADROOM
     if inst.op in operations.INTEGER:
@@ -138,26 +149,20 @@ def _common_type(sources: Sequence[Operand]) -> DType:
 
 
 def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reader:
+    """A signed dword is negated in its own width, so the most negative stays as it is. Other types widen first."""
     source = inst.srcs[index]
     read = reader(source, inst.exec_size, inst.align16, inst.channel_offset)
     stages: list[Function] = []
     dtype = np.dtype(source.type.code)
-    if isinstance(source, Reg) and source.absolute and source.type.is_signed:
-        # As unsigned, the magnitude of the most negative integer is right too.
-        magnitude = dtype if source.type.is_float else np.dtype(f"u{dtype.itemsize}")
-        stages.append(lambda value: np.abs(value).view(magnitude))
-        dtype = magnitude
-    negates = isinstance(source, Reg) and source.negate
-    negation = np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative
-    # Hardware negates a signed dword in its own width, so that the most negative one stays as it is.
-    if negates and dtype == np.int32:
-        stages.append(negation)
-        negates = False
+    modifiers: list[Function] = []
+    if isinstance(source, Reg) and source.absolute:
+        modifiers.append(np.abs)
+    if isinstance(source, Reg) and source.negate:
+        modifiers.append(np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative)
     if dtype != work:
         same_bits = dtype.itemsize == work.itemsize and {dtype.kind, work.kind} <= {"i", "u"}
         stages.append((lambda value: value.view(work)) if same_bits else (lambda value: value.astype(work)))
-    if negates:
-        stages.append(negation)
+    stages = modifiers + stages if source.type is Type.D else stages + modifiers
     if index == 1 and inst.op in _SHIFTS:
         assert inst.dst is not None
         most = 63 if 8 in (inst.srcs[0].type.size, inst.dst.type.size) else 31
@@ -206,7 +211,7 @@ def _function(inst: Instruction, is_float: bool) -> Function:
         if op is Op.SEL:
             return operations.extremum(inst.cond, is_float)
         if op is Op.CSEL:
-            return lambda first, second, test: np.where(compare(test, 0), first, second)
+            return lambda first, second, test: np.asarray(np.where(compare(test, 0), first, second))
         if op is Op.CMPN:
             return lambda a, b: np.where(b != b, inst.cond is not Cond.NE, compare(a, b))
         return compare
@@ -217,8 +222,6 @@ def _function(inst: Instruction, is_float: bool) -> Function:
             return operations.divide(operations.DIVISIONS[inst.math], inst.srcs[0].type.is_signed)
         raise illegal(f"math.{inst.math.name.lower()} cannot take {kind}")
     if is_float and op in operations.FLOAT:
-        if op in (Op.DP2, Op.DP3, Op.DP4, Op.DPH) and inst.exec_size < 4:
-            raise illegal("a dot product needs at least four channels")
         return operations.FLOAT[op]
     if op is Op.BFE and not is_float and inst.srcs[2].type.is_signed:
         return operations.extract_signed

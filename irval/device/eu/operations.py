@@ -125,10 +125,10 @@ def _dot(terms: int, homogeneous: bool = False) -> Function:
     """Each four channels receive the sum over their first `terms`."""
 
     def dot(a: Array, b: Array) -> Array:
-        shape = np.broadcast_shapes(a.shape, b.shape, (4, 1))
-        left, right = (np.broadcast_to(x, shape).reshape(-1, 4, shape[1]) for x in (a, b))
+        a, b = np.broadcast_arrays(a, b)
+        left, right = (np.resize(x, (max(len(a) // 4, 1), 4, a.shape[1])) for x in (a, b))
         total = (left * right)[:, :terms].sum(axis=1) + (right[:, 3] if homogeneous else 0)
-        return np.repeat(total, 4, axis=0)
+        return np.repeat(total, 4, axis=0)[: len(a)]
 
     return _in_doubles(dot)
 
@@ -195,8 +195,10 @@ COMPARISONS: dict[Cond | None, Function] = {
 def extremum(cond: Cond | None, is_float: bool) -> Function:
     """`sel` with a conditional modifier. It prefers a number to a NaN, and holds -0 to be less than +0."""
     compare, least = COMPARISONS[cond], cond in (Cond.LT, Cond.LE)
-    if not least and cond not in (Cond.GT, Cond.GE):
-        return lambda a, b: np.where(compare(a, b), a, b)
-    if not is_float:
+    if not is_float and (least or cond in (Cond.GT, Cond.GE)):
         return np.minimum if least else np.maximum
-    return lambda a, b: np.where(np.where(a == b, np.signbit(a) == least, compare(a, b) | (b != b)), a, b)
+
+    def choose(a: Array, b: Array) -> Array:
+        return np.where(np.where(a == b, np.signbit(a) == least, compare(a, b) | (b != b)), a, b)
+
+    return choose

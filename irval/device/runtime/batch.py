@@ -108,7 +108,7 @@ def _descriptor(dispatch: Dispatch, payload_registers: int) -> bytes:
 
 
 def _base_addresses(target: Target, heaps: Mapping[str, BufferObject | None]) -> dict[str, int]:
-    fields = {}
+    fields: dict[str, int] = {}
     for name, heap in heaps.items():
         base, size = (0, 0) if heap is None else (heap.address, align(heap.size, PAGE))
         fields |= {f"{name}_base": base, f"{name}_modify": 1}

@@ -46,7 +46,7 @@ def _compile(path: Path, arguments: list[str], product: Path) -> None:
         raise InputError(f"{path}: building OpenCL C needs ocloc on PATH (Debian: intel-opencl-icd); or give a zebin")
     try:
         done = subprocess.run(
-            [os.path.abspath(ocloc), "compile", "-q", *arguments],
+            [os.path.abspath(ocloc), "compile", *arguments],
             cwd=path.parent,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

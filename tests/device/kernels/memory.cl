@@ -85,3 +85,12 @@ KERNEL(either_buffer)
     __global const uint *source = IN(0) & 1 ? &IN(1) : &OUT(1);
     OUT(0) = *source;
 }
+
+KERNEL(uniform_loads)
+{
+    uint3 three = vload3(0, in + 1);
+    ulong2 pair = vload2(1, (__global const ulong *)in);
+    vstore3(three + ID, 0, &OUT(0));
+    OUT_LONG(4, pair.x - pair.y);
+    if (ID == 0) vstore8(vload8(2, in), 1, out);
+}

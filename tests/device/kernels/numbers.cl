@@ -11,10 +11,13 @@
         OUT(12) = a / (b >> 1 & 0x3f | 2); OUT(13) = a % (b >> 1 & 0x3f | 2);          \
         OUT(14) = a / 7; OUT(15) = bitselect(a, b, c); OUT(16) = (type)(0u - a) < b;   \
         OUT(17) = convert_char_sat(a); OUT(18) = convert_ushort_sat(a); OUT_FLOAT(19, a); \
+        OUT(20) = (int)abs(a) >> 3; OUT_FLOAT(21, abs(a)); OUT(22) = (type)(0u - a);   \
+        OUT(23) = (uint)b - a; OUT_LONG(24, (long)b - a);                              \
     }
 
 INTEGER_BUILTINS(chars, char)
 INTEGER_BUILTINS(unsigned_shorts, ushort)
+INTEGER_BUILTINS(shorts, short)
 INTEGER_BUILTINS(ints, int)
 INTEGER_BUILTINS(unsigned_ints, uint)
 
