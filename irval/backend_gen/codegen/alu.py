@@ -132,7 +132,7 @@ class Arithmetic:
             case ast.Call(ast.Name("K"), [literal_node]):
                 return self.constant(self._evaluate(literal_node, names), names["N"])
             case ast.Call(ast.Name(op), args):
-                return self.apply(f"{op[0]}2{op[0]}{names['N']}" if op in ("uN", "fN") else op, each(*args))
+                return self.apply(f"{op[0]}2{op[-2]}{names['N']}" if op.endswith("N") else op, each(*args))
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
                 return self._operator(sign, each(left, right))
             case ast.UnaryOp(unary, operand):
@@ -214,7 +214,7 @@ class Arithmetic:
 
     def _from_float(self, x: Number, kind: str, bits: int) -> Number:
         if bits == 64:
-            return self(f"f64_to_{kind}64", self._to_float(x, "f", 64))
+            return self(f"float_to_{kind}64", self._to_float(x, "f", max(x.bits, 32)))
         if x.bits == 64:
             word = self.b.op("lo", self._double(f"d2{kind}", x.value))
         else:

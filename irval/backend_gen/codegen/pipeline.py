@@ -30,6 +30,7 @@ from irval.backend_gen.codegen.spill import Spiller
 from irval.backend_gen.codegen.translate import Translator
 from irval.backend_gen.codegen.uniformity import mark_uniform
 from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
+from irval.costs import collector_paused
 from irval.errors import InputError, IrvalError
 from irval.ir import Function, Instr, Shader
 from irval.print import to_text
@@ -64,6 +65,7 @@ class Compiled:
     stats: Stats
 
 
+@collector_paused()
 def compile_shader(
     shader: Shader,
     target: str = "skl",

@@ -5,9 +5,7 @@ from __future__ import annotations
 from irval.ir import Alu, Function, Shader, Src, modernize
 from irval.ir.clone import clone
 from irval.ir.rewrite import set_sources
-from irval.passes.inline import InlineFunctions
-from irval.passes.registers import RegistersToSsa
-from irval.passes.variables import VariablesToSsa
+from irval.passes import InlineFunctions, RegistersToSsa, VariablesToSsa
 
 
 def prepared(shader: Shader, debug: bool, contract: bool) -> Shader:

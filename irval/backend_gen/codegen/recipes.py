@@ -7,7 +7,8 @@ operands. Calls are other opcodes or recipes, operators are the integer opcodes 
     N, TOP      the opcode's bit size, and its highest bit
     M, BIAS     the mantissa bits and exponent bias of a float of that size
     K(x)        the literal x in N bits
-    uN(x) fN(x) x converted to an N-bit integer or float
+    uN(x)       the integer x, cut or zero-extended to N bits
+    fN(x)       the float x as an N-bit float; ufN(x) is the same for an unsigned integer
 """
 
 from collections.abc import Iterable
@@ -180,6 +181,9 @@ _CONVERSIONS = {
     **{f"{pair}mp": f"{pair}16(a)" for pair in ("f2f", "f2i", "f2u", "i2f", "u2f", "i2i")},
     **{f"f2{kind}{bits}_sat": f"f2{kind}{bits}(a)" for kind in "iu" for bits in (8, 16, 32)},
     **{f"f2{kind}32_rtne": f"f2{kind}32(fround_even(a))" for kind in "iu"},
+    "float_to_u64": "high = f2u32(fmul(a, 2.0**-32)); low = f2u32(ffma(ufN(high), -(2.0**32), a));"
+    "pair(-1 if fge(a, 2.0**64) else low, high)",
+    "float_to_i64": "n = f2u64(fabs(a)); -umin(n, 2**63) if flt(a, 0.0) else umin(n, 2**63 - 1)",
     "f2f16_rtne": "f2f16(a)",
     "f2f16_rtz": "h = f2f16(a); h - 1 if flt(fabs(a), fabs(fN(h))) else h",
     "f2f16_ru": "h = f2f16(a); h + (ishr(h, 15) | 1) if flt(fN(h), a) else h",

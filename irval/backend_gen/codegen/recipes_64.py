@@ -44,12 +44,9 @@ _INTEGERS = {
 _CONVERSIONS = {
     "u64_to_f64": "ffma(u2f64(hi(a)), 2.0**32, u2f64(lo(a)))",
     "i64_to_f64": "ffma(i2f64(hi(a)), 2.0**32, u2f64(lo(a)))",
-    # The low bits that a double would round away become one sticky bit, so that only the second rounding counts.
-    "sticky": "pair((lo(a) | (lo(a) & 0x7FF) + 0x7FF) & ~0x7FF, hi(a))",
-    "u64_to_f32": "f2f32(u2f64(a if hi(a) < 2**21 else sticky(a)))",
-    "i64_to_f32": "f2f32(i2f64(a if hi(a) + 2**21 < 2**22 else sticky(a)))",
-    "f64_to_u64": "high = f2u32(fmul(a, 2.0**-32)); pair(f2u32(ffma(u2f64(high), -(2.0**32), a)), high)",
-    "f64_to_i64": "n = f2u64(fabs(a)); -umin(n, TOP) if flt(a, 0.0) else umin(n, TOP - 1)",
+    # The top 32 bits decide the rounding, with one sticky bit for all below them.
+    "u64_to_f32": "n = uclz(hi(a)); x = a << n; fmul(u2f32(hi(x) | b2i32(lo(x) != 0)), 159 - n << 23)",
+    "i64_to_f32": "u2f32(iabs(a)) | hi(a) & 1 << 31",
     # By way of a single that is rounded to odd.
     "f64_to_f16": "f = f2f32(a); back = f2f64(f); f2f16(f - b2i32(flt(fabs(a), fabs(back))) | b2i32(fneo(a, back)))",
 }

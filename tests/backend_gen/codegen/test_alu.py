@@ -131,8 +131,7 @@ def cases(sizes):
 
 def has_doubles(op, size):
     signature = ALU[op][0]
-    widths = [(operand.base, operand.bit_size or size) for operand in (*signature.inputs, signature.out)]
-    return any(bits == 64 for _, bits in widths) and any(base == "float" for base, _ in widths)
+    return ("float", 64) in [(each.base, each.bit_size or size) for each in (*signature.inputs, signature.out)]
 
 
 def is_long(op):
