@@ -1,0 +1,18 @@
+"""`irval dap`."""
+
+import os
+from functools import partial
+
+import click
+
+from irval.debug.dap.adapter import serve
+
+_INPUT, _OUTPUT, _ERRORS = range(3)
+
+
+@click.command("dap")
+def command() -> None:
+    """Serve the Debug Adapter Protocol on standard input and output. An editor starts this."""
+    with open(os.dup(_OUTPUT), "wb") as output:
+        os.dup2(_ERRORS, _OUTPUT)  # Whatever else prints, be it a compiler, must not get into the protocol.
+        serve(partial(os.read, _INPUT, 1 << 16), output)

@@ -1,0 +1,56 @@
+"""`irval debug`."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+from attrs import evolve
+
+from irval.debug import Session
+from irval.debug.attach.debuggee import AttachedCommand
+from irval.debug.prompt.debuggee import Debuggee, SingleLaunch
+from irval.debug.prompt.terminal import converse
+from irval.device import DEFAULT_MAX_STEPS, load_launch
+
+
+@click.command("debug")
+@click.argument("words", nargs=-1, metavar="KERNEL --launch FILE | -- COMMAND...")
+@click.option("--launch", "launch_path", metavar="FILE", help="The grid and the arrays, as JSON.")
+@click.option("-ex", "--ex", "commands", multiple=True, metavar="LINE", help="Run a command first. Repeatable.")
+@click.option("--batch", "-batch", is_flag=True, help="Leave after those commands, with no prompt.")
+@click.option("--kernel", "kernels", multiple=True, metavar="NAME", help="Debug only this kernel. Repeatable.")
+@click.option("--target", type=click.Choice(["hsw", "bdw", "skl"]), help="Build source for this.  [default: skl]")
+@click.option("--simd", type=click.Choice([8, 16]), help="Compile NIR at this width.")
+@click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
+@click.pass_context
+def command(
+    context: click.Context,
+    words: Sequence[str],
+    launch_path: str | None,
+    commands: Sequence[str],
+    batch: bool,
+    kernels: Sequence[str],
+    target: str | None,
+    simd: int | None,
+    max_steps: int | None,
+) -> None:
+    """Debug KERNEL with GDB's commands, or the kernels that COMMAND launches through irval.
+
+    KERNEL is a zebin, or NIR text or OpenCL C, which are built with -g. Type `help` at the prompt.
+    """
+    debuggee: Debuggee
+    if launch_path is not None:
+        if len(words) != 1 or len(kernels) > 1:
+            raise click.UsageError("With --launch, give exactly one kernel.")
+        launch = load_launch(launch_path)
+        launch = evolve(launch, kernel=kernels[0]) if kernels else launch
+        limit = max_steps or DEFAULT_MAX_STEPS
+        debuggee = SingleLaunch(Session.open(words[0], launch, target=target or "skl", simd=simd, max_steps=limit))
+    elif not words or words[0].endswith((".nir", ".cl", ".zebin")):
+        raise click.UsageError("Give KERNEL --launch FILE, or -- COMMAND.")
+    elif target or simd or max_steps:
+        raise click.UsageError("--target, --simd and --max-steps need --launch: a COMMAND chooses its own.")
+    else:
+        # Standard input that is no terminal holds the prompt's commands, which the command must not swallow.
+        debuggee = AttachedCommand(words, kernels, shares_input=batch or bool(sys.stdin and sys.stdin.isatty()))
+    context.exit(converse(debuggee, commands, batch))

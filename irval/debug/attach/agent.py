@@ -1,0 +1,86 @@
+"""The debugger's agent in a host program. The device's runtime loads it only if `IRVAL_DEBUGGER` names a socket."""
+
+import os
+import socket
+import threading
+from contextlib import closing, suppress
+from queue import SimpleQueue
+from typing import Any
+
+from numpy.typing import NDArray
+
+from irval.debug.attach.wire import VERSION, Link, LinkLost
+from irval.debug.host import run_unclaimed
+from irval.debug.session import Session
+from irval.device import LoadedKernel
+from irval.errors import IrvalError
+from irval.interp.launch import Launch
+
+_RETRY_SECONDS = 0.02
+
+
+def offer_launch(
+    address: str, kernel: LoadedKernel, launch: Launch, max_steps: int | None
+) -> dict[str, NDArray[Any]] | None:
+    """The outputs of a launch under the debugger at `address`; None if there is no debugger any more."""
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(None)  # Whatever the host's default is, the user may think for longer.
+    with closing(Link(connection)) as link:
+        try:
+            connection.connect(address)
+            link.send(version=VERSION, kernel=kernel.name, process=os.getpid())
+            answer = link.receive() or {}
+        except (OSError, LinkLost):
+            return None
+        session = _open(link, kernel, launch, max_steps) if answer.get("claimed") else None
+        if session:
+            _serve(link, session)
+    return session.detach() if session else run_unclaimed(kernel, launch, max_steps)
+
+
+def _open(link: Link, kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> Session | None:
+    """A kernel that cannot be built for debugging should still run as it would have."""
+    try:
+        session, answer = Session(kernel, launch, max_steps=max_steps), {"result": ""}
+    except IrvalError as error:
+        session, answer = None, {"error": str(error)}
+    with suppress(LinkLost):
+        link.send(**answer)
+    return session
+
+
+def _serve(link: Link, session: Session) -> None:
+    """Answer calls until the debugger closes the link or dies. A second thread listens while the kernel runs."""
+    calls: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
+    finished = threading.Event()
+
+    def listen() -> None:
+        with suppress(LinkLost):
+            while message := link.receive():
+                if "interrupt" in message:
+                    session.interrupt()
+                else:
+                    calls.put(message)
+        calls.put(None)
+        while not finished.wait(_RETRY_SECONDS):  # A call that has not begun to run would miss a single interrupt.
+            session.interrupt()
+
+    threading.Thread(target=listen, name="irval debugger", daemon=True).start()
+    try:
+        with suppress(LinkLost):
+            for call in iter(calls.get, None):
+                link.send(**_answer(session, call))
+    finally:
+        finished.set()
+
+
+def _answer(session: Session, call: dict[str, Any]) -> dict[str, object]:
+    try:
+        if call["name"].startswith("_"):
+            raise AttributeError(call["name"])
+        member = getattr(session, call["name"])
+        return {"result": member(*call["arguments"], **call["keywords"]) if "arguments" in call else member}
+    except IrvalError as error:
+        return {"error": str(error)}
+    except Exception as error:  # A bug in the debugger must not end the host program.
+        return {"error": f"Internal error, which is a bug in irval: {error!r}"}

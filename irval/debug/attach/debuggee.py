@@ -1,0 +1,189 @@
+"""A command and the launches that it makes, one after another, as something that the prompt can drive."""
+
+import shlex
+import signal
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from operator import methodcaller
+from typing import cast
+
+from irval.debug.attach.process import Process
+from irval.debug.attach.remote import Doorway, RemoteSession
+from irval.debug.attach.standing import StandingBreakpoints
+from irval.debug.attach.wire import VERSION, Link, LinkLost
+from irval.debug.prompt.debuggee import Motion, Progress, describe_launch
+from irval.debug.results import Breakpoint, DebugError, WorkItem, WorkItemState
+from irval.debug.session import Session
+from irval.device.runtime.job import DEBUGGER_VARIABLE
+
+_GREETING_SECONDS = 10
+
+
+class AttachedCommand:
+    """`kernels` are the names to claim; none means all. With `shares_input` the command may read standard input."""
+
+    def __init__(self, command: Sequence[str], kernels: Collection[str], shares_input: bool) -> None:
+        self.chosen: WorkItem | None = None
+        self.exit_status = 0
+        self._command = command
+        self._kernels = kernels
+        self._shares_input = shares_input
+        self._standing = StandingBreakpoints()
+        self._launched: set[str] = set()
+        self._doorway: Doorway | None = None
+        self._process: Process | None = None
+        self._link: Link | None = None
+        self._session: Session | None = None
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            raise DebugError("No kernel is under debug. Set a breakpoint and `run`, or use `start`.")
+        return self._session
+
+    @property
+    def breakpoints(self) -> tuple[Breakpoint, ...]:
+        return self._standing.all()
+
+    def greeting(self) -> list[str]:
+        return [f"`run` or `start` begins the command: {shlex.join(self._command)}"]
+
+    def add(self, request: Breakpoint) -> Breakpoint:
+        return self._standing.add(request)
+
+    def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None:
+        self._standing.change(number, enabled, condition)
+
+    def delete(self, number: int) -> None:
+        self._standing.delete(number)
+
+    def choose(self, item: WorkItem | None) -> WorkItemState | None:
+        state = self._session.select(item) if self._session else None
+        self.chosen = item
+        return state
+
+    def launch(self, motion: Motion) -> Progress:
+        """While a kernel is stopped, it is that launch which begins afresh, and not the whole command."""
+        if self._session is None:
+            doorway = Doorway()
+            try:
+                self._process = Process(self._command, {DEBUGGER_VARIABLE: doorway.address}, self._shares_input)
+            except DebugError:
+                doorway.close()
+                raise
+            self._doorway, self._launched = doorway, set()
+        return self._follow(motion)
+
+    def move(self, motion: Motion) -> Progress:
+        if self._session is None:
+            raise DebugError("The command is not running. Use `run` or `start`.")
+        return self._follow(motion)
+
+    def interrupt(self) -> None:
+        if self._session:
+            self._session.interrupt()
+        elif self._process:
+            self._process.signal(signal.SIGINT)
+
+    def kill(self) -> str:
+        if self._process is None:
+            return "The command is not running."
+        self._process.kill()
+        self._hang_up()
+        self._process = None
+        return "[Command killed]"
+
+    def close(self) -> Iterator[str]:
+        """Without a debugger the kernel runs on, and so do later ones. The shell should not return before they end."""
+        self._hang_up()
+        if process := self._process:
+            yield self._ending(process.wait())
+
+    def _follow(self, motion: Motion) -> Progress:
+        """Run launch after launch, until one stops or the command ends."""
+        while True:
+            try:
+                if self._session is None:
+                    yield from self._await_launch()
+                if self._session is None:
+                    return
+                stop = motion(self._session)
+                self._standing.refresh()
+                yield stop
+                if not stop.is_final:
+                    return
+            except LinkLost:
+                yield "[The process that launched the kernel has gone]"
+            self._release()
+            motion = methodcaller("run")
+
+    def _await_launch(self) -> Iterator[str]:
+        """Ends with a session, or with the command over."""
+        process, doorway = self._process, self._doorway
+        assert process and doorway
+        while self._session is None:
+            process.give_terminal()
+            while (link := doorway.accept()) is None:
+                if (status := process.poll()) is not None:
+                    self._hang_up()
+                    process.take_terminal()
+                    yield from self._misses()
+                    yield self._ending(status)
+                    return
+            self._link = link
+            try:
+                yield from self._greet(link, process)
+            except DebugError as error:
+                yield f"[A launch runs without the debugger. {error}]"
+                self._release()
+
+    def _greet(self, link: Link, process: Process) -> Iterator[str]:
+        hello = link.receive(_GREETING_SECONDS) or {}
+        name, host = hello.get("kernel"), hello.get("process")
+        if hello.get("version") != VERSION or not (isinstance(name, str) and isinstance(host, int)):
+            raise DebugError("It is made by another version of irval.")
+        self._launched.add(name)
+        is_claimed = not self._kernels or name in self._kernels
+        link.send(claimed=is_claimed)
+        if not is_claimed:
+            self._release()
+            return
+        session = cast(Session, RemoteSession(link, partial(process.keep_awake, host)))
+        process.take_terminal()
+        self._session = session
+        yield f"[Process {host} launches {describe_launch(session)}]"
+        yield from session.notices
+        session.select(self.chosen)
+        yield from self._standing.enter(session)
+
+    def _release(self) -> None:
+        """Closing the link is all that it takes for the kernel to run on."""
+        if self._link:
+            self._link.close()
+        self._link = self._session = None
+        self._standing.leave()
+
+    def _hang_up(self) -> None:
+        if self._doorway:
+            self._doorway.close()
+        self._doorway = None
+        self._release()
+
+    def _misses(self) -> Iterator[str]:
+        if not self._launched:
+            yield (
+                "The command launched no kernel on the simulated GPU. The interpreter cannot be debugged, "
+                f"and child processes must inherit {DEBUGGER_VARIABLE}."
+            )
+            return
+        for name in self._kernels:
+            if name not in self._launched:
+                yield f"No kernel named {name} was launched. There were: {', '.join(sorted(self._launched))}."
+        yield from self._standing.never_set()
+
+    def _ending(self, status: int) -> str:
+        self._process = None
+        self.exit_status = status if status >= 0 else 128 - status
+        if status < 0:
+            return f"[Command terminated by signal {-status}: {signal.strsignal(-status)}]"
+        return f"[Command exited with status {status}]" if status else "[Command exited normally]"

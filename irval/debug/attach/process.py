@@ -1,0 +1,92 @@
+"""The command under debug, as a job that shares the terminal with the prompt.
+
+It has a process group of its own, and the terminal belongs to it whenever no kernel is under debug. So it can read
+input, and Ctrl-C reaches either the command or the kernel, never both.
+"""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from irval.debug.attach.remote import TICK_SECONDS
+from irval.debug.results import DebugError
+
+_GRACE_SECONDS = 2
+
+
+class Process:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], shares_input: bool) -> None:
+        self._terminal = next(filter(_is_in_foreground, range(3)), None)
+        try:
+            self._process = subprocess.Popen(
+                command,
+                env={**os.environ, **environment},
+                stdin=None if shares_input else subprocess.DEVNULL,
+                process_group=0,
+            )
+        except OSError as error:
+            raise DebugError(f"Cannot run {command[0]}: {error.strerror}.") from None
+
+    def poll(self) -> int | None:
+        """The status, once it has ended. If it has been suspended with Ctrl-Z, so is the debugger, until `fg`."""
+        if (status := self._process.poll()) is not None or self._terminal is None:
+            return status
+        with suppress(ChildProcessError):
+            stopped = os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WNOHANG)
+            if stopped and stopped.si_status == signal.SIGTSTP:
+                self.take_terminal()
+                signal.raise_signal(signal.SIGTSTP)
+                self.give_terminal()
+        return None
+
+    def wait(self) -> int:
+        self.give_terminal()
+        while (status := self.poll()) is None:
+            time.sleep(TICK_SECONDS)
+        self.take_terminal()
+        return status
+
+    def give_terminal(self) -> None:
+        self._move_terminal(os.getpgrp(), self._process.pid)
+        self.signal(signal.SIGCONT)  # Reading the terminal a moment too early stops a process.
+
+    def take_terminal(self) -> None:
+        self._move_terminal(self._process.pid, os.getpgrp())
+
+    def keep_awake(self, member: int) -> None:
+        """A process that reads the terminal while the prompt has it stops its whole group, the kernel's host too."""
+        with suppress(OSError):
+            if self._terminal is not None and os.getpgid(member) == self._process.pid:
+                os.kill(member, signal.SIGCONT)
+
+    def signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, number)
+
+    def kill(self) -> None:
+        self.signal(signal.SIGTERM)
+        self.signal(signal.SIGCONT)
+        try:
+            self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.signal(signal.SIGKILL)
+            self._process.wait()
+
+    def _move_terminal(self, holder: int, receiver: int) -> None:
+        if self._terminal is None:
+            return
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTOU])  # Or a background group would be stopped.
+        with suppress(OSError):
+            if os.tcgetpgrp(self._terminal) == holder:
+                os.tcsetpgrp(self._terminal, receiver)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _is_in_foreground(descriptor: int) -> bool:
+    try:
+        return os.tcgetpgrp(descriptor) == os.getpgrp()
+    except OSError:
+        return False

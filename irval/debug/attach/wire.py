@@ -1,0 +1,100 @@
+"""The link between a launch and the debugger: one JSON object a line, holding plain data and the session's results."""
+
+import json
+import select
+import socket
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+
+from irval.debug import results
+from irval.errors import IrvalError
+
+VERSION = 1
+_RESULTS = {
+    result.__name__: result
+    for result in (
+        results.Breakpoint,
+        results.Frame,
+        results.Listing,
+        results.MachineInstruction,
+        results.SourceLine,
+        results.Stop,
+        results.Value,
+        results.WorkItemState,
+    )
+}
+_BUILDERS: dict[str, Any] = {
+    "dict": lambda pairs: dict(pairs),
+    "bytes": lambda hex: bytes.fromhex(hex),
+    "error": lambda message: IrvalError(message),
+    **_RESULTS,
+}
+
+
+class LinkLost(results.DebugError):
+    """The other side has gone, or has sent what is not a message."""
+
+
+class Link:
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._received = bytearray()
+
+    def send(self, **message: object) -> None:
+        line = json.dumps({key: _encode(value) for key, value in message.items()})
+        try:
+            # A host program may have let SIGPIPE be fatal again.
+            self._socket.sendall(f"{line}\n".encode(), getattr(socket, "MSG_NOSIGNAL", 0))
+        except OSError as error:
+            raise LinkLost(f"The link was lost: {error.strerror}.") from None
+
+    def receive(self, timeout: float | None = None) -> dict[str, Any] | None:
+        """The next message, or None if nothing comes for `timeout` seconds."""
+        try:
+            end = self._received.find(b"\n")
+            while end < 0:
+                if timeout is not None and not select.select([self._socket], [], [], timeout)[0]:
+                    return None
+                if not (chunk := self._socket.recv(1 << 16)):
+                    raise LinkLost("The link was closed.")
+                self._received += chunk
+                end = self._received.find(b"\n", len(self._received) - len(chunk))
+            line, self._received = self._received[:end], self._received[end + 1 :]
+            return {key: _decode(value) for key, value in json.loads(line).items()}
+        except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise LinkLost(f"The link was lost: {error}.") from None
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)  # It wakes a thread that is receiving.
+        self._socket.close()
+
+
+def _encode(value: object) -> object:
+    match value:
+        case np.generic():
+            return value.item()
+        case tuple() | list():
+            return [_encode(each) for each in value]
+        case dict():
+            return {"$": "dict", "pairs": _encode(list(value.items()))}
+        case bytes():
+            return {"$": "bytes", "hex": value.hex()}
+        case IrvalError():
+            return {"$": "error", "message": str(value)}
+    if result := _RESULTS.get(type(value).__name__):
+        names = (field.name for field in attrs.fields(result) if not field.name.startswith("_"))
+        return {"$": result.__name__, **{name: _encode(getattr(value, name)) for name in names}}
+    return value
+
+
+def _decode(value: object) -> object:
+    match value:
+        case list():
+            return tuple(map(_decode, value))
+        case dict():
+            return _BUILDERS[value.pop("$")](**{name: _decode(each) for name, each in value.items()})
+    return value

@@ -1,0 +1,112 @@
+"""Commands on breakpoints and watchpoints."""
+
+import re
+
+from attrs import evolve
+
+from irval.debug.prompt import wording
+from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_word
+from irval.debug.results import Breakpoint, DebugError
+from irval.text import plural
+
+
+def _break(context: Context, argument: str) -> None:
+    """Stop at a line, a function or an address.
+
+    LOCATION is 18, kernel.cl:18, minmax or *0x120; without one, it is where the selected frame is.
+    Each work item that gets there is a stop of its own, unless `workitem` has chosen one.
+    """
+    _add(context, _request(argument))
+
+
+def _tbreak(context: Context, argument: str) -> None:
+    """Set a breakpoint that is deleted when it is hit."""
+    _add(context, evolve(_request(argument), temporary=True))
+
+
+def _watch(context: Context, argument: str) -> None:
+    """Stop when a value in memory changes, whichever work item changes it.
+
+    The launch's buffers can be watched before `run`: watch lowest[0]
+    """
+    request = evolve(_request(re.sub(r"^-l(ocation)?\s", "", argument)), kind="watchpoint")
+    if not request.location:
+        raise DebugError("Give an expression to watch, such as `watch result[0]`.")
+    _add(context, request)
+
+
+def _delete(context: Context, argument: str) -> None:
+    """Delete some breakpoints and watchpoints, or all."""
+    for number in _numbers(context, argument):
+        context.debuggee.delete(number)
+
+
+def _enable(context: Context, argument: str) -> None:
+    """Let breakpoints stop the kernel again."""
+    for number in _numbers(context, argument):
+        context.debuggee.change(number, enabled=True)
+
+
+def _disable(context: Context, argument: str) -> None:
+    """Keep breakpoints, but do not stop at them."""
+    for number in _numbers(context, argument):
+        context.debuggee.change(number, enabled=False)
+
+
+def _condition(context: Context, argument: str) -> None:
+    """Change a breakpoint's condition, or remove it."""
+    word, condition = split_word(argument)
+    (number,) = _numbers(context, str(parse_number(word)))
+    context.debuggee.change(number, condition=condition)
+    if not condition:
+        context.say(f"Breakpoint {number} now unconditional.")
+
+
+def info_breakpoints(context: Context, argument: str) -> None:
+    """The breakpoints and watchpoints, and how often each was hit."""
+    numbers = _numbers(context, argument)
+    points = [point for point in context.debuggee.breakpoints if point.number in numbers]
+    if not points:
+        context.say("No breakpoints or watchpoints.")
+        return
+    header, *rows = wording.table([("Num", "Type", "Disp", "Enb", "Address", "What"), *map(_row, points)])
+    context.say(header)
+    for point, row in zip(points, rows, strict=True):
+        context.say(row)
+        if point.condition:
+            context.say(f"\tstop only if {point.condition}")
+        if point.hits:
+            context.say(f"\t{point.kind} already hit {plural(point.hits, 'time')}")
+
+
+def _row(point: Breakpoint) -> tuple[str, ...]:
+    address = ",".join(f"{address:#06x}" for address in point.addresses) or "<PENDING>" * (point.kind == "breakpoint")
+    what = f"in {point.function} at {point.file}:{point.line}" if point.line else point.location
+    return str(point.number), point.kind, "del" if point.temporary else "keep", "ny"[point.enabled], address, what
+
+
+def _request(argument: str) -> Breakpoint:
+    location, *condition = (part.strip() for part in re.split(r"(?<!\S)if(?![^\s(])", argument, maxsplit=1))
+    if condition == [""]:
+        raise DebugError("`if` needs a condition, such as `if lid == 3`.")
+    return Breakpoint(0, "breakpoint", location, condition=condition[0] if condition else None)
+
+
+def _add(context: Context, request: Breakpoint) -> None:
+    point = context.debuggee.add(request)
+    context.say(*filter(None, [point.notice]), wording.announcement(point))
+
+
+def _numbers(context: Context, argument: str) -> list[int]:
+    return parse_numbers(argument, (point.number for point in context.debuggee.breakpoints), "breakpoint")
+
+
+COMMANDS = (
+    Command("break [LOCATION] [if CONDITION]", _break, ("b",), "location"),
+    Command("tbreak [LOCATION] [if CONDITION]", _tbreak, (), "location"),
+    Command("watch EXPRESSION [if CONDITION]", _watch, (), "expression"),
+    Command("delete [NUMBERS]", _delete, ("d",)),
+    Command("disable [NUMBERS]", _disable, ("dis", "disa")),
+    Command("enable [NUMBERS]", _enable),
+    Command("condition NUMBER [CONDITION]", _condition, (), "expression"),
+)

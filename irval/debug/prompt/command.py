@@ -1,0 +1,106 @@
+"""What a command is, what it works on, and how a typed word finds one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+from attrs import define, field, frozen
+
+from irval.debug.binding import suggestion
+from irval.debug.prompt.debuggee import Debuggee
+from irval.debug.results import DebugError, WorkItem
+from irval.debug.session import Session
+from irval.text import printable
+
+
+@define
+class Context:
+    """The state of one conversation. `again` is the line that a bare Enter stands for."""
+
+    debuggee: Debuggee
+    _write: Callable[[str], object]
+    again: str = ""
+    is_interrupted: bool = False
+    is_finished: bool = False
+    shown_item: WorkItem | None = None
+    shown_call: tuple[str, int] | None = None
+    listed: tuple[str, int, int] | None = None
+    """The file, first line and last line of the latest listing."""
+    examined: tuple[int, str, int] | None = None
+    """The next address for `x`, and its latest format and unit size."""
+    displays: dict[int, str] = field(factory=dict)
+
+    @property
+    def session(self) -> Session:
+        return self.debuggee.session
+
+    def say(self, *lines: str) -> None:
+        """The only way to the terminal, so that no source text or name can drive it."""
+        if lines:
+            self._write(printable("\n".join(lines)))
+
+
+@frozen
+class Command:
+    """`usage` starts with the name. The docstring of `run` is the help, and its first line is the summary."""
+
+    usage: str
+    run: Callable[[Context, str], None]
+    aliases: tuple[str, ...] = ()
+    completes: Literal["location", "expression", "command", "topic"] | None = None
+    repeats: bool = False
+
+    @property
+    def name(self) -> str:
+        return re.split(r"\W", self.usage)[0]
+
+    @property
+    def takes_arguments(self) -> bool:
+        return self.usage != self.name
+
+
+def find(word: str, commands: Sequence[Command], kind: str = "command") -> Command:
+    """By its name, an alias, or any start of the name that is its alone."""
+    exact = [command for command in commands if word in (command.name, *command.aliases)]
+    found = exact or [command for command in commands if word and command.name.startswith(word)]
+    if len(found) > 1:
+        raise DebugError(f'Ambiguous {kind} "{word}": {", ".join(sorted(command.name for command in found))}.')
+    if not found:
+        hint = suggestion(word, (command.name for command in commands)) or ' Try "help".'
+        raise DebugError(f'Undefined {kind}: "{word}".{hint}')
+    return found[0]
+
+
+def split_word(line: str) -> tuple[str, str]:
+    """`p/x y` is `p` and `/x y`."""
+    word = re.match(r"[\w-]+|\S*", line := line.strip())
+    assert word is not None
+    return word[0], line[word.end() :].strip()
+
+
+def split_format(argument: str) -> tuple[str | None, str]:
+    """`/x y` is `x` and `y`."""
+    found = re.match(r"/(\w*)\s*", argument)
+    return (found[1], argument[found.end() :]) if found else (None, argument)
+
+
+def parse_number(text: str, default: int | None = None) -> int:
+    if not text and default is not None:
+        return default
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise DebugError(f"`{text}` is not a number." if text else "A number is needed.")
+    return int(text)
+
+
+def parse_numbers(text: str, known: Iterable[int], noun: str) -> list[int]:
+    """Those of `known` that a list such as `1 3-5` names; all of them for an empty list."""
+    known, chosen = list(known), []
+    for word in text.replace(",", " ").split():
+        first, dash, last = word.partition("-")
+        span = range(parse_number(first), parse_number(last if dash else first) + 1)
+        if not (found := [number for number in known if number in span]):
+            raise DebugError(f"No {noun} number {word}. The {noun}s are: {', '.join(map(str, known)) or 'none'}.")
+        chosen += found
+    return list(dict.fromkeys(chosen)) if text else known

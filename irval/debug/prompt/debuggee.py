@@ -1,0 +1,116 @@
+"""What the prompt drives: one launch in this process or, in `irval.debug.attach`, all those of another program."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from irval.debug.results import Breakpoint, Stop, WorkItem, WorkItemState
+from irval.debug.session import Session
+
+Motion = Callable[[Session], Stop]
+"""A call that runs the kernel."""
+
+Progress = Iterator[Stop | str]
+"""What happens while kernels run, as it happens: stops, and sentences for the user."""
+
+
+class Debuggee(Protocol):
+    """Breakpoints and the chosen work item are set here rather than in the session, which they may outlive."""
+
+    @property
+    def session(self) -> Session:
+        """Raises DebugError if there is no kernel yet."""
+
+    @property
+    def breakpoints(self) -> tuple[Breakpoint, ...]: ...
+
+    @property
+    def chosen(self) -> WorkItem | None: ...
+
+    @property
+    def exit_status(self) -> int: ...
+
+    def greeting(self) -> list[str]: ...
+
+    def add(self, request: Breakpoint) -> Breakpoint: ...
+
+    def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None: ...
+
+    def delete(self, number: int) -> None: ...
+
+    def choose(self, item: WorkItem | None) -> WorkItemState | None: ...
+
+    def launch(self, motion: Motion) -> Progress:
+        """Begin afresh, with a motion that calls `run` or `start`."""
+
+    def move(self, motion: Motion) -> Progress: ...
+
+    def interrupt(self) -> None:
+        """Safe from a signal handler."""
+
+    def kill(self) -> str: ...
+
+    def close(self) -> Iterator[str]: ...
+
+
+def place(session: Session, request: Breakpoint) -> Breakpoint:
+    """Set a breakpoint or watchpoint like `request`, under its number unless that is 0."""
+    number = {"number": request.number} if request.number else {}
+    if request.kind == "watchpoint":
+        return session.add_watchpoint(request.location, request.condition, **number)
+    return session.add_breakpoint(request.location or None, request.condition, request.temporary, **number)
+
+
+def describe_launch(session: Session) -> str:
+    total, group = ("x".join(map(str, size)) for size in (session.global_size, session.local_size))
+    return f"{session.kernel_name} on {session.target}, SIMD{session.simd}: {total} work items in groups of {group}"
+
+
+class SingleLaunch:
+    """The kernel and the launch that the command line named."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    @property
+    def breakpoints(self) -> tuple[Breakpoint, ...]:
+        return self.session.breakpoints
+
+    @property
+    def chosen(self) -> WorkItem | None:
+        return self.session.chosen
+
+    @property
+    def exit_status(self) -> int:
+        stop = self.session.last_stop
+        return stop.fault.exit_status if stop and stop.fault else 0
+
+    def greeting(self) -> list[str]:
+        return [f"Kernel {describe_launch(self.session)}.", *self.session.notices]
+
+    def add(self, request: Breakpoint) -> Breakpoint:
+        return place(self.session, request)
+
+    def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None:
+        self.session.change_breakpoint(number, enabled=enabled, condition=condition)
+
+    def delete(self, number: int) -> None:
+        self.session.delete_breakpoint(number)
+
+    def choose(self, item: WorkItem | None) -> WorkItemState | None:
+        return self.session.select(item)
+
+    def move(self, motion: Motion) -> Progress:
+        yield motion(self.session)
+
+    launch = move
+
+    def interrupt(self) -> None:
+        self.session.interrupt()
+
+    def kill(self) -> str:
+        was_running = self.session.is_running
+        self.session.kill()
+        return "[Kernel killed]" if was_running else "The kernel is not running."
+
+    def close(self) -> Iterator[str]:
+        return iter(())

@@ -1,0 +1,115 @@
+"""The table of all commands: running a line, help and completion."""
+
+import inspect
+import re
+from collections.abc import Iterable, Sequence
+
+from irval.debug.prompt import breaking, listing, places, running, values, wording
+from irval.debug.prompt.command import Command, Context, find, split_word
+from irval.debug.results import DebugError
+from irval.errors import IrvalError
+
+WORD_BREAKS = " \t\n()[]{},+-*/&|^!~<>=?@"
+"""What ends a word for completion. File names and `%12` hold none of these."""
+
+_BUILT_IN_NAMES = ("$global_id", "$local_id", "$group_id", "$lane", "$pc")
+
+TOPICS = (
+    Command("locals", values.info_locals, ("l",)),
+    Command("args", values.info_args),
+    Command("registers [NAMES]", values.info_registers, ("all-registers",)),
+    Command("breakpoints [NUMBERS]", breaking.info_breakpoints, ("watchpoints",)),
+    Command("threads", places.info_threads, ("workitems",)),
+    Command("kernel", places.info_kernel),
+)
+
+
+def _info(context: Context, argument: str) -> None:
+    """Show the locals, args, registers, breakpoints, threads or kernel."""
+    if not argument:
+        context.say(*_summaries(TOPICS, "info "))
+        return
+    word, rest = split_word(argument)
+    _call(context, find(word, TOPICS, "info command"), rest)
+
+
+def _help(context: Context, argument: str) -> None:
+    """List the commands, or explain one."""
+    if not argument:
+        context.say(*_summaries(COMMANDS), "", "A name can be cut short. Enter repeats a step, `list` or `x`.")
+        return
+    command = find(split_word(argument)[0], COMMANDS)
+    aliases = f"    (also {', '.join(command.aliases)})" if command.aliases else ""
+    context.say(command.usage + aliases, _explanation(command))
+    if command.completes == "topic":
+        _info(context, "")
+
+
+def _quit(context: Context, _: str) -> None:
+    """Leave. An attached command runs on to its end."""
+    context.is_finished = True
+
+
+COMMANDS = (
+    *running.COMMANDS,
+    *breaking.COMMANDS,
+    *places.COMMANDS,
+    *values.COMMANDS,
+    *listing.COMMANDS,
+    Command("info TOPIC", _info, ("i",), "topic"),
+    Command("help [COMMAND]", _help, ("h",), "command"),
+    Command("quit", _quit, ("exit",)),
+)
+
+
+def execute(context: Context, line: str) -> bool:
+    """Run one line, and say whether it worked. Whatever is wrong with it is told, and the session goes on."""
+    line = line.strip()
+    if not line or line.startswith("#"):
+        return True
+    context.again, context.is_interrupted = "", False
+    try:
+        word, argument = split_word(line)
+        command = find(word, COMMANDS)
+        _call(context, command, argument)
+        context.again = line if command.repeats else context.again
+    except IrvalError as error:
+        context.say(str(error))
+    except OSError:  # The output is gone, so there is nobody to tell.
+        raise
+    except Exception as error:  # Even a bug of ours should not cost the user the state that they have reached.
+        context.say(f"Internal error, which is a bug in irval: {error!r}")
+    else:
+        return True
+    return False
+
+
+def complete(context: Context, before: str, word: str) -> list[str]:
+    """What `word` may be the start of, given the line before it."""
+    try:
+        return sorted({each for each in _candidates(context, before.lstrip()) if each.startswith(word)})
+    except IrvalError:
+        return []
+
+
+def _candidates(context: Context, before: str) -> Iterable[str]:
+    kind = find(split_word(before)[0], COMMANDS).completes if before else "command"
+    if kind in ("command", "topic"):
+        return [f"{command.name} " for command in (COMMANDS if kind == "command" else TOPICS)]
+    if kind == "location" and not re.search(r"\sif\b", before):
+        return [*context.session.functions, *(f"{file}:" for file in context.session.files)]
+    return [*context.session.names(), *_BUILT_IN_NAMES] if kind else []
+
+
+def _call(context: Context, command: Command, argument: str) -> None:
+    if argument and not command.takes_arguments:
+        raise DebugError(f"`{command.name}` takes no arguments.")
+    command.run(context, argument)
+
+
+def _explanation(command: Command) -> str:
+    return inspect.getdoc(command.run) or ""
+
+
+def _summaries(commands: Sequence[Command], prefix: str = "") -> list[str]:
+    return wording.table([(prefix + each.usage, _explanation(each).partition("\n")[0]) for each in commands])

@@ -1,0 +1,119 @@
+"""Commands that choose and show work items and frames."""
+
+import re
+
+from irval.debug.grid import spell
+from irval.debug.prompt import wording
+from irval.debug.prompt.command import Command, Context, parse_number
+from irval.debug.prompt.debuggee import describe_launch
+from irval.debug.prompt.listing import show_line
+from irval.debug.results import DebugError, Frame, WorkItem, WorkItemState
+
+
+def _workitem(context: Context, argument: str) -> None:
+    """Switch to a work item by its global id, and let only that one stop.
+
+    It can be given before `run`. `workitem all` lets every work item stop again.
+    """
+    debuggee = context.debuggee
+    if argument == "all":
+        debuggee.choose(None)
+        context.say("Every work item stops at breakpoints.")
+    elif argument:
+        item = parse_work_item(argument)
+        state = debuggee.choose(item)
+        if state and state.frame:
+            context.shown_item, context.shown_call, context.listed = item, None, None
+            masked = ", whose lane is off here; its thread is at" * (state.state == "inactive")
+            context.say(f"[Switching to work item {spell(item)}{masked}]", wording.frame_line(state.frame))
+            show_line(context, state.frame)
+        else:
+            late = " It has finished; use `run` to begin again." if state and state.state == "finished" else ""
+            context.say(f"Only work item {spell(item)} will stop.{late}")
+    else:
+        who = f"Only work item {spell(debuggee.chosen)}" if debuggee.chosen else "Every work item"
+        current = [f"[Current work item is {spell(context.shown_item)}]"] if context.shown_item else []
+        context.say(*current, f"{who} stops at breakpoints.")
+
+
+def parse_work_item(text: str) -> WorkItem:
+    """`1,2,3`, or `(1, 2, 3)` as messages show it. Missing coordinates are 0."""
+    words = text.strip("()[] ").replace(",", " ").split()
+    if not 1 <= len(words) <= 3 or not all(re.fullmatch(r"-?[0-9]{1,10}", word) for word in words):
+        raise DebugError(f"`{text}` is not a work item. Give a global id, such as 1,2,3.")
+    x, y, z = [*map(int, words), 0, 0][:3]
+    return x, y, z
+
+
+def _backtrace(context: Context, argument: str) -> None:
+    """Show the current work item's calls, or the innermost N."""
+    frames = context.session.backtrace()
+    context.say(*map(_numbered, frames[: parse_number(argument, len(frames))]))
+
+
+def _frame(context: Context, argument: str) -> None:
+    """Select a frame by its level, or show the selected one."""
+    _select(context, parse_number(argument, _level(context)))
+
+
+def _up(context: Context, argument: str) -> None:
+    """Select the caller's frame."""
+    level, outermost = _level(context), len(context.session.backtrace()) - 1
+    if level == outermost:
+        raise DebugError("Initial frame selected; you can't go up.")
+    _select(context, min(level + parse_number(argument, 1), outermost))
+
+
+def _down(context: Context, argument: str) -> None:
+    """Select the callee's frame."""
+    level = _level(context)
+    if level == 0:
+        raise DebugError("Bottom (innermost) frame selected; you can't go down.")
+    _select(context, max(level - parse_number(argument, 1), 0))
+
+
+def info_threads(context: Context, _: str) -> None:
+    """Where each work item of the current group is."""
+    session = context.session
+    states, current = session.work_items(), session.work_item
+    if not session.is_running:
+        context.say("No threads: the kernel is not running.")
+        return
+    rows = [(" *"[state.id == current], spell(state.id), *_whereabouts(state)) for state in states]
+    context.say(*wording.table([(" ", "Work item", "Thread", "Lane", "State", "Frame"), *rows]))
+
+
+def info_kernel(context: Context, _: str) -> None:
+    """The kernel, its launch and its source files."""
+    session = context.session
+    context.say(f"Kernel {describe_launch(session)}.", f"Source files: {', '.join(session.files) or 'none'}.")
+
+
+def _whereabouts(state: WorkItemState) -> tuple[str, str, str, str]:
+    if state.frame is None:
+        return "", "", state.state, ""
+    return str(state.thread), str(state.lane), state.state, wording.frame_line(state.frame)
+
+
+def _numbered(frame: Frame) -> str:
+    return f"#{frame.level:<2} {wording.frame_line(frame)}"
+
+
+def _level(context: Context) -> int:
+    return (context.session.frame or context.session.backtrace()[0]).level
+
+
+def _select(context: Context, level: int) -> None:
+    frame = context.session.select_frame(level)
+    context.listed = None
+    context.say(_numbered(frame))
+    show_line(context, frame)
+
+
+COMMANDS = (
+    Command("workitem [X,Y,Z | all]", _workitem, ("wi",)),
+    Command("backtrace [N]", _backtrace, ("bt", "where")),
+    Command("frame [LEVEL]", _frame, ("f",)),
+    Command("up [N]", _up, repeats=True),
+    Command("down [N]", _down, repeats=True),
+)

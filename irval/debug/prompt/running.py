@@ -1,0 +1,143 @@
+"""Commands that run the kernel, and the report of each stop."""
+
+from operator import methodcaller
+
+from irval.debug.grid import spell
+from irval.debug.prompt import wording
+from irval.debug.prompt.command import Command, Context, parse_number
+from irval.debug.prompt.debuggee import Progress
+from irval.debug.prompt.listing import show_instruction, show_line
+from irval.debug.prompt.values import show_displays
+from irval.debug.results import Frame, Stop
+from irval.debug.session import Session
+
+_ENDINGS = {"exited": "[Kernel exited normally]", "terminated": "[Kernel terminated by the fault]"}
+
+
+def _run(context: Context, _: str) -> None:
+    """Launch the kernel afresh. Input files are never changed."""
+    context.shown_item = context.shown_call = None
+    _follow(context, context.debuggee.launch(methodcaller("run")))
+
+
+def _start(context: Context, _: str) -> None:
+    """Launch the kernel afresh, and stop at its first line."""
+    context.shown_item = context.shown_call = None
+    _follow(context, context.debuggee.launch(methodcaller("start")))
+
+
+def _continue(context: Context, argument: str) -> None:
+    """Run on. With N, pass the breakpoint that stopped the kernel N - 1 times."""
+    count = parse_number(argument, 1)
+
+    def resume(session: Session) -> Stop:
+        passed = _hit(session.last_stop)
+        stop = session.resume()
+        for _ in range(count - 1):
+            if passed is None or _hit(stop) != passed or stop.notices or context.is_interrupted:
+                break
+            stop = session.resume()
+        return stop
+
+    _follow(context, context.debuggee.move(resume))
+
+
+def _step(context: Context, argument: str) -> None:
+    """Go to the current work item's next line, entering calls.
+
+    The other work items keep running, as they must for it to pass a barrier.
+    """
+    _repeat(context, argument, "step")
+
+
+def _next(context: Context, argument: str) -> None:
+    """Go to the current work item's next line, passing over calls."""
+    _repeat(context, argument, "next")
+
+
+def _stepi(context: Context, argument: str) -> None:
+    """Go to the next machine instruction that the current work item executes."""
+    _repeat(context, argument, "step_instruction")
+
+
+def _finish(context: Context, _: str) -> None:
+    """Run until the selected frame returns, and show what it returned."""
+    _follow(context, context.debuggee.move(methodcaller("finish")))
+
+
+def _kill(context: Context, _: str) -> None:
+    """Abandon the launch, or end the attached command. Breakpoints stay."""
+    context.say(context.debuggee.kill())
+
+
+def _hit(stop: Stop | None) -> int | None:
+    return stop.breakpoint.number if stop and stop.breakpoint else None
+
+
+def _repeat(context: Context, argument: str, method: str) -> None:
+    for _ in range(parse_number(argument, 1)):
+        stop = _follow(context, context.debuggee.move(methodcaller(method)), method == "step_instruction")
+        if stop is None or stop.reason != "step" or context.is_interrupted:
+            break
+
+
+def _follow(context: Context, progress: Progress, by_instruction: bool = False) -> Stop | None:
+    """Tell what happens, and give the last stop."""
+    stop = None
+    for event in progress:
+        if isinstance(event, str):
+            context.say(event)
+        else:
+            _report(context, stop := event, by_instruction)
+    return stop
+
+
+def _report(context: Context, stop: Stop, by_instruction: bool) -> None:
+    context.listed = None
+    if stop.is_final:
+        context.shown_item = context.shown_call = None
+        context.say(*stop.notices, _ENDINGS[stop.reason])
+        return
+    context.say(*stop.notices)
+    if stop.work_item and stop.work_item != context.shown_item:
+        context.say(f"[Switching to work item {spell(stop.work_item)}]")
+        context.shown_item = stop.work_item
+    context.say(*_cause(stop))
+    if stop.frame:
+        _show_place(context, stop, stop.frame)
+        if by_instruction or not stop.frame.line:
+            show_instruction(context, stop.frame)
+    if stop.returned:
+        context.say(f"Value returned is ${stop.returned.number} = {stop.returned}")
+    show_displays(context)
+
+
+def _cause(stop: Stop) -> list[str]:
+    if stop.fault:
+        return [str(stop.fault)[:1].upper() + str(stop.fault)[1:]]
+    if stop.reason == "watchpoint" and stop.breakpoint:
+        return [wording.announcement(stop.breakpoint), f"Old value = {stop.old}", f"New value = {stop.new}"]
+    return ["Kernel interrupted."] if stop.reason == "interrupt" else []
+
+
+def _show_place(context: Context, stop: Stop, frame: Frame) -> None:
+    """A step that stays within a call shows only the line."""
+    call = frame.function, len(context.session.backtrace())
+    if stop.reason == "breakpoint" and stop.breakpoint:
+        context.say(f"{wording.title(stop.breakpoint)}, {wording.frame_line(frame)}")
+    elif stop.reason != "step" or call != context.shown_call:
+        context.say(wording.frame_line(frame))
+    context.shown_call = call
+    show_line(context, frame)
+
+
+COMMANDS = (
+    Command("run", _run, ("r",)),
+    Command("start", _start),
+    Command("continue [N]", _continue, ("c", "cont"), repeats=True),
+    Command("step [N]", _step, ("s",), repeats=True),
+    Command("next [N]", _next, ("n",), repeats=True),
+    Command("stepi [N]", _stepi, ("si",), repeats=True),
+    Command("finish", _finish, repeats=True),
+    Command("kill", _kill),
+)

@@ -1,0 +1,153 @@
+"""Commands that show and change values and memory."""
+
+import re
+from collections.abc import Sequence
+
+from irval.debug import expressions
+from irval.debug.formatting import check_format
+from irval.debug.prompt import wording
+from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_format, split_word
+from irval.debug.prompt.listing import show_code
+from irval.debug.results import DebugError, Value
+
+_UNIT_SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
+_UNITS_PER_LINE = {1: 8, 2: 8, 4: 4, 8: 2}
+_LONGEST_INSTRUCTION = 16
+
+
+def _print(context: Context, argument: str) -> None:
+    """Show the value of an expression for the current work item.
+
+    Expressions are C's, with a[i], s.m, v.x, *p@4, casts and as_float(%5). Names are variables, SSA values
+    (%12, ssa_12), the launch's buffers, earlier results ($1), registers ($r10, $pc), $lane, $global_id,
+    $local_id and $group_id. A format shows the same bits another way: x hexadecimal, z padded hexadecimal,
+    o octal, t binary, d signed, u unsigned, c character, f float, a address.
+    """
+    format, expression = split_format(argument)
+    value = context.session.evaluate(expression or "$", format, record=True)
+    context.say(f"${value.number} = {value}")
+
+
+def _across(context: Context, argument: str) -> None:
+    """Show an expression for every work item of the current group.
+
+    Each row starts with the id of its first work item, and x grows to the right. A work item in another
+    hardware thread may be at another line; `info threads` says where.
+    """
+    format, expression = split_format(argument)
+    context.say(*wording.grid(context.session.across(_required(expression), format)))
+
+
+def _set(context: Context, argument: str) -> None:
+    """Change a variable, a register or memory for the current work item."""
+    word, rest = split_word(argument)
+    assignment = rest if word in ("var", "variable") and not rest.startswith("=") else argument
+    if "=" not in assignment or not expressions.assigns(expressions.parse(assignment)):
+        raise DebugError("`set` takes an assignment, such as `set var lo = 0`. GDB's settings do not exist here.")
+    context.session.evaluate(assignment)
+
+
+def _whatis(context: Context, argument: str) -> None:
+    """Show the type of an expression."""
+    context.say(f"type = {context.session.evaluate(_required(argument)).type}")
+
+
+def _examine(context: Context, argument: str) -> None:
+    """Show memory, whether or not it has been set.
+
+    N is a count. F is a format as for `print`, or i for instructions. U is a unit: b, h, w or g for 1, 2, 4 or
+    8 bytes. Without an address it goes on from the last: x/8fw data
+    """
+    session = context.session
+    letters, expression = split_format(argument)
+    if not (parts := re.fullmatch(r"([0-9]*)([a-z]*)", letters or "")):
+        raise DebugError(f"/{letters} is not a count, a format and a unit, such as /8xw.")
+    if not (expression or context.examined):
+        raise DebugError("Give an address, such as `x/4xw &lo` or `x/8f data`.")
+    address, format, size = context.examined or (0, "x", 4)
+    format = "".join(letter for letter in parts[2] if letter not in _UNIT_SIZES) or format
+    size = {"c": 1, "a": 8}.get(format, max(size, 4) if format == "f" else size)
+    size = next((_UNIT_SIZES[letter] for letter in parts[2] if letter in _UNIT_SIZES), size)
+    address, count = session.address_of(expression) if expression else address, parse_number(parts[1], 1)
+    if format == "i":
+        code = session.disassemble(address, address + count * _LONGEST_INSTRUCTION)[:count]
+        if not code:
+            raise DebugError(f"There is no code at {address:#x}. Code addresses are offsets into the kernel.")
+        show_code(context, code)
+        end = code[-1].address + len(code[-1].data)
+    else:
+        units, per_line = session.examine(address, count, format, size), _UNITS_PER_LINE[size]
+        rows = (units[start : start + per_line] for start in range(0, count, per_line))
+        context.say(*("\t".join([f"{row[0].address:#x}:", *map(str, row)]) for row in rows))
+        end = address + count * size
+    context.examined, context.again = (end, format, size), f"x/{count}{parts[2]}"
+
+
+def _display(context: Context, argument: str) -> None:
+    """Show an expression at each stop."""
+    if not argument:
+        show_displays(context)
+        return
+    format, expression = split_format(argument)
+    check_format(format)
+    if expressions.assigns(expressions.parse(expression)):
+        raise DebugError("An expression that assigns cannot be displayed.")
+    number = max(context.displays, default=0) + 1
+    context.displays[number] = argument
+    _show_display(context, number)
+
+
+def _undisplay(context: Context, argument: str) -> None:
+    """Stop showing some displays, or all."""
+    for number in parse_numbers(argument, context.displays, "display"):
+        del context.displays[number]
+
+
+def show_displays(context: Context) -> None:
+    for number in context.displays:
+        _show_display(context, number)
+
+
+def _show_display(context: Context, number: int) -> None:
+    format, expression = split_format(context.displays[number])
+    try:
+        text = context.session.evaluate(expression, format).text
+    except DebugError as error:
+        text = f"<{str(error).partition('. ')[0].rstrip('.')}>"
+    context.say(f"{number}: {context.displays[number]} = {text}")
+
+
+def info_locals(context: Context, _: str) -> None:
+    """The selected frame's variables, and the SSA values in scope."""
+    _show_variables(context, context.session.locals(), "No locals.")
+
+
+def info_args(context: Context, _: str) -> None:
+    """The selected frame's arguments."""
+    _show_variables(context, context.session.arguments(), "No arguments.")
+
+
+def info_registers(context: Context, argument: str) -> None:
+    """Some or all registers of the current work item's hardware thread."""
+    context.say(*wording.table([(each.name, each.text) for each in context.session.registers(argument.split())]))
+
+
+def _show_variables(context: Context, values: Sequence[Value], otherwise: str) -> None:
+    context.say(*[f"{value.name} = {value}" for value in values] or [otherwise])
+
+
+def _required(expression: str) -> str:
+    if not expression:
+        raise DebugError("Give an expression, such as the name of a variable.")
+    return expression
+
+
+COMMANDS = (
+    Command("print[/F] [EXPRESSION]", _print, ("p",), "expression"),
+    Command("across[/F] EXPRESSION", _across, (), "expression"),
+    Command("set var NAME = EXPRESSION", _set, (), "expression"),
+    Command("whatis EXPRESSION", _whatis, ("ptype",), "expression"),
+    Command("x[/NFU] [ADDRESS]", _examine, (), "expression"),
+    Command("display[/F] [EXPRESSION]", _display, (), "expression"),
+    Command("undisplay [NUMBERS]", _undisplay),
+)

@@ -1,0 +1,68 @@
+"""Results as lines of text, in GDB's words where it has any."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+
+from irval.debug.grid import spell
+from irval.debug.results import Breakpoint, Frame, MachineInstruction, Value, WorkItem
+
+_WIDTH = 100
+_WIDEST_CELL = 20
+
+
+def frame_line(frame: Frame) -> str:
+    """`minmax () at kernel.cl:18`, with the address in front unless that starts the line."""
+    address = "" if frame.at_line_start else f"{frame.address:#06x} in "
+    return f"{address}{frame.function} ()" + (f" at {frame.file}:{frame.line}" if frame.line else "")
+
+
+def instruction_line(instruction: MachineInstruction, current: int | None, raw: bool = False) -> str:
+    mark = "=>" if instruction.address == current else "  "
+    data = f"{instruction.data.hex(' ', -4):35}  " if raw else ""
+    return f"{mark} {instruction.address:#06x} <+{instruction.offset}>:\t{data}{instruction.text}"
+
+
+def title(point: Breakpoint) -> str:
+    """`Breakpoint 1`, `Temporary breakpoint 2`, `Watchpoint 3`."""
+    return f"{'Temporary breakpoint' if point.temporary else point.kind.capitalize()} {point.number}"
+
+
+def announcement(point: Breakpoint) -> str:
+    """What is said of a breakpoint when it is set."""
+    if point.kind == "watchpoint":
+        return f"{title(point)}: {point.location}"
+    if not point.addresses:
+        return f"{title(point)} ({point.location}) pending."
+    line = f": file {point.file}, line {point.line}." if point.line else ""
+    others = f" ({len(point.addresses)} locations)" if len(point.addresses) > 1 else ""
+    return f"{title(point)} at {point.addresses[0]:#x}{line}{others}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def runs(texts: Iterable[tuple[WorkItem, str]]) -> list[tuple[str, str]]:
+    """Neighbours with the same text become one row, labelled with the first and the last."""
+    rows = []
+    for text, members in groupby(texts, lambda pair: pair[1]):
+        first, *rest = (item for item, _ in members)
+        rows.append((spell(first) + (f" to {spell(rest[-1])}" if rest else ""), text))
+    return rows
+
+
+def grid(values: Mapping[WorkItem, Value]) -> list[str]:
+    """Each row starts with the id of its first work item, and x grows to the right."""
+    texts = {item: value.text for item, value in values.items()}
+    width, label = max(map(len, texts.values())), max(len(spell(item)) for item in texts)
+    if width > _WIDEST_CELL or len(set(texts.values())) == 1:
+        return table(runs(texts.items()))
+    per_line = 1 << ((_WIDTH - label) // (width + 2)).bit_length() - 1
+    lines = []
+    for _, members in groupby(texts, lambda item: item[1:]):
+        row = list(members)
+        for start in range(0, len(row), per_line):
+            cells = (texts[item].rjust(width + 2) for item in row[start : start + per_line])
+            lines.append(spell(row[start]).ljust(label) + "".join(cells))
+    return lines
