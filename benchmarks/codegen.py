@@ -72,7 +72,19 @@ def compile_time(kernels: Path) -> None:
         scratch = Path(name)
         (scratch / "sha256.cl").write_text(SHA256_CL)
         ours = measure([IRVAL, "compile", kernels / "sha256/mesa26.nir", "-o", scratch / "k.zebin"], runs=5)
-        ocloc = ["ocloc", "compile", "-q", "-file", "sha256.cl", "-device", "skl", "--format", "zebin", "-options", "-w"]
+        ocloc = [
+            "ocloc",
+            "compile",
+            "-q",
+            "-file",
+            "sha256.cl",
+            "-device",
+            "skl",
+            "--format",
+            "zebin",
+            "-options",
+            "-w",
+        ]
         theirs = measure(ocloc, runs=5, cwd=scratch)
     report("sha256: irval compile, seconds", ours.seconds)
     report("sha256: ocloc, seconds", theirs.seconds)

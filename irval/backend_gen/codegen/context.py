@@ -29,7 +29,7 @@ class Context:
     binding_counts: dict[str, int]
     """How many SSBOs, UBOs and images an index that is not constant can reach."""
     shared: Arena
-    private: Arena = Factory(Arena)
+    private: Arena
     """One lane's part of the scratch space."""
     pushed_dwords: set[tuple[int, int]] = Factory(set)
     keeps_barriers: bool = False

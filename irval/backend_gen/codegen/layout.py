@@ -24,11 +24,15 @@ def aligned(size: int, alignment: int) -> int:
 class Arena:
     """Hands out the bytes of one address space."""
 
+    name: str
+    limit: int
     size: int = 0
 
     def reserve(self, size: int) -> int:
         offset = self.size
         self.size += aligned(size, 4)
+        if self.size > self.limit:
+            raise UnsupportedError(f"the shader needs {self.size:,} bytes of {self.name}, and {self.limit:,} fit")
         return offset
 
 

@@ -13,7 +13,8 @@ from irval.backend_gen.codegen.layout import bytes_of
 from irval.backend_gen.codegen.scalar import MASK, Access, Number, Space, Surface, UnsupportedError, Value, signed
 from irval.backend_gen.codegen.subgroups import first_lane, lanes_where
 from irval.backend_gen.isa import AtomicOp
-from irval.ir import Deref, Intrinsic, Src
+from irval.ir import Deref, Intrinsic, Src, Variable
+from irval.ir.builder import to_bits
 from irval.ir.indices import flag_set, int_index, mask_channels
 
 MAX_DWORDS = 4
@@ -248,6 +249,29 @@ def _copy_deref(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> None
             b.break_if(b.op("uge", following, size))
 
 
+def initialize(c: Context, variable: Variable, place: Place) -> None:
+    numbers, pending = [], [variable.initializer]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, tuple):
+            pending += reversed(item)
+        elif isinstance(item, int | float) and variable.type.without_array.kind != "struct":
+            numbers.append(item)
+        elif item != "null":
+            raise UnsupportedError("only numbers, and arrays of them, can be initial values")
+    if place.space == "shared":
+        raise UnsupportedError("a shared variable cannot have an initial value")
+    numbers.reverse()
+    for type, offset in c.layout.vectors(variable.type):
+        values = [numbers.pop() if numbers else 0 for _ in range(type.components)]
+        patterns = [to_bits(float(it) if type.base == "float" else it, type.bit_size) for it in values]
+        store(
+            c,
+            place._replace(address=c.b.op("iadd", place.address, offset)),
+            [c.alu.constant(it, type.bit_size) for it in patterns],
+        )
+
+
 def _register(c: Context, instr: Intrinsic, handle: Src, sources: Sequence[Vector]) -> Place:
     """A register's handle is its private address. An index may follow it."""
     declaration = handle.value.instr
@@ -286,8 +310,8 @@ def _barrier(c: Context, instr: Intrinsic, _: Sequence[Vector]) -> None:
     waits = instr.op == "control_barrier" or scope not in ("NONE", "INVOCATION", "SUBGROUP")
     if "memory" in instr.op or flag_set(instr.indices.get("memory_modes")):
         c.b.add("fence")
-    if waits and (c.invocations > c.simd or c.keeps_barriers):
-        c.b.add("barrier")
+    # Within one thread nothing need wait, but accesses must still stay on their side.
+    c.b.add("barrier" if waits and (c.invocations > c.simd or c.keeps_barriers) else "order")
 
 
 _BARRIERS = ["barrier", "scoped_barrier", "control_barrier", "memory_barrier", "group_memory_barrier"]
@@ -305,6 +329,7 @@ LOWERINGS: dict[str, Lowering] = {
     **dict.fromkeys(("load_reg", "load_reg_indirect"), _load_reg),
     **dict.fromkeys(("store_reg", "store_reg_indirect"), _store_reg),
     **dict.fromkeys(_BARRIERS, _barrier),
+    "nop": lambda *_: None,
     "load_deref": _load_deref,
     "store_deref": _store_deref,
     "copy_deref": _copy_deref,

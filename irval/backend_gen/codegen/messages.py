@@ -167,7 +167,7 @@ def _private_base(s: Operands, value: Value) -> None:
 
 SELECTORS: dict[str, Callable[[Operands, Value], object]] = {
     "load": _load,
-    "part": lambda *_: None,
+    **dict.fromkeys(("part", "order"), lambda *_: None),
     "store": _store,
     "atomic": _atomic,
     **dict.fromkeys(("image_load", "image_store", "image_atomic"), _typed),

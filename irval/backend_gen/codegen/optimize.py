@@ -52,10 +52,10 @@ def merge_accesses(program: list[Value]) -> list[Value]:
         op = value.op
         if op == "part":
             value.args = (merged.get(value.args[0], value.args[0]),)
-        elif op in CONTROL or op in ("fence", "barrier"):
+        elif op in CONTROL or op in ("fence", "barrier", "order"):
             if op == "fence" and fenced:
                 merged[value] = value
-            fenced, loads, stores = op == "fence", {}, []
+            fenced, loads, stores = op == "fence" or (fenced and op == "order"), {}, []
         elif isinstance(access := value.attr, Access):
             fenced = False
             stores = [other for other in stores[-_RECENT:] if not _may_overlap(other, value)]

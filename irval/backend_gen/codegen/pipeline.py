@@ -18,7 +18,7 @@ from irval.backend_gen.codegen.context import Context
 from irval.backend_gen.codegen.emit import Emitter
 from irval.backend_gen.codegen.frames import DebugValues, Frame, Values
 from irval.backend_gen.codegen.interface import Interface
-from irval.backend_gen.codegen.layout import Arena, Layout, aligned
+from irval.backend_gen.codegen.layout import Arena, Layout
 from irval.backend_gen.codegen.operands import Operands
 from irval.backend_gen.codegen.optimize import merge_accesses, remove_dead
 from irval.backend_gen.codegen.peephole import fold_comparisons, predicate_branches, remove_unread
@@ -32,7 +32,7 @@ from irval.backend_gen.codegen.uniformity import mark_uniform
 from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
 from irval.costs import collector_paused
 from irval.errors import InputError, IrvalError
-from irval.ir import Function, Instr, Shader
+from irval.ir import Shader
 from irval.print import to_text
 from irval.validate import validate
 
@@ -131,6 +131,10 @@ class _Build:
 
     def _context(self) -> Context:
         job, builder = self.job, Builder()
+        shared = Arena("shared memory", MAX_SHARED)
+        private = Arena("scratch space for each invocation", MAX_SCRATCH // self.simd)
+        shared.reserve(job.needs.shared_size)
+        private.reserve(job.needs.scratch_size)
         return Context(
             builder,
             Arithmetic(builder, has_doubles=job.target.gen >= 8),
@@ -140,8 +144,8 @@ class _Build:
             job.needs.group_size,
             push_limit=job.registers // _PUSHED_SHARE * GRF_BYTES // 4,
             binding_counts=job.needs.binding_counts,
-            shared=Arena(aligned(job.needs.shared_size, 4)),
-            private=Arena(aligned(job.needs.scratch_size, 4)),
+            shared=shared,
+            private=private,
             keeps_barriers=job.debug,
         )
 
@@ -151,20 +155,12 @@ class _Build:
         entry = job.shader.entrypoint
         assert entry is not None
         frame = translator.run(entry)
-        problems: dict[Instr | Function, str] = {entry: job.needs.problem} if job.needs.problem else {}
-        problems.update(translator.problems.items())
-        if problems:
-            refuse(job.shader, job.target.value, problems)
-        if context.shared.size > MAX_SHARED:
-            raise UnsupportedError(f"the shader has {context.shared.size:,} bytes of shared memory; {MAX_SHARED:,} fit")
-        self._check_scratch(context.private.size * self.simd)
+        if job.needs.problem:
+            translator.problems[entry] = job.needs.problem
+        if translator.problems:
+            refuse(job.shader, job.target.value, translator.problems)
         self._show("scalar form", lambda: scalar.listing(context.b.program))
         return frame, context.b.program
-
-    def _check_scratch(self, size: int) -> int:
-        if size > MAX_SCRATCH:
-            raise UnsupportedError(f"a thread needs {size:,} bytes of scratch space; {MAX_SCRATCH:,} fit")
-        return size
 
     def _optimize(self, program: list[Value]) -> list[Value]:
         program = remove_dead(program)
@@ -192,7 +188,11 @@ class _Build:
         emitter.run(self.code, "shared" in self.spaces)
         if violations := isa.check(emitter.items, job.target):
             raise IrvalError(f"the compiler made code that {job.target} cannot run, which is a bug: {violations[0]}")
-        assembly = isa.assemble(emitter.items, job.target, compact=True)
+        try:
+            assembly = isa.assemble(emitter.items, job.target, compact=True)
+        except isa.EncodeError as error:
+            # The checker has encoded all but the distances of jumps, which Haswell keeps in 16 bits.
+            raise UnsupportedError(f"an `if` or a loop is too long for {job.target} to jump over: {error}") from None
         self._show("assembly", lambda: isa.disassemble(assembly.code, job.target))
         kernel = self._kernel(assembly.code)
         sections = self._debug_sections(emitter, assembly)
@@ -208,7 +208,8 @@ class _Build:
 
     def _kernel(self, code: bytes) -> Kernel:
         name, interface, context = self.job.needs.entry.name, self.interface, self.context
-        scratch = self._check_scratch(self.spiller.size + context.private.size * self.simd)
+        scratch = self.spiller.size + context.private.size * self.simd
+        Arena("scratch space for each thread", MAX_SCRATCH).reserve(scratch)
         return Kernel(
             name,
             text_section(name, code),

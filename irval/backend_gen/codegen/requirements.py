@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from math import prod
 from typing import NoReturn
 
@@ -10,13 +9,15 @@ from attrs import frozen
 
 from irval.backend_gen.codegen import subgroups
 from irval.backend_gen.codegen.scalar import UnsupportedError
-from irval.ir import Function, Instr, Intrinsic, Shader
+from irval.ir import Function, Instr, Intrinsic, Shader, Variable
 from irval.validate import Finding, report_findings
 
 MAX_THREADS = 64
-_DEFAULT_BINDINGS = 16
-_MAX_BINDINGS = 64
+_MIN_BINDINGS = 16
+_MAX_BINDINGS = 240
 _CONTEXT_LINES = 3
+
+Problems = dict[Instr | Function | Variable, str]
 
 
 @frozen
@@ -53,7 +54,7 @@ def requirements_of(shader: Shader, simd: int | None) -> Requirements:
         widths: tuple[int, ...] = (simd or 8,)
     else:
         widths = (16,) if invocations > MAX_THREADS * 8 or sees_width else (16, 8)
-    counts = {kind: _number(shader, f"num_{kind}s") or _DEFAULT_BINDINGS for kind in ("ssbo", "ubo", "image")}
+    counts = {kind: max(_number(shader, f"num_{kind}s"), _MIN_BINDINGS) for kind in ("ssbo", "ubo", "image")}
     counts = {kind: min(count, _MAX_BINDINGS) for kind, count in counts.items()}
     shared, scratch = _number(shader, "shared_size"), _number(shader, "scratch")
     return Requirements(entry, size if size and not problem else (1, 1, 1), widths, shared, scratch, counts, problem)
@@ -76,7 +77,7 @@ def _uses_subgroups(shader: Shader) -> bool:
     return any(isinstance(instr, Intrinsic) and instr.op in subgroups.LOWERINGS for instr in instrs)
 
 
-def refuse(shader: Shader, target: str, problems: Mapping[Instr | Function, str]) -> NoReturn:
+def refuse(shader: Shader, target: str, problems: Problems) -> NoReturn:
     """Show each problem under its instruction: in the user's own lines, if the shader has them."""
     edited = shader.source is None or not all(node.line for node in problems if isinstance(node, Instr))
     distinct = {

@@ -29,7 +29,7 @@ def names(text: str) -> frozenset[str]:
 
 CONTROL = frozenset({"if", "else", "endif", "loop", "break", "continue", "endloop"})
 WRITES = frozenset({"store", "atomic", "image_store", "image_atomic"})
-EFFECTS = CONTROL | WRITES | {"fence", "barrier", "statement", "label"}
+EFFECTS = CONTROL | WRITES | {"fence", "barrier", "order", "statement", "label"}
 # These need no instruction, and so stand in no program: constants, and scalars of the thread's payload.
 LEAVES = frozenset({"const", "group_id", "pushed"})
 COMPARISONS = frozenset({"ieq", "ine", "ilt", "ige", "ult", "uge", "feq", "fneu", "flt", "fge"})

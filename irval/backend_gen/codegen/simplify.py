@@ -241,6 +241,13 @@ def _fmin(b: Emitter, x: Value, y: Value) -> Value | None:
     return None
 
 
+def _fdiv(b: Emitter, x: Value, y: Value) -> Value | None:
+    """The reciprocal of a power of two is exact."""
+    if y.op == "const" and y.attr & 0x7FFFFF == 0 and 0 < y.attr >> 23 & 0xFF < 254:
+        return b.op("fmul", x, y.attr & SIGN | 2 * ONE - (y.attr & ~SIGN))
+    return None
+
+
 def _pair(b: Emitter, low: Value, high: Value) -> Value | None:
     if low.op == high.op == "const":
         return b.const(high.attr << 32 | low.attr, 64)
@@ -324,6 +331,7 @@ _RULES: dict[str, Callable[..., Value | None]] = {
     "fneg": _fneg,
     "fabs": _fabs,
     "fmin": _fmin,
+    "fdiv": _fdiv,
     "pair": _pair,
     "lo": lambda b, x: x.args[0] if x.op == "pair" else None,
     "hi": lambda b, x: x.args[1] if x.op == "pair" else None,

@@ -15,6 +15,7 @@ from irval.backend_gen.codegen import images, memory, subgroups, system_values
 from irval.backend_gen.codegen.context import Context, Vector
 from irval.backend_gen.codegen.frames import Frame, Values
 from irval.backend_gen.codegen.layout import bytes_of
+from irval.backend_gen.codegen.requirements import Problems
 from irval.backend_gen.codegen.scalar import MASK, Cell, Number, UnsupportedError, Value
 from irval.ir import (
     Alu,
@@ -74,7 +75,7 @@ class _Activation:
 
 class Translator:
     def __init__(self, shader: Shader, context: Context, values: Values) -> None:
-        self.problems: dict[Instr, str] = {}
+        self.problems: Problems = {}
         self._shader, self._c, self._b, self._values = shader, context, context.b, values
         self._globals: dict[Variable, int] = {}
         self._exits: list[_Exit] = []
@@ -83,8 +84,9 @@ class Translator:
     def run(self, entry: Function) -> Frame:
         frame = Frame(entry)
         self._c.private_base = self._b.add("private_base", self._c.lane(), bits=32)
+        used = {it.var for function in self._shader.impls for it in function.instructions() if isinstance(it, Deref)}
         for variable in self._shader.variables:
-            if variable.mode in memory.VARIABLE_SPACES:
+            if variable.mode in memory.VARIABLE_SPACES and variable in used:
                 self._globals[variable] = self._declare(variable, frame)
         stack = [self._function(frame, ())]
         while stack:
@@ -100,12 +102,11 @@ class Translator:
         c, space = self._c, memory.VARIABLE_SPACES[variable.mode]
         offset = (c.shared if space == "shared" else c.private).reserve(c.layout.size(variable.type))
         frame.variables.append((variable, offset))
-        if variable.initializer is not None and space == "private":
-            numbers = _flattened(variable.initializer)
-            for type, at in c.layout.vectors(variable.type):
-                kind = float if type.base == "float" else int
-                data = [c.alu.constant(kind(next(numbers, 0)), type.bit_size) for _ in range(type.components)]
-                memory.store(c, memory.Place(space, c.b.const(offset + at)), data)
+        if variable.initializer is not None:
+            try:
+                memory.initialize(c, variable, memory.Place(space, c.b.const(offset)))
+            except UnsupportedError as error:
+                self.problems[variable] = str(error)
         return offset
 
     def _function(self, frame: Frame, arguments: Sequence[Vector]) -> Steps:
@@ -302,6 +303,9 @@ class Translator:
             offset = self._calls[-1].variables.get(deref.var, self._globals.get(deref.var))
             return c.alu.constant(deref.var.driver_location or 0 if offset is None else offset)
         base = c.alu("u2u32", sources[0][0])
+        types = {deref.type.bare, parent.type.bare} if parent and deref.kind == "cast" else set()
+        if len(types) > 1 and any(type.without_array.kind == "struct" for type in types):
+            raise UnsupportedError("a struct cannot be seen as another type: the dump does not give its layout")
         if deref.kind == "cast" or parent is None:
             return base
         if deref.kind == "struct":
@@ -320,13 +324,3 @@ def _jumps(function: Function, kind: str) -> set[Block]:
 def _is_float(phi: Phi) -> bool:
     neighbours = [use.user for use in phi.dest.uses] + [src.value.instr for src in phi.srcs]
     return any(isinstance(instr, Alu) and instr.op.startswith("f") for instr in neighbours)
-
-
-def _flattened(initializer: object) -> Iterator[float]:
-    pending = [initializer]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, tuple):
-            pending += reversed(item)
-        else:
-            yield item if isinstance(item, int | float) else item == "true"

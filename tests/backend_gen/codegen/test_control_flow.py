@@ -1,8 +1,11 @@
 """Divergence: what lanes keep when they part ways."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 
+from irval.backend_gen.codegen import spill
 from irval.interp import make_launch
 from irval.ir import Jump, Param
 from irval.ir.builder import Builder, new_function
@@ -94,7 +97,7 @@ def test_continue_and_return_from_nested_loops(build):
 
 
 @builds
-def test_calls_with_pointers_returns_and_halts(build):
+def test_calls_that_return_early_and_halt(build):
     shader, b, lane = start()
     callee = new_function(shader, "bump", [Param(32, 1)])
     c = Builder(Cursor.at_end(callee))
@@ -153,7 +156,8 @@ def test_continue_construct(build):
 
 
 @pytest.mark.parametrize(("target", "simd"), [("skl", 16), ("hsw", 16), ("bdw", 8)])
-def test_spills_keep_the_lanes_that_are_off(target, simd):
+def test_spills_keep_the_lanes_that_are_off(target, simd, monkeypatch):
+    monkeypatch.setattr(spill, "_BLOCK_OFFSETS", 512)  # So that some lie past the reach of scratch block messages.
     shader, b, lane = start()
     seeds = [b.imul(lane, 3 + n) for n in range(40)]
     zero = b.const(0)
@@ -171,3 +175,24 @@ def test_spills_keep_the_lanes_that_are_off(target, simd):
     stats = run_both(shader, launch, target=target, simd=simd, registers=32)[1].stats
     assert stats.spills > 0
     assert stats.registers <= 32
+
+
+@pytest.mark.parametrize("target", ["skl", "hsw"])
+def test_more_scalars_than_fit(target):
+    shader, b, lane = start()
+    group = b.channel(b.intrinsic("load_workgroup_id"), 0)
+    scalars, total = [b.ixor(group, n) for n in range(1, 300)], lane
+    for scalar in scalars:
+        total = b.iadd(b.ishl(total, 1), scalar)
+    put(b, lane, 0, total)
+    launch = make_launch(groups=(1, 1, 1), ssbo={0: np.zeros(LANES, np.uint32)})
+    assert run_both(shader, launch, target=target, registers=32)[1].stats.spills > 0
+
+
+def test_deep_nesting_needs_no_recursion():
+    shader, b, lane = start()
+    with ExitStack() as stack:
+        for depth in range(1200):
+            stack.enter_context(b.if_(b.ine(lane, depth + 3)))
+        put(b, lane, 0, lane)
+    assert results(shader, {})[0, :4].tolist() == [0, 1, 2, 777]

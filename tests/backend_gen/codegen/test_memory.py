@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from irval.backend_gen.binary import read_zebin
+from irval.backend_gen.codegen import compile_shader
 from irval.interp import make_launch
 from irval.ir.builder import Builder
-from tests.backend_gen.codegen.support import SOME_BUILDS, name_of, run_both
+from tests.backend_gen.codegen.support import SOME_BUILDS, name_of, run_both, simulate
 
 LANES = 24
 builds = pytest.mark.parametrize("build", SOME_BUILDS, ids=name_of)
@@ -130,3 +131,28 @@ def test_images(build, name, format, dtype, channels):
     launch = make_launch(groups=(1, 1, 1), image={0: (source, name), 1: (np.zeros_like(source), name)})
     got, _ = run_both(shader, launch, **build)
     assert (got["image1"] == source[:, ::-1]).all()
+
+
+def test_a_barrier_orders_accesses_even_within_one_thread():
+    shader, b, lane = start((8, 1, 1))
+    shader.info["shared_size"] = "64"
+    own = b.imul(lane, 4)
+    b.effect("store_shared", lane, own)
+    b.effect("barrier", execution_scope="WORKGROUP")
+    neighbours = load(b, "load_shared", own, base=4)
+    b.effect("barrier", execution_scope="WORKGROUP")
+    b.effect("store_shared", lane, own, base=4)
+    b.effect("store_ssbo", neighbours, 0, own)
+    got = simulate(compile_shader(shader), make_launch(groups=(1, 1, 1), ssbo={0: noise(8)}))
+    assert got["ssbo0"][:7].tolist() == list(range(1, 8))
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_initial_values_and_copies_of_variables(debug):
+    shader, b, lane = start()
+    table, copy = b.local("table", "vec2[2]"), b.local("copy", "vec2[2]")
+    table.initializer = ((0.5, 1.0), (2.0, -3.0))
+    b.effect("copy_deref", b.deref(copy), b.deref(table))
+    b.effect("store_ssbo", b.load(b.element(copy, b.iand(lane, 1))), 0, b.imul(lane, 8))
+    got, _ = run_both(shader, make_launch(groups=(1, 1, 1), ssbo={0: np.zeros((LANES, 2), np.float32)}), debug=debug)
+    assert got["ssbo0"][:2].tolist() == [[0.5, 1], [2, -3]]
