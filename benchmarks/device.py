@@ -1,0 +1,124 @@
+"""The simulated GPU against Oclgrind, whole process, and its memory on a launch of 16M work items.
+
+    python benchmarks/device.py [--skip-peer]
+
+Needs ocloc and oclgrind-kernel. Oclgrind takes a minute or two in all, with a thread on every core.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from measure import IRVAL, Cost, measure, report
+
+SOURCES = {
+    "matmul": """
+        kernel void matmul(global const float *a, global const float *b, global float *c, int cols, int depth) {
+            local float ta[8][8], tb[8][8];
+            int tx = get_local_id(0), ty = get_local_id(1), col = get_global_id(0), row = get_global_id(1);
+            float sum = 0;
+            for (int base = 0; base < depth; base += 8) {
+                ta[ty][tx] = a[row * depth + base + tx];
+                tb[ty][tx] = b[(base + ty) * cols + col];
+                barrier(CLK_LOCAL_MEM_FENCE);
+                for (int k = 0; k < 8; k++) sum += ta[ty][k] * tb[k][tx];
+                barrier(CLK_LOCAL_MEM_FENCE);
+            }
+            c[row * cols + col] = sum;
+        }""",
+    "mandelbrot": """
+        kernel void mandelbrot(global int *counts, float left, float top, float pitch, int limit) {
+            int px = get_global_id(0), py = get_global_id(1), n = 0;
+            float cx = fma((float)px, pitch, left), cy = fma((float)py, pitch, top), x = 0, y = 0;
+            for (; n < limit && fma(x, x, y * y) <= 4; n++) {
+                float next = fma(x, x, fma(-y, y, cx));
+                y = fma(2 * x, y, cy);
+                x = next;
+            }
+            counts[py * get_global_size(0) + px] = n;
+        }""",
+    "reduce": """
+        kernel void reduce(global const float *values, global float *sums) {
+            local float part[128];
+            uint id = get_local_id(0);
+            part[id] = values[get_global_id(0)];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (uint span = get_local_size(0) / 2; span > 0; span >>= 1) {
+                if (id < span) part[id] += part[id + span];
+                barrier(CLK_LOCAL_MEM_FENCE);
+            }
+            if (id == 0) sums[get_group_id(0)] = part[0];
+        }""",
+    "saxpy": """
+        kernel void saxpy(global const float *x, global float *y) {
+            y[get_global_id(0)] += 2 * x[get_global_id(0)];
+        }""",
+}
+
+
+class Case(NamedTuple):
+    """An argument is an array, all of whose elements are equal, or a NumPy scalar."""
+
+    kernel: str
+    title: str
+    groups: tuple[int, int, int]
+    local: tuple[int, int, int]
+    args: list[Any]
+    at_least: float | None = None
+
+
+def ones(count: int) -> Any:
+    return np.ones(count, np.float32)
+
+
+def time_irval(case: Case, folder: Path) -> Cost:
+    (folder / "kernel.cl").write_text(SOURCES[case.kernel])
+    build = "ocloc compile -q -file kernel.cl -device skl --format zebin -output kernel -output_no_suffix"
+    subprocess.run(build.split(), cwd=folder, check=True)
+    args: list[dict[str, Any]] = []
+    for index, value in enumerate(case.args):
+        if value.ndim:
+            np.save(folder / f"{index}.npy", value)
+        args.append({"buffer": f"{index}.npy"} if value.ndim else {value.dtype.name: value.item()})
+    (folder / "launch.json").write_text(json.dumps({"groups": case.groups, "local": case.local, "args": args}))
+    return measure([IRVAL, "run", "kernel", "--launch", "launch.json", "-o", "out.npz"], cwd=folder)
+
+
+def time_oclgrind(case: Case, folder: Path) -> Cost:
+    grid = [groups * size for groups, size in zip(case.groups, case.local, strict=True)]
+    lines = ["kernel.cl", case.kernel, " ".join(map(str, grid)), " ".join(map(str, case.local))]
+    for value in case.args:
+        lines.append(f"<size={value.nbytes} {value.dtype.name.removesuffix('32')} fill={value.flat[0]}>")
+    (folder / "kernel.sim").write_text("\n".join([*lines, ""]))
+    return measure(["oclgrind-kernel", "kernel.sim"], runs=1, cwd=folder)
+
+
+def main() -> None:
+    side, view = np.int32(256), [np.float32(-2.125), np.float32(-1.5), np.float32(3 / 1024), np.int32(48)]
+    cases = [
+        Case("matmul", "matmul 256x256x256", (32, 32, 1), (8, 8, 1), [*(ones(1 << 16),) * 3, side, side], 10),
+        Case("mandelbrot", "mandelbrot 1024x1024", (128, 256, 1), (8, 4, 1), [np.zeros(1 << 20, np.int32), *view]),
+        Case("reduce", "reduce of 1M", (8192, 1, 1), (128, 1, 1), [ones(1 << 20), ones(8192)]),
+    ]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for case in cases:
+            ours = time_irval(case, folder)
+            report(f"{case.title}: irval, seconds", ours.seconds)
+            if "--skip-peer" not in sys.argv:
+                peer = time_oclgrind(case, folder)
+                report(f"{case.title}: oclgrind-kernel, seconds", peer.seconds)
+                report(f"{case.title}: times faster", peer.seconds / ours.seconds, at_least=case.at_least)
+        large = Case("saxpy", "saxpy of 16M", (1 << 18, 1, 1), (64, 1, 1), [ones(1 << 24)] * 2)
+        cost = time_irval(large, folder)
+        buffers = sum(array.nbytes for array in large.args) / 2**20
+        report(f"{large.title}: irval, seconds", cost.seconds)
+        report(f"{large.title}: MB beyond its buffers", cost.megabytes - buffers, at_most=1000)
+
+
+if __name__ == "__main__":
+    main()
