@@ -88,6 +88,15 @@ def test_result(op, result, operands, options, expected):
     assert compute(op, result, operands, **options) == expected
 
 
+@pytest.mark.parametrize("type", [Type.B, Type.W, D, Type.Q])
+def test_abs_comes_before_a_source_is_widened(type):
+    a = Assembler()
+    a.mov(grf(10, type).strided(2), imm(-5, Type.W), size=2)
+    a.add(grf(12, Type.Q), abs(grf(10, type).scalar()), imm(1, Type.W))
+    a.store(grf(12).scalar())
+    assert a.run(zeros(1), local=1).tolist() == [6]
+
+
 def test_the_accumulator_takes_the_carry():
     a = Assembler()
     a.load(grf(10))

@@ -149,20 +149,23 @@ def _common_type(sources: Sequence[Operand]) -> DType:
 
 
 def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reader:
-    """A signed dword is negated in its own width, so the most negative stays as it is. Other types widen first."""
+    """Modifiers act on a signed dword in its own width, so the most negative stays so. Narrower types widen first."""
     source = inst.srcs[index]
     read = reader(source, inst.exec_size, inst.align16, inst.channel_offset)
     stages: list[Function] = []
     dtype = np.dtype(source.type.code)
-    modifiers: list[Function] = []
     if isinstance(source, Reg) and source.absolute:
-        modifiers.append(np.abs)
+        magnitude = np.dtype(f"u{dtype.itemsize}") if source.type in (Type.B, Type.W) else dtype
+        stages.append(lambda value: np.abs(value).view(magnitude))
+        dtype = magnitude
+    negation: list[Function] = []
     if isinstance(source, Reg) and source.negate:
-        modifiers.append(np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative)
+        negation.append(np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative)
+    cast: list[Function] = []
     if dtype != work:
         same_bits = dtype.itemsize == work.itemsize and {dtype.kind, work.kind} <= {"i", "u"}
-        stages.append((lambda value: value.view(work)) if same_bits else (lambda value: value.astype(work)))
-    stages = modifiers + stages if source.type is Type.D else stages + modifiers
+        cast.append((lambda value: value.view(work)) if same_bits else (lambda value: value.astype(work)))
+    stages += negation + cast if source.type is Type.D else cast + negation
     if index == 1 and inst.op in _SHIFTS:
         assert inst.dst is not None
         most = 63 if 8 in (inst.srcs[0].type.size, inst.dst.type.size) else 31

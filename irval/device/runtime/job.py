@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from typing import TypeAlias
 
 import numpy as np
@@ -30,11 +32,18 @@ LaunchHook: TypeAlias = Callable[[LoadedKernel, Launch, int | None], Outputs | N
 launch_hooks: list[LaunchHook] = []
 """`run` offers its launch and step limit to these, latest first. One that returns outputs has taken it over."""
 
+DEBUGGER_VARIABLE = "IRVAL_DEBUGGER"
+"""Names the socket of a debugger in another process. Its agent is a plug-in, as a driver loads a debugger's library."""
+
 
 def run(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
     """Every buffer and image after the launch, by name. Raises `KernelFault`. The launch's arrays are not changed."""
     for hook in reversed(launch_hooks):
         if (outputs := hook(kernel, launch, max_steps)) is not None:
+            return outputs
+    if address := os.environ.get(DEBUGGER_VARIABLE):
+        offer_launch = import_module("irval.debug.attach.agent").offer_launch
+        if (outputs := offer_launch(address, kernel, launch, max_steps)) is not None:
             return outputs
     return Job(kernel, launch, max_steps=max_steps).finish()
 

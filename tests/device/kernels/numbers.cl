@@ -29,6 +29,7 @@ KERNEL(longs)
     OUT_LONG(6, add_sat(a, b)); OUT_LONG(8, sub_sat(u, v)); OUT_LONG(10, a >> (b & 63));
     OUT_LONG(12, u >> (v & 63)); OUT_LONG(14, u / (v >> (a & 63) | 1)); OUT_LONG(16, a % (b >> 20 & ~1L | 2));
     OUT_LONG(18, min(a, b) ^ max(u, v)); OUT_LONG(20, abs(a)); OUT_DOUBLE(22, u);
+    OUT_LONG(28, abs(a) + v);
     OUT_FLOAT(24, a); OUT(25) = clz(u) + 64 * popcount(a); OUT(26) = convert_int_sat(a >> 28);
     OUT(27) = (a < b) + 2 * (u < v) + 4 * (a < -5);
 }
