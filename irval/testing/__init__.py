@@ -7,13 +7,39 @@ import importlib
 
 TYPE_CHECKING = False  # Spares importing `typing`; type checkers take this name as true.
 if TYPE_CHECKING:
+    from irval.testing.assertions import assert_errors, assert_warnings, parse_valid
+    from irval.testing.checks import PassChecker, PassFailed
+    from irval.testing.expectations import check_expected_errors
+    from irval.testing.failures import CheckFailed, NothingCompared
     from irval.testing.generator import DEFAULT_FEATURES, FEATURES, Generated, generate
+    from irval.testing.reducer import NotInteresting, reduce
     from irval.testing.strategies import shaders
 
-__all__ = ["DEFAULT_FEATURES", "FEATURES", "Generated", "generate", "shaders"]
+__all__ = [
+    "DEFAULT_FEATURES",
+    "FEATURES",
+    "CheckFailed",
+    "Generated",
+    "NotInteresting",
+    "NothingCompared",
+    "PassChecker",
+    "PassFailed",
+    "assert_errors",
+    "assert_warnings",
+    "check_expected_errors",
+    "generate",
+    "parse_valid",
+    "reduce",
+    "shaders",
+]
 
 _HOMES = {
+    "assertions": ("assert_errors", "assert_warnings", "parse_valid"),
+    "checks": ("PassChecker", "PassFailed"),
+    "expectations": ("check_expected_errors",),
+    "failures": ("CheckFailed", "NothingCompared"),
     "generator": ("DEFAULT_FEATURES", "FEATURES", "Generated", "generate"),
+    "reducer": ("NotInteresting", "reduce"),
     "strategies": ("shaders",),
 }
 

@@ -23,7 +23,7 @@ def shaders(
 ) -> st.SearchStrategy[Generated]:
     """Valid compute shaders that end, have no races and give defined results, each with its launch.
 
-    They have about `size` statements, of three or four instructions each.
+    They have about `size` statements, of about six instructions each.
     """
     options = Options.of(features, without, size, workgroup_size)
     statement = st.binary(min_size=GENES, max_size=GENES)

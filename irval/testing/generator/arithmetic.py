@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from irval.ir import Alu, Def, Intrinsic, Src
-from irval.ir.builder import swizzle
+from irval.ir.clone import clone_instr
 from irval.ir.signatures import ALU
 from irval.testing.generator.writer import Base, Value, Writer
 
@@ -26,7 +26,13 @@ _FLOAT = (
 _PRODUCTS = ("fmul", "ffma")
 _APPROXIMATE = ("fdiv", "frcp", "fsqrt", "frsq", "fexp2", "flog2", "fsin", "fcos", "fpow")
 _COMPARISONS = {"int": ("ieq", "ine", "ult", "uge", "ilt", "ige"), "float": ("flt", "fge", "feq", "fneu")}
+_BINARY = {
+    "int": ("iadd", "isub", "imul", "iand", "ior", "ixor", "imin", "umax"),
+    "float": ("fadd", "fsub", "fmin", "fmax"),
+}
+_SIGNED = (1, -1, 6, -2, -7, 100, -100)
 _LOGIC = ("inot", "iand", "ior", "ixor")
+_RELOADS = ("load_ssbo", "load_ubo", "load_shared", "load_scratch", "load_deref", "load_reg")
 _SYSTEM_VALUES = (
     ("load_local_invocation_index", False),
     ("load_local_invocation_id", False),
@@ -80,6 +86,30 @@ def _apply(w: Writer, op: str, base: Base, bits: int = 0) -> Value:
 
 def _all_uniform(values: Sequence[Value]) -> bool:
     return all(value.uniform for value in values)
+
+
+def constants(w: Writer) -> None:
+    """Operations on nothing but constants, of which the first is often negative."""
+    bits, width = w.genes.choice(w.sizes("int")), w.width()
+    for _ in range(1 + w.genes.below(3)):
+        op = w.genes.choice((*dict.fromkeys(_INTEGER), *_COMPARISONS["int"]))
+        inputs = ALU[op][0].inputs
+        srcs = [w.b.const(w.genes.choice(_SIGNED), bits)]
+        srcs += [w.whole(w.constant("int", kind.bit_size or bits), width) for kind in inputs[1:]]
+        w.add(w.b.alu(op, *srcs), "bool" if op in _COMPARISONS["int"] else "int", uniform=True)
+
+
+def twins(w: Writer) -> None:
+    """Pairs of operations that are the same, or nearly: the second may swap the operands, or read other components."""
+    base, width, swaps = w.base(), w.width(), w.genes.chance(0.6)
+    left = w.pick(base)
+    right = w.pick(base, left.ssa.bit_size, besides=left)
+    srcs = [w.read(left, width), w.read(right, width)]
+    others = srcs[::-1] if swaps else [w.read(left, width), srcs[1]]
+    for _ in range(1 + w.genes.below(3)):
+        op = w.genes.choice((*_BINARY[base], *_COMPARISONS[base]))
+        for operands in (srcs, others):
+            w.add(w.b.alu(op, *operands), "bool" if op in _COMPARISONS[base] else base)
 
 
 def divide(w: Writer) -> None:
@@ -163,34 +193,32 @@ def _resize_float(w: Writer, value: Def, bits: int) -> Def:
 
 def vector(w: Writer) -> None:
     base, width = w.base(), 2 + w.genes.below(3)
-    parts = [w.pick(base)]
+    parts = [w.fresh(base, 32, width) if w.genes.chance(0.4) else w.pick(base)]
+    parts[0].used = True
     if w.genes.chance(0.4):
         result = w.b.mov(w.read(parts[0], width))
     else:
         parts += [w.operand(base, parts[0].ssa.bit_size, constant=0.2) for _ in range(width - 1)]
         result = w.b.vec(*[w.read(part) for part in parts])
     w.add(result, base, uniform=_all_uniform(parts), coarse=all(part.coarse for part in parts))
+    if w.genes.chance(0.6):  # A reader with a swizzle of its own, which must compose with those above.
+        w.add(w.b.alu("ineg" if base == "int" else "fneg", w.read(w.visible()[0], w.width())), base)
 
 
 def repeat(w: Writer) -> None:
-    """Compute or load something again, or something that only looks the same."""
-    earlier = w.pick(w.base())
-    instr, change = earlier.ssa.instr, w.genes.below(4)
-    w.observe(earlier)
-    if isinstance(instr, Alu):
-        srcs = [Src(src.value, src.swizzle) for src in instr.srcs]
-        if instr.op in (*_INTEGER, *_FLOAT) and len({src.value.bit_size for src in srcs}) == 1:
-            if change == 1:
-                srcs[:2] = srcs[1::-1]
-            elif change > 1:
-                count = srcs[0].value.num_components
-                channels = srcs[0].channels(earlier.ssa.num_components)
-                srcs[0] = swizzle(srcs[0].value, [(channel + 1) % count for channel in channels])
-        w.add(w.b.alu(instr.op, *srcs), earlier.base)
-    elif isinstance(instr, Intrinsic) and instr.op in ("load_ssbo", "load_ubo", "load_scratch", "load_deref"):
-        dest = Def(earlier.ssa.bit_size, earlier.ssa.num_components)
-        w.b.insert(Intrinsic(dest, [Src(src.value) for src in instr.srcs], instr.op, dict(instr.indices)))
-        w.add(dest, earlier.base)
+    """Compute or load something again. Memory may have changed since."""
+    wanted = _RELOADS if w.genes.chance(0.6) else ALU
+    candidates = [
+        (value, instr)
+        for value in w.visible()
+        if isinstance(instr := value.ssa.instr, Alu | Intrinsic) and instr.op in wanted
+    ]
+    if candidates:
+        earlier, instr = w.genes.choice(candidates)
+        w.observe(earlier)
+        copy = w.b.insert(clone_instr(instr))
+        assert copy.dest is not None
+        w.add(copy.dest, earlier.base)
 
 
 def output(w: Writer) -> None:

@@ -10,7 +10,7 @@ from irval.ir.nodes import IndexValue
 from irval.testing.generator.inputs import COUNTER_OPS, INTEGERS, ROW_BYTES, UBO_BYTES, WORK_BYTES
 from irval.testing.generator.writer import Base, Frame, Statement, Writer
 
-_LOCALS = ("uint", "uint", "uvec3", "uint[4]", "uvec2[2]", "uvec2", "float", "uint[2][2]")
+_LOCALS = ("uint", "uvec3", "uint[4]", "uvec2[2]", "uint", "uvec2", "float", "uint[2][2]")
 
 
 def _start(w: Writer, space: str, frame: Frame) -> Def | None:
@@ -58,7 +58,12 @@ def _place(w: Writer, space: str, bits: int, width: int) -> tuple[list[Def], dic
 def _load(space: str, w: Writer) -> None:
     bits, width = w.genes.choice([32, 32, *w.sizes("int")]), w.width()
     srcs, indices = _place(w, space, bits, width)
-    w.add(w.b.intrinsic(f"load_{space}", *srcs, bit_size=bits, num_components=width, **indices), "int")
+    read = partial(w.b.intrinsic, f"load_{space}", *srcs, bit_size=bits, num_components=width, **indices)
+    loaded = w.add(read(), "int")
+    if w.genes.chance(0.3):  # The same again, after a store that may or may not have changed it.
+        w.observe(loaded)
+        _store(space, w)
+        w.add(read(), "int")
 
 
 def _write_mask(w: Writer, width: int) -> int:
@@ -124,7 +129,7 @@ def exchange(w: Writer) -> None:
         other = [w.frame.number(0)]
         b.intrinsic("shared_atomic", *other, data, atomic_op=w.genes.choice(COUNTER_OPS))
         b.effect("barrier")
-    w.add(b.intrinsic(f"load_{space}", *other), "int")
+    w.add(b.mov(b.intrinsic(f"load_{space}", *other)), "int")  # Hidden behind a copy, as repeating it would race.
     b.effect("barrier")
 
 
@@ -167,12 +172,12 @@ def _base(type: Type) -> Base:
 
 def variable(w: Writer) -> None:
     """A store, a load, or both."""
-    what = w.genes.below(5)
+    what = w.genes.choice(("load", "both", "store"))
     deref, type = _pointer(w)
-    if what >= 2:
+    if what != "load":
         value = w.whole(w.operand(_base(type), 32, constant=0.1), type.components)
         w.b.store(deref, value, write_mask=_write_mask(w, type.components))
-    if what <= 2:
+    if what != "store":
         w.add(w.b.load(deref), _base(type))
 
 

@@ -1,0 +1,1 @@
+"""A small pass and its tests."""

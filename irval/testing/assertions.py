@@ -1,0 +1,82 @@
+"""Reading a test's shader, and asserting what the validator says of it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TypeAlias
+
+from irval.errors import InputError
+from irval.ir import Shader
+from irval.parse import ParseError, parse_log, parse_source, scan_text
+from irval.parse import parse as parse_whole
+from irval.testing.failures import CheckFailed
+from irval.validate import Diagnostic, Report, validate
+from irval.validate.catalogue import RULES
+
+ShaderLike: TypeAlias = Shader | str | os.PathLike[str]
+"""A string is always NIR text; a file is named by a `Path`."""
+
+CONTEXT = 20
+
+
+def _read(shader: ShaderLike, name: str) -> Shader:
+    """A syntax error is left for the validator, which shows it in place."""
+    __tracebackhide__ = True
+    if isinstance(shader, Shader):
+        return shader
+    try:
+        if not isinstance(shader, str):
+            found = list(parse_log(shader))
+            if len(found) > 1:
+                raise ParseError(f"{os.fspath(shader)} holds {len(found)} shaders, but only one is expected")
+            return found[0]
+        sources = list(scan_text(shader, name))
+        return parse_source(sources[0]) if len(sources) == 1 else parse_whole(shader, name)
+    except InputError as error:
+        is_file_name = isinstance(shader, str) and "\n" not in shader and shader.endswith((".nir", ".log"))
+        raise CheckFailed(f"{error}{'; to name a file, pass a Path' * is_file_name}") from None
+
+
+def parse_valid(shader: ShaderLike, name: str = "<text>") -> Shader:
+    """The shader in a text or a file. Unless it is valid, the test fails with its annotated dump."""
+    __tracebackhide__ = True
+    report = validate(_read(shader, name))
+    if not report.ok:
+        raise CheckFailed(report.annotated(context=CONTEXT))
+    return report.shader
+
+
+def assert_errors(shader: ShaderLike, *rules: str) -> Report:
+    """Fail unless the shader's errors are of exactly these rules, each at least once."""
+    __tracebackhide__ = True
+    report = validate(_read(shader, "<text>"))
+    _compare(report, "errors", rules, report.errors)
+    return report
+
+
+def assert_warnings(shader: ShaderLike, *rules: str) -> Report:
+    """Fail unless the shader is valid, and its warnings are of exactly these rules."""
+    __tracebackhide__ = True
+    report = validate(parse_valid(shader))
+    _compare(report, "warnings", rules, report.warnings)
+    return report
+
+
+def describe_rule(rule: str) -> str:
+    """Its name, and a remark if there is no such rule."""
+    if rule in RULES:
+        return rule
+    hint = "".join(f"; did you mean {close}?" for close in get_close_matches(rule, RULES, 1))
+    return f"{rule} (there is no such rule{hint})"
+
+
+def _compare(report: Report, what: str, expected: Iterable[str], diagnostics: Iterable[Diagnostic]) -> None:
+    __tracebackhide__ = True
+    wanted, found = set(expected), {diagnostic.rule for diagnostic in diagnostics}
+    if wanted != found:
+        lines = [f"the shader's {what} are not those expected"]
+        lines += [f"  missing:    {describe_rule(rule)}" for rule in sorted(wanted - found)]
+        lines += [f"  unexpected: {rule}" for rule in sorted(found - wanted)]
+        raise CheckFailed("\n".join([*lines, "", report.annotated(context=CONTEXT) if report.diagnostics else ""]))

@@ -1,0 +1,252 @@
+"""Running a pass on a shader, and checking all that should hold of any pass."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from textwrap import indent
+from typing import Literal, TypeAlias
+
+from attrs import evolve, frozen
+
+from irval.files import write_atomically
+from irval.interp import Fault, Launch, LaunchError, first_difference, run, seeded_launch
+from irval.ir import Shader, modernize, renumber
+from irval.ir.clone import clone
+from irval.ir.compare import structure
+from irval.parse import ParseError, parse_file
+from irval.passes import Pass, find_pass, pass_name
+from irval.print import to_text
+from irval.print.diff import diff, diff_text
+from irval.testing.assertions import CONTEXT, ShaderLike, parse_valid
+from irval.testing.failures import CheckFailed, NothingCompared
+from irval.testing.generator import Generated
+from irval.testing.reducer import reduce
+from irval.testing.reducer.edits import instructions
+from irval.testing.traces import MOST_LINES, explain
+from irval.validate import validate
+
+FailureKind: TypeAlias = Literal["crash", "invalid", "progress", "results"]
+
+_ATTEMPTS_PER_SEED = 4
+_MOST_SHRINK_TESTS = 3000
+
+
+class PassFailed(CheckFailed):
+    """A pass has a bug. `shader` shows it, on `launch` if the results differ, and `kind` says how."""
+
+    def __init__(self, message: str, kind: FailureKind, trial: _Trial, shader: Shader) -> None:
+        super().__init__(message)
+        self.kind, self.shader, self.launch, self._trial = kind, shader, trial.launch, trial
+
+    @property
+    def instructions(self) -> int:
+        return len(instructions(self.shader))
+
+    def shrink(self) -> PassFailed:
+        """The same kind of failure, on as small a shader as the reducer finds."""
+        trial, launch = self._trial, self._trial.launch
+        # Cutting a shader up makes many endless loops, which must not take long to spot.
+        quick = evolve(trial, max_steps=2 * _count_steps(self.shader, trial) + 100, explains=False)
+        if launch is not None and self._recurs(smaller := evolve(quick, launch=evolve(launch, groups=(1, 1, 1)))):
+            quick = smaller
+        if not self._recurs(quick):
+            return self
+        small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MOST_SHRINK_TESTS)
+        return self._recurs(evolve(trial, launch=quick.launch), small) or self
+
+    def _recurs(self, trial: _Trial, shader: Shader | None = None) -> PassFailed | None:
+        try:
+            trial.run(shader or self.shader)
+        except PassFailed as failure:
+            same = failure.kind == self.kind and type(failure.__cause__) is type(self.__cause__)
+            return failure if same else None
+        except CheckFailed:
+            pass
+        return None
+
+
+def _count_steps(shader: Shader, trial: _Trial) -> int:
+    steps: list[object] = []
+    if trial.launch is not None:
+        run(shader, trial.launch, max_steps=trial.max_steps, listener=lambda _: steps.append(None))
+    return len(steps)
+
+
+@frozen
+class _Trial:
+    """The checks that need no expected text, and so hold for any shader."""
+
+    step: Pass
+    name: str
+    launch: Launch | None
+    seeds: int
+    tolerance: float
+    max_steps: int
+    explains: bool = True
+    wants_output: bool = False
+
+    def run(self, before: Shader) -> tuple[Shader, bool]:
+        __tracebackhide__ = True
+        after, unchanged = clone(before), structure(before)
+        structural = evolve(self, launch=None, seeds=0)
+        try:
+            progress: object = self.step(after)
+        except Exception as error:
+            problem = f"raised {type(error).__name__}: {error}".removesuffix(": ")
+            raise structural.failure("crash", problem, before) from error
+        report = validate(after, edited=True)
+        if not report.ok:
+            dump = report.annotated(label=self.name, context=CONTEXT)
+            raise structural.failure("invalid", f"made the shader invalid\n\n{dump}", before)
+        if progress not in (True, False):
+            raise CheckFailed(f"{self.name} returned {progress!r}, but a pass returns whether it changed the shader")
+        if structure(after) != unchanged:
+            if not progress:
+                changes = diff_text(diff(before, after), "before", "after")
+                raise structural.failure("progress", f"reported no progress, but made changes\n\n{changes}", before)
+            self.compare(before, after)
+        return after, bool(progress)
+
+    def failure(self, kind: FailureKind, problem: str, before: Shader) -> PassFailed:
+        text = to_text(before)
+        shown = f"\n\nBefore the pass:\n{indent(text, '    ')}" if text.count("\n") <= MOST_LINES else ""
+        return PassFailed(f"{self.name} {problem.rstrip()}{shown}", kind, self, before)
+
+    def launches(self, shader: Shader) -> Iterator[Launch]:
+        if self.launch is not None:
+            yield self.launch
+        else:
+            yield from (seeded_launch(shader, seed) for seed in range(self.seeds * _ATTEMPTS_PER_SEED))
+
+    def compare(self, before: Shader, after: Shader) -> None:
+        """Inputs on which the shader faults before the pass show nothing, so others are drawn."""
+        __tracebackhide__ = True
+        ran: list[Launch] = []
+        faults: list[Exception] = []
+        try:
+            for launch in self.launches(before):
+                try:
+                    self.compare_on(launch, before, after)
+                except Fault as fault:
+                    faults.append(fault)
+                else:
+                    ran.append(launch)
+                if len(ran) == self.seeds or sum(_is_slow(fault) for fault in faults) == self.seeds:
+                    break
+        except (Fault, LaunchError) as error:
+            faults.append(error)
+        if faults and not ran:
+            raise CheckFailed(
+                f"cannot tell whether {self.name} keeps the results: the shader does not run even before the pass\n\n"
+                f"{faults[0]}\n\nGive inputs that suit it with launch=, or turn this check off with compare=False."
+            )
+        if self.wants_output and ran and not any(_writes(before, launch, self.max_steps) for launch in ran):
+            problem = f"the shader writes no buffer, image or output, so running it shows nothing about {self.name}"
+            warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=4)
+
+    def compare_on(self, launch: Launch, before: Shader, after: Shader) -> None:
+        __tracebackhide__ = True
+        difference = first_difference(before, after, launch, tolerance=self.tolerance, max_steps=self.max_steps)
+        if difference is not None:
+            inputs = launch.origin if self.launch else f"seeded_launch(shader, {launch.origin.removeprefix('seed ')})"
+            shown = explain(difference, before, after, launch, self.max_steps) if self.explains else ""
+            message = f"{self.name} changed what the shader computes\n\nOn {inputs}, {difference}\n\n{shown}"
+            raise PassFailed(message, "results", evolve(self, launch=launch, wants_output=False), before)
+
+
+def _is_slow(fault: Exception) -> bool:
+    return isinstance(fault, Fault) and fault.kind == "step-limit"
+
+
+def _writes(shader: Shader, launch: Launch, max_steps: int) -> bool:
+    given = {buffer.name: buffer.array.tobytes() for buffer in launch.buffers}
+    results = run(shader, launch, max_steps=max_steps)
+    return any(
+        array.any() if name == "out:discarded" else array.tobytes() != given.get(name)
+        for name, array in results.items()
+    )
+
+
+@frozen
+class PassChecker:
+    """What the fixture `check_pass` is. With `on_update`, it writes golden files and reports each that it changed."""
+
+    on_update: Callable[[Path], object] | None = None
+
+    def __call__(
+        self,
+        step: Pass | str,
+        shader: ShaderLike | Generated,
+        expected: ShaderLike | None = None,
+        *,
+        progress: bool | None = None,
+        compare: bool = True,
+        launch: Launch | None = None,
+        seeds: int = 4,
+        tolerance: float = 0.0,
+        max_steps: int = 20_000,
+    ) -> Shader:
+        """Run a pass on a copy of a shader, and return that copy.
+
+        The result must be valid; be unchanged if the pass reports no progress; compute the same, on `launch` or else
+        on `seeds` seeded inputs; and match `expected` but for numbering. An `expected` that is a path is a golden file.
+        """
+        __tracebackhide__ = True
+        if seeds < 1:
+            raise ValueError("seeds must be at least 1; to compare nothing, pass compare=False")
+        name, step = (step, find_pass(step)) if isinstance(step, str) else (pass_name(step), step)
+        if isinstance(shader, Generated):
+            before, launch = shader.shader, launch or shader.launch
+        else:
+            before = clone(parse_valid(shader, "<input>"))
+            modernize(before)
+        trial = _Trial(step, name, launch, seeds, tolerance, max_steps, wants_output=not isinstance(shader, Generated))
+        after, reported = (trial if compare else evolve(trial, launch=None, seeds=0)).run(before)
+        if isinstance(expected, os.PathLike):
+            self._check_golden(name, after, Path(expected))
+        elif expected is not None:
+            _check_text(name, after, parse_valid(expected, "<expected>"))
+        if progress not in (None, reported):
+            changes = diff_text(diff(before, after), "before", "after") or "It changed nothing."
+            wrong = "reported no progress, but should have" if progress else "reported progress, but should not have"
+            raise CheckFailed(f"{name} {wrong}\n\n{changes}")
+        return after
+
+    def _check_golden(self, name: str, after: Shader, path: Path) -> None:
+        __tracebackhide__ = True
+        if self.on_update is None:
+            if not path.exists():
+                raise CheckFailed(f"the golden file {path} does not exist; run pytest --irval-update to write it")
+            advice = f"If that is right, run pytest --irval-update to rewrite {path}."
+            _check_text(name, after, parse_valid(path), advice)
+        elif not _is_current(path, after):
+            tidy = clone(after)
+            for function in tidy.impls:
+                renumber(function)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, to_text(tidy).encode())
+            self.on_update(path)
+
+
+def _is_current(path: Path, after: Shader) -> bool:
+    """A golden file that still matches keeps its comments."""
+    try:
+        return path.is_file() and path.stat().st_size > 0 and not _differences(parse_file(path), after)
+    except ParseError:
+        return False
+
+
+def _differences(expected: Shader, actual: Shader) -> str:
+    """An expected text with no header says nothing about it."""
+    expected = clone(expected)
+    modernize(expected)
+    return diff_text(diff(expected, actual, header=expected.stage is not None), "expected", "actual")
+
+
+def _check_text(name: str, after: Shader, expected: Shader, advice: str = "") -> None:
+    __tracebackhide__ = True
+    if differences := _differences(expected, after):
+        raise CheckFailed(f"{name} did not give the expected shader\n\n{differences}\n{advice}")

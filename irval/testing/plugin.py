@@ -1,0 +1,86 @@
+"""The pytest plugin. Every pytest run loads it, so it reaches the rest of irval only through lazy names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from irval import testing
+from irval.testing.failures import CheckFailed
+
+if TYPE_CHECKING:
+    from irval.ir import Shader
+
+_EXPECTATION = re.compile(rb"//[ \t]*expected-(error|warning)")
+_UPDATED = pytest.StashKey[list[Path]]()
+_WORTH_SHRINKING = range(6, 1001)
+"""Instructions. A smaller shader is plain enough, and a larger one would hold up the run."""
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("irval").addoption(
+        "--irval-update", action="store_true", help="rewrite the golden files of check_pass that no longer match"
+    )
+
+
+@pytest.fixture(scope="session")
+def nir() -> Callable[..., Shader]:
+    """nir(text) parses and validates NIR, and returns the shader."""
+    return testing.parse_valid
+
+
+@pytest.fixture(scope="session")
+def check_pass(pytestconfig: pytest.Config) -> testing.PassChecker:
+    """check_pass(a_pass, shader, expected) runs a pass and checks its result: validity, progress, text and meaning."""
+    updating = pytestconfig.getoption("irval_update")
+    return testing.PassChecker(pytestconfig.stash.setdefault(_UPDATED, []).append if updating else None)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix != ".nir":
+        return None
+    try:
+        with file_path.open("rb") as file:
+            is_test = any(map(_EXPECTATION.search, file))
+    except OSError:
+        return None
+    return NirFile.from_parent(parent, path=file_path) if is_test else None
+
+
+class NirFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        yield ExpectedErrors.from_parent(self, name="expected-errors")
+
+
+class ExpectedErrors(pytest.Item):
+    def runtest(self) -> None:
+        testing.check_expected_errors(self.path, self.nodeid.rpartition("::")[0])
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        return str(excinfo.value) if isinstance(excinfo.value, CheckFailed) else super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.path.name
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Shrinking waits until here, because Hypothesis makes a test fail hundreds of times before it reports one."""
+    report = yield
+    failure = call.excinfo.value if call.excinfo and report.failed else None
+    is_ours = isinstance(failure, CheckFailed)
+    if is_ours and isinstance(failure, testing.PassFailed) and failure.instructions in _WORTH_SHRINKING:
+        smaller = failure.shrink()
+        if smaller.instructions < failure.instructions:
+            title = f"irval: the same failure in {smaller.instructions} instructions, down from {failure.instructions}"
+            report.sections.append((title, str(smaller)))
+    return report
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    for path in config.stash.get(_UPDATED, []):
+        terminalreporter.write_line(f"irval: wrote {path}")

@@ -1,0 +1,77 @@
+"""Showing why two shaders differ: each of them, with the values that one invocation saw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from irval.interp import Difference, Fault, Launch, LaunchError, Step, run
+from irval.interp.launch import Array
+from irval.ir import Alu, Const, Def, Instr, Intrinsic, Shader, Tex
+from irval.ir.signatures import ALU
+from irval.print import to_lines
+
+MOST_LINES = 70
+_MOST_INPUTS = 16
+_MOST_TRIPS = 4
+_LAST_COLUMN = 60
+
+
+def explain(difference: Difference, before: Shader, after: Shader, launch: Launch, max_steps: int) -> str:
+    invocation = difference.invocation
+    index = invocation.index if invocation else 0
+    who = str(invocation or "the first invocation")
+    return "\n\n".join(
+        _listing(f"{title} the pass", who, shader, _trace(shader, launch, index, max_steps))
+        for title, shader in (("Before", before), ("After", after))
+    )
+
+
+def _trace(shader: Shader, launch: Launch, invocation: int, max_steps: int) -> dict[object, list[str]]:
+    """The values that each instruction gave, up to any fault."""
+    seen: dict[object, list[str]] = {}
+
+    def listen(step: Step) -> None:
+        instr = step.instr
+        if step.value is None or not isinstance(instr, Instr) or instr.dest is None or isinstance(instr, Const):
+            return
+        lanes = np.flatnonzero(step.invocations == invocation)
+        if lanes.size and len(values := seen.setdefault(instr, [])) <= _MOST_TRIPS:
+            values.append("..." if len(values) == _MOST_TRIPS else _spell(step.value[:, lanes[0]], instr.dest))
+
+    with suppress(Fault, LaunchError):
+        run(shader, launch, max_steps=max_steps, listener=listen)
+    return seen
+
+
+def _spell(components: Array, value: Def) -> str:
+    if components.dtype == np.bool_:
+        words = [str(bit).lower() for bit in components.tolist()]
+    elif value.bit_size >= 16 and _is_float(value):
+        words = [str(number) for number in np.ascontiguousarray(components).view(f"f{components.itemsize}")]
+    else:
+        words = [str(bits) if bits < 100 else hex(bits) for bits in components.tolist()]
+    return words[0] if len(words) == 1 else f"({', '.join(words)})"
+
+
+def _is_float(value: Def) -> bool:
+    """NIR's values have no type, so this goes by what makes it or reads it."""
+    maker = value.instr
+    if isinstance(maker, Alu) and maker.op in ALU and ALU[maker.op][0].out.base == "float":
+        return True
+    users = [use.user for use in value.uses if isinstance(use.user, Alu) and use.user.op in ALU]
+    return any(ALU[user.op][0].inputs[0].base == "float" for user in users)
+
+
+def _listing(title: str, who: str, shader: Shader, seen: dict[object, list[str]]) -> str:
+    rows: Sequence[tuple[object, str]] = to_lines(shader)
+    heading = f"{title}, with the values in {who}:"
+    if len(rows) > MOST_LINES:
+        inputs = [(node, text.strip()) for node, text in rows if node in seen and isinstance(node, Intrinsic | Tex)]
+        heading = f"{title}, {who} read{f' (the first {_MOST_INPUTS})' * (len(inputs) > _MOST_INPUTS)}:"
+        rows = inputs[:_MOST_INPUTS] or [(None, "nothing")]
+    column = min(max((len(text) for node, text in rows if node in seen), default=0), _LAST_COLUMN)
+    lines = [f"{text:{column}}  // = {', then '.join(seen[node])}" if node in seen else text for node, text in rows]
+    return "\n".join([heading, *(f"    {line}".rstrip() for line in lines)])

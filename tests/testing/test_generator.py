@@ -1,0 +1,149 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import Phase, find, given, settings
+
+import irval
+from irval.interp import run
+from irval.interp.program import Program
+from irval.interp.runner import run_program
+from irval.ir import Alu, Call, If, Intrinsic, Jump, Loop, Phi
+from irval.ir.compare import same_structure
+from irval.passes import PASSES
+from irval.testing import DEFAULT_FEATURES, FEATURES, generate, shaders
+from irval.testing.generator.inputs import ROW_BYTES
+from irval.testing.reducer.edits import instructions
+
+SIGNS = {
+    "loops": lambda node: isinstance(node, Loop),
+    "continue": lambda node: isinstance(node, Jump) and node.kind == "continue",
+    "return": lambda node: isinstance(node, Jump) and node.kind == "return",
+    "calls": lambda node: isinstance(node, Call),
+    "vectors": lambda node: isinstance(node, Alu) and node.dest.num_components > 1,
+    "floats": lambda node: isinstance(node, Alu) and node.op in ("fadd", "fmul", "flt", "u2f32"),
+    "approximate": lambda node: isinstance(node, Alu) and node.op in ("fsin", "fdiv", "fsqrt", "fpow"),
+    "division": lambda node: isinstance(node, Alu) and node.op in ("udiv", "idiv", "irem"),
+    "bit_operations": lambda node: isinstance(node, Alu) and node.op in ("bit_count", "ubfe", "umul_high"),
+    "int8": lambda node: isinstance(node, Alu) and node.dest.bit_size == 8,
+    **{
+        feature: lambda node, word=word: isinstance(node, Intrinsic) and word in node.op
+        for feature, word in {
+            "ubo": "ubo",
+            "shared": "shared",
+            "scratch": "scratch",
+            "variables": "deref",
+            "registers": "_reg",
+            "atomics": "atomic",
+            "barriers": "barrier",
+            "subgroups": "ballot",
+        }.items()
+    },
+}
+
+
+def nodes(shader):
+    return [*instructions(shader), *(node for function in shader.impls for node in function.nodes())]
+
+
+def same_results(left, right):
+    return all((left[name] == right[name]).all() for name in left)
+
+
+@settings(max_examples=60)
+@given(shaders(features=FEATURES))
+def test_shaders_are_valid_and_survive_printing(generated):
+    assert irval.validate(generated.shader, edited=True).diagnostics == []
+    text = irval.to_text(generated.shader)
+    parsed = irval.parse(text)
+    assert same_structure(parsed, generated.shader)
+    assert irval.to_text(parsed) == text
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_results_do_not_depend_on_undefined_values(seed):
+    generated = generate(seed)
+    program = Program(generated.shader)
+    results = [run_program(program, generated.launch, None, 50_000, False, undefined=byte) for byte in (0, 0xA5)]
+    assert same_results(*results)
+
+
+def test_an_invocation_stores_only_in_its_own_row():
+    stores = 0
+
+    def listen(step):
+        nonlocal stores
+        if step.value is not None:
+            values[step.instr.dest] = dict(zip(step.invocations.tolist(), step.value[0].tolist(), strict=True))
+        elif isinstance(step.instr, Intrinsic) and step.instr.op == "store_ssbo":
+            offsets = values[step.instr.srcs[2].value]
+            assert all(offsets[index] // ROW_BYTES == index for index in step.invocations.tolist())
+            stores += 1
+
+    for seed in range(20):
+        generated, values = generate(seed), {}
+        run(generated.shader, generated.launch, listener=listen)
+    assert stores > 200
+
+
+@settings(max_examples=12)
+@given(shaders())
+@pytest.mark.parametrize("name", sorted(PASSES.keys() - {"fast_math", "optimize"}))
+def test_each_real_pass_survives(check_pass, name, generated):
+    check_pass(name, generated)
+
+
+@settings(max_examples=50)
+@given(shaders())
+def test_optimize_survives(check_pass, generated):
+    check_pass("optimize", generated)
+
+
+@pytest.mark.parametrize("feature", SIGNS)
+def test_a_feature_appears_unless_left_out(feature):
+    def appears(seeds, **options):
+        return any(any(map(SIGNS[feature], nodes(generate(seed, **options).shader))) for seed in range(seeds))
+
+    assert appears(200, features=FEATURES)
+    assert not appears(6, features=FEATURES, without=[feature], size=100)
+
+
+def test_no_features_leave_straight_scalar_code():
+    for seed in range(20):
+        found = nodes(generate(seed, features=()).shader)
+        assert not any(
+            isinstance(node, If | Loop | Phi) or any(sign(node) for sign in SIGNS.values()) for node in found
+        )
+
+
+def test_loops_swap_their_phis():
+    def swaps(shader):
+        phis = [instr for instr in instructions(shader) if isinstance(instr, Phi)]
+        reads = {(phi, src.value.instr) for phi in phis for src in phi.srcs}
+        return any(a is not b and (b, a) in reads for a, b in reads)
+
+    assert any(swaps(generate(seed).shader) for seed in range(100))
+
+
+def test_shrinking_leaves_little_but_what_is_sought():
+    def has_umax(generated):
+        return any(isinstance(instr, Alu) and instr.op == "umax" for instr in instructions(generated.shader))
+
+    small = find(shaders(), has_umax, settings=settings(phases=[Phase.generate, Phase.shrink]))
+    assert len(instructions(small.shader)) <= 8
+    assert small.shader.workgroup_size == (1, 1, 1)
+
+
+def test_a_seed_gives_the_same_shader_in_another_process_without_hypothesis():
+    code = "import sys, irval.testing as t; print(t.generate(7)); assert 'hypothesis' not in sys.modules"
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert printed == f"{generate(7)}\n" != f"{generate(8)}\n"
+
+
+def test_options():
+    assert FEATURES - DEFAULT_FEATURES == {"approximate"}
+    assert generate(0, workgroup_size=(7, 1, 3)).shader.workgroup_size == (7, 1, 3)
+    with pytest.raises(ValueError, match="no feature is named 'loop'"):
+        shaders(without=["loop"])
+    with pytest.raises(ValueError, match="a work group has from 1"):
+        generate(0, workgroup_size=(0, 1, 1))

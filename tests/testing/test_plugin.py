@@ -1,0 +1,87 @@
+"""The plugin as a stranger meets it: pytest in another process, in a folder with no conftest."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from irval.testing import CheckFailed, check_expected_errors
+
+BROKEN = "impl main {\n    32 %0 = load_const (1)\n    32 %1 = ineg %0.y COMMENT\n}\n"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "strength_reduction"
+
+
+def run_pytest(folder, *args):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *args]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300).stdout
+
+
+def test_unrelated_runs_load_nothing_heavy_and_collect_only_files_with_expectations(tmp_path):
+    (tmp_path / "test_other.py").write_text(
+        "import sys\n"
+        "def test_light():\n"
+        "    assert 'irval.testing.plugin' in sys.modules\n"
+        "    assert not {'lark', 'numpy', 'hypothesis', 'irval.ir'} & set(sys.modules)\n"
+        "def test_fails():\n"
+        "    assert False\n"
+        "def test_still_light():\n"
+        "    test_light()\n"
+    )
+    (tmp_path / "binary.nir").write_bytes(bytes(range(256)))
+    (tmp_path / "invalid.nir").write_text(BROKEN.replace("COMMENT", ""))
+    (tmp_path / "dangling.nir").symlink_to("nowhere")
+    assert "1 failed, 2 passed" in run_pytest(tmp_path, "-p", "no:hypothesispytest")
+
+
+def test_the_example_outside_the_checkout_with_bugs_and_updates(tmp_path):
+    copy = shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns("__pycache__"))
+    (copy / "tiles.golden.nir").write_text("stale")
+    (copy / "wrong.nir").write_text(BROKEN.replace("COMMENT", "// expected-error[syntax]"))
+    output = run_pytest(tmp_path, "--irval-update", "-k", "not any_shader")
+    assert "1 failed, 5 passed" in output
+    assert "example/wrong.nir:3: missing error[syntax]" in output
+    assert "irval: wrote" in output
+    assert (copy / "tiles.golden.nir").read_text() == (EXAMPLE / "tiles.golden.nir").read_text()
+
+    source = (copy / "strength.py").read_text()
+    (copy / "strength.py").write_text(source.replace("number - 1", "number"))
+    output = run_pytest(tmp_path, "-k", "golden")
+    assert "reduce_strength changed what the shader computes" in output
+    assert "irval: the same failure in" in output
+
+
+def check(tmp_path, text):
+    path = tmp_path / "case.nir"
+    path.write_bytes(text.encode())
+    check_expected_errors(path, "case.nir")
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "// expected-error[alu-swizzle-range]",
+        "//expected-error[alu-swizzle-range]: reads .y",
+        "\n\n    // expected-error[alu-swizzle-range] reads .y",
+    ],
+)
+@pytest.mark.parametrize("form", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text * 2])
+def test_an_expectation_is_met(tmp_path, comment, form):
+    check(tmp_path, form(BROKEN.replace("COMMENT", comment)))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (BROKEN.replace("COMMENT", "// expected-error[alu-swizzle-range] reads .z"), "3: missing .* saying 'reads .z'"),
+        (BROKEN.replace("COMMENT", "// expected-error[alu-swizzle-range]" * 2), "3: missing"),
+        (BROKEN.replace("COMMENT", "// expected-warning[alu-swizzle-range]"), "3: unexpected error"),
+        (BROKEN.replace("COMMENT", "").replace("(1)", "(1) // expected-error[alu-swizzle-range]"), "2: missing"),
+        (BROKEN.replace("COMMENT", "// expected-error {{reads}}"), r"3: write `// expected-error\[RULE\]`"),
+        ("// expected-error[syntax]\n", "no shader"),
+    ],
+)
+def test_an_expectation_is_not_met(tmp_path, text, words):
+    with pytest.raises(CheckFailed, match=words):
+        check(tmp_path, text)
