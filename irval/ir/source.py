@@ -46,6 +46,8 @@ class Source:
     problems: list[Problem] = Factory(list)
     header_lines: dict[str, int] = Factory(dict)
     """The line of each key of `Shader.info`."""
+    coherent: bool = True
+    """False if the lines make up no shader, such as a function's end alone. `problems` says why; none is parsed."""
 
     @property
     def line(self) -> int:

@@ -37,6 +37,7 @@ class Assembler:
         "_blocks",
         "_calls",
         "_globals",
+        "_latest_impl",
         "_locals",
         "_open",
         "_preambles",
@@ -59,6 +60,7 @@ class Assembler:
         self.block: Block | None = None
         self.values: dict[int, Def] = {}
         self._open: list[tuple[Function | If | Loop, list[CFNode]]] = []
+        self._latest_impl: Function | None = None
         self._blocks: dict[int, Block] = {}
         self._registers: dict[int, Register] = {}
         self._globals: dict[str, Variable] = {}
@@ -151,7 +153,7 @@ class Assembler:
         self.abandon_impl()
         if name not in self._without_impl:
             self.declare_function(Function(name, params=None))
-        function = self.function = self._without_impl.pop(name)
+        function = self.function = self._latest_impl = self._without_impl.pop(name)
         function.impl_line = self.line
         self._open = [(function, function.body)]
         self.values, self._blocks, self._registers, self._locals = {}, {}, {}, {}
@@ -207,9 +209,8 @@ class Assembler:
             self.close()
 
     def distrust_structure(self) -> None:
-        function = self.function or next(reversed(self.shader.impls), None)
-        if function is not None:
-            function.partial = True
+        if self._latest_impl is not None:
+            self._latest_impl.partial = True
 
     def finish(self) -> list[tuple[str, int]]:
         """Tie calls and preambles to functions. Returns the names that nothing declares, each with its line."""

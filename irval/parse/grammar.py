@@ -93,12 +93,22 @@ def parse_line(text: str) -> Node:
     try:
         return _parser().parse(text)
     except (UnexpectedCharacters, UnexpectedToken) as error:
+        raise _Unexpected(text, error) from None
+
+
+class _Unexpected(LineError):
+    """lark's complaint. Wording it is slow, and wasted on a line that turns out to be another program's."""
+
+    def __init__(self, text: str, error: UnexpectedCharacters | UnexpectedToken) -> None:
         at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         found = None if at_end else _NEXT_WORD.search(text, error.pos_in_stream or 0)
-        expected = _describe(set(error.interactive_parser.accepts()))  # type: ignore[no-untyped-call]
-        if found is None:
-            raise LineError(f"expected {expected}, but the line ends", len(text), len(text) + 1) from None
-        raise LineError(f"expected {expected}, but found `{found[0]}`", *found.span()) from None
+        start, end = found.span() if found else (len(text), len(text) + 1)
+        super().__init__(f"found `{found[0]}`" if found else "the line ends", start, end)
+        self._parser = error.interactive_parser
+
+    def __str__(self) -> str:
+        expected = _describe(set(self._parser.accepts()))  # type: ignore[no-untyped-call]
+        return f"expected {expected}, but {super().__str__()}"
 
 
 def _describe(terminals: set[str]) -> str:

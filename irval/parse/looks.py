@@ -12,6 +12,8 @@ CLOSES = re.compile(r"\s*\}(?!\s*(?:else|continue)\b)")
 BLOCK = re.compile(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
 JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
 DECLARATION = re.compile(r"\s*decl_\w")
+FUNCTION = re.compile(r"\s*decl_(?:function|overload)\s")
+IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
 RESULT = re.compile(
     rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?)(?:%|ssa_)[0-9]"
 )
@@ -24,28 +26,25 @@ STATEMENT = re.compile(
             *(each.pattern for each in (RESULT, EDGES, OPENS, BLOCK, JUMP, DECLARATION)),
             r"\s*\}\s*(?:else\b|continue\b|/[/*]|$)",
             r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)",
-            rf"\s*(?:(?:cmat_)?call\w*|preamble)\s+\S+\s*(?:/[/*]|$|.*{_OPERAND})",
-            r"\s*(?:r[0-9]+\b\S*\s*[=+]|\*%[0-9])",
+            rf"\s*(?:(?:cmat_)?call\w*|preamble)\s++\S++\s*+(?:/[/*]|$|.*{_OPERAND})",
+            r"\s*(?:r[0-9]+\b[^\s=+]*+\s*+[=+]|\*%[0-9])",
         ]
     )
 )
 """Starts as a statement of NIR does."""
-MENTIONS_VALUE = re.compile(r"%[0-9]|ssa_[0-9]")
+MENTIONS_VALUE = re.compile(r"(?:(?<![\w%])%|ssa_)[0-9]")
 
 HEADER_FIELD = re.compile(r"\s*([a-z][a-z0-9_-]*(?: [a-z]+){0,2})\s*:\s*(.*)")
-ELISION = re.compile(r"\s*(?:[\[(<]\s*)?(?:\.{3,}|…|snip)\s*[\])>]?$")
 
-# Mesa puts `error: CONDITION (FILE:LINE)` on the line below the fault, or from 26 on at the end of its own.
-_MESA_ERROR_END = re.compile(r"\(\S{1,400}:[0-9]+\)$")
-ADDITIONAL_ERRORS = re.compile(r"\s*[0-9]+ additional errors:$")
+_DOTS = r"(?:\.(?: ?\.)++|…)"
+_LEFT_OUT = r"\b(?i:snip(?:ped)?|omitted|skipped|elided|trimmed|truncated|cut|removed|more lines)\b"
+ELISION = re.compile(
+    rf"\s*+(?:(?://|/\*)\s*+{_DOTS}\s*+(?:\*/)?$|[\[(<]?\s*+{_DOTS}(?:\s*+[\])>]?$|.{{0,80}}(?:\.\.|…)\s*[\])>]?$)"
+    rf"|(?:[\[(<.…]|--)[^=%]{{0,60}}?{_LEFT_OUT}[^=%]{{0,60}}?(?:[\])>]|--|lines)$|snip$)"
+)
+"""Stands for lines that someone left out: `...`, `/* ... */`, `[40 lines omitted]`, `--- snip ---`."""
 
 
 def is_nir(line: str) -> bool:
     """Whether a line that does not parse is faulty NIR, rather than some other program's output."""
     return bool(STATEMENT.match(line) or MENTIONS_VALUE.search(line))
-
-
-def mesa_error_start(line: str) -> int:
-    """Where Mesa's annotation starts in a line, or -1."""
-    start = line.find("error: ")
-    return start if start >= 0 and _MESA_ERROR_END.search(line[-420:]) else -1

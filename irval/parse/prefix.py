@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from irval.parse import looks
+from irval.parse import looks, mesa_errors
 
 _PIECE = re.compile(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
 _SURE_FIELD = re.compile(
@@ -55,6 +55,6 @@ def _starts_as_nir(text: str) -> bool:
         looks.STATEMENT.match(text)
         or looks.CLOSES.match(text)
         or _SURE_FIELD.match(text)
-        or looks.ADDITIONAL_ERRORS.match(text)
-        or looks.mesa_error_start(text.lstrip()) == 0
+        or mesa_errors.HEADING.match(text)
+        or mesa_errors.error_start(text) >= 0
     )

@@ -36,6 +36,10 @@ CONSTANT_MASK = re.compile(f"({_NUMBER}|{_CONSTANT})(?:{_HINT})?")
 _MASKABLE = {"VALUE", "BLOCK", "REGISTER", "HEX", "EDGES", "VECTOR_HINT"}
 
 
+def mask_of(line: str) -> re.Pattern[str]:
+    return CONSTANT_MASK if "load_const" in line else MASK
+
+
 class Holes:
     """Where the holes of one line are, to tie its tokens to places in `parts`."""
 

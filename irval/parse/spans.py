@@ -9,9 +9,10 @@ from lark import Token
 
 from irval.ir.nodes import Block, Def, Function, If, Instr, Loop, Register, Src, Variable
 from irval.ir.source import Source, Span
-from irval.parse import looks
+from irval.parse import mesa_errors
 from irval.parse.grammar import LineError, Node, extent, parse_line, tokens
 
+_LONGEST_LINE = 2_000  # Each node costs a walk of the line, so in a longer one they all get the whole of it.
 _RESULTS = {"dest", "old_dest", "register_dest"}
 _WRAPPED_SOURCES = {"alu_src", "abs_src", "phi_src", "tex_src", "register"}
 _NAMES = {"OPCODE", "INTRINSIC", "UNTYPED_TEX", "LOAD_CONST", "UNDEFINED", "PHI", "FUNCTION_NAME", "BLOCK", "REGISTER"}
@@ -26,7 +27,8 @@ def locate(source: Source, node: object) -> Span | None:
     if not number or source.numbers[source.position(number)] != number:
         return None
     whole = source.whole_line(number)
-    tree = _tree(source.lines[source.position(number)].lstrip())
+    line = source.lines[source.position(number)].lstrip()
+    tree = _tree(line) if len(line) <= _LONGEST_LINE else None
     found = [] if tree is None else _tokens_of(node, tree)
     if not found:
         return whole
@@ -43,7 +45,7 @@ def _line_of(node: object) -> int:
 
 @lru_cache(maxsize=4)
 def _tree(line: str) -> Node | None:
-    annotation = looks.mesa_error_start(line)
+    annotation = mesa_errors.error_start(line)
     try:
         return parse_line(line[:annotation] if annotation > 0 else line)
     except LineError:

@@ -22,7 +22,14 @@ _BEFORE_MESA_19 = {
     "a register with no bit size": r"^decl_reg vec[0-9]+ r[0-9]",
     "an intrinsic with a list of variables": r"\bintrinsic \w+ \([^()]*\) \([^()]*\) \(",
 }
-_DEBUG_NAME = re.compile(r"^ *(?:con |div )?[0-9x]+ +(%[0-9]+\.[^\s=]+) = ", re.MULTILINE)
+# The last releases of Mesa 18 print as 19 does, but for these.
+_MESA_18 = {
+    "32-bit booleans": re.compile(r" 32 ssa_[0-9]+ = (?:[fi](?:lt|ge|eq|ne)|ult|uge|[fi]2b|b2[fi])!? "),
+    "the mode `local`": re.compile(r"= deref_var &\S+ \(local "),
+}
+_SINCE_MESA_19 = re.compile(r" 1 (?:con |div )?ssa_|function_temp|shader_temp| = mov |ubos:|source_sha1|error: ")
+_HAS_DEBUG_NAME = re.compile(r"%[0-9]++\.[^\s=%]++ = ")
+_DEBUG_NAME = re.compile(r"^[ \t]*+(?:con |div )?[0-9x]++ ++(%[0-9]++\.[^\s=]++) = ", re.MULTILINE)
 _NAMED_VALUE = re.compile(r"(%[0-9]+)(\.[^\s,()]{1,200})")
 
 
@@ -47,10 +54,23 @@ def sign_of_age(line: str) -> str | None:
     return next((sign for sign, pattern in _BEFORE_MESA_19.items() if re.search(pattern, line[:2000])), None)
 
 
-def without_debug_names(lines: list[str]) -> list[str]:
+def hidden_sign_of_age(shader: Shader, text: str) -> tuple[str, int] | None:
+    """The same for a dump whose lines do parse, with the line that shows it. `text` is its lines, joined."""
+    source = shader.source
+    if source is None or "block_" not in text:
+        return None
+    for end in (function.end_block for function in shader.functions):
+        if end.index == 0 and "block_0" in source.lines[source.position(end.line)]:
+            return "an end block named block_0", end.line
+    for sign, pattern in _MESA_18.items():
+        if (found := pattern.search(text)) and not _SINCE_MESA_19.search(text):
+            return sign, source.numbers[text.count("\n", 0, found.start())]
+    return None
+
+
+def without_debug_names(lines: list[str], text: str) -> list[str]:
     """With debug information, Mesa 25.1 and later print a value as `%5.total`. Blank those names, keeping columns."""
-    text = "\n".join(lines)
-    names = set(_DEBUG_NAME.findall(text)) if re.search(r"%[0-9]+\.[^\s=]+ = ", text) else None
+    names = set(_DEBUG_NAME.findall(text)) if _HAS_DEBUG_NAME.search(text) else None
     if not names:
         return lines
 
@@ -60,4 +80,4 @@ def without_debug_names(lines: list[str]) -> list[str]:
         end = next(ends, len(found[1]))
         return found[1].ljust(end) + found[0][end:]
 
-    return _NAMED_VALUE.sub(blank, text).split("\n")
+    return _NAMED_VALUE.sub(blank, "\n".join(lines)).split("\n")

@@ -68,10 +68,12 @@ def _report_undeclared(state: State, var: Variable) -> None:
     unlisted = var.mode in ("shader_in", "shader_out") and not var.line and state.shader.source is not None
     if (unlisted and state.version >= REFERENCE) or state.misread:
         return
-    if state.shader.stage is None and var.mode != "function_temp" and not (var.line or state.shader.variables):
-        return  # A lone `impl` shows none of the shader's declarations.
-    message = "{} is not declared, in this function or in the shader"
-    validate_assert(state, False, "deref-undeclared-var", message, var, at=var)
+    rule = "deref-undeclared-var"
+    if state.shader.stage is not None or var.mode == "function_temp" or var.line:
+        validate_assert(state, False, rule, "{} is not declared, in this function or in the shader", var, at=var)
+    else:  # A lone `impl` shows none of the shader's declarations, and one without its header may show only some.
+        message = "{} is not declared, unless that line was cut off along with the header"
+        validate_warn(state, not state.shader.variables, rule, message, var, at=var)
 
 
 def _check_cast(state: State, instr: Deref) -> bool:

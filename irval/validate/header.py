@@ -23,16 +23,18 @@ _KEYS = frozenset(
     ms_cross_invocation_output_access msaa_images name needs_all_helper_invocations needs_coarse_quad_helper_invocations
     needs_edge_flag needs_full_quad_helper_invocations needs_quad_helper_invocations next_stage num_abos num_images
     num_inlinable_uniforms num_ssbos num_textures num_ubos nv origin_upper_left output_primitive outputs
-    outputs_accessed_indirectly outputs_accessed_indirectly_16bit outputs_read outputs_read_16bit outputs_written
-    outputs_written_16bit patch_inputs_read patch_inputs_read_indirectly patch_outputs_accessed_indirectly
-    patch_outputs_read patch_outputs_written per_primitive_inputs per_primitive_outputs per_view_outputs
-    perspective_varyings pixel_center_integer pixel_interlock_ordered pixel_interlock_unordered point_mode
-    post_depth_coverage prev_stage primitive_mode primitive_type ptr_size ray_queries require_full_quads
-    sample_interlock_ordered sample_interlock_unordered samplers_used scratch separate_shader shared shared_size
-    source_blake3 source_sha1 spacing stage subgroup_size system_values_read task_payload_size
-    tcs_cross_invocation_inputs_read tcs_cross_invocation_outputs_read tcs_same_invocation_inputs_read tcs_vertices_out
-    textures_used textures_used_by_txf ubos uniforms untyped_color_outputs user_data_components_amd uses_demote
-    uses_discard uses_end_primitive uses_fbfetch_output uses_fddx_fddy uses_resource_info_query uses_sample_qualifier
+    outputs_accessed_indirectly outputs_accessed_indirectly_16bit outputs_read outputs_read_16bit
+    outputs_read_indirectly outputs_read_indirectly_16bit outputs_written outputs_written_16bit
+    outputs_written_indirectly outputs_written_indirectly_16bit patch_inputs_read patch_inputs_read_indirectly
+    patch_outputs_accessed_indirectly patch_outputs_read patch_outputs_read_indirectly patch_outputs_written
+    patch_outputs_written_indirectly per_primitive_inputs per_primitive_outputs per_view_outputs perspective_varyings
+    pixel_center_integer pixel_interlock_ordered pixel_interlock_unordered point_mode post_depth_coverage prev_stage
+    primitive_mode primitive_type printfs ptr_size ray_queries require_full_quads sample_interlock_ordered
+    sample_interlock_unordered samplers_used scratch separate_shader shared shared_size source_blake3 source_sha1
+    spacing stage subgroup_size system_values_read task_payload_size tcs_cross_invocation_inputs_read
+    tcs_cross_invocation_outputs_read tcs_same_invocation_inputs_read tcs_vertices_out textures_used
+    textures_used_by_txf ubos uniforms untyped_color_outputs user_data_components_amd uses_demote uses_discard
+    uses_end_primitive uses_fbfetch_output uses_fddx_fddy uses_resource_info_query uses_sample_qualifier
     uses_sample_shading uses_texture_gather uses_wide_subgroup_intrinsics vertices_in vertices_out window_space_position
     workgroup_size workgroup_size_hint writes_memory xfb_stride
     """.split()  # noqa: SIM905

@@ -54,8 +54,9 @@ OLD_ATOMICS = {
 
 def check_alignment(state: State, instr: Intrinsic) -> None:
     align_mul, offset = instr.indices.get("align_mul"), int_index(instr, "align_offset")
-    if not isinstance(align_mul, int) or (align_mul == 0 and state.version == RAW_INDICES):
-        return  # Mesa 19 could leave it unset, and its dumps look like those of 20 and 21.
+    may_be_unset = state.version == RAW_INDICES and "num_ubos" not in state.shader.info  # Mesa 19 prints no `ubos:`.
+    if not isinstance(align_mul, int) or (align_mul == 0 and may_be_unset):
+        return
     message = "align_mul={} is not a power of two"
     if validate_assert(state, is_power_of_two(align_mul), "memory-alignment", message, align_mul):
         message = "align_offset={} must be below align_mul={}"

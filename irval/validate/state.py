@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Span, Src, Type, Variable
+from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Source, Span, Src, Type, Variable
 from irval.ir.signatures import Signatures
 from irval.validate.diagnostics import Severity
 from irval.validate.versions import NEW_SYNTAX, dump_version, leniency
@@ -63,8 +63,7 @@ class State:
         """Shapes of instruction that need no second look."""
         self.failures = 0
         """How many checks have failed, reported or not."""
-        problems = () if shader.source is None else shader.source.problems
-        self.misread = any(problem.kind == "syntax" for problem in problems)
+        self.misread = shader.source is not None and _lost_inner_lines(shader.source)
         """Whether a line was lost, which may have declared what seems to be missing."""
         self.seen: dict[object, Instr] = {}
         """The first instruction to show each fact that the text states only by example, such as a member's type."""
@@ -139,6 +138,14 @@ class State:
                 tail = self._wording.format(tail, len(echoes.hidden), "use" + "s" * (len(echoes.hidden) > 1), cause)
                 findings[echoes.shown[-1]] = last._replace(message=last.message + tail)
         return findings
+
+
+def _lost_inner_lines(source: Source) -> bool:
+    """A cut at the end does not count, since declarations come before their uses."""
+    return any(
+        problem.kind == "syntax" or (problem.kind == "truncated" and problem.span.line < source.numbers[-1])
+        for problem in source.problems
+    )
 
 
 class Trial(State):

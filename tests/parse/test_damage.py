@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import irval
 from irval.ir import modernize
-from irval.parse import parse_source, reader, scan_text
+from irval.parse import parse_source, scan_text, steps
 from tests.parse.samples import SAMPLES
 
 TOKEN = re.compile(r"\w+|\s+|.")
@@ -73,5 +73,5 @@ def test_remembered_shapes_change_nothing(text):
     for sample in SAMPLES.values():
         read(sample)
     with_memory = outcome()
-    reader._shapes.clear()
+    steps.KNOWN.clear()
     assert outcome() == with_memory

@@ -144,9 +144,80 @@ def test_a_cut_dump_leaves_the_next_its_label():
     assert "`impl main` is missing" in found[0].source.problems[0].message
 
 
-def test_lines_left_out_are_a_cut():
+@pytest.mark.parametrize(
+    "mark", ["[...]", "…", ". . .", "/* ... */", "// ...", "... 200 more ...", "[12 lines omitted]", "--- snip ---"]
+)
+def test_lines_left_out_are_a_cut(mark):
     lines = VALID.splitlines()
-    assert statuses("\n".join([*lines[:9], "[...]", *lines[14:]])) == ["truncated"]
+    assert statuses("\n".join([*lines[:9], mark, *lines[14:]])) == ["truncated"]
+
+
+@pytest.mark.parametrize("line", ["Loading...", "// then, ...", "at 5%10", "see a%20b", "error: no disk (app.c:12)"])
+def test_other_programs_lines_are_no_cuts_and_no_errors(line):
+    lines = VALID.splitlines()
+    assert statuses("\n".join([*lines[:9], line, *lines[9:]])) == ["valid"]
+
+
+def test_declarations_that_were_left_out_are_not_missed():
+    text = "\n".join("..." if line.startswith("decl_var") else line for line in CURRENT.splitlines())
+    assert {finding[1] for finding in findings(text)} == {"truncated"}
+
+
+@pytest.mark.parametrize("prefix", ["", "12:00 app: "])
+@pytest.mark.parametrize("name", ["valid", "current", "mesa22"])
+def test_a_lost_start_draws_no_false_error(name, prefix):
+    lines = [prefix + line for line in SAMPLES[name].rstrip().splitlines()]
+    opening = max(at for at, line in enumerate(lines) if "impl " in line)
+    for start in range(len(lines) - 1):
+        found = statuses("\n".join(lines[start:]) + "\nnir_opt_dce\n" + VALID)
+        assert found == ["truncated", "valid"] if start > opening else set(found) <= {"truncated", "valid"}, start
+
+
+def test_mesas_error_in_an_excerpt_is_kept_on_its_line():
+    text = f"{VALID}\nLater:\n> 32 %8 = fneg %2\n> 32 %9 = fabs %8\n> {MESA_ERROR}\n>\n> break\nWhy?\n"
+    whole, excerpt = (irval.validate(shader) for shader in shaders(text))
+    first = len(VALID.splitlines()) + 3
+    assert whole.ok
+    assert [(d.rule, d.line) for d in excerpt.diagnostics] == [("truncated", first), ("mesa-error", first + 1)]
+
+
+def test_quoted_instructions_are_no_dump():
+    assert statuses("Unimplemented: 64 %44 = flog2 %41\n32 %1 = fneg %0\nblock b3:  // preds: b1\n") == []
+
+
+def test_two_threads_dumps_are_not_called_invalid():
+    text = "".join(f"{line}\n{line}\n" for line in VALID.splitlines())
+    *cut, mixed = shaders(text)
+    assert {irval.validate(shader).status for shader in cut} == {"truncated"}
+    assert [(d.rule, "two dumps" in d.message) for d in irval.validate(mixed).diagnostics] == [("syntax", True)]
+
+
+def test_a_fault_after_a_cut_dump_is_still_found():
+    assert statuses(VALID[: VALID.index("    if %8")] + BROKEN) == ["truncated", "invalid"]
+
+
+def test_a_dump_in_a_c_comment_has_lost_its_own_comment_marks():
+    text = "".join(f" * {line}\n" for line in MESA_22.replace("/*", "*").replace("*/", "*").splitlines())
+    assert findings(text) == []
+    assert irval.to_text(irval.parse(text)) == irval.to_text(irval.parse(MESA_22))
+
+
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [
+        (["vec1 32 ssa_1 = flt ssa_0, ssa_0"], "unreadable"),
+        (["decl_var  INTERP_MODE_NONE int i", "vec1 32 ssa_1 = deref_var &i (local int)"], "unreadable"),
+        (["vec1 32 ssa_1 = flt ssa_0, ssa_0", "vec1 1 ssa_2 = flt ssa_0, ssa_0"], "invalid"),
+    ],
+)
+def test_the_last_of_mesa_18_is_refused_although_it_parses(lines, status):
+    assert statuses("\n".join(["impl main {", "block block_0:", "vec1 32 ssa_0 = undefined", *lines, "}"])) == [status]
+
+
+@pytest.mark.parametrize("error", [MESA_ERROR.replace(" (", "\n("), MESA_ERROR.replace("../src/", "C:\\My Mesa\\")])
+def test_mesas_error_survives_wrapping_and_odd_paths(error):
+    text = VALID.replace("%5.x, %5.y\n", f"%5.x, %5.y\n{error}\n")
+    assert [finding[1:3] for finding in findings(text)] == [("mesa-error", 15)]
 
 
 def test_a_cut_between_functions_is_noticed():
@@ -167,6 +238,13 @@ def test_mesas_own_errors_are_kept(separator):
         ("mesa-error", len(text.splitlines()), False),
     ]
     assert irval.to_text(shader) == VALID
+
+
+@pytest.mark.parametrize(("header", "rules"), [("ubos: 1", ["memory-alignment"]), ("inputs: 0", [])])
+def test_only_mesa_19_may_leave_an_alignment_unset(header, rules):
+    load = "vec1 32 ssa_1 = intrinsic load_shared (ssa_0) (0, 0, 0) /* base=0 */ /* align_mul=0 */ /* align_offset=0 */"
+    text = f"shader: MESA_SHADER_COMPUTE\n{header}\nimpl main {{\nvec1 32 ssa_0 = undefined\n{load}\n}}\n"
+    assert [finding[1] for finding in findings(text)] == rules
 
 
 def test_gzip_and_bom(tmp_path):
