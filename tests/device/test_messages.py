@@ -40,6 +40,19 @@ def test_atomics_act_as_if_one_after_another(op, requests):
     assert cells.tolist() == memory
 
 
+def test_threads_that_retry_a_swap_take_turns():
+    retry = Label()
+    a = Assembler()
+    a.place(retry)
+    a.load(grf(11), imm(0))
+    a.add(grf(12), grf(11), 1)
+    a.message(Msg.UNTYPED_ATOMIC, grf(10), 3, grf(13), 1, atomic=AtomicOp.CMPWR, returns=True)
+    a.cmp(null(), grf(13), grf(11), cond=Cond.NE)
+    a.while_(pred=Pred.NORMAL, jip=retry)
+    # All together, the last thread would go round 800 times.
+    assert a.run(zeros(1), groups=100, max_steps=2000).tolist() == [800]
+
+
 def test_a_float_atomic_compares_as_floats():
     a = Assembler()
     a.mov(grf(11, Type.F), -LOCAL_ID.retype(Type.W))

@@ -29,6 +29,8 @@ from irval.device.shared.gateway import deadlock
 _PATIENCE = 512
 """How many instructions others may execute before a thread that could run gets its turn."""
 _FAVOUR = 128
+_CONTENTION = 8
+_TURNS_IN_QUEUE = 8
 _NOWHERE = np.iinfo(np.int64).max
 
 
@@ -40,6 +42,7 @@ class Scheduler:
         self._last_run = np.zeros(threads.count, np.int64)
         self._next_review = _PATIENCE
         self._favoured: Array | None = None
+        self._queue: list[int] = []
         self._halt_requests = np.zeros(threads.count, bool)
         self._halting = False
 
@@ -82,14 +85,28 @@ class Scheduler:
             self._halting = True
 
     def _eligible(self, ready: Array) -> Array:
-        if self._clock >= self._next_review:
-            oldest = self._last_run[ready].min()
-            starved = self._favoured is None and self._clock - oldest >= _PATIENCE
-            self._favoured = ready & (self._last_run == oldest) if starved else None
-            self._next_review = self._clock + (_FAVOUR if starved else _PATIENCE)
-        if self._favoured is not None and (favoured := ready & self._favoured).any():
-            return np.asarray(favoured)
-        return ready
+        favoured = None if self._favoured is None else ready & self._favoured
+        if self._clock >= self._next_review or (favoured is not None and not favoured.any()):
+            favoured = self._next_in_queue(ready)
+            if favoured is None:
+                oldest = self._last_run[ready].min()
+                starved = self._clock - oldest >= _PATIENCE and self._favoured is None
+                favoured = ready & (self._last_run == oldest) if starved else None
+            self._favoured = favoured
+            self._next_review = self._clock + (_PATIENCE if favoured is None else _FAVOUR)
+        return ready if favoured is None else favoured
+
+    def _next_in_queue(self, ready: Array) -> Array | None:
+        """Threads that fight over a compare-and-swap go one at a time: together, all but one would fail each round."""
+        contention, self.threads.contended_swaps = self.threads.contended_swaps, 0
+        if not self._queue and contention >= _CONTENTION and self._favoured is None:
+            self._queue = [int(slot) for slot in np.flatnonzero(ready)[::-1] for _ in range(_TURNS_IN_QUEUE)]
+        elif self._queue and not contention:
+            # The thread that had the last turn is through, and needs no more of them.
+            del self._queue[len(self._queue) - len(self._queue) % _TURNS_IN_QUEUE :]
+        while self._queue and not ready[self._queue[-1]]:
+            self._queue.pop()
+        return np.arange(len(ready)) == self._queue.pop() if self._queue else None
 
     def _take_turn(self, eligible: Array) -> None:
         threads = self.threads

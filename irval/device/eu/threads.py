@@ -104,6 +104,8 @@ class Threads:
         self.after_wait = np.zeros(self.count, np.int64)
         self.attention: list[Array] = []
         """Threads that began to wait for the host, and that it has not been told of."""
+        self.contended_swaps = 0
+        """Compare-and-swap messages in which some channels won but most lost, since the scheduler last looked."""
         self.interrupted = False
         """Ends the running cohort's turn after its current instruction."""
         self.shared = BufferObject("shared local memory", 0, groups * self.shared_stride)

@@ -77,7 +77,8 @@ def _curbe(dispatch: Dispatch) -> bytes:
     so every thread gets a copy of it.
     """
     kernel, threads = dispatch.kernel, dispatch.threads
-    own = np.zeros((threads, kernel.per_thread_size), np.uint8)
+    # Intel's compiler leaves a register for the thread's own data even if there is none.
+    own = np.zeros((threads, max(kernel.per_thread_size, 0 if kernel.nir else GRF_BYTES)), np.uint8)
     items = np.arange(threads * kernel.simd_size).reshape(threads, -1) % math.prod(dispatch.local_size)
     ids = np.zeros((threads, 3, max(kernel.simd_size, 16)), "<u2")
     ids[:, :, : kernel.simd_size] = np.stack(np.unravel_index(items, dispatch.local_size, order="F"), axis=1)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from irval.backend_gen.isa import DecodeError, Op, Target, decode, format_instruction, set_breakpoint
 from irval.device.dump import dump_batch
 from irval.device.eu.scheduler import Scheduler
-from irval.device.eu.threads import ENDED, EXECUTION_MASK, lowest_bit
+from irval.device.eu.threads import AT_HOST, ENDED, EXECUTION_MASK, lowest_bit
 from irval.device.events import Attention, Dispatched, Event, Faulted, Listener, Stalled
 from irval.device.faults import KernelFault, Trap
 from irval.device.memory import Array, BufferObject
@@ -42,7 +42,7 @@ def run(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT
         if (outputs := hook(kernel, launch, max_steps)) is not None:
             return outputs
     if address := os.environ.get(DEBUGGER_VARIABLE):
-        offer_launch = import_module("irval.debug.attach.agent").offer_launch
+        offer_launch: Callable[..., Outputs | None] = import_module("irval.debug.attach.agent").offer_launch
         if (outputs := offer_launch(address, kernel, launch, max_steps)) is not None:
             return outputs
     return Job(kernel, launch, max_steps=max_steps).finish()
@@ -99,9 +99,11 @@ class Job(Setup):
 
     def halt(self, slots: ArrayLike | None = None) -> None:
         """Raise the external halt exception in these threads, or in all. It is safe from a signal handler."""
-        if slots is None:
+        scheduler = self._scheduler
+        # A request must not be lost between batches, unless the host has a stopped thread already.
+        if slots is None and not (scheduler and (scheduler.threads.status == AT_HOST).any()):
             self._halt_next_batch = True
-        if scheduler := self._scheduler:
+        if scheduler:
             scheduler.request_halt(None if slots is None else np.asarray(slots, np.intp))
 
     def set_breakpoint(self, offset: int, on: bool = True) -> None:
@@ -184,7 +186,6 @@ class Job(Setup):
                     listener.on_attention(slots)
                 yield Attention(slots)
             elif len(self.live_slots()):
-                self._halt_next_batch = False
                 yield Stalled()
             else:
                 return

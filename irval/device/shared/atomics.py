@@ -107,6 +107,8 @@ def atomic_update(send: Send, data: int, operation: Operation) -> Update:
         halves = [[cohort[rows].T[chosen] for rows in operand] for operand in operand_rows]
         operands = [join(*parts) if dwords == 2 else parts[0] for parts in halves]
         old = apply(op, buffer.elements[size], places.T[chosen] // size, operands)
+        if op is AtomicOp.CMPWR and 0 < 2 * np.count_nonzero(old == operands[0]) <= len(old):
+            cohort.threads.contended_swaps += 1
         for rows, values in zip(result_rows, split(old) if dwords == 2 else [old], strict=False):
             registers = cohort[rows]
             registers.T[chosen] = values

@@ -94,3 +94,9 @@ KERNEL(uniform_loads)
     OUT_LONG(4, pair.x - pair.y);
     if (ID == 0) vstore8(vload8(2, in), 1, out);
 }
+
+// With no use for local ids, the payload has another shape.
+KERNEL(no_local_ids)
+{
+    out[get_group_id(0)] = in[get_num_groups(0)] + get_local_size(0);
+}
