@@ -64,7 +64,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def function_names(program: Program) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(each.name for each in (*program.callables, *program.symbols)))
+    names = [scope.name for scope in program.callables] + [symbol.name for symbol in program.symbols]
+    return tuple(dict.fromkeys(names))
 
 
 def _bind_address(program: Program, address: int) -> Binding:
@@ -108,7 +109,7 @@ def _bind_line(program: Program, file: str, line: int) -> Binding:
 
 def _why_no_code(program: Program, file: str, line: int) -> str:
     text = "".join((program.source(file) or [])[line - 1 : line])
-    if not program.is_nir and re.fullmatch(r"\s*(break|continue)\s*;\s*", text):
+    if not program.is_nir and re.match(r"\s*(break|continue|goto\s+\w+)\s*;", text):
         return " (Intel's compiler gives a bare jump none of its own, so stop at its condition instead)"
     return " (the kernel is optimised)" if program.is_optimized else ""
 

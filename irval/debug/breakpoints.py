@@ -85,9 +85,13 @@ class Table:
     _last_number: int = 0
 
     def add(self, shown: Breakpoint, condition: Syntax | None, watch: Watch | None = None) -> Breakpoint:
-        self._last_number += 1
-        self.entries[self._last_number] = Entry(evolve(shown, number=self._last_number), condition, watch)
-        return self.entries[self._last_number].shown
+        """A breakpoint with number 0 gets the next one."""
+        number = shown.number or self._last_number + 1
+        if number < 0 or number in self.entries:
+            raise DebugError(f"Breakpoint number {number} is not free.")
+        self._last_number = max(self._last_number, number)
+        self.entries[number] = Entry(evolve(shown, number=number), condition, watch)
+        return self.entries[number].shown
 
     def get(self, number: int) -> Entry:
         if number not in self.entries:

@@ -78,6 +78,8 @@ class Control:
         if self._has_deaf_threads and (chosen != self._chosen or (goal and goal.item != chosen)):
             threads.gather()
         self._goal, self._chosen, self._current = goal, chosen, current
+        if current and (place := inferior.place(current)) in self._pending:
+            self._pending.remove(place)  # The user has been shown this arrival, by selecting the work item.
         if goal and (place := inferior.place(goal.item)):
             self._pending.clear()
             threads.take_arrivals()
@@ -96,9 +98,8 @@ class Control:
         if place and focus == self._chosen and inferior.job.max_threads > _MAX_THREADS_IN_STEP:
             first = place[0] - place[0] % inferior.job.threads_per_group
             heeding, self._has_deaf_threads = range(first, first + inferior.job.threads_per_group), True
-        is_watching = bool(self._table.watches())
-        # A watchpoint, a fault or an interrupt may stop in any batch, and what is set must be known there too.
-        self._listen(recording=True, watching=is_watching)
+        # A watchpoint, a fault or an interrupt may stop in any batch, so stores are recorded in all of them.
+        self._listen(recording=True, watching=bool(self._table.watches()))
         threads.release(heeding, place[0] if place and goal and goal.addresses is None else None)
         if isinstance(threads.advance(), Dispatched):
             inferior.log.clear()

@@ -206,7 +206,7 @@ class _Evaluator(Interpreter[Token, Datum]):
         return make(number(decay(operand) if stars else operand), type)
 
     def reinterpret(self, tree: Syntax) -> Datum:
-        name, operand = self.visit_children(tree)
+        name, operand = str(tree.children[0]), self._operand(tree, 1)
         type, whole = TYPES.get(name.removeprefix("as_")), underlying(operand.type)
         if type is None:
             raise DebugError(f"No function `{name}`. The functions are as_float, as_int, as_uint and their like.")

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from attrs import evolve
 
 from irval.backend_gen.binary.dwarf import ArrayType, Encoding, EnumType, PointerType, StructType, underlying
 from irval.debug.results import DebugError, Value
-from irval.debug.scalars import encoding_of, number
-from irval.debug.storage import Datum, Unavailable
+from irval.debug.scalars import TYPES, encoding_of, number
+from irval.debug.storage import Datum, Fixed, Unavailable
 
 FORMATS = "xzotducfa"
 MAX_ELEMENTS = 200
@@ -26,6 +27,17 @@ def describe(name: str, datum: Datum, format: str | None = None, origin: object 
     is_pointer = isinstance(underlying(datum.type), PointerType) and isinstance(data, int)
     address = data if is_pointer and isinstance(data, int) else datum.address
     return Value(name, datum.type.name, text, data, None, address, child_count(datum), origin=origin)
+
+
+def units(data: bytes, address: int, format: str, size: int) -> tuple[Value, ...]:
+    """Raw memory, in units of `size` bytes."""
+    check_format(format)
+    kind = "float" if format == "f" and size > 1 else "int" if format in "dc" else "uint"
+    type, padded = TYPES[f"{kind}{8 * size}"], "z" if format == "x" else format
+    return tuple(
+        evolve(describe(f"{address + at:#x}", Datum(type, Fixed(data), at), padded), address=address + at)
+        for at in range(0, len(data), size)
+    )
 
 
 def check_format(format: str | None) -> None:

@@ -53,9 +53,9 @@ def mend(program: Program, function: Scope) -> dict[int, Variable]:
     held: dict[tuple[int, int], list[Variable]] = defaultdict(list)
     for variable in sorted((v for scope in function.walk() for v in scope.variables), key=lambda v: v.line):
         try:
-            steps = list(operations(variable.locations[0].expression)) if variable.locations else []
+            steps = operations(variable.locations[0].expression) if variable.locations else ()
         except LocationError:
-            steps = []
+            steps = ()
         match steps:
             case [(DwarfOp.IMPLICIT_VALUE, _)]:
                 continue

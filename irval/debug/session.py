@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from irval.backend_gen.binary.dwarf import ArrayType, Encoding, PointerType, underlying
 from irval.debug import binding, expressions, formatting, listings, stepping
+from irval.debug.across import across
 from irval.debug.breakpoints import Table, Watch, parse_condition
 from irval.debug.control import Control, Goal
 from irval.debug.environment import REGISTER_NAMES, Names
-from irval.debug.frames import Activation, Frames, UnknownName
+from irval.debug.frames import Activation, Frames
 from irval.debug.inferior import Inferior
 from irval.debug.program import Program
 from irval.debug.results import (
@@ -29,8 +30,8 @@ from irval.debug.results import (
     WorkItem,
     WorkItemState,
 )
-from irval.debug.scalars import TYPES, encoding_of, number
-from irval.debug.storage import Datum, Fixed, Unavailable
+from irval.debug.scalars import encoding_of, number
+from irval.debug.storage import Datum, Unavailable
 from irval.debug.threads import debug_setup
 from irval.device import DEFAULT_MAX_STEPS, Job, LoadedKernel, load_kernel, load_launch
 from irval.interp.launch import Launch
@@ -54,6 +55,8 @@ class Session:
         self._table = Table()
         self._history: list[Datum] = []
         self._chosen: WorkItem | None = None
+        self._current: WorkItem | None
+        self._last_stop: Stop | None
         self._reset()
         self.kernel_name = program.kernel.name
         self.target = program.binary.target
@@ -117,9 +120,17 @@ class Session:
         return tuple(entry.shown for entry in self._table.entries.values())
 
     def add_breakpoint(
-        self, location: str | int | None = None, condition: str | None = None, temporary: bool = False
+        self,
+        location: str | int | None = None,
+        condition: str | None = None,
+        temporary: bool = False,
+        *,
+        number: int | None = None,
     ) -> Breakpoint:
-        """At `18`, `kernel.cl:18`, a function or `*0x120`; by default where the selected frame is."""
+        """At `18`, `kernel.cl:18`, a function or `*0x120`; by default where the selected frame is.
+
+        `number` is for a front end that keeps its breakpoints from one session to the next.
+        """
         program = self._program
         location = str(f"*{self._stack()[self._level].frame.address:#x}" if location is None else location).strip()
         bound = binding.bind(program, location, self._file())
@@ -128,12 +139,12 @@ class Session:
         place = (program.name_of(row.file), row.line, program.path_of(row.file)) if row else ("", 0, None)
         function = program.function_at(bound.addresses[0])
         shown = Breakpoint(0, "breakpoint", location, bound.addresses, function, *place, condition or None, temporary)
-        return self._table.add(evolve(shown, notice=bound.notice), syntax)
+        return self._table.add(evolve(shown, number=number or 0, notice=bound.notice), syntax)
 
-    def add_watchpoint(self, expression: str, condition: str | None = None) -> Breakpoint:
+    def add_watchpoint(self, expression: str, condition: str | None = None, *, number: int | None = None) -> Breakpoint:
         """Stop when a value in memory changes, whichever work item changes it."""
         expression = expression.strip()
-        shown = Breakpoint(0, "watchpoint", expression, condition=condition or None)
+        shown = Breakpoint(number or 0, "watchpoint", expression, condition=condition or None)
         return self._table.add(shown, parse_condition(condition), self._watch(expression))
 
     def change_breakpoint(
@@ -233,16 +244,9 @@ class Session:
 
     def across(self, expression: str, format: str | None = None) -> dict[WorkItem, Value]:
         """An expression for each work item of the current group, in the selected frame's function."""
-        syntax, depth = expressions.parse(expression), len(self._stack()) - self._level
-        if expressions.assigns(syntax):
-            raise DebugError("An expression that assigns cannot be shown across the group.")
         formatting.check_format(format)
-        if names := [name for name in expressions.names_in(syntax) if not name.startswith("$")]:
-            own = self._names()
-            for name in names:
-                own.lookup(name)
-        items = self._inferior.grid.group_of(self._item())
-        return {item: self._for_other(item, depth, expression, syntax, format) for item in items}
+        found = across(self._inferior, self._item(), self._level, expression)
+        return {item: self._value(expression, datum, format, names) for item, (datum, names) in found.items()}
 
     # Frames and values
 
@@ -278,12 +282,12 @@ class Session:
         chosen = islice(parts, max(min(MAX_EXAMINED if count is None else count, MAX_EXAMINED), 0))
         return tuple(self._value(name, part, format, names) for name, part in chosen)
 
-    def locals(self) -> tuple[Value, ...]:
+    def locals(self, format: str | None = None) -> tuple[Value, ...]:
         """The selected frame's variables, innermost scope first, and those SSA values that are in scope."""
-        return self._variables(parameters=False)
+        return self._variables(format, parameters=False)
 
-    def arguments(self) -> tuple[Value, ...]:
-        return self._variables(parameters=True)
+    def arguments(self, format: str | None = None) -> tuple[Value, ...]:
+        return self._variables(format, parameters=True)
 
     def registers(self, names: Iterable[str] = ()) -> tuple[Value, ...]:
         """Those named, or all, of the current work item's thread, in hexadecimal."""
@@ -318,12 +322,7 @@ class Session:
         """`count` raw units of `size` bytes."""
         if size not in (1, 2, 4, 8) or not 0 <= count <= MAX_EXAMINED:
             raise DebugError(f"Memory is examined in units of 1, 2, 4 or 8 bytes, at most {MAX_EXAMINED} at a time.")
-        formatting.check_format(format)
-        kind = "float" if format == "f" and size > 1 else "int" if format in "dc" else "uint"
-        type, data = TYPES[f"{kind}{8 * size}"], Fixed(self.read_memory(address, count * size))
-        units = ((address + at, Datum(type, data, at)) for at in range(0, count * size, size))
-        padded = "z" if format == "x" else format
-        return tuple(evolve(formatting.describe(f"{at:#x}", unit, padded), address=at) for at, unit in units)
+        return formatting.units(self.read_memory(address, count * size), address, format, size)
 
     def source(self, location: str | int | None = None, before: int = 5, count: int = 10) -> Listing:
         """Lines around a location; by default around the selected frame's line, or the kernel's first."""
@@ -352,7 +351,7 @@ class Session:
         self._control = Control(self._inferior, self._table)
         self._current = self._chosen
         self._level = 0
-        self._last_stop: Stop | None = None
+        self._last_stop = None
         self._epoch = object()  # Replaced whenever the kernel moves.
 
     def _proceed(self, goal: Goal | None) -> Stop:
@@ -396,34 +395,14 @@ class Session:
         self._history.append(datum.snapshot())
         return evolve(value, number=len(self._history))
 
-    def _variables(self, parameters: bool) -> tuple[Value, ...]:
+    def _variables(self, format: str | None, parameters: bool) -> tuple[Value, ...]:
         activation, names = self._stack()[self._level], self._names()
         return tuple(
-            self._value(variable.name, self._frames.datum(activation, variable, scope), None, names)
+            self._value(variable.name, self._frames.datum(activation, variable, scope), format, names)
             for variable, scope in activation.visible()
             if variable.is_parameter == parameters
             and not (variable.is_temporary and variable.expression_at(activation.address) is None)
         )
-
-    def _for_other(
-        self, item: WorkItem, depth: int, text: str, syntax: expressions.Syntax, format: str | None
-    ) -> Value:
-        stack = self._inferior.stack(item)
-        if not stack:
-            return Value(text, "", "<finished>", problem="finished")
-        activation = stack[-min(depth, len(stack))]
-        names, frame = self._inferior.names(item, activation), activation.frame
-        try:
-            if frame.function == self._stack()[self._level].frame.function:
-                return self._value(text, expressions.evaluate(syntax, names), format, names)
-            problem = f"it is in {frame.function}"
-        except Unavailable as error:
-            problem = error.problem
-        except UnknownName:
-            problem = f"not in scope: it is at line {frame.line}"
-        except DebugError as error:
-            problem = str(error).rstrip(".")
-        return Value(text, "", f"<{problem}>", problem=problem)
 
     def _watch(self, expression: str) -> Watch:
         if expressions.assigns(expressions.parse(expression)):

@@ -77,7 +77,7 @@ class Threads:
         """The threads that have met a breakpoint, or finished a single step, since this was last asked."""
         slots = np.sort(np.concatenate([np.zeros(0, np.intp), *self._arrivals]))
         self._arrivals.clear()
-        return slots[self._word(sip.CR0 + 4)[slots] & sip.BREAKPOINT_STATUS != 0]
+        return np.extract(self._word(sip.CR0 + 4)[slots] & sip.BREAKPOINT_STATUS, slots)
 
     def run_to_end(self) -> KernelFault | None:
         """Take out every breakpoint, and resume whatever stops."""

@@ -1,4 +1,9 @@
-"""Compiled kernels as files: zebin, the ELF container that Intel's compiler writes. DWARF is in `binary.dwarf`."""
+"""Compiled kernels as files: zebin, the ELF container that Intel's compiler writes. DWARF is in `binary.dwarf`.
+
+The reader loads on first use, so that a compiler does not pay for pyelftools.
+"""
+
+from typing import TYPE_CHECKING
 
 from irval.backend_gen.binary.model import (
     Binary,
@@ -18,8 +23,11 @@ from irval.backend_gen.binary.model import (
     Target,
     text_section,
 )
-from irval.backend_gen.binary.reader import is_zebin, load_zebin, read_zebin
 from irval.backend_gen.binary.writer import write_zebin
+from irval.costs import lazy_names
+
+if TYPE_CHECKING:
+    from irval.backend_gen.binary.reader import is_zebin, load_zebin, read_zebin
 
 __all__ = [
     "Binary",
@@ -43,3 +51,5 @@ __all__ = [
     "text_section",
     "write_zebin",
 ]
+
+__getattr__ = lazy_names(__name__, {"reader": ["is_zebin", "load_zebin", "read_zebin"]})

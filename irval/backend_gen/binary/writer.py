@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from irval.backend_gen.binary import container
 from irval.backend_gen.binary.metadata import ZE_INFO_VERSION, write_nir_info, write_ze_info
-from irval.backend_gen.binary.model import Binary, Kernel, Section, Symbol
+from irval.backend_gen.binary.model import Binary, Section, Symbol
 
 _PROGBITS, _SYMTAB, _STRTAB, _RELA, _NOTE = 1, 2, 3, 4, 7
 _WRITE, _ALLOC, _EXECUTE = 1, 2, 4
@@ -40,7 +40,8 @@ class _Strings:
 
 def write_zebin(binary: Binary) -> bytes:
     """The bytes of a file that `read_zebin` reads back as `binary`."""
-    sections = [*map(_padded_text, binary.kernels), *binary.data, *binary.debug]
+    texts = [*(kernel.text for kernel in binary.kernels), *binary.library]
+    sections = [*map(_padded, texts), *binary.data, *binary.debug]
     entries = [_Entry("", 0, b""), *(_Entry(each.name, _PROGBITS, each.data, _flags(each.name)) for each in sections)]
     entries += _metadata(binary)
     strings = _Strings()
@@ -54,10 +55,10 @@ def write_zebin(binary: Binary) -> bytes:
     return _elf(entries, strings)
 
 
-def _padded_text(kernel: Kernel) -> Section:
-    size = len(kernel.code)
-    padding = bytes(_PREFETCH_BYTES + -size % 64)
-    return evolve(kernel.text, data=kernel.code + padding, symbols=(Symbol(kernel.name, 0, size), *kernel.text.symbols))
+def _padded(text: Section) -> Section:
+    """A symbol with the section's own name keeps the size of the code."""
+    own = Symbol(text.name.removeprefix(".text."), 0, len(text.data))
+    return evolve(text, data=text.data + bytes(_PREFETCH_BYTES + -own.size % 64), symbols=(own, *text.symbols))
 
 
 def _flags(name: str) -> int:

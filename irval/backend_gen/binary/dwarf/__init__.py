@@ -1,7 +1,11 @@
-"""Debug information: a model, a reader for Intel's DWARF and ours, and a writer of standard DWARF."""
+"""Debug information: a model, a reader for Intel's DWARF and ours, and a writer of standard DWARF.
+
+The reader loads on first use, so that a compiler does not pay for pyelftools.
+"""
+
+from typing import TYPE_CHECKING
 
 from irval.backend_gen.binary.dwarf.expressions import constant, in_flag, in_register, in_scratch, in_shared, pieces
-from irval.backend_gen.binary.dwarf.lines import find_source, read_lines, row_at, source_lines
 from irval.backend_gen.binary.dwarf.model import (
     SHARED_MEMORY,
     ArrayType,
@@ -22,8 +26,12 @@ from irval.backend_gen.binary.dwarf.model import (
     covers,
     underlying,
 )
-from irval.backend_gen.binary.dwarf.reader import read_dwarf
 from irval.backend_gen.binary.dwarf.writer import write_dwarf
+from irval.costs import lazy_names
+
+if TYPE_CHECKING:
+    from irval.backend_gen.binary.dwarf.lines import find_source, read_lines, row_at, source_lines
+    from irval.backend_gen.binary.dwarf.reader import read_dwarf
 
 __all__ = [
     "SHARED_MEMORY",
@@ -57,3 +65,7 @@ __all__ = [
     "underlying",
     "write_dwarf",
 ]
+
+__getattr__ = lazy_names(
+    __name__, {"lines": ["find_source", "read_lines", "row_at", "source_lines"], "reader": ["read_dwarf"]}
+)

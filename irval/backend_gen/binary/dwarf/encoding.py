@@ -1,4 +1,61 @@
-"""DWARF's variable-length numbers."""
+"""How DWARF spells things: the codes that the writer uses, and variable-length numbers.
+
+pyelftools has the codes too, but takes longer to import than a small kernel takes to compile.
+"""
+
+TAGS = {
+    "array_type": 0x01,
+    "enumeration_type": 0x04,
+    "formal_parameter": 0x05,
+    "lexical_block": 0x0B,
+    "member": 0x0D,
+    "pointer_type": 0x0F,
+    "compile_unit": 0x11,
+    "structure_type": 0x13,
+    "typedef": 0x16,
+    "inlined_subroutine": 0x1D,
+    "subrange_type": 0x21,
+    "base_type": 0x24,
+    "enumerator": 0x28,
+    "subprogram": 0x2E,
+    "variable": 0x34,
+}
+ATTRIBUTES = {
+    "location": 0x02,
+    "name": 0x03,
+    "byte_size": 0x0B,
+    "stmt_list": 0x10,
+    "low_pc": 0x11,
+    "high_pc": 0x12,
+    "language": 0x13,
+    "comp_dir": 0x1B,
+    "const_value": 0x1C,
+    "inline": 0x20,
+    "producer": 0x25,
+    "abstract_origin": 0x31,
+    "address_class": 0x33,
+    "artificial": 0x34,
+    "count": 0x37,
+    "data_member_location": 0x38,
+    "decl_file": 0x3A,
+    "decl_line": 0x3B,
+    "encoding": 0x3E,
+    "type": 0x49,
+    "ranges": 0x55,
+    "call_file": 0x58,
+    "call_line": 0x59,
+    "GNU_vector": 0x2107,
+}
+FORMS = {
+    "addr": 0x01,
+    "string": 0x08,
+    "sdata": 0x0D,
+    "udata": 0x0F,
+    "ref4": 0x13,
+    "sec_offset": 0x17,
+    "exprloc": 0x18,
+    "flag_present": 0x19,
+}
 
 
 def uleb(value: int) -> bytes:

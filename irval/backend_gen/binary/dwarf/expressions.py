@@ -5,8 +5,9 @@ its thread-local storage; and the register file is an address space, since a lan
 """
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from enum import IntEnum
+from functools import lru_cache
 from typing import Protocol
 
 from attrs import frozen
@@ -152,17 +153,19 @@ def pieces(parts: Iterable[tuple[bytes | None, int]]) -> bytes:
     return b"".join((expression or b"") + bytes([Op.PIECE]) + uleb(size) for expression, size in parts)
 
 
-def operations(expression: bytes) -> Iterator[Operation]:
+@lru_cache(1 << 12)
+def operations(expression: bytes) -> tuple[Operation, ...]:
     """The operations with their operands. Every form of constant comes as CONSTU, and of register as REGX or BREGX."""
-    at = 0
+    found, at = [], 0
     try:
         while at < len(expression):
             operation, at = _operation(expression[at], expression, at + 1)
             if at > len(expression):
                 raise IndexError
-            yield operation
+            found.append(operation)
     except IndexError:
         raise LocationError("its DWARF location is cut short") from None
+    return tuple(found)
 
 
 def evaluate(expression: bytes, size: int, lane: Lane) -> list[tuple[Place, int]]:

@@ -31,7 +31,7 @@ from irval.backend_gen.binary.dwarf.units import Unit, decode, find_unit, readin
 from irval.backend_gen.binary.dwarf.writer import OPTIMIZED_MARK, SCOPE_TAGS
 from irval.backend_gen.binary.model import Binary, Kernel
 
-_SCOPE_KINDS: dict[str, Any] = {f"DW_TAG_{tag}": kind for kind, tag in SCOPE_TAGS.items()}
+_SCOPE_KINDS: dict[object, Any] = {f"DW_TAG_{tag}": kind for kind, tag in SCOPE_TAGS.items()}
 _QUALIFIERS = {f"DW_TAG_{name}_type" for name in ("const", "volatile", "restrict", "atomic")}
 _MAX_TYPE_DEPTH = 64
 _OPAQUE = StructType("<unknown type>", 0, ())
@@ -169,7 +169,7 @@ class _Reader:
         if high := entry.attributes.get("DW_AT_high_pc"):
             start = self._number(entry, "low_pc")
             return ((start, self._number(entry, "high_pc") + (0 if high.form == "DW_FORM_addr" else start)),)
-        ranges = []
+        ranges: list[tuple[int, int]] = []
         if listed := entry.attributes.get("DW_AT_ranges"):
             data = self._unit.sections[".debug_ranges"]
             while any(extent := struct.unpack_from("<QQ", data, listed.value + 16 * len(ranges))):

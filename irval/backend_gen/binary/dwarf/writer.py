@@ -7,9 +7,7 @@ relocation types show them as they are.
 import struct
 from collections.abc import Iterable, Mapping
 
-from elftools.dwarf.enums import ENUM_DW_AT, ENUM_DW_FORM, ENUM_DW_TAG
-
-from irval.backend_gen.binary.dwarf.encoding import sleb, uleb
+from irval.backend_gen.binary.dwarf.encoding import ATTRIBUTES, FORMS, TAGS, sleb, uleb
 from irval.backend_gen.binary.dwarf.model import (
     ArrayType,
     BaseType,
@@ -98,9 +96,9 @@ class _Unit:
     def abbreviation_table(self) -> bytes:
         table = bytearray()
         for (tag, has_children, attributes), code in self._abbreviations.items():
-            table += uleb(code) + uleb(ENUM_DW_TAG[f"DW_TAG_{tag}"]) + bytes([has_children])
+            table += uleb(code) + uleb(TAGS[tag]) + bytes([has_children])
             for name, form in attributes:
-                table += uleb(ENUM_DW_AT[f"DW_AT_{name}"]) + uleb(ENUM_DW_FORM[f"DW_FORM_{form}"])
+                table += uleb(ATTRIBUTES[name]) + uleb(FORMS[form])
             table += bytes(2)
         return bytes(table) + b"\0"
 
@@ -149,6 +147,8 @@ class _Unit:
                     ("member", {"name": m.name, "type": self._type(m.type), "data_member_location": _always(m.offset)})
                     for m in type.members
                 ]
+                if type in self._offsets:  # A member points back to it.
+                    return self._offsets[type]
                 return self._parent("structure_type", members, name=type.name, byte_size=size)
 
     def _pointer(self, type: PointerType) -> int:
