@@ -11,19 +11,20 @@ from typing import Literal, TypeAlias
 
 from attrs import evolve, frozen
 
+from irval.errors import InputError
 from irval.files import write_atomically
 from irval.interp import Fault, Launch, LaunchError, first_difference, run, seeded_launch
 from irval.ir import Shader, modernize, renumber
 from irval.ir.clone import clone
-from irval.ir.compare import structure
-from irval.parse import ParseError, parse_file
+from irval.ir.compare import same_structure
+from irval.parse import parse_file
 from irval.passes import Pass, find_pass, pass_name
 from irval.print import to_text
 from irval.print.diff import diff, diff_text
 from irval.testing.assertions import CONTEXT, ShaderLike, parse_valid
 from irval.testing.failures import CheckFailed, NothingCompared
 from irval.testing.generator import Generated
-from irval.testing.reducer import reduce
+from irval.testing.reducer import NotInteresting, reduce
 from irval.testing.reducer.edits import instructions
 from irval.testing.traces import MOST_LINES, explain
 from irval.validate import validate
@@ -52,9 +53,10 @@ class PassFailed(CheckFailed):
         quick = evolve(trial, max_steps=2 * _count_steps(self.shader, trial) + 100, explains=False)
         if launch is not None and self._recurs(smaller := evolve(quick, launch=evolve(launch, groups=(1, 1, 1)))):
             quick = smaller
-        if not self._recurs(quick):
+        try:
+            small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MOST_SHRINK_TESTS)
+        except NotInteresting:
             return self
-        small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MOST_SHRINK_TESTS)
         return self._recurs(evolve(trial, launch=quick.launch), small) or self
 
     def _recurs(self, trial: _Trial, shader: Shader | None = None) -> PassFailed | None:
@@ -90,7 +92,7 @@ class _Trial:
 
     def run(self, before: Shader) -> tuple[Shader, bool]:
         __tracebackhide__ = True
-        after, unchanged = clone(before), structure(before)
+        after = clone(before)
         structural = evolve(self, launch=None, seeds=0)
         try:
             progress: object = self.step(after)
@@ -103,11 +105,11 @@ class _Trial:
             raise structural.failure("invalid", f"made the shader invalid\n\n{dump}", before)
         if progress not in (True, False):
             raise CheckFailed(f"{self.name} returned {progress!r}, but a pass returns whether it changed the shader")
-        if structure(after) != unchanged:
-            if not progress:
-                changes = diff_text(diff(before, after), "before", "after")
-                raise structural.failure("progress", f"reported no progress, but made changes\n\n{changes}", before)
+        if progress:
             self.compare(before, after)
+        elif not same_structure(before, after):
+            changes = diff_text(diff(before, after), "before", "after")
+            raise structural.failure("progress", f"reported no progress, but made changes\n\n{changes}", before)
         return after, bool(progress)
 
     def failure(self, kind: FailureKind, problem: str, before: Shader) -> PassFailed:
@@ -234,8 +236,8 @@ class PassChecker:
 def _is_current(path: Path, after: Shader) -> bool:
     """A golden file that still matches keeps its comments."""
     try:
-        return path.is_file() and path.stat().st_size > 0 and not _differences(parse_file(path), after)
-    except ParseError:
+        return not _differences(parse_file(path), after)
+    except InputError:
         return False
 
 

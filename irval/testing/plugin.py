@@ -72,13 +72,20 @@ def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Generator[None, py
     """Shrinking waits until here, because Hypothesis makes a test fail hundreds of times before it reports one."""
     report = yield
     failure = call.excinfo.value if call.excinfo and report.failed else None
-    is_ours = isinstance(failure, CheckFailed)
-    if is_ours and isinstance(failure, testing.PassFailed) and failure.instructions in _WORTH_SHRINKING:
-        smaller = failure.shrink()
-        if smaller.instructions < failure.instructions:
-            title = f"irval: the same failure in {smaller.instructions} instructions, down from {failure.instructions}"
-            report.sections.append((title, str(smaller)))
+    if isinstance(failure, CheckFailed):  # Asked first, because naming `PassFailed` loads the interpreter.
+        report.sections += _smaller_case(failure)
     return report
+
+
+def _smaller_case(failure: CheckFailed) -> list[tuple[str, str]]:
+    if not isinstance(failure, testing.PassFailed) or failure.instructions not in _WORTH_SHRINKING:
+        return []
+    try:
+        smaller = failure.shrink()
+    except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:  # From a hook it would end the session.
+        return [("irval: could not shrink the shader", repr(error))]
+    title = f"irval: the same failure in {smaller.instructions} instructions, down from {failure.instructions}"
+    return [(title, str(smaller))] if smaller.instructions < failure.instructions else []
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:

@@ -34,8 +34,8 @@ def path(tmp_path):
     return path
 
 
-def reduce(*args, **options):
-    return CliRunner().invoke(main, ["reduce", *map(str, args)], **options)
+def reduce(*args):
+    return CliRunner().invoke(main, ["reduce", *map(str, args)])
 
 
 def operations(text):
@@ -63,8 +63,9 @@ def test_ways_to_reach_the_copy(path, test):
 
 
 def test_the_interesting_shader_of_a_log_goes_to_the_output(tmp_path):
-    log = f"noise\n{SHADER.replace('fsin', 'fcos')}more noise\n{SHADER}"
-    result = reduce("-", "--test", "grep -q fsin", "-o", tmp_path / "out.nir", input=log)
+    log = tmp_path / "app.log"
+    log.write_text(f"noise\n{SHADER.replace('fsin', 'fcos')}more noise\n{SHADER}")
+    result = reduce(log, "--test", "grep -q fsin", "-o", tmp_path / "out.nir")
     assert (result.exit_code, result.stdout) == (0, "")
     assert operations((tmp_path / "out.nir").read_text()) == ["const", "fsin"]
 

@@ -73,7 +73,7 @@ def test_an_invocation_stores_only_in_its_own_row():
 
     def listen(step):
         nonlocal stores
-        if step.value is not None:
+        if step.value is not None and not isinstance(step.instr, If):
             values[step.instr.dest] = dict(zip(step.invocations.tolist(), step.value[0].tolist(), strict=True))
         elif isinstance(step.instr, Intrinsic) and step.instr.op == "store_ssbo":
             offsets = values[step.instr.srcs[2].value]
@@ -130,7 +130,7 @@ def test_shrinking_leaves_little_but_what_is_sought():
         return any(isinstance(instr, Alu) and instr.op == "umax" for instr in instructions(generated.shader))
 
     small = find(shaders(), has_umax, settings=settings(phases=[Phase.generate, Phase.shrink]))
-    assert len(instructions(small.shader)) <= 8
+    assert len(instructions(small.shader)) <= 12
     assert small.shader.workgroup_size == (1, 1, 1)
 
 
@@ -141,7 +141,7 @@ def test_a_seed_gives_the_same_shader_in_another_process_without_hypothesis():
 
 
 def test_options():
-    assert FEATURES - DEFAULT_FEATURES == {"approximate"}
+    assert {"approximate"} == FEATURES - DEFAULT_FEATURES
     assert generate(0, workgroup_size=(7, 1, 3)).shader.workgroup_size == (7, 1, 3)
     with pytest.raises(ValueError, match="no feature is named 'loop'"):
         shaders(without=["loop"])

@@ -87,3 +87,26 @@ def test_max_tests():
     small = reduce(first_with("imax"), lambda shader: tests.append(1) or mentions("imax")(shader), max_tests=5)
     assert len(tests) == 5
     assert mentions("imax")(small)
+
+
+def test_gotos():
+    shader = irval.parse("""
+    impl main {
+        block b0:
+        32 %0 = @load_local_invocation_index
+        1  %1 = ieq %0, %0
+        goto b1 if %1 else b2
+        block b1:
+        32 %2 = ineg %0
+        goto b3
+        block b2:
+        32 %3 = iabs %0
+        goto b3
+        block b3:
+        32 %4 = phi b1: %2, b2: %3
+        goto b4
+        block b4:
+    }""")
+    small = reduce(shader, mentions("iabs"))
+    assert irval.validate(small).ok
+    assert len(small.entrypoint.blocks()) == 1

@@ -14,6 +14,7 @@ from irval.ir.effects import can_remove
 from irval.ir.rewrite import Cursor, enclosing_loop, first_block, function_of, remove, replace, set_sources, unwrap
 from irval.ir.signatures import ALU
 from irval.passes import ConstantFolding, CopyPropagation, InlineFunctions, RegistersToSsa, VariablesToSsa
+from irval.testing.reducer import gotos
 
 
 @frozen
@@ -56,6 +57,10 @@ def _where(wanted: Callable[[Instr], object]) -> Callable[[Shader], list[Instr]]
     return lambda shader: [instr for instr in instructions(shader) if wanted(instr)]
 
 
+def _jumps(kind: str) -> Callable[[Shader], list[Instr]]:
+    return _where(lambda instr: isinstance(instr, Jump) and instr.kind == kind)
+
+
 def _constructs(*kinds: type[If | Loop]) -> Callable[[Shader], list[Any]]:
     return lambda shader: [node for function in shader.impls for node in function.nodes() if isinstance(node, kinds)]
 
@@ -81,12 +86,15 @@ def _cut(number: int | float, targets: Sequence[Instr], shader: Shader) -> None:
             constants.setdefault((function, instr.dest.bit_size, instr.values), instr.dest)
     for instr in reversed(targets):
         value = instr.dest
+        if isinstance(instr, Jump) and instr.targets:
+            continue
         if value is None or not value.uses:
             remove(instr)
         elif not _is_pointer(instr) and value.bit_size >= (16 if isinstance(number, float) else 1):
             function, bits = function_of(instr), (to_bits(number, value.bit_size),) * value.num_components
             key = function, value.bit_size, bits
-            if key not in constants or constants[key].instr.block is None:  # type: ignore[union-attr]
+            maker = constants[key].instr if key in constants else None
+            if maker is None or maker.block is None:
                 constants[key] = Builder(Cursor.at_start(function)).const(bits, value.bit_size)
             if constants[key] is not value:
                 replace(instr, constants[key])
@@ -121,9 +129,9 @@ def _forward(position: int) -> Edit:
 
 def _reuse(distance: int, instr: Instr) -> None:
     """Replace an instruction with an earlier value: one in its own block, or else in the function's first."""
-    found, entry, earlier = [], first_block(function_of(instr).body), instr.prev
-    for start in (earlier, None if instr.block is entry else entry.last):
-        earlier = start
+    found: list[Def] = []
+    entry = first_block(function_of(instr).body)
+    for earlier in (instr.prev, None if instr.block is entry else entry.last):
         while earlier is not None and len(found) <= distance:
             if earlier.dest is not None and _fits(earlier.dest, instr) and not _is_pointer(earlier):
                 found.append(earlier.dest)
@@ -144,8 +152,9 @@ def _narrow(channel: int, instr: Alu) -> None:
 
 
 def _can_narrow(channel: int, instr: Instr) -> bool:
-    is_wide = isinstance(instr, Alu) and instr.dest.num_components > max(channel, 1)
-    return is_wide and isinstance(instr, Alu) and instr.op in ALU and not ALU[instr.op][0].out.components
+    if not isinstance(instr, Alu) or instr.op not in ALU:
+        return False
+    return instr.dest.num_components > max(channel, 1) and not ALU[instr.op][0].out.components
 
 
 def _store_directly(store: Intrinsic) -> None:
@@ -220,6 +229,8 @@ COARSE = (
     Edit("keeping then branches", _constructs(If), _each(lambda node: unwrap(node, node.then_body))),
     Edit("keeping else branches", _constructs(If), _each(lambda node: unwrap(node, node.else_body))),
     Edit("unwrapping loops", _constructs(Loop), _each(_unwrap_loop)),
+    *[Edit("deciding gotos", _jumps("goto_if"), _each(partial(gotos.decide, side))) for side in (0, 1)],
+    Edit("joining blocks", _jumps("goto"), _each(gotos.join)),
     Edit("removing instructions", instructions, partial(_cut, 0), sweeps=False),
 )
 """Enough to take most of a large shader away."""
