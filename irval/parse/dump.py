@@ -13,6 +13,9 @@ from irval.parse.prefix import Prefix
 Row = tuple[int, str]
 """A line of the user's file, after its number."""
 
+_CODE = re.compile(
+    "|".join(look.pattern for look in (looks.RESULT, looks.EFFECT, looks.OPENS, looks.BLOCK, looks.JUMP, looks.EDGES))
+)
 _SUBSTANCE = re.compile(r"\s*+(?!//)\S")
 
 
@@ -50,6 +53,15 @@ class Dump:
         if any(map(looks.FUNCTION.match, between)):
             return self.has_header or name not in self.implemented  # GLSL's overloads share a name.
         return name not in self.implemented and all(not line or line.startswith("//") for line in between)
+
+    def goes_on(self, gap: Sequence[Row], text: str) -> bool:
+        """Whether a line is more code of the last `impl`, although a brace has closed that."""
+        end = self.prefix.end(text)
+        if end is None or not _CODE.match(text, end):
+            return False
+        if self.lines[-2].endswith(":"):  # Mesa's end block. Some other language follows, or else its `preds`.
+            return not gap and any(look.match(text, end) for look in (looks.RESULT, looks.EDGES))
+        return not any(_SUBSTANCE.match(line, start) for _, line, start in self.unprefixed(gap))
 
     def take_outer_lines(self, rows: Sequence[Row]) -> None:
         """Take what belongs to the dump from lines outside any `impl`: fields, declarations and Mesa's errors."""

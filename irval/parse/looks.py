@@ -17,15 +17,16 @@ IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
 RESULT = re.compile(
     rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?)(?:%|ssa_)[0-9]"
 )
+EFFECT = re.compile(r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)")
+"""An intrinsic with no result."""
 COMMENT = re.compile(r"\s*(?://|/\*)")
 EDGES = re.compile(r"\s*/[/*]\s*(?:preds|succs)\s*:")
 
 STATEMENT = re.compile(
     "|".join(
         [
-            *(each.pattern for each in (RESULT, EDGES, OPENS, BLOCK, JUMP, DECLARATION)),
+            *(each.pattern for each in (RESULT, EFFECT, EDGES, OPENS, BLOCK, JUMP, DECLARATION)),
             r"\s*\}\s*(?:else\b|continue\b|/[/*]|$)",
-            r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)",
             rf"\s*(?:(?:cmat_)?call\w*|preamble)\s++\S++\s*+(?:/[/*]|$|.*{_OPERAND})",
             r"\s*(?:r[0-9]+\b[^\s=+]*+\s*+[=+]|\*%[0-9])",
         ]

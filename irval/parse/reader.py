@@ -14,7 +14,7 @@ from irval.parse.shapes import CONSTANT_MASK, MASK, mask_of
 _DEFINED = re.compile(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")
 _STRUCTURAL = (looks.OPENS, looks.BLOCK, looks.JUMP, looks.DECLARATION, looks.EDGES)
 # C's comments do not nest, so a dump that is quoted in one has `* preds: *` for `/* preds: */`.
-_UNNESTED_COMMENT = re.compile(r"(?<![\w(*/])\*(?![)/])([^*]+)\*(?![)/\w])")
+_UNNESTED_COMMENT = re.compile(r"(?<![\w(*/])\*(?![)/])((?:[^*]|\*(?=\)?\w)){1,300}+)\*(?!/)")
 
 
 class _Refused(Exception):

@@ -24,6 +24,8 @@ _HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
 _FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff|\u200b")
 _CUT_STATEMENT = re.compile(rf"{looks.STATEMENT.pattern}|(?!\s*//).*?{looks.MENTIONS_VALUE.pattern}")
+_MOST_BLANKS = 3
+"""Between a closing brace and code that shows it to be one too many."""
 
 
 def scan(lines: Iterable[str], path: str) -> Iterator[Source]:
@@ -73,8 +75,8 @@ class _Scanner:
             elif "impl" in text and (found := self.landmark(looks.IMPL, text)):
                 yield from self.read_impl(row, found)
                 foreign_run = 0
-            elif self.dump and not self.gap and _is_code(self.dump.prefix, text):
-                self.unread = row  # The closing brace above was one too many.
+            elif self.dump and len(self.gap) <= _MOST_BLANKS and self.dump.goes_on(self.gap, text):
+                self.unread, self.gap = row, []  # The closing brace above was one too many.
                 self.read_body(self.dump, "the `impl`")
             else:
                 self.gap.append(row)
@@ -182,8 +184,3 @@ class _Scanner:
         dump = self.start(sample[:MAX_PREFIX_LENGTH])
         dump.missing = "it ends before any `impl`"
         return dump
-
-
-def _is_code(prefix: Prefix, text: str) -> bool:
-    end = prefix.end(text)
-    return end is not None and any(look.match(text, end) for look in (looks.RESULT, looks.BLOCK, looks.EDGES))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,8 +21,6 @@ class Console:
         self.colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.summary = Summary()
         self._progress = Progress()
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
 
     @contextmanager
     def checking(self, paths: Sequence[str], options: Options, jobs: int) -> Iterator[Iterator[Checked | File]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from irval.ir import Deref, Src, Type, Variable
 from irval.validate import modes
 from irval.validate.state import State, validate_assert, validate_warn
-from irval.validate.versions import REFERENCE
+from irval.validate.versions import NEW_SYNTAX
 
 
 def is_power_of_two(number: int) -> bool:
@@ -64,9 +64,9 @@ def _check_var(state: State, instr: Deref, var: Variable) -> bool:
 
 
 def _report_undeclared(state: State, var: Variable) -> None:
-    # Since Mesa 25, inputs and outputs that have no location yet are left out of the dump.
+    # Since Mesa 24.1, whose dumps look like those of 23.2, inputs and outputs with no location are left out.
     unlisted = var.mode in ("shader_in", "shader_out") and not var.line and state.shader.source is not None
-    if (unlisted and state.version >= REFERENCE) or state.misread:
+    if (unlisted and state.version >= NEW_SYNTAX) or state.misread:
         return
     rule = "deref-undeclared-var"
     if state.shader.stage is not None or var.mode == "function_temp" or var.line:

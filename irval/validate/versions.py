@@ -33,6 +33,8 @@ _SINCE = {
     "image-atomic-format": REGISTERS,
     "image-atomic-bit-size": REGISTERS,
     "tex-dest-type": REGISTERS,
+    "tex-deref-type": REGISTERS,
+    "memory-bit-size": REGISTERS,
     "var-initializer": REGISTERS,
     "alu-src-count": REGISTERS,
     "intrinsic-src-count": REGISTERS,

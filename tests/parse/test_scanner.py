@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import irval
 from irval.parse import parse_source, scan, scan_file, scan_text
-from tests.parse.samples import BROKEN, CURRENT, GOTOS, MESA_22, SAMPLES, VALID, impl
+from tests.parse.samples import BROKEN, CURRENT, GOTOS, MESA_19, MESA_22, SAMPLES, VALID, impl
 
 MESA_ERROR = "error: src->ssa != NULL (../src/compiler/nir/nir_validate.c:155)"
 
@@ -196,10 +196,10 @@ def test_a_fault_after_a_cut_dump_is_still_found():
     assert statuses(VALID[: VALID.index("    if %8")] + BROKEN) == ["truncated", "invalid"]
 
 
-def test_a_dump_in_a_c_comment_has_lost_its_own_comment_marks():
-    text = "".join(f" * {line}\n" for line in MESA_22.replace("/*", "*").replace("*/", "*").splitlines())
-    assert findings(text) == []
-    assert irval.to_text(irval.parse(text)) == irval.to_text(irval.parse(MESA_22))
+@pytest.mark.parametrize("dump", [MESA_19, MESA_22], ids=["19", "22"])
+def test_a_dump_in_a_c_comment_has_lost_its_own_comment_marks(dump):
+    text = "".join(f" * {line}\n" for line in dump.replace("/*", "*").replace("*/", "*").splitlines())
+    assert irval.to_text(irval.parse(text)) == irval.to_text(irval.parse(dump))
 
 
 @pytest.mark.parametrize(
@@ -245,6 +245,17 @@ def test_only_mesa_19_may_leave_an_alignment_unset(header, rules):
     load = "vec1 32 ssa_1 = intrinsic load_shared (ssa_0) (0, 0, 0) /* base=0 */ /* align_mul=0 */ /* align_offset=0 */"
     text = f"shader: MESA_SHADER_COMPUTE\n{header}\nimpl main {{\nvec1 32 ssa_0 = undefined\n{load}\n}}\n"
     assert [finding[1] for finding in findings(text)] == rules
+
+
+@pytest.mark.parametrize("gap", ["", "\n// then\n"])
+@pytest.mark.parametrize("code", ["32 %1 = fneg %0", "@store_shared (%0, %0)", "if %0 {\n}", "loop {\n}", "halt"])
+def test_code_after_a_brace_too_many_is_not_dropped(code, gap):
+    found = findings(f"impl main {{\n32 %0 = undefined\n}}\n{gap}{code}\n}}\n")
+    assert [(rule, line) for _, rule, line, _ in found] == [("syntax", 4 + gap.count("\n"))]
+
+
+def test_a_back_ends_listing_after_the_end_block_is_not_nir():
+    assert findings(VALID + "block b0 {\n  mov r0, r1\n}\n") == []
 
 
 def test_gzip_and_bom(tmp_path):

@@ -2,6 +2,7 @@
 
 import pytest
 
+import irval
 from tests.validate.marked import holds
 
 VERTEX, FRAGMENT = "shader: MESA_SHADER_VERTEX\n", "shader: MESA_SHADER_FRAGMENT\n"
@@ -196,3 +197,17 @@ def test_near_miss_is_valid(text):
 @pytest.mark.parametrize("text", FAULTS.values(), ids=FAULTS)
 def test_fault_is_reported_on_its_line(text):
     assert holds(text).diagnostics
+
+
+def test_mesa_24_leaves_inputs_with_no_location_undeclared():
+    text = "shader: MESA_SHADER_FRAGMENT\nstage: 4\nimpl main {\n32 %0 = deref_var &uv (shader_in vec2)\n}\n"
+    assert irval.validate(irval.parse(text)).diagnostics == []
+    older = text.replace("32 %0", "vec1 32 ssa_0")
+    assert [one.rule for one in irval.validate(irval.parse(older)).errors] == ["deref-undeclared-var"]
+
+
+@pytest.mark.parametrize(("header", "severity"), [("inputs: 0", "warning"), ("source_sha1: {0x0}", "error")])
+def test_mesa_19_could_load_a_boolean_from_memory(header, severity):
+    body = "vec1 32 ssa_0 = undefined\nvec1 1 ssa_1 = intrinsic load_uniform (ssa_0) (base=0, range=1)"
+    report = irval.validate(irval.parse(f"shader: MESA_SHADER_VERTEX\n{header}\nimpl main {{\n{body}\n}}\n"))
+    assert [(one.rule, one.severity) for one in report.diagnostics] == [("memory-bit-size", severity)]
