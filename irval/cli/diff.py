@@ -11,7 +11,7 @@ from irval.print.diff import diff, diff_text
 from irval.text import printable
 from irval.triage.blame import describe
 from irval.triage.console import Console
-from irval.triage.memory import collector_paused
+from irval.triage.memory import collecting_between_shaders
 from irval.triage.selection import select_pairs
 from irval.triage.verdict import read_shader
 
@@ -36,7 +36,7 @@ def command(old: str, new: str, context: int, no_header: bool) -> None:
     Exit status: 0 the same; 1 different; 2 unreadable or cut short.
     """
     console, different = Console(), False
-    with collector_paused():
+    with collecting_between_shaders():
         for before, after in select_pairs(old, new):
             text = _compare(before, after, context, not no_header, console.colour)
             console.write([text])

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from irval.text import printable
 from irval.triage.batch import Checked, check_dumps
 from irval.triage.inputs import File, find_files, read_dumps, total_size
-from irval.triage.memory import collector_paused
+from irval.triage.memory import collecting_between_shaders
 from irval.triage.progress import Progress
 from irval.triage.summary import Summary
 from irval.triage.verdict import Options
@@ -30,7 +30,10 @@ class Console:
             self._progress.start(total_size(files))
         dumps = read_dumps(files, self._progress.advance if self._progress.total else None)
         try:
-            with collector_paused(), closing(check_dumps(dumps, options, jobs or os.cpu_count() or 1)) as results:
+            with (
+                collecting_between_shaders(),
+                closing(check_dumps(dumps, options, jobs or os.cpu_count() or 1)) as results,
+            ):
                 yield map(self._note, results)
         finally:
             self._progress.clear()

@@ -8,21 +8,20 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from irval.costs import collector_paused
+
 _GARBAGE_LIMIT = 20_000  # Objects; little enough to be still in the processor's cache.
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
+def collecting_between_shaders() -> Iterator[None]:
     """Inside, only `collect_dead_shaders` frees cycles."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        # Frozen objects are not walked again, not even on exit, where freeing a huge shader would take seconds.
-        gc.freeze()
-        if enabled:
-            gc.enable()
+    with collector_paused():
+        try:
+            yield
+        finally:
+            # Frozen objects are not walked again, not even on exit, where freeing a huge shader would take seconds.
+            gc.freeze()
 
 
 def collect_dead_shaders() -> None:

@@ -5,7 +5,7 @@ import pytest
 from irval.parse import scan_text
 from irval.triage import batch
 from irval.triage.cache import VerdictCache, fingerprint
-from irval.triage.memory import collector_paused
+from irval.triage.memory import collecting_between_shaders
 from irval.triage.verdict import Options, judge
 from tests.triage.logs import BAD, dump, irval_process, long_log
 
@@ -58,7 +58,7 @@ def test_dumps_are_read_as_they_are_needed():
 
 
 def test_dead_shaders_are_freed_though_the_collector_is_paused():
-    with collector_paused():
+    with collecting_between_shaders():
         for source in scan_text(long_log(120, padding=200)):
             judge(source, Options())
         assert not gc.isenabled()
