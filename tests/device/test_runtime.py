@@ -107,6 +107,15 @@ def test_opencl_source_is_built_first(program, project):
     assert set(project.iterdir()) == before
 
 
+def test_a_debug_build_finds_its_source_from_any_directory(program, project, monkeypatch):
+    program("ocloc")
+    monkeypatch.chdir(project)
+    kernel = load_kernel("k.cl")
+    assert kernel.for_debugging().binary.path == "k.cl"
+    monkeypatch.chdir(project.parent)
+    assert kernel.for_debugging().binary.debug
+
+
 def test_compiler_errors_are_passed_on(program, project):
     program("ocloc")
     (project / "value.h").write_text("")

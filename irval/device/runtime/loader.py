@@ -52,8 +52,13 @@ def load_kernel(
     else:
         binary = read_zebin(_build(path, name, target, simd, debug), os.fspath(source))
         if not debug:
-            rebuild = partial(load_kernel, path.absolute(), name, target=target, simd=simd, debug=True)
+            rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
     return LoadedKernel(binary, binary.kernel(name), rebuild)
+
+
+def _load_debug_build(given: Path, absolute: Path, name: str | None, target: str, simd: int | None) -> LoadedKernel:
+    """Messages keep the path as it was given, unless the working directory has changed since."""
+    return load_kernel(given if given.absolute() == absolute else absolute, name, target=target, simd=simd, debug=True)
 
 
 def _is_binary(path: Path) -> bool:

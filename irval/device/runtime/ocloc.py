@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from irval.backend_gen.binary import read_zebin, with_dumped_dwarf, write_zebin
 from irval.errors import InputError, IrvalError
 
 _TARGETS = ("bdw", "skl")
@@ -22,7 +23,8 @@ class BuildError(IrvalError):
 def build_opencl(path: Path, target: str, debug: bool, kernel: str | None = None) -> bytes:
     """The zebin of an OpenCL C file. Nothing is written beside the source.
 
-    Kernels that share a function get no DWARF, so a debug build for one `kernel` leaves the others out.
+    Kernels that share a function get no DWARF, so a debug build for one `kernel` leaves the others out. Nor does a
+    file with constant data get any, so there it is taken from the compiler's dump of the kernel.
     """
     if target not in _TARGETS:
         raise InputError(f"{path}: ocloc builds for {' and '.join(_TARGETS)}, not for {target}")
@@ -36,11 +38,15 @@ def build_opencl(path: Path, target: str, debug: bool, kernel: str | None = None
             if alone := _only_entry_point(spirv.read_bytes(), kernel):
                 Path(folder, "alone.spv").write_bytes(alone)
                 source = ["-file", os.path.join(folder, "alone.spv"), "-spirv_input"]
-        _compile(path, [*source, *options], built)
-        return built.read_bytes()
+        dumping = {"IGC_ElfDumpEnable": "1", "IGC_DumpToCustomDir": folder} if debug else {}
+        _compile(path, [*source, *options], built, **dumping)
+        data = built.read_bytes()
+        if debug and not (binary := read_zebin(data, os.fspath(path))).debug:
+            return write_zebin(with_dumped_dwarf(binary, map(Path.read_bytes, sorted(Path(folder).glob("*.elf")))))
+        return data
 
 
-def _compile(path: Path, arguments: list[str], product: Path) -> None:
+def _compile(path: Path, arguments: list[str], product: Path, **environment: str) -> None:
     ocloc = shutil.which("ocloc")
     if ocloc is None:
         raise InputError(f"{path}: building OpenCL C needs ocloc on PATH (Debian: intel-opencl-icd); or give a zebin")
@@ -48,6 +54,7 @@ def _compile(path: Path, arguments: list[str], product: Path) -> None:
         done = subprocess.run(
             [os.path.abspath(ocloc), "compile", *arguments],
             cwd=path.parent,
+            env={**os.environ, **environment},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
