@@ -18,10 +18,11 @@ from irval.debug.grid import spell
 from irval.debug.inferior import Inferior
 from irval.debug.results import DebugError, Stop, StopReason, WorkItem
 from irval.debug.scalars import number
-from irval.device import Dispatched, KernelFault
+from irval.device import KernelFault
 
 # Up to this many threads stop together, so that any can be inspected nearby. Past it, only the chosen group does.
 _MAX_THREADS_IN_STEP = 256
+_MAX_NUDGES = 200  # Enough to leave any of Intel's built-in routines.
 
 
 @frozen
@@ -41,6 +42,7 @@ class Control:
         self.notices: list[str] = []
         self._inferior = inferior
         self._threads = inferior.threads
+        self._threads.on_dispatch = self._begin_batch
         self._table = table
         self._watcher = Watcher(inferior.job, table)
         self._pending: deque[tuple[int, int]] = deque()  # The slots and lanes at a breakpoint, not yet looked at.
@@ -101,9 +103,11 @@ class Control:
         # A watchpoint, a fault or an interrupt may stop in any batch, so stores are recorded in all of them.
         self._listen(recording=True, watching=bool(self._table.watches()))
         threads.release(heeding, place[0] if place and goal and goal.addresses is None else None)
-        if isinstance(threads.advance(), Dispatched):
-            inferior.log.clear()
-            self._drop_watches()
+        threads.advance()
+
+    def _begin_batch(self) -> None:
+        self._inferior.log.clear()
+        self._drop_watches()
 
     def _listen(self, *, recording: bool, watching: bool) -> None:
         listeners = self._inferior.job.listeners
@@ -198,26 +202,33 @@ class Control:
         self.notices.append(f"Watchpoint {entry.shown.number} on {entry.shown.location} is deleted because {why}.")
 
     def _interruption(self) -> Stop | None:
-        """The stop is for the current work item if it is live, else for one that is not merely waiting at a barrier."""
-        threads, job = self._threads, self._inferior.job
-        threads.gather()
+        """Stop in a thread that is at work, and at an instruction that has a live lane and, if one is near, a line."""
+        threads, program = self._threads, self._inferior.program
+        nudges = 0
+        while True:
+            threads.gather()
+            if threads.fault or self._watcher.changes or threads.has_ended:
+                return self._examine()
+            slot, lane = self._busiest()
+            has_line = not program.rows or program.row_at(int(threads.addresses(slot))) is not None
+            is_waiting = int(threads.addresses(slot)) in program.barrier_waits
+            if (threads.is_live(slot, lane) and (has_line or is_waiting)) or nudges == _MAX_NUDGES:
+                return self._stop("interrupt", self._inferior.job.work_item(slot, lane))
+            threads.nudge(slot)
+            nudges += 1
+
+    def _busiest(self) -> tuple[int, int]:
+        """The current work item's slot and lane, unless it is inactive or at a barrier while another is neither."""
+        threads, inferior = self._threads, self._inferior
         slots = np.flatnonzero(threads.held)
-        if threads.fault or self._watcher.changes or not len(slots):
-            return self._examine() if threads.fault or self._watcher.changes or threads.has_ended else None
-        masks = threads.live_lanes(slots)
-        if not masks.any():  # Between two branches no lane may be live; a moment later one is.
-            threads.release(single_step=int(slots[0]))
-            threads.advance()
-            return self._examine()
-        waits = self._inferior.program.barrier_waits
-        ranks = (masks == 0) * 2 + np.isin(threads.addresses(slots), waits)
-        slot = int(slots[ranks.argmin()])
+        ranks = 2 * np.isin(threads.addresses(slots), inferior.program.barrier_waits) + (threads.live_lanes(slots) == 0)
         for item in (self._current, self._chosen):
-            place = self._inferior.place(item) if item else None
-            if item and place and threads.is_live(*place) and ranks[slots == place[0]][0] == ranks.min():
-                return self._stop("interrupt", item)
-        mask = int(threads.live_lanes(slot))
-        return self._stop("interrupt", job.work_item(slot, (mask & -mask).bit_length() - 1))
+            place = inferior.place(item) if item else None
+            if place and threads.is_live(*place) and ranks[slots == place[0]][0] == ranks.min():
+                return place
+        slot = int(slots[ranks.argmin()])
+        mask = int(threads.live_lanes(slot)) or 1
+        return slot, (mask & -mask).bit_length() - 1
 
     def _fault(self, fault: KernelFault) -> Stop:
         if self._has_reported_fault:

@@ -131,9 +131,8 @@ class Program:
         if "-g" in self.binary.build_options.split():
             return (
                 f"{self.binary.path} has no debug information although it was built with -g. ocloc writes none for a "
-                "file with constant data (a __constant table, or an array or structure with a constant initialiser) "
-                "or with several kernels. Pass the table as an argument, assign the elements one by "
-                "one, or debug the .cl file itself, from which only the launched kernel is built."
+                "file with several kernels, or with constant data such as a __constant table or an array's "
+                "initialiser. Debug the .cl file itself: irval builds it in a way that keeps the information."
             )
         return (
             f"{self.binary.path} has no debug information. Debug the .cl file itself, or build it with "

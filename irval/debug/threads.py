@@ -1,5 +1,6 @@
 """The hardware threads of a job as a debugger sees them: through attentions and the debug surface, and nothing else."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ class Threads:
         self.batch = range(0)
         self.fault: KernelFault | None = None
         self.has_ended = False
+        self.on_dispatch: Callable[[], None] = lambda: None
         self._events = job.events()
         self._arrivals: list[Slots] = []
         self._areas = job.debug_surface.data[: job.max_threads * sip.AREA_SIZE].reshape(-1, sip.AREA_SIZE)
@@ -58,6 +60,7 @@ class Threads:
                 self.has_ended = True
             case Dispatched(first_group=first, groups=count):
                 self.batch = range(first, first + count)
+                self.on_dispatch()
             case Attention(slots=slots):
                 self.held[slots] = self._has_entered = True
                 self._arrivals.append(slots)
@@ -97,9 +100,17 @@ class Threads:
 
     def release(self, heeding: range | None = None, single_step: int | None = None) -> None:
         """Resume every held thread. Those outside `heeding` ignore breakpoints until they are gathered again."""
-        slots = np.flatnonzero(self.held)
-        if not len(slots):
-            return
+        self._arrivals.clear()
+        if self.held.any():
+            self._resume(np.flatnonzero(self.held), heeding, single_step)
+
+    def nudge(self, slot: int) -> None:
+        """Have one held thread execute one instruction while the others stay held."""
+        self.pass_breakpoint(slot)
+        self._resume(np.array([slot]), None, slot)
+        self.advance()
+
+    def _resume(self, slots: Slots, heeding: range | None, single_step: int | None) -> None:
         status = self._word(sip.CR0 + 4)[slots]
         # A thread that was merely halted has yet to meet the breakpoint that may be on its next instruction.
         self._word(sip.CR0)[slots[status & sip.BREAKPOINT_STATUS != 0]] |= sip.SUPPRESS_BREAKPOINT
@@ -109,8 +120,7 @@ class Threads:
         if single_step is not None:
             status[slots == single_step] |= sip.BREAKPOINT_STATUS
         self._word(sip.CR0 + 4)[slots] = status
-        self.held[:] = False
-        self._arrivals.clear()
+        self.held[slots] = False
         self.job.resume(slots)
 
     def pass_breakpoint(self, slot: int) -> None:

@@ -205,6 +205,21 @@ def test_the_source_is_found_beside_a_binary_that_has_moved(tmp_path):
     assert Session.open(tmp_path / "k.zebin", flow_launch()).start().frame.path == str(tmp_path / "flow.cl")
 
 
+def test_a_file_with_constant_data_and_several_kernels_has_lines_and_variables(tmp_path):
+    (tmp_path / "k.cl").write_text(
+        "__constant short TABLE[3] = {5, -6, 7};\n"
+        "__kernel void other(__global int *out) { *out = 1; }\n"
+        "__kernel void wanted(__global int *out)\n{\n"
+        "    int sums[8] = {0};\n"
+        "    sums[2] = TABLE[get_global_id(0)];\n"
+        "    *out = sums[2];\n}\n"
+    )
+    session = Session.open(tmp_path / "k.cl", make_launch(kernel="wanted", local=(2, 1, 1), args=[np.zeros(1, "i4")]))
+    session.add_breakpoint(7, "sums[2] < 0")
+    assert session.run().work_item == (1, 0, 0)
+    assert texts(session, "sums", "TABLE") == ["{0, 0, -6, 0, 0, 0, 0, 0}", "{5, -6, 7}"]
+
+
 def test_variables_whose_addresses_are_spilled_are_found(tmp_path):
     names = [f"v{n}" for n in range(64)]
     body = "".join(f"    int {name} = get_global_id(0) + {n};\n" for n, name in enumerate(names))

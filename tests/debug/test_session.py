@@ -5,7 +5,7 @@ import pytest
 
 from irval.backend_gen.binary import dwarf, write_zebin
 from irval.debug import DebugError, Session
-from irval.device import load_kernel
+from irval.device import Listener, load_kernel
 from tests.debug.support import KERNELS, TARGETS, built, line, stop_at, texts, walk, walk_launch, walk_result
 
 
@@ -219,6 +219,24 @@ def test_single_steps_cross_a_barrier_while_the_others_run(target):
     code = [each.address for each in session.disassemble(addresses[0], addresses[-1] + 1)]
     assert addresses == code
     assert texts(session, "%16") == ["0"]
+
+
+def test_an_interrupt_at_any_moment_stops_a_live_work_item_at_a_line():
+    class Interrupter(Listener):
+        def on_access(self, access):
+            if access.buffer is not session._inferior.job.debug_surface:
+                session.interrupt()
+
+    session = walk(groups=1)
+    session.start()
+    session._inferior.job.listeners.append(Interrupter())
+    interrupts = 0
+    while (stop := session.resume()).reason == "interrupt":
+        assert stop.frame.line
+        assert session.select(stop.work_item, exclusive=False).state == "live"
+        interrupts += 1
+    assert interrupts > 20
+    assert session.outputs()["ssbo0"].tolist() == walk_result(1)
 
 
 def test_stepping_off_the_end_says_so():

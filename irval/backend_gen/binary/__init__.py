@@ -27,7 +27,7 @@ from irval.backend_gen.binary.writer import write_zebin
 from irval.costs import lazy_names
 
 if TYPE_CHECKING:
-    from irval.backend_gen.binary.reader import is_zebin, load_zebin, read_zebin
+    from irval.backend_gen.binary.reader import is_zebin, load_zebin, read_zebin, with_dumped_dwarf
 
 __all__ = [
     "Binary",
@@ -49,7 +49,8 @@ __all__ = [
     "load_zebin",
     "read_zebin",
     "text_section",
+    "with_dumped_dwarf",
     "write_zebin",
 ]
 
-__getattr__ = lazy_names(__name__, {"reader": ["is_zebin", "load_zebin", "read_zebin"]})
+__getattr__ = lazy_names(__name__, {"reader": ["is_zebin", "load_zebin", "read_zebin", "with_dumped_dwarf"]})

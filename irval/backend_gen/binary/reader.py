@@ -4,7 +4,8 @@ import io
 import os
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -23,6 +24,8 @@ _MAX_NAME_BYTES = 4096
 _SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION = {"SHT_REL": struct.Struct("<QII"), "SHT_RELA": struct.Struct("<QIIq")}
 _STT_OBJECT, _STT_FUNC = 1, 2
+# The objects that Intel's compiler dumps claim to be for x86-64, and have its relocations.
+_MACHINE_X86_64, _R_X86_64_32 = 62, 10
 # Kaby Lake and Coffee Lake have Skylake's execution units.
 _TARGETS: dict[int, Target] = {number: name for name, number in container.PRODUCTS.items()} | {19: "skl", 20: "skl"}
 
@@ -67,7 +70,22 @@ def read_zebin(data: bytes, path: str = "<zebin>") -> Binary:
         raise InputError(printable(f"{path}: {error}")) from None
 
 
-def _raw_sections(data: bytes) -> list[_RawSection]:
+def with_dumped_dwarf(binary: Binary, dumps: Iterable[bytes]) -> Binary:
+    """The binary with the DWARF of its kernel, from the objects that Intel's compiler dumps for each kernel.
+
+    It writes DWARF to those even where it leaves it out of the zebin. The binary is unchanged if none fits.
+    """
+    for dump in dumps:
+        with suppress(Malformed):
+            sections = _sections(_raw_sections(dump, _MACHINE_X86_64))
+            sizes = {section.name: len(section.data) for section in sections}
+            if all(sizes.get(kernel.text.name) == len(kernel.code) for kernel in binary.kernels):
+                debug = (each for each in sections if each.name.startswith(".debug_") and each.data)
+                return evolve(binary, debug=tuple(debug))
+    return binary
+
+
+def _raw_sections(data: bytes, expected_machine: int = container.MACHINE_INTEL_GT) -> list[_RawSection]:
     if not is_zebin(data):
         raise Malformed("not a zebin: it does not start as an ELF file does" if data else "the file is empty")
     if len(data) > MAX_FILE_BYTES:
@@ -80,7 +98,7 @@ def _raw_sections(data: bytes) -> list[_RawSection]:
     entry_size, count, names_index = struct.unpack_from("<HHH", data, 58)
     if kind == 0xFF04:
         raise Malformed("this is Intel's older container; build with `ocloc compile --format zebin`")
-    if machine != container.MACHINE_INTEL_GT:
+    if machine != expected_machine:
         raise Malformed(f"not a zebin: it is an ELF file for machine {machine}, not for Intel graphics")
     if entry_size != 64 or not 0 < names_index < min(count, 0xFF00):
         raise Malformed("corrupt: the ELF header does not describe a section table")
@@ -164,6 +182,7 @@ def _symbols(table: _RawSection, raw: Sequence[_RawSection]) -> Iterator[_RawSym
 def _relocations(table: _RawSection, raw: Sequence[_RawSection], symbols: Sequence[_RawSymbol]) -> Iterator[Relocation]:
     patched = _linked(table, table.info, raw)
     for offset, kind, index, *addend in _entries(table, _RELOCATION[str(table.type)]):
+        kind = RelocationKind.ADDRESS_LOW if kind == _R_X86_64_32 and patched.name.startswith(".debug_") else kind
         if kind == 0:
             continue
         if kind > max(RelocationKind):
