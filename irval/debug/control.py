@@ -80,7 +80,7 @@ class Control:
         if self._has_deaf_threads and (chosen != self._chosen or (goal and goal.item != chosen)):
             threads.gather()
         self._goal, self._chosen, self._current = goal, chosen, current
-        if current and (place := inferior.place(current)) in self._pending:
+        if current and (place := inferior.place(current)) and place in self._pending:
             self._pending.remove(place)  # The user has been shown this arrival, by selecting the work item.
         if goal and (place := inferior.place(goal.item)):
             self._pending.clear()
