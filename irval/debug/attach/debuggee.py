@@ -3,7 +3,6 @@
 import shlex
 import signal
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
 from operator import methodcaller
 from typing import cast
 
@@ -34,6 +33,7 @@ class AttachedCommand:
         self._process: Process | None = None
         self._link: Link | None = None
         self._session: Session | None = None
+        self._wants_interrupt = False
 
     @property
     def session(self) -> Session:
@@ -81,7 +81,7 @@ class AttachedCommand:
 
     def interrupt(self) -> None:
         if self._session:
-            self._session.interrupt()
+            self._wants_interrupt = True
         elif self._process:
             self._process.signal(signal.SIGINT)
 
@@ -101,6 +101,7 @@ class AttachedCommand:
 
     def _follow(self, motion: Motion) -> Progress:
         """Run launch after launch, until one stops or the command ends."""
+        self._wants_interrupt = False
         while True:
             try:
                 if self._session is None:
@@ -115,7 +116,8 @@ class AttachedCommand:
             except LinkLost:
                 yield "[The process that launched the kernel has gone]"
             self._release()
-            motion = methodcaller("run")
+            # If the kernel ended before Ctrl-C could reach it, the next one stops.
+            motion = methodcaller("start" if self._wants_interrupt else "run")
 
     def _await_launch(self) -> Iterator[str]:
         """Ends with a session, or with the command over."""
@@ -148,7 +150,13 @@ class AttachedCommand:
         if not is_claimed:
             self._release()
             return
-        session = cast(Session, RemoteSession(link, partial(process.keep_awake, host)))
+
+        def while_waiting() -> None:
+            process.keep_awake(host)
+            if self._wants_interrupt:
+                link.send(interrupt=True)
+
+        session = cast(Session, RemoteSession(link, while_waiting))
         process.take_terminal()
         self._session = session
         yield f"[Process {host} launches {describe_launch(session)}]"

@@ -29,6 +29,8 @@ class Process:
             )
         except OSError as error:
             raise DebugError(f"Cannot run {command[0]}: {error.strerror}.") from None
+        self._borrower = self._process.pid  # If the command is a shell with job control, it may be one of its jobs.
+        self._is_lent = False
 
     def poll(self) -> int | None:
         """The status, once it has ended. If it has been suspended with Ctrl-Z, so is the debugger, until `fg`."""
@@ -50,11 +52,14 @@ class Process:
         return status
 
     def give_terminal(self) -> None:
-        self._move_terminal(os.getpgrp(), self._process.pid)
+        if self._terminal is not None and _is_in_foreground(self._terminal):
+            _move_terminal(self._terminal, self._borrower)
+            self._is_lent = True
         self.signal(signal.SIGCONT)  # Reading the terminal a moment too early stops a process.
 
     def take_terminal(self) -> None:
-        self._move_terminal(self._process.pid, os.getpgrp())
+        if self._terminal is not None and self._is_lent:
+            self._borrower, self._is_lent = _move_terminal(self._terminal, os.getpgrp()) or self._borrower, False
 
     def keep_awake(self, member: int) -> None:
         """A process that reads the terminal while the prompt has it stops its whole group, the kernel's host too."""
@@ -75,14 +80,18 @@ class Process:
             self.signal(signal.SIGKILL)
             self._process.wait()
 
-    def _move_terminal(self, holder: int, receiver: int) -> None:
-        if self._terminal is None:
-            return
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTOU])  # Or a background group would be stopped.
-        with suppress(OSError):
-            if os.tcgetpgrp(self._terminal) == holder:
-                os.tcsetpgrp(self._terminal, receiver)
+
+def _move_terminal(descriptor: int, receiver: int) -> int | None:
+    """Gives the process group that had it."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTOU])  # Or a background group would be stopped.
+    try:
+        holder = os.tcgetpgrp(descriptor)
+        os.tcsetpgrp(descriptor, receiver)
+    except OSError:
+        return None
+    finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return holder
 
 
 def _is_in_foreground(descriptor: int) -> bool:

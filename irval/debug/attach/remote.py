@@ -57,11 +57,7 @@ class RemoteSession:
     def __init__(self, link: Link, while_waiting: Callable[[], object]) -> None:
         self._link = link
         self._while_waiting = while_waiting
-        self._wants_interrupt = False
         self._reply()
-
-    def interrupt(self) -> None:
-        self._wants_interrupt = True
 
     def __getattr__(self, name: str) -> Any:
         if inspect.isfunction(getattr(Session, name, None)):
@@ -70,15 +66,12 @@ class RemoteSession:
         return self._reply()
 
     def _call(self, name: str, /, *arguments: object, **keywords: object) -> Any:
-        self._wants_interrupt = False
         self._link.send(name=name, arguments=arguments, keywords=keywords)
         return self._reply()
 
     def _reply(self) -> Any:
         while (reply := self._link.receive(TICK_SECONDS)) is None:
             self._while_waiting()
-            if self._wants_interrupt:
-                self._link.send(interrupt=True)
         if "error" in reply:
             raise DebugError(reply["error"])
         return reply.get("result")

@@ -50,7 +50,6 @@ def disassemble(view: View, arguments: Arguments) -> Json:
         shown.append(
             {
                 "address": f"{each.address:#x}",
-                "instructionBytes": each.data.hex(" "),
                 "instruction": each.text,
                 **({"symbol": each.function} if each.offset == 0 else {}),
                 **({"location": place["source"], "line": place["line"]} if place else {}),

@@ -54,10 +54,10 @@ class Debuggee(Protocol):
 
 def place(session: Session, request: Breakpoint) -> Breakpoint:
     """Set a breakpoint or watchpoint like `request`, under its number unless that is 0."""
-    number = {"number": request.number} if request.number else {}
+    number = request.number or None
     if request.kind == "watchpoint":
-        return session.add_watchpoint(request.location, request.condition, **number)
-    return session.add_breakpoint(request.location or None, request.condition, request.temporary, **number)
+        return session.add_watchpoint(request.location, request.condition, number=number)
+    return session.add_breakpoint(request.location or None, request.condition, request.temporary, number=number)
 
 
 def describe_launch(session: Session) -> str:

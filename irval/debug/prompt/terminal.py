@@ -21,20 +21,22 @@ _HISTORY_LENGTH = 1000
 def converse(debuggee: Debuggee, commands: Iterable[str], batch: bool) -> int:
     """Run `commands` and then, unless this is a batch, those that the user types. Gives the exit status."""
     context = Context(debuggee, partial(print, flush=True))
-    worked = True
     with _interrupting(context):
         try:
             context.say(*debuggee.greeting())
-            for line in commands:
-                worked = execute(context, line)
-                if context.is_finished:
-                    break
-            if not batch and sys.stdin:
+            worked = _execute_all(context, commands)
+            if not (batch or context.is_finished) and sys.stdin:
                 _interact(context)
         finally:
             for sentence in debuggee.close():
                 context.say(sentence)
     return debuggee.exit_status or (InputError.exit_status if batch and not worked else 0)
+
+
+def _execute_all(context: Context, lines: Iterable[str]) -> bool:
+    """Whether the last one worked."""
+    outcomes = [execute(context, line) for line in lines if not context.is_finished]
+    return all(outcomes[-1:])
 
 
 @contextmanager
@@ -67,8 +69,7 @@ def _interact(context: Context) -> None:
                 context.say("quit")
                 return
             # A paste arrives as several lines at once. A blank line in a script is no request to repeat.
-            for line in text.splitlines() if text.strip() else [context.again * is_terminal]:
-                execute(context, line)
+            _execute_all(context, text.splitlines() if text.strip() else [context.again * is_terminal])
 
 
 def _read() -> str:

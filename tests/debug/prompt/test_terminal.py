@@ -1,0 +1,55 @@
+import subprocess
+
+from tests.debug.prompt.support import (
+    COMPARE,
+    IRVAL,
+    NIR,
+    NIR_LAUNCH,
+    PATIENCE,
+    PROMPT,
+    STORE_LO,
+    Terminal,
+    waiting_kernel,
+)
+
+
+def test_editing_repeating_and_history(tmp_path):
+    (tmp_path / "irval").mkdir()
+    (tmp_path / "irval" / "history").write_text("workitem 5,1,2\n")
+    with Terminal([*IRVAL, "debug", NIR, "--launch", NIR_LAUNCH, "-ex", f"b {COMPARE}"], tmp_path) as terminal:
+        assert "Breakpoint 1 at" in terminal.answer()
+        assert terminal.ask("\x10") == "Only work item (5,1,2) will stop.\n"  # Ctrl-P
+        assert "Undefined command" in terminal.ask("rnu")
+        assert "Breakpoint 1, main ()" in terminal.ask("run")
+        assert terminal.ask("") == ""
+        terminal.ask("n")
+        assert terminal.ask("").startswith(f"{STORE_LO}\t")
+        assert terminal.ask("pri\tsam\t[165]") == "$1 = 47.5\n"
+        terminal.sendeof()
+        assert terminal.exit_status() == 0
+    assert (tmp_path / "irval" / "history").read_text().splitlines()[-1] == "print samples[165]"
+
+
+def test_ctrl_c_interrupts_a_kernel_that_hangs_and_clears_a_line(tmp_path):
+    kernel, launch = waiting_kernel(tmp_path)
+    with Terminal([*IRVAL, "debug", kernel, "--launch", launch, "-ex", "start"], tmp_path) as terminal:
+        terminal.answer()
+        terminal.sendline("continue")
+        terminal.expect("continue\r\n")
+        assert "main ()" in terminal.interrupt_until("Kernel interrupted.")
+        terminal.send("half a line")
+        terminal.expect("half a line")
+        terminal.interrupt_until("Quit")
+        terminal.ask("set var flag[0] = 21")
+        assert terminal.ask("c") == "[Kernel exited normally]\n"
+        assert terminal.ask("p flag") == "$1 = {21, 42}\n"
+        terminal.sendline("q")
+        assert terminal.exit_status() == 0
+
+
+def test_commands_from_a_pipe_as_an_editor_saves_them():
+    script = f"\ufeffworkitem 5,1,2\r\n# a comment\r\nb {COMPARE}\r\nr\r\nn\r\n\r\n".encode() + b"\xff\np %20"
+    command = [*IRVAL, "debug", NIR, "--launch", NIR_LAUNCH]
+    done = subprocess.run(command, input=script, capture_output=True, timeout=PATIENCE, check=True, text=False)
+    said = done.stdout.decode()
+    assert f"{PROMPT}$1 = true" in said and said.count("Undefined command") == 1 and f"{STORE_LO}\t" not in said
