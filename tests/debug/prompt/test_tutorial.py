@@ -14,7 +14,7 @@ SESSIONS = re.split(r"(?m)^\$ ", "".join(re.findall(r"(?s)```console\n(.*?)```",
 
 def steady(text):
     """Without process ids, code addresses and SIMD widths, which depend on the system and the compiler's version."""
-    return re.sub(r"Process \d+|at 0x\w+|SIMD\d+", "*", text.expandtabs())
+    return re.sub(r"Process \d+|at 0x\w+|0x\w+ in|SIMD\d+", "*", text.expandtabs())
 
 
 @pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.partition("\n")[0])
