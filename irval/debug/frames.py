@@ -210,13 +210,11 @@ class Frames:
             return True
         start, end = min(loops, key=lambda loop: loop[1] - loop[0])
         lines = [row.line for at, row in self._program.statements.items() if start <= at <= end]
-        if variable.line != min(lines, default=variable.line):
+        if lines:
             return variable.line < min(lines)
-        # On the loop's first line stands either its counter, which is set before it, or the first thing in its body.
+        # The loop is all on one line. Only its counter's scope begins before it.
         scope = next(each for each in activation.scopes if any(v.name == variable.name for v in each.variables))
-        return covers(scope.ranges, start - 1) or not any(
-            row.line == variable.line and at >= address for at, row in self._program.statements.items()
-        )
+        return covers(scope.ranges, start - 1)
 
     @cached_property
     def _loops(self) -> list[tuple[int, int]]:

@@ -92,5 +92,6 @@ def variable_path(deref):
 
 
 def is_number(value):
-    """Derefs and register handles have no bits that two engines need agree on."""
-    return not isinstance(value.instr, Deref) and getattr(value.instr, "op", "") != "decl_reg"
+    """Pointers and register handles have no bits that two engines need agree on."""
+    is_pointer = isinstance(value.instr, Deref) or any(getattr(use.user, "kind", "") == "cast" for use in value.uses)
+    return not is_pointer and getattr(value.instr, "op", "") != "decl_reg"

@@ -115,6 +115,8 @@ def test_a_loop_body_does_not_show_the_last_iterations_variables(target):
     session.add_breakpoint(line("flow.cl", "op"))
     session.resume()
     assert texts(session, "pc", "op") == ["1", "<not yet set>"]
+    session.step_instruction()
+    assert texts(session, "pc", "op") == ["1", "<not yet set>"]
     session.next()
     assert texts(session, "op") == ["1"]
 
