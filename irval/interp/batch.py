@@ -65,6 +65,8 @@ class Frame:
     depth: int = 0
     values: dict[Def, Array] = Factory(dict)
     regions: dict[Hashable, Region] = Factory(dict)
+    poison: dict[Def, Array] = Factory(dict)
+    """The values that some lane derived from a read out of bounds: see `speculation`."""
 
 
 class Batch:
@@ -150,6 +152,7 @@ class Batch:
         return self.run.buffers[buffer] if buffer else Region.absent(f"{key}.{index}, which the launch does not bind")
 
 
+Compute: TypeAlias = Callable[[Batch], "Array | None"]
 Handler: TypeAlias = Callable[[Batch, Intrinsic], "Array | None"]
 """It gives its result for the active lanes, or one lane for all: as integers of any size, or as booleans."""
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irval.interp.batch import Batch, Frame, Step
+from irval.interp import speculation
+from irval.interp.batch import Batch, Compute, Frame, Step
 from irval.interp.faults import Fault, Trap
-from irval.interp.instructions import Compute, prepare
+from irval.interp.instructions import prepare
 from irval.interp.launch import Array
 from irval.interp.schedule import Schedule
 from irval.ir import Block, Call, Def, Function, If, Instr, Jump, Loop, Phi
@@ -89,6 +90,8 @@ class Executor:
                     _tell(batch, phi, values[phi.dest])
             for instr, compute, dest, merges in code.actions:
                 batch.instr = instr
+                if frame.poison:
+                    speculation.spread(batch, instr)
                 result = compute(batch) if compute else None
                 if dest is not None and result is not None:
                     keep = merges and not batch.is_full and dest in values
@@ -117,14 +120,16 @@ class Executor:
         routes = [(code.edges[0], mask)] if code.edges else []
         condition = None
         if branch is not None:
-            condition = values[(branch.condition if isinstance(branch, If) else branch.srcs[0]).value][:1]
+            tested = (branch.condition if isinstance(branch, If) else branch.srcs[0]).value
+            speculation.require_clean(batch, tested)
+            condition = values[tested][:1]
             taken = np.logical_and(mask, condition[0])
             count = np.count_nonzero(taken)
             if count < batch.count:
                 routes = [(code.edges[0], taken), (code.edges[1], mask ^ taken)] if count else [(code.edges[1], mask)]
         if batch.run.listener and (last := code.jump or branch):
             _tell(batch, last, condition)
-        if code.jump and code.jump.kind == "halt":
+        if code.jump and code.jump.kind in ("halt", "abort"):
             batch.alive = batch.alive & ~mask
         for edge, lanes in routes:
             if edge is None:
@@ -134,6 +139,8 @@ class Executor:
             everyone = batch.is_full and lanes is mask
             for phi, value in [(phi, values[source]) for phi, source in edge.copies]:
                 values[phi] = value if everyone or phi not in values else np.where(lanes, value, values[phi])
+            if batch.frame.poison:
+                speculation.cross_edge(batch, edge.copies, lanes)
             yield edge, lanes
 
     def _check_steps(self, batch: Batch, place: Instr | Loop) -> None:

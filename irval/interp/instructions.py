@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 import numpy as np
 
 from irval.interp.alu import OPCODES, dtype_of, operation
-from irval.interp.batch import Batch
+from irval.interp.batch import Batch, Compute
 from irval.interp.faults import Trap
 from irval.interp.intrinsics import HANDLERS, derefs, graphics, system_values, textures
 from irval.interp.launch import Array
+from irval.interp.speculation import deferring
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef
+from irval.ir.effects import is_flattenable_load
 from irval.ir.signatures import ALU
-
-Compute: TypeAlias = Callable[[Batch], "Array | None"]
 
 
 def prepare(instr: Instr) -> Compute:
@@ -82,7 +79,7 @@ def _intrinsic(instr: Intrinsic) -> Compute:
         result = handle(batch, instr)
         return None if result is None or dest is None else _as_result(batch, dest, result)
 
-    return compute
+    return deferring(instr, compute) if is_flattenable_load(instr) else compute
 
 
 def _as_result(batch: Batch, dest: Def, value: Array) -> Array:

@@ -38,8 +38,12 @@ class Place(NamedTuple):
     which: Array | slice = slice(None)
 
 
+def stored_dtype(bit_size: int) -> np.dtype[Any]:
+    return dtype_of(32 if bit_size == 1 else bit_size)
+
+
 def load(batch: Batch, places: Iterable[Place], bit_size: int, components: int) -> Array:
-    dtype = dtype_of(32 if bit_size == 1 else bit_size)
+    dtype = stored_dtype(bit_size)
     result = np.empty((components, batch.count), dtype)
     for place in places:
         positions, inside = _locate(batch, place, range(components), dtype.itemsize, "reads")

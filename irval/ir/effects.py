@@ -13,7 +13,7 @@ from irval.ir.indices import flag_set
 from irval.ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Tex, Undef
 from irval.ir.signatures import ALU
 
-__all__ = ["Freedom", "can_remove", "can_reorder", "can_speculate", "freedom"]
+__all__ = ["Freedom", "can_remove", "can_reorder", "can_speculate", "freedom", "may_be_guarded"]
 
 
 class Freedom(IntEnum):
@@ -30,6 +30,9 @@ class Freedom(IntEnum):
 
 
 _READ_ONLY_MODES = frozenset({"uniform", "shader_in", "ubo", "constant", "push_const", "system"})
+_FLATTENED_MODES = _READ_ONLY_MODES | {"function_temp", "shader_temp"}
+_DROPPING = frozenset({"bcsel", "b8csel", "b16csel", "b32csel", "iand", "ior"})
+_FLATTENED_LOADS = frozenset({"load_deref", "load_ubo", "load_ubo_vec4", "load_uniform", "load_push_constant"})
 
 
 def can_remove(instr: Instr) -> bool:
@@ -42,6 +45,34 @@ def can_reorder(instr: Instr) -> bool:
 
 def can_speculate(instr: Instr) -> bool:
     return freedom(instr) >= Freedom.SPECULATE
+
+
+def may_be_guarded(load: Instr) -> bool:
+    """Whether this load may have run ahead of its bounds test, so that a result from out of bounds is thrown away.
+
+    Mesa flattens `i < n ? a[i] : 0` and `i < n && a[i] > 0` where `a` is a uniform or a local array.
+    """
+    if not is_flattenable_load(load):
+        return False
+    pending, seen = [load], {load}
+    while pending:
+        result = pending.pop().dest
+        for use in result.uses if result else ():
+            user = use.user
+            if isinstance(user, Alu) and user.op in _DROPPING:
+                return True
+            if isinstance(user, Instr) and user not in seen:
+                seen.add(user)
+                if isinstance(user, Alu | Deref) or is_flattenable_load(user):
+                    pending.append(user)
+    return False
+
+
+def is_flattenable_load(instr: Instr) -> bool:
+    if not isinstance(instr, Intrinsic) or instr.op not in _FLATTENED_LOADS:
+        return False
+    pointer = instr.srcs[0].value.instr
+    return instr.op != "load_deref" or (isinstance(pointer, Deref) and _FLATTENED_MODES.issuperset(pointer.modes))
 
 
 def freedom(instr: Instr) -> Freedom:

@@ -110,7 +110,7 @@ def _require_own_layout(batch: Batch, instr: Deref, struct: Type) -> None:
         raise Trap("unsupported", f"the text does not show how {struct} is laid out in {'|'.join(instr.modes)} memory")
 
 
-def _find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
+def find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
     return places(batch, srcs[0].value)
 
 
@@ -166,12 +166,12 @@ def _array_length(batch: Batch, instr: Intrinsic) -> Array:
 
 
 HANDLERS: dict[str, Handler] = {
-    "load_deref": loader(_find),
+    "load_deref": loader(find),
     "store_deref": _store,
     "copy_deref": _copy,
     "memcpy_deref": _copy_bytes,
     "deref_buffer_array_length": _array_length,
-    **atomics("deref", _find, 1),
+    **atomics("deref", find, 1),
     # An input has one value for the whole fragment.
-    **{f"interp_deref_at_{where}": loader(_find) for where in ("centroid", "offset", "sample", "vertex")},
+    **{f"interp_deref_at_{where}": loader(find) for where in ("centroid", "offset", "sample", "vertex")},
 }

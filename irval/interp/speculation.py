@@ -1,0 +1,124 @@
+"""Loads that Mesa has moved ahead of their bounds test.
+
+Mesa turns `j >= 0 && a[j] > v` into a load, two comparisons and an `iand`, so a correct shader may read out of bounds
+and throw the result away. Such a read gives poison, which spreads through arithmetic and phis until a select or a mask
+drops it. The fault is raised, at the load, only once poison is stored or branched on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NoReturn
+
+import numpy as np
+from attrs import evolve, frozen
+
+from irval.interp import memory
+from irval.interp.batch import Batch, Compute, Frame, result_of
+from irval.interp.faults import Trap
+from irval.interp.intrinsics import buffers, derefs
+from irval.interp.launch import Array
+from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src
+from irval.ir.effects import is_flattenable_load, may_be_guarded
+
+
+@frozen(eq=False)
+class _Origin:
+    """A load as it ran. `Frame.poison` holds one of these, or None, for each lane."""
+
+    load: Intrinsic
+    compute: Compute
+    frame: Frame
+
+
+def deferring(load: Intrinsic, compute: Compute) -> Compute:
+    """`compute`, but giving poison out of bounds if the load may be guarded."""
+    guarded = cache(lambda: may_be_guarded(load))
+
+    def attempt(batch: Batch) -> Array | None:
+        try:
+            return compute(batch)
+        except Trap as trap:
+            if trap.kind != "out-of-bounds" or not guarded():
+                raise
+        strict, batch.run = batch.run, evolve(batch.run, robust=True)
+        result, strays = compute(batch), _strays(batch, load)
+        batch.run = strict
+        origins = np.full(batch.lanes, _Origin(load, compute, evolve(batch.frame, values=dict(batch.frame.values))))
+        _mark(batch, result_of(load), origins, strays)
+        return result
+
+    return attempt
+
+
+def _strays(batch: Batch, load: Intrinsic) -> Array:
+    dest, strays = result_of(load), np.zeros(batch.lanes, bool)
+    find = derefs.find if load.op == "load_deref" else buffers.READ_ONLY[load.op.removeprefix("load_")]
+    size = memory.stored_dtype(dest.bit_size).itemsize * dest.num_components
+    for region, offsets, which in find(batch, load, load.srcs):
+        strays[batch.active[which]] = (offsets < 0) | (offsets + size > region.size)
+    return strays
+
+
+def spread(batch: Batch, instr: Instr) -> None:
+    """Before an instruction runs: give its result the poison of its sources, or fault if it has an effect."""
+    poison, origins = batch.frame.poison, None
+    for position, src in enumerate(instr.srcs):
+        if src.value in poison:
+            if not isinstance(instr, Alu | Deref) and not is_flattenable_load(instr):
+                require_clean(batch, src.value)
+                continue
+            found = np.where(_is_dropped(batch, instr, position), None, poison[src.value])  # type: ignore[call-overload]
+            origins = found if origins is None else np.where(origins.astype(bool), origins, found)
+    if instr.dest is not None:
+        _mark(batch, instr.dest, origins, batch.mask)
+
+
+def cross_edge(batch: Batch, copies: Sequence[tuple[Def, Def]], lanes: Array) -> None:
+    """Give each phi the poison of its source."""
+    for phi, origins in [(phi, batch.frame.poison.get(source)) for phi, source in copies]:
+        _mark(batch, phi, origins, lanes)
+
+
+def require_clean(batch: Batch, value: Def) -> None:
+    origins = batch.frame.poison.get(value)
+    if origins is not None and (poisoned := origins.astype(bool) & batch.mask).any():
+        lane = int(poisoned.argmax())
+        _fault(batch, origins[lane], lane)
+
+
+def _fault(batch: Batch, origin: _Origin, lane: int) -> NoReturn:
+    """Run the load again as it ran, for this lane alone."""
+    batch.frame, batch.instr = origin.frame, origin.load
+    batch.select(np.arange(batch.lanes) == lane)
+    origin.compute(batch)
+    raise AssertionError("a load that was out of bounds no longer is")
+
+
+def _mark(batch: Batch, value: Def, origins: Array | None, lanes: Array) -> None:
+    poison = batch.frame.poison
+    if origins is not None or value in poison:
+        merged = np.where(lanes, origins, poison.pop(value, None))  # type: ignore[arg-type]
+        if merged.any():
+            poison[value] = merged
+
+
+def _is_dropped(batch: Batch, instr: Instr, position: int) -> Array | bool:
+    """For each lane, whether another operand makes this one count for nothing."""
+    if not isinstance(instr, Alu):
+        return False
+    if instr.op in ("bcsel", "b8csel", "b16csel", "b32csel") and position:
+        return _always(batch, instr, instr.srcs[0], lambda bits: (bits == 0) == (position == 1))
+    if instr.op == "iand":
+        return _always(batch, instr, instr.srcs[1 - position], lambda bits: bits == 0)
+    if instr.op == "ior":
+        return _always(batch, instr, instr.srcs[1 - position], lambda bits: ~bits == 0)
+    return False
+
+
+def _always(batch: Batch, instr: Alu, src: Src, test: Callable[[Array], Array]) -> Array:
+    """Where the operand is no poison itself, and all its components pass."""
+    passes = np.asarray(test(batch.frame.values[src.value][list(src.channels(instr.dest.num_components))]).all(axis=0))
+    origins = batch.frame.poison.get(src.value)
+    return passes if origins is None else passes & ~origins.astype(bool)
