@@ -11,7 +11,7 @@ from irval.text import printable
 
 Target = Literal["hsw", "bdw", "skl"]
 SurfaceKind = Literal["ssbo", "ubo", "image"]
-PushKind = Literal["ssbo_size", "image_width", "image_height", "ubo_range"]
+PushKind = Literal["ssbo_size", "ubo_size", "image_width", "image_height", "ubo_range"]
 
 REGISTER_BYTES = 32
 

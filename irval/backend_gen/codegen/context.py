@@ -11,7 +11,7 @@ from irval.backend_gen.codegen.alu import Arithmetic
 from irval.backend_gen.codegen.builder import Builder
 from irval.backend_gen.codegen.layout import Arena, Layout
 from irval.backend_gen.codegen.scalar import Number, UnsupportedError, Value
-from irval.ir import Def, Intrinsic
+from irval.ir import Def, Instr, Intrinsic
 
 Vector = Sequence[Number]
 
@@ -28,6 +28,8 @@ class Context:
     """How many dwords of UBOs may go in the payload."""
     binding_counts: dict[str, int]
     """How many SSBOs, UBOs and images an index that is not constant can reach."""
+    guarded_loads: set[Instr]
+    """Those that Mesa may have moved ahead of their bounds test."""
     shared: Arena
     private: Arena
     """One lane's part of the scratch space."""

@@ -198,8 +198,22 @@ def _place(c: Context, instr: Intrinsic, space: Space, sources: Sequence[Vector]
 
 
 def _load(space: Space, c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-    dest = result_of(instr)
-    return load(c, _place(c, instr, space, sources)[0], dest.bit_size, dest.num_components)
+    dest, place = result_of(instr), _place(c, instr, space, sources)[0]
+    size = bytes_of(dest.bit_size) * dest.num_components
+    if instr in c.guarded_loads and not _pushed(c, place, size):
+        place = _inside_ubo(c, instr, place, size)
+    return load(c, place, dest.bit_size, dest.num_components)
+
+
+def _inside_ubo(c: Context, instr: Intrinsic, place: Place, size: int) -> Place:
+    """The shader throws away what it reads out of bounds, so the load must not fault: it reads the last element."""
+    end = int_index(instr, "range_base") + (int_index(instr, "range") & MASK)
+    if size <= end < MASK:
+        limit = c.b.const(end)
+    else:
+        limit = pushed_size(c, "ubo_size", Number(place.binding or c.b.const(0))).value
+    last = c.b.op("iand", c.b.op("iadd", limit, -size), -min(place.alignment, 4))
+    return place._replace(address=c.b.op("umin", place.address, last))
 
 
 def _store(space: Space, c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> None:
@@ -300,7 +314,7 @@ def pushed_size(c: Context, kind: str, binding: Number) -> Number:
     if binding.value.op == "const":
         return Number(c.b.leaf("pushed", (kind, binding.value.attr, 0)))
     size = c.b.const(0)
-    for candidate in range(c.binding_counts["ssbo" if kind == "ssbo_size" else "image"]):
+    for candidate in range(c.binding_counts[kind.partition("_")[0]]):
         size = c.b.op("bcsel", c.b.op("ieq", binding.value, candidate), c.b.leaf("pushed", (kind, candidate, 0)), size)
     return Number(size)
 
@@ -326,6 +340,7 @@ LOWERINGS: dict[str, Lowering] = {
     **dict.fromkeys(atomic_names("shared"), partial(_atomic, "shared")),
     **dict.fromkeys(atomic_names("deref"), lambda c, i, s: _atomic_at(c, i, _variable(c, i.srcs[0], s[0]), s[1:])),
     **dict.fromkeys(("get_ssbo_size", "get_buffer_size"), lambda c, _, s: [pushed_size(c, "ssbo_size", s[0][0])]),
+    "get_ubo_size": lambda c, _, s: [pushed_size(c, "ubo_size", s[0][0])],
     **dict.fromkeys(("load_reg", "load_reg_indirect"), _load_reg),
     **dict.fromkeys(("store_reg", "store_reg_indirect"), _store_reg),
     **dict.fromkeys(_BARRIERS, _barrier),

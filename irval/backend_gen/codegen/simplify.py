@@ -316,6 +316,7 @@ _RULES: dict[str, Callable[..., Value | None]] = {
     "imul": _imul,
     "ineg": lambda b, x: x.args[0] if x.op == "ineg" else None,
     "umul_high": lambda b, x, y: b.const(0) if x.bound * y.bound <= MASK else None,
+    "umin": lambda b, x, y: x if y.op == "const" and x.bound <= y.attr else None,
     "ishl": _shift("ishl"),
     "ishr": _shift("ishr"),
     "ushr": _shift("ushr"),

@@ -42,6 +42,7 @@ from irval.ir.signatures import ALU
 MAX_OPERATIONS = 2_000_000
 
 _INTRINSICS = memory.LOWERINGS | images.LOWERINGS | subgroups.LOWERINGS | system_values.LOWERINGS
+_PRIVATE_MODES = frozenset(mode for mode, space in memory.VARIABLE_SPACES.items() if space == "private")
 
 Steps = Iterator[Any]
 """A generator that yields the generators nested in it, so that depth costs no recursion."""
@@ -313,6 +314,9 @@ class Translator:
         if deref.kind == "array_wildcard":
             raise UnsupportedError("a wildcard must be lowered to a copy of each element first")
         index = c.alu("i2i32", sources[1][0]) if deref.const_index is None else c.alu.constant(deref.const_index)
+        if deref.kind == "array" and parent.type.length and _PRIVATE_MODES.issuperset(deref.modes):
+            # Mesa moves loads of local arrays ahead of their bounds tests, and spills lie next to the arrays.
+            index = c.alu("umin", index, parent.type.length - 1)
         stride = c.layout.size(deref.type) // (4 if deref.type.without_array.kind == "image" else 1)
         return c.alu("iadd", c.alu("imul", index, stride), base)
 

@@ -156,3 +156,16 @@ def test_initial_values_and_copies_of_variables(debug):
     b.effect("store_ssbo", b.load(b.element(copy, b.iand(lane, 1))), 0, b.imul(lane, 8))
     got, _ = run_both(shader, make_launch(groups=(1, 1, 1), ssbo={0: np.zeros((LANES, 2), np.float32)}), debug=debug)
     assert got["ssbo0"][:2].tolist() == [[0.5, 1], [2, -3]]
+
+
+@pytest.mark.parametrize("extent", [16, -1])
+@pytest.mark.parametrize("debug", [False, True])
+def test_loads_that_ran_ahead_of_their_bounds_test_do_not_fault(debug, extent):
+    shader, b, lane = start()
+    index, table = b.iadd(lane, -2), b.local("table", "uint[4]")
+    for n in range(4):
+        b.store(b.element(table, n), b.const(n))
+    total = b.iadd(load(b, "load_ubo", 0, b.imul(index, 4), range=extent), b.load(b.element(table, index)))
+    b.effect("store_ssbo", b.bcsel(b.ult(index, 4), total, 0), 0, b.imul(lane, 4))
+    launch = make_launch(groups=(1, 1, 1), ssbo={0: noise(LANES)}, ubo={0: np.uint32([10, 20, 30, 40])})
+    assert simulate(compile_shader(shader, debug=debug), launch)["ssbo0"][:8].tolist() == [0, 0, 10, 21, 32, 43, 0, 0]
