@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+import numpy as np
 from attrs import frozen
 
 from irval.backend_gen.isa import Target
-from irval.device.faults import FaultKind, Trap, illegal, unsupported
+from irval.device.faults import BatchError, FaultKind, Trap, illegal, unsupported
 from irval.device.layouts import layouts
 from irval.device.memory import BufferObject, Memory
+from irval.interp.launch import IMAGE_FORMATS
+from irval.text import plural
 
 _2D, _BUFFER, _NULL = 1, 4, 7
 _RAW = 0x1FF
@@ -50,6 +55,24 @@ class Surface:
     pitch: int = 0
 
 
+def texel_size(format: str) -> int:
+    dtype, channels, _ = IMAGE_FORMATS[format]
+    return channels * np.dtype(dtype).itemsize
+
+
+def describe_state(state: Mapping[str, int]) -> str:
+    """What a surface state's fields add up to."""
+    if state["type"] == _BUFFER:
+        return f"a buffer of {plural(_buffer_size(state), 'byte')}"
+    if state["type"] == _2D:
+        return f"an image of {state['width'] + 1} by {state['height'] + 1}, {_FORMAT_NAMES.get(state['format'])}"
+    return "null" if state["type"] == _NULL else "not modelled"
+
+
+def _buffer_size(state: Mapping[str, int]) -> int:
+    return (state["depth"] << 21 | state["height"] << 7 | state["width"]) + 1
+
+
 def null_state(target: Target) -> bytes:
     return layouts(target)["RENDER_SURFACE_STATE"].pack(type=_NULL)
 
@@ -87,7 +110,10 @@ def read_surface(target: Target, memory: Memory, heap: int, table: int, index: i
     """The surface that entry `index` of a binding table names. `table` counts from `heap`, as the entry does."""
     layout = layouts(target)["RENDER_SURFACE_STATE"]
     pointer = int.from_bytes(memory.read(heap + table + 4 * index, 4), "little")
-    state = layout.unpack(memory.read(heap + pointer, layout.size))
+    try:
+        state = layout.unpack(memory.read(heap + pointer, layout.size))
+    except BatchError as error:
+        raise Trap(FaultKind.UNSUPPORTED, f"binding table index {index}: {error}") from None
     if state["type"] == _NULL:
         raise Trap(FaultKind.OUT_OF_BOUNDS, f"binding table index {index} is unbound, or bound to an empty array")
     buffer = memory.find(state["base"])
@@ -95,10 +121,14 @@ def read_surface(target: Target, memory: Memory, heap: int, table: int, index: i
         raise illegal(f"the surface at binding table index {index} lies in no buffer object")
     start = state["base"] - buffer.address
     if state["type"] == _BUFFER and state["format"] == _RAW:
-        surface = Surface(buffer, start, (state["depth"] << 21 | state["height"] << 7 | state["width"]) + 1)
+        surface = Surface(buffer, start, _buffer_size(state))
     elif state["type"] == _2D and state["format"] in _FORMAT_NAMES:
+        if state["depth"] or state["channel_selects"] != _RGBA_SELECTS:
+            raise unsupported("an image with layers, or with its channels rearranged,")
         width, height, pitch = state["width"] + 1, state["height"] + 1, state["pitch"] + 1
         surface = Surface(buffer, start, height * pitch, _FORMAT_NAMES[state["format"]], width, height, pitch)
+        if width * texel_size(_FORMAT_NAMES[state["format"]]) > pitch:
+            raise illegal(f"the rows of the image at binding table index {index} are longer than its pitch")
     else:
         raise unsupported(f"a surface of type {state['type']} and format {state['format']:#x}")
     if start + surface.size > buffer.size:

@@ -5,12 +5,10 @@ from __future__ import annotations
 import struct
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from irval.backend_gen.binary import Kernel, NirInterface, NirPush, Parameter, PayloadArgument
 from irval.backend_gen.isa import Target
 from irval.device.memory import BufferObject, align
-from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state
+from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state, texel_size
 from irval.errors import IrvalError
 from irval.interp.launch import IMAGE_FORMATS, Argument, Buffer, Image, Launch, Local, Scalar, Size
 from irval.text import plural
@@ -38,7 +36,8 @@ class Bindings:
     ) -> None:
         self._target, self._kernel, self._launch, self._objects = target, kernel, launch, objects
         self.surfaces: dict[int, bytes] = {}
-        self.shared_bytes = kernel.slm_size
+        self._local_offsets, local_bytes = _lay_out_locals(kernel, launch.args or ())
+        self.shared_bytes = kernel.slm_size + local_bytes
         self.cross_thread = bytearray(kernel.cross_thread_size)
         global_size = [groups * size for groups, size in zip(launch.groups, local_size, strict=True)]
         self._implicit = {
@@ -68,9 +67,9 @@ class Bindings:
             self.surfaces[index] = buffer_state(self._target, self._objects[item])
             return
         format = view or item.format
-        if format not in IMAGE_FORMATS or _texel_size(item.format) % _texel_size(format):
+        if format not in IMAGE_FORMATS or texel_size(item.format) % texel_size(format):
             raise self._launch.error(key, f"is {item.format}, but the kernel was built for texels of another size")
-        width = item.width * _texel_size(item.format) // _texel_size(format)
+        width = item.width * texel_size(item.format) // texel_size(format)
         if max(width, item.height) > MAX_IMAGE_SIDE:
             raise self._launch.error(key, f"is {width} by {item.height}, but a side is at most {MAX_IMAGE_SIDE}")
         self.surfaces[index] = image_state(self._target, self._objects[item.buffer], format, width, item.height)
@@ -91,9 +90,9 @@ class Bindings:
 
     def _pushed_value(self, push: NirPush) -> bytes:
         launch = self._launch
-        if push.kind == "ssbo_size":
-            ssbo = launch.ssbo.get(push.binding)
-            return struct.pack("<I", 0 if ssbo is None else self._objects[ssbo].size)
+        if push.kind in ("ssbo_size", "ubo_size"):
+            buffer = (launch.ssbo if push.kind == "ssbo_size" else launch.ubo).get(push.binding)
+            return struct.pack("<I", 0 if buffer is None else self._objects[buffer].size)
         if push.kind == "ubo_range":
             if push.binding not in launch.ubo:
                 raise launch.error(f"ubo.{push.binding}", "is missing, and the kernel uses it")
@@ -143,9 +142,7 @@ class Bindings:
             raise UnsupportedKernelError(f"kernel {self._kernel.name} needs `{kind}`, which the runtime does not have")
         item = self._argument(slot.arg_index, kinds)
         if isinstance(item, Local):
-            start = align(self.shared_bytes, slot.slm_alignment or 16)
-            self.shared_bytes = start + item.size
-            return struct.pack("<Q", start)
+            return struct.pack("<Q", self._local_offsets[slot.arg_index])
         if isinstance(item, Image):
             return struct.pack("<I", item.width if kind == "image_width" else item.height)
         if isinstance(item, Buffer) and kind != "arg_byvalue":
@@ -154,9 +151,16 @@ class Bindings:
         return bytes(value[max(slot.source_offset or 0, 0) :][: slot.size])
 
 
-def _texel_size(format: str) -> int:
-    dtype, channels, _ = IMAGE_FORMATS[format]
-    return channels * np.dtype(dtype).itemsize
+def _lay_out_locals(kernel: Kernel, given: Sequence[Argument]) -> tuple[dict[int | None, int], int]:
+    """Each local argument's offset, and their end. The kernel itself adds the size of its static local memory."""
+    alignments = {slot.arg_index: slot.slm_alignment for slot in kernel.payload_arguments if slot.addrmode == "slm"}
+    offsets: dict[int | None, int] = {}
+    end = 0
+    for index, item in enumerate(given):
+        if isinstance(item, Local):
+            offsets[index] = align(end, alignments.get(index) or 16)
+            end = offsets[index] + item.size
+    return offsets, end
 
 
 def _misfit(parameter: Parameter, argument: Argument) -> str | None:
