@@ -59,7 +59,7 @@ def command(
     if engine == "ir":
         results = _interpret(kernel, launch, subgroup_size, max_steps)
     else:
-        results = _simulate(kernel, launch, target or "skl", simd, dump_batch, max_steps)
+        results = _simulate(kernel, launch, target, simd, dump_batch, max_steps)
     if output is not None:
         save_results(output, results, inputs)
     else:
@@ -79,11 +79,15 @@ def _interpret(path: str, launch: Launch, subgroup_size: int | None, max_steps: 
 
 
 def _simulate(
-    path: str, launch: Launch, target: str, simd: int | None, dump_batch: bool, max_steps: int | None
+    path: str, launch: Launch, target: str | None, simd: int | None, dump_batch: bool, max_steps: int | None
 ) -> dict[str, Array]:
     from irval import device
 
-    kernel = device.load_kernel(path, launch.kernel, target=target, simd=simd)
+    kernel = device.load_kernel(path, launch.kernel, target=target or "skl", simd=simd)
+    if target not in (None, kernel.binary.target):
+        raise InputError(f"{path}: built for {kernel.binary.target}, not {target}")
+    if simd not in (None, kernel.info.simd_size):
+        raise InputError(f"{path}: built at SIMD{kernel.info.simd_size}; --simd sets the width of NIR text only")
     if dump_batch:
         click.echo(printable(device.Job(kernel, launch).dump_batch()))
     return device.run(kernel, launch, max_steps=max_steps or device.DEFAULT_MAX_STEPS)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from irval.backend_gen.isa import Target
-from irval.device.layouts import REGISTER_NAMES, Layout, layouts
+from irval.device import layouts as hardware
+from irval.device.layouts import Layout, layouts
 from irval.device.memory import Memory
 from irval.device.streamer import read_commands
-from irval.device.surfaces import BINDING_TABLE_ENTRIES
+from irval.device.surfaces import BINDING_TABLE_ENTRIES, describe_state
 from irval.text import printable
 
 
@@ -19,7 +20,7 @@ def _lines(target: Target, memory: Memory, address: int) -> Iterator[str]:
     for command in read_commands(target, memory, address):
         name, fields = command.layout.name, command.fields
         yield f"{command.address:#014x}  {int.from_bytes(command.data[:4], 'little'):08x}  {name}"
-        yield from _fields(memory, command.layout, fields, depth=1)
+        yield from _fields(target, memory, command.layout, fields, depth=1)
         if name == "STATE_BASE_ADDRESS":
             bases = fields
         elif name == "MEDIA_INTERFACE_DESCRIPTOR_LOAD":
@@ -30,23 +31,41 @@ def _descriptor(target: Target, memory: Memory, address: int, surface_base: int)
     layout, state = layouts(target)["INTERFACE_DESCRIPTOR_DATA"], layouts(target)["RENDER_SURFACE_STATE"]
     descriptor = layout.unpack(memory.read(address, layout.size))
     yield f"    {layout.name} at {address:#x}"
-    yield from _fields(memory, layout, descriptor, depth=2)
+    yield from _fields(target, memory, layout, descriptor, depth=2)
     for index in range(BINDING_TABLE_ENTRIES):
         pointer = int.from_bytes(memory.read(surface_base + descriptor["binding_table"] + 4 * index, 4), "little")
         if pointer:
-            yield f"    {state.name} at {surface_base + pointer:#x}, binding table index {index}"
-            yield from _fields(memory, state, state.unpack(memory.read(surface_base + pointer, state.size)), depth=2)
+            fields = state.unpack(memory.read(surface_base + pointer, state.size))
+            place = f"{state.name} at {surface_base + pointer:#x}, binding table index {index}"
+            yield f"    {place}: {describe_state(fields)}"
+            yield from _fields(target, memory, state, fields, depth=2)
 
 
-def _fields(memory: Memory, layout: Layout, fields: Mapping[str, int], depth: int) -> Iterator[str]:
+def _meanings(target: Target) -> Mapping[str, Mapping[int, str]]:
+    """What the codes of these fields stand for."""
+    return {
+        "register": hardware.REGISTER_NAMES,
+        "pipeline": {hardware.GPGPU_PIPELINE: "GPGPU"},
+        "simd_size": {code: f"SIMD{size}" for code, size in enumerate(hardware.SIMD_SIZES)},
+        "scratch_size": {
+            code: f"{size >> 10} KiB a thread" for code, size in enumerate(hardware.scratch_sizes(target))
+        },
+        "shared_memory_size": {
+            code: f"{size >> 10} KiB" for code, size in hardware.shared_memory_sizes(target).items()
+        },
+    }
+
+
+def _fields(target: Target, memory: Memory, layout: Layout, fields: Mapping[str, int], depth: int) -> Iterator[str]:
+    meanings = _meanings(target)
     for name, value in fields.items():
         if name.endswith("_modify"):
             continue
         text = str(value)
         if layout.fields[name].is_address or name.endswith(("mask", "format", "value", "selects")):
             text = f"{value:#x}"
-        if name == "register":
-            text += f" ({REGISTER_NAMES.get(value, 'unknown')})"
+        if name in meanings:
+            text += f" ({meanings[name].get(value, 'unknown')})"
         elif name.endswith("base") and (buffer := memory.find(value)):
             text += f" ({buffer.name})"
         yield f"{'    ' * depth}{name}: {text}"

@@ -1,6 +1,6 @@
 """The bits of each command and state structure, by generation. One table serves the runtime and the device.
 
-Positions follow Mesa's `genxml`. Only the fields that a compute launch needs are here; the others are zero.
+Positions follow Mesa's `genxml`. Only the fields that a compute launch needs are here, and the others must be zero.
 """
 
 from __future__ import annotations
@@ -44,8 +44,12 @@ class Layout:
     def size(self) -> int:
         return 4 * self.dwords
 
+    @property
+    def _header(self) -> int:
+        return 0 if self.opcode is None else self.opcode | max(self.dwords - 2, 0)
+
     def pack(self, **values: int) -> bytes:
-        bits = 0 if self.opcode is None else self.opcode | max(self.dwords - 2, 0)
+        bits = self._header
         for name, value in values.items():
             field = self.fields[name]
             if value << field.shift & ~field.mask:
@@ -54,7 +58,11 @@ class Layout:
         return bits.to_bytes(self.size, "little")
 
     def unpack(self, data: bytes) -> dict[str, int]:
+        """A bit outside the fields would mean something to hardware, such as tiling or an indirect dispatch."""
         bits = int.from_bytes(data, "little")
+        if stray := bits & ~sum(field.mask for field in self.fields.values()) ^ self._header:
+            dword, bit = divmod(stray.bit_length() - 1, 32)
+            raise BatchError(f"bit {bit} of dword {dword} of {self.name} is not modelled")
         return {name: (bits & field.mask) >> field.shift for name, field in self.fields.items()}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from irval.backend_gen.isa import Target
+from irval.backend_gen.isa import GRF_BYTES, Target
 from irval.device import layouts as hardware
 from irval.device.events import Listener
 from irval.device.faults import BatchError
@@ -58,15 +58,30 @@ class CommandStreamer:
         """Execute a batch buffer. The caller runs each walker to its end before it asks for the next."""
         for command in read_commands(self._target, self._memory, address):
             name, fields = command.layout.name, command.fields
+            if name == "PIPELINE_SELECT" and ~fields.get("mask", 3) & 3:
+                continue  # Skylake changes only the bits that the mask names.
             self._latest[name] = fields
             if name == "STATE_BASE_ADDRESS":
                 self._bases |= {heap: fields[f"{heap}_base"] for heap in _HEAPS if fields[f"{heap}_modify"]}
+                self._check_heap_limits(fields)
             elif name == "MI_LOAD_REGISTER_IMM":
                 self._load_register(fields["register"], fields["value"])
             elif name in ("MEDIA_CURBE_LOAD", "MEDIA_INTERFACE_DESCRIPTOR_LOAD"):
                 self._loaded[name] = self._memory.read(self._bases["dynamic"] + fields["start"], fields["length"])
             elif name == "GPGPU_WALKER":
                 yield self._walker(fields)
+
+    def _check_heap_limits(self, fields: Mapping[str, int]) -> None:
+        """The device bounds a heap by its buffer object, so it must not be told of a tighter limit."""
+        for heap, base in self._bases.items():
+            end = None
+            if fields.get(f"{heap}_size_modify"):
+                end = base + fields[f"{heap}_size"]
+            elif fields.get(f"{heap}_bound_modify"):
+                end = fields[f"{heap}_bound"] or None
+            buffer = self._memory.find(base)
+            if buffer and end is not None and end < buffer.address + buffer.size:
+                raise BatchError(f"a limit on the {heap} heap that cuts off part of {buffer.name} is not modelled")
 
     def _load_register(self, register: int, value: int) -> None:
         if register not in hardware.REGISTER_NAMES:
@@ -92,6 +107,11 @@ class CommandStreamer:
         if self._state("PIPELINE_SELECT")["pipeline"] != hardware.GPGPU_PIPELINE:
             raise BatchError("GPGPU_WALKER comes while the GPGPU pipeline is not selected")
         front_end, descriptor = self._state("MEDIA_VFE_STATE"), self._descriptor(walker["descriptor"])
+        curbe = self._loaded.get("MEDIA_CURBE_LOAD", b"")
+        if len(curbe) > GRF_BYTES * front_end["curbe_registers"]:
+            raise BatchError("MEDIA_CURBE_LOAD is larger than the room that MEDIA_VFE_STATE gives it")
+        if not front_end.get("gpgpu_mode", True):
+            raise BatchError("GPGPU_WALKER comes while MEDIA_VFE_STATE is in media mode")
         instructions = self._memory.find(self._bases["instruction"])
         if instructions is None or instructions.address != self._bases["instruction"]:
             raise BatchError("the instruction base address is not that of a buffer object")
@@ -127,4 +147,4 @@ class CommandStreamer:
             breakpoints_enabled=bool(thread_controls & hardware.TD_CTL_BREAKPOINTS),
             halt_enabled=bool(thread_controls & hardware.TD_CTL_EXTERNAL_HALT),
         )
-        return Walker(pipeline, walker, descriptor, self._loaded.get("MEDIA_CURBE_LOAD", b""))
+        return Walker(pipeline, walker, descriptor, curbe)

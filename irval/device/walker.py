@@ -15,10 +15,10 @@ from irval.device.eu.scheduler import Scheduler
 from irval.device.faults import BatchError
 from irval.device.layouts import scratch_sizes
 from irval.device.memory import Array
+from irval.device.shared.gateway import BARRIER_ID_DWORD, barrier_ids
 from irval.device.state import Pipeline
 
 _GROUP_ID_DWORDS = (1, 6, 7)
-_BARRIER_IDS = 16
 _SLOT_BITS = 0x1FF
 
 
@@ -55,7 +55,7 @@ class Walker:
         ids = np.unravel_index(first + group, self._grid, order="F")
         for dword, values in zip(_GROUP_ID_DWORDS, ids, strict=True):
             registers[dword] = values
-        registers[2] = group % _BARRIER_IDS << 24
+        registers[BARRIER_ID_DWORD] = barrier_ids(threads, slots)
         registers[3] = scratch_sizes(pipeline.target).index(pipeline.scratch_size)
         registers[4] = pipeline.binding_table
         registers[5] = pipeline.scratch_base + slots * pipeline.scratch_size | slots & _SLOT_BITS

@@ -2,10 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 
-from irval.backend_gen.isa import Target
-from irval.device.faults import BatchError
+from irval.backend_gen.isa import Msg, Target, grf
+from irval.device.faults import BatchError, KernelFault
 from irval.device.streamer import read_commands
 from tests.device.assembly import GROUP_ID, Assembler, zeros
 from tests.device.test_exceptions import debug_setup
@@ -32,7 +33,8 @@ def commands(job):
 def test_the_commands_of_a_plain_launch(target, headers):
     dump = job_for(target).dump_batch()
     assert re.findall(r"(?m)^0x\w+  (\w+)", dump) == headers.split()
-    for said in ("right_mask: 0x7", "threads: 2", "groups_x: 4", "binding table index 0", "(buffer `data`)"):
+    fields = ("right_mask: 0x7", "threads: 2", "groups_x: 4", "simd_size: 0 (SIMD8)", "(buffer `data`)")
+    for said in (*fields, "binding table index 0: a buffer of 16 bytes"):
         assert said in dump
 
 
@@ -66,4 +68,42 @@ def test_a_broken_batch_is_refused(name, patch, words):
     job = job_for(Target.SKL)
     job.memory.write(commands(job)[name].address, patch)
     with pytest.raises(BatchError, match=words):
+        job.finish()
+
+
+def flip(job, address, dword, bit):
+    value = int.from_bytes(job.memory.read(address + 4 * dword, 4), "little")
+    job.memory.write(address + 4 * dword, (value ^ 1 << bit).to_bytes(4, "little"))
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "dword", "bit", "words"),
+    [
+        (Target.SKL, "GPGPU_WALKER", 0, 10, "bit 10 of dword 0 of GPGPU_WALKER is not modelled"),  # Indirect.
+        (Target.BDW, "PIPE_CONTROL", 1, 14, "bit 14 of dword 1 of PIPE_CONTROL"),  # A write after the flush.
+        (Target.SKL, "PIPELINE_SELECT", 0, 9, "before any PIPELINE_SELECT"),
+        (Target.SKL, "STATE_BASE_ADDRESS", 15, 12, "cuts off part of instruction heap"),
+        (Target.HSW, "STATE_BASE_ADDRESS", 7, 12, "cuts off part of dynamic state heap"),
+        (Target.HSW, "MEDIA_VFE_STATE", 2, 2, "media mode"),
+        (Target.BDW, "MEDIA_VFE_STATE", 5, 2, "larger than the room"),
+    ],
+)
+def test_a_bit_that_would_change_the_run_is_not_ignored(target, name, dword, bit, words):
+    job = job_for(target)
+    flip(job, commands(job)[name].address, dword, bit)
+    with pytest.raises(BatchError, match=words):
+        job.finish()
+
+
+@pytest.mark.parametrize(
+    ("dword", "bit", "words"),
+    [(0, 13, "bit 13 of dword 0"), (3, 21, "layers"), (7, 25, "rearranged"), (3, 4, "longer than its pitch")],
+)
+def test_nor_is_one_in_a_surface_state(dword, bit, words):
+    a = Assembler()
+    a.message(Msg.TYPED_READ, grf(10), 2, grf(20), 1, bti=1)
+    job = a.job(zeros(), image=(np.zeros((2, 8), np.float32), "r32f"))
+    state = re.search(r"at (\w+), binding table index 1: an image of 8 by 2, r32f", job.dump_batch())
+    flip(job, int(state[1], 16), dword, bit)
+    with pytest.raises(KernelFault, match=words):
         job.finish()

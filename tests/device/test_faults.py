@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from attrs import evolve
 
 from irval.backend_gen.isa import BTI_SLM, Cond, File, Label, Msg, Pred, Target, Type, arf, grf, imm, indirect, null
 from irval.device import FaultKind, Job, KernelFault, load_kernel
@@ -131,6 +132,67 @@ def test_what_is_not_modelled_is_named():
         fault = fault_of(assembler)
         assert fault.kind is FaultKind.UNSUPPORTED
         assert name in fault.problem
+
+
+def changed(a, **fields):
+    a.items[-1] = evolve(a.items[-1], **fields)
+
+
+def with_descriptor_bit(a):
+    a.load(grf(10))
+    changed(a, desc=a.items[-1].desc | 1 << 30)
+
+
+def with_extended_descriptor(a):
+    a.load(grf(10))
+    changed(a, ex_desc=1 << 16)
+
+
+def interpolating_upwards(a):
+    a.or_(arf(File.CR), arf(File.CR), 0x10, size=1)
+    a.lrp(*(grf(n, Type.F) for n in range(10, 14)))
+
+
+def predicated_end(a):
+    a.message(Msg.END_OF_THREAD, grf(127))
+    changed(a, eot=True, pred=Pred.NORMAL)
+
+
+IGNORABLE = {
+    "bit 30 of this message's descriptor": with_descriptor_bit,
+    "bit 16 of the extended descriptor": with_extended_descriptor,
+    "lrp that rounds": interpolating_upwards,
+    "a predicated end of thread": predicated_end,
+    "a predicated wait": lambda a: a.wait(None, arf(File.N), size=1, pred=Pred.NORMAL),
+    "bit 0 of cr0.0": lambda a: a.or_(arf(File.CR), arf(File.CR), 1, size=1),
+    "the tm register": lambda a: a.mov(grf(10), arf(File.TM), size=1),
+    "sel with both": lambda a: a.sel(grf(10), grf(11), 1, pred=Pred.NORMAL, cond=Cond.LT),
+    "oword channels": lambda a: a.message(Msg.SCRATCH_WRITE, grf(10), 2, header=True),
+}
+
+
+@pytest.mark.parametrize("words", IGNORABLE)
+def test_a_field_that_would_change_the_result_is_not_ignored(words):
+    IGNORABLE[words](a := Assembler())
+    fault = fault_of(a)
+    assert fault.kind is FaultKind.UNSUPPORTED
+    assert words in fault.problem
+
+
+def test_a_barrier_message_must_name_the_groups_own_barrier():
+    a = Assembler()
+    a.message(Msg.BARRIER, grf(10), no_mask=True)
+    fault = fault_of(a, groups=2)
+    assert (fault.kind, fault.work_item) == (FaultKind.BARRIER, (8, 0, 0))
+
+
+@pytest.mark.parametrize(("kind", "level"), [(Msg.TYPED_READ, 3), (Msg.SAMPLER_LD, 2)])
+def test_a_mipmap_level(kind, level):
+    a = Assembler()
+    a.shr(grf(10 + level), LOCAL_ID, 2)
+    a.message(kind, grf(10), level + 1, grf(20), 1, bti=1)
+    fault = fault_of(a, image=(np.zeros((2, 5), np.float32), "r32f"))
+    assert (fault.problem, fault.work_item) == ("read of a mipmap level that buffer `image0` lacks", (4, 0, 0))
 
 
 def test_a_jump_that_strands_channels():

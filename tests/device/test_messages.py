@@ -98,6 +98,14 @@ def test_a_scratch_block_obeys_the_execution_mask(target):
     assert a.run(zeros(11), local=11).tolist() == [3, 4, 5, 6, 7, 8, 0, 0, 11, 0, 0]
 
 
+@pytest.mark.parametrize("target", Target)
+def test_so_does_an_oword_block_write(target):
+    a = Assembler(target)
+    a.mov(grf(11), 7, no_mask=True)
+    a.message(Msg.OWORD_BLOCK_WRITE, grf(10), 2, header=True)
+    assert a.run(zeros(), local=3).tolist() == [7, 7, 7, 0, 0, 0, 0, 0]
+
+
 def test_a_block_that_begins_in_bounds_reads_zeros_past_the_end():
     a = Assembler()
     a.mov(grf(11), 9)

@@ -1,6 +1,7 @@
 """Loading kernels, binding launches, and Intel's binaries from end to end."""
 
 import json
+import struct
 
 import numpy as np
 import pytest
@@ -88,6 +89,15 @@ def test_dump_batch():
     assert "GPGPU_WALKER" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("option", "words"), [("--target=bdw", "built for skl, not bdw"), ("--simd=8", "built at SIMD32")]
+)
+def test_an_option_that_a_binary_contradicts(option, words):
+    result = irval_run(CASES / "reduce/skl.zebin", CASES / "reduce/launch.json", option)
+    assert result.exit_code == 2
+    assert words in result.stderr
+
+
 @pytest.fixture
 def project(tmp_path):
     folder = tmp_path / "a folder"
@@ -121,7 +131,7 @@ def test_compiler_errors_are_passed_on(program, project):
     (project / "value.h").write_text("")
     result = irval_run(project / "k.cl", project / "launch.json")
     assert result.exit_code == 1
-    assert "2:43: error: use of undeclared identifier 'VALUE'" in result.stderr
+    assert f"\n{project / 'k.cl'}:2:43: error: use of undeclared identifier 'VALUE'" in result.stderr
 
 
 def test_without_ocloc_the_message_says_what_to_install(project, monkeypatch):
@@ -138,3 +148,33 @@ def test_one_kernel_of_several_is_built_with_its_lines(program, project):
     with pytest.raises(KernelFault) as caught:
         run(load_kernel(project / "k.cl", "second", debug=True), load_launch(project / "launch.json"))
     assert caught.value.source[1] == 2
+
+
+def test_a_fault_in_an_optimised_build_of_source_has_its_line(program, project):
+    program("ocloc")
+    (project / "k.cl").write_text("kernel void k(global int *out) {\n  out[0] = 1;\n  out[9] = 2;\n}\n")
+    result = irval_run(project / "k.cl", project / "launch.json")
+    assert result.exit_code == 1
+    assert result.stderr.endswith("k.cl:3: out[9] = 2;\n")
+
+
+@pytest.mark.parametrize(("target", "debug"), [("skl", False), ("bdw", False), ("skl", True)])
+def test_arguments_of_every_kind_arrive(program, project, target, debug):
+    program("ocloc")
+    (project / "k.cl").write_text("""
+        typedef struct { char tag; long wide; short pair[2]; } Mixed;
+        kernel void k(char c, local char *small, double d, local long4 *large, ushort s, Mixed m, int unused,
+                      float4 v, ulong u, global double *out) {
+            local short own[3];
+            int id = get_local_id(0);
+            small[id] = c + id; large[id] = u + id; own[id] = m.pair[id & 1];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            double all[] = {small[2 - id], large[2 - id].w, own[2 - id], d, s, m.tag, m.wide, v.z};
+            for (int n = 0; n < 8; n++) out[8 * id + n] = all[n];
+        }""")
+    mixed = np.frombuffer(struct.pack("<b7xq2h4x", -5, 1 << 40, -7, 9), np.uint8)
+    args = [np.int8(-3), Local(3), np.float64(0.1), Local(96), np.uint16(65000), mixed, np.int32(0)]
+    args += [np.float32([1, 2, 3, 4]), np.uint64(1 << 50), np.zeros((3, 8))]
+    kernel = load_kernel(project / "k.cl", target=target, debug=debug)
+    out = run(kernel, launch_with(args, groups=(1, 1, 1), local=(3, 1, 1)))["args9"]
+    assert out.tolist() == [[n - 3, 2**50 + n, (-7, 9, -7)[n], 0.1, 65000, -5, 2**40, 3] for n in (2, 1, 0)]

@@ -93,6 +93,8 @@ def _canonical(inst: Instruction, target: Target) -> tuple[Instruction, Reg]:
     if inst.dst is None:
         raise unsupported(f"the {inst.op.mnemonic} instruction")
     op, dst, sources = inst.op, inst.dst, inst.srcs
+    if op is Op.SEL and inst.pred is not None and inst.cond is not None:
+        raise unsupported("sel with both a predicate and a conditional modifier")
     if op is Op.F32TO16 and dst.type.size in (2, 4):
         dst = dst.retype(Type.HF).with_region(0, 1, dst.region.dst_stride * dst.type.size // 2)
     elif op is Op.F16TO32 and sources[0].type.size > 1:
@@ -185,14 +187,22 @@ def _then(read: Reader, stage: Function) -> Reader:
 
 
 def _operation(inst: Instruction, work: DType) -> Compute:
-    if inst.op is Op.SEL and (inst.pred is not None or inst.cond is None):
+    if inst.op is Op.SEL and inst.cond is None:
         passed = predicate(inst)
         return lambda cohort, sources: _select(Lanes(passed(cohort), inst.exec_size), *sources)
     function = _function(inst, work.kind == "f")
     if work.kind == "f" and inst.op in operations.DIRECTED:
         directed = operations.DIRECTED[inst.op]
         return lambda cohort, sources: directed(cohort.rounding, *sources) if cohort.rounding else function(*sources)
-    return lambda _, sources: function(*sources)
+    if inst.op not in operations.NEAREST_ONLY:
+        return lambda _, sources: function(*sources)
+
+    def to_nearest(cohort: Cohort, sources: Sequence[Array]) -> Array:
+        if cohort.rounding:
+            raise unsupported(f"{inst.op.mnemonic} that rounds other than to nearest")
+        return function(*sources)
+
+    return to_nearest
 
 
 def _select(passed: Lanes, first: Array, second: Array) -> Array:

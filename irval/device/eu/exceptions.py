@@ -9,10 +9,12 @@ from irval.device.eu.threads import (
     EXCEPTION_STATUS,
     READY,
     RETURN_ADDRESS,
+    ROUNDING_SHIFT,
     Cohort,
     Step,
     Threads,
 )
+from irval.device.faults import FaultKind
 from irval.device.memory import Array
 
 # In cr0.0.
@@ -22,6 +24,12 @@ BREAKPOINT_SUPPRESS = 1 << 15
 BREAKPOINT_STATUS = 1 << 31
 EXTERNAL_HALT_STATUS = 1 << 30
 BREAKPOINT_ENABLE = 1 << 15
+
+_KEEP_DENORMALS = 0x4C0
+_MODELLED_BITS = {
+    CONTROL: MASTER_EXCEPTION | BREAKPOINT_SUPPRESS | _KEEP_DENORMALS | 3 << ROUNDING_SHIFT,
+    EXCEPTION_STATUS: BREAKPOINT_STATUS | EXTERNAL_HALT_STATUS | BREAKPOINT_ENABLE,
+}
 
 
 def enter(threads: Threads, slots: Array, status: int) -> None:
@@ -42,6 +50,10 @@ def after_control_write(step: Step, following: int) -> Step:
 
     def write(cohort: Cohort) -> int:
         step(cohort)
+        for row, known in _MODELLED_BITS.items():
+            if (unknown := cohort[row] & ~np.uint32(known)).any():
+                problem = f"bit {int(unknown.max()).bit_length() - 1} of cr0.{row - CONTROL} is not modelled"
+                raise cohort.trap(FaultKind.UNSUPPORTED, problem, int(unknown.argmax()))
         inside = cohort.threads.in_routine[cohort.columns]
         returning = inside & (cohort[CONTROL] & MASTER_EXCEPTION == 0)
         cohort.threads.in_routine[cohort.columns] = inside ^ returning

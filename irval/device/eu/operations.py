@@ -155,9 +155,12 @@ DIRECTED: dict[Op, Function] = {
     Op.ADD: lambda mode, a, b: fused(a, np.ones(1, a.dtype), b, mode),
     Op.MUL: lambda mode, a, b: fused(a, b, -np.zeros(1, a.dtype), mode),
     Op.MAD: lambda mode, c, a, b: fused(a, b, c, mode),
+    Op.MADM: lambda mode, c, a, b: fused(a, b, c, mode),
     Op.MAC: lambda mode, a, b, c: fused(a, b, c, mode),
 }
 """The opcodes that obey cr0's rounding mode, for when it is not to nearest."""
+NEAREST_ONLY = (Op.LRP, Op.DP2, Op.DP3, Op.DP4, Op.DPH)
+"""These would obey it too, but how they round their partial results is not known."""
 
 
 def early_out(*sources: Array) -> Array:

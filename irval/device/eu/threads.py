@@ -29,7 +29,6 @@ FILE_ROWS = {
     File.CR: 8,
     File.N: 8,
     File.TDR: 8,
-    File.TM: 8,
     File.DBG: 8,
 }
 FIRST_ROW = dict(zip(FILE_ROWS, accumulate(FILE_ROWS.values(), initial=0), strict=False))

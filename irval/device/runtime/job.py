@@ -62,6 +62,7 @@ class Job(Setup):
     ) -> None:
         super().__init__(kernel, launch, debug)
         self.launch = launch
+        self._loaded = kernel
         self.listeners = list(listeners)
         self._limits = Limits(max_steps, self.shared_bytes)
         self._walker: Walker | None = None
@@ -225,12 +226,13 @@ class Job(Setup):
         return ""
 
     def _source(self, offset: int) -> tuple[tuple[str, int] | None, str | None]:
-        if not self.binary.debug:
+        lined = self._loaded.with_lines()
+        if not lined.binary.debug:
             return None, None
         from irval.backend_gen.binary import dwarf  # Slow to load, and a run that succeeds has no use for it.
 
         try:
-            row = dwarf.row_at(dwarf.read_lines(self.binary, self.kernel), offset)
+            row = dwarf.row_at(dwarf.read_lines(lined.binary, lined.info), offset)
         except InputError:
             return None, None
         if row is None or not row.line:

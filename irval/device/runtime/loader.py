@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from attrs import field, frozen
 
 from irval.backend_gen.binary import Binary, Kernel, is_zebin, load_zebin, read_zebin
-from irval.errors import InputError
+from irval.errors import InputError, IrvalError
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
 
@@ -22,6 +23,7 @@ class LoadedKernel:
     binary: Binary
     info: Kernel
     _debug_build: Callable[[], LoadedKernel] | None = field(default=None, repr=False, eq=False)
+    _build_with_lines: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
 
     @property
     def name(self) -> str:
@@ -30,6 +32,15 @@ class LoadedKernel:
     def for_debugging(self) -> LoadedKernel:
         """The kernel built again with `-g` if it came from source, and otherwise itself."""
         return self if self._debug_build is None else self._debug_build()
+
+    def with_lines(self) -> LoadedKernel:
+        """The same code with a line table, if building its OpenCL C again gives that, and otherwise itself."""
+        if self._build_with_lines is not None:
+            with suppress(IrvalError):
+                binary = read_zebin(self._build_with_lines(), self.binary.path)
+                if (info := binary.kernel(self.name)).code == self.info.code:
+                    return LoadedKernel(binary, info)
+        return self
 
 
 def load_kernel(
@@ -44,7 +55,7 @@ def load_kernel(
 
     `target` and `debug` say how to build a `.cl` file or NIR text, and `simd` how to build the latter.
     """
-    rebuild = None
+    rebuild = with_lines = None
     if isinstance(source, bytes):
         binary = read_zebin(source, "<zebin>")
     elif _is_binary(path := Path(source)):
@@ -53,7 +64,9 @@ def load_kernel(
         binary = read_zebin(_build(path, name, target, simd, debug), os.fspath(source))
         if not debug:
             rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
-    return LoadedKernel(binary, binary.kernel(name), rebuild)
+            if path.suffix == ".cl":
+                with_lines = partial(_build_opencl, path.absolute(), target, True, name, optimise=True)
+    return LoadedKernel(binary, binary.kernel(name), rebuild, with_lines)
 
 
 def _load_debug_build(given: Path, absolute: Path, name: str | None, target: str, simd: int | None) -> LoadedKernel:
@@ -75,12 +88,16 @@ def _first_bytes(path: Path) -> bytes:
         return file.read(64)
 
 
-def _build(path: Path, name: str | None, target: str, simd: int | None, debug: bool) -> bytes:
-    # Each compiler is loaded only when it is needed: running a zebin should not wait for either.
-    if path.suffix == ".cl":
-        from irval.device.runtime.ocloc import build_opencl
+# Each compiler is loaded only when it is needed: running a zebin should not wait for either.
+def _build_opencl(path: Path, target: str, debug: bool, name: str | None, optimise: bool = False) -> bytes:
+    from irval.device.runtime.ocloc import build_opencl
 
-        return build_opencl(path, target, debug, name)
+    return build_opencl(path, target, debug, name, optimise)
+
+
+def _build(path: Path, name: str | None, target: str, simd: int | None, debug: bool) -> bytes:
+    if path.suffix == ".cl":
+        return _build_opencl(path, target, debug, name)
     from irval.backend_gen.codegen import compile_shader
     from irval.parse import parse_file
 

@@ -1,6 +1,7 @@
 """Building OpenCL C with Intel's offline compiler."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,14 +15,16 @@ _TARGETS = ("bdw", "skl")
 _SECONDS = 300
 _SPIRV_HEADER_BYTES = 20
 _OP_ENTRY_POINT, _OP_EXECUTION_MODE = 15, 16
+# The compiler's messages call the source by a number.
+_UNNAMED_SOURCE = re.compile(r"^(In file included from |)\d+(?=:\d+:)", re.MULTILINE)
 
 
 class BuildError(IrvalError):
     """`ocloc` did not build the source. The message is what it said."""
 
 
-def build_opencl(path: Path, target: str, debug: bool, kernel: str | None = None) -> bytes:
-    """The zebin of an OpenCL C file. Nothing is written beside the source.
+def build_opencl(path: Path, target: str, debug: bool, kernel: str | None = None, optimise: bool = False) -> bytes:
+    """The zebin of an OpenCL C file. Nothing is written beside the source. `optimise` is for a `debug` build.
 
     Kernels that share a function get no DWARF, so a debug build for one `kernel` leaves the others out. Nor does a
     file with constant data get any, so there it is taken from the compiler's dump of the kernel.
@@ -30,7 +33,8 @@ def build_opencl(path: Path, target: str, debug: bool, kernel: str | None = None
         raise InputError(f"{path}: ocloc builds for {' and '.join(_TARGETS)}, not for {target}")
     with tempfile.TemporaryDirectory() as folder:
         built, spirv = Path(folder, "kernel"), Path(folder, "kernel.spv")
-        options = ["-device", target, "--format", "zebin", "-options", "-I . -g -cl-opt-disable" if debug else "-I ."]
+        flags = "" if not debug else " -g" if optimise else " -g -cl-opt-disable"
+        options = ["-device", target, "--format", "zebin", "-options", f"-I .{flags}"]
         options += ["-out_dir", folder, "-output", built.name, "-output_no_suffix"]
         source = ["-file", os.path.join(".", path.name)]
         if debug and kernel:
@@ -68,6 +72,7 @@ def _compile(path: Path, arguments: list[str], product: Path, **environment: str
     if done.returncode or not product.is_file():
         # It ends by repeating its command line, which names only temporary files.
         said = done.stdout.partition("Command was:")[0].strip()
+        said = _UNNAMED_SOURCE.sub(lambda found: f"{found[1]}{path}", said) or "it gave no reason; is the file empty?"
         raise BuildError(f"{path}: ocloc could not build it (status {done.returncode}):\n{said}")
 
 

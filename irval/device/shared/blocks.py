@@ -11,6 +11,7 @@ from attrs import evolve
 from irval.backend_gen.isa import Msg
 from irval.device.eu.predication import Enable, enable
 from irval.device.eu.threads import Cohort, Lanes
+from irval.device.faults import unsupported
 from irval.device.memory import Array
 from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space, stateless
 from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send
@@ -19,6 +20,8 @@ from irval.device.shared.scattered import deliver
 Locate: TypeAlias = Callable[[Cohort, Array | None], list[Part]]
 
 _SCRATCH = (Msg.SCRATCH_READ, Msg.SCRATCH_WRITE)
+# These obey the execution mask dword by dword, which is what lets a compiler spill inside a branch.
+_MASKED = (*_SCRATCH, Msg.OWORD_BLOCK_WRITE)
 _IN_REGISTERS = (*_SCRATCH, Msg.A64_HWORD_BLOCK_READ, Msg.A64_HWORD_BLOCK_WRITE)
 _OFFSET_IN_BYTES = (Msg.UNALIGNED_OWORD_BLOCK_READ, Msg.CONSTANT_UNALIGNED_OWORD_BLOCK_READ)
 
@@ -34,8 +37,9 @@ class _Block:
         self.each = Operation(verb, 4, 4, None)
         self.displacements = np.arange(self.dwords)[:, None]
         self.locate = _locator(send, self.whole)
-        # Only a scratch message obeys the execution mask dword by dword.
-        self._by_channel = message.kind in _SCRATCH and not send.inst.no_mask
+        self._by_channel = message.kind in _MASKED and not send.inst.no_mask
+        if self._by_channel and message.kind in _SCRATCH and not message.dword_channels:
+            raise unsupported("a scratch message with oword channels and without NoMask")
         self.enabled: Enable = enable(evolve(send.inst, align16=False)) if self._by_channel else send.threads()
 
     def parts(self, cohort: Cohort, lanes: Lanes) -> list[tuple[Part, Array | None]]:
@@ -44,7 +48,7 @@ class _Block:
             return [(part, part.on) for part in self.locate(cohort, None)]
         parts = self.locate(cohort, (lanes.bits != 0)[None])
         if self._by_channel:
-            return [(parts[0], lanes.on[self.displacements[:, 0] % lanes.count])]
+            return [(parts[0], lanes.on[(self.start + self.displacements[:, 0]) % lanes.count])]
         return [(part, part.on) for part in parts]
 
 

@@ -18,17 +18,30 @@ from irval.device.eu.threads import (
     Threads,
     lowest_bit,
 )
-from irval.device.faults import FaultKind, Trap, illegal
+from irval.device.faults import FaultKind, Trap, illegal, unsupported
 from irval.device.memory import Array
 from irval.device.shared.payload import Plan, Send
+
+BARRIER_ID_DWORD = 2
+_BARRIER_ID_BITS = 0x0F00_0000
+
+
+def barrier_ids(threads: Threads, slots: Array) -> Array:
+    """The barrier of each slot's work group, as r0 and the message hold it."""
+    return slots // threads.pipeline.threads_per_group << 24 & _BARRIER_ID_BITS
 
 
 def barrier(send: Send) -> Plan:
     if not send.pipeline.barrier_enable:
         raise Trap(FaultKind.BARRIER, "a barrier, in a kernel that declares none")
+    named = send.header(BARRIER_ID_DWORD)
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         threads, sending = cohort.threads, lanes.bits != 0
+        foreign = (cohort[named] & _BARRIER_ID_BITS != barrier_ids(threads, cohort.slots)) & sending
+        if foreign.any():
+            problem = "the message names another barrier than the one that r0.2 gave this work group"
+            raise cohort.trap(FaultKind.BARRIER, problem, int(foreign.argmax()))
         absent = (cohort[DISPATCH_MASK] ^ cohort.mask) * sending
         if np.count_nonzero(absent):
             column = int((absent != 0).argmax())
@@ -76,6 +89,8 @@ def wait(inst: Instruction, following: int) -> Step:
     register = inst.srcs[0]
     if not isinstance(register, Reg) or register.file is not File.N or register.offset > 8:
         raise illegal("wait needs a notification register")
+    if inst.pred is not None:
+        raise unsupported("a predicated wait")
     row = NOTIFICATION + register.offset // 4
     state = AT_BARRIER if row == NOTIFICATION else AT_HOST
 

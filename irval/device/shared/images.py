@@ -8,7 +8,7 @@ import numpy as np
 
 from irval.backend_gen.isa import Msg, Target
 from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
-from irval.device.faults import FaultKind, Trap, illegal, unsupported
+from irval.device.faults import FaultKind, illegal, unsupported
 from irval.device.memory import Array
 from irval.device.shared.addressing import Operation, announce
 from irval.device.shared.atomics import atomic_update
@@ -46,6 +46,18 @@ class _Image:
             raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, channel, address % (1 << 64))
         places: Array = (y.astype(np.intp) * surface.pitch + x.astype(np.intp) * self.operation.size) * lanes.on
         return places + surface.start
+
+    def typed(self, cohort: Cohort, lanes: Lanes, coordinates: Sequence[Rows]) -> Array:
+        """The same, from a typed message's u, v, r and level. A 2D surface has no use for r."""
+        x, y, _, level = _values(cohort, lanes, coordinates, 4)
+        self.check_level(cohort, lanes, level)
+        return self.checked(cohort, lanes, x, y)
+
+    def check_level(self, cohort: Cohort, lanes: Lanes, level: Array) -> None:
+        if (stray := (level != 0) & lanes.on).any():
+            row, column = first_culprit(stray)
+            problem = f"{self.operation.verb} of a mipmap level that {self.surface.buffer.name} lacks"
+            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, (self.operation.first_channel or 0) + row)
 
     def load(self, places: Array, component: int) -> Array:
         if component >= self.channels:
@@ -91,7 +103,7 @@ def typed_read(send: Send) -> Plan:
     results = [(c, send.result(n * send.width)) for n, c in enumerate(_components(send.message.channels)) if send.reply]
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        places = image.checked(cohort, lanes, *_values(cohort, lanes, coordinates, 2))
+        places = image.typed(cohort, lanes, coordinates)
         for component, rows in results:
             deliver(cohort, rows, image.load(places, component), lanes.on)
         announce(cohort, image.surface.buffer, places, lanes.on, image.operation)
@@ -105,7 +117,7 @@ def typed_write(send: Send) -> Plan:
     sources = [(component, send.field(data + n * send.width)) for n, component in enumerate(components)]
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        places = image.checked(cohort, lanes, *_values(cohort, lanes, coordinates, 2))
+        places = image.typed(cohort, lanes, coordinates)
         for component, rows in sources:
             image.store(places[lanes.on], component, cohort[rows][lanes.on])
         announce(cohort, image.surface.buffer, places, lanes.on, image.operation)
@@ -121,7 +133,7 @@ def typed_atomic(send: Send) -> Plan:
     update = atomic_update(send, data, image.operation)
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        places = image.checked(cohort, lanes, *_values(cohort, lanes, coordinates, 2))
+        places = image.typed(cohort, lanes, coordinates)
         update(cohort, image.surface.buffer, places, lanes.on)
 
     return send.channels(pixel_mask=True), handle
@@ -153,8 +165,8 @@ def sampler_load(send: Send) -> Plan:
         controls = _sampler_controls(send, cohort)
         x, second, third = _values(cohort, lanes, parameters, 3)
         y, level = (third, second) if level_first else (second, third)
-        if has_level and (level * lanes.on).any():
-            raise Trap(FaultKind.OUT_OF_BOUNDS, f"read of a mipmap level that {image.surface.buffer.name} lacks")
+        if has_level:
+            image.check_level(cohort, lanes, level)
         x, y = (value + (((controls >> at & 15) ^ 8) - 8) % (1 << 32) for value, at in ((x, 8), (y, 4)))
         places = image.checked(cohort, lanes, x, y)
         for component, rows in _sampler_results(send, controls):

@@ -8,13 +8,15 @@ from functools import cache
 import numpy as np
 from attrs import evolve
 
-from irval.backend_gen.isa import Instruction, Msg, Reg, Type, data_length, decode_message, explain_send
+from irval.backend_gen.isa import Instruction, Msg, Reg, Type, data_length, decode_message, encode_message, explain_send
 from irval.device.eu.regions import reader
 from irval.device.eu.threads import Cohort, Step
 from irval.device.faults import Trap, illegal, unsupported
 from irval.device.shared import blocks, gateway, images, scattered
 from irval.device.shared.payload import Plan, Send
 from irval.device.state import Pipeline
+
+_DATA_LENGTH_BITS = 0xF << 6
 
 
 def _no_effect(send: Send) -> Plan:
@@ -66,6 +68,8 @@ def compile_send(inst: Instruction, pipeline: Pipeline) -> Step:
     step = _by_register(inst, inst.desc, pipeline) if isinstance(inst.desc, Reg) else _fixed(inst, inst.desc, pipeline)
     if not inst.eot:
         return step
+    if inst.pred is not None:
+        raise unsupported("a predicated end of thread")
 
     def last_step(cohort: Cohort) -> int:
         step(cohort)
@@ -80,6 +84,8 @@ def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
         raise unsupported("an extended descriptor in a register")
     if message.kind not in _PLANNERS:
         raise unsupported(f"the message ({explain_send(evolve(inst, desc=descriptor), pipeline.target)})")
+    if _PLANNERS[message.kind] is not _no_effect:
+        _refuse_unknown_bits(inst, descriptor ^ encode_message(message, pipeline.target)[1])
     send = Send.of(pipeline, inst, message, second)
     try:
         enabled, handle = _PLANNERS[message.kind](send)
@@ -92,6 +98,14 @@ def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
             handle(cohort, lanes)
 
     return step
+
+
+def _refuse_unknown_bits(inst: Instruction, in_descriptor: int) -> None:
+    """Bits that no field accounts for select such things as 16-bit responses and bindless surfaces."""
+    if in_descriptor:
+        raise unsupported(f"bit {in_descriptor.bit_length() - 1} of this message's descriptor")
+    if isinstance(inst.ex_desc, int) and (extended := inst.ex_desc & ~_DATA_LENGTH_BITS):
+        raise unsupported(f"bit {extended.bit_length() - 1} of the extended descriptor")
 
 
 def _refusal(send: Send, trap: Trap) -> Step:
