@@ -11,7 +11,7 @@ from irval.interp.intrinsics import HANDLERS, derefs, graphics, system_values, t
 from irval.interp.launch import Array
 from irval.interp.speculation import deferring
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef
-from irval.ir.effects import is_flattenable_load
+from irval.ir.effects import is_plain_load
 from irval.ir.signatures import ALU
 
 
@@ -79,7 +79,7 @@ def _intrinsic(instr: Intrinsic) -> Compute:
         result = handle(batch, instr)
         return None if result is None or dest is None else _as_result(batch, dest, result)
 
-    return deferring(instr, compute) if is_flattenable_load(instr) else compute
+    return deferring(instr, compute) if is_plain_load(instr) else compute
 
 
 def _as_result(batch: Batch, dest: Def, value: Array) -> Array:

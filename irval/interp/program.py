@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from irval.interp.faults import Fault, Trap
 from irval.interp.launch import IMAGE_FORMATS
 from irval.interp.layout import Layout
 from irval.interp.schedule import Schedule
-from irval.ir import Alu, Const, Def, Deref, Function, Intrinsic, ModifiedSrc, Shader, Src, Variable, modernize
+from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, ModifiedSrc, Shader, Src, Variable, modernize
 from irval.ir.clone import clone
+from irval.ir.effects import eager_loads, guarded_loads
 from irval.ir.indices import int_index, io_semantics
+from irval.ir.signatures import ALU
 
-_FOLD_DEPTH = 4
+_FOLD_DEPTH = 6
 _BUFFER_SOURCES = {
     "load_ssbo": ("ssbo", 0),
     "store_ssbo": ("ssbo", 1),
@@ -84,6 +87,10 @@ class Program:
             with suppress(Trap):  # It traps again if the variable is ever reached.
                 self._note_variable(variable, line)
 
+    @cached_property
+    def guarded(self) -> set[Instr]:
+        return guarded_loads(self.shader) | eager_loads(self.shader)
+
     def schedule(self, function: Function) -> Schedule:
         if function not in self._schedules:
             self._schedules[function] = Schedule(function)
@@ -134,15 +141,15 @@ class Program:
         if known is None:
             self.dynamic.add(key)
             return None
-        self.bindings.setdefault((key, known[0]), line)
-        return known[0]
+        self.bindings.setdefault((key, known), line)
+        return known
 
     def _note_input(self, instr: Intrinsic) -> None:
         assert instr.dest is not None
         known, slots = _constant(instr.srcs[-1].value), io_semantics(instr).get("slots", "1")
         words = int_index(instr, "component") + instr.dest.num_components * (2 if instr.dest.bit_size == 64 else 1)
-        first, count = (known[0], (words + 3) // 4) if known else (0, int(slots[:2]) if slots.isdecimal() else 1)
-        for offset in range(first, first + count):
+        declared = int(slots[:2]) if slots.isdecimal() else 1
+        for offset in range(declared) if known is None else range(known, known + (words + 3) // 4):
             port = Port(slot_dtype(instr, "dest_type"), (4,), instr.line, slot=True)
             self.inputs.setdefault(slot_name(instr, offset), port)
 
@@ -198,17 +205,22 @@ def _has_modifiers(instr: object) -> bool:
     return isinstance(instr, Alu) and ("sat" in instr.flags or ModifiedSrc in map(type, instr.srcs))
 
 
-def _constant(value: Def, depth: int = _FOLD_DEPTH) -> tuple[int, ...] | None:
-    """The value, if a few steps of arithmetic on constants give it: old Mesa leaves buffer indices so."""
+def _constant(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | None:
+    """One component, if a few steps give it. Mesa leaves a buffer's index as a sum, or in a vector with the offset."""
     instr = value.instr
     if isinstance(instr, Const):
-        return instr.values
+        return instr.values[channel]
     if not depth or not isinstance(instr, Alu) or instr.op not in OPCODES:
+        return None
+    if instr.op.startswith("vec"):
+        return _constant(instr.srcs[channel].value, instr.srcs[channel].channels(1)[0], depth - 1)
+    signature = ALU[instr.op][0]
+    if any(operand.components for operand in (signature.out, *signature.inputs)):
         return None
     operands = []
     for src in instr.srcs:
-        known = _constant(src.value, depth - 1)
+        known = _constant(src.value, src.channels(value.num_components)[channel], depth - 1)
         if known is None:
             return None
-        operands.append((src.value.bit_size, [known[channel] for channel in src.channels(len(known))]))
-    return fold(instr.op, operands, value.bit_size)
+        operands.append((src.value.bit_size, [known]))
+    return fold(instr.op, operands, value.bit_size)[0]

@@ -8,7 +8,6 @@ drops it. The fault is raised, at the load, only once poison is stored or branch
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NoReturn
 
 import numpy as np
@@ -20,7 +19,7 @@ from irval.interp.faults import Trap
 from irval.interp.intrinsics import buffers, derefs
 from irval.interp.launch import Array
 from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src
-from irval.ir.effects import is_flattenable_load, may_be_guarded
+from irval.ir.effects import is_plain_load
 
 
 @frozen(eq=False)
@@ -34,13 +33,12 @@ class _Origin:
 
 def deferring(load: Intrinsic, compute: Compute) -> Compute:
     """`compute`, but giving poison out of bounds if the load may be guarded."""
-    guarded = cache(lambda: may_be_guarded(load))
 
     def attempt(batch: Batch) -> Array | None:
         try:
             return compute(batch)
         except Trap as trap:
-            if trap.kind != "out-of-bounds" or not guarded():
+            if trap.kind != "out-of-bounds" or load not in batch.program.guarded:
                 raise
         strict, batch.run = batch.run, evolve(batch.run, robust=True)
         result, strays = compute(batch), _strays(batch, load)
@@ -54,7 +52,7 @@ def deferring(load: Intrinsic, compute: Compute) -> Compute:
 
 def _strays(batch: Batch, load: Intrinsic) -> Array:
     dest, strays = result_of(load), np.zeros(batch.lanes, bool)
-    find = derefs.find if load.op == "load_deref" else buffers.READ_ONLY[load.op.removeprefix("load_")]
+    find = derefs.find if load.op == "load_deref" else buffers.READABLE[load.op.removeprefix("load_")]
     size = memory.stored_dtype(dest.bit_size).itemsize * dest.num_components
     for region, offsets, which in find(batch, load, load.srcs):
         strays[batch.active[which]] = (offsets < 0) | (offsets + size > region.size)
@@ -66,7 +64,7 @@ def spread(batch: Batch, instr: Instr) -> None:
     poison, origins = batch.frame.poison, None
     for position, src in enumerate(instr.srcs):
         if src.value in poison:
-            if not isinstance(instr, Alu | Deref) and not is_flattenable_load(instr):
+            if not isinstance(instr, Alu | Deref) and not is_plain_load(instr):
                 require_clean(batch, src.value)
                 continue
             found = np.where(_is_dropped(batch, instr, position), None, poison[src.value])  # type: ignore[call-overload]

@@ -5,15 +5,16 @@ The facts about intrinsics are in `effects.tsv`.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
 from irval.ir.indices import flag_set
-from irval.ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Tex, Undef
+from irval.ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Shader, Tex, Undef
 from irval.ir.signatures import ALU
 
-__all__ = ["Freedom", "can_remove", "can_reorder", "can_speculate", "freedom", "may_be_guarded"]
+__all__ = ["Freedom", "can_remove", "can_reorder", "can_speculate", "eager_loads", "freedom", "guarded_loads"]
 
 
 class Freedom(IntEnum):
@@ -33,6 +34,7 @@ _READ_ONLY_MODES = frozenset({"uniform", "shader_in", "ubo", "constant", "push_c
 _FLATTENED_MODES = _READ_ONLY_MODES | {"function_temp", "shader_temp"}
 _DROPPING = frozenset({"bcsel", "b8csel", "b16csel", "b32csel", "iand", "ior"})
 _FLATTENED_LOADS = frozenset({"load_deref", "load_ubo", "load_ubo_vec4", "load_uniform", "load_push_constant"})
+_PLAIN_LOADS = _FLATTENED_LOADS | {"load_ssbo", "load_shared", "load_scratch"}
 
 
 def can_remove(instr: Instr) -> bool:
@@ -47,25 +49,41 @@ def can_speculate(instr: Instr) -> bool:
     return freedom(instr) >= Freedom.SPECULATE
 
 
-def may_be_guarded(load: Instr) -> bool:
-    """Whether this load may have run ahead of its bounds test, so that a result from out of bounds is thrown away.
+def guarded_loads(shader: Shader) -> set[Instr]:
+    """The loads that may have run ahead of their bounds test, so that a result from out of bounds is thrown away.
 
-    Mesa flattens `i < n ? a[i] : 0` and `i < n && a[i] > 0` where `a` is a uniform or a local array.
+    Mesa flattens `i < n ? a[i] : 0` where `a` is a uniform or a local array.
     """
-    if not is_flattenable_load(load):
-        return False
-    pending, seen = [load], {load}
+    return set(filter(is_flattenable_load, _feeding(shader, lambda alu: alu.op in _DROPPING)))
+
+
+def eager_loads(shader: Shader) -> set[Instr]:
+    """Likewise for any memory: Mesa's GLSL front end computes both sides of `i < n && a[i] > 0`."""
+    return set(filter(is_plain_load, _feeding(shader, _joins_tests)))
+
+
+def _joins_tests(alu: Alu) -> bool:
+    makers = (src.value.instr for src in alu.srcs)
+    compared = (isinstance(maker, Alu) and ALU[maker.op][0].out.base == "bool" for maker in makers)
+    return alu.op in ("iand", "ior") and (alu.dest.bit_size == 1 or any(compared))
+
+
+def _feeding(shader: Shader, wanted: Callable[[Alu], bool]) -> set[Instr]:
+    """The wanted instructions, and the arithmetic and loads that lead to them."""
+    instrs = (instr for function in shader.impls for instr in function.instructions())
+    pending: list[Instr] = [instr for instr in instrs if isinstance(instr, Alu) and wanted(instr)]
+    seen = set(pending)
     while pending:
-        result = pending.pop().dest
-        for use in result.uses if result else ():
-            user = use.user
-            if isinstance(user, Alu) and user.op in _DROPPING:
-                return True
-            if isinstance(user, Instr) and user not in seen:
-                seen.add(user)
-                if isinstance(user, Alu | Deref) or is_flattenable_load(user):
-                    pending.append(user)
-    return False
+        for src in pending.pop().srcs:
+            feeder = src.value.instr
+            if feeder and feeder not in seen and (isinstance(feeder, Alu | Deref) or is_plain_load(feeder)):
+                seen.add(feeder)
+                pending.append(feeder)
+    return seen
+
+
+def is_plain_load(instr: Instr) -> bool:
+    return isinstance(instr, Intrinsic) and instr.op in _PLAIN_LOADS
 
 
 def is_flattenable_load(instr: Instr) -> bool:

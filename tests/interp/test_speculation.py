@@ -79,3 +79,19 @@ def test_the_invocation_blamed_is_the_one_that_used_it(reading):
     with pytest.raises(Fault) as caught:
         words(reading("32 %99 = bcsel %8, %5, %1"), [9, 9, 9, 4, 0, 0, 0, 0], launch=TABLE)
     assert caught.value.invocation.index == 3
+
+
+SHARED = """
+    32 %3 = imul %2, %101
+    32 %5 = @load_shared (%3) (base=0, align_mul=4, align_offset=0)
+"""
+
+
+def test_both_sides_of_an_and_may_read_any_memory():
+    program = kernel(SHARED + GUARDS + "1 %11 = iand %7, %10 \n 32 %99 = b2i32 %11", header="shared_size: 16")
+    assert words(program) == [1, 1, 1, 1, 0, 0, 0, 0]
+
+
+def test_but_mesa_flattens_no_branch_that_reads_shared_memory():
+    with pytest.raises(Fault, match="offset 16 of shared memory"):
+        words(kernel(SHARED + GUARDS + "32 %99 = bcsel %7, %5, %1", header="shared_size: 16"))

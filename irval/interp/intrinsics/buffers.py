@@ -154,7 +154,8 @@ _READ_WRITE: dict[str, Finder] = {
     "global_2x32": _global,
     "global_offset": _global,
 }
-READ_ONLY: dict[str, Finder] = {
+READABLE: dict[str, Finder] = {
+    **_READ_WRITE,
     "ubo": _indexed("ubo"),
     "ubo_vec4": _indexed("ubo", 16),
     "uniform": _single(lambda batch: batch.bound("ubo", 0), 4),
@@ -165,7 +166,7 @@ READ_ONLY: dict[str, Finder] = {
 }
 
 HANDLERS: dict[str, Handler] = {
-    **{f"load_{name}": loader(find) for name, find in (_READ_WRITE | READ_ONLY).items()},
+    **{f"load_{name}": loader(find) for name, find in READABLE.items()},
     **{f"store_{name}": storer(find) for name, find in _READ_WRITE.items()},
     **atomics("ssbo", _READ_WRITE["ssbo"], 2),
     **atomics("shared", _READ_WRITE["shared"], 1),
