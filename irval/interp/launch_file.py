@@ -8,12 +8,14 @@ import os
 import re
 import reprlib
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from attrs import frozen
 
 from irval.errors import InputError
 from irval.files import write_atomically
@@ -43,23 +45,26 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
+@frozen
+class _Repeat:
+    """Stands for an object that has this key twice, until the reader comes to it and can say where it is."""
+
+    key: str
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Repeat:
+    repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+    return _Repeat(repeated[0]) if repeated else dict(pairs)
+
+
 def load_launch(path: PathLike) -> Launch:
     """Read a `launch.json` of either form, and every array that it names."""
-
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in found:
-                raise LaunchError(str(path), key, "is given twice")
-            found[key] = value
-        return found
-
     try:
         with open(path, "rb") as file:
             text = file.read(MAX_FILE_BYTES + 1)
         if len(text) > MAX_FILE_BYTES:
             raise LaunchError(str(path), "", f"is past the limit of {MAX_FILE_BYTES:,} bytes for a launch file")
-        document = json.loads(text, object_pairs_hook=without_repeats)
+        document = json.loads(text, object_pairs_hook=_object)
     except OSError as error:
         raise LaunchError(str(path), "", f"cannot read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -78,11 +83,12 @@ def make_launch(**keys: Any) -> Launch:
 
 def check_output_path(path: PathLike, inputs: Iterable[PathLike]) -> None:
     """Refuse a place for the results that is one of the inputs, or cannot be written. Call it before a long run."""
-    target = Path(path)
-    if target.exists() and any(os.path.exists(source) and target.samefile(source) for source in inputs):
+    if os.path.exists(path) and any(os.path.exists(source) and os.path.samefile(path, source) for source in inputs):
         raise InputError(f"{path}: is an input of this run; choose another name for the results")
-    if target.is_dir() or not target.parent.is_dir():
-        raise InputError(f"{path}: cannot write: {'it is a' if target.is_dir() else 'there is no such'} directory")
+    if os.path.isdir(Path(path)):
+        raise InputError(f"{path}: cannot write: it is a directory")
+    if not os.path.isdir(Path(path).parent):
+        raise InputError(f"{path}: cannot write: there is no such directory")
 
 
 def save_results(path: PathLike, results: Mapping[str, Array], inputs: Iterable[PathLike] = ()) -> None:
@@ -109,6 +115,8 @@ class _Reader:
         return LaunchError(self.origin, key, problem)
 
     def expected(self, key: str, what: str, value: object) -> LaunchError:
+        if isinstance(value, _Repeat):
+            return self.error(f"{key}.{value.key}" if key else value.key, "is given twice")
         return self.error(key, f"expected {what}, got {'null' if value is None else reprlib.repr(value)}")
 
     def launch(self, document: object) -> Launch:
@@ -194,8 +202,8 @@ class _Reader:
             value = self.load(key, self.folder / value)
         if not isinstance(value, np.ndarray | np.generic):
             raise self.expected(key, "the name of a .npy file" if self.files else "a NumPy array", value)
-        if value.dtype.hasobject or not value.dtype.itemsize:
-            raise self.error(key, f"an array of {value.dtype} has no bytes that a kernel could read")
+        if value.dtype.kind not in "biufcV" or value.dtype.hasobject or not value.dtype.itemsize:
+            raise self.error(key, f"expected numbers, or records of them, got an array of {value.dtype}")
         if value.nbytes > MAX_ARRAY_BYTES:
             raise self.error(key, f"{value.nbytes:,} bytes are past the limit of {MAX_ARRAY_BYTES:,}")
         return np.array(value) if isinstance(value, np.memmap) else np.asarray(value)
@@ -216,8 +224,11 @@ class _Reader:
         return array
 
     def buffer(self, key: str, value: object) -> Buffer:
-        is_file = isinstance(value, str | os.PathLike) and "\0" not in str(value)
-        identity = Path(os.path.realpath(self.folder / str(value))) if is_file else id(value)
+        is_file = isinstance(value, str | os.PathLike)
+        try:
+            identity = Path(os.path.realpath(self.folder / str(value))) if is_file else id(value)
+        except ValueError:
+            raise self.expected(key, "the name of a .npy file", value) from None
         if identity not in self.buffers:
             if isinstance(value, Buffer):
                 buffer = Buffer(value.name, self.array(key, value.array))

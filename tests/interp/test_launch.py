@@ -14,6 +14,7 @@ from irval.interp.launch import Scalar
 def load(tmp_path):
     np.save(tmp_path / "a.npy", np.arange(6, dtype=np.float32).reshape(2, 3))
     np.save(tmp_path / "pickled.npy", np.array([{}], object))
+    np.save(tmp_path / "words.npy", np.array(["1", "2"]))
     (tmp_path / "sub").mkdir()
     np.save(tmp_path / "sub/a.npy", np.zeros(1))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "a.npy").read_bytes()[:-4])
@@ -36,6 +37,8 @@ def load(tmp_path):
         ({"ubo": {"1": "text.npy"}}, "ubo.1: .* not a whole .npy file"),
         ({"ssbo": {"0": "sub"}}, "ssbo.0: .* not a regular file"),
         ({"ssbo": {"0": "a\0.npy"}}, "ssbo.0: "),
+        ({"ssbo": {"0": "\ud800.npy"}}, "ssbo.0: expected the name"),
+        ({"ssbo": {"0": "words.npy"}}, "ssbo.0: expected numbers"),
         ({"ssbo": {"0": 7}}, "ssbo.0: expected the name of a .npy file, got 7"),
         ({"ssbo": {"x": "a.npy"}}, "ssbo: expected indices as keys"),
         ({"ssbo": ["a.npy"]}, "ssbo: expected an object"),
@@ -56,6 +59,8 @@ def load(tmp_path):
         ({"args": [], "ssbo": {"0": "a.npy"}}, "ssbo: belongs to the NIR form"),
         ("{}", "groups: is missing"),
         ('{"groups": [1], "groups": [1]}', "groups: is given twice"),
+        ('{"groups": [1], "ssbo": {"0": "a.npy", "0": "a.npy"}}', "ssbo.0: is given twice"),
+        ('{"groups": [1], "args": [{"int8": 1, "int8": 1}]}', r"args\[0\].int8: is given twice"),
         ('{"groups": [1],}', "is not JSON: .* line 1"),
         pytest.param("[" * 100_000, "is not JSON", id="deep"),
     ],
