@@ -6,8 +6,9 @@
 Names load on first use, so that reading a launch for a binary does not load the IR.
 """
 
-import importlib
 from typing import TYPE_CHECKING
+
+from irval.costs import lazy_names
 
 if TYPE_CHECKING:
     from irval.interp.batch import Step
@@ -36,19 +37,15 @@ __all__ = [
     "seeded_launch",
 ]
 
-_HOMES = {
-    "batch": ("Step",),
-    "compare": ("Difference", "first_difference"),
-    "faults": ("Fault", "Invocation"),
-    "launch": ("Buffer", "Launch", "LaunchError", "Local"),
-    "launch_file": ("load_launch", "make_launch", "save_results"),
-    "runner": ("default_subgroup_size", "run"),
-    "seeds": ("seeded_launch",),
-}
-
-
-def __getattr__(name: str) -> object:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "batch": ["Step"],
+        "compare": ["Difference", "first_difference"],
+        "faults": ["Fault", "Invocation"],
+        "launch": ["Buffer", "Launch", "LaunchError", "Local"],
+        "launch_file": ["load_launch", "make_launch", "save_results"],
+        "runner": ["default_subgroup_size", "run"],
+        "seeds": ["seeded_launch"],
+    },
+)

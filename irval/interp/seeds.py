@@ -75,7 +75,7 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
         constants=buffer("constants") if "constants" in program.blobs else None,
         inputs=inputs,
         uniforms=uniforms if args is None else {},
-        origin=f"seed {seed}",
+        origin=f"seeded_launch(shader, {seed})",
     )
 
 

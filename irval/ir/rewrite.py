@@ -12,6 +12,7 @@ from attrs import frozen
 
 from irval.ir.nodes import (
     UNNUMBERED,
+    Alu,
     Block,
     CFNode,
     Const,
@@ -176,14 +177,25 @@ def replace_uses(old: Def, new: Def, *, keep: Iterable[Instr] = ()) -> None:
             use.set(new)
 
 
-def replace(instr: Instr, value: Def) -> None:
-    """Remove an instruction and give its users `value`, which takes over its number if it has none."""
+def replace(instr: Instr, value: Def | Src) -> None:
+    """Remove an instruction and give its users `value`, which takes over its number if it has none.
+
+    A source with a swizzle becomes a `mov`.
+    """
     if instr.dest is None:
         raise ValueError(f"{instr!r} has no result to replace")
+    if isinstance(value, Src):
+        value = value.value if value.swizzle is None else _moved(instr, value.value, value.swizzle)
     instr.remove()
     replace_uses(instr.dest, value)
     if value.index == UNNUMBERED:
         value.index = instr.dest.index
+
+
+def _moved(instr: Instr, value: Def, channels: tuple[int, ...]) -> Def:
+    copy = Alu(Def(value.bit_size, len(channels)), [Src(value, channels)], "mov", line=instr.line)
+    insert(Cursor.after(instr) if isinstance(instr, Phi) else Cursor.before(instr), copy)
+    return copy.dest
 
 
 def set_sources(instr: Instr, srcs: Sequence[Src]) -> None:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Mapping
 from itertools import cycle
 
 from attrs import frozen
 
+from irval.costs import collector_paused
 from irval.ir import Function, Shader
 from irval.passes.algebraic import FAST_MATH, Algebraic
-from irval.passes.base import FunctionPass, InstrPass, ShaderPass
+from irval.passes.base import FunctionPass, InstrPass, Pass, ShaderPass
 from irval.passes.constant_folding import ConstantFolding
 from irval.passes.copy_propagation import CopyPropagation
 from irval.passes.cse import Cse, number_values
@@ -41,8 +41,8 @@ class Simplify(FunctionPass):
 class Optimize(ShaderPass):
     """Run `once`, then `repeated` in turn until none of them makes progress."""
 
-    once: tuple[ShaderPass, ...] = (InlineFunctions(), LowerContinueConstructs(), RegistersToSsa(), Dce())
-    repeated: tuple[ShaderPass, ...] = (
+    once: tuple[Pass, ...] = (InlineFunctions(), LowerContinueConstructs(), RegistersToSsa(), Dce())
+    repeated: tuple[Pass, ...] = (
         VariablesToSsa(),
         Scalarize(),
         Simplify(),
@@ -53,26 +53,21 @@ class Optimize(ShaderPass):
     )
 
     def apply(self, shader: Shader) -> bool:
-        # The cyclic collector would walk a large shader again and again, which nearly doubles the time.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return self._run(shader)
-        finally:
-            if collecting:
-                gc.enable()
-
-    def _run(self, shader: Shader) -> bool:
-        progress = False
-        for step in self.once:
-            progress |= step.apply(shader)
-        idle = 0
-        for step in cycle(self.repeated):
-            if step.apply(shader):
-                progress, idle = True, 0
-            elif (idle := idle + 1) == len(self.repeated):
-                break
+        with collector_paused():
+            progress, idle = False, 0
+            for step in self.once:
+                progress |= _apply(step, shader)
+            for step in cycle(self.repeated):
+                if _apply(step, shader):
+                    progress, idle = True, 0
+                elif (idle := idle + 1) == len(self.repeated):
+                    break
         return progress
+
+
+def _apply(step: Pass, shader: Shader) -> bool:
+    """The shader is modern by now, so one of our passes is spared the walk that finds that out."""
+    return step.apply(shader) if isinstance(step, ShaderPass) else step(shader)
 
 
 optimize = Optimize()

@@ -22,20 +22,20 @@ class PassError(IrvalError):
     """A pass raised an exception, which is this one's cause."""
 
 
-def run_passes(shader: Shader, passes: Iterable[Pass | str], *, context: int | None = None) -> bool:
+def run_passes(shader: Shader, passes: Iterable[Pass | type[Pass] | str], *, context: int | None = None) -> bool:
     """Run passes in order, and return whether any made progress.
 
     The shader is validated first and after each pass. A `ValidationError` names the pass, and shows the shader as it
     left it: all of it, or `context` lines around each error.
     """
-    steps = [(step, find_pass(step)) if isinstance(step, str) else (pass_name(step), step) for step in passes]
+    steps = [named_pass(step) for step in passes]
     validate(shader).raise_if_failed(context=context)
     progress = modernize(shader)
     for name, step in steps:
         try:
             # A pass that returns nothing may have changed anything.
             progress |= step(shader) not in (False, 0)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             failure = PassError(f"pass {name} failed: {_describe(error, shader)}")
             failure.exit_status = error.exit_status if isinstance(error, IrvalError) else failure.exit_status
             raise failure from error
@@ -43,10 +43,18 @@ def run_passes(shader: Shader, passes: Iterable[Pass | str], *, context: int | N
     return progress
 
 
+def named_pass(step: Pass | type[Pass] | str) -> tuple[str, Pass]:
+    """A pass and its name, from the pass, its class or its name."""
+    if isinstance(step, str):
+        return step, find_pass(step)
+    made = step() if isinstance(step, type) else step
+    return pass_name(made), made
+
+
 def pass_name(step: Pass) -> str:
-    """What messages call a pass."""
+    """What messages call a pass. A `functools.partial` goes by its function."""
     known = (name for name, built_in in PASSES.items() if built_in == step)
-    return next(known, None) or getattr(step, "__name__", None) or type(step).__name__
+    return next(known, None) or getattr(getattr(step, "func", step), "__name__", None) or type(step).__name__
 
 
 def find_pass(name: str) -> Pass:
@@ -60,14 +68,14 @@ def find_pass(name: str) -> Pass:
     try:
         found = reduce(getattr, attribute.split("."), importlib.import_module(module.removesuffix(".py")))
         step: object = found() if isinstance(found, type) else found
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot load pass {name}: {_describe(error)}") from error
     if not callable(step):
         raise InputError(f"cannot load pass {name}: it is a {type(step).__name__}, which cannot be called")
     return step
 
 
-def _describe(error: Exception, shader: Shader | None = None) -> str:
+def _describe(error: BaseException, shader: Shader | None = None) -> str:
     """The exception, the user's line of Python that led to it, and the instruction that was in hand there."""
     if isinstance(error, IrvalError):
         return str(error)

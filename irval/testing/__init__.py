@@ -3,9 +3,10 @@
 Names load on first use, because every pytest run imports this package to reach the plugin.
 """
 
-import importlib
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False  # Spares importing `typing`; type checkers take this name as true.
+from irval.costs import lazy_names
+
 if TYPE_CHECKING:
     from irval.testing.assertions import assert_errors, assert_warnings, parse_valid
     from irval.testing.checks import PassChecker, PassFailed
@@ -33,19 +34,15 @@ __all__ = [
     "shaders",
 ]
 
-_HOMES = {
-    "assertions": ("assert_errors", "assert_warnings", "parse_valid"),
-    "checks": ("PassChecker", "PassFailed"),
-    "expectations": ("check_expected_errors",),
-    "failures": ("CheckFailed", "NothingCompared"),
-    "generator": ("DEFAULT_FEATURES", "FEATURES", "Generated", "generate"),
-    "reducer": ("NotInteresting", "reduce"),
-    "strategies": ("shaders",),
-}
-
-
-def __getattr__(name: str) -> object:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "assertions": ["assert_errors", "assert_warnings", "parse_valid"],
+        "checks": ["PassChecker", "PassFailed"],
+        "expectations": ["check_expected_errors"],
+        "failures": ["CheckFailed", "NothingCompared"],
+        "generator": ["DEFAULT_FEATURES", "FEATURES", "Generated", "generate"],
+        "reducer": ["NotInteresting", "reduce"],
+        "strategies": ["shaders"],
+    },
+)

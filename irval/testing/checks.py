@@ -18,7 +18,8 @@ from irval.ir import Shader, modernize, renumber
 from irval.ir.clone import clone
 from irval.ir.compare import same_structure
 from irval.parse import parse_file
-from irval.passes import Pass, find_pass, pass_name
+from irval.passes import Pass
+from irval.passes.runner import named_pass
 from irval.print import to_text
 from irval.print.diff import diff, diff_text
 from irval.testing.assertions import CONTEXT, ShaderLike, parse_valid
@@ -153,9 +154,8 @@ class _Trial:
         __tracebackhide__ = True
         difference = first_difference(before, after, launch, tolerance=self.tolerance, max_steps=self.max_steps)
         if difference is not None:
-            inputs = launch.origin if self.launch else f"seeded_launch(shader, {launch.origin.removeprefix('seed ')})"
             shown = explain(difference, before, after, launch, self.max_steps) if self.explains else ""
-            message = f"{self.name} changed what the shader computes\n\nOn {inputs}, {difference}\n\n{shown}"
+            message = f"{self.name} changed what the shader computes\n\nOn {launch.origin}, {difference}\n\n{shown}"
             raise PassFailed(message, "results", evolve(self, launch=launch, wants_output=False), before)
 
 
@@ -180,7 +180,7 @@ class PassChecker:
 
     def __call__(
         self,
-        step: Pass | str,
+        step: Pass | type[Pass] | str,
         shader: ShaderLike | Generated,
         expected: ShaderLike | None = None,
         *,
@@ -199,7 +199,9 @@ class PassChecker:
         __tracebackhide__ = True
         if seeds < 1:
             raise ValueError("seeds must be at least 1; to compare nothing, pass compare=False")
-        name, step = (step, find_pass(step)) if isinstance(step, str) else (pass_name(step), step)
+        if isinstance(step, Shader | Generated | os.PathLike) or (isinstance(step, str) and "\n" in step):
+            raise TypeError("the pass comes first: check_pass(a_pass, shader, expected)")
+        name, step = named_pass(step)
         if isinstance(shader, Generated):
             before, launch = shader.shader, launch or shader.launch
         else:

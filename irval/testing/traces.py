@@ -9,8 +9,9 @@ import numpy as np
 
 from irval.interp import Difference, Fault, Launch, LaunchError, Step, run
 from irval.interp.launch import Array
-from irval.ir import Alu, Const, Def, Instr, Intrinsic, Shader, Tex
+from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Shader, Tex
 from irval.ir.signatures import ALU
+from irval.passes.copy_propagation import COPIES
 from irval.print import to_lines
 
 MOST_LINES = 70
@@ -35,7 +36,7 @@ def _trace(shader: Shader, launch: Launch, invocation: int, max_steps: int) -> d
 
     def listen(step: Step) -> None:
         instr = step.instr
-        if step.value is None or not isinstance(instr, Instr) or instr.dest is None or isinstance(instr, Const):
+        if step.value is None or not isinstance(instr, Instr) or instr.dest is None or isinstance(instr, Const | Deref):
             return
         lanes = np.flatnonzero(step.invocations == invocation)
         if lanes.size and len(values := seen.setdefault(instr, [])) <= _MOST_TRIPS:
@@ -59,6 +60,12 @@ def _spell(components: Array, value: Def) -> str:
 def _is_float(value: Def) -> bool:
     """NIR's values have no type, so this goes by what makes it or reads it."""
     maker = value.instr
+    if isinstance(maker, Alu) and maker.op in COPIES:
+        maker = maker.srcs[0].value.instr
+    if isinstance(maker, Tex):
+        return maker.dest_type.startswith("float")
+    if isinstance(maker, Intrinsic) and maker.op == "load_deref" and isinstance(maker.srcs[0].value.instr, Deref):
+        return maker.srcs[0].value.instr.type.base == "float"
     if isinstance(maker, Alu) and maker.op in ALU and ALU[maker.op][0].out.base == "float":
         return True
     users = [use.user for use in value.uses if isinstance(use.user, Alu) and use.user.op in ALU]

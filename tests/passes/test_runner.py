@@ -10,7 +10,19 @@ import irval
 from irval.cli import main
 from irval.ir import Alu
 from irval.ir.builder import Builder
-from irval.passes import Dce, Optimize, PassError, ShaderPass, optimize, pass_name, run_passes
+from irval.ir.rewrite import replace
+from irval.passes import (
+    Algebraic,
+    Dce,
+    InstrPass,
+    Optimize,
+    PassError,
+    Rule,
+    ShaderPass,
+    optimize,
+    pass_name,
+    run_passes,
+)
 from tests.passes.support import HEADER, check_unchanged, ops, run, shader
 
 TEXT = """\
@@ -174,3 +186,48 @@ def rounds_for_chain(links):
 
 def test_a_longer_chain_takes_no_more_rounds():
     assert rounds_for_chain(40) == rounds_for_chain(2)
+
+
+class SelectToIf(InstrPass):
+    def rewrite(self, instr):
+        if getattr(instr, "op", "") != "bcsel":
+            return False
+        b, (condition, yes, no) = Builder.before(instr), instr.srcs
+        with b.if_(condition) as node:
+            pass
+        replace(instr, b.if_phi(node, yes.value, no.value))
+        return True
+
+
+def test_an_instruction_pass_goes_on_after_control_flow_that_it_built():
+    selects = "1 %1 = ult %0, %901 \n 32 %2 = bcsel %1, %0, %901 \n 32 %3 = bcsel %1, %901, %2 \n out %3"
+    assert ops(run(SelectToIf, selects)) == ["ult", "if", "phi", "if", "phi", "store_ssbo"]
+
+
+@pytest.mark.parametrize(
+    "rule", [Rule(("iadd", "a", "b"), ("iadd", "b", "a")), Rule(("iadd", "a", "b"), ("iadd", ("inot", "a"), "b"))]
+)
+def test_a_pass_that_matches_its_own_output_is_stopped(rule, monkeypatch):
+    monkeypatch.setattr("irval.passes.base.MAX_CHANGES", 50)
+    with pytest.raises(PassError, match=r"50 changes, at <Alu .*iadd.*its own output"):
+        run_passes(shader("32 %1 = iadd %0, %0 \n out %1"), [Algebraic((rule,))])
+
+
+def test_a_pass_that_exits_has_failed():
+    with pytest.raises(PassError, match="SystemExit"):
+        run_passes(shader(""), [lambda _: sys.exit(0)])
+
+
+def test_an_instruction_may_be_replaced_with_its_source():
+    def forward(subject):
+        for instr in subject.entrypoint.instructions():
+            if getattr(instr, "op", "") == "umax":
+                replace(instr, instr.srcs[0])
+        return True
+
+    text = "32x2 %1 = vec2 %901, %0 \n 32 %2 = umax %1.y, %900 \n 32 %3 = umax %2, %900 \n out %3"
+    assert ops(run(forward, text)) == ["vec2", "mov", "store_ssbo"]
+
+
+def test_a_pipeline_takes_plain_functions():
+    assert ops(run(Optimize((), (lambda subject: Dce()(subject),)), "32 %1 = ineg %0 \n out %0")) == ["store_ssbo"]

@@ -4,6 +4,7 @@ import pytest
 import irval
 from irval.interp import make_launch
 from irval.ir import Alu
+from irval.passes import Dce
 from irval.testing import CheckFailed, NothingCompared, PassChecker, PassFailed, assert_errors, assert_warnings
 
 HALVE = """
@@ -156,3 +157,12 @@ def test_exactly_the_given_rules():
     assert "did you mean alu-swizzle-range?" in str(failure_of(assert_errors, HALVE, "alu-swizle-range"))
     assert_warnings(HALVE)
     assert "missing:    foreign-line" in str(failure_of(assert_warnings, HALVE, "foreign-line"))
+
+
+def test_a_pass_may_be_given_as_its_class(check_pass):
+    check_pass(Dce, HALVE, CLEAN, progress=True)
+
+
+def test_swapped_arguments_are_named(check_pass):
+    with pytest.raises(TypeError, match="the pass comes first"):
+        check_pass(HALVE, "dce")
