@@ -13,7 +13,7 @@ from irval.errors import IrvalError
 Array: TypeAlias = NDArray[Any]
 
 PAGE = 4096
-# Switched-off channels read at offset 0 of whatever the others read, however small it is.
+# Switched-off channels read at offset 0 of whatever the others read, however small it is, and widened reads run over.
 _SLACK = 256
 
 

@@ -18,6 +18,8 @@ class Limits:
     """How many instructions one thread may execute."""
     shared_bytes: int | None = None
     """How much shared local memory the kernel asked for, which the interface descriptor rounds up."""
+    widened_reads: bool = False
+    """Whether NoMask gathers may run past the end. Intel's compiler reads three uniform elements as four."""
 
 
 @frozen(eq=False, kw_only=True)
@@ -28,6 +30,7 @@ class Pipeline:
     memory: Memory
     listeners: list[Listener]
     max_steps: int | None
+    widened_reads: bool
 
     instructions: BufferObject
     kernel_start: int

@@ -130,6 +130,7 @@ class CommandStreamer:
             memory=self._memory,
             listeners=self._listeners,
             max_steps=self._limits.steps,
+            widened_reads=self._limits.widened_reads,
             instructions=instructions,
             kernel_start=descriptor["kernel_start"],
             general_base=self._bases["general"],

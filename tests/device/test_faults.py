@@ -60,6 +60,28 @@ def test_a_channel_that_is_off_cannot_fault():
     assert a.run(words(7, 0), local=1).tolist() == [7, 7]
 
 
+@pytest.mark.parametrize(
+    ("from_nir", "no_mask", "first", "step", "faults"),
+    [
+        (False, True, 28, 4, False),
+        (False, True, 32, 4, True),
+        (False, True, 0, 32, True),
+        (False, False, 28, 4, True),
+        (True, True, 28, 4, True),
+    ],
+)
+def test_only_a_uniform_run_of_intels_may_pass_the_end(from_nir, no_mask, first, step, faults):
+    a = Assembler()
+    a.mul(grf(10), LOCAL_ID, imm(step, Type.UW))
+    a.add(grf(10), grf(10), first + 224)
+    a.message(Msg.UNTYPED_READ, grf(10), 1, grf(11), 1, bti=BTI_SLM, no_mask=no_mask)
+    kernel, launch = a.kernel(), launch_of(zeros())
+    if not from_nir:
+        kernel, launch = evolve(kernel, info=evolve(kernel.info, nir=None)), evolve(launch, ssbo={})
+    with pytest.raises(KernelFault, match="out-of-bounds") if faults else contextlib.nullcontext():
+        Job(kernel, launch).finish()
+
+
 def test_a_null_pointer():
     a = Assembler()
     a.message(Msg.A64_SCATTERED_READ, grf(10), 2, grf(12), 1, bti=255)

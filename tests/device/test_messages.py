@@ -106,6 +106,19 @@ def test_so_does_an_oword_block_write(target):
     assert a.run(zeros(), local=3).tolist() == [7, 7, 7, 0, 0, 0, 0, 0]
 
 
+def test_eight_bytes_for_each_channel_at_any_address():
+    a = Assembler(Target.BDW)
+    data = np.arange(40, dtype=np.uint8)
+    base = a.job(data).buffers["data"].address
+    a.mul(grf(20), LOCAL_ID, imm(9, Type.UW))
+    a.mov(grf(10, Type.UQ), imm(base + 1, Type.UQ))
+    a.add(grf(10, Type.UQ), grf(10, Type.UQ).with_region(4, 4, 1), grf(20))
+    a.message(Msg.A64_SCATTERED_READ, grf(10), 2, grf(12), 2, bti=255, element_size=1, elements=8)
+    a.add(grf(10, Type.UQ), grf(10, Type.UQ).with_region(4, 4, 1), imm(20))
+    a.message(Msg.A64_SCATTERED_WRITE, grf(10), 4, bti=255, element_size=1, elements=8)
+    assert a.run(data, local=2)[20:].tolist() == [20, *range(1, 9), 29, *range(10, 18), 38, 39]
+
+
 def test_a_block_that_begins_in_bounds_reads_zeros_past_the_end():
     a = Assembler()
     a.mov(grf(11), 9)

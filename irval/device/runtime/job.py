@@ -64,7 +64,7 @@ class Job(Setup):
         self.launch = launch
         self._loaded = kernel
         self.listeners = list(listeners)
-        self._limits = Limits(max_steps, self.shared_bytes)
+        self._limits = Limits(max_steps, self.shared_bytes, widened_reads=self.kernel.nir is None)
         self._walker: Walker | None = None
         self._scheduler: Scheduler | None = None
         self._first_group = 0
@@ -238,7 +238,8 @@ class Job(Setup):
         if row is None or not row.line:
             return None, None
         lines = dwarf.source_lines(row.file, self.binary.path) or []
-        return (row.file, row.line), lines[row.line - 1].strip() if row.line <= len(lines) else None
+        text = lines[row.line - 1].strip() if row.line <= len(lines) else None
+        return (os.path.normpath(row.file), row.line), text
 
 
 def _view(buffer: BufferObject | None, start: int, size: int) -> Array:

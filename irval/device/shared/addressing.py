@@ -16,6 +16,8 @@ from irval.device.memory import Array, BufferObject
 from irval.device.shared.payload import BUFFER_BASE, Send
 from irval.text import plural
 
+_LONGEST_RUN = 128  # With what one channel reads, it stays within the slack after a buffer object.
+
 
 class Part(NamedTuple):
     """The channels of a message that fall in one window: `size` bytes of `buffer`, from each thread's `start` on."""
@@ -36,6 +38,8 @@ class Operation(NamedTuple):
     size: int
     alignment: int
     first_channel: int | None
+    widened: bool = False
+    """The channels may be one run that a compiler rounded up, which then need only begin in bounds."""
 
     @property
     def writes(self) -> bool:
@@ -153,7 +157,10 @@ def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None =
     last = room - (size or operation.size)
     ored = int(np.bitwise_or.reduce(offsets, axis=None))
     if ored > last and int(offsets.max()) > last:
-        _refuse(cohort, part, operation, offsets > last, FaultKind.OUT_OF_BOUNDS)
+        beyond = offsets > last
+        if operation.widened:
+            beyond &= (offsets[0] >= part.size) | (offsets - offsets[0] >= _LONGEST_RUN)
+        _refuse(cohort, part, operation, beyond, FaultKind.OUT_OF_BOUNDS)
     if ored % operation.alignment:
         _refuse(cohort, part, operation, offsets % operation.alignment != 0, FaultKind.MISALIGNED)
     places = offsets.astype(np.intp)

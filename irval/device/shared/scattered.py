@@ -9,7 +9,6 @@ import numpy as np
 
 from irval.backend_gen.isa import Msg
 from irval.device.eu.threads import Cohort, Lanes, Rows
-from irval.device.faults import unsupported
 from irval.device.memory import Array, BufferObject
 from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space
 from irval.device.shared.atomics import atomic_update
@@ -43,7 +42,7 @@ def _pieces(send: Send) -> tuple[Sequence[Piece], int]:
         return [Piece(0, message.element_size, 0)], 1
     if message.element_size == 1:
         if message.elements == 8:
-            raise unsupported("a byte scattered message of eight bytes")
+            return [Piece(0, 4, 0, 2), Piece(4, 4, 1, 2)], 1
         return [Piece(0, message.elements, 0)], 1
     dwords = message.element_size // 4
     return [
@@ -94,6 +93,11 @@ def _indexed(buffer: BufferObject, places: Array, size: int, alignment: int) -> 
     return buffer.elements[size], places >> 2 if size == 4 else places
 
 
+def _skip(piece: Piece, alignment: int) -> int:
+    """How many of `_indexed`'s numbers lie between a channel's address and this piece."""
+    return piece.offset if alignment < piece.size else piece.offset // piece.size
+
+
 def deliver(cohort: Cohort, rows: Rows, values: Array, on: Array | None) -> None:
     """Write a response to the channels that asked for it."""
     if on is None:
@@ -105,8 +109,9 @@ def deliver(cohort: Cohort, rows: Rows, values: Array, on: Array | None) -> None
 def gather(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
     operation, size = _operation(send, "read", pieces, alignment), pieces[0].size
+    operation = operation._replace(widened=send.inst.no_mask and send.pipeline.widened_reads)
     locate, _ = _locator(send, operation)
-    results = [(piece.offset // 4, send.result(piece.start, stride=piece.stride)) for piece in pieces if send.reply]
+    results = [(_skip(each, alignment), send.result(each.start, stride=each.stride)) for each in pieces if send.reply]
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
@@ -114,7 +119,7 @@ def gather(send: Send) -> Plan:
             numbers, index = _indexed(part.buffer, places, size, alignment)
             for skip, rows in results:
                 # `take` is the quicker, but would first copy an array whose elements overlap.
-                values = numbers[index] if alignment < size else numbers[skip:].take(index)
+                values = numbers[skip:][index] if alignment < size else numbers[skip:].take(index)
                 deliver(cohort, rows, values, part.on)
             if listeners:
                 _announce(cohort, part, places, operation, pieces)
@@ -126,7 +131,7 @@ def scatter(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
     operation, size = _operation(send, "write", pieces, alignment), pieces[0].size
     locate, data = _locator(send, operation)
-    sources = [(piece.offset // 4, send.field(data + piece.start, stride=piece.stride)) for piece in pieces]
+    sources = [(_skip(each, alignment), send.field(data + each.start, stride=each.stride)) for each in pieces]
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:

@@ -100,3 +100,15 @@ KERNEL(no_local_ids)
 {
     out[get_group_id(0)] = in[get_num_groups(0)] + get_local_size(0);
 }
+
+// The compiler reads three uniform elements as four, and so past the end of the buffer.
+KERNEL(last_elements)
+{
+    int none = in[0] == 12345;
+    __global const uint *words = in + 1021 - none;
+    OUT(0) = words[0] + 3 * words[1] + 5 * words[2];
+    __global const short *shorts = (__global const short *)in + 2045 - none;
+    OUT(1) = shorts[0] + 3 * shorts[1] + 5 * shorts[2];
+    __global const uchar *bytes = (__global const uchar *)in + 4093 - none;
+    OUT(2) = bytes[0] + 3 * bytes[1] + 5 * bytes[2];
+}
