@@ -178,3 +178,15 @@ def test_arguments_of_every_kind_arrive(program, project, target, debug):
     kernel = load_kernel(project / "k.cl", target=target, debug=debug)
     out = run(kernel, launch_with(args, groups=(1, 1, 1), local=(3, 1, 1)))["args9"]
     assert out.tolist() == [[n - 3, 2**50 + n, (-7, 9, -7)[n], 0.1, 65000, -5, 2**40, 3] for n in (2, 1, 0)]
+
+
+def test_a_2d_image_cannot_stand_for_a_3d_one(program, project):
+    program("ocloc")
+    body = "out->x = read_imagei(source, (int4)(0, 0, 5, 0)).x;"
+    head = "typedef struct { int x; } image_stats;\nkernel void k(global image_stats *out, read_only image3d_t source)"
+    (project / "k.cl").write_text(f"{head} {{ {body} }}")
+    args = [{"buffer": "out.npy"}, {"image": "image.npy", "format": "r32i"}]
+    np.save(project / "image.npy", np.zeros((2, 2), np.int32))
+    (project / "launch.json").write_text(json.dumps({"groups": [1, 1, 1], "local": [1, 1, 1], "args": args}))
+    result = irval_run(project / "k.cl", project / "launch.json")
+    assert "args[1]: a launch has only 2D images, for `image3d_t source`" in result.stderr

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Mapping, Sequence
 
@@ -15,6 +16,7 @@ from irval.text import plural
 
 _FLOAT_TYPES = ("half", "float", "double")
 _INTEGER_TYPES = tuple(sign + name for sign in ("", "u") for name in ("char", "short", "int", "long"))
+_IMAGE_TYPE = re.compile(r"image[123]d\w*_t")
 _WANTED = {Buffer: "a buffer", Image: "an image", Local: "local memory", Scalar: "a scalar"}
 
 
@@ -171,7 +173,9 @@ def _misfit(parameter: Parameter, argument: Argument) -> str | None:
     if name == "sampler_t":
         return "a launch cannot pass a sampler"
     wanted: type = Scalar
-    if name.startswith("image"):
+    if _IMAGE_TYPE.fullmatch(name):
+        if name != "image2d_t":
+            return "a launch has only 2D images"
         wanted = Image
     elif name.endswith("*"):
         wanted = Local if parameter.address_qualifier == "__local" else Buffer
