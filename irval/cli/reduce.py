@@ -48,12 +48,14 @@ def command(
     with tempfile.TemporaryDirectory(prefix="irval-reduce-") as scratch:
         job = _Job(Command(test, Path(scratch, "shader.nir"), shell=shell, timeout=timeout), output, max_tests)
         # The test has a session of its own, so only unwinding from here ends it.
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        endings = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
+        previous = {number: signal.signal(number, signal.default_int_handler) for number in endings}
         try:
             job.start(path)
             job.run()
         finally:
-            signal.signal(signal.SIGTERM, previous)
+            for number, handler in previous.items():
+                signal.signal(number, handler)
 
 
 class _Job:

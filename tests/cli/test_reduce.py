@@ -103,7 +103,7 @@ def test_max_tests(path):
     assert "stopped at --max-tests" in reduce(path, "--test", "grep -q fsin", "--max-tests", 2).stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_keeps_the_best_so_far(path, tmp_path, number):
     """The test accepts one smaller shader, and signals irval when offered the next."""
     flag = shlex.quote(str(tmp_path / "flag"))
@@ -119,7 +119,7 @@ def test_an_interrupt_keeps_the_best_so_far(path, tmp_path, number):
         text=True,
         timeout=50,
         env={**os.environ, "TMPDIR": str(scratch)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     )
     assert done.returncode == 130
     assert "interrupted" in done.stderr
