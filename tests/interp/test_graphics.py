@@ -74,7 +74,9 @@ def test_a_texture_is_a_pure_function_of_its_number_and_operands():
     fetch = "32x4 %2 = (float32)tex %1 (coord), {0} (texture), {0} (sampler)\n32 %9 = mov %2.y"
     first, _ = shade(fetch.format(0), [0.25, 0.5, 0.25])
     assert first[0] == first[2] != first[1]
-    assert all(0 <= value <= 1 for value in first)
+    sweep, _ = shade(fetch.format(0), np.linspace(0, 8, 32).tolist())
+    assert -1 <= min(sweep) < 0
+    assert 1 < max(sweep) <= 2
     assert shade(fetch.format(1), [0.25])[0] != first[:1]
 
 

@@ -22,7 +22,7 @@ _LARGEST = 1e6
 
 
 def sample(batch: Batch, instr: Tex) -> Array:
-    """Floats lie in [0, 1], integers in 0 to 255, and the answer to a query in 1 to 16."""
+    """Floats lie in [-1, 2], or [0, 1] from a comparison; integers in 0 to 255; the answer to a query in 1 to 16."""
     dest = instr.dest
     angle = np.full(batch.count, _weight(instr.op, instr.indices.get("gather_component"), instr.gather_offsets))
     for unit in ("texture", "sampler"):
@@ -36,6 +36,8 @@ def sample(batch: Batch, instr: Tex) -> Array:
         return 1 + (wave * 15).astype(np.int64)
     if instr.dest_type.startswith(("int", "uint", "bool")) or dest.bit_size < 16:
         return (wave * 255).astype(np.int64)
+    if all(src.kind != "comparator" for src in instr.srcs):
+        wave = 3 * wave - 1  # Past both ends of [0, 1], so that a pass that drops an `fsat` or an `fabs` shows.
     return unsigned(wave.astype(f"float{dest.bit_size}"))
 
 
