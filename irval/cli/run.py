@@ -32,6 +32,7 @@ _NOT_NIR = (".zebin", ".bin", ".cl")
     type=click.Choice([4, 8, 16, 32, 64, 128]),
     help="ir: invocations in a subgroup.  [default: the header's, or 16]",
 )
+@click.option("--robust", is_flag=True, help="ir: out of bounds, read zero and write nothing, rather than fault.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
 def command(
     kernel: str,
@@ -42,6 +43,7 @@ def command(
     simd: int | None,
     dump_batch: bool,
     subgroup_size: int | None,
+    robust: bool,
     max_steps: int | None,
 ) -> None:
     """Run KERNEL: NIR text, a zebin, or OpenCL C, which needs ocloc.
@@ -49,7 +51,8 @@ def command(
     Without -o, the arrays that the kernel changed are printed. Input files are never changed.
     """
     gen_options = {"--target": target, "--simd": simd, "--dump-batch": dump_batch}
-    for option, value in (gen_options if engine == "ir" else {"--subgroup-size": subgroup_size}).items():
+    ir_options = {"--subgroup-size": subgroup_size, "--robust": robust}
+    for option, value in (gen_options if engine == "ir" else ir_options).items():
         if value:
             raise click.UsageError(f"{option} does not apply to --engine {engine}.")
     launch = load_launch(launch_path)
@@ -57,7 +60,7 @@ def command(
     if output is not None:
         check_output_path(output, inputs)
     if engine == "ir":
-        results = _interpret(kernel, launch, subgroup_size, max_steps)
+        results = _interpret(kernel, launch, subgroup_size, robust, max_steps)
     else:
         results = _simulate(kernel, launch, target, simd, dump_batch, max_steps)
     if output is not None:
@@ -66,7 +69,9 @@ def command(
         _print_changes(launch, results)
 
 
-def _interpret(path: str, launch: Launch, subgroup_size: int | None, max_steps: int | None) -> dict[str, Array]:
+def _interpret(
+    path: str, launch: Launch, subgroup_size: int | None, robust: bool, max_steps: int | None
+) -> dict[str, Array]:
     from irval.interp.runner import MAX_STEPS, run
     from irval.parse import parse_file
     from irval.validate import validate
@@ -75,7 +80,7 @@ def _interpret(path: str, launch: Launch, subgroup_size: int | None, max_steps: 
         raise InputError(f"{path}: the interpreter runs only NIR text; use --engine gen")
     shader = parse_file(path)
     validate(shader, edited=False).raise_if_failed()
-    return run(shader, launch, subgroup_size=subgroup_size, max_steps=max_steps or MAX_STEPS)
+    return run(shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=max_steps or MAX_STEPS)
 
 
 def _simulate(

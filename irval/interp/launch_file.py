@@ -162,7 +162,8 @@ class _Reader:
         return value
 
     def count(self, key: str, value: Any, limit: int) -> int:
-        if not _is_integer(value) or not 1 <= int(value) <= limit:
+        is_whole = _is_integer(value) or (isinstance(value, float) and value.is_integer())  # As `np.ceil` gives.
+        if not is_whole or not 1 <= int(value) <= limit:
             raise self.expected(key, f"a whole number from 1 to {limit:,}", value)
         return int(value)
 

@@ -21,6 +21,8 @@ from irval.interp.launch import Array
 from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src
 from irval.ir.effects import is_plain_load
 
+_CLEAN = np.array(None)
+
 
 @frozen(eq=False)
 class _Origin:
@@ -67,7 +69,7 @@ def spread(batch: Batch, instr: Instr) -> None:
             if not isinstance(instr, Alu | Deref) and not is_plain_load(instr):
                 require_clean(batch, src.value)
                 continue
-            found = np.where(_is_dropped(batch, instr, position), None, poison[src.value])  # type: ignore[call-overload]
+            found = np.where(_is_dropped(batch, instr, position), _CLEAN, poison[src.value])
             origins = found if origins is None else np.where(origins.astype(bool), origins, found)
     if instr.dest is not None:
         _mark(batch, instr.dest, origins, batch.mask)
@@ -97,7 +99,7 @@ def _fault(batch: Batch, origin: _Origin, lane: int) -> NoReturn:
 def _mark(batch: Batch, value: Def, origins: Array | None, lanes: Array) -> None:
     poison = batch.frame.poison
     if origins is not None or value in poison:
-        merged = np.where(lanes, origins, poison.pop(value, None))  # type: ignore[arg-type]
+        merged = np.where(lanes, _CLEAN if origins is None else origins, poison.pop(value, _CLEAN))
         if merged.any():
             poison[value] = merged
 

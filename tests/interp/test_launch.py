@@ -106,3 +106,9 @@ def test_results_may_have_any_name_but_never_replace_an_input(load, tmp_path):
 def test_reading_a_launch_does_not_load_the_ir():
     script = "import sys; from irval.interp import load_launch; sys.exit('irval.ir' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_count_may_be_written_with_a_point(load):
+    assert load({"groups": [4.0]}).groups == (4, 1, 1)
+    with pytest.raises(LaunchError, match=r"groups\[0\]: expected a whole number"):
+        load({"groups": [4.5]})

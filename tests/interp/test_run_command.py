@@ -58,3 +58,8 @@ def test_an_invalid_shader_gets_the_annotated_dump(irval):
 def test_bad_usage_exits_with_2(irval, words, message):
     result = irval(*words)
     assert (result.exit_code, message in result.output) == (2, True)
+
+
+def test_a_robust_run_skips_what_is_out_of_bounds(irval):
+    np.save("x.npy", np.arange(4, dtype=np.int32))
+    assert irval("square.nir", "--robust").output == "x: int32[4]\n[0 1 4 9]\n"
