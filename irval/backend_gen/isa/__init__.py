@@ -18,7 +18,6 @@ from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS, BTI_STAT
 from irval.backend_gen.isa.messages import Message, data_length, decode_message, encode_message, explain_send, send
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, Cond, Form, MathFn, Op, Pred, Sfid, ThreadControl
 from irval.backend_gen.isa.operands import (
-    NO_MME,
     PACKED,
     SCALAR,
     File,
@@ -45,7 +44,6 @@ __all__ = [
     "GRF_BYTES",
     "GRF_COUNT",
     "LOGIC_OPS",
-    "NO_MME",
     "PACKED",
     "SCALAR",
     "Assembly",

@@ -28,7 +28,8 @@ _BARRIER_ID_BITS = 0x0F00_0000
 
 def barrier_ids(threads: Threads, slots: Array) -> Array:
     """The barrier of each slot's work group, as r0 and the message hold it."""
-    return slots // threads.pipeline.threads_per_group << 24 & _BARRIER_ID_BITS
+    ids: Array = slots // threads.pipeline.threads_per_group << 24 & _BARRIER_ID_BITS
+    return ids
 
 
 def barrier(send: Send) -> Plan:
