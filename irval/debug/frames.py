@@ -7,18 +7,18 @@ from functools import cached_property, partial
 
 from attrs import evolve, frozen
 
-from irval.backend_gen.binary.dwarf import SHARED_MEMORY, Scope, Variable, covers
+from irval.backend_gen.binary.dwarf import SHARED_MEMORY, Scope, Variable
 from irval.backend_gen.binary.dwarf import expressions as dwarf
-from irval.backend_gen.isa import Op
 from irval.debug import system_routine as sip
 from irval.debug.binding import suggestion
 from irval.debug.calls import LINK_REGISTER, SAVE_POINTER, call_graph
 from irval.debug.intel_locations import mend
+from irval.debug.loops import Loops
 from irval.debug.memory import InMemory, Memory
 from irval.debug.program import Program
 from irval.debug.results import DebugError, Frame
 from irval.debug.scalars import is_opaque
-from irval.debug.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, Pieces, ReadOnly, Storage, Unavailable
+from irval.debug.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, ReadOnly, Storage, Unavailable
 from irval.debug.threads import SavedRegisters
 
 _MAX_DEPTH = 256
@@ -44,12 +44,14 @@ class LaneState:
             return bytes([self.lane])
         if number == dwarf.PRIVATE_BASE_REGISTER:
             return self.memory.private_base().to_bytes(8, "little")
-        if number in (dwarf.FIRST_FLAG, dwarf.FIRST_FLAG + 1):
-            return self.registers.read(sip.FLAGS + 4 * (number - dwarf.FIRST_FLAG), 4)
         offset = (number - dwarf.FIRST_GRF) * 32
         if not 0 <= offset < sip.GRF_SIZE:
             raise Unavailable(f"its location names the unknown DWARF register {number}")
         return self.link if self.link and offset == LINK_REGISTER else self.registers.read(offset, 32)
+
+    @cached_property
+    def store_times(self) -> dict[int, int]:
+        return self.memory.store_times(self.lane)
 
     def read(self, address: int, size: int) -> bytes:
         return self.memory.read(address, size)
@@ -183,42 +185,19 @@ class Frames:
             if address not in framed:
                 raise Unavailable(NOT_SET if address < framed.start else "gone: the function is returning")
             if scope.kind == "block" and lane.is_live:
-                is_fresh = partial(self._is_fresh, variable, activation)
-
-        def stored(place: dwarf.Place) -> Storage:
-            match place:
-                case dwarf.InMemory():
-                    return InMemory(lane.memory, place.address, is_fresh)
-                case dwarf.InRegisters() if place.offset < sip.GRF_SIZE:
-                    return evolve(lane.registers, start=place.offset)
-                case dwarf.Computed():
-                    return Fixed(place.data)
-            return Missing(OPTIMIZED_OUT)
-
-        storage = Pieces(
-            [(stored(place), size) for place, size in dwarf.evaluate(expression, variable.type.size, lane)]
-        )
+                is_fresh = partial(self._loops.is_fresh, variable, scope, address, lane.store_times)
+        storage: Storage
+        match dwarf.evaluate(expression, lane):
+            case dwarf.InMemory(address=start):
+                storage = InMemory(lane.memory, start, is_fresh)
+            case dwarf.Computed(data=data):
+                storage = Fixed(data)
+            case _:
+                raise Unavailable(OPTIMIZED_OUT)
         if program.is_optimized:
             return ReadOnly(storage, "The kernel is optimised, so it may not read a change. Debug a -g build instead.")
         return storage
 
-    def _is_fresh(self, variable: Variable, activation: Activation, store: int) -> bool:
-        """A variable that is declared in a loop's body does not keep what the last iteration stored in it."""
-        address = activation.address
-        loops = [loop for loop in self._loops if loop[0] <= address <= store <= loop[1]]
-        if not loops:
-            return True
-        start, end = min(loops, key=lambda loop: loop[1] - loop[0])
-        lines = [row.line for at, row in self._program.statements.items() if start <= at <= end]
-        if lines:
-            return variable.line < min(lines)
-        # The loop is all on one line. Only its counter's scope begins before it.
-        scope = next(each for each in activation.scopes if any(v.name == variable.name for v in each.variables))
-        return covers(scope.ranges, start - 1)
-
     @cached_property
-    def _loops(self) -> list[tuple[int, int]]:
-        """The first and last instruction of each loop."""
-        branches = (each for each in self._program.decoded(0, 2**63) if each.instruction.op is not Op.CALL)
-        jumps = ((each.offset, each.instruction.jip, each.instruction.uip) for each in branches)
-        return [(at + jump, at) for at, *both in jumps for jump in both if isinstance(jump, int) and jump < 0]
+    def _loops(self) -> Loops:
+        return Loops(self._program)

@@ -4,6 +4,7 @@ Private, scratch and local memory start as whatever was there before. So the sto
 variable whose bytes no store has reached says that it is not yet set.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +17,7 @@ from irval.debug.intel_locations import SHARED_OFFSET_MASK
 from irval.debug.program import Program
 from irval.debug.results import DebugError
 from irval.debug.storage import NOT_SET, Storage, Unavailable
+from irval.debug.write_backs import partial_stores
 from irval.device import BufferObject, Job, Listener, MemoryAccess
 
 _SHARED_POINTER = 0x1000_0000  # What Intel's kernels add to an offset to make a __local pointer.
@@ -26,7 +28,10 @@ Freshness = Callable[[int], bool]
 
 
 class StoreLog(Listener):
-    """For each byte, 0 if it was never stored, or else 2 plus the address of the last instruction that stored it."""
+    """For each byte, 0 if it was never stored, or else 2 plus the address of the last instruction that stored it.
+
+    For OpenCL C it also keeps when each lane last made each store to private memory.
+    """
 
     reads = False
 
@@ -39,13 +44,17 @@ class StoreLog(Listener):
             for routine in calls.routines[1:]
             if program.scopes_at(routine.start)
         }
+        self._partial_stores = {address: np.array(new, np.intp) for address, new in partial_stores(program).items()}
         self._stores: dict[BufferObject, NDArray[np.uint32 | np.uint8]] = {}
+        self._times: dict[int, NDArray[np.int64]] = defaultdict(lambda: np.zeros((job.simd, job.max_threads), np.int64))
+        self._clock = 0
 
     def clear(self) -> None:
         """A new batch of work groups takes over the same memory."""
         buffers = self._own, self._job.shared_buffer
         dtype = np.uint32 if self._keeps_addresses else np.uint8
         self._stores = {buffer: np.zeros(buffer.size + 8, dtype) for buffer in buffers if buffer}
+        self._times.clear()
 
     def on_access(self, access: MemoryAccess) -> None:
         stores = self._stores.get(access.buffer) if access.writes else None
@@ -56,6 +65,13 @@ class StoreLog(Listener):
             stores.put(access.offsets[0][:, None] + frame, 0, mode="clip")
             return
         offsets = access.offsets[access.enabled]
+        if self._keeps_addresses and access.buffer is self._own and access.first_channel is not None:
+            self._clock += 1
+            lanes = self._times[address][access.first_channel :][: len(access.enabled)]
+            lanes[:, access.slots] = np.where(access.enabled[: len(lanes)], self._clock, lanes[:, access.slots])
+        if (new := self._partial_stores.get(address)) is not None:
+            stores[offsets[:, None] + new] = address + 2
+            return
         # Rows of `size` entries that start at every byte, so that one assignment marks whole elements.
         row = np.dtype((np.void, access.size * stores.itemsize))
         rows = np.ndarray((len(stores) - access.size + 1,), row, stores.data, strides=stores.strides)
@@ -67,6 +83,10 @@ class StoreLog(Listener):
             return True
         marks = set(self._stores[buffer][offset : offset + size].tolist()) - {_BY_DEBUGGER}
         return 0 not in marks and (is_fresh is None or all(is_fresh(mark - 2) for mark in marks))
+
+    def times(self, slot: int, lane: int) -> dict[int, int]:
+        """By the address of each store to private memory, when the lane last made it; 0 if it never did."""
+        return {address: int(times[lane, slot]) for address, times in self._times.items()}
 
     def mark(self, buffer: BufferObject, offset: int, size: int) -> None:
         if buffer in self._stores:
@@ -112,6 +132,9 @@ class Memory:
             raise DebugError(f"Address {address:#x} is in the {buffer.name}, which is not the kernel's data.")
         buffer.write(offset, data)
         self.log.mark(buffer, offset, len(data))
+
+    def store_times(self, lane: int) -> dict[int, int]:
+        return {} if self.slot is None else self.log.times(self.slot, lane)
 
     def private_base(self) -> int:
         buffer = self.job.private_buffer

@@ -155,13 +155,13 @@ class Lane5:
     ],
 )
 def test_a_location_is_found_for_the_lane(expression, place):
-    assert evaluate(expression, 4, Lane5()) == [(place, 4)]
+    assert evaluate(expression, Lane5()) == place
 
 
 @given(st.binary(max_size=12))
 def test_any_expression_has_a_place_or_a_message(expression):
     with contextlib.suppress(LocationError):
-        assert evaluate(expression, 4, Lane5())
+        assert (evaluate(expression, Lane5()) is None) == (expression == b"")
 
 
 @settings(max_examples=200)

@@ -5,7 +5,7 @@ The reader loads on first use, so that a compiler does not pay for pyelftools.
 
 from typing import TYPE_CHECKING
 
-from irval.backend_gen.binary.dwarf.expressions import constant, in_flag, in_register, in_scratch, in_shared, pieces
+from irval.backend_gen.binary.dwarf.expressions import constant, in_scratch, in_shared
 from irval.backend_gen.binary.dwarf.model import (
     SHARED_MEMORY,
     ArrayType,
@@ -53,11 +53,8 @@ __all__ = [
     "constant",
     "covers",
     "find_source",
-    "in_flag",
-    "in_register",
     "in_scratch",
     "in_shared",
-    "pieces",
     "read_dwarf",
     "read_lines",
     "row_at",

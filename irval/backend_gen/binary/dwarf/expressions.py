@@ -1,7 +1,7 @@
 """DWARF location expressions for one lane of a SIMD thread: building ours, and evaluating ours and Intel's.
 
-Ours use standard operations alone. DWARF 4 has none for the lane, so it is a register; the thread's scratch memory is
-its thread-local storage; and the register file is an address space, since a lane's place in it is computed.
+Ours use standard operations alone. DWARF 4 has none for the lane, so it is a register, and the thread's scratch memory
+is its thread-local storage.
 """
 
 import operator
@@ -20,7 +20,6 @@ SCRATCH_BASE_REGISTER = 6
 PRIVATE_BASE_REGISTER = 14
 LANE_REGISTER = 15
 FIRST_GRF = 16
-FIRST_FLAG = 288
 
 # Intel's tags, in an address's top byte, for memory that has no 64-bit address.
 SCRATCH_TAG = 0x09 << 56
@@ -50,7 +49,6 @@ class Op(IntEnum):
     BREG0 = 0x70
     REGX = 0x90
     BREGX = 0x92
-    PIECE = 0x93
     DEREF_SIZE = 0x94
     XDEREF_SIZE = 0x95
     FORM_TLS_ADDRESS = 0x9B
@@ -63,7 +61,7 @@ class Op(IntEnum):
 
 
 _FIXED_OPERAND = {Op.CONST1U: 1, Op.CONST2U: 2, Op.CONST4U: 4, Op.CONST8U: 8, Op.DEREF_SIZE: 1, Op.XDEREF_SIZE: 1}
-_LEB_OPERANDS = {Op.CONSTU: "u", Op.PLUS_UCONST: "u", Op.REGX: "u", Op.BREGX: "us", Op.PIECE: "u", Op.BIT_PIECE: "uu"}
+_LEB_OPERANDS = {Op.CONSTU: "u", Op.PLUS_UCONST: "u", Op.REGX: "u", Op.BREGX: "us", Op.BIT_PIECE: "uu"}
 _BINARY: dict[Op, Callable[[int, int], int]] = {
     Op.AND: operator.and_,
     Op.MINUS: operator.sub,
@@ -88,20 +86,13 @@ class InMemory:
 
 
 @frozen
-class InRegisters:
-    """`offset` counts bytes from the start of r0."""
-
-    offset: int
-
-
-@frozen
 class Computed:
     """A value that is stored nowhere as such, and so cannot be changed."""
 
     data: bytes
 
 
-Place = InMemory | InRegisters | Computed | None
+Place = InMemory | Computed | None
 
 
 class Lane(Protocol):
@@ -123,18 +114,6 @@ def in_shared(offset: int) -> bytes:
     return bytes([Op.CONST8U]) + (SHARED_TAG + offset).to_bytes(8, "little")
 
 
-def in_register(offset: int, size: int, stride: int) -> bytes:
-    """In `size` bytes (at most 8) at `offset + lane * stride` from the start of r0. A uniform value has no stride."""
-    return _number(_REGISTER_SPACE) + _per_lane(offset, stride) + bytes([Op.XDEREF_SIZE, size, Op.STACK_VALUE])
-
-
-def in_flag(first_bit: int) -> bytes:
-    """In bit `first_bit + lane` of the flags, where f1.0 starts at bit 32."""
-    register, bit = divmod(first_bit, 32)
-    flags = bytes([Op.BREGX]) + uleb(FIRST_FLAG + register) + b"\0"
-    return flags + _per_lane(bit, 1) + bytes([Op.SHR, Op.LIT0 + 1, Op.AND, Op.STACK_VALUE])
-
-
 def in_private(offset: int, stride: int, frame_pointer: int | None) -> bytes:
     """At `offset + lane * stride` from the thread's private memory, or from the address in those bytes of the GRF."""
     if frame_pointer is None:
@@ -146,11 +125,6 @@ def in_private(offset: int, stride: int, frame_pointer: int | None) -> bytes:
 
 def constant(data: bytes) -> bytes:
     return bytes([Op.IMPLICIT_VALUE]) + uleb(len(data)) + data
-
-
-def pieces(parts: Iterable[tuple[bytes | None, int]]) -> bytes:
-    """A value in parts, each an expression (None if it is lost) and its size in bytes."""
-    return b"".join((expression or b"") + bytes([Op.PIECE]) + uleb(size) for expression, size in parts)
 
 
 @lru_cache(1 << 12)
@@ -168,17 +142,20 @@ def operations(expression: bytes) -> tuple[Operation, ...]:
     return tuple(found)
 
 
-def evaluate(expression: bytes, size: int, lane: Lane) -> list[tuple[Place, int]]:
-    """Where the parts of a value of `size` bytes are, and how many bytes each has."""
-    parts: list[tuple[Place, int]] = []
-    pending: list[Operation] = []
-    for op, operands in operations(expression):
-        if op is Op.PIECE:
-            parts.append((_place(pending, operands[0], lane), operands[0]))
-            pending = []
-        else:
-            pending.append((op, operands))
-    return parts or [(_place(pending, size, lane), size)]
+def evaluate(expression: bytes, lane: Lane) -> Place:
+    """Where a value is. An empty expression says that it is nowhere."""
+    try:
+        match operations(expression):
+            case []:
+                return None
+            case [(Op.IMPLICIT_VALUE, data)]:
+                return Computed(bytes(data))
+            case [*value, (Op.STACK_VALUE, _)]:
+                return Computed(_run(value, lane).to_bytes(8, "little"))
+            case address:
+                return InMemory(_run(address, lane))
+    except IndexError:
+        raise LocationError("its DWARF location is corrupt") from None
 
 
 def _number(value: int) -> bytes:
@@ -213,25 +190,7 @@ def _operation(code: int, data: bytes, at: int) -> tuple[Operation, int]:
     return (op, tuple(operands)), at
 
 
-def _place(steps: list[Operation], size: int, lane: Lane) -> Place:
-    try:
-        match steps:
-            case []:
-                return None
-            case [(Op.IMPLICIT_VALUE, data)]:
-                return Computed(bytes(data))
-            case [(Op.REGX, (number,))] if FIRST_GRF <= number < FIRST_GRF + 128:
-                return InRegisters((number - FIRST_GRF) * 32)
-            case [*address, (Op.XDEREF_SIZE, (read,)), (Op.STACK_VALUE, _)] if read >= size:
-                return InRegisters(_run(address, lane))
-            case [*value, (Op.STACK_VALUE, _)]:
-                return Computed(_run(value, lane).to_bytes(8, "little"))
-        return InMemory(_run(steps, lane))
-    except IndexError:
-        raise LocationError("its DWARF location is corrupt") from None
-
-
-def _run(steps: list[Operation], lane: Lane) -> int:
+def _run(steps: Iterable[Operation], lane: Lane) -> int:
     def bits(register: int, start: int = 0, count: int = 64) -> int:
         return int.from_bytes(lane.register(register), "little") >> start & (1 << min(count, 64)) - 1
 
