@@ -94,7 +94,9 @@ def _bind_line(program: Program, file: str, line: int) -> Binding:
     rows = [row for row in program.statements.values() if row.file == file]
     name = program.name_of(file)
     later = [row.line for row in rows if row.line >= line]
-    if line < 1 or not later:
+    if line < 1:
+        raise DebugError("Lines are numbered from 1.")
+    if not later:
         last = max((row.line for row in rows), default=0)
         raise DebugError(f"No code at or after line {line} of {name}. The last line with code is {last}.")
     moved = min(later)
@@ -109,7 +111,7 @@ def _bind_line(program: Program, file: str, line: int) -> Binding:
 
 def _why_no_code(program: Program, file: str, line: int) -> str:
     text = "".join((program.source(file) or [])[line - 1 : line])
-    if not program.is_nir and re.match(r"\s*(break|continue|goto\s+\w+)\s*;", text):
+    if not program.is_nir and re.match(r"\s*(break|continue|return|goto\s+\w+)\s*;", text):
         return " (Intel's compiler gives a bare jump none of its own, so stop at its condition instead)"
     return " (the kernel is optimised)" if program.is_optimized else ""
 

@@ -61,12 +61,21 @@ class Watch:
 
 @define(eq=False)
 class Entry:
-    """`arrivals` counts the hits, and also the times that the condition was false."""
+    """`arrivals` are the work items that got there, and `hit_by` those for which the condition held too.
+
+    It `has_gaps` if it was not in force for the whole launch, so that a work item may have passed it unseen.
+    """
 
     shown: Breakpoint
     condition: Syntax | None = None
     watch: Watch | None = None
-    arrivals: int = 0
+    arrivals: set[WorkItem] = field(factory=set)
+    hit_by: set[WorkItem] = field(factory=set)
+    has_gaps: bool = False
+
+    def reset(self) -> None:
+        """For a new launch."""
+        self.shown, self.arrivals, self.hit_by, self.has_gaps = evolve(self.shown, hits=0), set(), set(), False
 
 
 @define
@@ -111,7 +120,8 @@ class Table:
     def addresses(self) -> set[int]:
         return {address for entry in self.enabled() for address in entry.shown.addresses}
 
-    def count_hit(self, entry: Entry) -> Breakpoint:
+    def count_hit(self, entry: Entry, item: WorkItem) -> Breakpoint:
+        entry.hit_by.add(item)
         entry.shown = evolve(entry.shown, hits=entry.shown.hits + 1)
         if entry.shown.temporary:
             self.delete(entry)
@@ -122,7 +132,7 @@ class Table:
         who = f"for work item {spell(chosen)}" if chosen else "by any work item"
         for entry in self.enabled():
             shown = entry.shown
-            if shown.hits:
+            if chosen in entry.hit_by or (shown.hits and (chosen is None or entry.watch)):
                 continue
             if entry.watch:
                 why = "its condition was never true" if entry.arrivals else "the value never changed"
@@ -130,8 +140,10 @@ class Table:
                 continue
             place = f"{shown.file}:{shown.line}" if shown.line else shown.location
             why = "it did not get there; choose another with `workitem`" if chosen else "none got there"
-            if entry.arrivals:
+            if chosen in entry.arrivals or (entry.arrivals and chosen is None):
                 why = f"the condition `{shown.condition}` was never true there"
+            elif entry.has_gaps:
+                why = f"{'it did not get' if chosen else 'none got'} there while it was in force; `run` begins again"
             yield f"Breakpoint {shown.number} at {place} was never hit {who}: {why}."
 
 

@@ -49,6 +49,7 @@ class Control:
         self._goal: Goal | None = None
         self._chosen: WorkItem | None = None
         self._current: WorkItem | None = None
+        self._in_force: set[Entry] = set()
         self._is_busy = False
         self._is_interrupted = False
         self._has_reported_fault = False
@@ -79,6 +80,7 @@ class Control:
         threads, inferior = self._threads, self._inferior
         if self._has_deaf_threads and (chosen != self._chosen or (goal and goal.item != chosen)):
             threads.gather()
+        self._note_gaps(goal, chosen)
         self._goal, self._chosen, self._current = goal, chosen, current
         if current and (place := inferior.place(current)) and place in self._pending:
             self._pending.remove(place)  # The user has been shown this arrival, by selecting the work item.
@@ -89,6 +91,14 @@ class Control:
         for _, watch in self._table.watches():
             watch.refresh()
         inferior.has_started = True
+
+    def _note_gaps(self, goal: Goal | None, chosen: WorkItem | None) -> None:
+        """Work items pass a breakpoint unseen before it is set or they are chosen, and while another is stepped."""
+        is_narrowed = chosen != self._chosen or (goal is not None and goal.item != chosen)
+        for entry in self._table.entries.values():
+            is_missed = self._inferior.has_started and (is_narrowed or entry not in self._in_force)
+            entry.has_gaps |= is_missed
+        self._in_force = set(self._table.enabled())
 
     def _run_on(self) -> None:
         threads, inferior, goal = self._threads, self._inferior, self._goal
@@ -158,13 +168,13 @@ class Control:
         if item is None or not (entries or is_goal) or (goal is None and self._chosen not in (None, item)):
             return None
         stack = self._inferior.stack(item)
-        hits = [self._table.count_hit(entry) for entry in entries if self._holds(entry, item, stack[0])]
+        hits = [self._table.count_hit(entry, item) for entry in entries if self._holds(entry, item, stack[0])]
         if hits:
             return self._stop("breakpoint", item, breakpoint=hits[0])
         return self._stop(goal.reason, item) if goal and is_goal and goal.accepts(stack) else None
 
     def _holds(self, entry: Entry, item: WorkItem, activation: Activation) -> bool:
-        entry.arrivals += 1
+        entry.arrivals.add(item)
         if entry.condition is None:
             return True
         try:
@@ -190,7 +200,8 @@ class Control:
         row = self._inferior.program.row_at(change.address)
         if row and row.line != stack[0].frame.line:
             self.notices.append(f"The store was at line {row.line}.")
-        return self._stop("watchpoint", item, breakpoint=self._table.count_hit(entry), old=change.old, new=change.new)
+        hit = self._table.count_hit(entry, item)
+        return self._stop("watchpoint", item, breakpoint=hit, old=change.old, new=change.new)
 
     def _drop_watches(self) -> None:
         for entry, watch in self._table.watches():
@@ -209,6 +220,10 @@ class Control:
             threads.gather()
             if threads.fault or self._watcher.changes or threads.has_ended:
                 return self._examine()
+            if not threads.held.any():  # Before the first batch, or between two.
+                self._inferior.job.halt()
+                threads.advance()
+                continue
             slot, lane = self._busiest()
             has_line = not program.rows or program.row_at(int(threads.addresses(slot))) is not None
             is_waiting = int(threads.addresses(slot)) in program.barrier_waits

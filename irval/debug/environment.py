@@ -93,8 +93,8 @@ class Names:
         return Datum(type, storage if name in _WRITABLE else ReadOnly(storage, f"${name} cannot be changed."))
 
     def _convenience(self, name: str) -> Datum:
-        if re.fullmatch(r"\$[0-9]{0,9}", name):
-            index = int(name[1:] or len(self.history))
+        if found := re.fullmatch(r"\$(\$?)([0-9]{0,9})", name):
+            index = len(self.history) - int(found[2] or 1) if found[1] else int(found[2] or len(self.history))
             if not 0 < index <= len(self.history):
                 raise DebugError(f"There is no {name} yet: the history has {len(self.history)} values.")
             return self.history[index - 1]

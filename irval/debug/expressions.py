@@ -76,7 +76,7 @@ def names_in(syntax: Syntax) -> list[str]:
 
 
 def assigns(syntax: Syntax) -> bool:
-    return any(syntax.find_data("assign"))
+    return any(tree.data in ("assign", "update") for tree in syntax.iter_subtrees())
 
 
 def evaluate(syntax: Syntax, environment: Environment) -> Datum:
@@ -145,6 +145,17 @@ class _Evaluator(Interpreter[Token, Datum]):
 
     def assign(self, tree: Syntax) -> Datum:
         return assign(*self.visit_children(tree))
+
+    def update(self, tree: Syntax) -> Datum:
+        """`x += 2`, or `x++`, whose value is the old one."""
+        target: Datum
+        target, symbol, *operands = self.visit_children(tree)
+        before = target.snapshot()
+        assign(target, _binary(symbol[:-1], before, operands[0] if operands else make(1, INT)))
+        return target if operands else before
+
+    def size(self, tree: Syntax) -> Datum:
+        return make(self._operand(tree, 0).type.size, ULONG)
 
     def choose(self, tree: Syntax) -> Datum:
         return self._operand(tree, 1 if number(self._operand(tree, 0)) else 2)

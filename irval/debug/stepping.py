@@ -25,6 +25,24 @@ def step_over(program: Program, item: WorkItem, stack: list[Activation]) -> Goal
     return Goal("step", item, addresses, lambda now: _is_within(now, stack))
 
 
+def until(program: Program, item: WorkItem, stack: list[Activation], addresses: tuple[int, ...] | None) -> Goal:
+    """One of `addresses`, or without them a later line of the first frame of `stack`; or else a line of a caller."""
+    onwards = step_over(program, item, stack)
+
+    def accepts(now: list[Activation]) -> bool:
+        if addresses and now[0].frame.address in addresses:
+            return True
+        is_later = addresses is None and now[0].frame.line > stack[0].frame.line
+        return onwards.accepts(now) and (is_later or len(now) < len(stack))
+
+    return Goal("step", item, frozenset(addresses or ()).union(onwards.addresses or ()), accepts)
+
+
+def instruction_over(item: WorkItem, stack: list[Activation]) -> Goal:
+    """The next instruction in one of the frames of `stack`."""
+    return Goal("step", item, None, lambda now: _is_within(now, stack))
+
+
 def step_out(program: Program, item: WorkItem, stack: list[Activation]) -> Goal:
     """Just after the first frame of `stack` returns."""
     if len(stack) < 2:

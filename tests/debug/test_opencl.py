@@ -121,6 +121,39 @@ def test_a_loop_body_does_not_show_the_last_iterations_variables(target):
     assert texts(session, "op") == ["1"]
 
 
+def unset(target):
+    return Session(built("unset.cl", target), make_launch(local=(4, 1, 1), args=[np.zeros(4, np.int32)]))
+
+
+@each_target
+@pytest.mark.parametrize("item", [0, 1])
+def test_a_variable_with_no_initialiser_is_unset_in_each_iteration_of_its_own_loop(target, item):
+    session, seen = stop_at(unset(target), item, "inner"), []
+    session.add_breakpoint(line("unset.cl", "inner"))
+    while session.is_running:
+        seen.append([session.evaluate(name).data for name in ("some", "sum")])
+        session.resume()
+    assert seen == [[None if (k + item) % 2 else k + 10, k if j else None] for k in range(4) for j in range(2)]
+
+
+@each_target
+def test_storing_one_component_leaves_the_others_unset(target):
+    session = stop_at(unset(target), 3, "last")
+    assert [session.evaluate(name).data for name in "vcd"] == [[None, 2, None, 3], [None, 7], [0.5, None]]
+
+
+def test_next_instruction_passes_over_a_call():
+    session, functions = stop_at(types(), 5, "again"), set()
+    while (frame := session.next_instruction().frame).line != line("types.cl", "store"):
+        functions.add(frame.function)
+    assert functions == {"types"}
+
+
+def test_until_leaves_a_loop():
+    session = stop_at(flow(), 0, "after")
+    assert session.until().frame.line == line("flow.cl", "spin")
+
+
 @each_target
 @pytest.mark.parametrize(("item", "hits"), [(0, 1), (1, 1), (2, 2), (3, 0), (7, 2)])
 def test_a_line_that_several_paths_reach_is_hit_on_each(target, item, hits):

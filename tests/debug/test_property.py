@@ -22,7 +22,7 @@ def test_a_shader_with_a_call_and_a_barrier(target, invocation):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@settings(max_examples=3, phases=[Phase.generate])
+@settings(max_examples=6, phases=[Phase.generate])
 @given(seed=st.integers(0, 2**32), invocation=st.integers(0, 98), simd=st.sampled_from([8, 16]))
 def test_generated_shaders(tmp_path_factory, target, seed, invocation, simd):
     generated = generate(seed + TARGETS.index(target), without=WITHOUT[target], size=8)

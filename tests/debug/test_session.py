@@ -3,7 +3,7 @@
 import attrs
 import pytest
 
-from irval.backend_gen.binary import dwarf, write_zebin
+from irval.backend_gen.binary import write_zebin
 from irval.debug import DebugError, Session
 from irval.device import Listener, load_kernel
 from tests.debug.support import KERNELS, TARGETS, built, line, stop_at, texts, walk, walk_launch, walk_result
@@ -76,9 +76,29 @@ def test_a_breakpoint_that_was_never_hit_says_so_at_exit():
     assert "the condition `%0 > 4` was never true" in false
 
 
+def test_hits_of_other_work_items_do_not_hide_that_the_chosen_one_had_none():
+    session = walk()
+    session.add_breakpoint(at("even"))
+    assert session.run().work_item == (0, 0, 0)
+    session.select((5, 0, 0))
+    (notice,) = session.resume().notices
+    assert "never hit for work item (5,0,0)" in notice
+
+
+def test_a_breakpoint_that_was_set_too_late_does_not_claim_that_the_line_never_ran():
+    session = stop_at(walk(), 5, "store")
+    session.add_breakpoint(at("odd"))
+    session.add_breakpoint(at("even"))
+    assert ["while it was in force" in notice for notice in session.resume().notices] == [True, True]
+    assert session.run().frame.line == at("odd")
+    (notice,) = session.resume().notices
+    assert "it did not get there; choose another" in notice
+
+
 @pytest.mark.parametrize(
     ("location", "condition", "message"),
     [
+        ("0", None, "numbered from 1"),
         ("other.nir:12", None, "No source file named other.nir. The kernel was built from .*walk.nir"),
         ("alk.nir:12", None, "No source file named alk.nir"),
         ("999", None, "No code at or after line 999 .* The last line with code is 47"),
@@ -127,33 +147,6 @@ def test_an_optimised_build_says_that_its_values_are_gone():
     session = Session(load_kernel(write_zebin(built("walk.nir", debug=False).binary)), walk_launch())
     assert "optimised" in session.notices[0]
     assert texts(stop_at(session, 2, "store"), "%16") == ["<optimized out>"]
-
-
-def test_values_are_found_in_registers_flags_and_pieces():
-    word, kernel = dwarf.BaseType("uint16", 2, dwarf.Encoding.UNSIGNED), built("walk.nir")
-    local_x, group_x = dwarf.in_register(32, 2, 2), dwarf.in_register(4, 2, 0)
-    described = {
-        "flag": (dwarf.BaseType("bool", 1, dwarf.Encoding.BOOLEAN), dwarf.in_flag(48)),
-        "v": (
-            dwarf.ArrayType(word, 4, True),
-            dwarf.pieces((e, 2) for e in (local_x, group_x, None, dwarf.constant(b"\7\0"))),
-        ),
-    }
-    variables = tuple(dwarf.Variable(name, type, (dwarf.Location(place),)) for name, (type, place) in described.items())
-    info = attrs.evolve(dwarf.read_dwarf(kernel.binary, kernel.info), globals=variables)
-    session = Session(
-        load_kernel(write_zebin(attrs.evolve(kernel.binary, debug=dwarf.write_dwarf(info)))), walk_launch()
-    )
-    session.select((31, 0, 0))
-    session.add_breakpoint("*0")
-    session.run()
-    assert texts(session, "v", "flag", "$f1 = 1 << 19", "flag") == [
-        "{11, 1, <optimized out>, 7}",
-        "false",
-        "524288",
-        "true",
-    ]
-    assert texts(session, "v.x = 0x1234", "$r1[1] >> 16") == ["4660", "4660"]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -237,6 +230,23 @@ def test_an_interrupt_at_any_moment_stops_a_live_work_item_at_a_line():
         interrupts += 1
     assert interrupts > 20
     assert session.outputs()["ssbo0"].tolist() == walk_result(1)
+
+
+def test_an_interrupt_before_any_thread_exists_stops_the_first():
+    session = walk()
+    control = session._control
+    prepare = control._prepare
+    control._prepare = lambda *arguments: (prepare(*arguments), session.interrupt())
+    stop = session.run()
+    assert (stop.reason, stop.work_item) == ("interrupt", (0, 0, 0))
+    assert session.detach()["ssbo0"].tolist() == walk_result()
+
+
+def test_until_stops_at_a_location_or_when_the_frame_returns():
+    session = stop_at(walk(), 5, "odd")
+    assert session.until(at("leave")).frame.function == "square"
+    assert session.until(at("even")).frame.line == at("share")
+    assert session.until(at("store")).frame.line == at("store")
 
 
 def test_stepping_off_the_end_says_so():

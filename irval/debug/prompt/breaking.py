@@ -13,7 +13,7 @@ from irval.text import plural
 def _break(context: Context, argument: str) -> None:
     """Stop at a line, a function or an address.
 
-    LOCATION is 18, kernel.cl:18, minmax or *0x120; without one, it is where the selected frame is.
+    LOCATION is 18, kernel.cl:18, +2, minmax or *0x120; without one, it is where the selected frame is.
     Each work item that gets there is a stop of its own, unless `workitem` has chosen one.
     """
     _add(context, _request(argument))
@@ -39,6 +39,25 @@ def _delete(context: Context, argument: str) -> None:
     """Delete some breakpoints and watchpoints, or all."""
     for number in _numbers(context, argument):
         context.debuggee.delete(number)
+
+
+def _clear(context: Context, argument: str) -> None:
+    """Delete the breakpoints at a line, by default the selected frame's, or those that were set at a function."""
+    file, _, place = argument.rpartition(":")
+    if not argument:
+        frame = context.session.frame or context.session.backtrace()[0]
+        file, place = frame.file, str(frame.line)
+    points = [
+        point
+        for point in context.debuggee.breakpoints
+        if point.location == argument or (place == str(point.line) and f"/{point.file}".endswith(file and f"/{file}"))
+        if point.kind == "breakpoint"
+    ]
+    if not points:
+        raise DebugError(f"No breakpoint at {argument or 'this line'}.")
+    for point in points:
+        context.debuggee.delete(point.number)
+        context.say(f"Deleted breakpoint {point.number}")
 
 
 def _enable(context: Context, argument: str) -> None:
@@ -93,6 +112,9 @@ def _request(argument: str) -> Breakpoint:
 
 
 def _add(context: Context, request: Breakpoint) -> None:
+    if request.kind == "breakpoint" and re.fullmatch(r"[-+][0-9]{1,9}", request.location):
+        frame = context.session.frame or context.session.backtrace()[0]
+        request = evolve(request, location=f"{frame.file}:{max(frame.line + int(request.location), 0)}")
     point = context.debuggee.add(request)
     context.say(*filter(None, [point.notice]), wording.announcement(point))
 
@@ -106,6 +128,7 @@ COMMANDS = (
     Command("tbreak [LOCATION] [if CONDITION]", _tbreak, (), "location"),
     Command("watch EXPRESSION [if CONDITION]", _watch, (), "expression"),
     Command("delete [NUMBERS]", _delete, ("d",)),
+    Command("clear [LOCATION]", _clear, (), "location"),
     Command("disable [NUMBERS]", _disable, ("dis", "disa")),
     Command("enable [NUMBERS]", _enable),
     Command("condition NUMBER [CONDITION]", _condition, (), "expression"),

@@ -14,6 +14,14 @@ from irval.debug.results import DebugError, WorkItem
 from irval.debug.session import Session
 from irval.text import printable
 
+# What to use for those of GDB's commands that do not exist here.
+_INSTEAD = {
+    "thread": " Switch with `workitem X,Y,Z`; `info threads` lists them.",
+    "ignore": " At a breakpoint, `continue N` passes it N - 1 times.",
+    "detach": " `quit` lets an attached command run on.",
+    **dict.fromkeys(("rwatch", "awatch"), " Only changes can be watched, with `watch`."),
+}
+
 
 @define
 class Context:
@@ -68,7 +76,7 @@ def find(word: str, commands: Sequence[Command], kind: str = "command") -> Comma
     if len(found) > 1:
         raise DebugError(f'Ambiguous {kind} "{word}": {", ".join(sorted(command.name for command in found))}.')
     if not found:
-        hint = suggestion(word, (command.name for command in commands)) or ' Try "help".'
+        hint = _INSTEAD.get(word) or suggestion(word, (command.name for command in commands)) or ' Try "help".'
         raise DebugError(f'Undefined {kind}: "{word}".{hint}')
     return found[0]
 

@@ -4,7 +4,7 @@ import re
 
 from irval.debug.grid import spell
 from irval.debug.prompt import wording
-from irval.debug.prompt.command import Command, Context, parse_number
+from irval.debug.prompt.command import Command, Context, parse_number, split_word
 from irval.debug.prompt.debuggee import describe_launch
 from irval.debug.prompt.listing import show_line
 from irval.debug.results import DebugError, Frame, WorkItem, WorkItemState
@@ -23,7 +23,8 @@ def _workitem(context: Context, argument: str) -> None:
         item = parse_work_item(argument)
         state = debuggee.choose(item)
         if state and state.frame:
-            context.shown_item, context.shown_call, context.listed = item, None, None
+            context.shown_item, context.listed = item, None
+            context.shown_call = state.frame.function, len(context.session.backtrace())
             masked = ", whose lane is off here; its thread is at" * (state.state == "inactive")
             context.say(f"[Switching to work item {spell(item)}{masked}]", wording.frame_line(state.frame))
             show_line(context, state.frame)
@@ -46,9 +47,15 @@ def parse_work_item(text: str) -> WorkItem:
 
 
 def _backtrace(context: Context, argument: str) -> None:
-    """Show the current work item's calls, or the innermost N."""
-    frames = context.session.backtrace()
-    context.say(*map(_numbered, frames[: parse_number(argument, len(frames))]))
+    """Show the current work item's calls, or the innermost N. `full` adds their variables."""
+    session, (word, rest) = context.session, split_word(argument)
+    frames, selected, is_full = session.backtrace(), _level(context), word in ("full", "-full")
+    for frame in frames[: parse_number(rest if is_full else argument, len(frames))]:
+        context.say(_numbered(frame))
+        if is_full:
+            session.select_frame(frame.level)
+            context.say(*(f"        {value.name} = {value}" for value in (*session.arguments(), *session.locals())))
+            session.select_frame(selected)
 
 
 def _frame(context: Context, argument: str) -> None:
@@ -112,7 +119,7 @@ def _select(context: Context, level: int) -> None:
 
 COMMANDS = (
     Command("workitem [X,Y,Z | all]", _workitem, ("wi",)),
-    Command("backtrace [N]", _backtrace, ("bt", "where")),
+    Command("backtrace [full] [N]", _backtrace, ("bt", "where")),
     Command("frame [LEVEL]", _frame, ("f",)),
     Command("up [N]", _up, repeats=True),
     Command("down [N]", _down, repeats=True),

@@ -60,6 +60,19 @@ def _stepi(context: Context, argument: str) -> None:
     _repeat(context, argument, "step_instruction")
 
 
+def _nexti(context: Context, argument: str) -> None:
+    """Go to its next machine instruction, passing over calls."""
+    _repeat(context, argument, "next_instruction")
+
+
+def _until(context: Context, argument: str) -> None:
+    """Run until the current work item is at a location, or the selected frame returns.
+
+    Without a location, any later line will do, so at the end of a loop's body this leaves the loop.
+    """
+    _follow(context, context.debuggee.move(methodcaller("until", argument or None)))
+
+
 def _finish(context: Context, _: str) -> None:
     """Run until the selected frame returns, and show what it returned."""
     _follow(context, context.debuggee.move(methodcaller("finish")))
@@ -76,7 +89,7 @@ def _hit(stop: Stop | None) -> int | None:
 
 def _repeat(context: Context, argument: str, method: str) -> None:
     for _ in range(parse_number(argument, 1)):
-        stop = _follow(context, context.debuggee.move(methodcaller(method)), method == "step_instruction")
+        stop = _follow(context, context.debuggee.move(methodcaller(method)), method.endswith("instruction"))
         if stop is None or stop.reason != "step" or context.is_interrupted:
             break
 
@@ -138,6 +151,8 @@ COMMANDS = (
     Command("step [N]", _step, ("s",), repeats=True),
     Command("next [N]", _next, ("n",), repeats=True),
     Command("stepi [N]", _stepi, ("si",), repeats=True),
+    Command("nexti [N]", _nexti, ("ni",), repeats=True),
+    Command("until [LOCATION]", _until, ("u", "advance"), "location", repeats=True),
     Command("finish", _finish, repeats=True),
     Command("kill", _kill),
 )

@@ -42,7 +42,7 @@ def _set(context: Context, argument: str) -> None:
     """Change a variable, a register or memory for the current work item."""
     word, rest = split_word(argument)
     assignment = rest if word in ("var", "variable") and not rest.startswith("=") else argument
-    if "=" not in assignment or not expressions.assigns(expressions.parse(assignment)):
+    if not re.search(r"=|\+\+|--", assignment) or not expressions.assigns(expressions.parse(assignment)):
         raise DebugError("`set` takes an assignment, such as `set var lo = 0`. GDB's settings do not exist here.")
     context.session.evaluate(assignment)
 

@@ -124,6 +124,40 @@ os.rename("draft", "result")
     eventually(lambda: not address.parent.exists())
 
 
+def test_the_kernel_runs_on_when_the_debugger_is_killed_while_it_runs(tmp_path):
+    # The kernel spins until the host sets its flag, which it does only once the debugger has gone.
+    waiting_kernel(tmp_path)
+    command = host(
+        tmp_path,
+        """
+from irval.debug import Session
+from irval.device import Listener
+def detach(session, detach=Session.detach):
+    session.evaluate("flag[0] = 4")
+    return detach(session)
+def resume(session, resume=Session.resume):
+    class Announcer(Listener):
+        def on_access(self, access):
+            if access.buffer is job.buffers["flag"]:
+                open("spinning", "w").close()
+    job = session._inferior.job
+    job.listeners.append(Announcer())
+    return resume(session)
+Session.detach, Session.resume = detach, resume
+result = str(launch()["flag"])
+with open("draft", "w") as draft:
+    draft.write(result)
+os.rename("draft", "result")
+""",
+    )
+    commands = ["--ex=break twice", "--ex=start", "--ex=continue"]
+    with Terminal([*IRVAL, "debug", *commands, "--", *command], tmp_path) as terminal:
+        eventually((tmp_path / "spinning").exists)
+        terminal.kill(signal.SIGKILL)
+        eventually((tmp_path / "result").exists)
+    assert (tmp_path / "result").read_text() == "[4 8]"
+
+
 def test_the_terminal_and_ctrl_c_go_to_the_command_or_the_kernel(tmp_path):
     waiting_kernel(tmp_path)
     command = host(

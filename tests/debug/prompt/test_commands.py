@@ -58,10 +58,10 @@ def batch(*arguments, commands=()):
 
 
 def test_gdbs_abbreviations():
-    short = "b br tb d del wa r star c cont s n si fin p i bt where l disas dis x f q k en cond disp h".split()  # noqa: SIM905
+    short = "b br tb d del wa r star c cont s n si fin p i bt where l disas dis x f q k en cond disp h u ni".split()  # noqa: SIM905
     assert " ".join(find(word, COMMANDS).name for word in short) == (
         "break break tbreak delete delete watch run start continue continue step next stepi finish print info "
-        "backtrace backtrace list disassemble disable x frame quit kill enable condition display help"
+        "backtrace backtrace list disassemble disable x frame quit kill enable condition display help until nexti"
     )
     topics = [find(word, TOPICS).name for word in ("lo", "ar", "r", "b", "th")]
     assert topics == ["locals", "args", "registers", "breakpoints", "threads"]
@@ -160,6 +160,22 @@ def test_calls(tmp_path):
     assert ask("p flag") == "$1 = {21, 42}"
     assert ask("run", "next").startswith(f"{call + 1}\t")
     assert ask("kill") == "[Kernel killed]"
+
+
+def test_the_rest_of_gdbs_habits(tmp_path):
+    ask = Prompt(Session.open(*waiting_kernel(tmp_path, (21, 0))))
+    call = line_of("call twice", WAITING)
+    assert ask("workitem 2", "start", f"advance {call}").startswith(f"{call}\t")
+    assert f"line {call + 1}." in ask("break +1")
+    assert ask(f"clear wait.nir:{call + 1}") == "Deleted breakpoint 1"
+    assert ask("break twice", "clear twice") == "Deleted breakpoint 2"
+    assert ask("clear") == "No breakpoint at this line."
+    said = [ask(f"p {each}") for each in ("%1++", "%1 *= 2", "$$", "%1")]
+    assert said == ["$1 = 21", "$2 = 44", "$3 = 21", "$4 = 44"]
+    assert "cannot be watched" in ask("watch flag[0]++")
+    assert re.search(r"#1 .*\n(.*\n)* +%1 = 44", ask("step", "bt full"))
+    assert ask("frame").startswith("#0 ")
+    assert "workitem" in ask("thread 2")
 
 
 def test_a_fault_stops_at_its_line_and_gives_status_1(tmp_path):
