@@ -12,7 +12,7 @@ from irval.backend_gen.codegen.emit import Origin
 from irval.backend_gen.codegen.frames import Frame, Slot
 from irval.backend_gen.codegen.layout import Layout, bytes_of
 from irval.backend_gen.isa import Label
-from irval.ir import Alu, Block, Def, Dominance, Function, Intrinsic, Phi, Shader, Type, Variable
+from irval.ir import Alu, Block, Const, Def, Deref, Dominance, Function, Intrinsic, Phi, Shader, Type, Variable
 from irval.ir.indices import int_index
 from irval.ir.signatures import ALU
 from irval.print.constants import read_as
@@ -58,7 +58,7 @@ def _vector_type(base: str, bits: int, components: int) -> dwarf.Type:
 
 
 def _value_bases(function: Function) -> dict[Def, str]:
-    """NIR's values have no types. Each is shown as what its opcode yields, or else as what it is read as."""
+    """NIR's values have no types. Each is shown as what its opcode yields, or else as what it is read or stored as."""
     bases: dict[Def, str] = {}
     instrs = [instr for instr in function.instructions() if instr.dest]
     for instr in instrs:
@@ -66,13 +66,24 @@ def _value_bases(function: Function) -> dict[Def, str]:
             bases[instr.dest] = ALU[instr.op][0].out.base
         elif instr.dest and (base := next(filter(None, map(read_as, instr.dest.uses)), "")):
             bases[instr.dest] = "uint" if base == "bool" and instr.dest.bit_size > 1 and not instr.srcs else base
+    for instr in function.instructions():
+        if isinstance(instr, Intrinsic) and instr.op in ("load_deref", "store_deref"):
+            deref, value = instr.srcs[0].value.instr, instr.dest or instr.srcs[1].value
+            if isinstance(deref, Deref) and deref.type.base in _ENCODINGS:
+                bases[value] = deref.type.base if instr.dest else bases.get(value, deref.type.base)
     moves = [it for it in instrs if isinstance(it, Phi) or (isinstance(it, Alu) and _MOVES.fullmatch(it.op))]
     for instr in [*moves, *reversed(moves)]:
         values = [instr.dest, *(src.value for src in instr.srcs[isinstance(instr, Alu) and "csel" in instr.op :])]
         if base := next((bases[value] for value in values if value in bases), ""):
             for value in values:
                 bases.setdefault(value, base)
-    return bases
+    return {it.dest: "float" for it in instrs if isinstance(it, Const) and _looks_like_floats(it)} | bases
+
+
+def _looks_like_floats(constant: Const) -> bool:
+    """For a constant that is only stored: each word is 0, or lies where floats are common and integers are rare."""
+    exponents = [word >> 23 & 0xFF for word in constant.values if word]
+    return constant.dest.bit_size == 32 and bool(exponents) and all(107 <= each <= 147 for each in exponents)
 
 
 def optimized_scope(function: Function, file: str, prefix: str, size: int) -> dwarf.Scope:

@@ -201,17 +201,19 @@ def _load(space: Space, c: Context, instr: Intrinsic, sources: Sequence[Vector])
     dest, place = result_of(instr), _place(c, instr, space, sources)[0]
     size = bytes_of(dest.bit_size) * dest.num_components
     if instr in c.guarded_loads and not _pushed(c, place, size):
-        place = _inside_ubo(c, instr, place, size)
+        place = _in_bounds(c, instr, place, size)
     return load(c, place, dest.bit_size, dest.num_components)
 
 
-def _inside_ubo(c: Context, instr: Intrinsic, place: Place, size: int) -> Place:
+def _in_bounds(c: Context, instr: Intrinsic, place: Place, size: int) -> Place:
     """The shader throws away what it reads out of bounds, so the load must not fault: it reads the last element."""
     end = int_index(instr, "range_base") + (int_index(instr, "range") & MASK)
-    if size <= end < MASK:
+    if place.binding is None:
+        limit = c.b.const((c.shared if place.space == "shared" else c.private).size)
+    elif place.space == "ubo" and size <= end < MASK:
         limit = c.b.const(end)
     else:
-        limit = pushed_size(c, "ubo_size", Number(place.binding or c.b.const(0))).value
+        limit = pushed_size(c, f"{place.space}_size", Number(place.binding)).value
     last = c.b.op("iand", c.b.op("iadd", limit, -size), -min(place.alignment, 4))
     return place._replace(address=c.b.op("umin", place.address, last))
 

@@ -22,7 +22,7 @@ from irval.backend_gen.codegen.layout import Arena, Layout
 from irval.backend_gen.codegen.operands import Operands
 from irval.backend_gen.codegen.optimize import merge_accesses, remove_dead
 from irval.backend_gen.codegen.peephole import fold_comparisons, predicate_branches, remove_unread
-from irval.backend_gen.codegen.prepare import guarded_loads, prepared
+from irval.backend_gen.codegen.prepare import prepared
 from irval.backend_gen.codegen.requirements import Requirements, refuse, requirements_of
 from irval.backend_gen.codegen.scalar import Access, UnsupportedError, Value
 from irval.backend_gen.codegen.selection import select
@@ -33,6 +33,7 @@ from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
 from irval.costs import collector_paused
 from irval.errors import InputError, IrvalError
 from irval.ir import Shader
+from irval.ir.effects import eager_loads, guarded_loads
 from irval.print import to_text
 from irval.validate import validate
 
@@ -144,7 +145,7 @@ class _Build:
             job.needs.group_size,
             push_limit=job.registers // _PUSHED_SHARE * GRF_BYTES // 4,
             binding_counts=job.needs.binding_counts,
-            guarded_loads=guarded_loads(job.shader),
+            guarded_loads=guarded_loads(job.shader) | eager_loads(job.shader),
             shared=shared,
             private=private,
             keeps_barriers=job.debug,

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
-from irval.ir import Alu, Deref, Function, Instr, Shader, Src, modernize
+from irval.ir import Alu, Function, Shader, Src, modernize
 from irval.ir.clone import clone
-from irval.ir.effects import is_flattenable_load
 from irval.ir.rewrite import set_sources
 from irval.passes import InlineFunctions, RegistersToSsa, VariablesToSsa
-
-_DROPPING = re.compile(r"b\d*csel|iand|ior")
 
 
 def prepared(shader: Shader, debug: bool, contract: bool) -> Shader:
@@ -23,20 +18,6 @@ def prepared(shader: Shader, debug: bool, contract: bool) -> Shader:
         for step in (InlineFunctions(), VariablesToSsa(), RegistersToSsa()):
             step.apply(shader)
     return shader
-
-
-def guarded_loads(shader: Shader) -> set[Instr]:
-    """All that `may_be_guarded` is true of, in one walk back from the instructions that can drop a value."""
-    instrs = (instr for function in shader.impls for instr in function.instructions())
-    pending: list[Instr] = [instr for instr in instrs if isinstance(instr, Alu) and _DROPPING.fullmatch(instr.op)]
-    seen = set(pending)
-    while pending:
-        for src in pending.pop().srcs:
-            feeder = src.value.instr
-            if feeder and feeder not in seen and (isinstance(feeder, Alu | Deref) or is_flattenable_load(feeder)):
-                seen.add(feeder)
-                pending.append(feeder)
-    return set(filter(is_flattenable_load, seen))
 
 
 def _contract(function: Function) -> None:

@@ -72,3 +72,15 @@ def test_an_optimised_build_has_lines_and_no_location():
     assert info.optimized
     assert {16, 8} <= {row.line for row in info.rows if row.is_stmt}
     assert {len(variable.locations) for variable in info.functions[0].variables} == {0}
+
+
+def test_a_value_that_no_opcode_types_takes_a_type_from_its_variable_or_its_bits():
+    body = """\
+    32 %6 = deref_var &points (function_temp vec2[3])
+    32 %7 = deref_array &(*%6)[0] (function_temp vec2)
+    32x2 %8 = @load_deref (%7) (access=none)
+    32 %9 = load_const (0x40490fdb)
+}
+"""
+    (main,) = debug_info(TEXT.removesuffix("}\n") + body, debug=True).functions
+    assert [variable.type.name for variable in main.variables[-2:]] == ["float32x2", "float32"]

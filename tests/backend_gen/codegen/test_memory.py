@@ -169,3 +169,15 @@ def test_loads_that_ran_ahead_of_their_bounds_test_do_not_fault(debug, extent):
     b.effect("store_ssbo", b.bcsel(b.ult(index, 4), total, 0), 0, b.imul(lane, 4))
     launch = make_launch(groups=(1, 1, 1), ssbo={0: noise(LANES)}, ubo={0: np.uint32([10, 20, 30, 40])})
     assert simulate(compile_shader(shader, debug=debug), launch)["ssbo0"][:8].tolist() == [0, 0, 10, 21, 32, 43, 0, 0]
+
+
+def test_both_sides_of_a_logical_and_may_be_computed():
+    shader, b, lane = start()
+    shader.info["shared_size"] = str(4 * LANES)
+    b.effect("store_shared", lane, b.imul(lane, 4))
+    b.effect("barrier", execution_scope="WORKGROUP", memory_scope="WORKGROUP", memory_modes="shared")
+    before = b.imul(b.iadd(lane, -2), 4)
+    rises = b.ult(load(b, "load_ssbo", 1, before), load(b, "load_shared", before))
+    b.effect("store_ssbo", b.b2i32(b.iand(b.uge(lane, 2), rises)), 0, b.imul(lane, 4))
+    launch = make_launch(groups=(1, 1, 1), ssbo={0: noise(LANES), 1: np.full(LANES, 2, np.uint32)})
+    assert run_both(shader, launch)[0]["ssbo0"].tolist() == [0] * 5 + [1] * (LANES - 5)
