@@ -148,11 +148,10 @@ class _Evaluator(Interpreter[Token, Datum]):
 
     def update(self, tree: Syntax) -> Datum:
         """`x += 2`, or `x++`, whose value is the old one."""
-        target: Datum
-        target, symbol, *operands = self.visit_children(tree)
-        before = target.snapshot()
-        assign(target, _binary(symbol[:-1], before, operands[0] if operands else make(1, INT)))
-        return target if operands else before
+        target, is_postfix = self._operand(tree, 0), len(tree.children) == 2
+        before, operand = target.snapshot(), make(1, INT) if is_postfix else self._operand(tree, 2)
+        assign(target, _binary(str(tree.children[1])[:-1], before, operand))
+        return before if is_postfix else target
 
     def size(self, tree: Syntax) -> Datum:
         return make(self._operand(tree, 0).type.size, ULONG)

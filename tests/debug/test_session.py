@@ -161,6 +161,24 @@ def test_values_that_are_not_set_say_so(target):
     assert {"half", "seen", "%0"} <= {value.name for value in session.locals()} - {"%9"}
 
 
+def test_a_value_that_is_only_stored_or_loaded_prints_as_a_float(tmp_path):
+    (tmp_path / "k.nir").write_text(
+        "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 1, 1, 1\ndecl_function main () (entrypoint)\nimpl main {\n"
+        "    decl_var INTERP_MODE_NONE none float lo\n"
+        "    32 %0 = load_const (0x00000000)\n"
+        "    32 %1 = load_const (0x7f800000)\n"
+        "    32 %2 = load_const (0x40200000)\n"
+        "    32 %3 = deref_var &lo (function_temp float)\n"
+        "    @store_deref (%3, %1) (wrmask=x, access=none)\n"
+        "    32 %4 = @load_deref (%3) (access=none)\n"
+        "    @store_ssbo (%2, %0, %0) (wrmask=x, access=none, align_mul=4, align_offset=0)\n}\n"
+    )
+    session = Session.open(tmp_path / "k.nir", walk_launch())
+    session.add_breakpoint(12)
+    session.run()
+    assert texts(session, "%0", "%1", "%2", "%4") == ["0", "inf", "2.5", "inf"]
+
+
 def test_a_later_batch_does_not_show_what_an_earlier_one_left():
     session = stop_at(walk(groups=900), 20 * 899 + 5, "odd")
     assert session._inferior.threads.batch.start > 0
