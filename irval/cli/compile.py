@@ -1,5 +1,7 @@
 """`irval compile`."""
 
+import atexit
+import gc
 from pathlib import Path
 
 import click
@@ -42,6 +44,7 @@ def command(
     """
     if not (output or raw or stats or dump_stages):
         raise click.UsageError("Give -o, --raw, --stats or --dump-stages.")
+    atexit.register(gc.freeze)  # The collections that Python runs on exit would add a sixth to a small compile.
     _check_outputs(file, [path for path in (output, raw) if path])
     compiled = compile_shader(
         parse_file(file),
