@@ -1,5 +1,6 @@
 """The `irval` command. Each subcommand is the `command` of the module of its name, loaded only when called."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -29,7 +30,7 @@ COMMANDS = {
     "dap": "Serve the Debug Adapter Protocol to an editor.",
 }
 INTERRUPTED, PIPE_CLOSED = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
-_YOUNG_OBJECTS = 50_000  # At Python's 700, a tenth of start-up goes on collecting while modules load.
+_YOUNG_OBJECTS = 50_000  # At Python's 700, the collector runs over and over while modules load.
 
 
 class _Commands(click.Group):
@@ -48,6 +49,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(_YOUNG_OBJECTS)
+        atexit.register(gc.freeze)  # The collections that Python runs on exit would add a sixth to a short command.
         if sys.stdout is None:
             ctx.fail("standard output is closed")
         if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,7 +1,5 @@
 """`irval compile`."""
 
-import atexit
-import gc
 from pathlib import Path
 
 import click
@@ -10,7 +8,7 @@ from irval.backend_gen.codegen import compile_shader
 from irval.backend_gen.codegen.pipeline import MIN_REGISTERS
 from irval.backend_gen.isa import GRF_COUNT, Target
 from irval.errors import InputError
-from irval.files import write_atomically
+from irval.files import write_together
 from irval.parse import parse_file
 from irval.text import plural, printable
 
@@ -44,7 +42,6 @@ def command(
     """
     if not (output or raw or stats or dump_stages):
         raise click.UsageError("Give -o, --raw, --stats or --dump-stages.")
-    atexit.register(gc.freeze)  # The collections that Python runs on exit would add a sixth to a small compile.
     _check_outputs(file, [path for path in (output, raw) if path])
     compiled = compile_shader(
         parse_file(file),
@@ -55,9 +52,7 @@ def command(
         registers=registers,
         on_stage=_print_stage if dump_stages else None,
     )
-    for path, data in ((output, compiled.zebin), (raw, compiled.code)):
-        if path:
-            write_atomically(path, data)
+    write_together({path: data for path, data in ((output, compiled.zebin), (raw, compiled.code)) if path})
     if stats:
         counts = compiled.stats
         click.echo(
@@ -72,7 +67,7 @@ def _print_stage(name: str, listing: str) -> None:
 
 
 def _check_outputs(file: str, outputs: list[str]) -> None:
-    """Refuse now what would leave only one of two files written, or the shader overwritten."""
+    """Refuse, before the work is done, a place that cannot be written or would overwrite the shader."""
     taken = {Path(file).resolve(): "the shader"}
     for output in outputs:
         path = Path(output).resolve()
