@@ -18,7 +18,9 @@ from irval.device import DEFAULT_MAX_STEPS, load_launch
 @click.option("--launch", "launch_path", metavar="FILE", help="The grid and the arrays, as JSON.")
 @click.option("-ex", "--ex", "commands", multiple=True, metavar="LINE", help="Run a command first. Repeatable.")
 @click.option("--batch", "-batch", is_flag=True, help="Leave after those commands, with no prompt.")
-@click.option("--kernel", "kernels", multiple=True, metavar="NAME", help="Debug only this kernel. Repeatable.")
+@click.option(
+    "--kernel", "kernels", multiple=True, metavar="NAME", help="Debug only this kernel. Repeatable with a COMMAND."
+)
 @click.option("--target", type=click.Choice(["hsw", "bdw", "skl"]), help="Build source for this.  [default: skl]")
 @click.option("--simd", type=click.Choice([8, 16]), help="Compile NIR at this width.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")

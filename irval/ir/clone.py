@@ -200,7 +200,7 @@ class Cloner:
     def _instr(self, instr: Instr) -> Instr:
         srcs = [self._src(src) for src in instr.srcs]
         copy: Instr
-        # The three commonest kinds bypass `evolve`, which is several times slower.
+        # The three commonest kinds bypass `evolve`, which is slow.
         if isinstance(instr, Alu):
             copy = Alu(self._value(instr.dest), srcs, instr.op, instr.flags, instr.fp_math, line=instr.line)
         elif isinstance(instr, Const):

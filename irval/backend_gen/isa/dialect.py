@@ -70,7 +70,7 @@ def without_unwritable(inst: Instruction, target: Target) -> tuple[Instruction, 
         left_out.append(wording)
         cleared.update(defaults)
 
-    # Mesa negates the sources of Haswell's math, and the hardware obeys; only the assembler objects.
+    # Mesa negates the sources of Haswell's math, and the encoding has the bits; only the assembler objects.
     if op in WITHOUT_SOURCE_MODIFIERS or (op is Op.MATH and target is Target.HSW):
         plain = tuple(evolve(src, negate=False, absolute=False) if isinstance(src, Reg) else src for src in inst.srcs)
         for index, src in enumerate(inst.srcs):

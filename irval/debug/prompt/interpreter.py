@@ -36,7 +36,8 @@ def _info(context: Context, argument: str) -> None:
 def _help(context: Context, argument: str) -> None:
     """List the commands, or explain one."""
     if not argument:
-        context.say(*_summaries(COMMANDS), "", "A name can be cut short. Enter repeats a step, `list` or `x`.")
+        hint = "A name can be cut short. Enter repeats a step, `continue`, `up`, `down`, `list` or `x`."
+        context.say(*_summaries(COMMANDS), "", hint)
         return
     command = find(split_word(argument)[0], COMMANDS)
     aliases = f"    (also {', '.join(command.aliases)})" if command.aliases else ""
