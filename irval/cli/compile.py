@@ -1,5 +1,6 @@
 """`irval compile`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -68,9 +69,9 @@ def _print_stage(name: str, listing: str) -> None:
 
 def _check_outputs(file: str, outputs: list[str]) -> None:
     """Refuse, before the work is done, a place that cannot be written or would overwrite the shader."""
-    taken = {Path(file).resolve(): "the shader"}
+    taken = {Path(os.path.realpath(file)): "the shader"}
     for output in outputs:
-        path = Path(output).resolve()
+        path = Path(os.path.realpath(output))
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"{output}: cannot write: {'it is a' if path.is_dir() else 'there is no such'} directory")
         if path in taken and not path.is_char_device():

@@ -1,12 +1,17 @@
 """`irval compile`."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
 
 from irval.backend_gen.binary import load_zebin
 from irval.cli import main
+from irval.print import to_text
+from irval.testing import generate
 
 HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 16, 1, 1\ndecl_function main () (entrypoint)\n"
 BODY = """\
@@ -103,3 +108,25 @@ def test_bad_outputs_are_refused_before_anything_is_written(compile, tmp_path, a
     assert result.exit_code == 2
     assert message in result.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == [HEADER + BODY]
+
+
+def test_neither_output_is_replaced_unless_both_can_be_written(compile, tmp_path):
+    (tmp_path / "k.zebin").write_bytes(b"old")
+    result = compile(HEADER + BODY, "-o", "k.zebin", "--raw", "k" * 250)  # No room in the name for a draft's suffix.
+    assert (result.exit_code, "cannot write" in result.stderr) == (2, True)
+    assert (tmp_path / "k.zebin").read_bytes() == b"old"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["k.nir", "k.zebin"]
+
+
+def test_a_link_to_itself_is_an_input_error(tmp_path):
+    (link := tmp_path / "loop").symlink_to("loop")
+    result = CliRunner().invoke(main, ["compile", str(link), "--stats"], catch_exceptions=False)
+    assert (result.exit_code, "symbolic links" in result.stderr) == (2, True)
+
+
+def test_other_processes_make_the_same_bytes(tmp_path):
+    (tmp_path / "k.nir").write_text(to_text(generate(3, size=40).shader))
+    for seed in "12":
+        command = [sys.executable, "-m", "irval", "compile", "k.nir", "--registers", "32", "-o", seed]
+        subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
