@@ -13,6 +13,7 @@ from irval.ir import Function, Instr, Intrinsic, Shader, Variable
 from irval.validate import Finding, report_findings
 
 MAX_THREADS = 64
+_PORTABLE_THREADS = 42  # What every part can give a work group. Broadwell GT1 has no more.
 _MIN_BINDINGS = 16
 _MAX_BINDINGS = 240
 _CONTEXT_LINES = 3
@@ -53,7 +54,7 @@ def requirements_of(shader: Shader, simd: int | None) -> Requirements:
     if simd or (invocations <= 8 and not sees_width):
         widths: tuple[int, ...] = (simd or 8,)
     else:
-        widths = (16,) if invocations > MAX_THREADS * 8 or sees_width else (16, 8)
+        widths = (16,) if invocations > _PORTABLE_THREADS * 8 or sees_width else (16, 8)
     counts = {kind: max(_number(shader, f"num_{kind}s"), _MIN_BINDINGS) for kind in ("ssbo", "ubo", "image")}
     counts = {kind: min(count, _MAX_BINDINGS) for kind, count in counts.items()}
     shared, scratch = _number(shader, "shared_size"), _number(shader, "scratch")

@@ -67,14 +67,16 @@ class Table:
     def _next(self, rows):
         return self.b.iadd(self.address, len(rows) * LANES * 8)
 
-    def _load(self, bits):
+    def _load(self, bits, uniform):
         size = 32 if bits.dtype == bool else 8 * bits.itemsize
-        value = self.b.intrinsic("load_ssbo", 0, self._next(self.inputs), num_components=1, bit_size=size, align_mul=8)
+        address = len(self.inputs) * LANES * 8 if uniform else self._next(self.inputs)
+        value = self.b.intrinsic("load_ssbo", 0, address, num_components=1, bit_size=size, align_mul=8)
         self.inputs.append(bits.astype(np.uint64))
         return self.b.ine(value, 0) if bits.dtype == bool else value
 
-    def add(self, op, size, constants=()):
-        """The operands at the positions in `constants` are the same in all lanes, and known to the compiler."""
+    def add(self, op, size, constants=(), uniform=False):
+        """The operands at the positions in `constants` are known to the compiler. Those, or all if `uniform`, are the
+        same in all lanes."""
         signature, random = ALU[op][0], np.random.default_rng(zlib.crc32(f"{op}{size}{len(self.wanted)}".encode()))
         operands, values = [], []
         for position, (base, bits, count) in enumerate(signature.inputs):
@@ -83,11 +85,12 @@ class Table:
                 array %= size // int(field[2])
             if "normalized" in op:
                 array &= ~(array.dtype.type(1) << size - 2)  # Below 2, where a turn is still finely divided.
-            if position in constants:
+            if uniform or position in constants:
                 array[:] = array[:, :1]
+            if position in constants:
                 values.append(self.b.const([int(row[0]) for row in array], bits or size))
             else:
-                rows = [self._load(row) for row in array]
+                rows = [self._load(row, uniform) for row in array]
                 values.append(self.b.vec(*rows) if rows[1:] else rows[0])
             operands.append(array)
         result = self.b.alu(op, *values)
@@ -149,6 +152,16 @@ def test_opcodes_compute_what_the_interpreter_does(sizes, target, simd):
         if not is_long(op) and not (target == "hsw" and has_doubles(op, size)):
             table.add(op, size)
     assert table.differences(target=target, simd=simd) == []
+
+
+@pytest.mark.parametrize("target", ["bdw", "hsw"])
+def test_uniform_operands(target):
+    """These take the one-lane form of each instruction."""
+    table = Table()
+    for op, size in cases((1, 32)):
+        if not is_long(op) and not has_doubles(op, size):
+            table.add(op, size, uniform=True)
+    assert table.differences(target=target, simd=16) == []
 
 
 @pytest.mark.parametrize("target", ["skl", "hsw"])

@@ -6,8 +6,10 @@ import subprocess
 import numpy as np
 import pytest
 
-from irval.backend_gen.codegen import compile_shader
+from irval.backend_gen.codegen import compile_shader, pipeline
+from irval.backend_gen.codegen.operands import Operands
 from irval.backend_gen.isa import Target, disassemble
+from irval.errors import IrvalError
 from irval.interp import make_launch
 from irval.ir.builder import Builder
 from irval.ir.compare import structure
@@ -104,7 +106,7 @@ def test_products_are_fused_only_on_request_and_then_in_debug_builds_too():
             assert simulate(compile_shader(k.shader, debug=debug, contract=contract), launch)["ssbo1"][0, 0] == wanted
 
 
-@pytest.mark.parametrize(("size", "live", "simd"), [(64, 4, 16), (8, 4, 8), (64, 80, 8), (1024, 80, 16)])
+@pytest.mark.parametrize(("size", "live", "simd"), [(64, 4, 16), (8, 4, 8), (64, 80, 8), (512, 80, 16)])
 def test_choice_of_width(size, live, simd):
     k = Kernel(size)
     for n, value in enumerate([k.load(4 * n) for n in range(live)]):
@@ -138,3 +140,13 @@ def test_intels_tools_accept_the_output(program, tmp_path, target, platform):
     assert "illegal" not in listing
     assert len(re.findall(r"(?m)^[^L]", listing)) == compiled.stats.instructions
     assert target == "hsw" or "is VALID" in output(program("ocloc"), "validate", "-file", "k.zebin")
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_illegal_code_is_never_returned(monkeypatch, debug):
+    """A selector that takes Haswell for Skylake is caught."""
+    k = Kernel()
+    k.store(k.b.imul(k.load(), k.load(1)))
+    monkeypatch.setattr(pipeline, "Operands", lambda interface, _, simd: Operands(interface, 9, simd))
+    with pytest.raises(IrvalError, match="code that hsw cannot run"):
+        compile_shader(k.shader, "hsw", debug=debug)
