@@ -71,21 +71,12 @@ def compile_time(kernels: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "sha256.cl").write_text(SHA256_CL)
-        ours = measure([IRVAL, "compile", kernels / "sha256/mesa26.nir", "-o", scratch / "k.zebin"], runs=5)
-        ocloc = [
-            "ocloc",
-            "compile",
-            "-q",
-            "-file",
-            "sha256.cl",
-            "-device",
-            "skl",
-            "--format",
-            "zebin",
-            "-options",
-            "-w",
-        ]
-        theirs = measure(ocloc, runs=5, cwd=scratch)
+        irval: list[str | Path] = [IRVAL, "compile", kernels / "sha256/mesa26.nir", "-o", scratch / "k.zebin"]
+        ocloc = ["ocloc", "compile", "-q", "-file", "sha256.cl", "-device", "skl"]
+        ocloc += ["--format", "zebin", "-options", "-w"]
+        # The two are close, so they take turns, and a slow spell of the machine falls on both.
+        turns = [(measure(irval, runs=1), measure(ocloc, runs=1, cwd=scratch)) for _ in range(25)]
+    ours, theirs = (min(costs) for costs in zip(*turns, strict=True))
     report("sha256: irval compile, seconds", ours.seconds)
     report("sha256: ocloc, seconds", theirs.seconds)
     report("sha256: time / ocloc's", ours.seconds / theirs.seconds, at_most=1)

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from irval.costs import collector_paused
 from irval.errors import InputError, IrvalError
 from irval.text import printable
 
@@ -40,7 +41,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"irval.cli.{cmd_name}").command
+        with collector_paused():
+            command: click.Command = importlib.import_module(f"irval.cli.{cmd_name}").command
+            gc.freeze()  # Modules stay to the end, so no collection need ever walk them.
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

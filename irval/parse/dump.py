@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from irval.costs import lazy_pattern
 from irval.ir.source import Problem, ProblemKind, Source, Span
 from irval.parse import looks, mesa_errors
 from irval.parse.labels import LOOK_BACK, find_label
@@ -13,10 +14,10 @@ from irval.parse.prefix import Prefix
 Row = tuple[int, str]
 """A line of the user's file, after its number."""
 
-_CODE = re.compile(
+_CODE = lazy_pattern(
     "|".join(look.pattern for look in (looks.RESULT, looks.EFFECT, looks.OPENS, looks.BLOCK, looks.JUMP, looks.EDGES))
 )
-_SUBSTANCE = re.compile(r"\s*+(?!//)\S")
+_SUBSTANCE = lazy_pattern(r"\s*+(?!//)\S")
 
 
 class Dump:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,8 @@ from typing import Any, Protocol
 
 import lark
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+
+from irval.costs import lazy_pattern
 
 
 class Node(Protocol):
@@ -46,7 +47,7 @@ _DESCRIPTIONS = {
 _OLD_OR_RARE = {"ABS", "MINUS", "PREFETCH", "SEMICOLON"}
 # Where one of these is expected, so are many keywords, which it stands for.
 _COVERS_KEYWORDS = {"OPCODE": "an opcode or @intrinsic", "DECL_VAR": "a statement such as `32 %2 = iadd %0, %1`"}
-_NEXT_WORD = re.compile(r"[%\w.]{1,40}|\S")
+_NEXT_WORD = lazy_pattern(r"[%\w.]{1,40}|\S")
 
 
 class LineError(Exception):

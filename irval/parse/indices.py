@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from lark import Token
 
+from irval.costs import lazy_pattern
 from irval.ir.indices import BARE, PRINTED_NAMES
 from irval.ir.nodes import IndexValue
 from irval.ir.signatures import INTRINSICS
@@ -14,10 +14,10 @@ from irval.parse.grammar import LineError
 from irval.parse.operands import channels
 
 _OWN_NAMES = {printed: name for name, printed in PRINTED_NAMES.items()}
-_INTEGER = re.compile(r"-?[0-9]{1,20}")
-_IO_SEMANTICS = re.compile(r"(?:io )?(location=.*)")
-_FEEDBACK = re.compile(r"(xfb2?) ?\( ?(.*?) ?\)")
-_LOOSE_SPACE = re.compile(r" ?([=|]) ?")
+_INTEGER = lazy_pattern(r"-?[0-9]{1,20}")
+_IO_SEMANTICS = lazy_pattern(r"(?:io )?(location=.*)")
+_FEEDBACK = lazy_pattern(r"(xfb2?) ?\( ?(.*?) ?\)")
+_LOOSE_SPACE = lazy_pattern(r" ?([=|]) ?")
 
 # Mesa before 23.2 prints these as numbers.
 _ACCESS_BITS = {

@@ -5,13 +5,13 @@ A step reads its sources before it defines its result, as the machine would.
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Callable
 from typing import Any, cast
 
 from lark import Token
 
+from irval.costs import lazy_pattern
 from irval.ir import nodes
 from irval.ir.indices import BARE
 from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
@@ -24,8 +24,8 @@ from irval.parse.shapes import Holes, Step
 
 _PRECISIONS = ("highp", "mediump", "lowp")
 _FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
-_LAYOUT_FIELD = re.compile(r"(\w+)\s*=\s*([0-9]{1,20})")
-_INTEGER = re.compile(r"-?[0-9]+")
+_LAYOUT_FIELD = lazy_pattern(r"(\w+)\s*=\s*([0-9]{1,20})")
+_INTEGER = lazy_pattern(r"-?[0-9]+")
 
 
 def _srcs(makers: list[MakeDef], to: Assembler, parts: list[str]) -> list[Src]:

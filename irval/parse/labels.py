@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
+
+from irval.costs import lazy_pattern
 
 LOOK_BACK = 8
 """How many lines before a dump may hold its label."""
 
-_BANNER = re.compile(r"NIR validation failed (?:after (\S+)|with [0-9]+ errors|(.+))")
-_ERROR_COUNT = re.compile(r"[0-9]+ errors?:")
-_PASS_NAME = re.compile(r"[A-Za-z_][\w:]*\w")
+_BANNER = lazy_pattern(r"NIR validation failed (?:after (\S+)|with [0-9]+ errors|(.+))")
+_ERROR_COUNT = lazy_pattern(r"[0-9]+ errors?:")
+_PASS_NAME = lazy_pattern(r"[A-Za-z_][\w:]*\w")
 
 
 def find_label(before: Sequence[str]) -> tuple[str | None, bool]:

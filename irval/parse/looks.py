@@ -1,28 +1,28 @@
 """What a line looks like at a glance, before any parsing. Each pattern takes a line without its log prefix."""
 
-import re
+from irval.costs import lazy_pattern
 
 _DIVERGENCE = r"(?:(?:con|div)\s+)?"
 _OPERAND = r"(?:%[0-9]|ssa_[0-9]|\br[0-9]+\b)"
 
-OPENS = re.compile(
+OPENS = lazy_pattern(
     rf"\s*(?:if\b\W{{0,8}}?{_OPERAND}|{_DIVERGENCE}loop\s*(?:\{{|/[/*]|$)|(?:else|continue)\s*\{{|impl\s+\S+\s*\{{)"
 )
-CLOSES = re.compile(r"\s*\}(?!\s*(?:else|continue)\b)")
-BLOCK = re.compile(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
-JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
-DECLARATION = re.compile(r"\s*decl_\w")
-FUNCTION = re.compile(r"\s*decl_(?:function|overload)\s")
-IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
-RESULT = re.compile(
+CLOSES = lazy_pattern(r"\s*\}(?!\s*(?:else|continue)\b)")
+BLOCK = lazy_pattern(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
+JUMP = lazy_pattern(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
+DECLARATION = lazy_pattern(r"\s*decl_\w")
+FUNCTION = lazy_pattern(r"\s*decl_(?:function|overload)\s")
+IMPL = lazy_pattern(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
+RESULT = lazy_pattern(
     rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?)(?:%|ssa_)[0-9]"
 )
-EFFECT = re.compile(r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)")
+EFFECT = lazy_pattern(r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)")
 """An intrinsic with no result."""
-COMMENT = re.compile(r"\s*(?://|/\*)")
-EDGES = re.compile(r"\s*/[/*]\s*(?:preds|succs)\s*:")
+COMMENT = lazy_pattern(r"\s*(?://|/\*)")
+EDGES = lazy_pattern(r"\s*/[/*]\s*(?:preds|succs)\s*:")
 
-STATEMENT = re.compile(
+STATEMENT = lazy_pattern(
     "|".join(
         [
             *(each.pattern for each in (RESULT, EFFECT, EDGES, OPENS, BLOCK, JUMP, DECLARATION)),
@@ -33,13 +33,13 @@ STATEMENT = re.compile(
     )
 )
 """Starts as a statement of NIR does."""
-MENTIONS_VALUE = re.compile(r"(?:(?<![\w%])%|ssa_)[0-9]")
+MENTIONS_VALUE = lazy_pattern(r"(?:(?<![\w%])%|ssa_)[0-9]")
 
-HEADER_FIELD = re.compile(r"\s*([a-z][a-z0-9_-]*(?: [a-z]+){0,2})\s*:\s*(.*)")
+HEADER_FIELD = lazy_pattern(r"\s*([a-z][a-z0-9_-]*(?: [a-z]+){0,2})\s*:\s*(.*)")
 
 _DOTS = r"(?:\.(?: ?\.)++|…)"
 _LEFT_OUT = r"\b(?i:snip(?:ped)?|omitted|skipped|elided|trimmed|truncated|cut|removed|more lines)\b"
-ELISION = re.compile(
+ELISION = lazy_pattern(
     rf"\s*+(?:(?://|/\*)\s*+{_DOTS}\s*+(?:\*/)?$|[\[(<]?\s*+{_DOTS}(?:\s*+[\])>]?$|.{{0,80}}(?:\.\.|…)\s*[\])>]?$)"
     rf"|(?:[\[(<.…]|--)[^=%]{{0,60}}?{_LEFT_OUT}[^=%]{{0,60}}?(?:[\])>]|--|lines)$|snip$)"
 )

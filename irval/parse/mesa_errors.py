@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import re
 
+from irval.costs import lazy_pattern
 from irval.ir.source import Problem, Source
 from irval.parse import looks
 
 VALIDATOR = "nir_validate.c"
-HEADING = re.compile(r"\s*[0-9]+ additional errors:$")
+HEADING = lazy_pattern(r"\s*[0-9]+ additional errors:$")
 
 _MARK = "error: "
-_END = re.compile(rf"{re.escape(VALIDATOR)}:[0-9]+\)$")
+_END = lazy_pattern(rf"{re.escape(VALIDATOR)}:[0-9]+\)$")
 _MOST_WRAPS = 3
 """Onto how many more lines a mail program may have wrapped an error."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from irval.costs import lazy_pattern
 from irval.parse import looks, mesa_errors
 
-_PIECE = re.compile(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
-_SURE_FIELD = re.compile(
+_PIECE = lazy_pattern(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
+_SURE_FIELD = lazy_pattern(
     r"\s*(?:name|label|inputs|outputs|uniforms|ubos|shared|scratch|constants|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
 )
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from irval.costs import lazy_pattern
 from irval.ir.nodes import Shader, Unparsed
 from irval.ir.source import Problem, ProblemKind, Source, Span
 from irval.parse import looks, mesa_errors, steps, versions
@@ -11,10 +10,10 @@ from irval.parse.assembler import Assembler, Misplaced, TooDeep
 from irval.parse.grammar import LineError
 from irval.parse.shapes import CONSTANT_MASK, MASK, mask_of
 
-_DEFINED = re.compile(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")
+_DEFINED = lazy_pattern(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")
 _STRUCTURAL = (looks.OPENS, looks.BLOCK, looks.JUMP, looks.DECLARATION, looks.EDGES)
 # C's comments do not nest, so a dump that is quoted in one has `* preds: *` for `/* preds: */`.
-_UNNESTED_COMMENT = re.compile(r"(?<![\w(*/])\*(?![)/])((?:[^*]|\*(?=\)?\w)){1,300}+)\*(?!/)")
+_UNNESTED_COMMENT = lazy_pattern(r"(?<![\w(*/])\*(?![)/])((?:[^*]|\*(?=\)?\w)){1,300}+)\*(?!/)")
 
 
 class _Refused(Exception):

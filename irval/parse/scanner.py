@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from irval.costs import lazy_pattern
 from irval.errors import InputError
 from irval.ir.source import Source
 from irval.parse import looks, wreckage
@@ -20,10 +21,10 @@ from irval.parse.limits import MAX_FOREIGN_RUN, MAX_LINE_LENGTH, MAX_PREFIX_LENG
 from irval.parse.prefix import Prefix
 from irval.text import plural
 
-_HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
-_FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff|\u200b")
-_CUT_STATEMENT = re.compile(rf"{looks.STATEMENT.pattern}|(?!\s*//).*?{looks.MENTIONS_VALUE.pattern}")
+_HEADER = lazy_pattern(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
+_FIRST_BLOCK = lazy_pattern(r"\b(?:con |div )?block (?:b|block_)0:")
+_ESCAPES = lazy_pattern(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff|\u200b")
+_CUT_STATEMENT = lazy_pattern(rf"{looks.STATEMENT.pattern}|(?!\s*//).*?{looks.MENTIONS_VALUE.pattern}")
 _MOST_BLANKS = 3
 """Between a closing brace and code that shows it to be one too many."""
 

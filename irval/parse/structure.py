@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 from lark import Token
 
+from irval.costs import lazy_pattern
 from irval.ir.nodes import If, Loop, Src
 from irval.parse import operands
 from irval.parse.assembler import Assembler
 from irval.parse.grammar import Node, extent
 from irval.parse.shapes import Holes, Step
 
-_EDGE_LIST = re.compile(r"(preds|succs)\s*:(?:(?!preds|succs).)*")
+_EDGE_LIST = lazy_pattern(r"(preds|succs)\s*:(?:(?!preds|succs).)*")
 # Any other comment before the brace is just a comment.
 _CONTROLS = {"flatten", "don't flatten", "divergent always taken", "unroll", "don't unroll"}
 

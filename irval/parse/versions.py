@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from irval.costs import lazy_pattern
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
 
@@ -13,7 +14,7 @@ _CURRENT_KEYS = {
     "ubos": "num_ubos",
     "ray_queries": "ray queries",
 }
-_TRAILING_COMMENT = re.compile(r"(?:^|\s)//.*")
+_TRAILING_COMMENT = lazy_pattern(r"(?:^|\s)//.*")
 
 _BEFORE_MESA_19 = {
     "`decl_overload`": r"^decl_overload\b",
@@ -28,9 +29,9 @@ _MESA_18 = {
     "the mode `local`": re.compile(r"= deref_var &\S+ \(local "),
 }
 _SINCE_MESA_19 = re.compile(r" 1 (?:con |div )?ssa_|function_temp|shader_temp| = mov |ubos:|source_sha1|error: ")
-_HAS_DEBUG_NAME = re.compile(r"%[0-9]++\.[^\s=%]++ = ")
-_DEBUG_NAME = re.compile(r"^[ \t]*+(?:con |div )?[0-9x]++ ++(%[0-9]++\.[^\s=]++) = ", re.MULTILINE)
-_NAMED_VALUE = re.compile(r"(%[0-9]+)(\.[^\s,()]{1,200})")
+_HAS_DEBUG_NAME = lazy_pattern(r"%[0-9]++\.[^\s=%]++ = ")
+_DEBUG_NAME = lazy_pattern(r"^[ \t]*+(?:con |div )?[0-9x]++ ++(%[0-9]++\.[^\s=]++) = ", re.MULTILINE)
+_NAMED_VALUE = lazy_pattern(r"(%[0-9]+)(\.[^\s,()]{1,200})")
 
 
 def header_field(shader: Shader, source: Source, key: str, value: str, line: int) -> None:

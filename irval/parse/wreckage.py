@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from irval.costs import lazy_pattern
 from irval.parse import looks, mesa_errors
 from irval.parse.dump import Dump, Row
 from irval.parse.limits import MAX_PREFIX_LENGTH
@@ -16,12 +17,12 @@ from irval.parse.prefix import Prefix
 HEADLESS = "the dump is cut short: its start is missing, with `impl NAME {`, so these lines are not checked"
 MIXED = "the lines of two dumps are mixed here, so they are not checked; make the driver compile on one thread"
 
-_LABEL = re.compile(r"\b(?:con |div )?block (?:b|block_)([0-9]{1,10}):")
-_INSTRUCTION = re.compile(
+_LABEL = lazy_pattern(r"\b(?:con |div )?block (?:b|block_)([0-9]{1,10}):")
+_INSTRUCTION = lazy_pattern(
     r"(?<![\w.])(?:(?:con |div )?(?:[0-9]{1,2}(?:x[0-9?]+)? +%|vec[0-9]+ +[0-9]+ (?:con |div )?ssa_)([0-9]+) = "
     r"|(?:@|intrinsic )[a-z]\w* \()"
 )
-_GLOBAL = re.compile(r"\s*decl_(?:function |var .*, [0-9]+\)$)")
+_GLOBAL = lazy_pattern(r"\s*decl_(?:function |var .*, [0-9]+\)$)")
 
 
 def find_headless(rows: Sequence[Row]) -> tuple[int, Dump] | None:
