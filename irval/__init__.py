@@ -6,11 +6,12 @@
 Names load on first use, so that the pytest plugin and each command pay only for what they need.
 """
 
-import importlib
 import sys
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False  # Spares importing `typing`; type checkers take this name as true.
+from irval.costs import lazy_names
+
 if TYPE_CHECKING:
     from irval.errors import InputError, IrvalError
     from irval.parse import ParseError, parse, parse_file, parse_log
@@ -37,16 +38,10 @@ _HOMES = {
     "print": ("to_text",),
     "validate": ("Report", "ValidationError", "validate", "validate_assert"),
 }
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 class _Package(ModuleType):
-    def __getattr__(self, name: str) -> object:
-        for home, names in _HOMES.items():
-            if name in names:
-                value = vars(self)[name] = getattr(importlib.import_module(f"irval.{home}"), name)
-                return value
-        raise AttributeError(f"module 'irval' has no attribute {name!r}")
-
     def __setattr__(self, name: str, value: object) -> None:
         # Importing the packages `parse` and `validate` would otherwise hide the functions of those names.
         if not (name in __all__ and isinstance(value, ModuleType)):

@@ -13,18 +13,11 @@ from irval.interp.faults import Trap
 from irval.interp.launch import Array
 from irval.interp.layout import stored
 from irval.interp.regions import Region
+from irval.ir.indices import RENAMED_ATOMICS
 from irval.text import plural
 
 _ASSOCIATIVE = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor", "xchg")
-_OLD_NAMES = {
-    "add": "iadd",
-    "and": "iand",
-    "or": "ior",
-    "xor": "ixor",
-    "exchange": "xchg",
-    "comp_swap": "cmpxchg",
-    "fcomp_swap": "fcmpxchg",
-}
+_OLD_NAMES = {**RENAMED_ATOMICS, "fcomp_swap": "fcmpxchg"}
 _SAME_NAMES = ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax", "inc_wrap", "dec_wrap")
 ATOMIC_SUFFIXES = ("", "_swap", *(f"_{name}" for name in (*_OLD_NAMES, *_SAME_NAMES)))
 """What may follow `ssbo_atomic` and its like. Before Mesa 23.2 the name, not an index, gave the operation."""

@@ -42,7 +42,7 @@ from irval.ir.nodes import (
 )
 from irval.ir.rewrite import Cursor, first_block, function_of, insert, insert_nodes, last_block, undefined
 from irval.ir.signatures import ALU, INTRINSICS, IntrinsicSignature
-from irval.ir.types import Type
+from irval.ir.types import FLOAT_FORMATS, Type
 
 __all__ = ["Builder", "Value", "new_function", "swizzle", "to_bits"]
 
@@ -50,7 +50,6 @@ Value: TypeAlias = Def | Src | int | float
 """A value, some of its components (see `swizzle`), or a number, which becomes a constant of the size that fits."""
 AnyInstr = TypeVar("AnyInstr", bound=Instr)
 
-_FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 _DEFAULT_INDICES: dict[str, IndexValue] = {
     "access": "none",
     "src_access": "none",
@@ -75,12 +74,12 @@ _PREDICATES = ("vote_", "quad_vote_", "elect", "inverse_ballot", "is_helper_invo
 def to_bits(number: int | float, bit_size: int) -> int:
     """A number as an unsigned bit pattern. True is all ones, and a float too large for the size is infinite."""
     if isinstance(number, float):
-        if bit_size not in _FLOAT_FORMATS:
+        if bit_size not in FLOAT_FORMATS:
             raise ValueError(f"there is no {bit_size}-bit float for {number}")
         try:
-            packed = struct.pack(_FLOAT_FORMATS[bit_size], number)
+            packed = struct.pack(FLOAT_FORMATS[bit_size], number)
         except OverflowError:
-            packed = struct.pack(_FLOAT_FORMATS[bit_size], math.copysign(math.inf, number))
+            packed = struct.pack(FLOAT_FORMATS[bit_size], math.copysign(math.inf, number))
         return int.from_bytes(packed, "little")
     return (-1 if number is True else int(number)) & ((1 << bit_size) - 1)
 

@@ -25,6 +25,16 @@ PRINTED_NAMES = {
     "cmat_signed_mask": "cmat_signed",
 }
 
+# Before Mesa 23.2 the end of an atomic's name gave its operation. These endings differ from the later `atomic_op`.
+RENAMED_ATOMICS = {
+    "add": "iadd",
+    "and": "iand",
+    "or": "ior",
+    "xor": "ixor",
+    "exchange": "xchg",
+    "comp_swap": "cmpxchg",
+}
+
 
 def int_index(instr: Intrinsic, name: str, default: int = 0) -> int:
     """A numeric index, or `default` if it is absent or not a number."""

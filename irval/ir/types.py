@@ -11,6 +11,10 @@ from irval.costs import lazy_pattern
 
 TypeKind = Literal["scalar", "vector", "matrix", "array", "struct", "sampler", "texture", "image", "opaque"]
 
+FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
+"""How `struct` packs a float of each bit size."""
+PRECISIONS = ("highp", "mediump", "lowp")
+
 # Base type and bit size -> the scalar's name, and the prefix of `vec` and `mat`.
 _NUMERIC = {
     ("bool", 1): ("bool", "b"),

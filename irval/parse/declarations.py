@@ -10,7 +10,7 @@ from lark import Token
 
 from irval.ir.literals import read_literal
 from irval.ir.nodes import Function, Initializer, Param, Register, Variable
-from irval.ir.types import Type
+from irval.ir.types import PRECISIONS, Type
 from irval.parse import operands
 from irval.parse.grammar import LineError, Node
 from irval.parse.limits import MAX_TYPE_NESTING
@@ -21,7 +21,6 @@ _QUALIFIERS = {
     *("per_view", "per_primitive", "per_vertex", "ray_query", "fb_fetch_output"),
 }
 _ACCESS = {"none", "coherent", "restrict", "volatile", "readonly", "writeonly", "reorderable", "speculatable"}
-_PRECISIONS = {"highp", "mediump", "lowp"}
 _MODES = {
     *("shader_in", "shader_out", "shader_temp", "function_temp", "uniform", "ubo", "ssbo", "system"),
     *("shared", "global", "generic", "constant", "push_const", "image", "task_payload"),
@@ -59,13 +58,13 @@ def _declarator(tokens: list[Token]) -> dict[str, Any]:
         raise LineError.at(tokens[-1], "expected a type and a name after this")
 
     marks = []
-    while len(words) > 1 and (words[0] in _ACCESS or words[0] in _PRECISIONS or "-" in words[0]):
+    while len(words) > 1 and (words[0] in _ACCESS or words[0] in PRECISIONS or "-" in words[0]):
         marks.append(words.popleft())
     # What is left may start with an image's format, or a word of a later Mesa.
     builtin = (at for at, word in enumerate(words) if at < 8 and Type.named(word.partition("[")[0]).kind != "struct")
     marks += [words.popleft() for _ in range(next(builtin, max(len(words) - 2, 0)))]
     type_ = operands.named_type(words.popleft(), tokens[0])
-    if marks and marks[-1] in _PRECISIONS:
+    if marks and marks[-1] in PRECISIONS:
         fields["precision"] = marks.pop()
     if marks and type_.without_array.kind == "image" and marks[-1] not in _ACCESS:
         fields["image_format"] = marks.pop()

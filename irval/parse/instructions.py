@@ -15,6 +15,7 @@ from irval.costs import lazy_pattern
 from irval.ir import nodes
 from irval.ir.indices import BARE
 from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
+from irval.ir.types import FLOAT_FORMATS, PRECISIONS
 from irval.parse import operands
 from irval.parse.assembler import Assembler
 from irval.parse.grammar import LineError, Node
@@ -22,8 +23,6 @@ from irval.parse.indices import read_indices
 from irval.parse.operands import MakeDef, dest, operand
 from irval.parse.shapes import Holes, Step
 
-_PRECISIONS = ("highp", "mediump", "lowp")
-_FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 _LAYOUT_FIELD = lazy_pattern(r"(\w+)\s*=\s*([0-9]{1,20})")
 _INTEGER = lazy_pattern(r"-?[0-9]+")
 
@@ -106,7 +105,7 @@ def _number_bits(token: Token, bit_size: int) -> int:
             raise LineError.at(token, f"{number} does not fit in {bit_size} bits")
         return number + (1 << bit_size) if number < 0 else number
     try:
-        return int.from_bytes(struct.pack(_FLOAT_FORMATS[bit_size], float(token)), "little")
+        return int.from_bytes(struct.pack(FLOAT_FORMATS[bit_size], float(token)), "little")
     except (KeyError, OverflowError):
         raise LineError.at(token, f"{token[:60]} is not a float of {bit_size} bits") from None
 
@@ -141,7 +140,7 @@ def _deref(
     make_dest, makers = dest(result, holes), [operand(source, holes) for source in sources]
     words = " ".join(pointee[1:-1].replace("|", " | ").split()).replace(" | ", "|").split() or [""]
     modes = tuple(words.pop(0).split("|")) if len(words) > 1 and "<" not in words[0] else ()
-    precision = words.pop(0) if len(words) > 1 and words[0] in _PRECISIONS else ""
+    precision = words.pop(0) if len(words) > 1 and words[0] in PRECISIONS else ""
     type_ = operands.named_type(" ".join(words), pointee)
     layout = {field: int(number) for each in tail if kind == "cast" for field, number in _LAYOUT_FIELD.findall(each)}
     remarks = tuple(each[1:-1] for each in tail if each.type == "REMARK" and not (kind == "cast" and "=" in each))

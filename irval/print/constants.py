@@ -6,8 +6,8 @@ import struct
 
 from irval.ir.nodes import Alu, Const, Src, TexSrc
 from irval.ir.signatures import ALU
+from irval.ir.types import FLOAT_FORMATS
 
-_FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 _TYPELESS = ("mov", "vec", "bcsel", "b32csel")
 _FLOAT_TEX_SOURCES = {"comparator", "bias", "min_lod", "ddx", "ddy", "projector"}
 
@@ -20,7 +20,7 @@ def definition(instr: Const) -> str:
     bases = {read_as(use) for use in instr.dest.uses} - {""}
     readings = [[f"0x{value % (1 << 64) if value < 0 else value:0{bits // 4}x}" for value in instr.values]]
     if _fits(instr) and instr.values:
-        if bits in _FLOAT_FORMATS and (not bases or "float" in bases):
+        if bits in FLOAT_FORMATS and (not bases or "float" in bases):
             readings.append([_float(value, bits) for value in instr.values])
         if bases != {"float"} and bits and any(value >> bits - 1 for value in instr.values):
             readings.append([f"{value - (value >> bits - 1 << bits):+}" for value in instr.values])
@@ -55,7 +55,7 @@ def _inline(instr: Const, base: str) -> str:
     bits = instr.dest.bit_size
     if (bits == 1 or base == "bool") and _fits(instr):
         shown = ["true" if value else "false" for value in instr.values]
-    elif base == "float" and bits in _FLOAT_FORMATS:
+    elif base == "float" and bits in FLOAT_FORMATS:
         shown = [_float(value, bits) for value in instr.values]
     else:
         shown = [f"0x{abs(value):x}" for value in instr.values]
@@ -63,5 +63,5 @@ def _inline(instr: Const, base: str) -> str:
 
 
 def _float(value: int, bits: int) -> str:
-    (number,) = struct.unpack(_FLOAT_FORMATS[bits], value.to_bytes(bits // 8, "little"))
+    (number,) = struct.unpack(FLOAT_FORMATS[bits], value.to_bytes(bits // 8, "little"))
     return f"{number:e}" if abs(number) >= 1e6 else f"{number:f}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from irval.ir import Def, Deref, Intrinsic, Src, Variable
-from irval.ir.indices import channels_text, flag_set, int_index, mask_channels
+from irval.ir.indices import RENAMED_ATOMICS, channels_text, flag_set, int_index, mask_channels
 from irval.validate.derefs import is_power_of_two
 from irval.validate.state import State, validate_assert
 from irval.validate.versions import LATER, RAW_INDICES
@@ -42,12 +42,7 @@ _LATER_FORMATS = {
 }
 OLD_ATOMICS = {
     **{name: name for name in ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax")},
-    "add": "iadd",
-    "and": "iand",
-    "or": "ior",
-    "xor": "ixor",
-    "exchange": "xchg",
-    "comp_swap": "cmpxchg",
+    **RENAMED_ATOMICS,
 }
 """Before Mesa 23.2, the operation was the end of the intrinsic's name."""
 

@@ -15,7 +15,7 @@ from irval.backend_gen.codegen.subgroups import first_lane, lanes_where
 from irval.backend_gen.isa import AtomicOp
 from irval.ir import Deref, Intrinsic, Src, Variable
 from irval.ir.builder import to_bits
-from irval.ir.indices import flag_set, int_index, mask_channels
+from irval.ir.indices import RENAMED_ATOMICS, flag_set, int_index, mask_channels
 
 MAX_DWORDS = 4
 _MAX_ADDRESS_DEPTH = 4
@@ -43,9 +43,8 @@ _EMULATED_ATOMICS: dict[str, Callable[..., Number]] = {
     "dec_wrap": lambda alu, old, x: alu("umin", alu("iadd", old, -1), x),
 }
 # Before Mesa 23.2 the operation was part of the intrinsic's name.
-_OLD_ATOMICS = {"add": "iadd", "and": "iand", "or": "ior", "xor": "ixor", "exchange": "xchg", "comp_swap": "cmpxchg"}
-_OLD_ATOMICS |= {"fcomp_swap": "fcmpxchg"}
-_OLD_ATOMICS |= {
+RENAMED_ATOMICS |= {"fcomp_swap": "fcmpxchg"}
+RENAMED_ATOMICS |= {
     name: name for name in ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax", "inc_wrap", "dec_wrap")
 }
 
@@ -160,7 +159,7 @@ def atomic(
 ) -> Vector:
     """An atomic intrinsic with these data sources, by way of `perform`, which emits one that the hardware has."""
     b, data = c.b, [source[0] for source in sources]
-    name = str(instr.indices.get("atomic_op") or _OLD_ATOMICS.get(instr.op.partition("atomic_")[2]))
+    name = str(instr.indices.get("atomic_op") or RENAMED_ATOMICS.get(instr.op.partition("atomic_")[2]))
     if data[0].bits != 32 or len(sources[0]) > 1:
         raise UnsupportedError("only atomics on one 32-bit value are supported")
     if name == "iadd" and data[0].value.constant in (1, MASK):
@@ -179,7 +178,7 @@ def atomic(
 
 
 def atomic_names(prefix: str) -> list[str]:
-    return [f"{prefix}_atomic", f"{prefix}_atomic_swap", *(f"{prefix}_atomic_{name}" for name in _OLD_ATOMICS)]
+    return [f"{prefix}_atomic", f"{prefix}_atomic_swap", *(f"{prefix}_atomic_{name}" for name in RENAMED_ATOMICS)]
 
 
 def _atomic_at(c: Context, instr: Intrinsic, place: Place, sources: Sequence[Vector]) -> Vector:

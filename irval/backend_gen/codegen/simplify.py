@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from irval.backend_gen.codegen.scalar import MASK, SIGN, Value, names, signed
+from irval.ir.types import FLOAT_FORMATS
 
 ONE = 0x3F800000
 
@@ -28,7 +29,7 @@ class Emitter(Protocol):
 
 
 def float_bits(number: float, bits: int = 32) -> int:
-    return int.from_bytes(struct.pack({16: "<e", 32: "<f", 64: "<d"}[bits], number), "little")
+    return int.from_bytes(struct.pack(FLOAT_FORMATS[bits], number), "little")
 
 
 _FOLDS: dict[str, Callable[..., int]] = {
