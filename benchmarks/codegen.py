@@ -20,7 +20,7 @@ from irval.backend_gen.codegen import compile_shader
 from irval.ir import Def, Shader
 from irval.ir.builder import Builder
 from irval.ir.rewrite import set_incoming
-from irval.parse import parse_file
+from irval.read import parse_file
 
 TARGETS = ("skl", "bdw", "hsw")
 

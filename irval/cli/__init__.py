@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from irval.costs import collector_paused
+from irval.collector import collector_paused
 from irval.errors import InputError, IrvalError
 from irval.text import printable
 

@@ -62,6 +62,6 @@ def checking_options(command: _Command) -> _Command:
 def make_options(strict: bool, ignore: tuple[str, ...], mesa_src: str | None) -> Options:
     if mesa_src is None:
         return Options(strict, ignore)
-    from irval.triage.mesa_source import load_signatures  # No other path loads the code that runs a tree's files.
+    from irval.mesa.source_tree import load_signatures  # No other path loads the code that runs a tree's files.
 
     return Options(strict, ignore, load_signatures(mesa_src))

@@ -10,7 +10,7 @@ from irval.backend_gen.codegen.pipeline import MIN_REGISTERS
 from irval.backend_gen.isa import GRF_COUNT, Target
 from irval.errors import InputError
 from irval.files import write_together
-from irval.parse import parse_file
+from irval.read import parse_file
 from irval.text import plural, printable
 
 

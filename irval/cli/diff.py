@@ -6,8 +6,8 @@ import click
 
 from irval.errors import IrvalError
 from irval.ir import Shader, Source, modernize
-from irval.parse import require_whole
 from irval.print.diff import diff, diff_text
+from irval.read import require_whole
 from irval.text import printable
 from irval.triage.blame import describe
 from irval.triage.console import Console

@@ -3,8 +3,8 @@
 import click
 
 from irval.ir import modernize
-from irval.parse import ParseError, parse_log, require_whole
 from irval.print import to_text
+from irval.read import ParseError, parse_log, require_whole
 from irval.text import printable
 
 

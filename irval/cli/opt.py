@@ -6,9 +6,9 @@ from contextlib import redirect_stdout
 
 import click
 
-from irval.parse import parse_log
 from irval.passes import PASSES, find_pass, run_passes
 from irval.print import to_text
+from irval.read import parse_log
 from irval.text import printable
 from irval.validate import ValidationError
 

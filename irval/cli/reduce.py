@@ -11,7 +11,7 @@ import click
 
 from irval.errors import InputError
 from irval.files import write_atomically
-from irval.parse import parse_log
+from irval.read import parse_log
 from irval.testing.reducer import Candidate, NotInteresting, Reduction
 from irval.testing.reducer.command import Command
 from irval.text import plural, printable

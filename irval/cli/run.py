@@ -6,8 +6,8 @@ import click
 import numpy as np
 
 from irval.errors import InputError
-from irval.interp.launch import Array, Launch
-from irval.interp.launch_file import check_output_path, load_launch, save_results
+from irval.launch.files import check_output_path, load_launch, save_results
+from irval.launch.model import Array, Launch
 from irval.text import printable
 
 _NOT_NIR = (".zebin", ".bin", ".cl")
@@ -73,7 +73,7 @@ def _interpret(
     path: str, launch: Launch, subgroup_size: int | None, robust: bool, max_steps: int | None
 ) -> dict[str, Array]:
     from irval.interp.runner import MAX_STEPS, run
-    from irval.parse import parse_file
+    from irval.read import parse_file
     from irval.validate import validate
 
     if Path(path).suffix in _NOT_NIR:

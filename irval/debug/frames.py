@@ -9,17 +9,17 @@ from attrs import evolve, frozen
 
 from irval.backend_gen.binary.dwarf import SHARED_MEMORY, Scope, Variable
 from irval.backend_gen.binary.dwarf import expressions as dwarf
-from irval.debug import system_routine as sip
-from irval.debug.binding import suggestion
-from irval.debug.calls import LINK_REGISTER, SAVE_POINTER, call_graph
-from irval.debug.intel_locations import mend
-from irval.debug.loops import Loops
-from irval.debug.memory import InMemory, Memory
-from irval.debug.program import Program
+from irval.debug.hardware import system_routine as sip
+from irval.debug.hardware.memory import InMemory, Memory
+from irval.debug.hardware.threads import SavedRegisters
+from irval.debug.igc.calls import LINK_REGISTER, SAVE_POINTER, call_graph
+from irval.debug.igc.locations import mend
+from irval.debug.igc.loops import Loops
 from irval.debug.results import DebugError, Frame
-from irval.debug.scalars import is_opaque
-from irval.debug.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, ReadOnly, Storage, Unavailable
-from irval.debug.threads import SavedRegisters
+from irval.debug.symbols.binding import suggestion
+from irval.debug.symbols.program import Program
+from irval.debug.values.scalars import is_opaque
+from irval.debug.values.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, ReadOnly, Storage, Unavailable
 
 _MAX_DEPTH = 256
 _LOST_PLACE = "unknown: its address register was reused"

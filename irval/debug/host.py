@@ -7,10 +7,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from irval.backend_gen.isa import Target
+from irval.debug.hardware.threads import Threads, debug_setup
 from irval.debug.session import Session
-from irval.debug.threads import Threads, debug_setup
 from irval.device import Job, LoadedKernel, launch_hooks
-from irval.interp.launch import Launch
+from irval.launch.model import Launch
 
 
 @contextmanager

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from irval.debug.environment import Names, launch_buffers
 from irval.debug.frames import Activation, Frames, LaneState
-from irval.debug.grid import Grid, spell
-from irval.debug.memory import Memory, StoreLog
-from irval.debug.program import Program
+from irval.debug.hardware.grid import Grid, spell
+from irval.debug.hardware.memory import Memory, StoreLog
+from irval.debug.hardware.threads import Threads
 from irval.debug.results import DebugError, WorkItem, WorkItemState
-from irval.debug.storage import Datum
-from irval.debug.threads import Threads
+from irval.debug.symbols.program import Program
+from irval.debug.values.environment import Names, launch_buffers
+from irval.debug.values.storage import Datum
 from irval.device import Job
 
 

@@ -8,15 +8,16 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from irval.backend_gen.binary.dwarf import ArrayType, Encoding, PointerType, underlying
-from irval.debug import binding, expressions, formatting, listings
-from irval.debug.across import across
-from irval.debug.environment import REGISTER_NAMES, Names
 from irval.debug.frames import Activation, Frames
 from irval.debug.inferior import Inferior
-from irval.debug.program import Program
 from irval.debug.results import DebugError, Frame, Listing, MachineInstruction, Value, WorkItem, WorkItemState
-from irval.debug.scalars import encoding_of, number
-from irval.debug.storage import Datum, Unavailable
+from irval.debug.symbols import binding, listings
+from irval.debug.symbols.program import Program
+from irval.debug.values import expressions, formatting
+from irval.debug.values.across import across
+from irval.debug.values.environment import REGISTER_NAMES, Names
+from irval.debug.values.scalars import encoding_of, number
+from irval.debug.values.storage import Datum, Unavailable
 
 MAX_EXAMINED = 1 << 16
 

@@ -9,13 +9,10 @@ from typing import Any
 from attrs import evolve
 from numpy.typing import NDArray
 
-from irval.debug import binding, expressions, stepping
-from irval.debug.breakpoints import Table, Watch, parse_condition
-from irval.debug.control import Control, Goal
 from irval.debug.frames import Frames
+from irval.debug.hardware.threads import debug_setup
 from irval.debug.inferior import Inferior
 from irval.debug.inspector import Inspector
-from irval.debug.program import Program
 from irval.debug.results import (
     Breakpoint,
     DebugError,
@@ -23,9 +20,14 @@ from irval.debug.results import (
     WorkItem,
     WorkItemState,
 )
-from irval.debug.threads import debug_setup
+from irval.debug.running import stepping
+from irval.debug.running.breakpoints import Table, Watch, parse_condition
+from irval.debug.running.control import Control, Goal
+from irval.debug.symbols import binding
+from irval.debug.symbols.program import Program
+from irval.debug.values import expressions
 from irval.device import DEFAULT_MAX_STEPS, Job, LoadedKernel, load_kernel, load_launch
-from irval.interp.launch import Launch
+from irval.launch.model import Launch
 
 
 class Session(Inspector):

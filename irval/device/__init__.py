@@ -11,8 +11,8 @@ from irval.device.runtime.job import Job, launch_hooks, run
 from irval.device.runtime.loader import LoadedKernel, load_kernel
 from irval.device.runtime.setup import DebugSetup
 from irval.device.state import DEFAULT_MAX_STEPS
-from irval.interp.launch import Local
-from irval.interp.launch_file import load_launch, make_launch
+from irval.launch.files import load_launch, make_launch
+from irval.launch.model import Local
 
 __all__ = [
     "DEFAULT_MAX_STEPS",

@@ -11,7 +11,7 @@ from irval.backend_gen.isa import Target
 from irval.device.faults import BatchError, FaultKind, Trap, illegal, unsupported
 from irval.device.layouts import layouts
 from irval.device.memory import BufferObject, Memory
-from irval.interp.launch import IMAGE_FORMATS
+from irval.launch.model import IMAGE_FORMATS
 from irval.text import plural
 
 _2D, _BUFFER, _NULL = 1, 4, 7

@@ -11,11 +11,11 @@ from attrs import Factory, define, frozen
 from irval.interp.alu import dtype_of
 from irval.interp.faults import Trap
 from irval.interp.grid import Grid
-from irval.interp.launch import MAX_ARRAY_BYTES, Array, Buffer, Launch
 from irval.interp.layout import round_up
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region, Scope
 from irval.ir import Def, If, Instr, Intrinsic, Src
+from irval.launch.model import MAX_ARRAY_BYTES, Array, Buffer, Launch
 
 
 @frozen(eq=False)

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from irval.interp.grid import Grid
-from irval.interp.launch import IMAGE_FORMATS, Array, Image, Launch, Local, Scalar
 from irval.interp.program import Port, Program
 from irval.ir import Function, Shader
+from irval.launch.model import IMAGE_FORMATS, Array, Image, Launch, Local, Scalar
 
 COMPUTE_STAGES = ("compute", "kernel")
 GRAPHICS_STAGES = ("vertex", "fragment")

@@ -8,11 +8,11 @@ from attrs import frozen
 from irval.interp.batch import Write
 from irval.interp.binding import make_grid
 from irval.interp.faults import Fault, Invocation
-from irval.interp.launch import Array, Launch, LaunchError
 from irval.interp.program import INPUT_LOADS, Program
 from irval.interp.runner import default_subgroup_size, run_program
 from irval.ir import Alu, Def, Instr, Intrinsic, Phi, Shader, Tex
 from irval.ir.signatures import ALU
+from irval.launch.model import Array, Launch, LaunchError
 
 _OTHER_UNDEFINED = (0x01, 0xA4, 0xFF)
 # Ways to reach the same data: a mode of variable, or an intrinsic. A launch gives the data apart for each.

@@ -12,9 +12,9 @@ from irval.interp import speculation
 from irval.interp.batch import Batch, Compute, Frame, Step
 from irval.interp.faults import Fault, Trap
 from irval.interp.instructions import prepare
-from irval.interp.launch import Array
 from irval.interp.schedule import Schedule
 from irval.ir import Block, Call, Def, Function, If, Instr, Jump, Loop, Phi
+from irval.launch.model import Array
 
 MAX_CALL_DEPTH = 256
 

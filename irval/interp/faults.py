@@ -7,8 +7,8 @@ from typing import Literal
 from attrs import frozen
 
 from irval.errors import IrvalError
-from irval.interp.launch import Size
 from irval.ir import Instr, Loop, Shader
+from irval.launch.model import Size
 
 FaultKind = Literal["out-of-bounds", "barrier", "step-limit", "limit", "unsupported"]
 

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from irval.interp.faults import Invocation
-from irval.interp.launch import Array, Size
+from irval.launch.model import Array, Size
 
 
 @frozen

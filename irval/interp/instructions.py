@@ -8,11 +8,11 @@ from irval.interp.alu import OPCODES, dtype_of, operation
 from irval.interp.batch import Batch, Compute
 from irval.interp.faults import Trap
 from irval.interp.intrinsics import HANDLERS, derefs, graphics, system_values, textures
-from irval.interp.launch import Array
 from irval.interp.speculation import deferring
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef
 from irval.ir.effects import is_plain_load
 from irval.ir.signatures import ALU
+from irval.launch.model import Array
 
 
 def prepare(instr: Instr) -> Compute:

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irval.interp.faults import Trap
-from irval.interp.launch import Array
 from irval.ir import Type, Variable
 from irval.ir.nodes import Initializer
+from irval.launch.model import Array
 
 MAX_VARIABLE_BYTES = 1 << 20
 _MAX_NESTING = 24

@@ -10,10 +10,10 @@ import numpy as np
 from irval.interp.alu import bit_size_of, dtype_of, evaluate
 from irval.interp.batch import Batch, Write
 from irval.interp.faults import Trap
-from irval.interp.launch import Array
 from irval.interp.layout import stored
 from irval.interp.regions import Region
 from irval.ir.indices import RENAMED_ATOMICS
+from irval.launch.model import Array
 from irval.text import plural
 
 _ASSOCIATIVE = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor", "xchg")

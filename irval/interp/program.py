@@ -12,7 +12,6 @@ import numpy as np
 from irval.interp.alu import OPCODES, fold
 from irval.interp.alu.bits import BIT_SIZES
 from irval.interp.faults import Fault, Trap
-from irval.interp.launch import IMAGE_FORMATS
 from irval.interp.layout import Layout
 from irval.interp.schedule import Schedule
 from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, ModifiedSrc, Shader, Src, Variable, modernize
@@ -20,6 +19,7 @@ from irval.ir.clone import clone
 from irval.ir.effects import eager_loads, guarded_loads
 from irval.ir.indices import int_index, io_semantics
 from irval.ir.signatures import ALU
+from irval.launch.model import IMAGE_FORMATS
 
 _FOLD_DEPTH = 6
 _BUFFER_SOURCES = {

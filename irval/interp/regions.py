@@ -9,8 +9,8 @@ import numpy as np
 from attrs import define
 
 from irval.interp.faults import Trap
-from irval.interp.launch import Array
 from irval.interp.layout import round_up
+from irval.launch.model import Array
 
 Scope = Literal["run", "group", "lane"]
 

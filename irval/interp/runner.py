@@ -15,10 +15,10 @@ from irval.interp.faults import Fault, Trap
 from irval.interp.grid import Grid
 from irval.interp.intrinsics import graphics, variables
 from irval.interp.intrinsics.buffers import DEFAULT_SCRATCH_BYTES, DEFAULT_SHARED_BYTES
-from irval.interp.launch import Array, Buffer, Launch, Local, Scalar
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region
 from irval.ir import Shader
+from irval.launch.model import Array, Buffer, Launch, Local, Scalar
 
 MAX_STEPS = 1_000_000
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)

@@ -21,9 +21,9 @@ import numpy as np
 from irval.interp import binding
 from irval.interp.alu.bits import WIDTHS
 from irval.interp.intrinsics.system_values import has_default
-from irval.interp.launch import IMAGE_FORMATS, MAX_GROUP_SIZE, Argument, Array, Buffer, Image, Launch, Scalar
 from irval.interp.program import Program
 from irval.ir import Shader
+from irval.launch.model import IMAGE_FORMATS, MAX_GROUP_SIZE, Argument, Array, Buffer, Image, Launch, Scalar
 
 _INVOCATIONS = 32
 _MIN_BUFFER_WORDS = 4096

@@ -17,9 +17,9 @@ from irval.interp import memory
 from irval.interp.batch import Batch, Compute, Frame, result_of
 from irval.interp.faults import Trap
 from irval.interp.intrinsics import buffers, derefs
-from irval.interp.launch import Array
 from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src
 from irval.ir.effects import is_plain_load
+from irval.launch.model import Array
 
 _CLEAN = np.array(None)
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import Literal
 
 from attrs import field, frozen
-
-from irval.costs import lazy_pattern
 
 TypeKind = Literal["scalar", "vector", "matrix", "array", "struct", "sampler", "texture", "image", "opaque"]
 
@@ -41,11 +40,11 @@ _RESOURCE_KINDS: dict[str, TypeKind] = {
     "subpassInput": "image",
 }
 
-_TWIN_MARK = lazy_pattern(r"#\d+$")  # Mesa 26 tells apart types of one name as `vec4[4]#0`.
-_LAYOUT = lazy_pattern(r"x\d+a\d+B(?:RM)?(?=$|\[)")  # Stride, alignment and row-major: `mat2x16a0BRM`.
-_ARRAY = lazy_pattern(r"([^\[]*)\[(\d{0,10})\](.*)")
-_SHAPED = lazy_pattern(r"(\w*?)(?:vec(2|3|4|5|8|16)|mat([234])(?:x([234]))?)")
-_RESOURCE = lazy_pattern(
+_TWIN_MARK = re.compile(r"#\d+$")  # Mesa 26 tells apart types of one name as `vec4[4]#0`.
+_LAYOUT = re.compile(r"x\d+a\d+B(?:RM)?(?=$|\[)")  # Stride, alignment and row-major: `mat2x16a0BRM`.
+_ARRAY = re.compile(r"([^\[]*)\[(\d{0,10})\](.*)")
+_SHAPED = re.compile(r"(\w*?)(?:vec(2|3|4|5|8|16)|mat([234])(?:x([234]))?)")
+_RESOURCE = re.compile(
     r"(i64|u64|[iuv]?)(sampler|texture|image|subpassInput|(?<=v)buffer)"
     r"(1D|2DRect|2D|3D|Cube|Buffer|ExternalOES|SubpassInput|)(MS)?(Array)?(Shadow)?"
 )

@@ -5,7 +5,7 @@ Names load on first use, so that only those who fold constants pay for NumPy.
 
 from typing import TYPE_CHECKING
 
-from irval.costs import lazy_names
+from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
     from irval.passes.algebraic import Algebraic

@@ -7,7 +7,7 @@ from itertools import cycle
 
 from attrs import frozen
 
-from irval.costs import collector_paused
+from irval.collector import collector_paused
 from irval.ir import Function, Shader
 from irval.passes.algebraic import FAST_MATH, Algebraic
 from irval.passes.base import FunctionPass, InstrPass, Pass, ShaderPass

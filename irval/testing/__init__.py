@@ -5,7 +5,7 @@ Names load on first use, because every pytest run imports this package to reach 
 
 from typing import TYPE_CHECKING
 
-from irval.costs import lazy_names
+from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
     from irval.testing.assertions import assert_errors, assert_warnings, parse_valid

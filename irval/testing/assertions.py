@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from irval.errors import InputError
 from irval.ir import Shader
-from irval.parse import ParseError, parse_log, parse_source, scan_text
-from irval.parse import parse as parse_whole
+from irval.read import ParseError, parse_log, parse_source, scan_text
+from irval.read import parse as parse_whole
 from irval.testing.failures import CheckFailed
 from irval.validate import Diagnostic, Report, validate
 from irval.validate.catalogue import RULES

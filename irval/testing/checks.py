@@ -17,11 +17,11 @@ from irval.interp import Fault, Launch, LaunchError, first_difference, run, seed
 from irval.ir import Shader, modernize, renumber
 from irval.ir.clone import clone
 from irval.ir.compare import same_structure
-from irval.parse import parse_file
 from irval.passes import Pass
 from irval.passes.runner import named_pass
 from irval.print import to_text
 from irval.print.diff import diff, diff_text
+from irval.read import parse_file
 from irval.testing.assertions import CONTEXT, ShaderLike, parse_valid
 from irval.testing.failures import CheckFailed, NothingCompared
 from irval.testing.generator import Generated

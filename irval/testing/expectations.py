@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from irval.parse import parse_source, scan_text
+from irval.read import parse_source, scan_text
 from irval.testing.assertions import CONTEXT, describe_rule
 from irval.testing.failures import CheckFailed
 from irval.validate import Diagnostic, validate

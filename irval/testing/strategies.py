@@ -8,7 +8,7 @@ from itertools import chain
 from hypothesis import strategies as st
 
 from irval.testing.generator import DEFAULT_FEATURES, DEFAULT_SIZE, Generated, Options, build
-from irval.testing.generator.genes import GENES
+from irval.testing.generator.choices import GENES
 
 _RUN = 5
 """Hypothesis makes lists of about five, whatever their limit, so a longer plan is several lists in a row."""

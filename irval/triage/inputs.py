@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from irval.errors import InputError
 from irval.ir import Source
-from irval.parse import scan_file
+from irval.read import scan_file
 
 # What a folder is searched for. A file that is named outright may have any name.
 SUFFIXES = tuple(f"{suffix}{packed}" for suffix in (".nir", ".log", ".txt") for packed in ("", ".gz"))

@@ -8,7 +8,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from irval.costs import collector_paused
+from irval.collector import collector_paused
 
 _GARBAGE_LIMIT = 20_000  # Objects; little enough to be still in the processor's cache.
 

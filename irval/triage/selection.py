@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from irval.errors import InputError
 from irval.ir import Source
-from irval.parse import scan_file
+from irval.read import scan_file
 from irval.text import plural
 
 _SELECTOR = re.compile(r"(.+):(\d{1,18})|(.+)@(?:(-?\d{1,18})|([^@/]+))", re.DOTALL)

@@ -12,6 +12,9 @@ A valid shader keeps these invariants, each in the module named:
 `irval.validate.catalogue` has each rule's reason and a failing example.
 """
 
+import sys
+from types import ModuleType
+
 from irval.validate.diagnostics import Diagnostic, Severity, Status, status_of
 from irval.validate.render import annotate
 from irval.validate.report import Report, ValidationError, report_findings
@@ -34,3 +37,12 @@ __all__ = [
     "validate",
     "validate_assert",
 ]
+
+
+class _CallablePackage(ModuleType):
+    """`irval.validate` names both this package and its main function, so calling the package validates."""
+
+    __call__ = staticmethod(validate)
+
+
+sys.modules[__name__].__class__ = _CallablePackage

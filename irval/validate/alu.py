@@ -5,7 +5,7 @@ from __future__ import annotations
 from irval.ir import Alu, Def, ModifiedSrc, RegisterWrite, Src
 from irval.ir.indices import channels_text
 from irval.ir.signatures import AluSignature, Operand
-from irval.validate.fitting import check_any_signature
+from irval.validate.signature_choice import check_any_signature
 from irval.validate.state import State, validate_assert, validate_warn
 
 _WIDEST = 16

@@ -9,7 +9,7 @@ import re
 import textwrap
 from itertools import groupby
 
-from irval.parse import parse_source, scan_text
+from irval.read import parse_source, scan_text
 from irval.validate.catalogue import RULES, Rule
 from irval.validate.report import Report
 from irval.validate.shader import validate

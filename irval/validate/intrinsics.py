@@ -8,7 +8,7 @@ from irval.ir import Def, Intrinsic, Src
 from irval.ir.indices import BARE, channels_text, flag_set, mask_channels
 from irval.ir.signatures import IntrinsicSignature
 from irval.validate import access, calls, memory, registers, varyings
-from irval.validate.fitting import check_any_signature
+from irval.validate.signature_choice import check_any_signature
 from irval.validate.state import State, validate_assert, validate_warn
 
 IntrinsicCheck = Callable[[State, Intrinsic], None]

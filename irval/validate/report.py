@@ -9,8 +9,8 @@ from attrs import evolve
 
 from irval.errors import InputError, IrvalError
 from irval.ir import Block, Function, If, Instr, Loop, Register, Shader, Source, Span, Variable
-from irval.parse import locate, parse_source
 from irval.print import to_lines, to_text
+from irval.read import locate, parse_source
 from irval.validate.diagnostics import Diagnostic, Status, status_of
 from irval.validate.render import Listing, Note, source_listing
 from irval.validate.state import Finding, Node

@@ -2,7 +2,7 @@ from click.testing import CliRunner
 
 import irval
 from irval.cli import main
-from tests.parse.samples import BROKEN, MESA_22, VALID
+from tests.read.samples import BROKEN, MESA_22, VALID
 
 
 def fmt(tmp_path, text):

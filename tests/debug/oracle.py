@@ -8,7 +8,7 @@ from irval.debug import Session
 from irval.device import load_kernel, run
 from irval.interp import run as interpret
 from irval.ir import Deref, Phi
-from irval.parse import parse_file
+from irval.read import parse_file
 
 
 def interpreter_trace(shader, launch, simd, index):

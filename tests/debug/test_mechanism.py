@@ -8,8 +8,8 @@ import pytest
 
 from irval.backend_gen.isa import Target, check, decode
 from irval.debug import intercept
-from irval.debug import system_routine as sip
-from irval.debug.threads import Threads, debug_setup
+from irval.debug.hardware import system_routine as sip
+from irval.debug.hardware.threads import Threads, debug_setup
 from irval.device import Attention, Job, Listener, Stalled, run
 from tests.debug.support import TARGETS, built, line, stop_at, walk, walk_launch, walk_result
 

@@ -29,7 +29,7 @@ from irval.backend_gen.isa import (
     send,
 )
 from irval.device import Job, LoadedKernel, make_launch
-from irval.interp.launch import Buffer
+from irval.launch.model import Buffer
 
 LOCAL_ID = grf(1, Type.UW)
 GROUP_ID = grf(0).scalar(1)

@@ -8,7 +8,7 @@ import pytest
 
 from irval.backend_gen.binary import read_zebin
 from irval.device import LoadedKernel, run
-from irval.device.runtime.ocloc import build_opencl
+from irval.ocloc.build import build_opencl
 from tests.device.peers import input_words, oclgrind, standard_launch
 
 SOURCES = sorted(Path(__file__).with_name("kernels").glob("*.cl"))

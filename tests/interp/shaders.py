@@ -3,7 +3,7 @@
 import numpy as np
 
 from irval.interp import make_launch, run
-from irval.parse import parse
+from irval.read import parse
 from irval.validate import validate
 
 MEMORY = "access=none, align_mul=4, align_offset=0"

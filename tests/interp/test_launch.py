@@ -7,7 +7,7 @@ import pytest
 
 from irval.errors import InputError
 from irval.interp import LaunchError, Local, load_launch, make_launch, save_results
-from irval.interp.launch import Scalar
+from irval.launch.model import Scalar
 
 
 @pytest.fixture
@@ -104,7 +104,7 @@ def test_results_may_have_any_name_but_never_replace_an_input(load, tmp_path):
 
 
 def test_reading_a_launch_does_not_load_the_ir():
-    script = "import sys; from irval.interp import load_launch; sys.exit('irval.ir' in sys.modules)"
+    script = "import sys; from irval.launch.files import load_launch; sys.exit('irval.ir' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

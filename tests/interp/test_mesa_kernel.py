@@ -7,7 +7,7 @@ import pytest
 from attrs import evolve
 
 from irval.interp import LaunchError, load_launch, run
-from irval.parse import parse_file
+from irval.read import parse_file
 
 CASE = Path(__file__).with_name("struct_particles")
 

@@ -2,7 +2,7 @@ import pytest
 
 import irval
 from irval import ir
-from tests.parse.samples import CURRENT, GOTOS, MESA_22, VALID, impl
+from tests.read.samples import CURRENT, GOTOS, MESA_22, VALID, impl
 
 
 @pytest.mark.parametrize("text", [VALID, CURRENT, GOTOS], ids=["valid", "current", "gotos"])

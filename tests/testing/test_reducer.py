@@ -2,7 +2,7 @@ import pytest
 
 import irval
 from irval.ir.compare import structure
-from irval.parse import parse_source, scan_text
+from irval.read import parse_source, scan_text
 from irval.testing import NotInteresting, generate, reduce
 from irval.testing.reducer.edits import instructions
 

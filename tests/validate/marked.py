@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from irval.parse import parse_source, scan_text
+from irval.read import parse_source, scan_text
 from irval.validate import validate
 
 

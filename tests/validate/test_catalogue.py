@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from irval.ir.source import ProblemKind
-from irval.parse import parse_source, scan_text
+from irval.read import parse_source, scan_text
 from irval.validate import validate
 from irval.validate.catalogue import RULES
 from irval.validate.explain import demonstrate, page

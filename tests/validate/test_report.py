@@ -7,7 +7,7 @@ import pytest
 from irval.errors import IrvalError
 from irval.ir import Alu, Block, Def, Function, Shader, Src, Undef, relink
 from irval.ir.signatures import SIGNATURES, IntrinsicSignature
-from irval.parse import parse, parse_source, scan_text
+from irval.read import parse, parse_source, scan_text
 from irval.validate import (
     Diagnostic,
     Finding,

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irval.ir import Block, Def, If, Loop, Src, Type
-from irval.parse import parse, parse_source, scan_text
+from irval.read import parse, parse_source, scan_text
 from irval.validate import validate
 from irval.validate.catalogue import RULES
 

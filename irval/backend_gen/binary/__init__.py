@@ -24,7 +24,7 @@ from irval.backend_gen.binary.model import (
     text_section,
 )
 from irval.backend_gen.binary.writer import write_zebin
-from irval.costs import lazy_names
+from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
     from irval.backend_gen.binary.reader import is_zebin, load_zebin, read_zebin, with_dumped_dwarf

@@ -9,8 +9,8 @@ from attrs import frozen
 
 from irval.backend_gen.binary import dwarf
 from irval.backend_gen.codegen.emit import Origin
-from irval.backend_gen.codegen.frames import Frame, Slot
-from irval.backend_gen.codegen.layout import Layout, bytes_of
+from irval.backend_gen.codegen.lower.frames import Frame, Slot
+from irval.backend_gen.codegen.lower.layout import Layout, bytes_of
 from irval.backend_gen.isa import Label
 from irval.ir import Alu, Block, Const, Def, Deref, Dominance, Function, Intrinsic, Phi, Shader, Type, Variable
 from irval.ir.indices import int_index

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from irval.backend_gen.binary.model import NirInterface, NirPush, NirSurface, PayloadArgument, SurfaceKind
 from irval.backend_gen.codegen.machine import View, VReg
-from irval.backend_gen.codegen.scalar import Access, Surface, UnsupportedError, Value
+from irval.backend_gen.codegen.scalar.form import Access, Surface, UnsupportedError, Value
 from irval.backend_gen.isa import BTI_SLM, BTI_STATELESS, GRF_BYTES, Type
 
 MAX_SURFACES = 240

@@ -9,28 +9,29 @@ from attrs import frozen
 from irval.backend_gen import isa
 from irval.backend_gen.binary import dwarf, write_zebin
 from irval.backend_gen.binary.model import Binary, Kernel, MemoryBuffer, Section, text_section
-from irval.backend_gen.codegen import debug_info, machine, scalar
-from irval.backend_gen.codegen.allocate import allocate
-from irval.backend_gen.codegen.alu import Arithmetic
-from irval.backend_gen.codegen.builder import Builder
-from irval.backend_gen.codegen.coalesce import coalesce
-from irval.backend_gen.codegen.context import Context
+from irval.backend_gen.codegen import debug_info, machine
 from irval.backend_gen.codegen.emit import Emitter
-from irval.backend_gen.codegen.frames import DebugValues, Frame, Values
 from irval.backend_gen.codegen.interface import Interface
-from irval.backend_gen.codegen.layout import Arena, Layout
-from irval.backend_gen.codegen.operands import Operands
-from irval.backend_gen.codegen.optimize import merge_accesses, remove_dead
-from irval.backend_gen.codegen.peephole import fold_comparisons, predicate_branches, remove_unread
-from irval.backend_gen.codegen.prepare import prepared
-from irval.backend_gen.codegen.requirements import Requirements, refuse, requirements_of
-from irval.backend_gen.codegen.scalar import Access, UnsupportedError, Value
-from irval.backend_gen.codegen.selection import select
-from irval.backend_gen.codegen.spill import Spiller
-from irval.backend_gen.codegen.translate import Translator
-from irval.backend_gen.codegen.uniformity import mark_uniform
+from irval.backend_gen.codegen.lower.alu import Arithmetic
+from irval.backend_gen.codegen.lower.context import Context
+from irval.backend_gen.codegen.lower.frames import DebugValues, Frame, Values
+from irval.backend_gen.codegen.lower.layout import Arena, Layout
+from irval.backend_gen.codegen.lower.prepare import prepared
+from irval.backend_gen.codegen.lower.requirements import Requirements, refuse, requirements_of
+from irval.backend_gen.codegen.lower.translate import Translator
+from irval.backend_gen.codegen.regalloc.allocate import allocate
+from irval.backend_gen.codegen.regalloc.coalesce import coalesce
+from irval.backend_gen.codegen.regalloc.spill import Spiller
+from irval.backend_gen.codegen.scalar import form
+from irval.backend_gen.codegen.scalar.builder import Builder
+from irval.backend_gen.codegen.scalar.form import Access, UnsupportedError, Value
+from irval.backend_gen.codegen.scalar.optimize import merge_accesses, remove_dead
+from irval.backend_gen.codegen.scalar.uniformity import mark_uniform
+from irval.backend_gen.codegen.select.operands import Operands
+from irval.backend_gen.codegen.select.peephole import fold_comparisons, predicate_branches, remove_unread
+from irval.backend_gen.codegen.select.selection import select
 from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
-from irval.costs import collector_paused
+from irval.collector import collector_paused
 from irval.errors import InputError, IrvalError
 from irval.ir import Shader
 from irval.ir.effects import eager_loads, guarded_loads
@@ -161,16 +162,16 @@ class _Build:
             translator.problems[entry] = job.needs.problem
         if translator.problems:
             refuse(job.shader, job.target.value, translator.problems)
-        self._show("scalar form", lambda: scalar.listing(context.b.program))
+        self._show("scalar form", lambda: form.listing(context.b.program))
         return frame, context.b.program
 
     def _optimize(self, program: list[Value]) -> list[Value]:
         program = remove_dead(program)
         if not self.job.debug:
             program = remove_dead(merge_accesses(program))
-        self._show("optimised", lambda: scalar.listing(program))
+        self._show("optimised", lambda: form.listing(program))
         mark_uniform(program)
-        self._show("uniformity", lambda: scalar.listing(program, show_uniformity=True))
+        self._show("uniformity", lambda: form.listing(program, show_uniformity=True))
         return program
 
     def _generate(self, program: list[Value]) -> list[machine.Inst]:

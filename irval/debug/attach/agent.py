@@ -14,7 +14,7 @@ from irval.debug.host import run_unclaimed
 from irval.debug.session import Session
 from irval.device import LoadedKernel
 from irval.errors import IrvalError
-from irval.interp.launch import Launch
+from irval.launch.model import Launch
 
 _RETRY_SECONDS = 0.02
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from operator import methodcaller
 from typing import cast
 
+from irval.debug.attach.pending_breakpoints import StandingBreakpoints
 from irval.debug.attach.process import Process
 from irval.debug.attach.remote import Doorway, RemoteSession
-from irval.debug.attach.standing import StandingBreakpoints
 from irval.debug.attach.wire import VERSION, Link, LinkLost
 from irval.debug.prompt.debuggee import Motion, Progress, describe_launch
 from irval.debug.results import Breakpoint, DebugError, WorkItem, WorkItemState

@@ -15,7 +15,7 @@ import numpy as np
 from attrs import frozen
 
 from irval.debug.dap.protocol import Arguments, Json, present
-from irval.debug.grid import spell
+from irval.debug.hardware.grid import spell
 from irval.debug.results import DebugError, Value, WorkItem
 from irval.debug.session import Session
 

@@ -8,10 +8,10 @@ from typing import Literal
 
 from attrs import define, field, frozen
 
-from irval.debug.binding import suggestion
 from irval.debug.prompt.debuggee import Debuggee
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.session import Session
+from irval.debug.symbols.binding import suggestion
 from irval.text import printable
 
 # What to use for those of GDB's commands that do not exist here.

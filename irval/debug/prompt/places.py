@@ -2,7 +2,7 @@
 
 import re
 
-from irval.debug.grid import spell
+from irval.debug.hardware.grid import spell
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, split_word
 from irval.debug.prompt.debuggee import describe_launch

@@ -2,7 +2,7 @@
 
 from operator import methodcaller
 
-from irval.debug.grid import spell
+from irval.debug.hardware.grid import spell
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number
 from irval.debug.prompt.debuggee import Progress

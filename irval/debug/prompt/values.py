@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from irval.debug import expressions
-from irval.debug.formatting import check_format
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_format, split_word
 from irval.debug.prompt.listing import show_code
 from irval.debug.results import DebugError, Value
+from irval.debug.values import expressions
+from irval.debug.values.formatting import check_format
 
 _UNIT_SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
 _UNITS_PER_LINE = {1: 8, 2: 8, 4: 4, 8: 2}

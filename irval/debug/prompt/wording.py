@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from irval.debug.grid import spell
+from irval.debug.hardware.grid import spell
 from irval.debug.results import Breakpoint, Frame, MachineInstruction, Value, WorkItem
 
 _WIDTH = 100

@@ -11,7 +11,7 @@ from irval.backend_gen.isa import Target
 from irval.device.memory import BufferObject, align
 from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state, texel_size
 from irval.errors import IrvalError
-from irval.interp.launch import IMAGE_FORMATS, Argument, Buffer, Image, Launch, Local, Scalar, Size
+from irval.launch.model import IMAGE_FORMATS, Argument, Buffer, Image, Launch, Local, Scalar, Size
 from irval.text import plural
 
 _FLOAT_TYPES = ("half", "float", "double")

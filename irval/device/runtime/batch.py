@@ -15,7 +15,7 @@ from irval.device.layouts import layouts
 from irval.device.memory import PAGE, BufferObject, Memory, align
 from irval.device.runtime.arguments import UnsupportedKernelError
 from irval.device.surfaces import null_state
-from irval.interp.launch import Size
+from irval.launch.model import Size
 
 _STATE_ALIGNMENT = 64
 _TABLE_BYTES = 4 * 256

@@ -24,7 +24,7 @@ from irval.device.state import DEFAULT_MAX_STEPS, Limits
 from irval.device.streamer import CommandStreamer
 from irval.device.walker import Walker
 from irval.errors import InputError
-from irval.interp.launch import Launch, Size
+from irval.launch.model import Launch, Size
 
 Outputs: TypeAlias = dict[str, Array]
 LaunchHook: TypeAlias = Callable[[LoadedKernel, Launch, int | None], Outputs | None]

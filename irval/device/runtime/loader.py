@@ -90,7 +90,7 @@ def _first_bytes(path: Path) -> bytes:
 
 # Each compiler is loaded only when it is needed: running a zebin should not wait for either.
 def _build_opencl(path: Path, target: str, debug: bool, name: str | None, optimise: bool = False) -> bytes:
-    from irval.device.runtime.ocloc import build_opencl
+    from irval.ocloc.build import build_opencl
 
     return build_opencl(path, target, debug, name, optimise)
 
@@ -99,6 +99,6 @@ def _build(path: Path, name: str | None, target: str, simd: int | None, debug: b
     if path.suffix == ".cl":
         return _build_opencl(path, target, debug, name)
     from irval.backend_gen.codegen import compile_shader
-    from irval.parse import parse_file
+    from irval.read import parse_file
 
     return compile_shader(parse_file(path), target, simd=simd, debug=debug).zebin

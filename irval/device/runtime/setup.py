@@ -14,7 +14,7 @@ from irval.device.runtime.arguments import Bindings, UnsupportedKernelError
 from irval.device.runtime.batch import Dispatch, write_batch
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.surfaces import buffer_state
-from irval.interp.launch import MAX_LOCAL_BYTES, Launch
+from irval.launch.model import MAX_LOCAL_BYTES, Launch
 
 MAX_THREADS_PER_GROUP = 64
 # Enough threads that NumPy's cost for each call is lost in the work, and few enough that operands stay in cache.

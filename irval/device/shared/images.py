@@ -14,7 +14,7 @@ from irval.device.shared.addressing import Operation, announce
 from irval.device.shared.atomics import atomic_update
 from irval.device.shared.payload import Plan, Send
 from irval.device.shared.scattered import deliver
-from irval.interp.launch import IMAGE_FORMATS
+from irval.launch.model import IMAGE_FORMATS
 
 _ONE = 0x3F80_0000
 _SAMPLER_CONTROLS = 2

@@ -11,11 +11,11 @@ from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.batch import Batch, Handler, result_of
 from irval.interp.faults import Trap
-from irval.interp.launch import Array, Buffer
 from irval.interp.memory import ATOMIC_SUFFIXES, Place
 from irval.interp.regions import Region, partition
 from irval.ir import Intrinsic, Src
 from irval.ir.indices import int_index, mask_channels
+from irval.launch.model import Array, Buffer
 
 Finder: TypeAlias = Callable[[Batch, Intrinsic, Sequence[Src]], list[Place]]
 """From the sources that make up an address."""

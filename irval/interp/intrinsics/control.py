@@ -8,9 +8,9 @@ from irval.interp.alu.bits import Operation, unsigned
 from irval.interp.alu.conversions import float_to_integer, round_directed
 from irval.interp.batch import Batch, Handler, result_of
 from irval.interp.faults import Trap
-from irval.interp.launch import Array
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index
+from irval.launch.model import Array
 
 # Every lane sees each store at once, so a fence has nothing to do.
 _FENCES = ("", "_buffer", "_image", "_shared", "_atomic_counter", "_tcs_patch")

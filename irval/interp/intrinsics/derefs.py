@@ -17,10 +17,10 @@ from irval.interp.batch import Batch, Handler
 from irval.interp.faults import Trap
 from irval.interp.intrinsics import variables
 from irval.interp.intrinsics.buffers import at_addresses, atomics, loader, written_channels
-from irval.interp.launch import Array
 from irval.interp.memory import Place
 from irval.interp.regions import POISON
 from irval.ir import Def, Deref, Intrinsic, Src, Type
+from irval.launch.model import Array
 
 # The launch supplies the bytes of these, so their layout is not ours to choose.
 _EXPLICIT_MODES = frozenset(("ssbo", "ubo", "global", "constant", "push_const", "generic"))

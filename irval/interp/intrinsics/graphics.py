@@ -14,12 +14,12 @@ from irval.interp.batch import Batch, Handler, result_of
 from irval.interp.faults import Trap
 from irval.interp.intrinsics.buffers import written_channels
 from irval.interp.intrinsics.subgroups import Subgroups
-from irval.interp.launch import Array
 from irval.interp.memory import Place
 from irval.interp.program import INPUT_LOADS, slot_dtype, slot_name
 from irval.interp.regions import Region, partition
 from irval.ir import Def, Intrinsic
 from irval.ir.indices import int_index, io_semantics
+from irval.launch.model import Array
 
 DERIVATIVES = tuple(f"dd{axis}{kind}" for axis in "xy" for kind in ("", "_fine", "_coarse"))
 _SLOT_BYTES = 16

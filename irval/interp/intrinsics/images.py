@@ -13,10 +13,10 @@ from irval.interp.batch import Batch, Handler, result_of
 from irval.interp.faults import Trap
 from irval.interp.intrinsics.buffers import atomics
 from irval.interp.intrinsics.derefs import element_number
-from irval.interp.launch import IMAGE_FORMATS, Array, Image, ImageFormat
 from irval.interp.memory import Place
 from irval.interp.regions import partition
 from irval.ir import Deref, Intrinsic, Src
+from irval.launch.model import IMAGE_FORMATS, Array, Image, ImageFormat
 
 _FLOAT_KINDS = ("float", "unorm", "snorm")
 

@@ -13,9 +13,9 @@ from irval.interp.alu import bit_size_of, evaluate
 from irval.interp.alu.bits import unsigned
 from irval.interp.batch import Batch, Handler, result_of
 from irval.interp.faults import Trap
-from irval.interp.launch import Array
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index
+from irval.launch.model import Array
 
 MAX_SUBGROUP_SIZE = 128
 

@@ -11,8 +11,8 @@ from irval.interp.alu.bits import unsigned
 from irval.interp.batch import Batch, Handler, result_of
 from irval.interp.faults import Trap
 from irval.interp.grid import Grid
-from irval.interp.launch import Array
 from irval.ir import Intrinsic
+from irval.launch.model import Array
 
 _QUADS_PER_ROW = 16
 

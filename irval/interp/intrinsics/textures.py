@@ -13,8 +13,8 @@ import numpy as np
 from irval.interp.alu.bits import signed, unsigned
 from irval.interp.batch import Batch
 from irval.interp.intrinsics.derefs import element_number
-from irval.interp.launch import Array
 from irval.ir import Intrinsic, Tex, TexSrc
+from irval.launch.model import Array
 
 _QUERIES = ("txs", "query_levels", "texture_samples")
 _FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy")

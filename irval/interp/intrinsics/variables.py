@@ -9,11 +9,11 @@ import numpy as np
 from irval.interp.batch import Batch
 from irval.interp.faults import Trap
 from irval.interp.intrinsics.system_values import system_value
-from irval.interp.launch import Array
 from irval.interp.layout import round_up, stored
 from irval.interp.program import system_value_name
 from irval.interp.regions import Region, Scope
 from irval.ir import Variable
+from irval.launch.model import Array
 
 _SCOPES: dict[str, Scope] = {
     **dict.fromkeys(("function_temp", "shader_temp", "shader_in", "shader_out", "system"), "lane"),

@@ -15,12 +15,12 @@ from typing import Any
 
 from attrs import frozen
 
-from irval.interp.launch import MAX_GROUP_SIZE, Launch
 from irval.ir import Shader, renumber
 from irval.ir.builder import Builder
+from irval.launch.model import MAX_GROUP_SIZE, Launch
 from irval.print import to_text
 from irval.testing.generator import arithmetic, control, memory, subgroups
-from irval.testing.generator.genes import GENES, Genes
+from irval.testing.generator.choices import GENES, Genes
 from irval.testing.generator.inputs import make_inputs
 from irval.testing.generator.writer import Statement, Writer
 

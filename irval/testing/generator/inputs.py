@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from irval.interp.launch import Array, Buffer, Launch
+from irval.launch.model import Array, Buffer, Launch
 
 # SSBO 0 has a row for each invocation: memory to work in, integers and floats to read, then results.
 WORK_BYTES = 32

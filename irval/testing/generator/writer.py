@@ -11,7 +11,7 @@ from attrs import Factory, define
 from irval.ir import Def, Function, Shader, Src
 from irval.ir.builder import Builder, swizzle
 from irval.ir.rewrite import Cursor
-from irval.testing.generator.genes import Genes
+from irval.testing.generator.choices import Genes
 from irval.testing.generator.inputs import COARSE_FLOATS, FLOATS, INTEGERS, RESULTS, ROW_BYTES
 
 Base: TypeAlias = Literal["int", "float", "bool"]

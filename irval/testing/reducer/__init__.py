@@ -18,8 +18,8 @@ from typing import NamedTuple
 from irval.errors import InputError
 from irval.ir import Block, Const, Instr, Shader, modernize, renumber
 from irval.ir.clone import clone
-from irval.parse import parse_source, require_whole, scan_text
 from irval.print import to_text
+from irval.read import parse_source, require_whole, scan_text
 from irval.testing.reducer.edits import COARSE, FINE, Edit, instructions, sweep
 from irval.validate import validate
 

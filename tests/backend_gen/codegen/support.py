@@ -4,7 +4,7 @@ import numpy as np
 
 from irval import device, interp
 from irval.backend_gen.codegen import compile_shader
-from irval.parse import parse
+from irval.read import parse
 
 # Between them, every target at each width, with and without -g, and with few registers.
 BUILDS = [

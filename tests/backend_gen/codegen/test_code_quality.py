@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from irval.backend_gen.codegen import compile_shader, pipeline
-from irval.backend_gen.codegen.operands import Operands
+from irval.backend_gen.codegen.select.operands import Operands
 from irval.backend_gen.isa import Target, disassemble
 from irval.errors import IrvalError
 from irval.interp import make_launch

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from irval.backend_gen.codegen import spill
+from irval.backend_gen.codegen.regalloc import spill
 from irval.interp import make_launch
 from irval.ir import Jump, Param
 from irval.ir.builder import Builder, new_function

@@ -3,7 +3,7 @@
 from irval.backend_gen.binary import read_zebin
 from irval.backend_gen.binary.dwarf import read_dwarf
 from irval.backend_gen.codegen import compile_shader
-from irval.parse import parse
+from irval.read import parse
 
 TEXT = """\
 shader: MESA_SHADER_COMPUTE

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from irval.backend_gen.codegen import UnsupportedError, compile_shader
-from irval.backend_gen.codegen.subgroups import LOWERINGS
+from irval.backend_gen.codegen.lower.subgroups import LOWERINGS
 from irval.interp import make_launch
 from irval.interp.intrinsics.subgroups import HANDLERS
 from irval.ir.builder import Builder

@@ -27,7 +27,7 @@ from irval.backend_gen.binary.dwarf.model import (
     underlying,
 )
 from irval.backend_gen.binary.dwarf.writer import write_dwarf
-from irval.costs import lazy_names
+from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
     from irval.backend_gen.binary.dwarf.lines import find_source, read_lines, row_at, source_lines

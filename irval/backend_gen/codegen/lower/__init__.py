@@ -1,0 +1,1 @@
+"""Lowering NIR to the scalar form."""

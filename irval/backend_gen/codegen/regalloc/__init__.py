@@ -1,0 +1,1 @@
+"""Register allocation: from virtual registers to the register file and scratch space."""

@@ -1,0 +1,1 @@
+"""Instruction selection: from the scalar form to machine code on virtual registers."""

@@ -1,0 +1,1 @@
+"""What the debugger needs only for kernels from Intel's compiler, IGC."""

@@ -1,0 +1,1 @@
+"""Running a kernel until a breakpoint, a watchpoint or a step stops it."""

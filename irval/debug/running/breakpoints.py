@@ -1,0 +1,173 @@
+"""A session's breakpoints and watchpoints, and the listener that sees watched memory being written."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from attrs import define, evolve, field
+
+from irval.debug.hardware.grid import spell
+from irval.debug.hardware.memory import InMemory, Memory
+from irval.debug.results import Breakpoint, DebugError, Value, WorkItem
+from irval.debug.values import expressions
+from irval.debug.values.expressions import Syntax
+from irval.debug.values.formatting import describe
+from irval.debug.values.storage import Datum
+from irval.device import BufferObject, Job, Listener, MemoryAccess
+
+
+class Watch:
+    """Memory under watch. With an `owner`, it lasts only while that work item is in `function`, or in its group."""
+
+    def __init__(self, name: str, datum: Datum, memory: Memory, owner: WorkItem | None, function: str | None) -> None:
+        if not datum.extents:
+            datum.read()  # If it is unavailable, that is the better message.
+            raise DebugError(f"`{name}` is not in memory, so it cannot be watched. Use a breakpoint with a condition.")
+        self.name = name
+        self.extents: list[tuple[BufferObject, int, int]] = [(*memory.resolve(*e), e[1]) for e in datum.extents]
+        is_global = all(buffer in memory.job.buffers.values() for buffer, _, _ in self.extents)
+        self.owner = None if is_global else owner
+        self.function = function if any(buffer is memory.job.private_buffer for buffer, _, _ in self.extents) else None
+        self._datum = datum
+        self.refresh()
+
+    def moved(self, memory: Memory) -> "Watch":
+        """The same watch on a buffer of a new launch, where every buffer has the address that it had."""
+        return Watch(
+            self.name, Datum(self._datum.type, InMemory(memory, self._datum.extents[0][0])), memory, None, None
+        )
+
+    def refresh(self) -> None:
+        self.value = describe(self.name, self._datum)
+        self.contents = [buffer.data[start : start + size].copy() for buffer, start, size in self.extents]
+
+    def writer(self, access: MemoryAccess) -> tuple[int, int | None] | None:
+        """The slot and lane whose part in `access` changed the value, if any did."""
+        found = None
+        for (buffer, start, size), before in zip(self.extents, self.contents, strict=True):
+            if buffer is not access.buffer:
+                continue
+            offsets = access.offsets.astype(np.int64) - start
+            rows, columns = np.nonzero(access.enabled & (offsets > -access.size) & (offsets < size))
+            if not len(rows):
+                continue
+            touched = np.clip(offsets[rows, columns][:, None] + np.arange(access.size), 0, size - 1)
+            changed = np.flatnonzero((buffer.data[start : start + size][touched] != before[touched]).any(axis=1))
+            if len(changed) or describe(self.name, self._datum).text != self.value.text:
+                which = changed[-1] if len(changed) else -1
+                lane = None if access.first_channel is None else access.first_channel + int(rows[which])
+                found = int(access.slots[columns[which]]), lane
+        return found
+
+
+@define(eq=False)
+class Entry:
+    """`arrivals` are the work items that got there, and `hit_by` those for which the condition held too.
+
+    It `has_gaps` if it was not in force for the whole launch, so that a work item may have passed it unseen.
+    """
+
+    shown: Breakpoint
+    condition: Syntax | None = None
+    watch: Watch | None = None
+    arrivals: set[WorkItem] = field(factory=set)
+    hit_by: set[WorkItem] = field(factory=set)
+    has_gaps: bool = False
+
+    def reset(self) -> None:
+        """For a new launch."""
+        self.shown, self.arrivals, self.hit_by, self.has_gaps = evolve(self.shown, hits=0), set(), set(), False
+
+
+@define
+class Change:
+    entry: Entry
+    slot: int
+    lane: int | None
+    address: int
+    old: Value
+    new: Value
+
+
+@define
+class Table:
+    entries: dict[int, Entry] = field(factory=dict)
+    _last_number: int = 0
+
+    def add(self, shown: Breakpoint, condition: Syntax | None, watch: Watch | None = None) -> Breakpoint:
+        """A breakpoint with number 0 gets the next one."""
+        number = shown.number or self._last_number + 1
+        if number < 0 or number in self.entries:
+            raise DebugError(f"Breakpoint number {number} is not free.")
+        self._last_number = max(self._last_number, number)
+        self.entries[number] = Entry(evolve(shown, number=number), condition, watch)
+        return self.entries[number].shown
+
+    def get(self, number: int) -> Entry:
+        if number not in self.entries:
+            known = ", ".join(map(str, self.entries)) or "none"
+            raise DebugError(f"No breakpoint number {number}. The breakpoints are: {known}.")
+        return self.entries[number]
+
+    def delete(self, entry: Entry) -> None:
+        self.entries.pop(entry.shown.number, None)
+
+    def enabled(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.shown.enabled]
+
+    def watches(self) -> list[tuple[Entry, Watch]]:
+        return [(entry, entry.watch) for entry in self.entries.values() if entry.watch]
+
+    def addresses(self) -> set[int]:
+        return {address for entry in self.enabled() for address in entry.shown.addresses}
+
+    def count_hit(self, entry: Entry, item: WorkItem) -> Breakpoint:
+        entry.hit_by.add(item)
+        entry.shown = evolve(entry.shown, hits=entry.shown.hits + 1)
+        if entry.shown.temporary:
+            self.delete(entry)
+        return entry.shown
+
+    def never_hit(self, chosen: WorkItem | None) -> Iterator[str]:
+        """A sentence for each breakpoint that the run ended without."""
+        who = f"for work item {spell(chosen)}" if chosen else "by any work item"
+        for entry in self.enabled():
+            shown = entry.shown
+            if chosen in entry.hit_by or (shown.hits and (chosen is None or entry.watch)):
+                continue
+            if entry.watch:
+                why = "its condition was never true" if entry.arrivals else "the value never changed"
+                yield f"Watchpoint {shown.number} on {shown.location} was never hit: {why}."
+                continue
+            place = f"{shown.file}:{shown.line}" if shown.line else shown.location
+            why = "it did not get there; choose another with `workitem`" if chosen else "none got there"
+            if chosen in entry.arrivals or (entry.arrivals and chosen is None):
+                why = f"the condition `{shown.condition}` was never true there"
+            elif entry.has_gaps:
+                why = f"{'it did not get' if chosen else 'none got'} there while it was in force; `run` begins again"
+            yield f"Breakpoint {shown.number} at {place} was never hit {who}: {why}."
+
+
+def parse_condition(text: str | None) -> Syntax | None:
+    syntax = expressions.parse(text) if text else None
+    if syntax and expressions.assigns(syntax):
+        raise DebugError(f"The condition `{text}` assigns. Compare with `==`.")
+    return syntax
+
+
+class Watcher(Listener):
+    """Halts the device after any instruction that changes watched memory."""
+
+    reads = False
+
+    def __init__(self, job: Job, table: Table) -> None:
+        self.changes: list[Change] = []
+        self._job = job
+        self._table = table
+
+    def on_access(self, access: MemoryAccess) -> None:
+        for entry, watch in self._table.watches() if access.writes else ():
+            if entry.shown.enabled and (writer := watch.writer(access)):
+                old = watch.value
+                watch.refresh()
+                self.changes.append(Change(entry, *writer, access.ip - self._job.kernel_start, old, watch.value))
+                self._job.halt()

@@ -1,0 +1,1 @@
+"""What the binary says about a kernel: its functions, scopes and lines."""

@@ -1,0 +1,125 @@
+"""From a location as users write it (a line, a function or an address) to addresses, or to the reason there is none."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from irval.backend_gen.binary.dwarf import LineRow
+from irval.debug.results import DebugError
+from irval.debug.symbols.program import Program
+
+_LINE = re.compile(r"(?:(?P<file>.+):\s*)?(?P<line>[0-9]{1,10})")
+_ADDRESS = re.compile(r"\*\s*(0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
+
+
+@frozen
+class Binding:
+    addresses: tuple[int, ...]
+    notice: str | None = None
+
+
+def bind(program: Program, location: str, default_file: str | None = None) -> Binding:
+    """Raises DebugError, with what to do, if the location has no code."""
+    if found := _ADDRESS.fullmatch(location):
+        return _bind_address(program, int(found[1], 0))
+    if location.startswith("*"):
+        raise DebugError(f"`{location}` is not an address. Give an offset into the kernel's code, such as *0x120.")
+    if place := source_line(program, location, default_file):
+        return _bind_line(program, *place)
+    file, _, name = location.rpartition(":")
+    if file:
+        find_file(program, file)
+    return _bind_function(program, name.strip())
+
+
+def source_line(program: Program, location: str, default_file: str | None) -> tuple[str, int] | None:
+    """The file and line of `LINE` or `FILE:LINE`; None for any other form of location."""
+    found = _LINE.fullmatch(location)
+    return (find_file(program, found["file"] or default_file), int(found["line"])) if found else None
+
+
+def find_file(program: Program, wanted: str | None) -> str:
+    """The line table's name for a file that is given by a path, or by the end of one. By default, the kernel's."""
+    if not program.files:
+        raise DebugError(f"{program.missing_information} Without it, stop at a function or at an address (*0x120).")
+    if wanted is None:
+        start = program.row_at(program.body_start())
+        return start.file if start else program.files[0]
+    wanted = wanted.strip().strip("\"'")
+    for file in program.files:
+        path = program.path_of(file)
+        is_same = path is not None and os.path.isfile(wanted) and os.path.samefile(path, wanted)
+        if is_same or f"/{os.path.normpath(file)}".endswith(f"/{os.path.normpath(wanted)}"):
+            return file
+    known = ", ".join(map(program.name_of, program.files))
+    raise DebugError(f"No source file named {wanted}. The kernel was built from {known}; name one of those.")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), 1)
+    return f" Did you mean `{close[0]}`?" if close else ""
+
+
+def function_names(program: Program) -> tuple[str, ...]:
+    names = [scope.name for scope in program.callables] + [symbol.name for symbol in program.symbols]
+    return tuple(dict.fromkeys(names))
+
+
+def _bind_address(program: Program, address: int) -> Binding:
+    size = len(program.kernel.code)
+    if address >= size:
+        raise DebugError(f"Address {address:#x} is outside the kernel's code, which runs from 0 to {size - 1:#x}.")
+    start = max(each.offset for each in program.instructions if each.offset <= address)
+    if start != address:
+        raise DebugError(f"Address {address:#x} is inside an instruction. The instruction starts at {start:#x}.")
+    return Binding((address,))
+
+
+def _bind_function(program: Program, name: str) -> Binding:
+    addresses = [program.body_start(scope) for scope in program.callables if scope.name == name]
+    addresses = addresses or [symbol.offset for symbol in program.symbols if symbol.name == name]
+    if not addresses:
+        known = function_names(program)
+        raise DebugError(
+            f"No function named `{name}`: it may be misspelt, never called, or inlined without a trace. "
+            f"The kernel has {', '.join(known)}.{suggestion(name, known)}"
+        )
+    return Binding(tuple(sorted(set(addresses))))
+
+
+def _bind_line(program: Program, file: str, line: int) -> Binding:
+    rows = [row for row in program.statements.values() if row.file == file]
+    name = program.name_of(file)
+    later = [row.line for row in rows if row.line >= line]
+    if line < 1:
+        raise DebugError("Lines are numbered from 1.")
+    if not later:
+        last = max((row.line for row in rows), default=0)
+        raise DebugError(f"No code at or after line {line} of {name}. The last line with code is {last}.")
+    moved = min(later)
+    addresses = _first_of_each_run(program, [row for row in rows if row.line == moved])
+    if moved == line:
+        return Binding(addresses)
+    notice = f"Line {line} of {name} has no code{_why_no_code(program, file, line)}; moved to line {moved}."
+    if any(scope.file == file and scope.line == line for scope in program.callables):
+        notice = f"Line {line} of {name} declares a function; moved to its first statement, at line {moved}."
+    return Binding(addresses, notice)
+
+
+def _why_no_code(program: Program, file: str, line: int) -> str:
+    text = "".join((program.source(file) or [])[line - 1 : line])
+    if not program.is_nir and re.match(r"\s*(break|continue|return|goto\s+\w+)\s*;", text):
+        return " (Intel's compiler gives a bare jump none of its own, so stop at its condition instead)"
+    return " (the kernel is optimised)" if program.is_optimized else ""
+
+
+def _first_of_each_run(program: Program, rows: list[LineRow]) -> tuple[int, ...]:
+    """One arrival is one stop, even where optimised code marks several statements in a row with the same line."""
+    wanted = {row.address for row in rows}
+    order = list(program.statements)
+    return tuple(
+        now for before, now in zip([-1, *order], order, strict=False) if now in wanted and before not in wanted
+    )

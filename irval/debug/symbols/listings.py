@@ -1,0 +1,46 @@
+"""Source and machine code, for showing."""
+
+from irval.backend_gen.isa import Decoded, format_instruction
+from irval.debug.results import DebugError, Listing, MachineInstruction, SourceLine
+from irval.debug.symbols.binding import bind, source_line
+from irval.debug.symbols.program import Program
+
+
+def source_listing(program: Program, location: str, default_file: str | None, before: int, count: int) -> Listing:
+    file, line = source_line(program, location, default_file) or _line_of(program, location)
+    name, lines, path = program.name_of(file), program.source(file), program.path_of(file)
+    if lines is None or path is None:
+        raise DebugError(f"The source file {name} was not found. Put it beside {program.binary.path}.")
+    first = max(line - before, 1)
+    if first > len(lines):
+        raise DebugError(f"Line number {line} is out of range: {name} has {len(lines)} lines.")
+    coded = {row.line for row in program.statements.values() if row.file == file}
+    numbers = range(first, min(first + count, len(lines) + 1))
+    return Listing(name, path, len(lines), tuple(SourceLine(n, lines[n - 1], n in coded) for n in numbers))
+
+
+def disassembly(program: Program, start: int, end: int) -> tuple[MachineInstruction, ...]:
+    """The instructions that overlap a range of addresses."""
+    shown = []
+    for each in program.instructions:
+        if start < each.offset + each.size and each.offset < end:
+            if isinstance(each, Decoded):
+                text = format_instruction(each.instruction, program.target, each.offset)
+            else:
+                text = f"// not an instruction: {each.reason}"
+            data = program.kernel.code[each.offset : each.offset + each.size]
+            symbol, row = program.symbol_at(each.offset), program.row_at(each.offset)
+            place = (program.name_of(row.file), row.line, program.path_of(row.file)) if row else ("", 0, None)
+            shown.append(MachineInstruction(each.offset, data, text, symbol.name, each.offset - symbol.offset, *place))
+    return tuple(shown)
+
+
+def _line_of(program: Program, location: str) -> tuple[str, int]:
+    """Where a function is declared, or the line of an address."""
+    for scope in program.callables:
+        if scope.name == location and scope.file:
+            return scope.file, scope.line
+    row = program.row_at(bind(program, location).addresses[0])
+    if row is None:
+        raise DebugError(f"{location} has no source line." if program.rows else program.missing_information)
+    return row.file, row.line

@@ -1,0 +1,150 @@
+"""Showing a value by its type, as GDB does, with a reason in place of each part that is unavailable."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from attrs import evolve
+
+from irval.backend_gen.binary.dwarf import ArrayType, Encoding, EnumType, PointerType, StructType, underlying
+from irval.debug.results import DebugError, Value
+from irval.debug.values.scalars import TYPES, encoding_of, number
+from irval.debug.values.storage import Datum, Fixed, Unavailable
+
+FORMATS = "xzotducfa"
+MAX_ELEMENTS = 200
+_ESCAPES = {7: "\\a", 8: "\\b", 9: "\\t", 10: "\\n", 11: "\\v", 12: "\\f", 13: "\\r", 39: "\\'", 92: "\\\\"}
+
+
+def describe(name: str, datum: Datum, format: str | None = None, origin: object = None) -> Value:
+    """Read the value now. `origin` comes back with the result when its children are asked for."""
+    check_format(format)
+    renderer = _Renderer(format)
+    text, data = renderer.render(datum)
+    problem = renderer.problems.pop() if len(renderer.problems) == 1 and not renderer.has_value else None
+    if problem:
+        return Value(name, datum.type.name, f"<{problem}>", None, problem, origin=origin)
+    is_pointer = isinstance(underlying(datum.type), PointerType) and isinstance(data, int)
+    address = data if is_pointer and isinstance(data, int) else datum.address
+    return Value(name, datum.type.name, text, data, None, address, child_count(datum), origin=origin)
+
+
+def units(data: bytes, address: int, format: str, size: int) -> tuple[Value, ...]:
+    """Raw memory, in units of `size` bytes."""
+    check_format(format)
+    kind = "float" if format == "f" and size > 1 else "int" if format in "dc" else "uint"
+    type, padded = TYPES[f"{kind}{8 * size}"], "z" if format == "x" else format
+    return tuple(
+        evolve(describe(f"{address + at:#x}", Datum(type, Fixed(data), at), padded), address=address + at)
+        for at in range(0, len(data), size)
+    )
+
+
+def check_format(format: str | None) -> None:
+    if format is not None and (len(format) != 1 or format not in FORMATS):
+        raise DebugError(f"Unknown format `{format}`. Use one of {', '.join(FORMATS)}.")
+
+
+def child_count(datum: Datum) -> int:
+    match underlying(datum.type):
+        case ArrayType(count=count):
+            return count
+        case StructType(members=members):
+            return len(members)
+        case PointerType(target=target):
+            return int(target is not None)
+    return 0
+
+
+def parts(datum: Datum, start: int = 0) -> Iterator[tuple[str, Datum]]:
+    """The elements or members from `start` on, with their names."""
+    match underlying(datum.type):
+        case ArrayType(element, count):
+            yield from ((f"[{n}]", datum.part(element, n * element.size)) for n in range(start, count))
+        case StructType(members=members):
+            yield from ((member.name, datum.part(member.type, member.offset)) for member in members[start:])
+
+
+class _Renderer:
+    def __init__(self, format: str | None) -> None:
+        self._format = format
+        self._budget = MAX_ELEMENTS
+        self.problems: set[str] = set()
+        self.has_value = False
+
+    def render(self, datum: Datum) -> tuple[str, object]:
+        type = underlying(datum.type)
+        if not isinstance(type, ArrayType | StructType):
+            self._budget -= 1
+            return self._scalar(datum)
+        shown: dict[str, tuple[str, object]] = {}
+        for name, part in islice(parts(datum), MAX_ELEMENTS):
+            if self._budget <= 0:
+                break
+            shown[name] = self.render(part)
+        self._budget -= not shown
+        more = "..." if len(shown) < child_count(datum) else ""
+        self.has_value |= bool(more) and not self._all_unavailable(datum)
+        if isinstance(type, ArrayType):
+            return f"{{{', '.join(text for text, _ in shown.values())}{more}}}", [data for _, data in shown.values()]
+        members = ", ".join(f"{name} = {text}" for name, (text, _) in shown.items())
+        return f"{{{members}{more}}}", {name: data for name, (_, data) in shown.items()}
+
+    def _all_unavailable(self, datum: Datum) -> bool:
+        """Of a value too long to show whole, that is known only if it has no memory at all."""
+        return not self.has_value and not datum.extents
+
+    def _scalar(self, datum: Datum) -> tuple[str, object]:
+        try:
+            value = number(datum)
+            text = _formatted(datum.read(), self._format) if self._format else _by_type(datum, value)
+        except Unavailable as error:
+            self.problems.add(error.problem)
+            return f"<{error.problem}>", None
+        self.has_value = True
+        return text, value
+
+
+def _by_type(datum: Datum, value: bool | int | float) -> str:
+    type = underlying(datum.type)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return _float(datum.read())
+    if isinstance(type, PointerType):
+        return f"({datum.type.name}) {value:#x}"
+    if isinstance(type, EnumType):
+        return next((name for name, each in type.enumerators if each == value), str(value))
+    return _character(value) if encoding_of(type) in (Encoding.SIGNED_CHAR, Encoding.UNSIGNED_CHAR) else str(value)
+
+
+def _formatted(data: bytes, format: str) -> str:
+    """A format shows the value's bits another way; it never converts them."""
+    unsigned, signed = int.from_bytes(data, "little"), int.from_bytes(data, "little", signed=True)
+    if format == "f" and len(data) > 1:
+        return _float(data)
+    if format == "c":
+        return _character(int.from_bytes(data[:1], signed=signed < 0))
+    hexadecimal = f"{unsigned:#x}"
+    return {
+        "x": hexadecimal,
+        "a": hexadecimal,
+        "z": f"0x{unsigned:0{2 * len(data)}x}",
+        "o": f"0{unsigned:o}" if unsigned else "0",
+        "t": f"{unsigned:b}",
+        "u": str(unsigned),
+    }.get(format, str(signed))
+
+
+def _float(data: bytes) -> str:
+    """The fewest digits that read back as the same bits."""
+    value = np.frombuffer(data, f"<f{len(data)}")[0]
+    if value == 0 or not np.isfinite(value) or 1e-4 <= abs(float(value)) < 1e9:
+        return np.format_float_positional(value, trim="-")
+    return np.format_float_scientific(value, trim="-")
+
+
+def _character(value: int) -> str:
+    code = value & 0xFF
+    spelling = _ESCAPES.get(code) or (chr(code) if 32 <= code < 127 else f"\\{code:03o}")
+    return f"{value} '{spelling}'"

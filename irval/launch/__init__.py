@@ -1,0 +1,1 @@
+"""What both engines take, give and announce. Internal: each engine exports what its `run` takes."""

@@ -1,0 +1,1 @@
+"""A user's Mesa tree, as a source of signatures."""

@@ -1,0 +1,1 @@
+"""Building OpenCL C with Intel's offline compiler."""

@@ -1,0 +1,110 @@
+"""A step for each kind of declaration. Each function here takes the children of the grammar's rule of its name."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from lark import Token
+
+from irval.ir.literals import read_literal
+from irval.ir.nodes import Function, Initializer, Param, Register, Variable
+from irval.ir.types import PRECISIONS, Type
+from irval.read.build import operands
+from irval.read.grammar.line_parser import LineError, Node
+from irval.read.limits import MAX_TYPE_NESTING
+from irval.read.build.line_shapes import Holes, Step
+
+_QUALIFIERS = {
+    *("bindless", "centroid", "sample", "patch", "invariant"),
+    *("per_view", "per_primitive", "per_vertex", "ray_query", "fb_fetch_output"),
+}
+_ACCESS = {"none", "coherent", "restrict", "volatile", "readonly", "writeonly", "reorderable", "speculatable"}
+_MODES = {
+    *("shader_in", "shader_out", "shader_temp", "function_temp", "uniform", "ubo", "ssbo", "system"),
+    *("shared", "global", "generic", "constant", "push_const", "image", "task_payload"),
+}
+
+
+def variable(holes: Holes, words: Node, location: Token | None, compact: Token | None, initial: Any) -> Step:
+    fields = _declarator(words.children)
+    if location is not None:
+        slot, *numbers = (item.strip() for item in location[1:-1].split(","))
+        fields |= {"location": slot, **dict(zip(("driver_location", "binding"), map(int, numbers), strict=False))}
+    fields["compact"] = compact is not None
+    if initial is not None:
+        fields["initializer"] = _initializer(initial, words.children[0], depth=0)
+    return lambda to, _parts: to.declare_variable(Variable(**fields))
+
+
+def _declarator(tokens: list[Token]) -> dict[str, Any]:
+    """Sort out `[qualifiers] [mode] [interpolation] [access] [format] [precision] type [name]`.
+
+    Only their order tells these apart: a struct may be called `ssbo`, and a name may be empty or hold spaces.
+    """
+    words = deque(map(str, tokens))
+    fields: dict[str, Any] = {"mode": ""}
+    interpolation = next((at for at, word in enumerate(words) if word.startswith("INTERP_MODE_")), None)
+    if interpolation is None:
+        lead = []
+        while len(words) > 2 and (words[0] in _QUALIFIERS or words[0] in _MODES):
+            lead.append(words.popleft())
+    else:
+        *lead, fields["interpolation"] = (words.popleft() for _ in range(interpolation + 1))
+    if lead and lead[-1] not in _QUALIFIERS:
+        fields["mode"] = lead.pop()
+    if not words:
+        raise LineError.at(tokens[-1], "expected a type and a name after this")
+
+    marks = []
+    while len(words) > 1 and (words[0] in _ACCESS or words[0] in PRECISIONS or "-" in words[0]):
+        marks.append(words.popleft())
+    # What is left may start with an image's format, or a word of a later Mesa.
+    builtin = (at for at, word in enumerate(words) if at < 8 and Type.named(word.partition("[")[0]).kind != "struct")
+    marks += [words.popleft() for _ in range(next(builtin, max(len(words) - 2, 0)))]
+    type_ = operands.named_type(words.popleft(), tokens[0])
+    if marks and marks[-1] in PRECISIONS:
+        fields["precision"] = marks.pop()
+    if marks and type_.without_array.kind == "image" and marks[-1] not in _ACCESS:
+        fields["image_format"] = marks.pop()
+    access = tuple(mark for mark in marks if mark != "none")
+    return fields | {"name": " ".join(words), "type": type_, "qualifiers": tuple(lead), "access": access}
+
+
+def _initializer(node: Node | Token, place: Token, depth: int) -> Initializer:
+    if isinstance(node, Token):
+        return read_literal(str(node))
+    if depth > MAX_TYPE_NESTING:
+        raise LineError.at(place, f"the initializer nests more than {MAX_TYPE_NESTING} deep, which is irval's limit")
+    return tuple(_initializer(child, place, depth + 1) for child in node.children)
+
+
+def function(_holes: Holes, name: Token, listed: Node | None, *marks: Token) -> Step:
+    params = [
+        Param(*operands.size(size), (label or "").strip())
+        for size, label in (param.children for param in (listed.children if listed else ()))
+    ]
+    # Mesa before 25 prints `(2 params)`. A pointer that is really called `params` has 32 or 64 bits.
+    if len(params) == 1 and params[0].name == "params" and params[0].bit_size not in (32, 64):
+        params = [Param()] * params[0].bit_size
+    flags = tuple(mark[1:-1].strip() for mark in marks)
+    return lambda to, _parts: to.declare_function(Function(str(name), list(params), flags))
+
+
+def impl(_holes: Holes, name: Token) -> Step:
+    return lambda to, _parts: to.open_impl(str(name))
+
+
+def preamble(_holes: Holes, name: Token) -> Step:
+    return lambda to, _parts: to.set_preamble(str(name))
+
+
+def register_decl(holes: Holes, vec: Token, bits: Token, name: Token, length: Token | None) -> Step:
+    at, size, array_length = holes.of(name), operands.old_size(vec, bits), int(length or 0)
+    return lambda to, parts: to.declare_register(Register(*size, int(parts[at]), array_length=array_length))
+
+
+STEPS: dict[str, Callable[..., Step]] = {
+    make.__name__: make for make in (variable, function, impl, preamble, register_decl)
+}

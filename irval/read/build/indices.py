@@ -1,0 +1,76 @@
+"""Reading an intrinsic's indices, however a Mesa version spelled them, into the forms of `irval.ir.indices`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lark import Token
+
+import re
+from irval.ir.indices import BARE, PRINTED_NAMES
+from irval.ir.nodes import IndexValue
+from irval.ir.signatures import INTRINSICS
+from irval.read.grammar.line_parser import LineError
+from irval.read.build.operands import channels
+
+_OWN_NAMES = {printed: name for name, printed in PRINTED_NAMES.items()}
+_INTEGER = re.compile(r"-?[0-9]{1,20}")
+_IO_SEMANTICS = re.compile(r"(?:io )?(location=.*)")
+_FEEDBACK = re.compile(r"(xfb2?) ?\( ?(.*?) ?\)")
+_LOOSE_SPACE = re.compile(r" ?([=|]) ?")
+
+# Mesa before 23.2 prints these as numbers.
+_ACCESS_BITS = {
+    "coherent": 1,
+    "restrict": 2,
+    "volatile": 4,
+    "readonly": 16,
+    "writeonly": 8,
+    "non-uniform": 32,
+    "reorderable": 64,
+    "non-temporal": 128,
+    "include-helpers": 256,
+}
+_INTERP_MODES = dict(enumerate(("NONE", "SMOOTH", "FLAT", "NOPERSPECTIVE", "EXPLICIT", "COLOR")))
+
+
+def read_indices(op: str, listed: Sequence[Token], comments: Sequence[Token]) -> dict[str, IndexValue]:
+    """From the items in parentheses and, before Mesa 22, the `/* name=value */` comments that explain them."""
+    if listed and all(_INTEGER.fullmatch(item.strip()) for item in listed):
+        if comments:
+            return dict(_index(comment[2:-2], comment) for comment in comments)
+        names = next((s.indices for s in reversed(INTRINSICS[op]) if len(s.indices) == len(listed)), None)
+        if names is None:
+            raise LineError.at(listed[0], "expected a value such as %1, or an index with its name, such as base=0")
+        return {name: _modern(name, int(item)) for name, item in zip(names, listed, strict=True)}
+    return dict(_index(item, item) for item in listed)
+
+
+def _index(text: str, token: Token) -> tuple[str, IndexValue]:
+    text = _LOOSE_SPACE.sub(r"\1", " ".join(text.split()))
+    if io := _IO_SEMANTICS.fullmatch(text):
+        return "io_semantics", io[1]
+    if feedback := _FEEDBACK.fullmatch(text):
+        return f"io_{feedback[1]}", feedback[2]
+    printed, equals, value = text.partition("=")
+    if not equals:
+        return text, BARE
+    if "=" in value or not printed:
+        raise LineError.at(token, f"expected one name=value between commas, but found `{text[:60]}`")
+    name = _OWN_NAMES.get(printed, printed)
+    if _INTEGER.fullmatch(value):
+        return name, _modern(name, int(value))
+    if name != "write_mask":
+        return name, value
+    written = channels(value)
+    if written is None:
+        raise LineError.at(token, f"expected a write mask such as xyz, but found `{value[:60]}`")
+    return name, sum(1 << channel for channel in set(written))
+
+
+def _modern(name: str, number: int) -> IndexValue:
+    if name == "access" and 0 <= number <= sum(_ACCESS_BITS.values()):
+        return "|".join(flag for flag, bit in _ACCESS_BITS.items() if number & bit) or "none"
+    if name == "interp_mode" and number in _INTERP_MODES:
+        return f"INTERP_MODE_{_INTERP_MODES[number]}"
+    return number

@@ -1,0 +1,58 @@
+"""The shape of a line, which lets lark parse each shape once.
+
+NIR repeats itself: with the constants and the numbers of values, blocks and registers masked, a few thousand shapes
+cover any log. Splitting a line at these holes gives its `parts`: fixed text at the even places, and the holes' text at
+the odd ones. lark parses the first line of a shape, and from its tree comes a `Step`, which builds any line of that
+shape from its parts.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+
+from lark import Token
+
+from irval.read.build.assembler import Assembler
+from irval.read.grammar.line_parser import Node, extent, tokens
+
+Step = Callable[[Assembler, list[str]], None]
+
+_HINT = r"\s*\(\s*(?:-?(?:[0-9]|inf|nan)|true|false)[^()]*\)"
+# A number's hole starts at its first digit and looks back at the sigil, which so stays in the shape.
+_NUMBER = (
+    r"[0-9](?:(?:(?<=%.)|(?<=ssa_.))[0-9]{0,9}(?![0-9])"
+    rf"|(?:(?<=\b[br].)|(?<=\bblock_.))[0-9]{{0,9}}\b(?!{_HINT}))"
+)
+_CONSTANT = (
+    r"0x[ \t]*[0-9a-fA-F]++(?:[ \t]*=[ \t]*[-+\w.]++)*(?!\s*\()"
+    r"|(?<=\) = \()[-+\w., ]++(?=\))|(?<=/\* )[-\w.]++(?= \*/)"
+)
+
+MASK = re.compile(f"({_NUMBER})(?:{_HINT})?")
+CONSTANT_MASK = re.compile(f"({_NUMBER}|{_CONSTANT})(?:{_HINT})?")
+
+_MASKABLE = {"VALUE", "BLOCK", "REGISTER", "HEX", "EDGES", "VECTOR_HINT"}
+
+
+def mask_of(line: str) -> re.Pattern[str]:
+    return CONSTANT_MASK if "load_const" in line else MASK
+
+
+class Holes:
+    """Where the holes of one line are, to tie its tokens to places in `parts`."""
+
+    def __init__(self, mask: re.Pattern[str], line: str) -> None:
+        self._starts = [found.start() for found in mask.finditer(line)]
+
+    def between(self, start: int, end: int) -> range:
+        return range(2 * bisect_left(self._starts, start) + 1, 2 * bisect_left(self._starts, end) + 1, 2)
+
+    def of(self, token: Token) -> int:
+        """The place of the number or constant in a token."""
+        return self.between(*extent(token)).start
+
+    def generalize(self, tree: Node) -> bool:
+        """Whether the tree stands for the whole shape. It does not if a hole is in a name, as in `&ssa_1`."""
+        return not any(token.type not in _MASKABLE and self.between(*extent(token)) for token in tokens(tree))

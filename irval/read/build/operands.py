@@ -1,0 +1,106 @@
+"""Turning the trees of results and operands into functions that build them for any line of the same shape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lark import Token
+
+from irval.ir.nodes import Def, If, Instr, RegisterAccess, RegisterRead, RegisterWrite, Src
+from irval.ir.types import Type
+from irval.read.build.assembler import Assembler
+from irval.read.grammar.line_parser import LineError, Node
+from irval.read.limits import MAX_TYPE_NESTING
+from irval.read.build.line_shapes import Holes
+
+MakeDef = Callable[[Assembler, list[str]], Def]
+
+_CHANNELS = {letter: at for letters in ("xyzw", "abcdefghijklmnop") for at, letter in enumerate(letters)}
+
+
+def divergence(token: Token | None) -> bool | None:
+    return None if token is None else token == "div"
+
+
+def size(token: Token) -> tuple[int, int]:
+    """Bits and components, from `32` or `32x4`."""
+    bits, _, components = token.partition("x")
+    return int(bits), 0 if components == "??" else int(components or 1)
+
+
+def old_size(vec: Token, bits: Token) -> tuple[int, int]:
+    """The same, from `vec4 32`."""
+    return size(bits)[0], 0 if vec == "error" else int(vec.removeprefix("vec"))
+
+
+def channels(letters: str) -> tuple[int, ...] | None:
+    """None if some letter names no component."""
+    known = tuple(_CHANNELS[letter] for letter in letters if letter in _CHANNELS)
+    return known if len(known) == len(letters) else None
+
+
+def swizzle(token: Token | None) -> tuple[int, ...] | None:
+    return None if token is None else channels(token[1:])
+
+
+def named_type(name: str, token: Token) -> Type:
+    if name.count("[") > MAX_TYPE_NESTING:
+        raise LineError.at(token, f"this type has more than {MAX_TYPE_NESTING} dimensions, which is irval's limit")
+    return Type.named(name)
+
+
+def ssa_dest(node: Node, holes: Holes) -> tuple[int, int, int, bool | None]:
+    """The place of the number, then bits, components and divergence."""
+    if node.data == "dest":
+        divergent, size_token, value = node.children
+        return holes.of(value), *size(size_token), divergence(divergent)
+    vec, bits, divergent, value = node.children
+    return holes.of(value), *old_size(vec, bits), divergence(divergent)
+
+
+def dest(node: Node, holes: Holes) -> MakeDef:
+    if node.data != "register_dest":
+        at, bit_size, components, divergent = ssa_dest(node, holes)
+        return lambda to, parts: to.define(int(parts[at]), bit_size, components, divergent)
+    make_access, written = _access(node.children[0], holes), swizzle(node.children[1])
+
+    def write(to: Assembler, parts: list[str]) -> Def:
+        access = make_access(to, parts)
+        return RegisterWrite(access.register.bit_size, access.register.num_components, access=access, channels=written)
+
+    return write
+
+
+def operand(node: Node | Token, holes: Holes, depth: int = 0) -> MakeDef:
+    if isinstance(node, Token):
+        at = holes.of(node)
+        return lambda to, parts: to.value(int(parts[at]))
+    make_access = _access(node, holes, depth)
+
+    def read(to: Assembler, parts: list[str]) -> Def:
+        access = make_access(to, parts)
+        return RegisterRead(access.register.bit_size, access.register.num_components, access=access)
+
+    return read
+
+
+def _access(node: Node, holes: Holes, depth: int = 0) -> Callable[[Assembler, list[str]], RegisterAccess]:
+    name, offset, indirect = node.children
+    if depth > MAX_TYPE_NESTING:
+        raise LineError.at(
+            name, f"registers index each other more than {MAX_TYPE_NESTING} deep, which is irval's limit"
+        )
+    at, base = holes.of(name), None if offset is None else int(offset)
+    make_indirect = None if indirect is None else operand(indirect, holes, depth + 1)
+    return lambda to, parts: RegisterAccess(
+        to.register(int(parts[at])), base, None if make_indirect is None else Src(make_indirect(to, parts))
+    )
+
+
+def attach_indirects(user: Instr | If) -> None:
+    """Make `user` the user of the `%2` in each of its operands like `r1[0 + %2]`."""
+    pending = [user.condition.value] if isinstance(user, If) else [user.dest, *(src.value for src in user.srcs)]
+    for value in pending:
+        if isinstance(value, RegisterRead | RegisterWrite) and value.access.indirect is not None:
+            value.access.indirect.attach(user)
+            pending.append(value.access.indirect.value)

@@ -1,0 +1,1 @@
+"""The lark grammar of one line of NIR."""

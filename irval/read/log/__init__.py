@@ -1,0 +1,1 @@
+"""Finding the dumps in a log, or in whatever people paste."""

@@ -1,0 +1,133 @@
+"""One dump, as the scanner gathers it from the rows of a log."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from irval.ir.source import Problem, ProblemKind, Source, Span
+from irval.read.log import line_patterns, mesa_errors
+from irval.read.log.labels import LOOK_BACK, find_label
+from irval.read.log.prefix import Prefix
+
+Row = tuple[int, str]
+"""A line of the user's file, after its number."""
+
+_CODE = re.compile(
+    "|".join(
+        look.pattern
+        for look in (
+            line_patterns.RESULT,
+            line_patterns.EFFECT,
+            line_patterns.OPENS,
+            line_patterns.BLOCK,
+            line_patterns.JUMP,
+            line_patterns.EDGES,
+        )
+    )
+)
+_SUBSTANCE = re.compile(r"\s*+(?!//)\S")
+
+
+class Dump:
+    def __init__(self, prefix: Prefix, before: Sequence[Row], has_header: bool = False) -> None:
+        self.prefix, self.has_header = prefix, has_header
+        self.label = find_label([text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]])
+        self.lines: list[str] = []
+        self.numbers: list[int] = []
+        self.margins: dict[int, int] = {}
+        self.implemented: set[str] = set()
+        self.missing = ""
+        """What the dump lacks at its end, if it is cut short."""
+        self.flaw: tuple[ProblemKind, str] | None = None
+        """Why the lines do not make up a shader at all, if they do not."""
+
+    def add(self, number: int, text: str, margin: int) -> None:
+        self.lines.append(text[margin:])
+        self.numbers.append(number)
+        if margin:
+            self.margins[number] = margin
+
+    def unprefixed(self, rows: Iterable[Row]) -> Iterator[tuple[int, str, int]]:
+        """Those rows that have the dump's prefix, each with its length."""
+        return ((number, text, end) for number, text in rows if (end := self.prefix.end(text)) is not None)
+
+    def is_continued_by(self, gap: Sequence[Row], impl_line: str, name: str) -> bool:
+        """Whether an `impl` that follows a gap is one more function of this dump."""
+        end = self.prefix.end(impl_line)
+        if end is None or not line_patterns.IMPL.match(impl_line[end:].lstrip()):
+            return False
+        between = [text[end:].strip() for _, text, end in self.unprefixed(gap)]
+        if any(line.startswith("decl_var") for line in between):
+            return False
+        if any(map(line_patterns.FUNCTION.match, between)):
+            return self.has_header or name not in self.implemented  # GLSL's overloads share a name.
+        return name not in self.implemented and all(not line or line.startswith("//") for line in between)
+
+    def goes_on(self, gap: Sequence[Row], text: str) -> bool:
+        """Whether a line is more code of the last `impl`, although a brace has closed that."""
+        end = self.prefix.end(text)
+        if end is None or not _CODE.match(text, end):
+            return False
+        if self.lines[-2].endswith(":"):  # Mesa's end block. Some other language follows, or else its `preds`.
+            return not gap and any(look.match(text, end) for look in (line_patterns.RESULT, line_patterns.EDGES))
+        return not any(_SUBSTANCE.match(line, start) for _, line, start in self.unprefixed(gap))
+
+    def take_outer_lines(self, rows: Sequence[Row]) -> None:
+        """Take what belongs to the dump from lines outside any `impl`: fields, declarations and Mesa's errors."""
+        in_header, in_errors = not self.implemented, False
+        for number, text, end in self.unprefixed(rows):
+            line = text[end:].strip()
+            is_error = line.startswith("error: ") or mesa_errors.ends_error(line)
+            in_errors = (in_errors and (is_error or not line)) or bool(mesa_errors.HEADING.match(line))
+            if in_errors:
+                wanted = True
+            elif line_patterns.DECLARATION.match(line):
+                wanted, in_header = not self.implemented or bool(line_patterns.FUNCTION.match(line)), False
+            elif is_error:
+                wanted = bool(self.lines) and not self.implemented and mesa_errors.error_start(line) == 0
+            elif line_patterns.ELISION.match(line):
+                wanted = bool(self.lines) and not self.implemented
+            elif field := line_patterns.HEADER_FIELD.fullmatch(line):
+                wanted = in_header and (self.has_header or "_" in field[1])
+            else:
+                wanted = bool(self.lines) and (not line or line.startswith("//"))
+            if wanted:
+                self.add(number, text, end)
+
+    def take_last_lines(self, rows: Sequence[Row]) -> None:
+        """The same, for the rows that follow the last `impl`."""
+        count = len(self.lines)
+        self.take_outer_lines(rows)
+        if len(self.lines) > count:
+            self.drop_tail(_SUBSTANCE)
+            if line_patterns.FUNCTION.match(self.lines[-1]) and "(entrypoint)" in self.lines[-1]:
+                self.missing = "the entry point is declared, but its `impl` is missing"
+
+    def drop_tail(self, keep: re.Pattern[str]) -> list[Row]:
+        """Remove the lines after the last that matches or is Mesa's error, and return them."""
+        count = len(self.lines)
+        while count > 1 and not (keep.match(self.lines[count - 1]) or mesa_errors.ends_error(self.lines[count - 1])):
+            count -= 1
+        dropped = list(zip(self.numbers[count:], self.lines[count:], strict=True))
+        del self.lines[count:], self.numbers[count:]
+        return dropped
+
+    def holds_nir(self) -> bool:
+        """Rust has `impl` blocks too."""
+        inner = [
+            line for line in self.lines if line.strip() not in ("", "}") and not line_patterns.IMPL.match(line.lstrip())
+        ]
+        return self.has_header or any(map(line_patterns.is_nir, inner)) or all(map(line_patterns.COMMENT.match, inner))
+
+    def source(self, path: str) -> Source:
+        margins = [self.margins.get(number, 0) for number in self.numbers] if self.margins else None
+        source = Source(path, self.lines, self.numbers, margins, *self.label)
+        if self.flaw:
+            source.problems.append(Problem(*self.flaw, source.whole_line(source.line)))
+            source.coherent = False
+        elif self.missing:
+            last = source.whole_line(self.numbers[-1])
+            span = Span(last.line, last.end_column, last.end_column + 1)
+            source.problems.append(Problem("truncated", f"the dump is cut short: {self.missing}", span))
+        return source

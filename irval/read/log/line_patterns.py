@@ -1,0 +1,51 @@
+"""What a line looks like at a glance, before any parsing. Each pattern takes a line without its log prefix."""
+
+import re
+
+_DIVERGENCE = r"(?:(?:con|div)\s+)?"
+_OPERAND = r"(?:%[0-9]|ssa_[0-9]|\br[0-9]+\b)"
+
+OPENS = re.compile(
+    rf"\s*(?:if\b\W{{0,8}}?{_OPERAND}|{_DIVERGENCE}loop\s*(?:\{{|/[/*]|$)|(?:else|continue)\s*\{{|impl\s+\S+\s*\{{)"
+)
+CLOSES = re.compile(r"\s*\}(?!\s*(?:else|continue)\b)")
+BLOCK = re.compile(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
+JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
+DECLARATION = re.compile(r"\s*decl_\w")
+FUNCTION = re.compile(r"\s*decl_(?:function|overload)\s")
+IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
+RESULT = re.compile(
+    rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?)(?:%|ssa_)[0-9]"
+)
+EFFECT = re.compile(r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)")
+"""An intrinsic with no result."""
+COMMENT = re.compile(r"\s*(?://|/\*)")
+EDGES = re.compile(r"\s*/[/*]\s*(?:preds|succs)\s*:")
+
+STATEMENT = re.compile(
+    "|".join(
+        [
+            *(each.pattern for each in (RESULT, EFFECT, EDGES, OPENS, BLOCK, JUMP, DECLARATION)),
+            r"\s*\}\s*(?:else\b|continue\b|/[/*]|$)",
+            rf"\s*(?:(?:cmat_)?call\w*|preamble)\s++\S++\s*+(?:/[/*]|$|.*{_OPERAND})",
+            r"\s*(?:r[0-9]+\b[^\s=+]*+\s*+[=+]|\*%[0-9])",
+        ]
+    )
+)
+"""Starts as a statement of NIR does."""
+MENTIONS_VALUE = re.compile(r"(?:(?<![\w%])%|ssa_)[0-9]")
+
+HEADER_FIELD = re.compile(r"\s*([a-z][a-z0-9_-]*(?: [a-z]+){0,2})\s*:\s*(.*)")
+
+_DOTS = r"(?:\.(?: ?\.)++|…)"
+_LEFT_OUT = r"\b(?i:snip(?:ped)?|omitted|skipped|elided|trimmed|truncated|cut|removed|more lines)\b"
+ELISION = re.compile(
+    rf"\s*+(?:(?://|/\*)\s*+{_DOTS}\s*+(?:\*/)?$|[\[(<]?\s*+{_DOTS}(?:\s*+[\])>]?$|.{{0,80}}(?:\.\.|…)\s*[\])>]?$)"
+    rf"|(?:[\[(<.…]|--)[^=%]{{0,60}}?{_LEFT_OUT}[^=%]{{0,60}}?(?:[\])>]|--|lines)$|snip$)"
+)
+"""Stands for lines that someone left out: `...`, `/* ... */`, `[40 lines omitted]`, `--- snip ---`."""
+
+
+def is_nir(line: str) -> bool:
+    """Whether a line that does not parse is faulty NIR, rather than some other program's output."""
+    return bool(STATEMENT.match(line) or MENTIONS_VALUE.search(line))

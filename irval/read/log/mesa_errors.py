@@ -1,0 +1,64 @@
+"""The errors that Mesa's own validator wrote into a dump.
+
+Mesa puts `error: CONDITION (FILE:LINE)` on the line below the fault, or from 26 on at the end of the fault's own line.
+Those that have no place follow the dump, under `N additional errors:`.
+"""
+
+from __future__ import annotations
+
+import re
+
+from irval.ir.source import Problem, Source
+from irval.read.log import line_patterns
+
+VALIDATOR = "nir_validate.c"
+HEADING = re.compile(r"\s*[0-9]+ additional errors:$")
+
+_MARK = "error: "
+_END = re.compile(rf"{re.escape(VALIDATOR)}:[0-9]+\)$")
+_MOST_WRAPS = 3
+"""Onto how many more lines a mail program may have wrapped an error."""
+
+
+def ends_error(line: str) -> bool:
+    return VALIDATOR in line and _END.search(line) is not None
+
+
+def error_start(line: str) -> int:
+    """Where an error starts in a line that holds all of it, or -1."""
+    start = line.find(_MARK) if ends_error(line) else -1
+    return start if start >= 0 and (not line[:start].strip() or line_patterns.STATEMENT.match(line)) else -1
+
+
+def take_errors(source: Source) -> tuple[list[str], list[Problem]]:
+    """The dump's lines with Mesa's errors blanked, and each error as a problem on the line that it is about."""
+    lines, problems = list(source.lines), []
+    subject, placed = None, True
+    for at, line in enumerate(lines):
+        if HEADING.match(line):
+            lines[at], placed = "", False
+            continue
+        start = error_start(line)
+        if start >= 0:
+            lines[at], message = line[:start].rstrip(), line[start:]
+        elif line.lstrip().startswith(_MARK) and (stop := _wrapped_end(lines, at) or (0 if placed else at + 1)):
+            message = " ".join(piece.strip() for piece in lines[at:stop])
+            lines[at:stop] = [""] * (stop - at)
+        else:
+            message = ""
+        if line_patterns.STATEMENT.match(lines[at]):
+            subject = at
+        if message:
+            number = source.numbers[subject if placed and subject is not None else at]
+            problems.append(Problem("mesa-error", message.removeprefix(_MARK), source.whole_line(number), placed))
+    return lines, problems
+
+
+def _wrapped_end(lines: list[str], first: int) -> int:
+    """The position after the last line of a wrapped error; 0 if the line at `first` starts none."""
+    for at, line in enumerate(lines[first + 1 : first + 1 + _MOST_WRAPS], first + 1):
+        if _MARK in line or line_patterns.STATEMENT.match(line):
+            break
+        if ends_error(line):
+            return at + 1
+    return 0

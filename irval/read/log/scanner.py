@@ -1,0 +1,186 @@
+"""Finding the dumps in a log, one at a time.
+
+A dump starts at `shader:`, or without a header at its declarations or its `impl`. Inside an `impl` the braces tell
+where it ends. Lines outside any wait in a gap until the next landmark shows whom they belong to.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from irval.errors import InputError
+from irval.ir.source import Source
+from irval.read.limits import MAX_FOREIGN_RUN, MAX_LINE_LENGTH, MAX_PREFIX_LENGTH
+from irval.read.log import fragments, line_patterns
+from irval.read.log.dump import Dump, Row
+from irval.read.log.labels import LOOK_BACK
+from irval.read.log.prefix import Prefix
+from irval.text import plural
+
+_HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
+_FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff|\u200b")
+_CUT_STATEMENT = re.compile(rf"{line_patterns.STATEMENT.pattern}|(?!\s*//).*?{line_patterns.MENTIONS_VALUE.pattern}")
+_MOST_BLANKS = 3
+"""Between a closing brace and code that shows it to be one too many."""
+
+
+def scan(lines: Iterable[str], path: str) -> Iterator[Source]:
+    """The dumps among the lines of a log. Memory holds one dump at a time."""
+    return (dump.source(path) for dump in _Scanner(_rows(lines, path)).dumps())
+
+
+def _rows(lines: Iterable[str], path: str) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        text = line.rstrip()
+        if len(line) > MAX_LINE_LENGTH and len(line.rstrip("\r\n")) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{path}:{number}: the line is longer than irval's limit of {MAX_LINE_LENGTH:,} characters"
+            )
+        if "\x1b" in text or not text.isascii():
+            text = _ESCAPES.sub("", text).replace("\xa0", " ").rstrip()
+        yield number, text
+
+
+class _Header(NamedTuple):
+    """A `shader:` line, what stands before that word, and the rows above."""
+
+    row: Row
+    lead: str
+    before: list[Row]
+
+
+class _Scanner:
+    def __init__(self, rows: Iterator[Row]) -> None:
+        self.rows = rows
+        self.unread: Row | None = None
+        self.gap: list[Row] = []
+        self.header: _Header | None = None
+        """One that no `impl` has yet followed."""
+        self.dump: Dump | None = None
+        self.after_cut = False
+        """Whether the last dump was cut short, so that the rest of it may yet turn up in this one."""
+
+    def dumps(self) -> Iterator[Dump]:
+        foreign_run = 0
+        while row := self.unread or next(self.rows, None):
+            self.unread, text = None, row[1]
+            foreign_run = 0 if "decl_" in text else foreign_run + 1
+            if "MESA_SHADER_" in text and (found := self.landmark(_HEADER, text)):
+                yield from self.finish()
+                self.header, self.gap, foreign_run = _Header(row, text[: found.start()], self.gap), [], 0
+            elif "impl" in text and (found := self.landmark(line_patterns.IMPL, text)):
+                yield from self.read_impl(row, found)
+                foreign_run = 0
+            elif self.dump and len(self.gap) <= _MOST_BLANKS and self.dump.goes_on(self.gap, text):
+                self.unread, self.gap = row, []  # The closing brace above was one too many.
+                self.read_body(self.dump, "the `impl`")
+            else:
+                self.gap.append(row)
+                if foreign_run > MAX_FOREIGN_RUN:
+                    yield from self.finish()
+                    foreign_run = 0
+        yield from self.finish()
+
+    def landmark(self, pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+        found = pattern.search(text[: MAX_PREFIX_LENGTH * 4])
+        if found is None or found.start() > MAX_PREFIX_LENGTH:
+            return None
+        # Amid NIR that has no prefix, `//` comments a line out.
+        bare = not self.header.lead.strip() if self.header else self.dump and not self.dump.prefix
+        return None if bare and text.lstrip().startswith("//") else found
+
+    def read_impl(self, row: Row, found: re.Match[str]) -> Iterator[Dump]:
+        name, dump = found[1], self.dump
+        if dump is None or not dump.is_continued_by(self.gap, row[1], name):
+            gap = self.gap
+            if self.header is None:
+                self.gap = [each for each in gap if "decl_" not in each[1]]  # The declarations are the new dump's.
+                yield from self.finish()
+            self.gap = gap
+            dump = self.dump = self.start(row[1][: found.start()])
+        dump.take_outer_lines(self.gap)
+        dump.add(*row, min(dump.prefix.end(row[1]) or 0, found.start()))
+        dump.implemented.add(name)
+        self.gap, self.unread = [], next(self.rows, None)
+        # A selection that starts at `impl` has lost that line's prefix, but not the next one's.
+        if self.unread and not dump.prefix and (block := self.landmark(_FIRST_BLOCK, self.unread[1])):
+            dump.prefix = Prefix(self.unread[1][: block.start()])
+        first = len(dump.lines)
+        self.read_body(dump, f"`impl {name}`")
+        if self.after_cut and fragments.is_mixed(dump.lines[first:]):
+            dump.flaw = "syntax", fragments.MIXED
+        if dump.missing:
+            yield from self.finish()
+
+    def start(self, sample: str) -> Dump:
+        """A new dump, with the waiting header if there is one. `sample` is the prefix of one of its lines."""
+        header, self.header, prefix = self.header, None, Prefix(sample)
+        if header is None:
+            first = next((at for at, (_, text) in enumerate(self.gap) if "decl_" in text), len(self.gap))
+            return Dump(prefix, self.gap[:first])
+        dump, column = Dump(prefix, header.before, has_header=True), len(header.lead)
+        dump.add(*header.row, min(prefix.end(header.row[1]) or column, column) if header.lead.strip() else 0)
+        return dump
+
+    def read_body(self, dump: Dump, what: str) -> None:
+        """Take lines up to the brace that closes an `impl`. Nearly every line of a log passes through this loop."""
+        lines, numbers, prefix = dump.lines, dump.numbers, dump.prefix or None
+        depth, checkpoint = 1, len(lines) + MAX_FOREIGN_RUN
+        rows, self.unread = chain([self.unread] if self.unread else [], self.rows), None
+        for row in rows:
+            number, text = row
+            if "MESA_SHADER_" in text and self.landmark(_HEADER, text):
+                self.unread = row
+                break
+            if prefix is not None:
+                end = prefix.end(text)
+                if end is None:
+                    continue
+                text, dump.margins[number] = text[end:], end
+            if "{" in text or "}" in text:
+                if line_patterns.IMPL.match(text.lstrip()):
+                    self.unread = row
+                    break
+                if line_patterns.OPENS.match(text):
+                    depth += not text.partition("//")[0].rstrip().endswith("}")
+                elif closes := line_patterns.CLOSES.match(text):
+                    depth -= 1
+                    if depth == 0:
+                        # What follows the last brace is the wrapping's: `)");` or a fence.
+                        lines.append(text if line_patterns.COMMENT.match(text, closes.end()) else closes[0])
+                        numbers.append(number)
+                        return
+            lines.append(text)
+            numbers.append(number)
+            if len(lines) > checkpoint:
+                if not any(map(line_patterns.STATEMENT.match, lines[-MAX_FOREIGN_RUN:])):
+                    break
+                checkpoint += MAX_FOREIGN_RUN
+        self.gap = dump.drop_tail(_CUT_STATEMENT)
+        dump.missing = f"the rest of {what} is missing, with {plural(depth, 'closing brace')}"
+
+    def finish(self) -> Iterator[Dump]:
+        """Hand over the open dump, and any remains of one in the gap. The gap keeps only what may label the next."""
+        dump, self.dump = self.dump or self.lone_header(), None
+        end, headless = fragments.find_headless(self.gap) or (len(self.gap), None)
+        if dump is not None and not (dump.missing and dump.implemented):
+            dump.take_last_lines(self.gap[:end])
+        del self.gap[:-LOOK_BACK]
+        for each in filter(None, (dump, headless)):
+            self.gap = [row for row in self.gap if row[0] > each.numbers[-1]]
+            if each.holds_nir():
+                self.after_cut = bool(each.missing)
+                yield each
+
+    def lone_header(self) -> Dump | None:
+        """The dump of the waiting header, now that no `impl` will follow it."""
+        if self.header is None:
+            return None
+        sample = next((text.partition("decl_")[0] for _, text in self.gap if "decl_" in text), self.header.lead)
+        dump = self.start(sample[:MAX_PREFIX_LENGTH])
+        dump.missing = "it ends before any `impl`"
+        return dump
