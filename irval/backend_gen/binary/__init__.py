@@ -20,7 +20,6 @@ from irval.backend_gen.binary.model import (
     RelocationKind,
     Section,
     Symbol,
-    Target,
     text_section,
 )
 from irval.backend_gen.binary.writer import write_zebin
@@ -44,7 +43,6 @@ __all__ = [
     "RelocationKind",
     "Section",
     "Symbol",
-    "Target",
     "is_zebin",
     "load_zebin",
     "read_zebin",

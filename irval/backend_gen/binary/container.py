@@ -1,7 +1,5 @@
 """The names and numbers of the ELF container, which the reader and the writer share."""
 
-from irval.backend_gen.binary.model import Target
-
 ELF_MAGIC = b"\x7fELF"
 MACHINE_INTEL_GT = 205
 
@@ -16,9 +14,6 @@ COMPAT_NOTE = ".note.intelgt.compat"
 NOTE_OWNER = "IntelGT"
 NOTE_PRODUCT = 1
 NOTE_VERSION = 4
-
-# Intel's PRODUCT_FAMILY numbers.
-PRODUCTS: dict[Target, int] = {"hsw": 14, "bdw": 16, "skl": 18}
 
 
 class Malformed(Exception):

@@ -6,14 +6,12 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
 from irval.errors import InputError
 from irval.text import printable
 
-Target = Literal["hsw", "bdw", "skl"]
 SurfaceKind = Literal["ssbo", "ubo", "image"]
 PushKind = Literal["ssbo_size", "ubo_size", "image_width", "image_height", "ubo_range"]
-
-REGISTER_BYTES = 32
 
 
 class RelocationKind(IntEnum):
@@ -164,7 +162,7 @@ class Kernel:
     name: str
     text: Section
     simd_size: int
-    grf_count: int = 128
+    grf_count: int = GRF_COUNT
     slm_size: int = 0
     barrier_count: int = 0
     has_stack_calls: bool = False
@@ -193,11 +191,15 @@ class Kernel:
         return _extent(*self.per_thread_payload_arguments)
 
 
+def _as_target(name: str) -> Target:
+    return Target.named(name)
+
+
 @frozen
 class Binary:
     """A zebin. `data` is its constant and global data, `debug` its DWARF sections, and `path` where it came from."""
 
-    target: Target
+    target: Target = field(converter=_as_target)
     kernels: tuple[Kernel, ...]
     data: tuple[Section, ...] = ()
     debug: tuple[Section, ...] = ()
@@ -222,4 +224,4 @@ def text_section(kernel_name: str, code: bytes) -> Section:
 
 def _extent(*fields: PayloadArgument | NirPush) -> int:
     end = max((each.offset + each.size for each in fields), default=0)
-    return -(-end // REGISTER_BYTES) * REGISTER_BYTES
+    return -(-end // GRF_BYTES) * GRF_BYTES

@@ -15,7 +15,8 @@ from elftools.elf.elffile import ELFFile
 from irval.backend_gen.binary import container
 from irval.backend_gen.binary.container import Malformed
 from irval.backend_gen.binary.metadata import read_kernels
-from irval.backend_gen.binary.model import Binary, Relocation, RelocationKind, Section, Symbol, Target
+from irval.backend_gen.binary.model import Binary, Relocation, RelocationKind, Section, Symbol
+from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError
 from irval.text import printable
 
@@ -26,8 +27,7 @@ _RELOCATION = {"SHT_REL": struct.Struct("<QII"), "SHT_RELA": struct.Struct("<QII
 _STT_OBJECT, _STT_FUNC = 1, 2
 # The objects that Intel's compiler dumps claim to be for x86-64, and have its relocations.
 _MACHINE_X86_64, _R_X86_64_32 = 62, 10
-# Kaby Lake and Coffee Lake have Skylake's execution units.
-_TARGETS: dict[int, Target] = {number: name for name, number in container.PRODUCTS.items()} | {19: "skl", 20: "skl"}
+_TARGETS = {family: target for target in Target for family in target.product_families}
 
 
 @frozen

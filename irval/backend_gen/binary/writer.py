@@ -75,7 +75,7 @@ def _metadata(binary: Binary) -> Iterator[_Entry]:
         yield _Entry(container.NIR_INFO, container.SHT_ZEBIN_MISC, nir_info)
     if binary.build_options:
         yield _Entry(container.BUILD_OPTIONS, container.SHT_ZEBIN_MISC, binary.build_options.encode())
-    product = _note(container.NOTE_PRODUCT, struct.pack("<I", container.PRODUCTS[binary.target]))
+    product = _note(container.NOTE_PRODUCT, struct.pack("<I", binary.target.product_families[0]))
     version = _note(container.NOTE_VERSION, ZE_INFO_VERSION.encode() + b"\0")
     yield _Entry(container.COMPAT_NOTE, _NOTE, product + version)
 
