@@ -6,12 +6,12 @@ import importlib
 import io
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from irval.collector import collector_paused
-from irval.errors import InputError, IrvalError
+from irval.errors import InputError, InternalError, IrvalError, bug_report
 from irval.text import printable
 
 __all__ = ["main"]
@@ -63,8 +63,7 @@ class _Commands(click.Group):
             finally:
                 sys.stdout.flush()
         except IrvalError as error:
-            click.echo(printable(f"irval: {error}"), err=True)
-            ctx.exit(error.exit_status)
+            _fail(ctx, str(error), error.exit_status)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
@@ -72,8 +71,18 @@ class _Commands(click.Group):
             ctx.exit(PIPE_CLOSED)
         except OSError as error:
             _discard_output()
-            click.echo(printable(f"irval: {error}"), err=True)
-            ctx.exit(InputError.exit_status)
+            _fail(ctx, str(error), InputError.exit_status)
+        except MemoryError:
+            _fail(ctx, "out of memory", InputError.exit_status)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            _fail(ctx, bug_report(error), InternalError.exit_status)
+
+
+def _fail(ctx: click.Context, message: str, exit_status: int) -> NoReturn:
+    click.echo(printable(f"irval: {message}"), err=True)
+    ctx.exit(exit_status)
 
 
 def _discard_output() -> None:
@@ -86,5 +95,6 @@ def _discard_output() -> None:
 def main() -> None:
     """The text toolchain for Mesa's NIR.
 
-    Exit status: 0 fine; 1 an invalid shader, a difference or a kernel fault; 2 bad usage or unusable input.
+    Exit status: 0 fine; 1 an invalid shader, a difference or a kernel fault; 2 bad usage or unusable input;
+    70 a bug in irval.
     """

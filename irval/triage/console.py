@@ -7,42 +7,40 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
+from irval.progress import BYTES, Progress, is_terminal
 from irval.text import printable
 from irval.triage.batch import Checked, check_dumps
 from irval.triage.inputs import File, find_files, read_dumps, total_size
 from irval.triage.memory import collecting_between_shaders
-from irval.triage.progress import Progress
 from irval.triage.summary import Summary
 from irval.triage.verdict import Options
 
 
 class Console:
     def __init__(self) -> None:
-        self.colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.colour = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
         self.summary = Summary()
-        self._progress = Progress()
+        self._progress = Progress(BYTES)
 
     @contextmanager
     def checking(self, paths: Sequence[str], options: Options, jobs: int) -> Iterator[Iterator[Checked | File]]:
         """The results for some paths. As they are read they are counted, and unreadable files are reported."""
         files = find_files(paths)
-        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
-            self._progress.start(total_size(files))
+        if self._progress.on_terminal:
+            self._progress.total = total_size(files)
         dumps = read_dumps(files, self._progress.advance if self._progress.total else None)
-        try:
-            with (
-                collecting_between_shaders(),
-                closing(check_dumps(dumps, options, jobs or os.cpu_count() or 1)) as results,
-            ):
-                yield map(self._note, results)
-        finally:
-            self._progress.clear()
+        with (
+            self._progress,
+            collecting_between_shaders(),
+            closing(check_dumps(dumps, options, jobs or os.cpu_count() or 1)) as results,
+        ):
+            yield map(self._note, results)
 
     def write(self, pieces: Iterable[str]) -> None:
         for piece in pieces:
             if sys.stdout.isatty():
                 self._progress.clear()
-                self._progress.held = not piece.endswith("\n")
+                self._progress.paused = not piece.endswith("\n")
             sys.stdout.write(piece)
             sys.stdout.flush()  # The log may still be being written, and the reader waiting.
 

@@ -46,8 +46,13 @@ def read_shader(source: Source) -> Shader:
 
 
 def judge(source: Source, options: Options) -> Verdict:
-    shader = read_shader(source)
-    report = validate(shader, strict=options.strict, ignore=options.ignore, signatures=options.signatures, edited=False)
+    strict, ignore, signatures = options
+    try:
+        shader = read_shader(source)
+        report = validate(shader, strict=strict, ignore=ignore, signatures=signatures, edited=False)
+    except Exception as error:
+        error.add_note(f"while checking the dump at {source.path}:{source.line}")
+        raise
     return Verdict(_identity(shader), report.status, tuple(report.diagnostics))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 
-from irval.errors import InputError
+from irval.errors import InputError, IrvalError, as_internal_error
 from irval.ir import Source
 from irval.triage.verdict import Options, Verdict, judge
 
@@ -53,6 +53,10 @@ def judge_all(sources: list[Source]) -> list[Verdict]:
         if _Worker.interrupted:
             raise KeyboardInterrupt
         return [judge(source, _Worker.options) for source in sources]
+    except (IrvalError, MemoryError):
+        raise
+    except Exception as error:
+        raise as_internal_error(error) from None  # Only here is its traceback still known.
     finally:
         _Worker.busy = False
 

@@ -1,6 +1,7 @@
 """How the commands behave as processes: what they load, on a terminal, and when they are stopped."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ def test_a_small_check_loads_nothing_that_it_does_not_need(save):
     done = irval_process("check", "-j", 2, save(dump()), env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "irval.triage.batch" in loaded
-    assert not loaded & {"numpy", "multiprocessing", "pygments", "irval.triage.sarif", "irval.mesa.source_tree"}
+    assert not loaded & {"numpy", "multiprocessing", "pygments", "tqdm", "irval.triage.sarif", "irval.mesa.source_tree"}
 
 
 def started(jobs):
@@ -54,7 +55,7 @@ def test_workers_do_not_outlive_a_killed_command():
 
 def on_terminal(*arguments, **environment):
     """With no delay before the progress bar."""
-    script = "import irval.triage.progress as p, irval.cli as c; p._DELAY = 0; c.main()"
+    script = "import irval.progress as p, irval.cli as c; p.DELAY_SECONDS = 0; c.main()"
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **environment}
     return pexpect.spawn(sys.executable, ["-c", script, *arguments], env=environment, timeout=60).read().decode()
 
@@ -62,7 +63,7 @@ def on_terminal(*arguments, **environment):
 def test_a_terminal_gets_colour_and_a_progress_bar_that_is_wiped(save):
     shown = on_terminal("check", save(dump(BAD)))
     assert "\x1b[1;31m" in shown
-    bar, _, rest = shown.partition("\r\x1b[K")
+    bar, _, rest = re.split(r"(\r +\r)", shown, maxsplit=1)
     assert "100%" in bar
     assert "NIR validation failed" in rest
 
