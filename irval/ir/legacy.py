@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from irval.ir import ops
 from irval.ir.nodes import (
     Alu,
     Block,
@@ -21,7 +22,7 @@ from irval.ir.nodes import (
     Shader,
     Src,
 )
-from irval.ir.signatures import ALU, Operand
+from irval.ir.ops.records import Operand
 
 
 def modernize(shader: Shader) -> bool:
@@ -31,6 +32,14 @@ def modernize(shader: Shader) -> bool:
     """
     changed = [_Modernizer(function).run() for function in shader.impls]
     return any(changed)
+
+
+def needs_modernizing(shader: Shader) -> bool:
+    return any(function.registers or any(map(_has_modifiers, function.instructions())) for function in shader.impls)
+
+
+def _has_modifiers(instr: Instr) -> bool:
+    return isinstance(instr, Alu) and ("sat" in instr.flags or ModifiedSrc in map(type, instr.srcs))
 
 
 class _Modernizer:
@@ -156,7 +165,7 @@ class _Modernizer:
 
 
 def _inputs(instr: Alu) -> tuple[Operand, ...]:
-    signatures = ALU[instr.op]
+    signatures = ops.alu(instr.op).signatures
     return signatures[-1].inputs if signatures else ()
 
 

@@ -1,54 +1,15 @@
-"""What each ALU opcode and intrinsic takes and gives, in every Mesa version that we know.
-
-The facts are in `alu.tsv` and `intrinsics.tsv`. A row is decoded when first asked for, which keeps start-up short.
-"""
+"""The signatures that a shader is checked against: those of `irval.ir.ops`, or those of a user's Mesa tree."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
-from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-Version = tuple[int, ...]
-ANY_WIDTH = -1
-
-
-class Operand(NamedTuple):
-    base: str
-    """`float`, `int`, `uint` or `bool`."""
-    bit_size: int
-    """0 if it takes the size that all unsized operands share."""
-    components: int
-    """0 if it has as many as the result."""
-
-    @staticmethod
-    def of(type_name: str, components: int = 0) -> Operand:
-        """From a name such as `float` or `uint32`."""
-        base = type_name.rstrip("0123456789")
-        return Operand(base, int(type_name[len(base) :] or 0), components)
-
-
-class AluSignature(NamedTuple):
-    out: Operand
-    inputs: tuple[Operand, ...]
-    since: Version = ()
-    until: Version = ()
-
-
-class IntrinsicSignature(NamedTuple):
-    srcs: tuple[int, ...]
-    """Components of each source: 0 is the instruction's own width, and `ANY_WIDTH` is any."""
-    dest: int | None
-    """Likewise; None if there is no result."""
-    bit_sizes: tuple[int, ...]
-    """Of the result; empty if any."""
-    bit_size_src: int | None
-    """The source whose bit size the result has."""
-    indices: tuple[str, ...]
-    since: Version = ()
-    until: Version = ()
-
+from irval.ir import ops
+from irval.ir.ops.records import AluSignature as AluSignature
+from irval.ir.ops.records import IntrinsicSignature as IntrinsicSignature
+from irval.ir.ops.records import Operand as Operand
+from irval.ir.ops.records import Version as Version
 
 Signature = TypeVar("Signature", AluSignature, IntrinsicSignature)
 
@@ -58,40 +19,26 @@ class Table(Generic[Signature]):
 
     def __init__(
         self,
-        file_name: str,
-        decode: Callable[[list[str]], Signature],
+        built_in: Callable[[str], tuple[Signature, ...]],
+        built_in_names: Callable[[], Iterable[str]],
         overrides: Mapping[str, Signature] | None = None,
     ) -> None:
-        self._file_name = file_name
-        self._decode: Callable[[list[str]], Signature] = decode
+        self._built_in: Callable[[str], tuple[Signature, ...]] = built_in
+        self._built_in_names = built_in_names
         self._overrides: dict[str, Signature] = dict(overrides or {})
-        self._decoded: dict[str, tuple[Signature, ...]] = {name: (one,) for name, one in self._overrides.items()}
-
-    @cached_property
-    def _rows(self) -> dict[str, list[str]]:
-        rows: dict[str, list[str]] = {}
-        for row in Path(__file__).with_name(self._file_name).read_text("utf-8").splitlines():
-            if not row.startswith("#"):
-                name, _, rest = row.partition("\t")
-                rows.setdefault(name, []).append(rest)
-        return rows
 
     def __getitem__(self, name: str) -> tuple[Signature, ...]:
-        if name not in self._decoded:
-            if name not in self._rows:
-                return ()
-            self._decoded[name] = tuple(self._decode(row.split("\t")) for row in self._rows[name])
-        return self._decoded[name]
+        return (self._overrides[name],) if name in self._overrides else self._built_in(name)
 
     def __contains__(self, name: str) -> bool:
         return bool(self[name])
 
     def names(self) -> Iterable[str]:
-        return self._rows.keys() | self._overrides.keys()
+        return {*self._built_in_names(), *self._overrides}
 
     def overridden(self, signatures: Mapping[str, Signature]) -> Table[Signature]:
         """A table in which these names have these signatures alone."""
-        return Table(self._file_name, self._decode, {**self._overrides, **signatures})
+        return Table(self._built_in, self._built_in_names, {**self._overrides, **signatures})
 
 
 class Signatures(NamedTuple):
@@ -99,41 +46,15 @@ class Signatures(NamedTuple):
     intrinsics: Table[IntrinsicSignature]
 
 
-def _words(cell: str) -> list[str]:
-    return [] if cell == "-" else cell.split()
+# These are named functions, not lambdas, so that a table can be pickled for a worker process.
+def _alu_signatures(name: str) -> tuple[AluSignature, ...]:
+    return ops.alu(name).signatures
 
 
-def _numbers(cell: str) -> tuple[int, ...]:
-    return tuple(map(int, _words(cell)))
+def _intrinsic_signatures(name: str) -> tuple[IntrinsicSignature, ...]:
+    return ops.intrinsic(name).signatures
 
 
-def _version(cell: str) -> Version:
-    return tuple(map(int, cell.split(".")))
-
-
-def _operand(word: str) -> Operand:
-    type_name, _, components = word.partition("x")
-    return Operand.of(type_name, int(components or 0))
-
-
-def _alu(cells: list[str]) -> AluSignature:
-    out, inputs, since, until = cells
-    return AluSignature(_operand(out), tuple(map(_operand, _words(inputs))), _version(since), _version(until))
-
-
-def _intrinsic(cells: list[str]) -> IntrinsicSignature:
-    srcs, dest, bit_sizes, bit_size_src, indices, since, until = cells
-    return IntrinsicSignature(
-        _numbers(srcs),
-        next(iter(_numbers(dest)), None),
-        _numbers(bit_sizes),
-        next(iter(_numbers(bit_size_src)), None),
-        tuple(_words(indices)),
-        _version(since),
-        _version(until),
-    )
-
-
-ALU = Table("alu.tsv", _alu)
-INTRINSICS = Table("intrinsics.tsv", _intrinsic)
+ALU = Table(_alu_signatures, ops.alu_names)
+INTRINSICS = Table(_intrinsic_signatures, ops.intrinsic_names)
 SIGNATURES = Signatures(ALU, INTRINSICS)

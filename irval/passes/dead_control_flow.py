@@ -5,7 +5,8 @@ from __future__ import annotations
 from attrs import define, frozen
 
 from irval.ir import Block, CFNode, Function, If, Instr, Jump, Loop, Phi
-from irval.ir.effects import Freedom, freedom
+from irval.ir.effects import freedom
+from irval.ir.ops.records import Freedom
 from irval.ir.rewrite import constant, discard, first_block, last_block, merge, remove, replace, unwrap
 from irval.passes.base import FunctionPass
 
