@@ -12,6 +12,7 @@ own key, with the value `BARE`. All else is a `str`, spelled as current Mesa pri
 
 from __future__ import annotations
 
+from irval.ir.index_values import AluType, Flags, IoSemantics, XfbRange, XfbRanges, typed_index
 from irval.ir.nodes import IndexValue, Intrinsic
 
 BARE = True
@@ -40,6 +41,45 @@ def int_index(instr: Intrinsic, name: str, default: int = 0) -> int:
     """A numeric index, or `default` if it is absent or not a number."""
     value = instr.indices.get(name)
     return value if isinstance(value, int) else default
+
+
+def bool_index(instr: Intrinsic, name: str) -> bool:
+    """Whether an index such as `image_array` is set. Mesa prints some of these as words, and some as numbers."""
+    return _value(instr, name) not in (None, 0)
+
+
+def name_index(instr: Intrinsic, name: str, default: str = "") -> str:
+    """The member of an enumeration, such as `atomic_op` or `format`. One that old Mesa prints as a number is digits."""
+    return str(instr.indices.get(name, default))
+
+
+def flags_index(instr: Intrinsic, name: str) -> frozenset[str]:
+    """The members of an index such as `access` or `memory_modes`. Empty if it is absent or printed as a number."""
+    value = _value(instr, name)
+    return value.members if isinstance(value, Flags) else frozenset()
+
+
+def type_index(instr: Intrinsic, name: str) -> AluType | None:
+    """`src_type` or `dest_type`. None if it is absent or not a type."""
+    value = _value(instr, name)
+    return value if isinstance(value, AluType) else None
+
+
+def io_index(instr: Intrinsic) -> IoSemantics:
+    """The index `io_semantics`. If it is absent, its location is empty."""
+    value = _value(instr, "io_semantics")
+    return value if isinstance(value, IoSemantics) else IoSemantics()
+
+
+def xfb_index(instr: Intrinsic) -> list[XfbRange]:
+    """The ranges of `io_xfb` and `io_xfb2` together."""
+    halves = _value(instr, "io_xfb"), _value(instr, "io_xfb2")
+    return [captured for half in halves if isinstance(half, XfbRanges) for captured in half.ranges]
+
+
+def _value(instr: Intrinsic, name: str) -> object:
+    value = instr.indices.get(name)
+    return None if value is None else typed_index(name, value)
 
 
 def flag_set(value: IndexValue | None) -> frozenset[str]:

@@ -8,11 +8,13 @@ and 0 for what was built in memory.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from attrs import Factory, define, field, frozen
 
+from irval.ir.index_values import AluType
+from irval.ir.info import InfoValue, ShaderInfo
 from irval.ir.source import Source
 from irval.ir.types import Type
 
@@ -241,6 +243,10 @@ class Tex(Instr):
     gather_offsets: tuple[tuple[int, int], ...] = ()
     flags: tuple[str, ...] = ()
     """As printed: `implicit lod`, `sparse`, `texture non-uniform`, Mesa 26's `2D`, ..."""
+
+    @property
+    def result_type(self) -> AluType | None:
+        return AluType.parse(self.dest_type)
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -475,11 +481,15 @@ class Function:
         return f"<function {self.name}>"
 
 
+def _as_info(fields: Mapping[str, InfoValue]) -> ShaderInfo:
+    return ShaderInfo(fields)
+
+
 @define(eq=False, repr=False, weakref_slot=False)
 class Shader:
     stage: str | None = "compute"
     """`MESA_SHADER_TESS_CTRL` is `tess_ctrl`. None if the text has no header."""
-    info: dict[str, str] = Factory(dict)
+    info: ShaderInfo = field(factory=ShaderInfo, converter=_as_info)
     """The other header fields as printed, under their current names."""
     variables: list[Variable] = Factory(list)
     functions: list[Function] = Factory(list)
@@ -499,10 +509,8 @@ class Shader:
     @property
     def workgroup_size(self) -> tuple[int, int, int] | None:
         """None unless the header gives three numbers."""
-        sizes = [size.strip() for size in self.info.get("workgroup_size", "").removesuffix("(variable)").split(",")]
-        if len(sizes) != 3 or not all(size.isdecimal() and len(size) <= 10 for size in sizes):
-            return None
-        return int(sizes[0]), int(sizes[1]), int(sizes[2])
+        size = self.info.workgroup_size
+        return None if size is None else size.sizes
 
     def __repr__(self) -> str:
         return f"<{self.stage or 'headerless'} shader {self.info.get('name', '')}".rstrip() + ">"

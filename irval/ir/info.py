@@ -1,0 +1,135 @@
+"""A shader's header: the `key: value` lines above its declarations."""
+
+from __future__ import annotations
+
+import re
+from collections import UserDict
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+_DECIMAL = re.compile(r"[0-9]{1,19}")
+_HEX = re.compile(r"0x([0-9a-f]{1,16})")
+_WORKGROUP_SIZE = re.compile(r"([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*(\(variable\))?")
+# In `subgroup_size`, the numbers below this one name policies, such as "varying", rather than sizes.
+_SMALLEST_SUBGROUP = 4
+
+
+@frozen
+class WorkgroupSize:
+    """The invocations of a work group along x, y and z. A variable size is settled only by the launch."""
+
+    sizes: tuple[int, int, int]
+    variable: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> WorkgroupSize | None:
+        found = _WORKGROUP_SIZE.fullmatch(text)
+        if found is None:
+            return None
+        x, y, z, variable = found.groups()
+        return cls((int(x), int(y), int(z)), variable is not None)
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.sizes)) + (" (variable)" if self.variable else "")
+
+
+@frozen
+class BitMask:
+    """A number that Mesa prints in hexadecimal, padded to `digits`."""
+
+    bits: int
+    digits: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> BitMask | None:
+        found = _HEX.fullmatch(text)
+        return cls(int(found[1], 16), len(found[1])) if found else None
+
+    def __str__(self) -> str:
+        return f"0x{self.bits:0{self.digits}x}"
+
+
+InfoValue: TypeAlias = int | str | WorkgroupSize | BitMask
+
+
+def _decimal(text: str) -> int | None:
+    return int(text) if _DECIMAL.fullmatch(text) else None
+
+
+_PARSERS: dict[str, Callable[[str], InfoValue | None]] = {
+    "workgroup_size": WorkgroupSize.parse,
+    "float_controls_execution_mode": BitMask.parse,
+    **dict.fromkeys(("shared_size", "scratch", "task_payload_size", "constants", "ptr_size"), _decimal),
+    **dict.fromkeys(("num_ssbos", "num_ubos", "num_abos", "num_images", "num_textures"), _decimal),
+    **dict.fromkeys(("subgroup_size", "api_subgroup_size", "min_subgroup_size", "max_subgroup_size"), _decimal),
+}
+
+
+def _typed(key: str, value: InfoValue) -> InfoValue:
+    if not isinstance(value, str) or key not in _PARSERS:
+        return value
+    parsed = _PARSERS[key](value.strip())
+    return value if parsed is None else parsed
+
+
+class ShaderInfo(UserDict[str, Any]):
+    """The header's fields in printed order, under their current names. `str` of a value is its printed text.
+
+    Sizes, counts and float controls are read into their types as they are stored, so `info["scratch"] = "16"` stores
+    16. Other fields, and text that does not fit its field, stay text.
+    """
+
+    def number(self, key: str) -> int | None:
+        """A size or a count, such as `num_ssbos`. None if it is absent or not a number."""
+        value = _typed(key, self.get(key, ""))
+        return value if isinstance(value, int) else None
+
+    @property
+    def name(self) -> str:
+        return str(self.get("name", ""))
+
+    @property
+    def label(self) -> str:
+        return str(self.get("label", ""))
+
+    @property
+    def source_hash(self) -> str:
+        """The hash of the application's source, as printed. Empty if it is absent or all zeros."""
+        printed = str(self.get("source_blake3") or self.get("source_sha1", ""))
+        return printed if printed.strip("{}, 0x") else ""
+
+    @property
+    def workgroup_size(self) -> WorkgroupSize | None:
+        value = _typed("workgroup_size", self.get("workgroup_size", ""))
+        return value if isinstance(value, WorkgroupSize) else None
+
+    @property
+    def fixed_workgroup_size(self) -> tuple[int, int, int] | None:
+        """None if the size is absent, variable, or zero along an axis."""
+        size = self.workgroup_size
+        return size.sizes if size and not size.variable and all(size.sizes) else None
+
+    @property
+    def shared_size(self) -> int | None:
+        """Bytes of shared memory for each work group."""
+        return self.number("shared_size")
+
+    @property
+    def scratch_size(self) -> int | None:
+        """Bytes of scratch memory for each invocation."""
+        return self.number("scratch")
+
+    @property
+    def required_subgroup_size(self) -> int | None:
+        """None if the header leaves the choice to the driver."""
+        least, most = self.number("min_subgroup_size"), self.number("max_subgroup_size")
+        stated = self.number("subgroup_size"), least if least == most else None, self.number("api_subgroup_size")
+        return next((size for size in stated if size is not None and size >= _SMALLEST_SUBGROUP), None)
+
+    @property
+    def float_controls(self) -> int:
+        """The bits of Mesa's `float_controls_execution_mode`; 0 asks for nothing."""
+        value = _typed("float_controls_execution_mode", self.get("float_controls_execution_mode", ""))
+        return value.bits if isinstance(value, BitMask) else 0
