@@ -10,7 +10,7 @@ import irval
 from irval.ir import Def, Param, Shader
 from irval.ir.builder import Builder, new_function
 from irval.ir.rewrite import Cursor
-from irval.passes import optimize
+from irval.passes.pipeline import optimize
 
 SMALL, LARGE = 3_000, 30_000
 

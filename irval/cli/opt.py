@@ -6,11 +6,12 @@ from contextlib import redirect_stdout
 
 import click
 
-from irval.passes import PASSES, find_pass, run_passes
+from irval.passes.pipeline import PASSES
+from irval.passes.runner import find_pass, run_passes
 from irval.print import to_text
 from irval.read import parse_log
 from irval.text import printable
-from irval.validate import ValidationError
+from irval.validate.report import ValidationError
 
 
 @click.command("opt", epilog=f"Passes: {', '.join(PASSES)}.")
@@ -24,13 +25,14 @@ def command(path: str, lists: tuple[str, ...]) -> None:
     A pass is one of those below, or `module:function` for your own, which is looked for in the current folder too.
     It takes a shader, changes it in place and returns whether it did. What it prints goes to standard error.
     """
-    names = [name.strip() for names in lists for name in names.split(",")]
+    names = [name.strip() for listed in lists for name in listed.split(",")]
     if any(":" in name for name in names):
         sys.path.insert(0, os.getcwd())
     with redirect_stdout(sys.stderr):
-        for name in names:
+        for name in names:  # A wrong name is reported before any input is read.
             find_pass(name)
-    separator, statuses = "", set()
+    separator = ""
+    statuses = set()
     for shader in parse_log(path):
         try:
             with redirect_stdout(sys.stderr):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from irval.ir import ops
-from irval.ir.indices import flag_set
+from irval.ir.indices import flags_index
 from irval.ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Shader, Tex, Undef
 from irval.ir.ops.records import Freedom
 
@@ -51,7 +51,7 @@ def freedom(instr: Instr) -> Freedom:
 
 def _intrinsic_freedom(instr: Intrinsic) -> Freedom:
     level = ops.intrinsic(instr.op).freedom
-    access = flag_set(instr.indices.get("access"))
+    access = flags_index(instr, "access")
     if level is Freedom.NONE or "volatile" in access:
         return Freedom.NONE
     if "reorderable" in access or (instr.op == "load_deref" and _reads_constant_memory(instr)):

@@ -71,12 +71,15 @@ class _Modernizer:
         self.block, self.before, self.line = block, block.jump, line
 
     def emit(self, instr: Instr) -> None:
-        instr.line, self.changed = self.line, True
+        instr.line = self.line
+        self.changed = True
         self.block.insert(instr, self.before)
 
     def handle(self, register: Register) -> Def:
+        """The result of the register's `@decl_reg`, which is made on first use."""
         if register not in self.handles:
-            self.handles[register], self.changed = Def(32), True
+            self.handles[register] = Def(32)
+            self.changed = True
             indices: dict[str, IndexValue] = {
                 "num_components": register.num_components,
                 "num_array_elems": register.array_length,
@@ -128,7 +131,8 @@ class _Modernizer:
         channels = write.channels or tuple(range(write.num_components))
         value = instr.dest = Def(write.bit_size, len(channels), instr=instr)
         if len(channels) != write.num_components:
-            spread = tuple(channels.index(c) if c in channels else 0 for c in range(write.num_components))
+            places = {channel: place for place, channel in enumerate(channels)}
+            spread = tuple(places.get(channel, 0) for channel in range(write.num_components))
             wide = Def(write.bit_size, write.num_components)
             self.emit(Alu(wide, [Src(value, spread)], "mov"))
             value = wide
@@ -145,10 +149,11 @@ class _Modernizer:
             prefix = "f" if position >= len(inputs) or inputs[position].base == "float" else "i"
             plain = Src(src.value, src.swizzle)
             width = len(src.channels(src.value.num_components))
-            for op in ["abs"] * src.absolute + ["neg"] * src.negate:
-                result = Def(src.value.bit_size, width)
-                self.emit(Alu(result, [plain], prefix + op))
-                plain = Src(result)
+            for op, is_set in (("abs", src.absolute), ("neg", src.negate)):
+                if is_set:
+                    result = Def(src.value.bit_size, width)
+                    self.emit(Alu(result, [plain], prefix + op))
+                    plain = Src(result)
             src.detach()
             plain.attach(instr)
             instr.srcs[position] = plain
@@ -181,4 +186,5 @@ def _narrow_to_written_channels(instr: Alu) -> None:
     if len(kept) == len(write.channels) and len(kept) in (1, 2, 3, 4):
         for src in set(instr.srcs) - set(kept):
             src.detach()
-        instr.srcs, instr.op = kept, f"vec{len(kept)}" if len(kept) > 1 else "mov"
+        instr.srcs = kept
+        instr.op = f"vec{len(kept)}" if len(kept) > 1 else "mov"

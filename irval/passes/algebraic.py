@@ -5,24 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 from attrs import frozen
 
-from irval.ir import Alu, Const, Instr, Src
+from irval.ir import Alu, Const, Instr, Src, ops
 from irval.ir.builder import Builder, Value, swizzle, to_bits
 from irval.ir.rewrite import constant, replace
 from irval.passes.base import InstrPass
 from irval.passes.constant_folding import fold_alu
-from irval.passes.cse import COMMUTATIVE
 from irval.passes.rules import EXACT, INEXACT, Expression, Rule
 
-_EITHER_WAY = COMMUTATIVE | {"fadd", "fmul", "fmin", "fmax"}
 _CONSTANT = "constant"
 
 
 @frozen(eq=False)
 class Algebraic(InstrPass):
-    """Rewrite by the rules. Those in `inexact` spare an instruction that is `exact` or must preserve anything."""
+    """Rewrite ALU instructions by a table of rules.
+
+    The rules in `inexact` may change a result's bits, so they skip an instruction marked `exact` or `preserve:`.
+    """
 
     rules: tuple[Rule, ...] = EXACT
     inexact: tuple[Rule, ...] = ()
@@ -32,7 +34,7 @@ class Algebraic(InstrPass):
             return False
         for pattern, rule, inexact in _candidates(self, instr.op, tuple([_kind(src) for src in instr.srcs])):
             match = _Match(inexact)
-            if match.operation(pattern, instr, None) and all(ok(match.bound[v]) for v, ok in rule.where.items()):
+            if match.operation(pattern, instr, None) and match.satisfies(rule):
                 b = Builder.before(instr)
                 result = match.build(b, rule.result)
                 if isinstance(result, int | float):
@@ -45,7 +47,15 @@ class Algebraic(InstrPass):
 FAST_MATH = Algebraic(inexact=INEXACT)
 
 
+class _Candidate(NamedTuple):
+    pattern: tuple[Expression, ...]
+    """The rule's pattern, with its operands in one of their orders."""
+    rule: Rule
+    inexact: bool
+
+
 def _kind(src: Src) -> str:
+    """What makes a source: an opcode, a constant, or something that only a variable of a pattern can match."""
     source = src.value.instr
     if isinstance(source, Alu):
         return source.op
@@ -53,20 +63,23 @@ def _kind(src: Src) -> str:
 
 
 @lru_cache(maxsize=8192)
-def _candidates(table: Algebraic, op: str, kinds: tuple[str, ...]) -> list[tuple[tuple[Expression, ...], Rule, bool]]:
+def _candidates(table: Algebraic, op: str, kinds: tuple[str, ...]) -> list[_Candidate]:
     """The patterns that could match an opcode whose sources are of these kinds."""
-    return [
-        (pattern, rule, inexact)
-        for rules, inexact in ((table.rules, False), (table.inexact, True))
-        for rule in rules
-        if rule.pattern[0] == op and len(rule.pattern) == len(kinds) + 1
-        for pattern in dict.fromkeys(_orders(rule.pattern))
-        if isinstance(pattern, tuple) and all(map(_could_be, pattern[1:], kinds))
-    ]
+    found = []
+    for rules, inexact in ((table.rules, False), (table.inexact, True)):
+        for rule in rules:
+            if rule.pattern[0] != op or len(rule.pattern) != len(kinds) + 1:
+                continue
+            for pattern in dict.fromkeys(_orders(rule.pattern)):
+                if isinstance(pattern, tuple) and all(map(_could_be, pattern[1:], kinds)):
+                    found.append(_Candidate(pattern, rule, inexact))
+    return found
 
 
 def _could_be(operand: Expression, kind: str) -> bool:
-    return isinstance(operand, str) or kind == (operand[0] if isinstance(operand, tuple) else _CONSTANT)
+    if isinstance(operand, str):
+        return True
+    return kind == (operand[0] if isinstance(operand, tuple) else _CONSTANT)
 
 
 def _orders(expression: Expression) -> Iterator[Expression]:
@@ -77,11 +90,13 @@ def _orders(expression: Expression) -> Iterator[Expression]:
     op = expression[0]
     for operands in product(*map(_orders, expression[1:])):
         yield (op, *operands)
-        if op in _EITHER_WAY:
+        if len(operands) == 2 and ops.alu(str(op)).commutative:
             yield (op, *reversed(operands))
 
 
 class _Match:
+    """One attempt to match a pattern. `bound` has the source that each variable of the pattern stands for."""
+
     def __init__(self, inexact: bool) -> None:
         self.inexact = inexact
         self.bound: dict[str, Src] = {}
@@ -104,6 +119,9 @@ class _Match:
             return isinstance(source, Alu) and self.operation(pattern, source, src.swizzle)
         bits = constant(src)
         return bits is not None and set(bits) == {to_bits(pattern, src.value.bit_size)}
+
+    def satisfies(self, rule: Rule) -> bool:
+        return all(condition(self.bound[variable]) for variable, condition in rule.where.items())
 
     def build(self, b: Builder, expression: Expression) -> Value:
         if isinstance(expression, str):

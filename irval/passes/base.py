@@ -13,40 +13,52 @@ Pass: TypeAlias = Callable[[Shader], bool]
 Rewrite: TypeAlias = Callable[[Instr], bool]
 
 MAX_CHANGES = 10_000
-"""To what one instruction becomes."""
+"""How often one instruction, with all that replaces it, may be rewritten before the pass is taken to be looping."""
 
 
 class ShaderPass(ABC):
-    """Calling it first turns the registers and modifiers of old Mesa into instructions, so `apply` meets none."""
+    """The base of a pass that works on a whole shader.
+
+    Calling the pass first turns the registers and modifiers of old Mesa into instructions, so `apply` meets none.
+    """
 
     def __call__(self, shader: Shader) -> bool:
         modernized = modernize(shader)
         return self.apply(shader) or modernized
 
     @abstractmethod
-    def apply(self, shader: Shader) -> bool: ...
+    def apply(self, shader: Shader) -> bool:
+        """Change the shader in place, and return whether anything changed."""
 
 
 class FunctionPass(ShaderPass):
+    """The base of a pass that works on one function at a time."""
+
     def apply(self, shader: Shader) -> bool:
         progress = [self.run(function) for function in shader.impls]
         return any(progress)
 
     @abstractmethod
-    def run(self, function: Function) -> bool: ...
+    def run(self, function: Function) -> bool:
+        """Change one function in place, and return whether anything changed."""
 
 
 class InstrPass(FunctionPass):
+    """The base of a pass that works on one instruction at a time."""
+
     def run(self, function: Function) -> bool:
         return sweep(function.blocks(), [self.rewrite])
 
     @abstractmethod
     def rewrite(self, instr: Instr) -> bool:
-        """Change or replace one instruction. After a change, it and what was built just before it are offered again."""
+        """Change or replace one instruction, and return whether anything changed.
+
+        After a change, the instruction and what was built just before it are offered again.
+        """
 
 
 def sweep(blocks: Iterable[Block], rewrites: Sequence[Rewrite]) -> bool:
-    """Offer each instruction to the rewrites until none wants it, so that a chain of changes takes one walk."""
+    """Offer each instruction to the rewrites until none changes it, so that a chain of changes takes one walk."""
     progress = False
     for block in blocks:
         instr = block.first
@@ -65,11 +77,11 @@ def sweep(blocks: Iterable[Block], rewrites: Sequence[Rewrite]) -> bool:
 def _settle(
     block: Block, settled: Instr | None, end: Instr | None, rewrites: Sequence[Rewrite]
 ) -> tuple[Block, Instr | None]:
-    """Offer what a change left between `settled` and `end`, and return where the walk goes on."""
+    """Rewrite what a change left between `settled` and `end` until nothing changes. Return where the walk goes on."""
     for _ in range(MAX_CHANGES):
-        # A rewrite may also have removed what went before, as the operand that it made dead.
+        # A rewrite may have removed `settled` too, if that was an operand that it no longer needs.
         instr = settled.next if settled is not None and settled.block is block else block.first
-        if end is not None and end.block is None:  # It was fused with the one before it.
+        if end is not None and end.block is None:  # A rewrite merged `end` into the instruction before it.
             return block, instr
         while instr is not None and instr is not end:
             settled = instr.prev

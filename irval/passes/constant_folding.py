@@ -5,12 +5,11 @@ from __future__ import annotations
 from attrs import frozen
 
 from irval.interp.alu import OPCODES, fold
-from irval.ir import Alu, Const, Deref, Instr
+from irval.ir import Alu, Const, Deref, Instr, ops
 from irval.ir.builder import Builder
 from irval.ir.effects import can_reorder
 from irval.ir.rewrite import constant, set_sources
 from irval.passes.base import InstrPass
-from irval.passes.copy_propagation import COPIES
 
 
 @frozen
@@ -24,14 +23,14 @@ class ConstantFolding(InstrPass):
 
 
 def fold_alu(alu: Alu) -> bool:
-    """The result keeps its identity, and so its users."""
+    """Replace an instruction with a constant, if its sources are constant. The constant takes over its `Def`."""
     operands = []
     for src in alu.srcs:
         bits = constant(src)
         if bits is None:
             return False
         operands.append((src.value.bit_size, bits))
-    if alu.op in COPIES:
+    if ops.alu(alu.op).kind == "move":
         result = tuple([component for _, bits in operands for component in bits])
     elif alu.op in OPCODES and can_reorder(alu):
         result = fold(alu.op, operands, alu.dest.bit_size)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from irval.ir import Alu, Def, Deref, If, Instr, Phi, PhiSrc
+from irval.ir import Alu, Def, Deref, If, Instr, Phi, PhiSrc, ops
 from irval.ir.builder import Builder
 from irval.ir.rewrite import constant, replace
 from irval.passes.base import InstrPass
@@ -18,7 +18,7 @@ class CopyPropagation(InstrPass):
 
     def rewrite(self, instr: Instr) -> bool:
         if isinstance(instr, Alu):
-            return instr.op in COPIES and _propagate(instr)
+            return ops.alu(instr.op).kind == "move" and _propagate(instr)
         if isinstance(instr, Phi):
             return _remove_trivial_phi(instr)
         return isinstance(instr, Deref) and instr.kind == "cast" and _remove_trivial_cast(instr)
@@ -60,10 +60,11 @@ def _remove_trivial_phi(phi: Phi) -> bool:
         return True
     # Ignoring a branch that is never taken lets a chain of constant ifs fold in one walk.
     constants = {constant(src) for src in incoming if not _never_taken(src)}
-    if len(constants) == 1 and (bits := constants.pop()):
-        replace(phi, Builder.after(phi).const(bits, phi.dest.bit_size))
-        return True
-    return False
+    bits = constants.pop() if len(constants) == 1 else None
+    if not bits:
+        return False
+    replace(phi, Builder.after(phi).const(bits, phi.dest.bit_size))
+    return True
 
 
 def _never_taken(src: PhiSrc) -> bool:

@@ -31,18 +31,18 @@ def _constructs(function: Function) -> list[If | Loop]:
 def _unwrap_decided(function: Function) -> bool:
     progress = False
     for node in _constructs(function):
-        if node.parent is None:  # It went with an earlier one.
+        if node.parent is None:  # It was removed with a construct around it.
             continue
         if isinstance(node, Loop):
-            progress |= _unwrap_single_pass(node)
+            progress |= _unwrap_loop_that_runs_once(node)
         elif (condition := constant(node.condition)) is not None:
             unwrap(node, node.then_body if condition[0] else node.else_body)
             progress = True
     return progress
 
 
-def _unwrap_single_pass(loop: Loop) -> bool:
-    """A loop whose only jump is a `break` at its very end."""
+def _unwrap_loop_that_runs_once(loop: Loop) -> bool:
+    """Replace a loop with its body, if its only jump is a `break` at its very end."""
     header, end = first_block(loop.body), last_block(loop.body)
     if end.jump is None or end.jump.kind != "break" or len(header.preds) > 1 or end.succs[0].preds != [end]:
         return False
@@ -76,22 +76,24 @@ def _trim_unreachable(function: Function) -> bool:
         if not isinstance(owner, Function) and owner.parent is None:
             continue
         for body in owner.bodies:
-            start = next((i for i, node in enumerate(body) if isinstance(node, Block) and node not in reached), None)
-            if start is not None:
-                progress |= _trim(function, body, start)
+            for position, node in enumerate(body):
+                if isinstance(node, Block) and node not in reached:
+                    progress |= _trim(function, body, position)
+                    break
     return progress
 
 
 def _trim(function: Function, body: list[CFNode], start: int) -> bool:
     first, last = first_block(body[start:]), last_block(body)
-    doomed = [instr for block in dict.fromkeys((first, last)) for instr in block if not isinstance(instr, Jump)]
-    if first is last and not doomed:
+    ends = [first] if first is last else [first, last]
+    dead = [instr for block in ends for instr in block if not isinstance(instr, Jump)]
+    if first is last and not dead:
         return False
-    leaving = Block()
-    for instr in doomed:
+    dead_block = Block()  # `discard` takes nodes, so the dead instructions get a block of their own.
+    for instr in dead:
         instr.remove()
-        leaving.insert(instr)
-    discard(function, [leaving, *body[start + 1 : -1]])
+        dead_block.insert(instr)
+    discard(function, [dead_block, *body[start + 1 : -1]])
     if first is not last:
         merge(first, last)
         del body[start + 1 :]
@@ -100,16 +102,17 @@ def _trim(function: Function, body: list[CFNode], start: int) -> bool:
 
 @define
 class _Summary:
-    """What is in and under a node. Nodes are known by their place in printed order."""
+    """What a node holds, at any depth. The numbers are the places of nodes in printed order."""
 
     first: int
     last: int
     first_use: int
     last_use: int
+    """The first and the last node that uses one of its values."""
     freedom: Freedom = Freedom.SPECULATE
     """The least among its instructions."""
     jumps_out: bool = False
-    """With a `break` or `continue` of a loop around it."""
+    """Whether it holds a `break` or `continue` of a loop around it."""
 
     def include(self, other: _Summary) -> None:
         self.first, self.last = min(self.first, other.first), max(self.last, other.last)
@@ -119,6 +122,7 @@ class _Summary:
 
 
 def _remove_idle(function: Function) -> bool:
+    """Remove each if and loop that has no effect, and none of whose values is used outside it."""
     nodes = list(function.nodes())
     places = {node: place for place, node in enumerate(nodes)}
     summaries: dict[object, _Summary] = {}
@@ -137,7 +141,8 @@ def _remove_idle(function: Function) -> bool:
                 if not after.preds or summary.freedom < Freedom.REORDER:
                     summary.freedom = Freedom.NONE
             used_outside = summary.first_use < summary.first or summary.last_use > summary.last
-            if summary.freedom and not (summary.jumps_out or used_outside or isinstance(after.first, Phi)):
+            has_effect = summary.freedom is Freedom.NONE
+            if not has_effect and not (summary.jumps_out or used_outside or isinstance(after.first, Phi)):
                 idle.append(node)
         summaries.setdefault(node.parent, summary).include(summary)
     for node in reversed(idle):
@@ -156,7 +161,9 @@ def _summarize(block: Block, places: dict[CFNode, int]) -> _Summary:
             summary.freedom = min(summary.freedom, freedom(instr))
         if summary.freedom is Freedom.NONE:
             break
-        for use in instr.dest.uses if instr.dest is not None else ():
+        if instr.dest is None:
+            continue
+        for use in instr.dest.uses:
             user = use.user.block if isinstance(use.user, Instr) else use.user
             if user is not block and user is not None:
                 summary.first_use = min(summary.first_use, places[user])

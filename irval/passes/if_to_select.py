@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from irval.ir import Alu, Block, CFNode, Const, Deref, Function, If, Instr, Undef
+from irval.ir import Alu, Block, CFNode, Const, Deref, Function, If, Instr, Phi, Undef, ops
 from irval.ir.builder import Builder
 from irval.ir.effects import can_speculate
 from irval.ir.rewrite import Cursor, move, remove, replace
 from irval.passes.base import FunctionPass
-from irval.passes.copy_propagation import COPIES
 
 _SELECTS = {1: "bcsel", 8: "b8csel", 16: "b16csel", 32: "b32csel"}
+_SLOW_COST = 4
 _SLOW = frozenset(
     {"idiv", "udiv", "imod", "umod", "irem", "fdiv", "fmod", "frem", "frcp", "frsq", "fsqrt"}
     | {"fsin", "fcos", "fexp2", "flog2", "fpow"}
@@ -22,7 +22,7 @@ _SLOW = frozenset(
 class IfToSelect(FunctionPass):
     """Run both branches of a small if that has no effects, and select between their results.
 
-    `flatten` on an if lifts the limit, and `don't flatten` keeps it.
+    An if that is marked `flatten` may be of any size. One marked `don't flatten` stays.
     """
 
     limit: int = 8
@@ -44,7 +44,7 @@ class IfToSelect(FunctionPass):
         if node.control != "flatten" and sum(map(_cost, instrs)) > self.limit:
             return False
         condition, phis = node.condition.value, then_block.succs[0].phis
-        if condition.bit_size not in _SELECTS or any(isinstance(s.value.instr, Deref) for p in phis for s in p.srcs):
+        if condition.bit_size not in _SELECTS or any(map(_joins_derefs, phis)):
             return False
         above = Cursor.at_end(then_block.preds[0])
         for instr in instrs:
@@ -57,10 +57,16 @@ class IfToSelect(FunctionPass):
         return True
 
 
+def _joins_derefs(phi: Phi) -> bool:
+    return any(isinstance(src.value.instr, Deref) for src in phi.srcs)
+
+
 def _cost(instr: Instr) -> int:
-    if isinstance(instr, Alu):
-        return 0 if instr.op in COPIES else instr.dest.num_components * (4 if instr.op in _SLOW else 1)
-    return 0 if isinstance(instr, Const | Undef) else 1
+    if not isinstance(instr, Alu):
+        return 0 if isinstance(instr, Const | Undef) else 1
+    if ops.alu(instr.op).kind == "move":
+        return 0
+    return instr.dest.num_components * (_SLOW_COST if instr.op in _SLOW else 1)
 
 
 def _inner_first(function: Function) -> list[If]:

@@ -34,18 +34,15 @@ class InlineFunctions(ShaderPass):
             return False
         calls = {function: _calls(function) for function in shader.impls}
         sizes = _inlined_sizes(calls)
-        inlinable = {
-            call.callee
-            for function in calls
-            if not is_unstructured(function)
-            for call in calls[function]
-            if not call.indirect and call.callee in sizes
-        }
+        inlinable: set[Function] = set()
+        for function, made in calls.items():
+            if not is_unstructured(function):
+                inlinable.update(call.callee for call in made if not call.indirect and call.callee in sizes)
         if not inlinable:
             return False
         needed = _needed_anyway(shader, calls)
-        kept = [f for f in shader.functions if f not in inlinable or f in needed]
-        callers = [f for f in kept if f.body and not is_unstructured(f)]
+        kept = [function for function in shader.functions if function not in inlinable or function in needed]
+        callers = [function for function in kept if function.body and not is_unstructured(function)]
         added = sum(sizes.get(call.callee, 0) for function in callers for call in calls[function])
         if added > self.limit:
             raise InputError(f"inlining would add more than {self.limit:,} instructions")
@@ -68,7 +65,9 @@ def _calls(function: Function) -> list[Call]:
 
 def _inlined_sizes(calls: dict[Function, list[Call]]) -> dict[Function, int]:
     """How many instructions each function that can be inlined brings along."""
-    order = TopologicalSorter({f: [call.callee for call in calls[f] if not call.indirect] for f in calls})
+    order: TopologicalSorter[Function] = TopologicalSorter()
+    for function, made in calls.items():
+        order.add(function, *[call.callee for call in made if not call.indirect])
     with suppress(CycleError):  # The sorter still yields every function that reaches no cycle.
         order.prepare()
     sizes: dict[Function, int] = {}
@@ -86,11 +85,15 @@ def _needed_anyway(shader: Shader, calls: dict[Function, list[Call]]) -> set[Fun
     if any(call.indirect for found in calls.values() for call in found):
         return set(shader.functions)
     entrypoint = shader.entrypoint
-    return {
-        *(f for f in shader.functions if f is entrypoint or {"entrypoint", "exported"} & set(f.flags)),
-        *(f.preamble for f in shader.functions if f.preamble is not None),
-        *(call.callee for f in calls if is_unstructured(f) for call in calls[f]),
-    }
+    needed = set()
+    for function in shader.functions:
+        if function is entrypoint or "entrypoint" in function.flags or "exported" in function.flags:
+            needed.add(function)
+        if function.preamble is not None:
+            needed.add(function.preamble)
+        if function in calls and is_unstructured(function):
+            needed.update(call.callee for call in calls[function])
+    return needed
 
 
 class _Names:
@@ -121,11 +124,13 @@ class _Template:
         LowerReturns().run(self.function)
 
     def inline(self, call: Call, caller: Function, names: _Names) -> list[Call]:
-        """Replace a call with the body, and return the calls in that."""
+        """Replace a call with the body, and return the calls that the body makes."""
         site = CallSite(self.callee, call.line, {})
         cloner = Cloner()
         for original, local in self.locals.items():
-            copy = site.variables[original] = cloner.variables[local] = names.declare(evolve(local, initializer=None))
+            copy = names.declare(evolve(local, initializer=None))
+            site.variables[original] = copy
+            cloner.variables[local] = copy
             if local.initializer is not None:
                 # An initializer takes effect on each call, not once when the caller starts.
                 b = Builder.before(call)
@@ -151,4 +156,5 @@ class _Template:
             elif instr.op == "decl_reg":
                 move(instr, Cursor.at_start(caller))
         call.remove()
-        return [instr for node in self.function.instructions() if isinstance(instr := cloner.instrs[node], Call)]
+        copied = [cloner.instrs[instr] for instr in self.function.instructions()]
+        return [instr for instr in copied if isinstance(instr, Call)]

@@ -8,14 +8,14 @@ from irval.ir import Block, Def, Function, If, Intrinsic, Jump, Loop, Src, relin
 from irval.ir.builder import Builder
 from irval.ir.rewrite import Cursor, enclosing_loop, first_block, last_block, merge, move, remove, replace
 from irval.passes.base import FunctionPass
-from irval.passes.registers import Scratch
+from irval.passes.registers import TemporaryRegisters
 
 
 @frozen
 class LowerReturns(FunctionPass):
     """Turn each `return` into a `break` from a loop that holds the whole function and runs once.
 
-    One inside other loops sets a flag and breaks, and the flag is tested after each of them.
+    A `return` inside other loops sets a flag and breaks, and the flag is tested after each of those loops.
     """
 
     def run(self, function: Function) -> bool:
@@ -30,13 +30,14 @@ class LowerReturns(FunctionPass):
 
 
 def is_unstructured(function: Function) -> bool:
+    """Whether a function has gotos."""
     return any(isinstance(node, Block) and node.jump is not None and bool(node.jump.targets) for node in function.body)
 
 
 def _break_instead(function: Function, returns: list[Jump]) -> None:
     outermost = _wrap_in_loop(function, returns[0].line)
-    scratch = Scratch(function)
-    returned = scratch.register(1)
+    registers = TemporaryRegisters(function)
+    returned = registers.declare(1)
     Builder(Cursor.before(outermost), outermost.line).effect("store_reg", False, returned)
     tested = {outermost}
     for jump in returns:
@@ -49,9 +50,9 @@ def _break_instead(function: Function, returns: list[Jump]) -> None:
         while loop is not None and loop not in tested:
             tested.add(loop)
             after = Builder(Cursor.after(loop), jump.line)
-            after.break_if(_flag(after, returned))
+            after.break_if(_load_flag(after, returned))
             loop = enclosing_loop(loop)
-    scratch.finish()
+    registers.finish()
 
 
 def _wrap_in_loop(function: Function, line: int) -> Loop:
@@ -66,7 +67,7 @@ def _wrap_in_loop(function: Function, line: int) -> Loop:
     return loop
 
 
-def _flag(b: Builder, handle: Def) -> Def:
+def _load_flag(b: Builder, handle: Def) -> Def:
     return b.intrinsic("load_reg", handle, bit_size=1)
 
 
@@ -74,22 +75,23 @@ def _flag(b: Builder, handle: Def) -> Def:
 class LowerContinueConstructs(FunctionPass):
     """Move each continue construct into its loop's body.
 
-    It goes last if only the body's end leads to it. Otherwise it goes first, under an if that skips it once.
+    The construct goes last if only the body's end leads to it. Otherwise it goes first, under an if that skips it in
+    the first iteration.
     """
 
     def run(self, function: Function) -> bool:
         loops = [node for node in function.nodes() if isinstance(node, Loop) and node.continue_body]
         if not loops:
             return False
-        scratch = Scratch(function)
+        registers = TemporaryRegisters(function)
         for loop in loops:
             if first_block(loop.continue_body).preds == loop.body[-1:]:
                 _append(loop)
             else:
-                _prepend(loop, scratch)
+                _prepend(loop, registers)
             loop.continue_body = []
         relink(function)
-        scratch.finish()
+        registers.finish()
         return True
 
 
@@ -103,13 +105,13 @@ def _append(loop: Loop) -> None:
     loop.body += loop.continue_body[1:]
 
 
-def _prepend(loop: Loop, scratch: Scratch) -> None:
-    scratch.demote_phis(first_block(loop.body))
-    scratch.demote_phis(first_block(loop.continue_body))
-    repeating = scratch.register(1)
+def _prepend(loop: Loop, registers: TemporaryRegisters) -> None:
+    registers.demote_phis(first_block(loop.body))
+    registers.demote_phis(first_block(loop.continue_body))
+    repeating = registers.declare(1)
     Builder.before(loop).effect("store_reg", False, repeating)
     b = Builder(Cursor(Block()), loop.line)
-    guard = If(Src(_flag(b, repeating)), loop.continue_body, [Block()], line=loop.line)
+    guard = If(Src(_load_flag(b, repeating)), loop.continue_body, [Block()], line=loop.line)
     guard.condition.attach(guard)
     b.effect("store_reg", True, repeating)
     loop.body[:0] = [b.block, guard]

@@ -22,7 +22,7 @@ class Licm(FunctionPass):
             return False
         reachable = reachable_blocks(function)
         blocks: list[Block] = []
-        places: dict[Block, int] = {}
+        places: dict[Block, int] = {}  # Where each block is in `blocks`.
         headers: list[int] = []  # The place of the first block of each loop around the current block, outermost first.
         progress = False
         pending: list[CFNode | None] = list(reversed(function.body))  # None closes a loop.
@@ -33,13 +33,8 @@ class Licm(FunctionPass):
             elif isinstance(node, Block):
                 places[node] = len(blocks)
                 blocks.append(node)
-                for instr in node if headers and node in reachable else ():
-                    if not can_speculate(instr):
-                        continue
-                    varying_loops = bisect_right(headers, _latest_source(instr, places))
-                    if varying_loops < len(headers):
-                        move(instr, Cursor.at_end(blocks[headers[varying_loops] - 1]))
-                        progress = True
+                if headers and node in reachable:
+                    progress |= _hoist(node, blocks, places, headers)
             else:
                 if isinstance(node, Loop):
                     headers.append(len(blocks))
@@ -47,6 +42,19 @@ class Licm(FunctionPass):
                 for body in reversed(node.bodies):
                     pending += reversed(body)
         return progress
+
+
+def _hoist(block: Block, blocks: list[Block], places: dict[Block, int], headers: list[int]) -> bool:
+    """Move each instruction to just before the outermost loop that starts after all its sources are defined."""
+    progress = False
+    for instr in block:
+        if can_speculate(instr):
+            loops_around_sources = bisect_right(headers, _latest_source(instr, places))
+            if loops_around_sources < len(headers):
+                before_loop = blocks[headers[loops_around_sources] - 1]
+                move(instr, Cursor.at_end(before_loop))
+                progress = True
+    return progress
 
 
 def _latest_source(instr: Instr, places: dict[Block, int]) -> int:

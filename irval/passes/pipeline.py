@@ -29,7 +29,10 @@ _ALGEBRAIC = Algebraic()
 
 @frozen
 class Simplify(FunctionPass):
-    """Instruction passes and CSE in one walk. Taking turns, they would need a round for each link of a chain."""
+    """Run instruction passes and CSE together, in one walk.
+
+    Run one after another, they would need a round for each step of a chain in which one change allows the next.
+    """
 
     passes: tuple[InstrPass, ...] = (CopyPropagation(), ConstantFolding(), _ALGEBRAIC)
 
@@ -39,7 +42,7 @@ class Simplify(FunctionPass):
 
 @frozen
 class Optimize(ShaderPass):
-    """Run `once`, then `repeated` in turn until none of them makes progress."""
+    """Run the passes in `once`, then those in `repeated` in turn until none of them makes progress."""
 
     once: tuple[Pass, ...] = (InlineFunctions(), LowerContinueConstructs(), RegistersToSsa(), Dce())
     repeated: tuple[Pass, ...] = (
@@ -54,19 +57,23 @@ class Optimize(ShaderPass):
 
     def apply(self, shader: Shader) -> bool:
         with collector_paused():
-            progress, idle = False, 0
+            progress = False
             for step in self.once:
                 progress |= _apply(step, shader)
+            idle_steps = 0
             for step in cycle(self.repeated):
                 if _apply(step, shader):
-                    progress, idle = True, 0
-                elif (idle := idle + 1) == len(self.repeated):
+                    progress = True
+                    idle_steps = 0
+                else:
+                    idle_steps += 1
+                if idle_steps == len(self.repeated):
                     break
         return progress
 
 
 def _apply(step: Pass, shader: Shader) -> bool:
-    """The shader is modern by now, so one of our passes is spared the walk that finds that out."""
+    """The shader has been modernized by now. Calling `apply` spares a pass the walk that would do it again."""
     return step.apply(shader) if isinstance(step, ShaderPass) else step(shader)
 
 

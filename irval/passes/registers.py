@@ -1,4 +1,4 @@
-"""Registers to SSA, and the way back, by which a pass can reshape control flow without minding phis."""
+"""Registers to SSA, and temporary registers, which let a pass reshape control flow without keeping phis right."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from attrs import frozen
 from irval.ir import Block, Def, Deref, Dominance, Function, If, Instr, Intrinsic, PhiSrc, Src
 from irval.ir.builder import Builder
 from irval.ir.clone import clone_instr
-from irval.ir.indices import int_index, mask_channels
+from irval.ir.indices import bool_index, int_index, mask_channels
 from irval.ir.rewrite import Cursor, block_of, insert, replace, replace_uses
 from irval.passes.base import FunctionPass
 from irval.passes.ssa import Read, Slot, Write, promote
@@ -20,8 +20,10 @@ class RegistersToSsa(FunctionPass):
     """Turn registers into values and phis. An array that is ever indexed by a value stays."""
 
     def run(self, function: Function) -> bool:
-        instrs = function.instructions()
-        handles = [i.dest for i in instrs if isinstance(i, Intrinsic) and i.op == "decl_reg" and i.dest is not None]
+        handles = []
+        for instr in function.instructions():
+            if isinstance(instr, Intrinsic) and instr.op == "decl_reg" and instr.dest is not None:
+                handles.append(instr.dest)
         return promote_registers(function, handles)
 
 
@@ -29,7 +31,8 @@ def promote_registers(function: Function, handles: Iterable[Def]) -> bool:
     accesses: dict[Instr, Read | Write] = {}
     declarations = []
     for handle in handles:
-        declaration, users = handle.instr, [user for use in handle.uses if (user := _direct_access(use))]
+        declaration = handle.instr
+        users = [user for user in map(_direct_access, handle.uses) if user is not None]
         if not isinstance(declaration, Intrinsic) or len(users) != len(handle.uses):
             continue
         declarations.append(declaration)
@@ -41,7 +44,8 @@ def promote_registers(function: Function, handles: Iterable[Def]) -> bool:
             if user.op == "load_reg":
                 accesses[user] = Read(slot)
             else:
-                accesses[user] = Write(slot, user.srcs[0], {c: c for c in written_channels(user, user.srcs[0])})
+                written = written_channels(user, user.srcs[0])
+                accesses[user] = Write(slot, user.srcs[0], {channel: channel for channel in written})
     promote(function, accesses)
     for declaration in declarations:
         declaration.remove()
@@ -61,21 +65,21 @@ def _direct_access(use: Src) -> Intrinsic | None:
 
 
 def _spell_out_modifiers(access: Intrinsic) -> None:
-    if int_index(access, "legacy_fsat"):
+    if bool_index(access, "legacy_fsat"):
         access.srcs[0].set(Builder.before(access).fsat(access.srcs[0].value))
     for op in ("fneg", "fabs"):  # The later one lands nearer the load, so it applies first.
-        if int_index(access, f"legacy_{op}") and access.dest is not None:
+        if bool_index(access, f"legacy_{op}") and access.dest is not None:
             replace_uses(access.dest, Builder.after(access).alu(op, access.dest))
 
 
-class Scratch:
+class TemporaryRegisters:
     """Registers that live only while a pass reshapes a function. `finish` turns them back into SSA."""
 
     def __init__(self, function: Function) -> None:
         self.function = function
         self.handles: list[Def] = []
 
-    def register(self, bit_size: int, num_components: int = 1) -> Def:
+    def declare(self, bit_size: int, num_components: int = 1) -> Def:
         handle = Def(32)
         declaration = Intrinsic(handle, [], "decl_reg", {"num_components": num_components, "bit_size": bit_size})
         insert(Cursor.at_start(self.function), declaration)
@@ -83,14 +87,15 @@ class Scratch:
         return handle
 
     def demote_phis(self, block: Block) -> None:
+        """Replace each phi with a register, which the predecessors store and the block loads."""
         for phi in block.phis:
-            handle = self.register(phi.dest.bit_size, phi.dest.num_components)
+            handle = self.declare(phi.dest.bit_size, phi.dest.num_components)
             for src in phi.srcs:
                 Builder(Cursor.at_end(src.pred), phi.line).effect("store_reg", src.value, handle)
             replace(phi, _load(Builder.after(phi), handle, phi.dest))
 
     def finish(self) -> None:
-        """Carry each value that no longer dominates a use there through phis. The CFG must be right by now."""
+        """Add phis wherever a value no longer dominates its use, and remove the registers. The CFG must be right."""
         dominance = Dominance(self.function)
         order = {block: position for position, block in enumerate(self.function.blocks())}
 
@@ -102,12 +107,13 @@ class Scratch:
         for instr in reversed(list(self.function.instructions())):
             if instr.dest is not None:
                 home = block_of(instr)
-                strays = [use for use in instr.dest.uses if not reaches(home, _place(use).block)]
-                if strays:
-                    self._carry(instr, instr.dest, strays)
+                cut_off = [use for use in instr.dest.uses if not reaches(home, _place(use).block)]
+                if cut_off:
+                    self._carry(instr, instr.dest, cut_off)
         promote_registers(self.function, self.handles)
 
     def _carry(self, instr: Instr, value: Def, uses: list[Src]) -> None:
+        """Bring a value to uses that it does not dominate."""
         if isinstance(instr, Deref):
             # A pointer that went through a phi would hide its variable.
             for use in uses:
@@ -116,7 +122,7 @@ class Scratch:
                 assert copy.dest is not None
                 use.set(copy.dest)
             return
-        handle = self.register(value.bit_size, value.num_components)
+        handle = self.declare(value.bit_size, value.num_components)
         Builder.after(instr).effect("store_reg", value, handle)
         for use in uses:
             use.set(_load(Builder(_place(use), instr.line), handle, value))

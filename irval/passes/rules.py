@@ -1,7 +1,7 @@
 """The algebraic rules.
 
 A pattern is an opcode with its operands. A string is a variable, and a number matches a constant that has it in every
-component: True is all ones. Commutative opcodes match either way round.
+component: True is all ones. The operands of a commutative opcode with two sources match in either order.
 
 `EXACT` rules change no bit of any result, NaNs, signed zeros and denormals included. `INEXACT` rules may.
 """
@@ -13,15 +13,19 @@ from typing import TypeAlias
 
 from attrs import field, frozen
 
-from irval.ir import Alu, Src
+from irval.ir import Alu, Src, ops
 from irval.ir.rewrite import constant
-from irval.ir.signatures import ALU
 
 Expression: TypeAlias = "str | int | float | tuple[Expression, ...]"
 
 
 @frozen(eq=False)
 class Rule:
+    """An algebraic rule: an instruction that matches `pattern` becomes `result`.
+
+    Both are expressions such as `("iadd", "a", 0)`, in which a string operand is a variable.
+    """
+
     pattern: tuple[Expression, ...]
     result: Expression
     where: Mapping[str, Callable[[Src], bool]] = field(factory=dict)
@@ -37,21 +41,23 @@ def is_variable(src: Src) -> bool:
 
 
 def is_power_of_two(src: Src) -> bool:
-    return all(bits > 1 and bits.bit_count() == 1 for bits in constant(src) or (0,))
+    components = constant(src)
+    return components is not None and all(bits > 1 and bits.bit_count() == 1 for bits in components)
 
 
 def is_boolean(src: Src) -> bool:
-    """All zeros or all ones. Nothing makes that true of every value that is used as a wide boolean."""
+    """Whether a source is sure to be all zeros or all ones. Any value can be used as a wide boolean, so few are."""
+    if src.value.bit_size == 1:
+        return True
     instr = src.value.instr
-    compared = isinstance(instr, Alu) and any(signature.out.base == "bool" for signature in ALU[instr.op])
-    return compared or src.value.bit_size == 1
+    return isinstance(instr, Alu) and any(signature.out.base == "bool" for signature in ops.alu(instr.op).signatures)
 
 
 def has_bits(bit_size: int) -> Callable[[Src], bool]:
     return lambda src: src.value.bit_size == bit_size
 
 
-a, b, c, d = "abcd"
+a, b, c, d = "a", "b", "c", "d"
 _CONSTANTS_OUTSIDE = {a: is_variable, b: is_constant, c: is_constant}
 
 _INTEGER = [
@@ -110,7 +116,7 @@ _BITWISE = [
 ]
 
 _CONVERSIONS = [
-    *[Rule((f"{t}2{t}{size}", a), a, {a: has_bits(size)}) for t in "iu" for size in (8, 16, 32, 64)],
+    *[Rule((f"{sign}2{sign}{size}", a), a, {a: has_bits(size)}) for sign in "iu" for size in (8, 16, 32, 64)],
     *[
         Rule((f"{narrow}2{narrow}{size}", (f"{wide}2{wide}{wider}", a)), a, {a: has_bits(size)})
         for narrow in "iu"
@@ -139,14 +145,14 @@ def _boolean_rules(size: int) -> list[Rule]:
         op + suffix for op in ("ieq", "ine", "ilt", "ige", "ult", "uge", "feq", "fneu", "flt", "fge")
     )
     # `flt` and `fge` are not opposites: both are false of a NaN.
-    opposites = [(ieq, ine), (ilt, ige), (ult, uge), (feq, fneu)]
+    opposites = {ieq: ine, ine: ieq, ilt: ige, ige: ilt, ult: uge, uge: ult, feq: fneu, fneu: feq}
     condition = {a: lambda src: src.value.bit_size == size and is_boolean(src)}
     return [
         *[Rule((op, a, a), True) for op in (ieq, ige, uge)],
         *[Rule((op, a, a), False) for op in (ine, ilt, ult, flt)],
         Rule((ult, a, 0), False),
         Rule((uge, a, 0), True),
-        *[Rule(("inot", (op, a, b)), (other, a, b)) for pair in opposites for op, other in (pair, pair[::-1])],
+        *[Rule(("inot", (op, a, b)), (opposite, a, b)) for op, opposite in opposites.items()],
         *[Rule((op, ("fneg", a), ("fneg", b)), (op, b, a)) for op in (flt, fge, feq, fneu)],
         *[Rule((op, (inner, a, b), 0), (op, a, b)) for op in (ieq, ine) for inner in ("isub", "ixor")],
         Rule((ine, a, False), a, condition),

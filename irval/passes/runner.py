@@ -11,11 +11,17 @@ from difflib import get_close_matches
 from functools import reduce
 from types import FrameType
 
-from irval.errors import InputError, IrvalError
+import attrs
+
+from irval.errors import InputError, InternalError, IrvalError, as_internal_error
 from irval.ir import Instr, Shader, modernize
 from irval.passes.base import Pass
 from irval.passes.pipeline import PASSES
+from irval.passes.rules import EXACT, INEXACT, Rule
 from irval.validate import validate
+
+_REPORT_CONTEXT = 3
+"""The lines around each error, in the report of a bug in a built-in pass."""
 
 
 class PassError(IrvalError):
@@ -26,21 +32,73 @@ def run_passes(shader: Shader, passes: Iterable[Pass | type[Pass] | str], *, con
     """Run passes in order, and return whether any made progress.
 
     The shader is validated first and after each pass. A `ValidationError` names the pass, and shows the shader as it
-    left it: all of it, or `context` lines around each error.
+    left it: all of it, or `context` lines around each error. A bug in a built-in pass raises `InternalError` instead.
     """
     steps = [named_pass(step) for step in passes]
     validate(shader).raise_if_failed(context=context)
     progress = modernize(shader)
+    if progress:
+        _require_valid("modernize", shader)
     for name, step in steps:
-        try:
-            # A pass that returns nothing may have changed anything.
-            progress |= step(shader) not in (False, 0)
-        except (Exception, SystemExit) as error:
-            failure = PassError(f"pass {name} failed: {_describe(error, shader)}")
-            failure.exit_status = error.exit_status if isinstance(error, IrvalError) else failure.exit_status
-            raise failure from error
-        validate(shader, edited=True).raise_if_failed(name, context)
+        if _is_built_in(step):
+            progress |= _run_built_in(name, step, shader)
+        else:
+            progress |= _run_users(name, step, shader, context)
     return progress
+
+
+def _run_built_in(name: str, step: Pass, shader: Shader) -> bool:
+    try:
+        progress = step(shader)
+    except IrvalError as refusal:
+        raise _pass_error(name, refusal, shader) from refusal
+    except MemoryError:
+        raise
+    except Exception as error:
+        error.add_note(f"while running the built-in pass {name}")
+        raise as_internal_error(error) from error
+    _require_valid(name, shader)
+    return progress
+
+
+def _require_valid(name: str, shader: Shader) -> None:
+    report = validate(shader, edited=True)
+    if not report.ok:
+        dump = report.annotated(label=name, context=_REPORT_CONTEXT).rstrip()
+        raise InternalError(f"the built-in pass {name} made a valid shader invalid\n{dump}")
+
+
+def _run_users(name: str, step: Pass, shader: Shader, context: int | None) -> bool:
+    try:
+        # A pass that returns nothing may have changed anything.
+        progress = step(shader) not in (False, 0)
+    except InternalError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise _pass_error(name, error, shader) from error
+    validate(shader, edited=True).raise_if_failed(name, context)
+    return progress
+
+
+def _pass_error(name: str, cause: BaseException, shader: Shader) -> PassError:
+    error = PassError(f"pass {name} failed: {_describe(cause, shader)}")
+    if isinstance(cause, IrvalError):
+        error.exit_status = cause.exit_status
+    return error
+
+
+def _is_built_in(part: object) -> bool:
+    """Whether a pass, or an option of one, is irval's throughout. `Algebraic` with a user's rule is not."""
+    if isinstance(part, int):
+        return True
+    if isinstance(part, tuple):
+        return all(map(_is_built_in, part))
+    if isinstance(part, Rule):
+        return part in EXACT or part in INEXACT
+    kind = type(part)
+    if not kind.__module__.startswith("irval.passes.") or not attrs.has(kind):
+        return False
+    return all(_is_built_in(getattr(part, option.name)) for option in attrs.fields(kind))
 
 
 def named_pass(step: Pass | type[Pass] | str) -> tuple[str, Pass]:
@@ -53,8 +111,11 @@ def named_pass(step: Pass | type[Pass] | str) -> tuple[str, Pass]:
 
 def pass_name(step: Pass) -> str:
     """What messages call a pass. A `functools.partial` goes by its function."""
-    known = (name for name, built_in in PASSES.items() if built_in == step)
-    return next(known, None) or getattr(getattr(step, "func", step), "__name__", None) or type(step).__name__
+    for name, built_in in PASSES.items():
+        if built_in == step:
+            return name
+    function = getattr(step, "func", step)
+    return getattr(function, "__name__", None) or type(step).__name__
 
 
 def find_pass(name: str) -> Pass:
@@ -63,7 +124,8 @@ def find_pass(name: str) -> Pass:
         return PASSES[name]
     module, _, attribute = name.partition(":")
     if not module or not attribute:
-        hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, PASSES, 1))
+        close = get_close_matches(name, PASSES, 1)
+        hint = f"; did you mean {close[0]}?" if close else ""
         raise InputError(f"no pass is named {name!r}{hint}\nGive module:function, or one of: {', '.join(PASSES)}")
     try:
         found = reduce(getattr, attribute.split("."), importlib.import_module(module.removesuffix(".py")))
@@ -80,17 +142,24 @@ def _describe(error: BaseException, shader: Shader | None = None) -> str:
     if isinstance(error, IrvalError):
         return str(error)
     lines = [f"{type(error).__name__}: {error}".removesuffix(": ")]
-    frames = list(traceback.walk_tb(error.__traceback__))[1:]
-    theirs = [(frame, line) for frame, line in frames if _is_users(frame)]
-    for frame, line in (theirs or (frames if shader else []))[-1:]:
-        path = frame.f_code.co_filename
-        lines += [f"  at {path}:{line}, in {frame.f_code.co_name}", f"    {linecache.getline(path, line).strip()}"]
-        source = shader and shader.source
-        for name, value in frame.f_locals.items():
-            if isinstance(value, Instr):
-                place = f" ({source.path}:{value.line})" if source and value.line else ""
-                lines.append(f"  where {name} is {value!r}{place}")
+    frames = list(traceback.walk_tb(error.__traceback__))[1:]  # The first is the runner's own.
+    users_frames = [(frame, line) for frame, line in frames if _is_users(frame)]
+    if users_frames:
+        lines += _describe_frame(*users_frames[-1], shader)
+    elif frames and shader is not None:  # A pass that is made of rules has no code of its own.
+        lines += _describe_frame(*frames[-1], shader)
     return "\n".join(lines)
+
+
+def _describe_frame(frame: FrameType, line: int, shader: Shader | None) -> list[str]:
+    path = frame.f_code.co_filename
+    lines = [f"  at {path}:{line}, in {frame.f_code.co_name}", f"    {linecache.getline(path, line).strip()}"]
+    source = None if shader is None else shader.source
+    for name, value in frame.f_locals.items():
+        if isinstance(value, Instr):
+            place = f" ({source.path}:{value.line})" if source and value.line else ""
+            lines.append(f"  where {name} is {value!r}{place}")
+    return lines
 
 
 def _is_users(frame: FrameType) -> bool:

@@ -7,10 +7,9 @@ from functools import cache, reduce
 
 from attrs import frozen
 
-from irval.ir import Alu, Def, Function, Phi, PhiSrc
+from irval.ir import Alu, Def, Function, Phi, PhiSrc, Src, ops
 from irval.ir.builder import Builder, swizzle
 from irval.ir.rewrite import Cursor, replace
-from irval.ir.signatures import ALU
 from irval.passes.base import FunctionPass
 
 _COMPARE_ALL = re.compile(r"b(8|16|32|)(all|any)_([fi]n?equal)\d+")
@@ -46,41 +45,51 @@ class Scalarize(FunctionPass):
 
 @cache
 def _is_per_component(op: str) -> bool:
-    return op in ALU and not any(operand.components for one in ALU[op] for operand in (one.out, *one.inputs))
+    signatures = ops.alu(op).signatures
+    operands = [operand for signature in signatures for operand in (signature.out, *signature.inputs)]
+    return bool(signatures) and not any(operand.components for operand in operands)
 
 
 def _split_alu(alu: Alu) -> Def | None:
-    width = alu.dest.num_components
-    if _is_per_component(alu.op):
-        if width == 1:
-            return None
-        b = Builder.before(alu)
-        if alu.op == "mov":
-            return b.vec(*[swizzle(alu.srcs[0], channel) for channel in range(width)])
-        scalars = [
-            Alu(Def(alu.dest.bit_size), [swizzle(src, channel) for src in alu.srcs], alu.op, alu.flags, alu.fp_math)
-            for channel in range(width)
-        ]
-        return b.vec(*[b.insert(scalar).dest for scalar in scalars])
+    """The instruction's result, built from scalar instructions; None if it stays as it is."""
+    if not _is_per_component(alu.op):
+        return _split_fixed_width(alu)
+    if alu.dest.num_components == 1:
+        return None
+    b = Builder.before(alu)
+    channels = range(alu.dest.num_components)
+    if alu.op == "mov":
+        return b.vec(*[swizzle(alu.srcs[0], channel) for channel in channels])
+    scalars = [
+        Alu(Def(alu.dest.bit_size), _sources_at(alu, channel), alu.op, alu.flags, alu.fp_math) for channel in channels
+    ]
+    return b.vec(*[b.insert(scalar).dest for scalar in scalars])
+
+
+def _split_fixed_width(alu: Alu) -> Def | None:
     b = Builder.before(alu)
     if alu.op in _UNPACKS:
         return b.vec(b.alu(f"{alu.op}_split_x", *alu.srcs), b.alu(f"{alu.op}_split_y", *alu.srcs))
     if alu.op in _PACKS:
-        return b.alu(f"{alu.op}_split", *[swizzle(alu.srcs[0], channel) for channel in _channels(alu)])
+        return b.alu(f"{alu.op}_split", *[swizzle(alu.srcs[0], channel) for channel in _source_channels(alu)])
     if alu.op in _DOTS and alu.dest.bit_size >= 32:  # A 16-bit one rounds only once, at the end.
-        products = [b.fmul(*[swizzle(src, channel) for src in alu.srcs]) for channel in _channels(alu)]
+        products = [b.fmul(*_sources_at(alu, channel)) for channel in _source_channels(alu)]
         return reduce(b.fadd, reversed(products))  # The order in which Mesa defines the sum.
     if compare_all := _COMPARE_ALL.fullmatch(alu.op):
         size, quantifier, relation = compare_all.groups()
         op = _COMPARISONS[relation] + size
-        tests = [b.alu(op, *[swizzle(src, channel) for src in alu.srcs]) for channel in _channels(alu)]
+        tests = [b.alu(op, *_sources_at(alu, channel)) for channel in _source_channels(alu)]
         return reduce(b.iand if quantifier == "all" else b.ior, tests)
     return None
 
 
-def _channels(alu: Alu) -> range:
-    """Of the first source of an opcode with a fixed width."""
-    return range(ALU[alu.op][0].inputs[0].components)
+def _sources_at(alu: Alu, channel: int) -> list[Src]:
+    return [swizzle(src, channel) for src in alu.srcs]
+
+
+def _source_channels(alu: Alu) -> range:
+    """The channels of the first source, for an opcode that fixes its width."""
+    return range(ops.alu(alu.op).signature.inputs[0].components)
 
 
 def _split_phi(phi: Phi) -> Def:

@@ -68,19 +68,22 @@ class _Promotion:
         self.prune()
 
     def place_phis(self) -> None:
-        writers: dict[Slot, dict[Block, int]] = {}
+        writers: dict[Slot, dict[Block, int]] = {}  # The blocks that write each slot, with the line of the write.
         crosses_blocks: set[Slot] = set()
         for block in self.blocks:
             for instr in block:
                 if access := self.accesses.get(instr):
                     written = writers.setdefault(access.slot, {})
-                    if block not in written and not (isinstance(access, Write) and access.whole):
+                    needs_old_value = isinstance(access, Read) or not access.whole
+                    if needs_old_value and block not in written:
                         crosses_blocks.add(access.slot)
                     if isinstance(access, Write):
                         written[block] = instr.line
         frontiers = self.dominance.frontiers()
         for slot, written in writers.items():
-            pending = list(written.items()) if slot in crosses_blocks else []
+            if slot not in crosses_blocks:
+                continue
+            pending = list(written.items())
             placed = {self.end}
             while pending:
                 block, line = pending.pop()
@@ -117,6 +120,7 @@ class _Promotion:
             pending.extend(reversed(self.dominance.children.get(block, ())))
 
     def value(self, slot: Slot, line: int) -> Def:
+        """What a slot holds at this point of the walk."""
         if value := self.current.get(slot):
             return value
         if slot not in self.initial:

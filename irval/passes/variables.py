@@ -12,15 +12,18 @@ from attrs import frozen
 from irval.ir import Call, Deref, Function, Instr, Intrinsic, Shader, Src, Type, Variable
 from irval.ir.builder import to_bits
 from irval.ir.effects import can_remove
-from irval.ir.indices import flag_set, int_index
+from irval.ir.indices import flags_index, int_index
 from irval.ir.nodes import Initializer
 from irval.ir.rewrite import constant
 from irval.passes.base import ShaderPass
-from irval.passes.copies import split_copies
+from irval.passes.copy_splitting import split_copies
 from irval.passes.registers import written_channels
 from irval.passes.ssa import Read, Slot, Write, promote
 
 Path = tuple[int | str, ...]
+
+_BOOLEANS = {"true": 1, "false": 0}
+_PYTHON_TYPES: dict[str, type[int | float]] = {"float": float, "bool": bool}
 
 
 @frozen
@@ -39,28 +42,31 @@ class VariablesToSsa(ShaderPass):
                 continue
             roots = _roots(function, variables)
             if split_copies(function, [variable for variable in roots if not _escapes(roots[variable])]):
-                progress, roots = True, _roots(function, variables)
+                progress = True
+                roots = _roots(function, variables)
             accesses: dict[Instr, Read | Write] = {}
             for variable, derefs in roots.items():
                 if not _escapes(derefs):
-                    accesses.update(_Layout(variable, derefs).accesses())
+                    accesses.update(_AccessedParts(variable, derefs).accesses())
             promote(function, accesses)
             progress |= bool(accesses)
         return progress
 
 
 def _private_globals(shader: Shader, function: Function) -> list[Variable]:
+    """The globals that behave as locals of this function: it is the entry point, and nothing else can reach them."""
     found = [variable for variable in shader.variables if variable.mode == "shader_temp"]
     if not found or function is not shader.entrypoint:
         return []
-    shared = {variable.initializer for variable in shader.variables}
+    # Spelled as an initializer that points to a variable is: `&name`.
+    reached_elsewhere = {variable.initializer for variable in shader.variables}
     for other in shader.impls:
         for instr in other.instructions():
             if isinstance(instr, Call) and (instr.callee is function or not instr.callee.body):
                 return []
             if other is not function and isinstance(instr, Deref) and instr.var is not None:
-                shared.add(f"&{instr.var.name}")
-    return [variable for variable in found if f"&{variable.name}" not in shared]
+                reached_elsewhere.add(f"&{instr.var.name}")
+    return [variable for variable in found if f"&{variable.name}" not in reached_elsewhere]
 
 
 def _roots(function: Function, variables: Iterable[Variable]) -> dict[Variable, list[Deref]]:
@@ -75,12 +81,13 @@ def _roots(function: Function, variables: Iterable[Variable]) -> dict[Variable, 
 
 
 def _is_access(use: Src) -> bool:
+    """Whether a use of a deref is the address of a load, store or copy that is not volatile."""
     user = use.user
     if not isinstance(user, Intrinsic):
         return False
     if user.op == "load_deref":
         return can_remove(user)
-    if any("volatile" in flag_set(value) for value in user.indices.values()):
+    if any("volatile" in flags_index(user, name) for name in ("access", "src_access", "dst_access")):
         return False
     if user.op == "copy_deref":  # Mesa prints a copy's access as a number, so any bit might mean volatile.
         return not (int_index(user, "dst_access") or int_index(user, "src_access"))
@@ -100,7 +107,7 @@ def _escapes(roots: list[Deref]) -> bool:
     return False
 
 
-class _Layout:
+class _AccessedParts:
     """The loads and stores of one variable that does not escape, by path."""
 
     def __init__(self, variable: Variable, roots: list[Deref]) -> None:
@@ -142,10 +149,12 @@ class _Layout:
                     found[user] = Read(slot, component)
                 else:
                     written = written_channels(user, user.srcs[1])
-                    found[user] = Write(slot, user.srcs[1], {(component or 0) + c: c for c in written})
+                    first = component or 0
+                    found[user] = Write(slot, user.srcs[1], {first + channel: channel for channel in written})
         return found
 
     def slot(self, path: Path) -> Slot | None:
+        """The slot for the vector at a path; None if that must stay in memory."""
         if any(path[:length] in self.pinned for length in range(len(path) + 1)):
             return None
         # The accesses give the size, because old Mesa keeps a `bool` in 32 bits.
@@ -185,7 +194,7 @@ def _initial(initializer: Initializer, type: Type, path: Path, slot: Slot) -> tu
             return None
         type = type.element
     items = initializer if isinstance(initializer, tuple) else (initializer,)
-    numbers = [{"true": 1, "false": 0}.get(item, item) if isinstance(item, str) else item for item in items]
-    convert = {"float": float, "bool": bool}.get(type.base, int)
+    numbers = [_BOOLEANS.get(item) if isinstance(item, str) else item for item in items]
+    convert = _PYTHON_TYPES.get(type.base, int)
     bits = tuple(to_bits(convert(number), slot.bit_size) for number in numbers if isinstance(number, int | float))
     return bits if len(bits) == slot.num_components else None

@@ -1,15 +1,14 @@
-"""Short ways to state what a pass does to a few lines of NIR."""
+"""Short ways to write a few lines of NIR, and to say what they have become."""
 
 from textwrap import dedent
 
+import pytest
+
 import irval
-from irval.interp import first_difference, seeded_launch
-from irval.ir.clone import clone
-from irval.ir.compare import same_structure
-from irval.passes import run_passes
 
 HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 8, 1, 1\nshared_size: 64\n"
 PRELUDE = "32 %0 = @load_local_invocation_index\n"
+WRITES_NO_BUFFER = pytest.mark.filterwarnings("ignore:the shader writes no buffer")
 
 
 def shader(text):
@@ -35,27 +34,6 @@ def shader(text):
             lines += ["32 %900 = load_const (0x00000000)", "32 %901 = load_const (0x00000005)"]
             lines += [f"32 %902 = ishl {words[1]}, %901"]
     return irval.parse(HEADER + "\n".join(lines) + "\n")
-
-
-def run(passes, text):
-    """The result of passes, which must make progress, leave the shader valid and not change what it computes."""
-    before = shader(text)
-    after = clone(before)
-    assert run_passes(after, passes.split(",") if isinstance(passes, str) else [passes])
-    difference = first_difference(before, after, seeded_launch(before, 1))
-    assert difference is None, f"{difference}\n{irval.to_text(after)}"
-    return after
-
-
-def check(passes, text, expected):
-    after = run(passes, text)
-    assert same_structure(after, shader(expected)), irval.to_text(after)
-
-
-def check_unchanged(passes, text):
-    subject = shader(text)
-    assert not run_passes(subject, passes.split(",") if isinstance(passes, str) else [passes]), irval.to_text(subject)
-    assert same_structure(subject, shader(text))
 
 
 def name(node):

@@ -11,7 +11,7 @@ from irval.ir.builder import Builder, to_bits
 from irval.ir.signatures import ALU
 from irval.passes import Algebraic, Rule, rules
 from irval.passes.cse import COMMUTATIVE
-from tests.passes.support import check, check_unchanged, ops, run
+from tests.passes.support import ops
 
 SIZES = (1, 8, 16, 32, 64)
 ON_BOOLEANS = {"iand", "ior", "ixor", "inot", "ieq", "ine", "bcsel", "b2b1", "b2b32", "b2i32", "b2f32"}
@@ -130,7 +130,7 @@ def test_commutative_opcodes_commute(op):
     assert_holds(Rule((op, "a", "b"), (op, "b", "a")), edge_values)
 
 
-def test_matching_composes_swizzles():
+def test_matching_composes_swizzles(check):
     check(
         "algebraic,dce",
         "32x3 %1 = @load_local_invocation_id\n32x3 %2 = ineg %1.zxy\n32x2 %3 = ineg %2.yx\nout %3 xy",
@@ -139,11 +139,11 @@ def test_matching_composes_swizzles():
 
 
 @pytest.mark.parametrize("line", ["32x2 %3 = isub %1.xy, %1.yx", "32x2 %3 = iadd %1.xy, %2"])
-def test_every_component_must_match(line):
+def test_every_component_must_match(check_unchanged, line):
     check_unchanged("algebraic", f"32x3 %1 = @load_local_invocation_id\n32x2 %2 = load_const (0x0, 0x1)\n{line}")
 
 
-def test_constants_gather_on_either_side():
+def test_constants_gather_on_either_side(check):
     check(
         "algebraic,dce",
         "32 %1 = load_const (0x00000003)\n32 %2 = iadd %1, %0\n32 %3 = iadd %1, %2\nout %3",
@@ -154,11 +154,11 @@ def test_constants_gather_on_either_side():
 TIMES_ONE = "32 %1 = load_const (0x3f800000)\n32 %2 = u2f32 %0\n32 %3 = {}\nout %3"
 
 
-def test_inexact_rules_apply_only_on_request():
+def test_inexact_rules_apply_only_on_request(run, check_unchanged):
     check_unchanged("algebraic", TIMES_ONE.format("fmul %2, %1"))
     assert "fmul" not in ops(run("fast_math", TIMES_ONE.format("fmul %2, %1")))
 
 
 @pytest.mark.parametrize("line", ["fmul! %2, %1", "fmul %2, %1 // preserve:sz", "fmul %2, %1 // exact"])
-def test_inexact_rules_spare_what_is_exact_or_preserved(line):
+def test_inexact_rules_spare_what_is_exact_or_preserved(check_unchanged, line):
     check_unchanged("fast_math", TIMES_ONE.format(line))

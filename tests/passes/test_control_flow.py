@@ -3,7 +3,7 @@
 import pytest
 
 from irval.passes import IfToSelect
-from tests.passes.support import check, check_unchanged, ops, run
+from tests.passes.support import ops
 
 
 def diamond(then, condition="1 %2 = ult %0, %1", control=""):
@@ -43,25 +43,25 @@ loop {{
 
 
 @pytest.mark.parametrize(("value", "kept"), [("true", "ineg"), ("false", "inot")])
-def test_a_constant_if_leaves_one_branch(value, kept):
+def test_a_constant_if_leaves_one_branch(check, value, kept):
     text = diamond("32 %3 = ineg %0", f"1 %2 = load_const ({value})")
     check("dead_cf,dce", text, f"32 %1 = {kept} %0\nout %1")
 
 
-def test_a_jump_that_is_always_taken_ends_the_loop_body():
+def test_a_jump_that_is_always_taken_ends_the_loop_body(run):
     after = run("dead_cf", "1 %1 = load_const (true)\nloop {\nout %0\nif %1 {\nbreak\n}\n32 %2 = ineg %0\nout %2\n}")
     assert "ineg" not in ops(after)
     assert ops(run("dead_cf,dead_cf", "loop {\nout %0\nbreak\n}")) == ["store_ssbo"]
 
 
-def test_code_after_two_jumps_goes():
+def test_code_after_two_jumps_goes(run):
     after = run(
         "dead_cf", counted_loop("out %3\nif %4 {\nbreak\n} else {\nbreak\n}\nblock b9:\n32 %6 = ineg %3\nout %6")
     )
     assert "ineg" not in ops(after)
 
 
-def test_a_loop_without_effect_goes_with_the_ifs_around_it():
+def test_a_loop_without_effect_goes_with_the_ifs_around_it(run):
     text = "1 %20 = ieq %0, %0\nif %20 {\nblock b20:\n" + counted_loop("", "}\nout %0").replace("b0:", "b20:")
     assert ops(run("dead_cf", text)) == ["ieq", "store_ssbo"]
 
@@ -78,12 +78,12 @@ def test_a_loop_without_effect_goes_with_the_ifs_around_it():
     ],
     ids=["result", "store", "polling", "endless", "endless in an if", "return"],
 )
-def test_control_flow_that_matters_stays(text):
+def test_control_flow_that_matters_stays(check_unchanged, text):
     check_unchanged("dead_cf", text)
 
 
 @pytest.mark.parametrize(("size", "less", "select"), [(1, "ult", "bcsel"), (32, "ult32", "b32csel")])
-def test_a_small_if_becomes_a_select(size, less, select):
+def test_a_small_if_becomes_a_select(check, size, less, select):
     check(
         "if_to_select",
         diamond("32 %3 = ineg %0", f"{size} %2 = {less} %0, %1"),
@@ -101,46 +101,46 @@ def test_a_small_if_becomes_a_select(size, less, select):
 @pytest.mark.parametrize(
     "then", ["32 %3 = @load_ubo (%1, %0)", "32 %3 = @read_first_invocation (%0)", "32 %3 = ineg %0\nout %3"]
 )
-def test_an_if_that_guards_something_stays(then):
+def test_an_if_that_guards_something_stays(check_unchanged, then):
     check_unchanged("if_to_select", diamond(then))
 
 
-def test_the_limit_on_selects():
+def test_the_limit_on_selects(run, check_unchanged):
     check_unchanged(IfToSelect(limit=1), diamond("32 %3 = ineg %0"))
     assert "if" not in ops(run(IfToSelect(limit=2), diamond("32 %3 = ineg %0")))
 
 
-def test_invariant_arithmetic_leaves_the_loop():
+def test_invariant_arithmetic_leaves_the_loop(run):
     found = ops(run("licm", counted_loop("32 %6 = ineg %0\n32 %7 = inot %6\n32 %8 = ixor %7, %3\nout %8")))
     assert found.index("ineg") < found.index("inot") < found.index("loop") < found.index("ixor")
 
 
-def test_code_leaves_only_the_loops_that_do_not_change_it():
+def test_code_leaves_only_the_loops_that_do_not_change_it(run):
     inner = "loop {\n32 %6 = ineg %3\n32 %7 = inot %0\n32 %8 = ixor %6, %7\nout %8\nbreak\n}\nblock b9:"
     found = [op for op in ops(run("licm", counted_loop(inner))) if op in ("loop", "ineg", "inot", "ixor")]
     assert found == ["inot", "loop", "ineg", "ixor", "loop"]
 
 
 @pytest.mark.parametrize("load", ["@load_ssbo (%1, %2)", "@load_ubo (%1, %2)", "@read_first_invocation (%0)"])
-def test_loads_and_subgroup_operations_stay_in_the_loop(load):
+def test_loads_and_subgroup_operations_stay_in_the_loop(check_unchanged, load):
     check_unchanged("licm", counted_loop(f"32 %6 = {load}\nout %6"))
 
 
-def test_a_return_inside_loops_becomes_breaks():
+def test_a_return_inside_loops_becomes_breaks(run):
     leave = "32 %6 = load_const (0x00000004)\n1 %7 = ieq %3, %6\nloop {\nif %7 {\nreturn\n}\n32 %8 = ineg %3\nbreak\n}"
     assert "return" not in ops(run("lower_returns", counted_loop(f"{leave}\nblock b9:\nout %8", "out %3")))
 
 
-def test_an_unreachable_continue_construct_may_read_the_body():
+def test_an_unreachable_continue_construct_may_read_the_body(run):
     run("lower_continue", "loop {\n32 %1 = ineg %0\nout %1\nbreak\n} continue {\nout %1\n}")
 
 
-def test_a_final_return_just_goes():
+def test_a_final_return_just_goes(check):
     check("lower_returns", "out %0\nreturn", "out %0")
 
 
 @pytest.mark.parametrize("skip", ["", "1 %6 = ult %3, %2\nif %6 {\ncontinue\n}\nout %3"])
-def test_a_continue_construct_moves_into_the_body(skip):
+def test_a_continue_construct_moves_into_the_body(run, skip):
     after = run(
         "lower_continue",
         f"""

@@ -3,7 +3,7 @@ import pytest
 from irval import InputError
 from irval.ir.inlined import call_stack
 from irval.passes import InlineFunctions
-from tests.passes.support import check_unchanged, ops, run, shader
+from tests.passes.support import WRITES_NO_BUFFER, ops, shader
 
 # `find` stores the first multiple of 4 from its argument on, returning from inside its loop.
 PROGRAM = """
@@ -53,7 +53,7 @@ impl find {
 """
 
 
-def test_nested_calls_with_returns_in_loops():
+def test_nested_calls_with_returns_in_loops(run):
     after = run("inline", PROGRAM)
     assert [function.name for function in after.functions] == ["main"]
     assert not {"call", "return", "load_param"} & set(ops(after))
@@ -61,11 +61,11 @@ def test_nested_calls_with_returns_in_loops():
     assert len(set(names)) == len(names)
 
 
-def test_optimize_takes_results_out_of_memory():
+def test_optimize_takes_results_out_of_memory(run):
     assert run("optimize", PROGRAM).entrypoint.variables == []
 
 
-def test_inlined_code_knows_its_calls_even_after_other_passes():
+def test_inlined_code_knows_its_calls_even_after_other_passes(run):
     masks = [i for i in run("optimize", PROGRAM).entrypoint.instructions() if getattr(i, "op", "") == "iand"]
     stacks = [call_stack(mask.line) for mask in masks]
     assert [[site.callee.name for site in stack] for stack in stacks] == [["find", "twice"]] * 2
@@ -74,7 +74,7 @@ def test_inlined_code_knows_its_calls_even_after_other_passes():
     assert [mask.line.original.dest.index for mask in masks] == [7, 7]
 
 
-def test_an_initializer_takes_effect_on_each_call():
+def test_an_initializer_takes_effect_on_each_call(run):
     after = run(
         "optimize",
         """
@@ -117,11 +117,12 @@ def chain(length, last=""):
     return f"{main}{declarations}impl main {{\ncall f0\n}}\n{impls}impl f{length} {{\n{last}\n}}"
 
 
-def test_recursion_stays():
+def test_recursion_stays(check_unchanged):
     check_unchanged("inline", chain(2, "call f0"))
 
 
-def test_a_final_halt_still_ends_the_invocation():
+@WRITES_NO_BUFFER
+def test_a_final_halt_still_ends_the_invocation(run):
     assert ops(run("inline,dead_cf,dce", chain(1, "halt"))) == ["halt"]
 
 

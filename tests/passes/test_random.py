@@ -5,13 +5,11 @@ import random
 import pytest
 
 import irval
-from irval.interp import first_difference, seeded_launch
 from irval.ir import Block, Param, relink
 from irval.ir.builder import Builder, new_function, swizzle
-from irval.ir.clone import clone
-from irval.ir.compare import structure
 from irval.ir.rewrite import Cursor
-from irval.passes import PASSES, optimize, run_passes
+from irval.passes.pipeline import PASSES, optimize
+from tests.passes.support import WRITES_NO_BUFFER
 
 
 class Writer:
@@ -96,17 +94,14 @@ def program(rng):
     return shader
 
 
+@WRITES_NO_BUFFER  # One program returns before its first store.
 @pytest.mark.parametrize("seed", range(30))
-def test_passes_in_any_order_keep_the_meaning(seed):
+def test_passes_in_any_order_keep_the_meaning(check_pass, seed):
     rng = random.Random(seed)
-    before = program(rng)
-    after = clone(before)
-    launch = seeded_launch(before, seed)
+    shader = program(rng)
     for name in [*rng.sample(sorted(PASSES.keys() - {"optimize"}), 8), "optimize"]:
-        snapshot = structure(after)
-        assert run_passes(after, [name]) or structure(after) == snapshot, name
-    assert first_difference(before, after, launch) is None
-    assert not optimize(after)
+        shader = check_pass(name, shader, seeds=1)
+    assert not optimize(shader)
 
 
 def test_the_same_input_gives_the_same_text():

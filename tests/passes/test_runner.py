@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import irval
 from irval.cli import main
+from irval.errors import InternalError
 from irval.ir import Alu
 from irval.ir.builder import Builder
 from irval.ir.rewrite import replace
@@ -19,11 +20,11 @@ from irval.passes import (
     PassError,
     Rule,
     ShaderPass,
-    optimize,
-    pass_name,
     run_passes,
 )
-from tests.passes.support import HEADER, check_unchanged, ops, run, shader
+from irval.passes.pipeline import optimize
+from irval.passes.runner import pass_name
+from tests.passes.support import WRITES_NO_BUFFER, HEADER, ops, shader
 
 TEXT = """\
 impl main {
@@ -88,6 +89,43 @@ def test_the_pass_that_breaks_the_shader_is_named(opt):
     assert "ineg %1" in result.stderr
 
 
+def drop_an_operand(self, function):
+    next(instr for instr in function.instructions() if isinstance(instr, Alu)).remove()
+    return False
+
+
+@pytest.mark.parametrize(
+    ("bug", "parts"),
+    [
+        (drop_an_operand, ["the built-in pass dce made a valid shader invalid", "ineg %1"]),
+        (lambda self, function: {}["key"], ["KeyError", "while running the built-in pass dce"]),
+    ],
+)
+def test_a_bug_in_a_built_in_pass_is_an_internal_error(opt, monkeypatch, bug, parts):
+    monkeypatch.setattr(Dce, "run", bug)
+    result = opt("mine:chatty,dce")
+    assert (result.exit_code, result.stdout) == (70, "")
+    for part in ("internal error", "bug in irval", *parts):
+        assert part in result.stderr
+
+
+def test_a_pipeline_is_the_users_once_it_holds_a_pass_of_theirs(monkeypatch):
+    monkeypatch.setattr(Dce, "run", drop_an_operand)
+    with pytest.raises(InternalError):
+        run_passes(shader(TEXT), [Optimize((Dce(),), ())])
+    with pytest.raises(irval.ValidationError):
+        run_passes(shader(TEXT), [Optimize((Dce(), lambda _: False), ())])
+
+
+def test_a_built_in_pass_that_refuses_has_no_bug(opt, monkeypatch):
+    def refuse(self, function):
+        raise irval.InputError("too large")
+
+    monkeypatch.setattr(Dce, "run", refuse)
+    result = opt("dce")
+    assert (result.exit_code, result.stderr) == (2, "irval: pass dce failed: too large\n")
+
+
 def test_invalid_input_is_not_blamed_on_a_pass(opt):
     result = opt("dce", HEADER + TEXT.replace("ineg %1", "ineg %7"))
     assert result.exit_code == 1
@@ -131,7 +169,8 @@ def test_built_in_passes_go_by_their_names():
     assert (pass_name(Dce()), pass_name(optimize)) == ("dce", "optimize")
 
 
-def test_optimize_reaches_a_fixed_point():
+@WRITES_NO_BUFFER
+def test_optimize_reaches_a_fixed_point(run, check_unchanged):
     text = irval.to_text(run("optimize", TEXT))
     check_unchanged("optimize", text[text.index("impl") :])
 
@@ -199,7 +238,7 @@ class SelectToIf(InstrPass):
         return True
 
 
-def test_an_instruction_pass_goes_on_after_control_flow_that_it_built():
+def test_an_instruction_pass_goes_on_after_control_flow_that_it_built(run):
     selects = "1 %1 = ult %0, %901 \n 32 %2 = bcsel %1, %0, %901 \n 32 %3 = bcsel %1, %901, %2 \n out %3"
     assert ops(run(SelectToIf, selects)) == ["ult", "if", "phi", "if", "phi", "store_ssbo"]
 
@@ -218,7 +257,7 @@ def test_a_pass_that_exits_has_failed():
         run_passes(shader(""), [lambda _: sys.exit(0)])
 
 
-def test_an_instruction_may_be_replaced_with_its_source():
+def test_an_instruction_may_be_replaced_with_its_source(run):
     def forward(subject):
         for instr in subject.entrypoint.instructions():
             if getattr(instr, "op", "") == "umax":
@@ -229,5 +268,5 @@ def test_an_instruction_may_be_replaced_with_its_source():
     assert ops(run(forward, text)) == ["vec2", "mov", "store_ssbo"]
 
 
-def test_a_pipeline_takes_plain_functions():
+def test_a_pipeline_takes_plain_functions(run):
     assert ops(run(Optimize((), (lambda subject: Dce()(subject),)), "32 %1 = ineg %0 \n out %0")) == ["store_ssbo"]

@@ -3,10 +3,10 @@
 import pytest
 
 from irval.passes import Scalarize
-from tests.passes.support import check, check_unchanged, ops, run
+from tests.passes.support import WRITES_NO_BUFFER, ops
 
 
-def test_copy_propagation_composes_swizzles():
+def test_copy_propagation_composes_swizzles(check):
     check(
         "copy_prop",
         """
@@ -24,15 +24,15 @@ def test_copy_propagation_composes_swizzles():
     )
 
 
-def test_a_swizzle_cannot_move_into_an_intrinsic():
+def test_a_swizzle_cannot_move_into_an_intrinsic(check_unchanged):
     check_unchanged("copy_prop", "32x3 %1 = @load_local_invocation_id\n32x3 %2 = mov %1.yxz\nout %2 xyz")
 
 
-def test_a_vector_of_two_values_is_no_copy():
+def test_a_vector_of_two_values_is_no_copy(check_unchanged):
     check_unchanged("copy_prop", "32 %1 = ineg %0\n32x2 %2 = vec2 %0, %1\n32x2 %3 = ineg %2\nout %3 xy")
 
 
-def test_a_phi_that_only_carries_one_value_goes():
+def test_a_phi_that_only_carries_one_value_goes(run):
     after = run(
         "copy_prop",
         """
@@ -51,7 +51,7 @@ def test_a_phi_that_only_carries_one_value_goes():
     assert "phi" not in ops(after)
 
 
-def test_constants_fold_through_a_chain_and_swizzles():
+def test_constants_fold_through_a_chain_and_swizzles(check):
     check(
         "constant_fold,dce",
         """
@@ -64,11 +64,11 @@ def test_constants_fold_through_a_chain_and_swizzles():
     )
 
 
-def test_a_vendor_opcode_is_not_folded():
+def test_a_vendor_opcode_is_not_folded(check_unchanged):
     check_unchanged("constant_fold", "32 %1 = load_const (0x3f800000)\n32 %2 = fsin_agx %1\nout %2")
 
 
-def test_cse_knows_which_opcodes_commute():
+def test_cse_knows_which_opcodes_commute(run):
     after = run(
         "cse",
         """
@@ -94,11 +94,11 @@ def test_cse_knows_which_opcodes_commute():
         ("32 %2 = @read_first_invocation (%0)", "32 %3 = @read_first_invocation (%0)"),
     ],
 )
-def test_cse_keeps_apart(first, second):
+def test_cse_keeps_apart(check_unchanged, first, second):
     check_unchanged("cse", f"32x3 %1 = @load_local_invocation_id\n{first}\n{second}")
 
 
-def test_cse_reuses_only_what_dominates():
+def test_cse_reuses_only_what_dominates(run):
     after = run(
         "cse",
         """
@@ -117,7 +117,8 @@ def test_cse_reuses_only_what_dominates():
     assert (ops(after).count("ineg"), ops(after).count("inot")) == (3, 1)
 
 
-def test_dce_removes_a_dead_cycle_and_unused_locals():
+@WRITES_NO_BUFFER
+def test_dce_removes_a_dead_cycle_and_unused_locals(run):
     after = run(
         "dce",
         """
@@ -147,11 +148,11 @@ def test_dce_removes_a_dead_cycle_and_unused_locals():
         "32 %1 = something_new %0",
     ],
 )
-def test_dce_keeps_effects_and_what_it_does_not_know(line):
+def test_dce_keeps_effects_and_what_it_does_not_know(check_unchanged, line):
     check_unchanged("dce", line)
 
 
-def test_scalarize_follows_swizzles_and_keeps_flags():
+def test_scalarize_follows_swizzles_and_keeps_flags(check):
     check(
         "scalarize",
         "32x3 %1 = @load_local_invocation_id\n32x2 %2 = fmul! %1.zx, %1.xy\nout %2 xy",
@@ -173,12 +174,12 @@ def test_scalarize_follows_swizzles_and_keeps_flags():
         ("64 %2 = pack_64_2x32 %1.yx", ["pack_64_2x32_split"]),
     ],
 )
-def test_scalarize_splits_whole_vector_opcodes(line, expected):
+def test_scalarize_splits_whole_vector_opcodes(run, line, expected):
     use = "32 %3 = b2i32 %2\nout %3" if "equal" in line else "out %2"
     assert ops(run("scalarize", f"32x3 %1 = @load_local_invocation_id\n{line}\n{use}"))[1:][: len(expected)] == expected
 
 
-def test_a_dot_product_keeps_the_order_of_its_sum():
+def test_a_dot_product_keeps_the_order_of_its_sum(run):
     terms = "32 %1 = u2f32 %0\n32x2 %2 = load_const (0x4e000000, 0xce000000)\n32x3 %3 = vec3 %1, %2.x, %2.y"
     after = run("scalarize", f"{terms}\n32 %4 = load_const (0x3f800000)\n32 %5 = fdot3 %3, %4.xxx\nout %5")
     assert (ops(after).count("fmul"), ops(after).count("fadd")) == (3, 2)
@@ -200,12 +201,12 @@ out %2 xyz
 """
 
 
-def test_scalarize_splits_phis_unless_told_not_to():
+def test_scalarize_splits_phis_unless_told_not_to(run):
     assert ops(run("scalarize", SWAPPING_LOOP)).count("phi") == 3
     assert ops(run(Scalarize(phis=False), SWAPPING_LOOP)).count("phi") == 1
 
 
-def test_replacements_keep_the_line_and_the_number():
+def test_replacements_keep_the_line_and_the_number(run):
     after = run("scalarize", "32x3 %1 = @load_local_invocation_id\n32x2 %2 = ineg %1.xy\nout %2 xy")
     *_, load, first, second, vector, _ = after.entrypoint.instructions()
     assert first.line == second.line == vector.line == load.line + 1

@@ -4,7 +4,7 @@ import pytest
 
 import irval
 from irval.passes import run_passes
-from tests.passes.support import check, check_unchanged, ops, run
+from tests.passes.support import ops
 
 PROMOTE = "vars_to_ssa,copy_prop,dce"
 
@@ -17,7 +17,7 @@ def root(number, type, name="v"):
     return f"32 %{number} = deref_var &{name} (function_temp {type})\n"
 
 
-def test_stores_in_a_branch_and_a_loop_meet_in_phis():
+def test_stores_in_a_branch_and_a_loop_meet_in_phis(run):
     body = """
         @store_deref (%1, %0) (wrmask=x)
         32 %2 = load_const (0x00000005)
@@ -44,7 +44,7 @@ def test_stores_in_a_branch_and_a_loop_meet_in_phis():
     assert after.entrypoint.variables == []
 
 
-def test_write_masks_and_components_keep_the_rest():
+def test_write_masks_and_components_keep_the_rest(check):
     body = """
         32x3 %2 = @load_local_invocation_id
         @store_deref (%1, %2) (wrmask=xz)
@@ -73,7 +73,7 @@ def test_write_masks_and_components_keep_the_rest():
     ("type", "initializer"),
     [("mat2", "{ 1.000000, 2.000000, 3.000000, 4.000000 }"), ("vec2[2]", "{ { 1.0, 2.0 }, { 3.0, 4.0 } }")],
 )
-def test_an_initializer_is_found_by_path(type, initializer):
+def test_an_initializer_is_found_by_path(run, type, initializer):
     body = "32 %2 = deref_array &(*%1)[1] (function_temp vec2)\n32x2 %3 = @load_deref (%2)\nout %3 xy"
     after = run(PROMOTE, local(type, initializer=initializer) + root(1, type) + body)
     assert after.entrypoint.blocks()[0].first.values == (0x40400000, 0x40800000)
@@ -88,7 +88,7 @@ STRUCT = """
 """
 
 
-def test_a_dynamic_index_pins_its_array_but_not_the_other_members():
+def test_a_dynamic_index_pins_its_array_but_not_the_other_members(run):
     body = """
         32 %5 = deref_array &(*%3)[%0] (function_temp uint)
         32 %6 = inot %0
@@ -102,19 +102,19 @@ def test_a_dynamic_index_pins_its_array_but_not_the_other_members():
     assert (found.count("store_deref"), found.count("load_deref")) == (2, 1)
 
 
-def test_a_struct_is_copied_by_the_members_that_are_named():
+def test_a_struct_is_copied_by_the_members_that_are_named(check):
     body = (
         "@copy_deref (%10, %1)\n32 %5 = deref_struct &%10->count (function_temp uint)\n32 %6 = @load_deref (%5)\nout %6"
     )
     check(PROMOTE, local("S") + local("S", "w") + root(1, "S") + root(10, "S", "w") + STRUCT + body, "out %0")
 
 
-def test_a_struct_that_is_copied_out_whole_stays():
+def test_a_struct_that_is_copied_out_whole_stays(check_unchanged):
     outside = "32 %10 = deref_cast (S *)%0 (shared S)\n@copy_deref (%10, %1)"
     check_unchanged("vars_to_ssa", local("S") + root(1, "S") + STRUCT + outside)
 
 
-def test_a_copy_through_wildcards_is_split():
+def test_a_copy_through_wildcards_is_split(run):
     body = """
         32 %3 = deref_array &(*%1)[*] (function_temp uint)
         32 %4 = deref_array &(*%2)[*] (function_temp uint)
@@ -136,7 +136,7 @@ def test_a_copy_through_wildcards_is_split():
         "32 %2 = ineg %1",
     ],
 )
-def test_a_variable_that_escapes_stays(use):
+def test_a_variable_that_escapes_stays(check_unchanged, use):
     check_unchanged("vars_to_ssa", local("uint") + root(1, "uint") + "@store_deref (%1, %0) (wrmask=x)\n" + use)
 
 
@@ -148,11 +148,11 @@ REGISTER = """
 """
 
 
-def test_a_register_array_is_promoted_by_element():
+def test_a_register_array_is_promoted_by_element(check):
     check("regs_to_ssa,copy_prop,dce", REGISTER + "32 %3 = @load_reg (%1) (base=1)\nout %3", "out %0")
 
 
-def test_a_register_array_with_a_dynamic_index_stays():
+def test_a_register_array_with_a_dynamic_index_stays(check_unchanged):
     check_unchanged("regs_to_ssa", REGISTER + "32 %3 = @load_reg_indirect (%1, %0) (base=0)\nout %3")
 
 

@@ -1,7 +1,7 @@
 """Splitting `copy_deref` into loads and stores of vectors.
 
-The text does not define structs, so only the members that some deref names are known. Copying just those is right
-while nothing can see the others: that is, while the target is a variable that is never copied out whole.
+The text does not define structs, so only the members that some deref names are known. It is right to copy just those
+as long as nothing can see the others. That holds when the target is a variable that is never copied out whole.
 """
 
 from __future__ import annotations
@@ -11,39 +11,45 @@ from collections.abc import Iterable
 from irval.ir import Def, Deref, Function, Intrinsic, Type, Variable
 from irval.ir.builder import Builder
 from irval.ir.clone import clone_instr
+from irval.ir.index_values import IndexValue, typed_index
 
 MAX_VECTORS = 256
 """A larger copy stays a copy."""
+_MAX_PARTS = 4 * MAX_VECTORS
+"""Ends the walk over a type, should a struct seem to contain itself."""
 
 Members = dict[Type, dict[str, Type]]
 Route = tuple[int | tuple[str, Type], ...]
-"""Indices, and members with their types."""
+"""The way from a type down to one of its vectors: array indices, and members with their types."""
 
 
 def split_copies(function: Function, private: Iterable[Variable]) -> bool:
     """Split the copies to and from `private` variables, which only loads, stores and copies reach."""
-    copies = [i for i in function.instructions() if isinstance(i, Intrinsic) and i.op == "copy_deref"]
-    if not copies:
+    instrs = function.instructions()
+    copy_instrs = [instr for instr in instrs if isinstance(instr, Intrinsic) and instr.op == "copy_deref"]
+    if not copy_instrs:
         return False
     private = set(private)
     members = _known_members(function)
-    plans = [_Copy(copy, members) for copy in copies]
-    # A variable is exposed if the members that nothing names may matter. That passes back along copies.
-    exposed: set[Variable | None] = set()
-    into: dict[Variable | None, list[_Copy]] = {}
-    for plan in plans:
-        into.setdefault(plan.target, []).append(plan)
-    pending = [plan for plan in plans if plan.routes is None or (plan.partial and plan.target not in private)]
-    while pending:
-        plan = pending.pop()
-        plan.routes = None
-        if plan.source not in exposed:
-            exposed.add(plan.source)
-            pending += [earlier for earlier in into.get(plan.source, ()) if earlier.partial]
-    chosen = [plan for plan in plans if plan.routes is not None and not private.isdisjoint((plan.target, plan.source))]
-    for plan in chosen:
-        plan.split()
+    copies = [_Copy(instr, members) for instr in copy_instrs]
+    _keep_exposed_copies_whole(copies, private)
+    chosen = [copy for copy in copies if copy.routes is not None and not private.isdisjoint((copy.target, copy.source))]
+    for copy in chosen:
+        copy.split()
     return bool(chosen)
+
+
+def _keep_exposed_copies_whole(copies: list[_Copy], private: set[Variable]) -> None:
+    """A copy that stays whole exposes the unnamed members of its source, so copies of structs into that stay too."""
+    struct_copies_into: dict[Variable | None, list[_Copy]] = {}
+    for copy in copies:
+        if copy.has_struct:
+            struct_copies_into.setdefault(copy.target, []).append(copy)
+    pending = [copy for copy in copies if copy.routes is None or (copy.has_struct and copy.target not in private)]
+    while pending:
+        copy = pending.pop()
+        copy.routes = None
+        pending += struct_copies_into.pop(copy.source, ())
 
 
 def _known_members(function: Function) -> Members:
@@ -65,16 +71,18 @@ def _chain(pointer: Def) -> list[Deref]:
 
 
 class _Copy:
+    """A `copy_deref`, and the vectors that it would be split into."""
+
     def __init__(self, instr: Intrinsic, members: Members) -> None:
         self.instr = instr
         self.chains = [_chain(src.value) for src in instr.srcs]
         self.target, self.source = (chain[0].var if chain else None for chain in self.chains)
-        self.partial = False
-        """Whether it copies a struct."""
+        self.has_struct = False
         self.routes: list[Route] | None = None
         """An index for each wildcard, then the way down to a vector. None if it cannot be split."""
         if all(self.chains):
-            lengths = [d.parent.type.length for d in self.chains[0] if d.kind == "array_wildcard" and d.parent]
+            wildcards = [deref for deref in self.chains[0] if deref.kind == "array_wildcard"]
+            lengths = [deref.parent.type.length for deref in wildcards if deref.parent]
             self.routes = self._find_routes(lengths, members)
 
     def _find_routes(self, wildcards: list[int], members: Members) -> list[Route] | None:
@@ -83,14 +91,14 @@ class _Copy:
             type = type.array(length)
         routes: list[Route] = []
         pending: list[tuple[Type, Route]] = [(type, ())]
-        budget = 4 * MAX_VECTORS  # Bounds the walk, should a struct seem to contain itself.
+        budget = _MAX_PARTS
         while pending:
             type, route = pending.pop()
             budget -= 1
             if type.is_vector_or_scalar:
                 routes.append(route)
             elif type.kind == "struct" and self.chains[0][-1].type == self.chains[1][-1].type:
-                self.partial = True
+                self.has_struct = True
                 pending += [(inner, (*route, (name, inner))) for name, inner in members.get(type, {}).items()]
             elif type.element is not None and 0 < type.length <= MAX_VECTORS:
                 pending += [(type.element, (*route, index)) for index in range(type.length)]
@@ -106,12 +114,17 @@ class _Copy:
             target, source = (_follow(b, chain, route) for chain in self.chains)
             value = b.load(source)
             assert isinstance(value.instr, Intrinsic)
-            value.instr.indices["access"] = self.instr.indices.get("src_access") or "none"
-            b.store(target, value, access=self.instr.indices.get("dst_access") or "none")
+            value.instr.indices["access"] = self._access("src_access")
+            b.store(target, value, access=self._access("dst_access"))
         self.instr.remove()
+
+    def _access(self, name: str) -> IndexValue:
+        """Mesa may print a copy's access as the number 0, where a load or store has `none`."""
+        return self.instr.indices.get(name) or typed_index("access", "none")
 
 
 def _follow(b: Builder, chain: list[Deref], route: Route) -> Def:
+    """A deref of the vector that a route leads to. The route's first steps fill in the chain's wildcards."""
     steps = iter(route)
     pointer = chain[0].dest
     for deref in chain[1:]:
