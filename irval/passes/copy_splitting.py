@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from irval.ir import Def, Deref, Function, Intrinsic, Type, Variable
 from irval.ir.builder import Builder
 from irval.ir.clone import clone_instr
-from irval.ir.index_values import IndexValue, typed_index
 
 MAX_VECTORS = 256
 """A larger copy stays a copy."""
@@ -110,17 +109,18 @@ class _Copy:
 
     def split(self) -> None:
         b = Builder.before(self.instr)
+        # Mesa may print a copy's access as the number 0, where a load or store has `none`.
+        src_access = self.instr.indices.get("src_access") or "none"
+        dst_access = self.instr.indices.get("dst_access") or "none"
         for route in self.routes or ():
             target, source = (_follow(b, chain, route) for chain in self.chains)
-            value = b.load(source)
-            assert isinstance(value.instr, Intrinsic)
-            value.instr.indices["access"] = self._access("src_access")
-            b.store(target, value, access=self._access("dst_access"))
+            assert isinstance(source.instr, Deref)
+            vector = source.instr.type
+            value = b.intrinsic(
+                "load_deref", source, bit_size=vector.bit_size, num_components=vector.components, access=src_access
+            )
+            b.store(target, value, access=dst_access)
         self.instr.remove()
-
-    def _access(self, name: str) -> IndexValue:
-        """Mesa may print a copy's access as the number 0, where a load or store has `none`."""
-        return self.instr.indices.get(name) or typed_index("access", "none")
 
 
 def _follow(b: Builder, chain: list[Deref], route: Route) -> Def:

@@ -40,6 +40,7 @@ class _Available:
         self.added: list[Hashable] = []
 
     def walk(self, dominance: Dominance) -> Iterator[Block]:
+        """The blocks of the dominator tree. Before each, forget the values of the blocks that do not dominate it."""
         pending = [(dominance.order[0], 0)]
         while pending:
             block, inherited = pending.pop()
@@ -57,7 +58,8 @@ class _Available:
         if earlier is None:
             self.values[key] = value
             self.added.append(key)
-        if earlier is None or earlier is value:
+            return False
+        if earlier is value:
             return False
         replace(instr, earlier)
         return True
@@ -69,7 +71,7 @@ def _operand(src: Src) -> Hashable:
 
 
 def _meaning(instr: Instr) -> Hashable:
-    """Equal for two instructions that compute the same."""
+    """A key that is equal for two instructions that compute the same."""
     if isinstance(instr, Const):
         return instr.values
     operands = tuple([_operand(src) for src in instr.srcs])
@@ -83,6 +85,6 @@ def _meaning(instr: Instr) -> Hashable:
         target = instr.var, instr.const_index, instr.member
         return instr.kind, operands, target, instr.modes, instr.type, tuple(instr.layout.items()), instr.remarks
     if isinstance(instr, Tex):
-        details = instr.dest_type, tuple(instr.indices.items()), instr.gather_offsets, instr.flags
+        details = instr.result_type, tuple(instr.indices.items()), instr.gather_offsets, instr.flags
         return instr.op, operands, tuple([src.kind for src in instr.srcs]), details
     return Undef if isinstance(instr, Undef) else instr

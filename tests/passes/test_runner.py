@@ -24,7 +24,7 @@ from irval.passes import (
 )
 from irval.passes.pipeline import optimize
 from irval.passes.runner import pass_name
-from tests.passes.support import WRITES_NO_BUFFER, HEADER, ops, shader
+from tests.passes.support import HEADER, WRITES_NO_BUFFER, ops, shader
 
 TEXT = """\
 impl main {
