@@ -9,7 +9,7 @@ from itertools import islice
 from irval.errors import InputError
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
-from irval.read.grammar.spans import locate
+from irval.read.spans import locate
 from irval.read.log.inputs import scan_file, scan_text, why_no_shader
 from irval.read.log.scanner import scan
 from irval.read.reader import parse_source
