@@ -6,6 +6,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from irval.backend_gen.binary.container import padding
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
 from irval.errors import InputError
 from irval.text import printable
@@ -15,6 +16,8 @@ PushKind = Literal["ssbo_size", "ubo_size", "image_width", "image_height", "ubo_
 
 
 class RelocationKind(IntEnum):
+    """What a relocation fills in: a whole 64-bit address, or one of its halves."""
+
     ADDRESS = 1
     ADDRESS_LOW = 2
     ADDRESS_HIGH = 3
@@ -61,9 +64,10 @@ class Section:
                 wanted = relocation.symbol or relocation.section
                 raise InputError(printable(f"{self.name} refers to `{wanted}`, which the binary does not define"))
             address = (addresses[relocation.section] + relocation.addend) % 2**64
-            start = 4 if relocation.kind is RelocationKind.ADDRESS_HIGH else 0
+            if relocation.kind is RelocationKind.ADDRESS_HIGH:
+                address >>= 32
             size = relocation.kind.size
-            data[relocation.offset : relocation.offset + size] = address.to_bytes(8, "little")[start : start + size]
+            data[relocation.offset : relocation.offset + size] = address.to_bytes(8, "little")[:size]
         return bytes(data)
 
 
@@ -86,6 +90,8 @@ class PayloadArgument:
 
 @frozen
 class BindingTableIndex:
+    """Entry `bti_value` of the binding table is the surface of argument number `arg_index`."""
+
     bti_value: int
     arg_index: int
 
@@ -103,6 +109,8 @@ class MemoryBuffer:
 
 @frozen
 class InlineSampler:
+    """A sampler that the kernel's source declares, rather than takes as an argument."""
+
     sampler_index: int
     addrmode: str
     filtermode: str
@@ -157,7 +165,11 @@ class NirInterface:
 
 @frozen
 class Kernel:
-    """One entry point. `text` is its code, without padding; `nir` is None for a kernel built from OpenCL C."""
+    """One entry point of a binary.
+
+    `text` is its code, without padding. `nir` is None for a kernel built from OpenCL C.
+    The other fields are those of `.ze_info`, under the same names.
+    """
 
     name: str
     text: Section
@@ -197,7 +209,11 @@ def _as_target(name: str) -> Target:
 
 @frozen
 class Binary:
-    """A zebin. `data` is its constant and global data, `debug` its DWARF sections, and `path` where it came from."""
+    """The contents of a zebin: its `target`, its `kernels`, and what they share.
+
+    `data` is its constant and global data, and `debug` its DWARF sections. `library` is the code of the functions that
+    several kernels call. `build_options` are ocloc's, and `path` says where the file came from.
+    """
 
     target: Target = field(converter=_as_target)
     kernels: tuple[Kernel, ...]
@@ -205,7 +221,7 @@ class Binary:
     debug: tuple[Section, ...] = ()
     build_options: str = ""
     path: str = field(default="<zebin>", eq=False)
-    library: tuple[Section, ...] = ()  # Code that belongs to no kernel: the functions that several of them call.
+    library: tuple[Section, ...] = ()
 
     def kernel(self, name: str | None = None) -> Kernel:
         """The kernel called `name`, or the only one."""
@@ -223,5 +239,6 @@ def text_section(kernel_name: str, code: bytes) -> Section:
 
 
 def _extent(*fields: PayloadArgument | NirPush) -> int:
+    """The bytes up to the end of the last field, in whole registers."""
     end = max((each.offset + each.size for each in fields), default=0)
-    return -(-end // GRF_BYTES) * GRF_BYTES
+    return end + padding(end, GRF_BYTES)

@@ -1,6 +1,5 @@
-"""Reading a zebin into the model. Nothing in the file is trusted: every size is held against the file's own."""
+"""Reading a zebin into the model. Nothing in the file is trusted: every size is checked against the file's own."""
 
-import io
 import os
 import struct
 from collections import defaultdict
@@ -9,34 +8,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve, frozen
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
 
 from irval.backend_gen.binary import container
-from irval.backend_gen.binary.container import Malformed
-from irval.backend_gen.binary.metadata import read_kernels
+from irval.backend_gen.binary.container import FileHeader, Malformed, RawSection, SectionHeader, padding
+from irval.backend_gen.binary.metadata.reader import read_kernels
 from irval.backend_gen.binary.model import Binary, Relocation, RelocationKind, Section, Symbol
-from irval.backend_gen.isa.targets import Target
+from irval.backend_gen.isa.targets import Target, listed_targets
 from irval.errors import InputError
 from irval.text import printable
 
 MAX_FILE_BYTES = 256 << 20
 _MAX_NAME_BYTES = 4096
-_SYMBOL = struct.Struct("<IBBHQQ")
-_RELOCATION = {"SHT_REL": struct.Struct("<QII"), "SHT_RELA": struct.Struct("<QIIq")}
-_STT_OBJECT, _STT_FUNC = 1, 2
+_OLDER_CONTAINER = 0xFF04  # The ELF type of what ocloc writes without `--format zebin`.
+_FIRST_RESERVED_SECTION = 0xFF00
+_SYMBOL_TYPE_MASK = 0xF
+_RELOCATION_RECORDS = {container.SHT_REL: container.REL, container.SHT_RELA: container.RELA}
+_NO_RELOCATION = 0
 # The objects that Intel's compiler dumps claim to be for x86-64, and have its relocations.
 _MACHINE_X86_64, _R_X86_64_32 = 62, 10
 _TARGETS = {family: target for target in Target for family in target.product_families}
-
-
-@frozen
-class _RawSection:
-    name: str
-    type: str | int
-    data: bytes
-    link: int
-    info: int
 
 
 @frozen
@@ -52,11 +42,12 @@ def is_zebin(data: bytes) -> bool:
 
 
 def load_zebin(path: str | os.PathLike[str]) -> Binary:
-    """Read the file at `path`. Raises InputError unless it is a whole zebin for a known target."""
+    """The `Binary` in the file at `path`. Raises InputError unless it is a whole zebin for a known target."""
     try:
         with Path(path).open("rb") as file:
             data = file.read(len(container.ELF_MAGIC))
-            data += file.read(MAX_FILE_BYTES) if is_zebin(data) else b""
+            if is_zebin(data):
+                data += file.read(MAX_FILE_BYTES)
     except OSError as error:
         raise InputError(printable(f"{path}: cannot read: {error.strerror}")) from None
     return read_zebin(data, os.fspath(path))
@@ -85,54 +76,63 @@ def with_dumped_dwarf(binary: Binary, dumps: Iterable[bytes]) -> Binary:
     return binary
 
 
-def _raw_sections(data: bytes, expected_machine: int = container.MACHINE_INTEL_GT) -> list[_RawSection]:
+def _file_header(data: bytes, expected_machine: int) -> FileHeader:
     if not is_zebin(data):
         raise Malformed("not a zebin: it does not start as an ELF file does" if data else "the file is empty")
     if len(data) > MAX_FILE_BYTES:
         raise Malformed(f"larger than {MAX_FILE_BYTES >> 20} MiB")
-    if len(data) < 64:
+    if len(data) < container.FILE_HEADER.size:
         raise Malformed("cut short: it ends inside the ELF header")
-    if data[4:6] != b"\2\1":
+    header = FileHeader(*container.FILE_HEADER.unpack_from(data))
+    if not header.identity.startswith(container.ELF64_LITTLE_ENDIAN):
         raise Malformed("not a zebin: it is not a 64-bit little-endian ELF file")
-    (kind, machine), (table,) = struct.unpack_from("<HH", data, 16), struct.unpack_from("<Q", data, 40)
-    entry_size, count, names_index = struct.unpack_from("<HHH", data, 58)
-    if kind == 0xFF04:
+    if header.type == _OLDER_CONTAINER:
         raise Malformed("this is Intel's older container; build with `ocloc compile --format zebin`")
-    if machine != expected_machine:
-        raise Malformed(f"not a zebin: it is an ELF file for machine {machine}, not for Intel graphics")
-    if entry_size != 64 or not 0 < names_index < min(count, 0xFF00):
+    if header.machine != expected_machine:
+        raise Malformed(f"not a zebin: it is an ELF file for machine {header.machine}, not for Intel graphics")
+    has_names = 0 < header.names_section < min(header.section_count, _FIRST_RESERVED_SECTION)
+    if header.section_header_size != container.SECTION_HEADER.size or not has_names:
         raise Malformed("corrupt: the ELF header does not describe a section table")
-    if table + count * entry_size > len(data):
-        raise Malformed(f"cut short: the section table ends at byte {table + count * entry_size} of {len(data)}")
-    try:
-        # Only the headers: pyelftools' section objects follow links and inflate data without any limit.
-        layout = ELFFile(io.BytesIO(data)).structs.Elf_Shdr
-        headers = [layout.parse(data[at : at + 64]) for at in range(table, table + count * 64, 64)]
-    except (ELFError, OverflowError, ValueError) as error:
-        raise Malformed(f"corrupt: {error}") from None
-    sizes = [0 if header.sh_type in ("SHT_NULL", "SHT_NOBITS") else header.sh_size for header in headers]
-    if sum(sizes) > len(data) or any(h.sh_offset + size > len(data) for h, size in zip(headers, sizes, strict=True)):
+    return header
+
+
+def _raw_sections(data: bytes, expected_machine: int = container.MACHINE_INTEL_GT) -> list[RawSection]:
+    """pyelftools' section objects follow links and inflate data without any limit, so the table is read here."""
+    file = _file_header(data, expected_machine)
+    end = file.section_table + file.section_count * file.section_header_size
+    if end > len(data):
+        raise Malformed(f"cut short: the section table ends at byte {end} of {len(data)}")
+    headers = [SectionHeader(*row) for row in container.SECTION_HEADER.iter_unpack(data[file.section_table : end])]
+    ends = (header.offset + _stored_size(header) for header in headers)
+    if sum(map(_stored_size, headers)) > len(data) or max(ends) > len(data):
         raise Malformed("corrupt or cut short: its sections do not fit in the file")
-    if sum(header.sh_size for header in headers if header.sh_type == "SHT_NOBITS") > MAX_FILE_BYTES:
+    if sum(header.size for header in headers if header.type == container.SHT_NOBITS) > MAX_FILE_BYTES:
         raise Malformed(f"it asks for more than {MAX_FILE_BYTES >> 20} MiB of zeroed data")
-    contents = [
-        bytes(header.sh_size) if header.sh_type == "SHT_NOBITS" else data[header.sh_offset : header.sh_offset + size]
-        for header, size in zip(headers, sizes, strict=True)
-    ]
+    names = _content(headers[file.names_section], data)
     return [
-        _RawSection(_string(contents[names_index], h.sh_name), h.sh_type, content, h.sh_link, h.sh_info)
-        for h, content in zip(headers, contents, strict=True)
+        RawSection(_string(names, header.name), header.type, _content(header, data), link=header.link, info=header.info)
+        for header in headers
     ]
 
 
-def _binary(raw: Sequence[_RawSection], path: str) -> Binary:
+def _stored_size(header: SectionHeader) -> int:
+    return 0 if header.type in (container.SHT_NULL, container.SHT_NOBITS) else header.size
+
+
+def _content(header: SectionHeader, data: bytes) -> bytes:
+    if header.type == container.SHT_NOBITS:
+        return bytes(header.size)
+    return data[header.offset : header.offset + _stored_size(header)]
+
+
+def _binary(raw: Sequence[RawSection], path: str) -> Binary:
     contents = {section.name: section.data for section in raw}
     if container.ZE_INFO not in contents:
         raise Malformed(f"it has no {container.ZE_INFO} section, so its kernels cannot be launched")
     target = _target(contents.get(container.COMPAT_NOTE, b""))
     sections = _sections(raw)
     texts = {each.name: _without_padding(each) for each in sections if each.name.startswith(".text.")}
-    kernels = read_kernels(contents[container.ZE_INFO], contents.get(container.NIR_INFO), texts)
+    kernels = read_kernels(contents[container.ZE_INFO], contents.get(container.NIR_INFO), texts, target)
     if not kernels:
         raise Malformed("it holds no kernel")
     return Binary(
@@ -148,42 +148,51 @@ def _binary(raw: Sequence[_RawSection], path: str) -> Binary:
 
 def _target(notes: bytes) -> Target:
     at = 0
-    while at + 12 <= len(notes):
-        name_size, value_size, kind = struct.unpack_from("<III", notes, at)
-        value_at = at + 12 + (name_size + 3 & ~3)
+    while at + container.NOTE_HEADER.size <= len(notes):
+        name_size, value_size, kind = container.NOTE_HEADER.unpack_from(notes, at)
+        value_at = at + container.NOTE_HEADER.size + name_size + padding(name_size, container.NOTE_ALIGNMENT)
         if kind == container.NOTE_PRODUCT and value_size == 4:
             product = int.from_bytes(notes[value_at : value_at + 4], "little")
             if product not in _TARGETS:
-                raise Malformed(f"it is built for Intel product family {product}; irval knows hsw, bdw and skl")
+                raise Malformed(f"it is built for Intel product family {product}; irval knows {listed_targets('and')}")
             return _TARGETS[product]
-        at = value_at + (value_size + 3 & ~3)
+        at = value_at + value_size + padding(value_size, container.NOTE_ALIGNMENT)
     raise Malformed(f"it does not say which GPU it is for: {container.COMPAT_NOTE} names no product")
 
 
-def _sections(raw: Sequence[_RawSection]) -> list[Section]:
-    symbols = [symbol for table in raw if table.type == "SHT_SYMTAB" for symbol in _symbols(table, raw)]
+def _sections(raw: Sequence[RawSection]) -> list[Section]:
+    """The sections with their symbols and relocations."""
+    symbols: list[_RawSymbol] = []
+    for table in raw:
+        if table.type == container.SHT_SYMTAB:
+            symbols += _symbols(table, raw)
     defined: dict[int, list[Symbol]] = defaultdict(list)
     for each in symbols:
-        if each.type in (_STT_OBJECT, _STT_FUNC) and each.symbol.size and each.symbol.name != "_entry":
+        if (
+            each.type in (container.STT_OBJECT, container.STT_FUNC)
+            and each.symbol.size
+            and each.symbol.name != "_entry"
+        ):
             defined[each.section].append(each.symbol)
     relocations: dict[int, list[Relocation]] = defaultdict(list)
     for table in raw:
-        if table.type in _RELOCATION:
+        if table.type in _RELOCATION_RECORDS:
             relocations[table.info] += _relocations(table, raw, symbols)
     return [Section(each.name, each.data, tuple(relocations[i]), tuple(defined[i])) for i, each in enumerate(raw)]
 
 
-def _symbols(table: _RawSection, raw: Sequence[_RawSection]) -> Iterator[_RawSymbol]:
+def _symbols(table: RawSection, raw: Sequence[RawSection]) -> Iterator[_RawSymbol]:
     names = _linked(table, table.link, raw).data
-    for name, info, _, section, offset, size in _entries(table, _SYMBOL):
-        yield _RawSymbol(Symbol(_string(names, name), offset, size), info & 15, section)
+    for name, info, _, section, offset, size in _entries(table, container.SYMBOL):
+        yield _RawSymbol(Symbol(_string(names, name), offset, size), info & _SYMBOL_TYPE_MASK, section)
 
 
-def _relocations(table: _RawSection, raw: Sequence[_RawSection], symbols: Sequence[_RawSymbol]) -> Iterator[Relocation]:
+def _relocations(table: RawSection, raw: Sequence[RawSection], symbols: Sequence[_RawSymbol]) -> Iterator[Relocation]:
     patched = _linked(table, table.info, raw)
-    for offset, kind, index, *addend in _entries(table, _RELOCATION[str(table.type)]):
-        kind = RelocationKind.ADDRESS_LOW if kind == _R_X86_64_32 and patched.name.startswith(".debug_") else kind
-        if kind == 0:
+    for offset, kind, index, *addend in _entries(table, _RELOCATION_RECORDS[table.type]):
+        if kind == _R_X86_64_32 and patched.name.startswith(".debug_"):
+            kind = RelocationKind.ADDRESS_LOW
+        if kind == _NO_RELOCATION:
             continue
         if kind > max(RelocationKind):
             raise Malformed(f"{table.name} has a relocation of unknown type {kind}")
@@ -195,7 +204,7 @@ def _relocations(table: _RawSection, raw: Sequence[_RawSection], symbols: Sequen
 
 
 def _without_padding(text: Section) -> Section:
-    """The kernel's own symbol gives the size of its code, and leaves only the functions that it calls."""
+    """The code, cut to the size that the kernel's own symbol gives. The symbols that remain are called functions."""
     name = text.name.removeprefix(".text.")
     size = next((symbol.size for symbol in text.symbols if symbol.name == name), len(text.data))
     if size > len(text.data) or any(each.offset + each.kind.size > size for each in text.relocations):
@@ -203,13 +212,13 @@ def _without_padding(text: Section) -> Section:
     return evolve(text, data=text.data[:size], symbols=tuple(each for each in text.symbols if each.name != name))
 
 
-def _entries(table: _RawSection, layout: struct.Struct) -> Iterator[tuple[int, ...]]:
-    if len(table.data) % layout.size:
+def _entries(table: RawSection, record: struct.Struct) -> Iterator[tuple[int, ...]]:
+    if len(table.data) % record.size:
         raise Malformed(f"corrupt: {table.name} ends inside an entry")
-    return layout.iter_unpack(table.data)
+    return record.iter_unpack(table.data)
 
 
-def _linked(table: _RawSection, index: int, raw: Sequence[_RawSection]) -> _RawSection:
+def _linked(table: RawSection, index: int, raw: Sequence[RawSection]) -> RawSection:
     if index >= len(raw):
         raise Malformed(f"corrupt: {table.name} refers to section {index} of {len(raw)}")
     return raw[index]

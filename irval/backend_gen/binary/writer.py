@@ -1,32 +1,26 @@
 """Writing the model as a zebin. The same model always gives the same bytes."""
 
-import struct
 from collections.abc import Iterator, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from irval.backend_gen.binary import container
-from irval.backend_gen.binary.metadata import ZE_INFO_VERSION, write_nir_info, write_ze_info
+from irval.backend_gen.binary.container import FileHeader, RawSection, SectionHeader, padding
+from irval.backend_gen.binary.metadata.records import ZE_INFO_VERSION
+from irval.backend_gen.binary.metadata.writer import write_nir_info, write_ze_info
 from irval.backend_gen.binary.model import Binary, Section, Symbol
 
-_PROGBITS, _SYMTAB, _STRTAB, _RELA, _NOTE = 1, 2, 3, 4, 7
-_WRITE, _ALLOC, _EXECUTE = 1, 2, 4
-_STT_OBJECT, _STT_FUNC, _STT_SECTION = 1, 2, 3
+_ELF_VERSION = 1
+_RELOCATABLE = 1  # The ELF type.
+_WRITE, _ALLOC, _EXECUTE = 1, 2, 4  # Section flags.
+_SECTION_ALIGNMENT = 8
+_CODE_ALIGNMENT = 64
 _PREFETCH_BYTES = 128  # The instruction cache reads this far past the last instruction.
 
 
-@frozen
-class _Entry:
-    name: str
-    type: int
-    data: bytes
-    flags: int = 0
-    link: int = 0
-    info: int = 0
-    entry_size: int = 0
-
-
 class _Strings:
+    """The one string table, for the names of both sections and symbols."""
+
     def __init__(self) -> None:
         self.data = bytearray(1)
         self._offsets = {"": 0}
@@ -38,27 +32,73 @@ class _Strings:
         return self._offsets[text]
 
 
+class _Symbols:
+    """The symbol table of `sections`, which are numbered from 1. Relocations add the symbols that they need."""
+
+    def __init__(self, sections: Sequence[Section], strings: _Strings) -> None:
+        self.rows = [bytes(container.SYMBOL.size)]
+        self._strings = strings
+        self._section_numbers = {section.name: number for number, section in enumerate(sections, 1)}
+        self._places: dict[tuple[str, str], tuple[int, int]] = {}  # (section, symbol) to its row and offset.
+        for section in sections:
+            for symbol in section.symbols:
+                self._add(section.name, container.STT_FUNC if ".text" in section.name else container.STT_OBJECT, symbol)
+
+    def relocation_table(self, section: Section, symbol_table: int) -> RawSection:
+        """The relocations of `section`. `symbol_table` is the section number that this table will have."""
+        data = bytearray()
+        for each in section.relocations:
+            if (each.section, each.symbol) not in self._places:
+                type = container.STT_NOTYPE if each.symbol else container.STT_SECTION
+                self._add(each.section, type, Symbol(each.symbol, 0, 0))
+            row, offset = self._places[each.section, each.symbol]
+            data += container.RELA.pack(each.offset, each.kind, row, each.addend - offset)
+        return RawSection(
+            f".rela{section.name}",
+            container.SHT_RELA,
+            bytes(data),
+            link=symbol_table,
+            info=self._section_numbers[section.name],
+            entry_size=container.RELA.size,
+        )
+
+    def _add(self, section: str, type: int, symbol: Symbol) -> None:
+        self._places[section, symbol.name] = len(self.rows), symbol.offset
+        name, number = self._strings.offset(symbol.name), self._section_numbers.get(section, 0)
+        self.rows.append(container.SYMBOL.pack(name, type, 0, number, symbol.offset, symbol.size))
+
+
 def write_zebin(binary: Binary) -> bytes:
-    """The bytes of a file that `read_zebin` reads back as `binary`."""
+    """The bytes of a zebin file that reads back as `binary`."""
     texts = [*(kernel.text for kernel in binary.kernels), *binary.library]
     sections = [*map(_padded, texts), *binary.data, *binary.debug]
-    entries = [_Entry("", 0, b""), *(_Entry(each.name, _PROGBITS, each.data, _flags(each.name)) for each in sections)]
-    entries += _metadata(binary)
+    raw = [RawSection("", container.SHT_NULL, b"")]
+    raw += (RawSection(each.name, container.SHT_PROGBITS, each.data, _flags(each.name)) for each in sections)
+    raw += _metadata(binary)
+
     strings = _Strings()
-    symbol_table = len(entries)
-    symbols, relocations = _symbols_and_relocations(sections, strings, symbol_table)
-    string_table = symbol_table + 1 + len(relocations)
-    entries += [_Entry(".symtab", _SYMTAB, symbols, 0, string_table, len(symbols) // 24, 24), *relocations]
-    for name in (*(entry.name for entry in entries), ".strtab"):
+    symbols = _Symbols(sections, strings)
+    relocations = [symbols.relocation_table(each, symbol_table=len(raw)) for each in sections if each.relocations]
+    symbol_table = RawSection(
+        ".symtab",
+        container.SHT_SYMTAB,
+        b"".join(symbols.rows),
+        link=len(raw) + 1 + len(relocations),  # The string table, which comes last.
+        info=len(symbols.rows),  # Every symbol is local.
+        entry_size=container.SYMBOL.size,
+    )
+    raw += [symbol_table, *relocations]
+    for name in (*(section.name for section in raw), ".strtab"):
         strings.offset(name)
-    entries.append(_Entry(".strtab", _STRTAB, bytes(strings.data)))
-    return _elf(entries, strings)
+    raw.append(RawSection(".strtab", container.SHT_STRTAB, bytes(strings.data)))
+    return _elf(raw, strings)
 
 
 def _padded(text: Section) -> Section:
-    """A symbol with the section's own name keeps the size of the code."""
+    """The code with zeros after it. A symbol with the section's own name keeps its true size."""
     own = Symbol(text.name.removeprefix(".text."), 0, len(text.data))
-    return evolve(text, data=text.data + bytes(_PREFETCH_BYTES + -own.size % 64), symbols=(own, *text.symbols))
+    zeros = bytes(_PREFETCH_BYTES + padding(own.size, _CODE_ALIGNMENT))
+    return evolve(text, data=text.data + zeros, symbols=(own, *text.symbols))
 
 
 def _flags(name: str) -> int:
@@ -69,57 +109,48 @@ def _flags(name: str) -> int:
     return _ALLOC if ".const" in name else _ALLOC | _WRITE
 
 
-def _metadata(binary: Binary) -> Iterator[_Entry]:
-    yield _Entry(container.ZE_INFO, container.SHT_ZEBIN_ZEINFO, write_ze_info(binary.kernels))
+def _metadata(binary: Binary) -> Iterator[RawSection]:
+    yield RawSection(container.ZE_INFO, container.SHT_ZEBIN_ZEINFO, write_ze_info(binary.kernels))
     if nir_info := write_nir_info(binary.kernels):
-        yield _Entry(container.NIR_INFO, container.SHT_ZEBIN_MISC, nir_info)
+        yield RawSection(container.NIR_INFO, container.SHT_ZEBIN_MISC, nir_info)
     if binary.build_options:
-        yield _Entry(container.BUILD_OPTIONS, container.SHT_ZEBIN_MISC, binary.build_options.encode())
-    product = _note(container.NOTE_PRODUCT, struct.pack("<I", binary.target.product_families[0]))
+        yield RawSection(container.BUILD_OPTIONS, container.SHT_ZEBIN_MISC, binary.build_options.encode())
+    product = _note(container.NOTE_PRODUCT, binary.target.product_families[0].to_bytes(4, "little"))
     version = _note(container.NOTE_VERSION, ZE_INFO_VERSION.encode() + b"\0")
-    yield _Entry(container.COMPAT_NOTE, _NOTE, product + version)
+    yield RawSection(container.COMPAT_NOTE, container.SHT_NOTE, product + version)
 
 
 def _note(kind: int, value: bytes) -> bytes:
     owner = container.NOTE_OWNER.encode() + b"\0"
-    return struct.pack("<III", len(owner), len(value), kind) + owner + value + bytes(-len(value) % 4)
+    header = container.NOTE_HEADER.pack(len(owner), len(value), kind)
+    return header + owner + value + bytes(padding(len(value), container.NOTE_ALIGNMENT))
 
 
-def _symbols_and_relocations(sections: Sequence[Section], strings: _Strings, table: int) -> tuple[bytes, list[_Entry]]:
-    """The symbol table, which will be section number `table`, and a relocation section for each that needs one."""
-    rows = [bytes(24)]
-    found: dict[tuple[str, str], tuple[int, int]] = {}  # (section, symbol) to its row and offset.
-
-    def add(section: str, number: int, kind: int, symbol: Symbol) -> None:
-        found[section, symbol.name] = len(rows), symbol.offset
-        rows.append(struct.pack("<IBBHQQ", strings.offset(symbol.name), kind, 0, number, symbol.offset, symbol.size))
-
-    numbers = {section.name: number for number, section in enumerate(sections, 1)}
-    for section in sections:
-        for symbol in section.symbols:
-            add(section.name, numbers[section.name], _STT_FUNC if ".text" in section.name else _STT_OBJECT, symbol)
-    entries = []
-    for section in sections:
-        data = bytearray()
-        for each in section.relocations:
-            if (each.section, each.symbol) not in found:
-                kind = 0 if each.symbol else _STT_SECTION
-                add(each.section, numbers.get(each.section, 0), kind, Symbol(each.symbol, 0, 0))
-            row, offset = found[each.section, each.symbol]
-            data += struct.pack("<QIIq", each.offset, each.kind, row, each.addend - offset)
-        if data:
-            entries.append(_Entry(f".rela{section.name}", _RELA, bytes(data), 0, table, numbers[section.name], 24))
-    return b"".join(rows), entries
-
-
-def _elf(entries: Sequence[_Entry], strings: _Strings) -> bytes:
-    body, headers = bytearray(64), bytearray(64)
-    for entry in entries[1:]:
-        alignment = 4 if entry.type == _NOTE else 8
-        place = (0, len(body), len(entry.data), entry.link, entry.info, alignment, entry.entry_size)
-        headers += struct.pack("<IIQQQQIIQQ", strings.offset(entry.name), entry.type, entry.flags, *place)
-        body += entry.data + bytes(-len(entry.data) % 8)
-    relocatable, identity = 1, container.ELF_MAGIC + bytes([2, 1, 1])
-    layout = (0, 0, len(body), 0, 64, 0, 0, 64, len(entries), len(entries) - 1)
-    body[:64] = struct.pack("<16sHHIQQQIHHHHHH", identity, relocatable, container.MACHINE_INTEL_GT, 1, *layout)
-    return bytes(body + headers)
+def _elf(sections: Sequence[RawSection], strings: _Strings) -> bytes:
+    """The file header, the sections' contents, then the section table, whose first entry is all zeros."""
+    contents, table = bytearray(), bytearray(container.SECTION_HEADER.size)
+    for section in sections[1:]:
+        header = SectionHeader(
+            name=strings.offset(section.name),
+            type=section.type,
+            flags=section.flags,
+            address=0,
+            offset=container.FILE_HEADER.size + len(contents),
+            size=len(section.data),
+            link=section.link,
+            info=section.info,
+            alignment=container.NOTE_ALIGNMENT if section.type == container.SHT_NOTE else _SECTION_ALIGNMENT,
+            entry_size=section.entry_size,
+        )
+        table += container.SECTION_HEADER.pack(*header)
+        contents += section.data + bytes(padding(len(section.data), _SECTION_ALIGNMENT))
+    file = FileHeader(
+        identity=container.ELF64_LITTLE_ENDIAN + bytes([_ELF_VERSION]),
+        type=_RELOCATABLE,
+        machine=container.MACHINE_INTEL_GT,
+        version=_ELF_VERSION,
+        section_table=container.FILE_HEADER.size + len(contents),
+        section_count=len(sections),
+        names_section=len(sections) - 1,
+    )
+    return container.FILE_HEADER.pack(*file) + contents + table

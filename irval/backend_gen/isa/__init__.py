@@ -3,6 +3,8 @@
 from irval.backend_gen.isa.assembler import Assembly, assemble
 from irval.backend_gen.isa.decoder import decode, decode_all
 from irval.backend_gen.isa.encoder import encode, set_breakpoint
+from irval.backend_gen.isa.errors import DecodeError, EncodeError
+from irval.backend_gen.isa.explain import explain_send
 from irval.backend_gen.isa.instruction import (
     Decoded,
     Flag,
@@ -12,10 +14,10 @@ from irval.backend_gen.isa.instruction import (
     element_offsets,
     written_channels,
 )
-from irval.backend_gen.isa.legality import Violation, check
+from irval.backend_gen.isa.legality.checker import Violation, check
 from irval.backend_gen.isa.listing import comment, disassemble
 from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS, BTI_STATELESS_NON_COHERENT, AtomicOp, Msg
-from irval.backend_gen.isa.messages import Message, data_length, decode_message, encode_message, explain_send, send
+from irval.backend_gen.isa.messages import Message, data_length, decode_message, encode_message, send
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, Cond, Form, MathFn, Op, Pred, Sfid, ThreadControl
 from irval.backend_gen.isa.operands import (
     PACKED,
@@ -35,7 +37,7 @@ from irval.backend_gen.isa.operands import (
     null,
 )
 from irval.backend_gen.isa.syntax import format_instruction
-from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, DecodeError, EncodeError, Target
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
 
 __all__ = [
     "BTI_SLM",

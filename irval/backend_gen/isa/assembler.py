@@ -6,10 +6,11 @@ from attrs import evolve, frozen
 
 from irval.backend_gen.isa import compaction
 from irval.backend_gen.isa.encoder import encode_word
+from irval.backend_gen.isa.errors import EncodeError
 from irval.backend_gen.isa.instruction import Instruction, Label
-from irval.backend_gen.isa.layouts import COMPACT_SIZE, NATIVE_SIZE, layout_of
+from irval.backend_gen.isa.layouts import COMPACT_SIZE, NATIVE_SIZE, native_format
 from irval.backend_gen.isa.opcodes import Op
-from irval.backend_gen.isa.targets import EncodeError, Target
+from irval.backend_gen.isa.targets import Target
 
 
 @frozen
@@ -22,11 +23,11 @@ class Assembly:
 
 
 def assemble(items: Iterable[Instruction | Label], target: Target, compact: bool = False) -> Assembly:
-    """Encodes the instructions, resolving each `jip` and `uip` that is a label among the items.
+    """The code of a program, with the offset of each instruction and label. A `jip` or `uip` may be a label.
 
     With `compact`, whatever has an 8-byte form takes it. Jumps stay native, so one pass settles every size.
     """
-    layout = layout_of(target)
+    native = native_format(target)
     code = bytearray()
     offsets: list[int] = []
     labels: dict[Label, int] = {}
@@ -34,7 +35,7 @@ def assemble(items: Iterable[Instruction | Label], target: Target, compact: bool
 
     def word_of(index: int, instruction: Instruction) -> int:
         try:
-            return encode_word(instruction, layout)
+            return encode_word(instruction, native)
         except EncodeError as error:
             raise EncodeError(f"instruction {index} ({instruction.op.mnemonic}): {error}") from None
 

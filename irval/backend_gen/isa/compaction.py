@@ -1,13 +1,15 @@
 """The 64-bit compacted instruction. Each of its fields is a piece of the native one, or an index into a table."""
 
 from functools import cache
+from typing import NamedTuple
 
 from attrs import frozen
 
+from irval.backend_gen.isa.errors import DecodeError
 from irval.backend_gen.isa.fields import Field
-from irval.backend_gen.isa.layouts import COMPACT_BIT, IMMEDIATE, OPCODE_MASK, layout_of
+from irval.backend_gen.isa.layouts import COMPACT_BIT, IMMEDIATE, OPCODE_MASK, native_format
 from irval.backend_gen.isa.opcodes import Form, Op
-from irval.backend_gen.isa.targets import DecodeError, Target
+from irval.backend_gen.isa.targets import Target
 
 
 def _table(entries: str) -> tuple[int, ...]:
@@ -42,11 +44,13 @@ _COMMON: _Rows = [
 ]
 _GEN7: _Rows = [("12:8", "90:89 31 23:8", _CONTROL), ("17:13", "63:61 46:32", _GEN7_TYPES)]
 _GEN8: _Rows = [("12:8", "33:31 23:12 10:9 34 8", _CONTROL), ("17:13", "63:61 94:89 46:35", _GEN8_TYPES)]
+_CONTROL_AND_TYPES = {Target.HSW: _GEN7, Target.BDW: _GEN8, Target.SKL: _GEN8}
 _REGISTER: _Rows = [
     ("22:18", "100:96 68:64 52:48", _SUBREGISTERS),
     ("39:35", "120:109", _REGIONS),
     ("63:56", "108:101", None),
 ]
+# With an immediate, src1 has no subregister, so only the low ten bits of each entry count.
 _IMMEDIATE: _Rows = [("22:18", "68:64 52:48", tuple(entry & 0x3FF for entry in _SUBREGISTERS))]
 _TERNARY: _Rows = [
     ("9:8", "34:32 28:8", _TERNARY_CONTROL),
@@ -61,17 +65,28 @@ _LONG_IMMEDIATE = Field("immediate", "127:96", signed=True)
 _SHORT_RANGE = range(-4096, 4096)
 
 
+class _Lookup(NamedTuple):
+    """A compacted field that is an index into a table of native bits."""
+
+    field: Field
+    native_mask: int
+    native_bits: tuple[int, ...]  # By index.
+    short_bits: dict[int, int]  # By native bits.
+
+
 @frozen
 class _Format:
-    copies: tuple[tuple[Field, Field], ...]
-    # The index field, the native bits that it stands for, the table, and the table turned round.
-    lookups: tuple[tuple[Field, int, tuple[int, ...], dict[int, int]], ...]
+    """One of the compacted forms. `short` is a compacted instruction throughout, and `word` a native one."""
+
+    copies: tuple[tuple[Field, Field], ...]  # A compacted field, and the native field that holds the same bits.
+    lookups: tuple[_Lookup, ...]
     covered: int  # No other bit of the native instruction may be set.
     has_immediate: bool
 
     @staticmethod
     def of(rows: _Rows, has_immediate: bool = False) -> "_Format":
-        copies, lookups, covered = [], [], _LONG_IMMEDIATE.mask if has_immediate else 0
+        copies, lookups = [], []
+        covered = _LONG_IMMEDIATE.mask if has_immediate else 0
         for short_bits, long_bits, table in rows:
             short, long = Field("index", short_bits), Field("entry", long_bits)
             covered |= long.mask
@@ -79,15 +94,14 @@ class _Format:
                 copies.append((short, long))
             else:
                 entries = tuple(map(long.put, table))
-                lookups.append(
-                    (short, long.mask, entries, {entry: short.put(entries.index(entry)) for entry in entries})
-                )
+                indices = {entry: short.put(entries.index(entry)) for entry in entries}
+                lookups.append(_Lookup(short, long.mask, entries, indices))
         return _Format(tuple(copies), tuple(lookups), covered, has_immediate)
 
     def expand(self, short: int) -> int:
         word = _LONG_IMMEDIATE.put(_SHORT_IMMEDIATE.get(short)) if self.has_immediate else 0
-        for index, _, entries, _ in self.lookups:
-            word |= entries[index.code(short)]
+        for lookup in self.lookups:
+            word |= lookup.native_bits[lookup.field.code(short)]
         for source, destination in self.copies:
             word |= destination.put(source.code(short))
         return word
@@ -96,8 +110,8 @@ class _Format:
         if word & ~self.covered:
             return None
         short = COMPACT_BIT
-        for _, mask, _, indices in self.lookups:
-            index = indices.get(word & mask)
+        for lookup in self.lookups:
+            index = lookup.short_bits.get(word & lookup.native_mask)
             if index is None:
                 return None
             short |= index
@@ -114,20 +128,20 @@ class _Format:
 @cache
 def _formats(target: Target) -> tuple[_Format, _Format, _Format | None]:
     """The formats for register sources, for an immediate, and for three sources."""
-    basic = _COMMON + (_GEN7 if target.gen == 7 else _GEN8)
-    ternary = _Format.of(_TERNARY) if target.gen >= 8 else None
+    basic = _COMMON + _CONTROL_AND_TYPES[target]
+    ternary = _Format.of(_TERNARY) if target.has_compact_ternary else None
     return _Format.of(basic + _REGISTER), _Format.of(basic + _IMMEDIATE, has_immediate=True), ternary
 
 
 def _has_immediate(word: int, target: Target) -> bool:
-    banks = (source["bank"] for source in layout_of(target).sources)
+    banks = (source["bank"] for source in native_format(target).sources)
     return any(word & bank.mask == bank.put(IMMEDIATE) for bank in banks)
 
 
 def expand(short: int, target: Target) -> int:
     """The native instruction that a compacted one stands for."""
     registers, immediate, ternary = _formats(target)
-    op = layout_of(target).opcodes.get(short & OPCODE_MASK)
+    op = native_format(target).opcodes.get(short & OPCODE_MASK)
     if op is not None and op.form is Form.TERNARY:
         if ternary is None:
             raise DecodeError(f"{target} has no compacted three-source form")
@@ -138,7 +152,7 @@ def expand(short: int, target: Target) -> int:
 
 def compact(word: int, target: Target) -> int | None:
     """The compacted form of a native instruction, if it has one."""
-    op = layout_of(target).opcodes[word & OPCODE_MASK]
+    op = native_format(target).opcodes[word & OPCODE_MASK]
     # A jump's distance is not known until every size is. Messages and `dim` use the operand bits for other things.
     if op.is_branch or op.is_send or op is Op.DIM or op.form is Form.NULLARY:
         return None

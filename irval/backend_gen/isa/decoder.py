@@ -6,18 +6,21 @@ from typing import Any
 from attrs import evolve
 
 from irval.backend_gen.isa.compaction import expand
+from irval.backend_gen.isa.errors import DecodeError
+from irval.backend_gen.isa.fields import Fields
 from irval.backend_gen.isa.instruction import Decoded, Instruction, Undecodable
 from irval.backend_gen.isa.layouts import (
     COMPACT_BIT,
     COMPACT_SIZE,
+    DOUBLE_SWIZZLES,
+    FILE_SHIFT,
     GRF,
     IMMEDIATE,
     NATIVE_SIZE,
     OPCODE_MASK,
     RETURN_REGION,
-    Fields,
-    Layout,
-    layout_of,
+    NativeFormat,
+    native_format,
 )
 from irval.backend_gen.isa.opcodes import Form, Op
 from irval.backend_gen.isa.operands import (
@@ -33,15 +36,15 @@ from irval.backend_gen.isa.operands import (
     Type,
     arf,
 )
-from irval.backend_gen.isa.targets import DecodeError, Target
+from irval.backend_gen.isa.targets import Target
 
 Code = bytes | bytearray | memoryview
-_Attributes = dict[str, Any]
+_Attributes = dict[str, Any]  # Keywords for an `Instruction` or a `Reg`.
 
 _ARCHITECTURE_REGISTERS = {
-    file << 4 | nr: (file, nr) for file, (count, _) in ARCHITECTURE_FILES.items() for nr in range(count)
+    file << FILE_SHIFT | nr: (file, nr) for file, extent in ARCHITECTURE_FILES.items() for nr in range(extent.registers)
 }
-_DOUBLE_PICKS = {(0, 1, 0, 1): 0, (2, 3, 2, 3): 8}
+_DOUBLE_OFFSETS = {swizzle: offset for offset, swizzle in DOUBLE_SWIZZLES.items()}
 
 
 def decode(code: Code, offset: int, target: Target) -> Decoded:
@@ -52,11 +55,11 @@ def decode(code: Code, offset: int, target: Target) -> Decoded:
     word = int.from_bytes(code[offset : offset + size], "little")
     if size == COMPACT_SIZE:
         word = expand(word, target)
-    return Decoded(offset, size, _instruction(word, size, layout_of(target)))
+    return Decoded(offset, size, _instruction(word, size, native_format(target)))
 
 
 def decode_all(code: Code, target: Target) -> list[Decoded | Undecodable]:
-    """Every byte of `code`, in order, as part of an instruction or of something that is none."""
+    """All of `code`, in order: a `Decoded` for each instruction, and an `Undecodable` for bytes that are none."""
     items: list[Decoded | Undecodable] = []
     offset = 0
     while offset < len(code):
@@ -72,45 +75,45 @@ def _size_at(code: Code, offset: int) -> int:
     return COMPACT_SIZE if int.from_bytes(code[offset : offset + 4], "little") & COMPACT_BIT else NATIVE_SIZE
 
 
-def _instruction(word: int, size: int, layout: Layout) -> Instruction:
-    op = layout.opcodes.get(word & OPCODE_MASK)
+def _instruction(word: int, size: int, native: NativeFormat) -> Instruction:
+    op = native.opcodes.get(word & OPCODE_MASK)
     if op is None:
-        raise DecodeError(f"{layout.target} has no opcode {word & OPCODE_MASK:#04x}")
-    found = {name: field.get(word) for name, field in layout.options[op.form].items()}
+        raise DecodeError(f"{native.target} has no opcode {word & OPCODE_MASK:#04x}")
+    found = {name: field.get(word) for name, field in native.options[op.form].items()}
     if op.form is Form.NULLARY:
-        if op is Op.ILLEGAL and word & ~layout.options[op.form]["breakpoint"].mask:
+        if op is Op.ILLEGAL and word & ~native.options[op.form]["breakpoint"].mask:
             raise DecodeError("opcode 0 with other bits set")
         return Instruction(op, **found)
 
-    header = layout.header
+    header = native.header
     found["align16"] = header["align16"].get(word)
     found["pred"] = header["pred16" if found["align16"] else "pred1"].get(word)
     is_macro = op is Op.MADM or (op is Op.MATH and found["math"].is_macro)
-    if is_macro and not (found["align16"] and layout.target.gen >= 8):
+    if is_macro and not (found["align16"] and native.target.has_math_macros):
         raise DecodeError("a math macro needs Align16, on bdw or later")
     if found["pred"] or found.get("cond") or (is_macro and op is Op.MATH):
         found["flag"] = header["ternary_flag" if op.form is Form.TERNARY else "flag"].get(word)
-    found |= _OPERANDS[op.form](_Reader(word, layout, op, found["align16"], is_macro), found)
+    found |= _OPERANDS[op.form](_Reader(word, native, op, found["align16"], is_macro), found)
     if op is Op.JMPI and "jip" in found:
-        found["jip"] += size
+        found["jip"] += size  # The hardware counts a jmpi from the instruction after it.
     return Instruction(op, **found)
 
 
 class _Reader:
     """Reads the operands of one native instruction."""
 
-    def __init__(self, word: int, layout: Layout, op: Op, align16: bool, is_macro: bool) -> None:
+    def __init__(self, word: int, native: NativeFormat, op: Op, align16: bool, is_macro: bool) -> None:
         self.word = word
-        self.layout = layout
+        self.native = native
         self.op = op
         self.align16 = align16
         self.is_macro = is_macro
 
     def payload(self, name: str) -> Any:
-        return self.layout.payload[name].get(self.word)
+        return self.native.payload[name].get(self.word)
 
     def is_immediate(self, index: int) -> bool:
-        return bool(self.layout.sources[index]["bank"].get(self.word) == IMMEDIATE)
+        return bool(self.native.sources[index]["bank"].get(self.word) == IMMEDIATE)
 
     def register(self, fields: Fields, aligned: bool, **rest: Any) -> Reg:
         """The register that `fields` name. An `aligned` one has no bits for offsets below 16 bytes."""
@@ -133,14 +136,13 @@ class _Reader:
         return Reg(file, nr, offset.get(word) if offset else 0, type, **rest)
 
     def dst(self) -> Reg:
-        fields = self.layout.dst
+        fields = self.native.dst
         stride = 1 if self.align16 else fields["stride"].get(self.word)
-        return self.register(
-            fields, self.align16, region=Region(stride, 1, stride), **self._channels(fields, "writemask")
-        )
+        region = Region(stride, 1, stride)
+        return self.register(fields, self.align16, region=region, **self._channels(fields, "writemask"))
 
     def source(self, index: int) -> Operand:
-        word, fields = self.word, self.layout.sources[index]
+        word, fields = self.word, self.native.sources[index]
         if self.is_immediate(index):
             # Haswell has no code for a double immediate; `dim` says :f and holds 64 bits.
             type = Type.DF if self.op is Op.DIM else fields["immediate_type"].get(word)
@@ -150,7 +152,7 @@ class _Reader:
             return Imm(bits & ((1 << type.immediate_bits) - 1), type)
         vstride = fields["vstride"].get(word)
         if self.align16:
-            region = Region(vstride, 2 if fields["type"].get(word).size == 8 else 4, 1)
+            region = Region(vstride, fields["type"].get(word).align16_row, 1)
         else:
             region = Region(vstride, fields["width"].get(word), fields["hstride"].get(word))
         if vstride is None and (self.align16 or not fields["is_indirect"].get(word)):
@@ -158,19 +160,19 @@ class _Reader:
         return self.register(fields, self.align16, region=region, **self._modifiers(fields))
 
     def ternary_dst(self) -> Reg:
-        fields = self.layout.ternary_dst
-        return self.register(fields, False, region=Region(1, 1, 1), **self._channels(fields, "writemask"))
+        fields = self.native.ternary_dst
+        return self.register(fields, aligned=False, region=Region(1, 1, 1), **self._channels(fields, "writemask"))
 
     def ternary_source(self, index: int, exec_size: int) -> Reg:
-        word, fields = self.word, self.layout.ternary_sources[index]
+        word, fields = self.word, self.native.ternary_sources[index]
         type, offset, region = fields["type"].get(word), fields["offset"].get(word), Region(4, 4, 1)
         if "is_half" in fields and type in (Type.F, Type.HF):
             type = Type.HF if fields["is_half"].get(word) else Type.F
         rest = self._modifiers(fields)
         if fields["replicate"].get(word):
             region, rest["swizzle"] = SCALAR, XYZW
-        elif type is Type.DF and exec_size <= 2 and offset % 16 == 0 and rest.get("swizzle") in _DOUBLE_PICKS:
-            region, offset = SCALAR, offset + _DOUBLE_PICKS[rest.pop("swizzle")]
+        elif type is Type.DF and exec_size <= 2 and offset % 16 == 0 and rest.get("swizzle") in _DOUBLE_OFFSETS:
+            region, offset = SCALAR, offset + _DOUBLE_OFFSETS[rest.pop("swizzle")]
         return Reg(File.GRF, fields["nr"].get(word), offset, type, region, **rest)
 
     def _modifiers(self, fields: Fields) -> _Attributes:
@@ -184,7 +186,7 @@ class _Reader:
 
 
 def _basic(reader: _Reader, found: _Attributes) -> _Attributes:
-    count = found["math"].sources if reader.op is Op.MATH else 1 if reader.op.form is Form.UNARY else 2
+    count = reader.op.source_count(found.get("math"))
     if count == 2 and reader.is_immediate(0):
         raise DecodeError("an immediate as the first of two sources")
     return {"dst": reader.dst(), "srcs": tuple(reader.source(index) for index in range(count))}
@@ -198,7 +200,7 @@ def _ternary(reader: _Reader, found: _Attributes) -> _Attributes:
 
 
 def _send(reader: _Reader, found: _Attributes) -> _Attributes:
-    dst, *sources = (reader.register(fields, True) for fields in reader.layout.send_operands[reader.op.form])
+    dst, *sources = (reader.register(fields, aligned=True) for fields in reader.native.send_operands[reader.op.form])
     if reader.op.form is Form.SEND:
         desc_in_register, ex_desc = not reader.is_immediate(1), reader.payload("ex_desc")
     else:
@@ -220,12 +222,13 @@ def _register_source(reader: _Reader, found: _Attributes) -> _Attributes:
 def _structured(reader: _Reader, found: _Attributes) -> _Attributes:
     if reader.op in (Op.BRD, Op.BRC) and not reader.is_immediate(0):
         return _register_source(reader, found)
-    return {"jip": reader.payload("jip"), "uip": reader.payload("uip") if reader.layout.has_uip(reader.op) else None}
+    uip = reader.payload("uip") if reader.op.has_uip(reader.native.target) else None
+    return {"jip": reader.payload("jip"), "uip": uip}
 
 
 def _jump(reader: _Reader, found: _Attributes) -> _Attributes:
-    to = {"jip": reader.payload("distance")} if reader.is_immediate(1) else {"srcs": (reader.source(1),)}
-    return to | {"dst": reader.dst() if reader.op.form is Form.CALL else None}
+    where = {"jip": reader.payload("distance")} if reader.is_immediate(1) else {"srcs": (reader.source(1),)}
+    return where | {"dst": reader.dst() if reader.op.form is Form.CALL else None}
 
 
 _OPERANDS: dict[Form, Callable[[_Reader, _Attributes], _Attributes]] = {

@@ -27,7 +27,7 @@ class Label:
 
 @frozen
 class Instruction:
-    """`Instruction(Op.ADD, 16, dst, (a, b), saturate=True)`.
+    """One machine instruction, such as `Instruction(Op.ADD, 16, dst, (a, b), saturate=True)`.
 
     `jip` and `uip` count bytes from the start of this instruction, for `jmpi` too; only `calla`'s is absolute.
     A jump through a register has that register as its source instead.
@@ -81,7 +81,7 @@ class Decoded:
 
 @frozen
 class Undecodable:
-    """Bytes that are no instruction, and why."""
+    """Bytes of code that are no instruction, with their place and the reason."""
 
     offset: int
     size: int
@@ -96,11 +96,14 @@ def element_offsets(source: Reg, exec_size: int, align16: bool = False) -> list[
     vstride, width, hstride = source.region
     size = source.type.size
     if not align16 or source.region.is_scalar:
-        return [(n // width * (vstride or 0) + n % width * hstride) * size for n in range(exec_size)]
-    if size == 8:
-        # A row is 16 bytes, and the swizzle picks its 32-bit halves: xy is the first double, and zw the second.
-        return [n // 2 * (16 if vstride else 0) + source.swizzle[n % 2 * 2] // 2 * 8 for n in range(exec_size)]
-    return [(n // 4 * (vstride or 0) + source.swizzle[n % 4]) * size for n in range(exec_size)]
+        row_step, columns = vstride or 0, [column * hstride for column in range(width)]
+    elif size == 8:
+        # A row is two doubles, and the swizzle picks 32-bit halves: xy is the first double, and zw the second.
+        row_step, columns = 2 if vstride else 0, [source.swizzle[0] // 2, source.swizzle[2] // 2]
+    else:
+        row_step, columns = vstride or 0, list(source.swizzle)
+    places = (divmod(channel, len(columns)) for channel in range(exec_size))
+    return [(row * row_step + columns[column]) * size for row, column in places]
 
 
 def written_channels(instruction: Instruction) -> int:
@@ -108,6 +111,6 @@ def written_channels(instruction: Instruction) -> int:
     dst, channels = instruction.dst, range(instruction.exec_size)
     if dst is None or not instruction.align16:
         return (1 << instruction.exec_size) - 1
-    if dst.type.size == 8:
-        return sum(1 << n for n in channels if dst.writemask >> (n % 2 * 2) & 3)
-    return sum(1 << n for n in channels if dst.writemask >> (n % 4) & 1)
+    # The bits of the write mask that stand for each element of a row. A double has two.
+    row = (0b0011, 0b1100) if dst.type.size == 8 else (0b0001, 0b0010, 0b0100, 0b1000)
+    return sum(1 << channel for channel in channels if dst.writemask & row[channel % len(row)])

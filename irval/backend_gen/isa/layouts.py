@@ -1,6 +1,7 @@
 """The native 128-bit instruction: where each field lies on each target. The encoder and the decoder both read this.
 
 A field that is named after an attribute of `Instruction` or `Reg` is copied to and from that attribute.
+One whose name ends in 16 takes the place of its namesake in Align16 instructions and sends.
 """
 
 from functools import cache
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from irval.backend_gen.isa.fields import BOOLEAN, Field, Values
+from irval.backend_gen.isa.fields import BOOLEAN, Field, Fields, Values
 from irval.backend_gen.isa.instruction import Flag
 from irval.backend_gen.isa.opcodes import Cond, Form, MathFn, Op, Pred, ThreadControl
 from irval.backend_gen.isa.operands import NO_MME, Region, Type
@@ -18,12 +19,12 @@ from irval.backend_gen.isa.targets import Target
 NATIVE_SIZE, COMPACT_SIZE = 16, 8
 COMPACT_BIT = 1 << 29
 OPCODE_MASK = 0x7F
+FILE_SHIFT = 4  # An architecture register's number is its file, then four bits for which register of the file.
 RETURN_REGION = Region(2, 2, 1)  # What a call saves: the return address, then the call mask.
+DOUBLE_SWIZZLES = {0: (0, 1, 0, 1), 8: (2, 3, 2, 3)}  # The swizzle that picks the double at each byte of a row.
 
 # The codes of an operand's `bank` field. Code 2 named the message registers, which went with Gen6.
 ARF, GRF, IMMEDIATE = "arf", "grf", "immediate"
-
-Fields = dict[str, Field]
 
 
 class _Row(NamedTuple):
@@ -39,6 +40,7 @@ def _at(*bits: str, values: Values | None = None, signed: bool = False) -> _Row:
 
 
 def _switch(*bits: str) -> _Row:
+    """A field of one bit, which is on or off."""
     return _Row(bits, BOOLEAN)
 
 
@@ -96,6 +98,7 @@ _OPTIONS = {
     Form.CALL: _EXECUTION,
     Form.RETURN: _EXECUTION,
 }
+OPTION_NAMES = frozenset(name for rows in _OPTIONS.values() for name in rows)
 
 _DST = {
     "bank": _at("33:32", "36:35", values=_REGISTER_BANKS),
@@ -201,8 +204,8 @@ _PAYLOAD = {
 
 
 @frozen
-class Layout:
-    """The tables above, resolved for one target."""
+class NativeFormat:
+    """Where each field of a native instruction lies on one target: that target's column of the tables above."""
 
     target: Target
     opcodes: dict[int, Op]
@@ -215,16 +218,16 @@ class Layout:
     send_operands: dict[Form, tuple[Fields, ...]]
     payload: Fields
 
-    def has_uip(self, op: Op) -> bool:
-        return op.form is Form.JIP_UIP and not (op is Op.ELSE and self.target is Target.HSW)
-
 
 @cache
-def layout_of(target: Target) -> Layout:
+def native_format(target: Target) -> NativeFormat:
+    column = list(Target).index(target)
+
     def resolve(owner: str, rows: dict[str, _Row]) -> Fields:
+        """The fields that the target has. `owner` starts the name that an error gives each."""
         fields = {}
         for name, (places, values, signed) in rows.items():
-            if bits := places[min(target.gen - 7, len(places) - 1)]:
+            if bits := places[min(column, len(places) - 1)]:
                 fields[name] = Field(f"{owner}{name.removesuffix('16').replace('_', ' ')}", bits, values, signed)
         return fields
 
@@ -232,9 +235,9 @@ def layout_of(target: Target) -> Layout:
         return tuple(map(resolve, ("dst ", "src0 ", "src1 "), rows))
 
     dst, *sources = operands((_DST, *_SOURCES))
-    return Layout(
+    return NativeFormat(
         target,
-        opcodes={op.code: op for op in Op if target.gen in op.generations},
+        opcodes={op.code: op for op in Op if target in op.targets},
         header=resolve("", _HEADER),
         options={form: resolve("", rows) for form, rows in _OPTIONS.items()},
         dst=dst,

@@ -19,14 +19,13 @@ def comment(text: str) -> str:
 
 
 def disassemble(code: Code, target: Target, notes: Mapping[int, Sequence[str]] | None = None) -> str:
-    """A listing that iga64 assembles. Bytes that are no instruction appear as `illegal`, with a comment.
+    """The code as a listing that iga64 assembles. Bytes that are no instruction appear as `illegal`, with a comment.
 
     Each of `notes` becomes a comment above the instruction that holds the byte at its offset.
     """
     if len(code) > MAX_CODE_BYTES:
-        raise InputError(
-            f"{len(code)} bytes of code are more than can be listed; the limit is {MAX_CODE_BYTES >> 20} MiB"
-        )
+        limit = f"{MAX_CODE_BYTES >> 20} MiB"
+        raise InputError(f"{len(code)} bytes of code are more than can be listed; the limit is {limit}")
     items = decode_all(code, target)
     starts = {item.offset for item in items} | {len(code)}
     landings = {
@@ -40,7 +39,8 @@ def disassemble(code: Code, target: Target, notes: Mapping[int, Sequence[str]] |
         if item.offset in landings:
             lines.append(f"{label_at(item.offset)}:")
         if notes:
-            lines += (comment(note) for at in range(item.offset, item.offset + item.size) for note in notes.get(at, ()))
+            for at in range(item.offset, item.offset + item.size):
+                lines += map(comment, notes.get(at, ()))
         lines.append(f"/* {item.offset:04x} */ {_line(item, code, target, starts)}")
     if len(code) in landings:
         lines.append(f"{label_at(len(code))}:")

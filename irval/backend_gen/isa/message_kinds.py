@@ -5,19 +5,22 @@ A field's key names the attribute of `Message` that it holds, or several where o
 
 from enum import Enum, IntEnum
 
-from irval.backend_gen.isa.fields import BOOLEAN, Field, Values
+from irval.backend_gen.isa.fields import BOOLEAN, Field, Fields, Values
 from irval.backend_gen.isa.opcodes import Sfid
-from irval.backend_gen.isa.targets import Target
+from irval.backend_gen.isa.targets import EVERY_TARGET, Target, targets_where
 
+# The binding table indices that name no surface: shared local memory, and memory by its address.
 BTI_SLM = 254
 BTI_STATELESS = 255
 BTI_STATELESS_NON_COHERENT = 253
+
+_FLOAT_BASE = 16  # Added to the code of a float operation, to tell it from an integer one in `AtomicOp`.
 
 
 class AtomicOp(IntEnum):
     """What an atomic message does. CMPWR compares with its first operand and writes its second."""
 
-    CMPWR_DOUBLE = 0  # The same, on twice the width.
+    CMPWR_DOUBLE = 0  # CMPWR on twice the width.
     AND = 1
     OR = 2
     XOR = 3
@@ -33,9 +36,9 @@ class AtomicOp(IntEnum):
     UMIN = 13
     CMPWR = 14
     PREDEC = 15
-    FMAX = 17  # The encoding in a float message, plus 16.
-    FMIN = 18
-    FCMPWR = 19
+    FMAX = _FLOAT_BASE + 1
+    FMIN = _FLOAT_BASE + 2
+    FCMPWR = _FLOAT_BASE + 3
 
     @property
     def operands(self) -> int:
@@ -43,9 +46,6 @@ class AtomicOp(IntEnum):
         if self in (AtomicOp.INC, AtomicOp.DEC, AtomicOp.PREDEC):
             return 0
         return {AtomicOp.CMPWR: 2, AtomicOp.FCMPWR: 2, AtomicOp.CMPWR_DOUBLE: 4}.get(self, 1)
-
-
-Fields = dict[str, Field]
 
 
 def _field(key: str, bits: str, values: Values | None = None) -> Fields:
@@ -70,8 +70,10 @@ SURFACE = _field("bti", "7:0")
 _CHANNELS = _field("channels", "11:8", range(15, 0, -1))  # The descriptor lists the channels that are left out.
 _INVALIDATE = _field("invalidate", "13", BOOLEAN)
 _RETURNS = _field("returns", "13", BOOLEAN)
-_INTEGER_ATOMIC = SURFACE | _RETURNS | _field("atomic", "11:8", list(AtomicOp)[:16])
-_FLOAT_ATOMIC = SURFACE | _RETURNS | _field("atomic", "9:8", {op - 16: op for op in AtomicOp if op > 16})
+_INTEGER_OPERATIONS = {op.value: op for op in AtomicOp if op < _FLOAT_BASE}
+_FLOAT_OPERATIONS = {op - _FLOAT_BASE: op for op in AtomicOp if op > _FLOAT_BASE}
+_INTEGER_ATOMIC = SURFACE | _RETURNS | _field("atomic", "11:8", _INTEGER_OPERATIONS)
+_FLOAT_ATOMIC = SURFACE | _RETURNS | _field("atomic", "9:8", _FLOAT_OPERATIONS)
 _ATOMIC_WIDTH = _field("simd", "12", (16, 8))
 _ATOMIC_SLOTS = _field("slot_group", "12")
 
@@ -80,12 +82,12 @@ _DUAL_OWORDS = SURFACE | _field("owords", "9:8", {0: 1, 2: 4})
 _DWORD_SCATTERED = SURFACE | _field("simd", "9:8", {2: 8, 3: 16})
 _BYTE_SCATTERED = SURFACE | _field("simd", "8", (8, 16)) | _field("element_size", "11:10", (1, 2, 4))
 _FENCE = _field("commit", "13", BOOLEAN) | _field("flush", "12:8")
-_SCRATCH = (
-    _field("offset", "11:0 z5")
-    | _field("registers", "13:12", (1, 2, 4, 8))
-    | _field("invalidate", "15", BOOLEAN)
-    | _field("dword_channels", "16", BOOLEAN)
-)
+_SCRATCH = _field("offset", "11:0 z5") | _field("invalidate", "15", BOOLEAN) | _field("dword_channels", "16", BOOLEAN)
+_SCRATCH_SIZE = {
+    Target.HSW: _field("registers", "13:12", {0: 1, 1: 2, 3: 4}),
+    Target.BDW: _field("registers", "13:12", (1, 2, 4, 8)),
+    Target.SKL: _field("registers", "13:12", (1, 2, 4, 8)),
+}
 _UNTYPED = SURFACE | _CHANNELS | _field("simd", "13:12", (4, 16, 8))
 _TYPED = SURFACE | _CHANNELS | _field("simd slot_group", "13:12", ((4, 0), (8, 0), (8, 1)))
 _A64_SCATTERED = (
@@ -94,6 +96,7 @@ _A64_SCATTERED = (
     | _field("elements", "11:10", (1, 2, 4, 8))
     | _field("simd", "12", (8, 16))
 )
+_A64_ATOMIC = _INTEGER_ATOMIC | _field("element_size", "12", (4, 8))
 _A64_OWORDS = _OWORDS | _field("unaligned", "12:11", BOOLEAN)
 _A64_HWORDS = SURFACE | _field("registers", "10:8", {1: 1, 2: 2, 3: 4, 4: 8})
 _RENDER_TYPED = SURFACE | _CHANNELS | _field("slot_group", "13")
@@ -105,9 +108,18 @@ _THREAD = _field("keep_urb", "4", BOOLEAN)
 _DC0, _DC1, _CONSTANT, _RENDER = Sfid.DATA_CACHE_0, Sfid.DATA_CACHE_1, Sfid.CONSTANT_CACHE, Sfid.RENDER_CACHE
 _HWORD_SUBTYPE = 3 << 11
 
+_WITH_A64 = targets_where(lambda target: target.has_a64_messages)
+_WITH_FLOAT_ATOMICS = targets_where(lambda target: target.has_float_atomics)
+_WITH_LEVEL_ZERO = targets_where(lambda target: target.has_level_zero_sampling)
+_WITH_WIDE_MULTISAMPLE = targets_where(lambda target: target.has_wide_multisample_load)
+
 
 class Msg(Enum):
-    """A kind of message: shared function, type, title, fields, first generation, and bits that are always set."""
+    """A kind of message that a send can carry.
+
+    A row gives the shared function, the type, the title and the descriptor's fields. Two more are optional: the
+    targets, if not all have the message, and descriptor bits that are always set.
+    """
 
     OWORD_BLOCK_READ = _DC0, 0, "oword block read", _OWORDS | _INVALIDATE
     UNALIGNED_OWORD_BLOCK_READ = _DC0, 1, "unaligned oword block read", _OWORDS
@@ -134,17 +146,23 @@ class Msg(Enum):
     ATOMIC_COUNTER = _DC1, 11, "atomic counter operation", _INTEGER_ATOMIC
     ATOMIC_COUNTER_SIMD4X2 = _DC1, 12, "atomic counter operation, SIMD4x2", _INTEGER_ATOMIC
     TYPED_WRITE = _DC1, 13, "typed surface write", _TYPED
-    A64_SCATTERED_READ = _DC1, 0x10, "A64 scattered read", _A64_SCATTERED | _INVALIDATE, 8
-    A64_UNTYPED_READ = _DC1, 0x11, "A64 untyped surface read", _UNTYPED, 8
-    A64_ATOMIC = _DC1, 0x12, "A64 untyped atomic operation", _INTEGER_ATOMIC | _field("element_size", "12", (4, 8)), 8
-    A64_HWORD_BLOCK_READ = _DC1, 0x14, "A64 hword block read", _A64_HWORDS | _INVALIDATE, 8, _HWORD_SUBTYPE
-    A64_BLOCK_READ = _DC1, 0x14, "A64 oword block read", _A64_OWORDS | _INVALIDATE, 8
-    A64_HWORD_BLOCK_WRITE = _DC1, 0x15, "A64 hword block write", _A64_HWORDS, 8, _HWORD_SUBTYPE
-    A64_BLOCK_WRITE = _DC1, 0x15, "A64 oword block write", _A64_OWORDS, 8
-    A64_UNTYPED_WRITE = _DC1, 0x19, "A64 untyped surface write", _UNTYPED, 8
-    A64_SCATTERED_WRITE = _DC1, 0x1A, "A64 scattered write", _A64_SCATTERED, 8
-    UNTYPED_FLOAT_ATOMIC = _DC1, 0x1B, "untyped float atomic operation", _FLOAT_ATOMIC | _ATOMIC_WIDTH, 9
-    A64_FLOAT_ATOMIC = _DC1, 0x1D, "A64 untyped float atomic operation", _FLOAT_ATOMIC, 9
+    A64_SCATTERED_READ = _DC1, 0x10, "A64 scattered read", _A64_SCATTERED | _INVALIDATE, _WITH_A64
+    A64_UNTYPED_READ = _DC1, 0x11, "A64 untyped surface read", _UNTYPED, _WITH_A64
+    A64_ATOMIC = _DC1, 0x12, "A64 untyped atomic operation", _A64_ATOMIC, _WITH_A64
+    A64_HWORD_BLOCK_READ = _DC1, 0x14, "A64 hword block read", _A64_HWORDS | _INVALIDATE, _WITH_A64, _HWORD_SUBTYPE
+    A64_BLOCK_READ = _DC1, 0x14, "A64 oword block read", _A64_OWORDS | _INVALIDATE, _WITH_A64
+    A64_HWORD_BLOCK_WRITE = _DC1, 0x15, "A64 hword block write", _A64_HWORDS, _WITH_A64, _HWORD_SUBTYPE
+    A64_BLOCK_WRITE = _DC1, 0x15, "A64 oword block write", _A64_OWORDS, _WITH_A64
+    A64_UNTYPED_WRITE = _DC1, 0x19, "A64 untyped surface write", _UNTYPED, _WITH_A64
+    A64_SCATTERED_WRITE = _DC1, 0x1A, "A64 scattered write", _A64_SCATTERED, _WITH_A64
+    UNTYPED_FLOAT_ATOMIC = (
+        _DC1,
+        0x1B,
+        "untyped float atomic operation",
+        _FLOAT_ATOMIC | _ATOMIC_WIDTH,
+        _WITH_FLOAT_ATOMICS,
+    )
+    A64_FLOAT_ATOMIC = _DC1, 0x1D, "A64 untyped float atomic operation", _FLOAT_ATOMIC, _WITH_FLOAT_ATOMICS
 
     CONSTANT_OWORD_BLOCK_READ = _CONSTANT, 0, "oword block read", _OWORDS | _INVALIDATE
     CONSTANT_UNALIGNED_OWORD_BLOCK_READ = _CONSTANT, 1, "unaligned oword block read", _OWORDS
@@ -186,26 +204,48 @@ class Msg(Enum):
     SAMPLER_GATHER4_PO = Sfid.SAMPLER, 17, "gather4_po", _SAMPLE
     SAMPLER_GATHER4_PO_C = Sfid.SAMPLER, 18, "gather4_po_c", _SAMPLE
     SAMPLER_SAMPLE_D_C = Sfid.SAMPLER, 20, "sample_d_c", _SAMPLE
-    SAMPLER_SAMPLE_LZ = Sfid.SAMPLER, 24, "sample_lz", _SAMPLE, 9
-    SAMPLER_SAMPLE_C_LZ = Sfid.SAMPLER, 25, "sample_c_lz", _SAMPLE, 9
-    SAMPLER_LD_LZ = Sfid.SAMPLER, 26, "ld_lz", _SAMPLE, 9
-    SAMPLER_LD2DMS_W = Sfid.SAMPLER, 28, "ld2dms_w", _SAMPLE, 9
+    SAMPLER_SAMPLE_LZ = Sfid.SAMPLER, 24, "sample_lz", _SAMPLE, _WITH_LEVEL_ZERO
+    SAMPLER_SAMPLE_C_LZ = Sfid.SAMPLER, 25, "sample_c_lz", _SAMPLE, _WITH_LEVEL_ZERO
+    SAMPLER_LD_LZ = Sfid.SAMPLER, 26, "ld_lz", _SAMPLE, _WITH_LEVEL_ZERO
+    SAMPLER_LD2DMS_W = Sfid.SAMPLER, 28, "ld2dms_w", _SAMPLE, _WITH_WIDE_MULTISAMPLE
     SAMPLER_LD_MCS = Sfid.SAMPLER, 29, "ld_mcs", _SAMPLE
     SAMPLER_LD2DMS = Sfid.SAMPLER, 30, "ld2dms", _SAMPLE
     SAMPLER_LD2DSS = Sfid.SAMPLER, 31, "ld2dss", _SAMPLE
 
     __hash__ = object.__hash__
 
-    def __init__(self, sfid: Sfid, type: int, title: str, fields: Fields, first: int = 7, always: int = 0) -> None:
+    def __init__(
+        self,
+        sfid: Sfid,
+        type: int,
+        title: str,
+        fields: Fields,
+        targets: frozenset[Target] = EVERY_TARGET,
+        always: int = 0,
+    ) -> None:
         self.sfid = sfid
         self.type = type
         self.title = title
-        self.first = first
+        self.targets = targets
         self.always = always
         self._fields = fields
 
     def fields(self, target: Target) -> Fields:
-        return self._fields | _HASWELL_SCRATCH if self._fields is _SCRATCH and target is Target.HSW else self._fields
+        """The descriptor's fields, but for the type and the lengths."""
+        return self._fields | _SCRATCH_SIZE[target] if self.is_scratch else self._fields
+
+    @property
+    def is_scratch(self) -> bool:
+        return self._fields is _SCRATCH
+
+    @property
+    def is_block(self) -> bool:
+        """Whether the header holds one address for all the data, rather than the payload one for each channel."""
+        return "block" in self.title
+
+    @property
+    def is_write(self) -> bool:
+        return self.title.endswith("write")
 
     @property
     def is_a64(self) -> bool:
@@ -214,6 +254,3 @@ class Msg(Enum):
 
     def __repr__(self) -> str:
         return f"Msg.{self.name}"
-
-
-_HASWELL_SCRATCH = _field("registers", "13:12", {0: 1, 1: 2, 3: 4})

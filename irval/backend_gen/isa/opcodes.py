@@ -2,6 +2,8 @@
 
 from enum import Enum, IntEnum, auto
 
+from irval.backend_gen.isa.targets import EVERY_TARGET, Target, targets_where
+
 
 class Form(Enum):
     """Which operands an opcode has, and so which layout its bits take."""
@@ -20,11 +22,12 @@ class Form(Enum):
     CALL = auto()
     RETURN = auto()
 
+    # Members are singletons, and Enum's own hash is a Python call on every table look-up.
     __hash__ = object.__hash__
 
 
 class Op(Enum):
-    """An opcode: its number, its form, and the first and last generation that has it."""
+    """An opcode, named as in Intel's assembly. A row gives its number, its form, and its targets if not all have it."""
 
     ILLEGAL = 0x00, Form.NULLARY
     MOV = 0x01, Form.UNARY
@@ -36,14 +39,14 @@ class Op(Enum):
     XOR = 0x07, Form.BINARY
     SHR = 0x08, Form.BINARY
     SHL = 0x09, Form.BINARY
-    DIM = 0x0A, Form.UNARY, 7, 7
-    SMOV = 0x0A, Form.BINARY, 8
+    DIM = 0x0A, Form.UNARY, targets_where(lambda target: not target.has_doubles)
+    SMOV = 0x0A, Form.BINARY, targets_where(lambda target: target.has_scattered_move)
     ASR = 0x0C, Form.BINARY
     CMP = 0x10, Form.BINARY
     CMPN = 0x11, Form.BINARY
-    CSEL = 0x12, Form.TERNARY, 8
-    F32TO16 = 0x13, Form.UNARY, 7, 7
-    F16TO32 = 0x14, Form.UNARY, 7, 7
+    CSEL = 0x12, Form.TERNARY, targets_where(lambda target: target.has_conditional_select)
+    F32TO16 = 0x13, Form.UNARY, targets_where(lambda target: not target.has_half_type)
+    F16TO32 = 0x14, Form.UNARY, targets_where(lambda target: not target.has_half_type)
     BFREV = 0x17, Form.UNARY
     BFE = 0x18, Form.TERNARY
     BFI1 = 0x19, Form.BINARY
@@ -61,13 +64,13 @@ class Op(Enum):
     CALLA = 0x2B, Form.CALL
     CALL = 0x2C, Form.CALL
     RET = 0x2D, Form.RETURN
-    GOTO = 0x2E, Form.JIP_UIP, 8
-    JOIN = 0x2F, Form.JIP, 8
+    GOTO = 0x2E, Form.JIP_UIP, targets_where(lambda target: target.has_goto)
+    JOIN = 0x2F, Form.JIP, targets_where(lambda target: target.has_goto)
     WAIT = 0x30, Form.WAIT
     SEND = 0x31, Form.SEND
     SENDC = 0x32, Form.SEND
-    SENDS = 0x33, Form.SPLIT_SEND, 9
-    SENDSC = 0x34, Form.SPLIT_SEND, 9
+    SENDS = 0x33, Form.SPLIT_SEND, targets_where(lambda target: target.has_split_sends)
+    SENDSC = 0x34, Form.SPLIT_SEND, targets_where(lambda target: target.has_split_sends)
     MATH = 0x38, Form.MATH
     ADD = 0x40, Form.BINARY
     MUL = 0x41, Form.BINARY
@@ -95,24 +98,34 @@ class Op(Enum):
     PLN = 0x5A, Form.BINARY
     MAD = 0x5B, Form.TERNARY
     LRP = 0x5C, Form.TERNARY
-    MADM = 0x5D, Form.TERNARY, 8
+    MADM = 0x5D, Form.TERNARY, targets_where(lambda target: target.has_math_macros)
     NOP = 0x7E, Form.NULLARY
 
     __hash__ = object.__hash__
 
-    def __init__(self, code: int, form: Form, first: int = 7, last: int = 9) -> None:
+    def __init__(self, code: int, form: Form, targets: frozenset[Target] = EVERY_TARGET) -> None:
         self.code = code
         self.form = form
-        self.generations = range(first, last + 1)
+        self.targets = targets
         self.mnemonic = self._name_.lower()
         self.is_send = form in (Form.SEND, Form.SPLIT_SEND)
         self.is_branch = form in (Form.JIP, Form.JIP_UIP, Form.JMPI, Form.CALL, Form.RETURN)
+
+    def has_uip(self, target: Target) -> bool:
+        """Whether the instruction holds a second jump offset."""
+        return self.form is Form.JIP_UIP and (self is not Op.ELSE or target.else_has_uip)
+
+    def source_count(self, math: "MathFn | None") -> int:
+        """How many sources a unary, binary or `math` instruction has."""
+        if math is not None:
+            return math.sources
+        return 1 if self.form is Form.UNARY else 2
 
     def __repr__(self) -> str:
         return f"Op.{self.name}"
 
 
-# From Gen8 on, `negate` on a source of these is a bitwise not.
+# The opcodes that `Target.negate_inverts_logic_sources` speaks of.
 LOGIC_OPS = frozenset({Op.NOT, Op.AND, Op.OR, Op.XOR})
 
 # Every computation has the bits for these modifiers, but not every one obeys them.
@@ -151,7 +164,7 @@ class MathFn(IntEnum):
 
 
 class Cond(IntEnum):
-    """A conditional modifier."""
+    """A conditional modifier: the comparison whose result an instruction writes to a flag register."""
 
     EQ = 1
     NE = 2

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from irval.backend_gen.isa.targets import GRF_BYTES, EncodeError
+from irval.backend_gen.isa.errors import EncodeError
+from irval.backend_gen.isa.targets import GRF_BYTES
 
 
 class Type(Enum):
-    """A data type. `size` is an element's bytes; `code` is its `struct` and NumPy type character."""
+    """The data type of an operand. `size` is an element's bytes; `code` is its `struct` and NumPy type character."""
 
     UB = "ub", "B"
     B = "b", "b"
@@ -40,6 +41,7 @@ class Type(Enum):
         self.is_signed = code.islower()
         self.is_vector = "v" in suffix
         self.immediate_bits = 32 if self.is_vector else 8 * self.size
+        self.align16_row = 2 if self.size == 8 else 4  # The elements that one Align16 swizzle covers.
 
     def __repr__(self) -> str:
         return f"Type.{self.name}"
@@ -66,23 +68,27 @@ class File(IntEnum):
     GRF = 16
 
 
-# How many registers each architecture file has, and the bytes that an operand can reach from the start of one.
+class FileExtent(NamedTuple):
+    registers: int
+    reach: int  # The bytes that an operand can reach from the start of one register.
+
+
 ARCHITECTURE_FILES = {
-    File.NULL: (1, 32),
-    File.A: (1, 32),
-    File.ACC: (10, 64),
-    File.F: (2, 4),
-    File.CE: (1, 4),
-    File.MSG: (8, 32),
-    File.SP: (1, 16),
-    File.SR: (2, 16),
-    File.CR: (1, 12),
-    File.N: (1, 12),
-    File.IP: (1, 4),
-    File.TDR: (1, 16),
-    File.TM: (1, 16),
-    File.FC: (5, 128),
-    File.DBG: (1, 8),
+    File.NULL: FileExtent(1, 32),
+    File.A: FileExtent(1, 32),
+    File.ACC: FileExtent(10, 64),
+    File.F: FileExtent(2, 4),
+    File.CE: FileExtent(1, 4),
+    File.MSG: FileExtent(8, 32),
+    File.SP: FileExtent(1, 16),
+    File.SR: FileExtent(2, 16),
+    File.CR: FileExtent(1, 12),
+    File.N: FileExtent(1, 12),
+    File.IP: FileExtent(1, 4),
+    File.TDR: FileExtent(1, 16),
+    File.TM: FileExtent(1, 16),
+    File.FC: FileExtent(5, 128),
+    File.DBG: FileExtent(1, 8),
 }
 
 
@@ -106,17 +112,31 @@ class Region(NamedTuple):
     @property
     def dst_stride(self) -> int:
         """The stride of a destination that is given this region."""
-        return self.hstride or (self.width == 1 and self.vstride) or 1
+        if self.hstride:
+            return self.hstride
+        return self.vstride if self.width == 1 and self.vstride else 1
 
     @property
     def is_scalar(self) -> bool:
         return self.vstride == 0 and (self.hstride == 0 or self.width == 1)
 
+    def __str__(self) -> str:
+        if self.vstride is None:
+            return f"<{self.width},{self.hstride}>"
+        return f"<{self.vstride};{self.width},{self.hstride}>"
+
 
 SCALAR = Region(0, 1, 0)
 PACKED = Region(8, 8, 1)
-XYZW = (0, 1, 2, 3)
+XYZW = (0, 1, 2, 3)  # The swizzle that moves nothing.
+FULL_WRITEMASK = 0b1111
 NO_MME = 8
+OWORD_BYTES = 16
+
+
+def channel_letters(mask: int) -> str:
+    """`xz` for 0b0101."""
+    return "".join(letter for bit, letter in enumerate("xyzw") if mask >> bit & 1)
 
 
 @frozen
@@ -144,7 +164,7 @@ class Reg:
     absolute: bool = False
     indirect: Indirect | None = None
     swizzle: tuple[int, ...] = XYZW
-    writemask: int = 0xF
+    writemask: int = FULL_WRITEMASK
     mme: int | None = None
 
     @property
@@ -227,7 +247,7 @@ def imm(value: int | float, type: Type = Type.UD) -> Imm:
 
 
 def grf(nr: int, type: Type = Type.UD, subreg: int = 0, region: Region = PACKED) -> Reg:
-    """`r<nr>.<subreg>`, with the subregister in elements."""
+    """The general register `r<nr>.<subreg>` as an operand. The subregister counts elements."""
     return Reg(File.GRF, nr, subreg * type.size, type, region)
 
 
@@ -237,6 +257,7 @@ def arf(file: File, nr: int = 0, subreg: int = 0, type: Type = Type.UD, region: 
 
 
 def null(type: Type = Type.UD) -> Reg:
+    """The null register, a destination that discards what is written to it."""
     return Reg(File.NULL, type=type)
 
 

@@ -2,18 +2,23 @@
 
 import math
 
-from irval.backend_gen.isa.dialect import COUNTED_IN_BYTES, FIRST_MME, as_align1, without_unwritable
+from irval.backend_gen.isa.dialect import COUNTED_IN_BYTES, FIRST_MME, as_align1, source_modifiers, without_unwritable
+from irval.backend_gen.isa.errors import EncodeError
+from irval.backend_gen.isa.explain import explain_send
 from irval.backend_gen.isa.instruction import Instruction, Label
-from irval.backend_gen.isa.messages import explain_send
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, Form, Op, Pred, ThreadControl
-from irval.backend_gen.isa.operands import NO_MME, File, Imm, Operand, Reg, Type, imm
-from irval.backend_gen.isa.targets import EncodeError, Target
+from irval.backend_gen.isa.operands import NO_MME, File, Imm, Operand, Reg, Type, channel_letters, imm
+from irval.backend_gen.isa.targets import Target
 
-_UNNUMBERED = {File.NULL, File.CE, File.SP, File.IP}
-_WHOLE = {File.NULL, File.CE, File.IP}
+_WITHOUT_NUMBER = {File.NULL, File.CE, File.SP, File.IP}
+_WITHOUT_SUBREGISTER = {File.NULL, File.CE, File.IP}
 _WITH_BRANCH_CONTROL = {Op.IF, Op.ELSE, Op.GOTO}
 _WITHOUT_CHANNELS = {Op.JMPI, Op.WAIT, Op.NOP, Op.ILLEGAL}
-_EOT_BIT = 0x20
+# How the region of each source of a three-source instruction is written.
+_TERNARY_SCALAR = ("<0;0>", "<0;0>", "<0>")
+_TERNARY_PACKED = ("<2;1>", "<2;1>", "<1>")
+_EOT_BIT = 0x20  # In the extended descriptor, as assembly writes it.
+_DOUBLE_DIGITS = 17  # Enough to give back any double.
 _SMALLEST_NORMAL = {Type.HF: 2.0**-14, Type.F: 2.0**-126, Type.DF: 2.0**-1022}
 
 
@@ -49,7 +54,7 @@ def _landing(inst: Instruction, distance: int, offset: int) -> int:
 
 
 def _jumps(inst: Instruction, target: Target) -> list[int | Label]:
-    has_uip = not (inst.op is Op.ELSE and target is Target.HSW)
+    has_uip = inst.op is not Op.ELSE or target.else_has_uip
     return [to for to in (inst.jip, inst.uip if has_uip else None) if to is not None]
 
 
@@ -61,7 +66,8 @@ def _predicate(inst: Instruction) -> str:
     parts = ["W"] if inst.no_mask else []
     if inst.pred:
         control = "" if inst.pred is Pred.NORMAL else f".{inst.pred.name.lower()}"
-        parts.append(f"{'~' * inst.pred_inverse}{inst.flag}{control}")
+        inverse = "~" if inst.pred_inverse else ""
+        parts.append(f"{inverse}{inst.flag}{control}")
     return f"({'&'.join(parts)}) " if parts else ""
 
 
@@ -90,23 +96,24 @@ def _options(inst: Instruction, compacted: bool) -> list[str]:
 def _operands(inst: Instruction, target: Target) -> list[str]:
     operands = [operand for operand in (inst.dst, *inst.srcs) if operand is not None]
     if inst.op.is_send:
-        return [*(_implied(operand, Type.UD, subreg=False) for operand in operands), " ".join(_descriptors(inst))]
+        return [*(_bare_operand(operand, Type.UD, subreg=False) for operand in operands), " ".join(_descriptors(inst))]
     if inst.op.is_branch:
-        return [_implied(operand, Type.D, subreg=True) for operand in operands]
+        return [_bare_operand(operand, Type.D, subreg=True) for operand in operands]
     texts = [_destination(inst, inst.dst)] if inst.dst else []
     return texts + [_source(inst, index, target) for index in range(len(inst.srcs))]
 
 
 def _descriptors(inst: Instruction) -> list[str]:
     desc, ex_desc = inst.desc, inst.ex_desc
+    eot = _EOT_BIT if inst.eot else 0
     return [
-        _register(ex_desc) if isinstance(ex_desc, Reg) else f"0x{ex_desc | inst.sfid | _EOT_BIT * inst.eot:X}",
+        _register(ex_desc) if isinstance(ex_desc, Reg) else f"0x{ex_desc | inst.sfid | eot:X}",
         _register(desc) if isinstance(desc, Reg) else f"0x{desc:08X}",
     ]
 
 
-def _implied(operand: Operand, usual: Type, subreg: bool) -> str:
-    """An operand whose region goes without saying, and whose type does if it is the `usual` one."""
+def _bare_operand(operand: Operand, usual: Type, subreg: bool) -> str:
+    """An operand of a send or a branch. Its region is not written, and nor is its type if that is the `usual` one."""
     if isinstance(operand, Imm):
         return _immediate(operand)
     return _register(operand, subreg) + ("" if operand.type is usual else f":{operand.type.suffix}")
@@ -114,47 +121,50 @@ def _implied(operand: Operand, usual: Type, subreg: bool) -> str:
 
 def _register(reg: Reg, subreg: bool = True) -> str:
     if reg.indirect:
-        return f"r[a0.{reg.indirect.subreg}{f',{reg.indirect.offset}' if reg.indirect.offset else ''}]"
+        offset = f",{reg.indirect.offset}" if reg.indirect.offset else ""
+        return f"r[a0.{reg.indirect.subreg}{offset}]"
     if reg.file is File.GRF:
         name = f"r{reg.nr}"
     elif reg.file is File.ACC and reg.nr >= FIRST_MME:
         name = f"mme{reg.nr - FIRST_MME}"
     else:
-        name = reg.file.name.lower() + ("" if reg.file in _UNNUMBERED else str(reg.nr))
-    if not reg.offset and (reg.file in _WHOLE or not subreg):
+        name = reg.file.name.lower() + ("" if reg.file in _WITHOUT_NUMBER else str(reg.nr))
+    if not reg.offset and (reg.file in _WITHOUT_SUBREGISTER or not subreg):
         return name
     return f"{name}.{reg.offset if reg.file in COUNTED_IN_BYTES else reg.subreg}"
 
 
 def _macro_operand(reg: Reg) -> str:
-    return f"{_register(reg, subreg=False)}.{'nomme' if reg.mme in (None, NO_MME) else f'mme{reg.mme}'}"
+    accumulator = "nomme" if reg.mme in (None, NO_MME) else f"mme{reg.mme}"
+    return f"{_register(reg, subreg=False)}.{accumulator}"
 
 
 def _destination(inst: Instruction, dst: Reg) -> str:
     if inst.is_macro:
         text = _macro_operand(dst)
     elif inst.align16:
-        text = f"{_register(dst)}.{''.join(name for bit, name in enumerate('xyzw') if dst.writemask >> bit & 1) or '_'}"
+        text = f"{_register(dst)}.{channel_letters(dst.writemask) or '_'}"
     else:
         text = f"{_register(dst)}<{dst.region.dst_stride}>"
-    return f"{'(sat)' * inst.saturate}{text}:{dst.type.suffix}"
+    saturate = "(sat)" if inst.saturate else ""
+    return f"{saturate}{text}:{dst.type.suffix}"
 
 
 def _source(inst: Instruction, index: int, target: Target) -> str:
     src = inst.srcs[index]
     if isinstance(src, Imm):
         return _immediate(src)
-    vstride, width, hstride = src.region
     if inst.is_macro:
         text = _macro_operand(src)
     elif inst.align16 and not src.region.is_scalar:
-        text = f"{_register(src)}<{vstride}>.{''.join('xyzw'[pick] for pick in src.swizzle)}"
+        swizzle = "".join("xyzw"[pick] for pick in src.swizzle)
+        text = f"{_register(src)}<{src.region.vstride}>.{swizzle}"
     elif inst.op.form is Form.TERNARY:
-        text = _register(src) + (("<0;0>", "<2;1>") if index < 2 else ("<0>", "<1>"))[not src.region.is_scalar]
+        text = _register(src) + (_TERNARY_SCALAR if src.region.is_scalar else _TERNARY_PACKED)[index]
     else:
-        text = f"{_register(src)}<{'' if vstride is None else f'{vstride};'}{width},{hstride}>"
-    negation = "~" if inst.op in LOGIC_OPS and target.gen >= 8 else "-"
-    return f"{negation * src.negate}{'(abs)' * src.absolute}{text}:{src.type.suffix}"
+        text = f"{_register(src)}{src.region}"
+    negation = "~" if inst.op in LOGIC_OPS and target.negate_inverts_logic_sources else "-"
+    return f"{source_modifiers(src, negation)}{text}:{src.type.suffix}"
 
 
 def _immediate(operand: Imm) -> str:
@@ -168,7 +178,7 @@ def _float(operand: Imm) -> str:
     """The shortest decimal that gives the same bits; the bits themselves for what has none, such as a NaN."""
     value = operand.value
     if math.isfinite(value) and (value == 0 or abs(value) >= _SMALLEST_NORMAL[operand.type]):
-        for digits in range(1, 18):
+        for digits in range(1, _DOUBLE_DIGITS + 1):
             rounded = float(f"{value:.{digits}g}")
             try:
                 if imm(rounded, operand.type) == operand:

@@ -4,11 +4,12 @@ Code asks for a capability by name (`target.has_doubles`); it never asks which t
 encodings, such as where a field lies, have a column for each target.
 """
 
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
 from typing import Self, TypeVar
 
-from irval.errors import InputError, IrvalError
+from irval.errors import InputError
 
 GRF_COUNT = 128  # The general registers of a thread.
 GRF_BYTES = 32
@@ -39,7 +40,7 @@ class _Capabilities:
     is_built_by_ocloc = _row(hsw=False, bdw=True, skl=True)
 
     # Data types and arithmetic.
-    has_doubles = _row(hsw=False, bdw=True, skl=True)  # :df that a compiler can use; Haswell's has no immediates.
+    has_doubles = _row(hsw=False, bdw=True, skl=True)  # Full :df. Haswell needs `dim` for a :df immediate.
     has_half_type = _row(hsw=False, bdw=True, skl=True)  # :hf. Without it, f32to16 and f16to32 convert.
     has_half_math = _row(hsw=False, bdw=False, skl=True)  # `math` works on :hf.
     has_mixed_float = _row(hsw=False, bdw=False, skl=True)  # Arithmetic on :f and :hf together.
@@ -47,12 +48,15 @@ class _Capabilities:
     has_math_macros = _row(hsw=False, bdw=True, skl=True)  # madm, invm, rsqtm, and their accumulators.
     has_dword_multiply = _row(hsw=False, bdw=True, skl=True)  # Without it, mul reads the low 16 bits of src1.
     negate_inverts_logic_sources = _row(hsw=False, bdw=True, skl=True)  # A bitwise not, on and, or, xor and not.
+    has_conditional_select = _row(hsw=False, bdw=True, skl=True)  # csel.
+    has_scattered_move = _row(hsw=False, bdw=True, skl=True)  # smov.
 
     # Registers.
     address_subregisters = _row(hsw=8, bdw=16, skl=16)  # The words of a0.
     has_readable_channel_enables = _row(hsw=False, bdw=True, skl=True)  # Without it, ce0 is all ones under NoMask.
 
-    # Instruction formats.
+    # Control flow and instruction formats.
+    has_goto = _row(hsw=False, bdw=True, skl=True)  # goto and join.
     else_has_uip = _row(hsw=False, bdw=True, skl=True)
     has_word_jumps = _row(hsw=True, bdw=False, skl=False)  # JIP and UIP are 16 bits each, and share src1's place.
     has_compact_ternary = _row(hsw=False, bdw=True, skl=True)
@@ -81,7 +85,6 @@ class _Capabilities:
     typed_messages_need_header = _row(hsw=True, bdw=True, skl=False)
     typed_reads_convert_formats = _row(hsw=False, bdw=False, skl=True)  # Integer and float formats; never *norm.
     sampler_load_has_level_second = _row(hsw=True, bdw=True, skl=False)  # `ld` takes u, lod, v; otherwise u, v, lod.
-    scratch_block_registers = _row(hsw=(1, 2, 4), bdw=(1, 2, 4, 8), skl=(1, 2, 4, 8))  # The sizes of one message.
     barrier_id_mask = _row(hsw=0x0F00_0000, bdw=0x0F00_0000, skl=0x8F00_0000)  # In r0.2.
 
     # Dispatch and memory.
@@ -101,6 +104,7 @@ class Target(_Capabilities, StrEnum):
     Its attributes say what the hardware has, such as `has_doubles`, and what it allows, such as `max_surfaces`.
     """
 
+    # Oldest first, which is the order of the columns in `layouts`.
     HSW = "hsw"  # Haswell, Gen7.5.
     BDW = "bdw"  # Broadwell, Gen8.
     SKL = "skl"  # Skylake, Gen9.
@@ -109,8 +113,7 @@ class Target(_Capabilities, StrEnum):
     def named(cls, name: str) -> Self:
         """The target that a user named. Any other name is an `InputError`."""
         if name not in TARGET_NAMES:
-            *others, last = TARGET_NAMES
-            raise InputError(f"the target is {', '.join(others)} or {last}, not {name!r}")
+            raise InputError(f"the target is {listed_targets('or')}, not {name!r}")
         return cls(name)
 
     @property
@@ -120,11 +123,15 @@ class Target(_Capabilities, StrEnum):
 
 TARGET_NAMES = tuple(target.value for target in Target)
 DEFAULT_TARGET = Target.SKL
+EVERY_TARGET = frozenset(Target)
 
 
-class EncodeError(IrvalError):
-    """An instruction or message has no encoding on the target."""
+def listed_targets(conjunction: str) -> str:
+    """The targets' names for a message: `hsw, bdw or skl`."""
+    *others, last = TARGET_NAMES
+    return f"{', '.join(others)} {conjunction} {last}"
 
 
-class DecodeError(IrvalError):
-    """The bytes are no instruction of the target."""
+def targets_where(condition: Callable[[Target], bool]) -> frozenset[Target]:
+    """The targets that meet `condition`, for a table whose rows each say which targets they hold for."""
+    return frozenset(filter(condition, Target))

@@ -11,8 +11,21 @@ from elftools.elf.elffile import ELFFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irval.backend_gen.binary import Binary, Kernel, Section, read_zebin, text_section, write_zebin
-from irval.backend_gen.binary.dwarf import (
+from irval.backend_gen.binary import Binary, Kernel, Section, write_zebin
+from irval.backend_gen.binary.dwarf import constant, in_scratch, in_shared, read_dwarf, read_lines, write_dwarf
+from irval.backend_gen.binary.dwarf.expressions import (
+    FIRST_GRF,
+    LANE_REGISTER,
+    SCRATCH_TAG,
+    SHARED_TAG,
+    Computed,
+    InMemory,
+    LocationError,
+    evaluate,
+    in_private,
+)
+from irval.backend_gen.binary.dwarf.lines import row_at, source_lines
+from irval.backend_gen.binary.dwarf.model import (
     ArrayType,
     BaseType,
     DebugInfo,
@@ -26,26 +39,9 @@ from irval.backend_gen.binary.dwarf import (
     StructType,
     Typedef,
     Variable,
-    constant,
-    in_scratch,
-    in_shared,
-    read_dwarf,
-    read_lines,
-    row_at,
-    source_lines,
-    write_dwarf,
 )
-from irval.backend_gen.binary.dwarf.expressions import (
-    FIRST_GRF,
-    LANE_REGISTER,
-    SCRATCH_TAG,
-    SHARED_TAG,
-    Computed,
-    InMemory,
-    LocationError,
-    evaluate,
-    in_private,
-)
+from irval.backend_gen.binary.model import text_section
+from irval.backend_gen.binary.reader import read_zebin
 from irval.errors import InputError
 
 FLOAT = BaseType("float32", 4, Encoding.FLOAT)

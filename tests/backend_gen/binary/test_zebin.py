@@ -10,9 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irval.backend_gen.binary import (
-    Binary,
-    Kernel,
+from irval.backend_gen.binary import Binary, Kernel, Section, load_zebin, write_zebin, writer
+from irval.backend_gen.binary.model import (
     MemoryBuffer,
     NirInterface,
     NirPush,
@@ -21,14 +20,10 @@ from irval.backend_gen.binary import (
     PayloadArgument,
     Relocation,
     RelocationKind,
-    Section,
     Symbol,
-    load_zebin,
-    read_zebin,
     text_section,
-    write_zebin,
-    writer,
 )
+from irval.backend_gen.binary.reader import read_zebin
 from irval.errors import InputError
 
 KERNEL = Kernel(

@@ -2,27 +2,11 @@
 
 from attrs import evolve
 
-from irval.backend_gen.isa import (
-    SCALAR,
-    Cond,
-    File,
-    Flag,
-    Form,
-    Imm,
-    Indirect,
-    Instruction,
-    MathFn,
-    Op,
-    Pred,
-    Reg,
-    Region,
-    Target,
-    ThreadControl,
-    Type,
-    arf,
-    grf,
-)
+from irval.backend_gen.isa import Cond, Instruction, Op, Pred, Target, Type, grf
 from irval.backend_gen.isa.dialect import without_unwritable
+from irval.backend_gen.isa.instruction import Flag
+from irval.backend_gen.isa.opcodes import Form, MathFn, ThreadControl
+from irval.backend_gen.isa.operands import SCALAR, File, Imm, Indirect, Reg, Region, arf
 
 ALIGN1_PREDICATES = [pred for pred in Pred if pred < Pred.X]
 ALIGN16_PREDICATES = [Pred.NORMAL, Pred.ANY4H, Pred.ALL4H]
@@ -42,7 +26,7 @@ class Generator:
     def __init__(self, random, target, plain=False):
         self.random, self.target, self.plain = random, target, plain
         self.pick = random.choice
-        newer = [Type.UQ, Type.Q, Type.HF] if target.gen >= 8 else []
+        newer = [Type.UQ, Type.Q, Type.HF] if target.has_half_type else []
         self.types = [Type.UB, Type.B, Type.UW, Type.W, Type.UD, Type.D, Type.F, Type.DF, *newer]
         self.short_immediates = [Type.UW, Type.W, Type.UD, Type.D, Type.F, Type.UV, Type.V, Type.VF, *newer[2:]]
         self.long_immediates = [Type.UQ, Type.Q, Type.DF] if newer else []
@@ -51,7 +35,7 @@ class Generator:
         return self.random.randrange(one_in) == 0
 
     def instruction(self):
-        ops = [op for op in Op if self.target.gen in op.generations]
+        ops = [op for op in Op if self.target in op.targets]
         # iga64 1.1 fails on these two, even in its own listings.
         op = self.pick([op for op in ops if not (self.plain and self.target is Target.HSW and op in (Op.DIM, Op.BRC))])
         if op.form is Form.NULLARY:
@@ -90,7 +74,7 @@ class Generator:
         type = self.pick(self.types)
         step = 16 if align16 else type.size
         if self.chance(6):
-            subreg = self.random.randrange(8 if self.target.gen == 7 else 16)
+            subreg = self.random.randrange(self.target.address_subregisters)
             address = Indirect(subreg, self.random.randrange(-512, 512, 16 if align16 else 1))
             return Reg(File.GRF, type=type, region=region, indirect=address)
         if self.chance(6):
@@ -137,7 +121,7 @@ class Generator:
         registers = [operand for operand in (dst, *sources) if isinstance(operand, Reg)]
         if inst.op is Op.MATH:
             is_direct = all(reg.file is File.GRF and not reg.indirect for reg in registers)
-            return is_direct and (self.target.gen >= 8 or len(registers) > len(sources))
+            return is_direct and (not self.target.has_restricted_math_operands or len(registers) > len(sources))
         return all(isinstance(src, Imm) or src.file is File.GRF for src in sources[1:])
 
     def unary(self, inst):
@@ -157,7 +141,7 @@ class Generator:
         return self.computation(evolve(inst, dst=operand(Region(1, 1, 1)), srcs=sources, align16=True))
 
     def math(self, inst):
-        function = self.pick([each for each in MathFn if self.target.gen >= 8 or not each.is_macro])
+        function = self.pick([each for each in MathFn if self.target.has_math_macros or not each.is_macro])
         return (self.macro if function.is_macro else self.basic)(evolve(inst, math=function), function.sources)
 
     def ternary(self, inst):
@@ -208,8 +192,8 @@ class Generator:
         return evolve(inst, jip=self.distance())
 
     def jip_uip(self, inst):
-        has_control = self.target.gen >= 8 and inst.op in (Op.IF, Op.ELSE, Op.GOTO)
-        uip = None if inst.op is Op.ELSE and self.target is Target.HSW else self.distance()
+        has_control = self.target.has_goto and inst.op in (Op.IF, Op.ELSE, Op.GOTO)
+        uip = self.distance() if inst.op.has_uip(self.target) else None
         return evolve(inst, jip=self.distance(), uip=uip, branch_control=has_control and self.chance())
 
     def destination(self, inst):

@@ -6,36 +6,31 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irval.backend_gen.isa import (
-    SCALAR,
     Cond,
     Decoded,
     DecodeError,
     EncodeError,
-    File,
-    Imm,
     Instruction,
     Label,
-    MathFn,
     Op,
     Pred,
-    Region,
     Target,
     Type,
     Undecodable,
-    arf,
     assemble,
     check,
     decode,
     decode_all,
     disassemble,
-    element_offsets,
     encode,
     grf,
     imm,
     null,
     set_breakpoint,
-    written_channels,
 )
+from irval.backend_gen.isa.instruction import element_offsets, written_channels
+from irval.backend_gen.isa.opcodes import MathFn
+from irval.backend_gen.isa.operands import SCALAR, File, Imm, Region, arf
 from tests.backend_gen.isa.generate import Generator
 
 every_target = pytest.mark.parametrize("target", Target)

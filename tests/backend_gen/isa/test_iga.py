@@ -9,18 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irval.backend_gen.isa import (
-    AtomicOp,
     Decoded,
-    File,
     Instruction,
     Label,
-    MathFn,
     Message,
     Msg,
     Op,
     Pred,
-    Reg,
-    Region,
     Target,
     Type,
     assemble,
@@ -33,6 +28,9 @@ from irval.backend_gen.isa import (
     imm,
     send,
 )
+from irval.backend_gen.isa.message_kinds import AtomicOp
+from irval.backend_gen.isa.opcodes import MathFn
+from irval.backend_gen.isa.operands import File, Reg, Region
 from tests.backend_gen.isa.generate import Generator
 from tests.backend_gen.isa.iga import Iga
 
@@ -74,7 +72,7 @@ def table_walk(target):
         yield compacted(types=9, subregs=index)
         yield compacted(src0=index)
         yield compacted(src1=index)
-    for control, sources in product(range(4), repeat=2) if target.gen >= 8 else ():
+    for control, sources in product(range(4), repeat=2) if target.has_compact_ternary else ():
         word = Op.MAD.code | control << 8 | sources << 10 | 9 << 12 | 3 << 28 | 5 << 34 | 100 << 43 | 77 << 50 | 3 << 57
         yield word.to_bytes(8, "little")
 
@@ -161,7 +159,7 @@ IN_IGAS_WORDS = [
 
 
 def test_iga_names_our_messages(iga, target):
-    cases = [(message, words) for message, words in IN_IGAS_WORDS if message.kind.first <= target.gen]
+    cases = [(message, words) for message, words in IN_IGAS_WORDS if target in message.kind.targets]
     code = assemble([send(message, target, 8, grf(10), grf(20)) for message, _ in cases], target).code
     lines = [line for line in iga.disassemble(code).splitlines() if "send" in line]
     for (_, words), line in zip(cases, lines, strict=True):

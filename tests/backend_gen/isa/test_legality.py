@@ -7,35 +7,28 @@ import pytest
 from attrs import evolve
 
 from irval.backend_gen.isa import (
-    BTI_SLM,
-    AtomicOp,
     Cond,
-    File,
-    Flag,
     Instruction,
     Label,
-    MathFn,
     Message,
     Msg,
     Op,
     Pred,
-    Region,
-    Sfid,
     Target,
-    ThreadControl,
     Type,
     Violation,
-    acc,
-    arf,
     check,
     grf,
     imm,
-    indirect,
     null,
     send,
 )
+from irval.backend_gen.isa.instruction import Flag
 from irval.backend_gen.isa.legality.checker import AFTER_LONG_MATH, UNENCODABLE
 from irval.backend_gen.isa.legality.rule import RULES
+from irval.backend_gen.isa.message_kinds import BTI_SLM, AtomicOp
+from irval.backend_gen.isa.opcodes import MathFn, Sfid, ThreadControl
+from irval.backend_gen.isa.operands import File, Region, acc, arf, indirect
 
 B, W, D, UD, Q, HF, F, DF = Type.B, Type.W, Type.D, Type.UD, Type.Q, Type.HF, Type.F, Type.DF
 ALL = "hsw bdw skl"

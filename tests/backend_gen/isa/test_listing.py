@@ -3,15 +3,10 @@ from attrs import evolve
 
 from irval.backend_gen.isa import (
     Cond,
-    File,
-    Flag,
     Instruction,
     Label,
-    MathFn,
     Op,
     Pred,
-    Reg,
-    Region,
     Target,
     Type,
     assemble,
@@ -21,9 +16,11 @@ from irval.backend_gen.isa import (
     format_instruction,
     grf,
     imm,
-    indirect,
     null,
 )
+from irval.backend_gen.isa.instruction import Flag
+from irval.backend_gen.isa.opcodes import MathFn
+from irval.backend_gen.isa.operands import File, Reg, Region, indirect
 
 F = Type.F
 ROW = Region(4, 4, 1)

@@ -4,18 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irval.backend_gen.isa import (
-    BTI_SLM,
-    AtomicOp,
     EncodeError,
-    File,
     Instruction,
     Message,
     Msg,
     Op,
-    Sfid,
     Target,
-    arf,
-    data_length,
     decode_message,
     encode_message,
     explain_send,
@@ -23,6 +17,10 @@ from irval.backend_gen.isa import (
     null,
     send,
 )
+from irval.backend_gen.isa.message_kinds import BTI_SLM, AtomicOp
+from irval.backend_gen.isa.messages import data_length
+from irval.backend_gen.isa.opcodes import Sfid
+from irval.backend_gen.isa.operands import File, arf
 
 
 def explained(sfid, desc, target=Target.SKL):

@@ -3,6 +3,14 @@
 pyelftools has the codes too, but takes longer to import than a small kernel takes to compile.
 """
 
+import struct
+
+OPTIMIZED_MARK = " -O"  # Ends the producer's name, where GCC too records its options.
+SCOPE_TAGS = {"function": "subprogram", "inlined": "inlined_subroutine", "block": "lexical_block"}
+
+RANGE = struct.Struct("<QQ")  # A start and an end, in a list of ranges or locations. Two zeros end the list.
+EXPRESSION_SIZE = struct.Struct("<H")  # Follows each range of a location list.
+
 TAGS = {
     "array_type": 0x01,
     "enumeration_type": 0x04,
@@ -59,6 +67,7 @@ FORMS = {
 
 
 def uleb(value: int) -> bytes:
+    """Unsigned LEB128: seven bits to a byte, lowest first, with the top bit set in all but the last."""
     data = bytearray()
     while value > 0x7F:
         data.append(value & 0x7F | 0x80)
@@ -67,6 +76,7 @@ def uleb(value: int) -> bytes:
 
 
 def sleb(value: int) -> bytes:
+    """Signed LEB128: the same, in two's complement."""
     data = bytearray()
     while not -0x40 <= value < 0x40:
         data.append(value & 0x7F | 0x80)
@@ -80,5 +90,6 @@ def read_leb(data: bytes, at: int, signed: bool = False) -> tuple[int, int]:
     for count, byte in enumerate(data[at : at + 10], 1):
         value |= (byte & 0x7F) << 7 * (count - 1)
         if byte < 0x80:
-            return value - (1 << 7 * count if signed and byte & 0x40 else 0), at + count
+            is_negative = signed and byte & 0x40
+            return (value - (1 << 7 * count) if is_negative else value), at + count
     raise IndexError("a number does not end")

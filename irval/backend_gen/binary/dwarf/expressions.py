@@ -13,6 +13,7 @@ from typing import Protocol
 from attrs import frozen
 
 from irval.backend_gen.binary.dwarf.encoding import read_leb, uleb
+from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.errors import IrvalError
 
 # Intel's register numbers, and two that it leaves free.
@@ -25,11 +26,14 @@ FIRST_GRF = 16
 SCRATCH_TAG = 0x09 << 56
 SHARED_TAG = 0x0A << 56
 
-_REGISTER_SPACE = 1
-_MASK = 2**64 - 1
+_REGISTER_SPACE = 1  # The address space in which XDEREF_SIZE reads the general registers.
+_STACK_BITS = 64
+_STACK_MASK = 2**_STACK_BITS - 1
 
 
 class Op(IntEnum):
+    """The DW_OP codes. LIT0, REG0 and BREG0 each start a run of 32."""
+
     DEREF = 0x06
     CONST1U = 0x08
     CONST2U = 0x0A
@@ -60,7 +64,8 @@ class Op(IntEnum):
     INTEL_PUSH_SIMD_LANE = 0xED
 
 
-_FIXED_OPERAND = {Op.CONST1U: 1, Op.CONST2U: 2, Op.CONST4U: 4, Op.CONST8U: 8, Op.DEREF_SIZE: 1, Op.XDEREF_SIZE: 1}
+_CONSTANT_BYTES = {Op.CONST1U: 1, Op.CONST2U: 2, Op.CONST4U: 4, Op.CONST8U: 8}
+# The LEB128 operands that follow an operation: u is unsigned, and s signed.
 _LEB_OPERANDS = {Op.CONSTU: "u", Op.PLUS_UCONST: "u", Op.REGX: "u", Op.BREGX: "us", Op.BIT_PIECE: "uu"}
 _BINARY: dict[Op, Callable[[int, int], int]] = {
     Op.AND: operator.and_,
@@ -68,7 +73,7 @@ _BINARY: dict[Op, Callable[[int, int], int]] = {
     Op.MUL: operator.mul,
     Op.OR: operator.or_,
     Op.PLUS: operator.add,
-    Op.SHL: lambda value, count: value << min(count, 64),
+    Op.SHL: lambda value, count: value << min(count, _STACK_BITS),
     Op.SHR: operator.rshift,
 }
 _LANE = bytes([Op.BREG0 + LANE_REGISTER, 0])
@@ -105,12 +110,12 @@ class Lane(Protocol):
 
 
 def in_scratch(offset: int, stride: int = 4) -> bytes:
-    """At `offset + lane * stride` in the thread's scratch memory."""
+    """The location of a value at `offset + lane * stride` in the thread's scratch memory."""
     return _per_lane(offset, stride) + bytes([Op.FORM_TLS_ADDRESS])
 
 
 def in_shared(offset: int) -> bytes:
-    """At `offset` in the work group's shared local memory."""
+    """The location of a value at `offset` in the work group's shared local memory."""
     return bytes([Op.CONST8U]) + (SHARED_TAG + offset).to_bytes(8, "little")
 
 
@@ -124,6 +129,7 @@ def in_private(offset: int, stride: int, frame_pointer: int | None) -> bytes:
 
 
 def constant(data: bytes) -> bytes:
+    """The location of a value that is stored nowhere, and is always `data`."""
     return bytes([Op.IMPLICIT_VALUE]) + uleb(len(data)) + data
 
 
@@ -159,14 +165,18 @@ def evaluate(expression: bytes, lane: Lane) -> Place:
 
 
 def _number(value: int) -> bytes:
-    return bytes([Op.LIT0 + value]) if value < 32 else bytes([Op.CONSTU]) + uleb(value)
+    return bytes([Op.LIT0 + value]) if value < Op.REG0 - Op.LIT0 else bytes([Op.CONSTU]) + uleb(value)
 
 
 def _per_lane(offset: int, stride: int) -> bytes:
-    return _LANE + _number(stride) + bytes([Op.MUL, Op.PLUS_UCONST]) + uleb(offset) if stride else _number(offset)
+    """Pushes `offset + lane * stride`."""
+    if not stride:
+        return _number(offset)
+    return _LANE + _number(stride) + bytes([Op.MUL, Op.PLUS_UCONST]) + uleb(offset)
 
 
 def _operation(code: int, data: bytes, at: int) -> tuple[Operation, int]:
+    """The operation `code`, whose operands start at `at`, and the place after them."""
     if Op.LIT0 <= code < Op.REG0:
         return (Op.CONSTU, (code - Op.LIT0,)), at
     if Op.REG0 <= code < Op.BREG0:
@@ -181,8 +191,11 @@ def _operation(code: int, data: bytes, at: int) -> tuple[Operation, int]:
     if op is Op.IMPLICIT_VALUE:
         size, at = read_leb(data, at)
         return (op, tuple(data[at : at + size])), at + size
-    if size := _FIXED_OPERAND.get(op, 0):
-        return (Op.CONSTU if op < Op.CONSTU else op, (int.from_bytes(data[at : at + size], "little"),)), at + size
+    if op in _CONSTANT_BYTES:
+        end = at + _CONSTANT_BYTES[op]
+        return (Op.CONSTU, (int.from_bytes(data[at:end], "little"),)), end
+    if op in (Op.DEREF_SIZE, Op.XDEREF_SIZE):
+        return (op, (data[at],)), at + 1
     operands = []
     for kind in _LEB_OPERANDS.get(op, ""):
         operand, at = read_leb(data, at, signed=kind == "s")
@@ -191,8 +204,9 @@ def _operation(code: int, data: bytes, at: int) -> tuple[Operation, int]:
 
 
 def _run(steps: Iterable[Operation], lane: Lane) -> int:
-    def bits(register: int, start: int = 0, count: int = 64) -> int:
-        return int.from_bytes(lane.register(register), "little") >> start & (1 << min(count, 64)) - 1
+    def bits(register: int, start: int = 0, count: int = _STACK_BITS) -> int:
+        mask = (1 << min(count, _STACK_BITS)) - 1
+        return (int.from_bytes(lane.register(register), "little") >> start) & mask
 
     stack: list[int] = []
     for op, operands in steps:
@@ -217,9 +231,10 @@ def _run(steps: Iterable[Operation], lane: Lane) -> int:
         elif op in (Op.DEREF, Op.DEREF_SIZE):
             value = int.from_bytes(lane.read(stack.pop(), operands[0] if operands else 8), "little")
         elif op is Op.XDEREF_SIZE:
-            (register, start), _ = divmod(stack.pop(), 32), stack.pop()
+            register, start = divmod(stack.pop(), GRF_BYTES)
+            stack.pop()  # The address space, which is always `_REGISTER_SPACE`.
             value = bits(FIRST_GRF + register, start * 8, operands[0] * 8)
         else:
             raise LocationError(f"its DWARF location uses DW_OP_{op.name.lower()} where that is not understood")
-        stack.append(value & _MASK)
+        stack.append(value & _STACK_MASK)
     return stack[-1]

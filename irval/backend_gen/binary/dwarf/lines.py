@@ -5,8 +5,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from pathlib import Path
 
+from irval.backend_gen.binary.container import Malformed
 from irval.backend_gen.binary.dwarf.model import LineRow
-from irval.backend_gen.binary.dwarf.units import Unit, decode, find_unit, reading, text
+from irval.backend_gen.binary.dwarf.units import Unit, calling_pyelftools, decode, find_unit, reading, text
 from irval.backend_gen.binary.model import Binary, Kernel
 
 _MAX_SOURCE_BYTES = 256 << 20
@@ -21,17 +22,25 @@ def read_lines(binary: Binary, kernel: Kernel) -> tuple[LineRow, ...]:
 
 def line_table(unit: Unit) -> tuple[tuple[LineRow, ...], dict[int, str]]:
     """The rows, and the files by their numbers, each joined to its directory."""
-    program = unit.entries.dwarfinfo.line_program_for_CU(unit.entries)
-    if program is None:
-        return (), {}
-    root = text(unit.entries.get_top_DIE().attributes, "comp_dir")
-    directories = ["", *map(decode, program["include_directory"])]
-    files = {
-        number: os.path.join(root, directories[entry.dir_index], decode(entry.name))
-        for number, entry in enumerate(program["file_entry"], 1)
-    }
-    states = (entry.state for entry in program.get_entries() if entry.state and not entry.state.end_sequence)
-    rows = (LineRow(s.address, files.get(s.file, ""), s.line, s.column, bool(s.is_stmt)) for s in states)
+    with calling_pyelftools():
+        program = unit.entries.dwarfinfo.line_program_for_CU(unit.entries)
+        if program is None:
+            return (), {}
+        included = list(program["include_directory"])
+        file_entries = [(entry.dir_index, entry.name) for entry in program["file_entry"]]
+        states = [entry.state for entry in program.get_entries() if entry.state]
+    root = text(unit.top, "comp_dir")
+    directories = dict(enumerate(["", *map(decode, included)]))
+    files = {}
+    for number, (directory, name) in enumerate(file_entries, 1):
+        if not isinstance(directory, int) or directory not in directories:
+            raise Malformed("a file is in a directory that is not listed")
+        files[number] = os.path.join(root, directories[directory], decode(name))
+    rows = [
+        LineRow(state.address, files.get(state.file, ""), state.line, state.column, bool(state.is_stmt))
+        for state in states
+        if not state.end_sequence
+    ]
     return tuple(sorted(rows, key=lambda row: row.address)), files
 
 

@@ -23,7 +23,7 @@ class Encoding(IntEnum):
 
 @frozen
 class BaseType:
-    """A boolean is true when any of its bits is set."""
+    """A number or a boolean. A boolean is true when any of its bits is set."""
 
     name: str
     size: int
@@ -32,7 +32,10 @@ class BaseType:
 
 @define(eq=False)
 class PointerType:
-    """Compared by identity and filled in late, because a structure may point to itself. No target means `void`."""
+    """A pointer. No target means `void`.
+
+    It is compared by identity and its target is filled in late, because a structure may point to itself.
+    """
 
     target: Type | None = field(repr=False)
     size: int = 8
@@ -53,7 +56,8 @@ class ArrayType:
     @property
     def name(self) -> str:
         if self.is_vector:
-            return f"{self.element.name}{'x' if self.element.name[-1:].isdigit() else ''}{self.count}"
+            separator = "x" if self.element.name[-1:].isdigit() else ""  # `float4`, but `uint8x4`.
+            return f"{self.element.name}{separator}{self.count}"
         base, bracket, inner = self.element.name.partition("[")
         return f"{base}[{self.count}]{bracket}{inner}"
 
@@ -115,7 +119,10 @@ class Location:
 
 @frozen
 class Variable:
-    """With no locations, it was optimised away. `is_temporary` marks an SSA value, which exists only in its ranges."""
+    """A variable or a parameter. One with no locations was optimised away.
+
+    `is_temporary` marks an SSA value, which exists only in its ranges.
+    """
 
     name: str
     type: Type
@@ -151,7 +158,8 @@ class Scope:
         """This scope and all inside it, outer ones first."""
         pending = [self]
         while pending:
-            yield (scope := pending.pop())
+            scope = pending.pop()
+            yield scope
             pending += reversed(scope.children)
 
 
@@ -168,7 +176,10 @@ class LineRow:
 
 @frozen
 class DebugInfo:
-    """`file` and every other file name may be relative to `directory`. Rows are in order of address."""
+    """A kernel's lines, functions and variables.
+
+    `file` and every other file name may be relative to `directory`. Rows are in order of address.
+    """
 
     file: str
     directory: str

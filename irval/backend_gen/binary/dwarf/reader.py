@@ -9,6 +9,7 @@ from attrs import evolve
 from elftools.dwarf.die import DIE
 
 from irval.backend_gen.binary.container import Malformed
+from irval.backend_gen.binary.dwarf.encoding import EXPRESSION_SIZE, OPTIMIZED_MARK, RANGE, SCOPE_TAGS
 from irval.backend_gen.binary.dwarf.expressions import constant
 from irval.backend_gen.binary.dwarf.lines import line_table
 from irval.backend_gen.binary.dwarf.model import (
@@ -27,13 +28,13 @@ from irval.backend_gen.binary.dwarf.model import (
     Typedef,
     Variable,
 )
-from irval.backend_gen.binary.dwarf.units import Unit, decode, find_unit, reading
-from irval.backend_gen.binary.dwarf.writer import OPTIMIZED_MARK, SCOPE_TAGS
+from irval.backend_gen.binary.dwarf.units import Unit, calling_pyelftools, decode, find_unit, reading
 from irval.backend_gen.binary.model import Binary, Kernel
 
 _SCOPE_KINDS: dict[object, Any] = {f"DW_TAG_{tag}": kind for kind, tag in SCOPE_TAGS.items()}
 _QUALIFIERS = {f"DW_TAG_{name}_type" for name in ("const", "volatile", "restrict", "atomic")}
 _MAX_TYPE_DEPTH = 64
+_SCALAR_SIZES = (1, 2, 4, 8)
 _OPAQUE = StructType("<unknown type>", 0, ())
 
 
@@ -44,8 +45,10 @@ def read_dwarf(binary: Binary, kernel: Kernel) -> DebugInfo | None:
         if unit is None:
             return None
         info = _Reader(unit).read()
-    is_intel_optimized = kernel.nir is None and "-cl-opt-disable" not in binary.build_options
-    return evolve(info, optimized=True) if is_intel_optimized and "clang" in info.producer else info
+    is_intels = kernel.nir is None and "clang" in info.producer
+    if is_intels and "-cl-opt-disable" not in binary.build_options:
+        return evolve(info, optimized=True)
+    return info
 
 
 class _Reader:
@@ -56,7 +59,7 @@ class _Reader:
         self._types: dict[int, Type] = {}
         self._unresolved: list[tuple[PointerType, DIE]] = []
         self._rows, self._files = line_table(unit)
-        self._top = unit.entries.get_top_DIE()
+        self._top = unit.top
         self._index()
 
     def read(self) -> DebugInfo:
@@ -65,17 +68,17 @@ class _Reader:
             if entry.tag in _SCOPE_KINDS:
                 scopes[entry.offset] = self._scope(entry, scopes)
         top = self._top
-        functions = (scopes[each.offset] for each in self._children[top.offset] if each.offset in scopes)
+        functions = self._child_scopes(top, scopes)
         producer = self._text(top, "producer")
         info = DebugInfo(
-            self._text(top, "name"),
-            self._text(top, "comp_dir"),
-            max((end for _, end in self._ranges(top)), default=0),
-            self._rows,
-            tuple(function for function in functions if function.ranges),
-            tuple(self._variables(top)),
-            producer.removesuffix(OPTIMIZED_MARK),
-            producer.endswith(OPTIMIZED_MARK),
+            file=self._text(top, "name"),
+            directory=self._text(top, "comp_dir"),
+            code_size=max((end for _, end in self._ranges(top)), default=0),
+            rows=self._rows,
+            functions=tuple(function for function in functions if function.ranges),
+            globals=tuple(self._variables(top)),
+            producer=producer.removesuffix(OPTIMIZED_MARK),
+            optimized=producer.endswith(OPTIMIZED_MARK),
         )
         while self._unresolved:
             pointer, entry = self._unresolved.pop()
@@ -88,9 +91,10 @@ class _Reader:
         unit, offset = self._unit.entries, self._top.offset
         parents: list[int] = []
         while offset < unit.cu_offset + unit.size:
-            entry = unit.get_DIE_from_refaddr(offset)
+            with calling_pyelftools():
+                entry = unit.get_DIE_from_refaddr(offset)
             if entry.is_null():
-                del parents[-1:]
+                del parents[-1:]  # It ends a list of children. Padding may add more of them.
             else:
                 self._entries[offset] = entry
                 if parents:
@@ -113,40 +117,52 @@ class _Reader:
     def _text(self, entry: DIE, name: str) -> str:
         return decode(self._value(entry, name) or b"")
 
-    def _referred(self, reference: int) -> DIE:
-        return self._entries[self._unit.entries.cu_offset + reference]
+    def _referred(self, reference: object) -> DIE:
+        offset = self._unit.entries.cu_offset + reference if isinstance(reference, int) else None
+        if offset not in self._entries:
+            raise Malformed("an entry refers to one that does not exist")
+        return self._entries[offset]
+
+    def _unpack(self, record: struct.Struct, section: str, offset: object) -> tuple[Any, ...]:
+        data = self._unit.sections.get(section, b"")
+        if not isinstance(offset, int) or not 0 <= offset <= len(data) - record.size:
+            raise Malformed(f"a list lies outside {section}")
+        return record.unpack_from(data, offset)
+
+    def _child_scopes(self, entry: DIE, scopes: dict[int, Scope]) -> list[Scope]:
+        return [scopes[child.offset] for child in self._children[entry.offset] if child.offset in scopes]
 
     def _scope(self, entry: DIE, scopes: dict[int, Scope]) -> Scope:
         variables, children = list(self._variables(entry)), []
-        for child in (scopes[each.offset] for each in self._children[entry.offset] if each.offset in scopes):
+        for child in self._child_scopes(entry, scopes):
             if child.ranges:
                 children.append(child)
             elif child.kind == "inlined" and child.name == self._text(entry, "name"):
                 variables += child.variables  # Intel puts __local arrays in an empty copy of the kernel.
         return Scope(
-            _SCOPE_KINDS[entry.tag],
-            self._text(entry, "name"),
-            self._ranges(entry),
-            tuple(variables),
-            tuple(children),
-            self._files.get(self._number(entry, "decl_file"), ""),
-            self._number(entry, "decl_line"),
-            self._files.get(self._number(entry, "call_file"), ""),
-            self._number(entry, "call_line"),
-            self._type_of(entry),
+            kind=_SCOPE_KINDS[entry.tag],
+            name=self._text(entry, "name"),
+            ranges=self._ranges(entry),
+            variables=tuple(variables),
+            children=tuple(children),
+            file=self._files.get(self._number(entry, "decl_file"), ""),
+            line=self._number(entry, "decl_line"),
+            call_file=self._files.get(self._number(entry, "call_file"), ""),
+            call_line=self._number(entry, "call_line"),
+            return_type=self._type_of(entry),
         )
 
     def _variables(self, scope: DIE) -> Iterator[Variable]:
         for entry in self._children[scope.offset]:
             if entry.tag in ("DW_TAG_variable", "DW_TAG_formal_parameter") and (name := self._text(entry, "name")):
                 yield Variable(
-                    name,
-                    self._type_of(entry) or _OPAQUE,
-                    self._locations(entry),
-                    self._number(entry, "decl_line"),
-                    entry.tag == "DW_TAG_formal_parameter",
-                    bool(self._value(entry, "artificial")),
-                    self._number(entry, "address_class"),
+                    name=name,
+                    type=self._type_of(entry) or _OPAQUE,
+                    locations=self._locations(entry),
+                    line=self._number(entry, "decl_line"),
+                    is_parameter=entry.tag == "DW_TAG_formal_parameter",
+                    is_temporary=bool(self._value(entry, "artificial")),
+                    address_class=self._number(entry, "address_class"),
                 )
 
     def _locations(self, entry: DIE) -> tuple[Location, ...]:
@@ -154,26 +170,32 @@ class _Reader:
         if isinstance(location, list):
             return (Location(bytes(location)),) if location else ()
         if isinstance(location, int):
-            found: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
-            data = self._unit.sections[".debug_loc"]
-            while any(extent := struct.unpack_from("<QQ", data, location)):
-                (size,) = struct.unpack_from("<H", data, location + 16)
-                found[data[location + 18 : location + 18 + size]].append(extent)
-                location += 18 + size
-            return tuple(Location(expression, tuple(ranges)) for expression, ranges in found.items())
+            return self._location_list(location)
         if value is None:
             return ()
-        return (Location(constant((value % 2**64).to_bytes(8, "little") if isinstance(value, int) else bytes(value))),)
+        data = (value % 2**64).to_bytes(8, "little") if isinstance(value, int) else bytes(value)
+        return (Location(constant(data)),)
+
+    def _location_list(self, offset: int) -> tuple[Location, ...]:
+        ranges_of: dict[bytes, list[tuple[int, int]]] = defaultdict(list)
+        while any(extent := self._unpack(RANGE, ".debug_loc", offset)):
+            (size,) = self._unpack(EXPRESSION_SIZE, ".debug_loc", offset + RANGE.size)
+            start = offset + RANGE.size + EXPRESSION_SIZE.size
+            offset = start + size
+            ranges_of[self._unit.sections[".debug_loc"][start:offset]].append(extent)
+        return tuple(Location(expression, tuple(ranges)) for expression, ranges in ranges_of.items())
 
     def _ranges(self, entry: DIE) -> Ranges:
         if high := entry.attributes.get("DW_AT_high_pc"):
-            start = self._number(entry, "low_pc")
-            return ((start, self._number(entry, "high_pc") + (0 if high.form == "DW_FORM_addr" else start)),)
+            start, end = self._number(entry, "low_pc"), self._number(entry, "high_pc")
+            is_length = high.form != "DW_FORM_addr"
+            return ((start, start + end if is_length else end),)
         ranges: list[tuple[int, int]] = []
         if listed := entry.attributes.get("DW_AT_ranges"):
-            data = self._unit.sections[".debug_ranges"]
-            while any(extent := struct.unpack_from("<QQ", data, listed.value + 16 * len(ranges))):
+            offset = listed.value
+            while any(extent := self._unpack(RANGE, ".debug_ranges", offset)):
                 ranges.append(extent)
+                offset += RANGE.size
         return tuple(ranges)
 
     def _type_of(self, entry: DIE, depth: int = 0) -> Type | None:
@@ -182,8 +204,8 @@ class _Reader:
             return None
         if depth > _MAX_TYPE_DEPTH:
             raise Malformed("a type contains itself")
+        found = self._referred(reference)
         if reference not in self._types:
-            found = self._referred(reference)
             if found.tag in _QUALIFIERS:
                 return self._type_of(found, depth + 1)
             self._types[reference] = self._type(found, depth + 1)
@@ -193,7 +215,7 @@ class _Reader:
         name, size = self._text(entry, "name"), self._number(entry, "byte_size")
         children = self._children[entry.offset]
         match entry.tag:
-            case "DW_TAG_base_type" if size in (1, 2, 4, 8) and self._number(entry, "encoding") in set(Encoding):
+            case "DW_TAG_base_type" if size in _SCALAR_SIZES and self._number(entry, "encoding") in set(Encoding):
                 return BaseType(name, size, Encoding(self._number(entry, "encoding")))
             case "DW_TAG_typedef":
                 return Typedef(name, self._type_of(entry, depth) or _OPAQUE)
@@ -203,13 +225,18 @@ class _Reader:
                 return pointer
             case "DW_TAG_array_type":
                 return self._array(entry, self._type_of(entry, depth) or _OPAQUE)
-            case "DW_TAG_enumeration_type" if size in (1, 2, 4, 8):
-                values = ((self._text(each, "name"), int(self._value(each, "const_value"))) for each in children)
-                return EnumType(name, size, tuple(values))
+            case "DW_TAG_enumeration_type" if size in _SCALAR_SIZES:
+                return EnumType(name, size, tuple(map(self._enumerator, children)))
             case "DW_TAG_structure_type" | "DW_TAG_union_type":
                 members = (self._member(each, depth) for each in children if each.tag == "DW_TAG_member")
                 return StructType(name or "{...}", size, tuple(members))
         return evolve(_OPAQUE, name=name or _OPAQUE.name)
+
+    def _enumerator(self, entry: DIE) -> tuple[str, int]:
+        value = self._value(entry, "const_value")
+        if not isinstance(value, int):
+            raise Malformed("an enumerator has no number")
+        return self._text(entry, "name"), value
 
     def _member(self, entry: DIE, depth: int) -> Member:
         type = self._type_of(entry, depth) or _OPAQUE
@@ -218,9 +245,10 @@ class _Reader:
     def _array(self, entry: DIE, element: Type) -> Type:
         is_vector = bool(self._value(entry, "GNU_vector"))
         for bound in reversed(self._children[entry.offset][:_MAX_TYPE_DEPTH]):
-            count = self._number(bound, "count", self._number(bound, "upper_bound", -1) + 1)
+            last_index = self._number(bound, "upper_bound", default=-1)
+            count = self._number(bound, "count", default=last_index + 1)
             is_padded = is_vector and count == 3 and self._number(entry, "byte_size") != 3 * element.size
-            element = ArrayType(element, count, is_vector, element.size * is_padded)
+            element = ArrayType(element, count, is_vector, padding=element.size if is_padded else 0)
         return element
 
     def _refuse_endless_pointers(self) -> None:

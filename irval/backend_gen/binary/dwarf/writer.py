@@ -7,12 +7,23 @@ relocation types show them as they are.
 import struct
 from collections.abc import Iterable, Mapping
 
-from irval.backend_gen.binary.dwarf.encoding import ATTRIBUTES, FORMS, TAGS, sleb, uleb
+from irval.backend_gen.binary.dwarf.encoding import (
+    ATTRIBUTES,
+    EXPRESSION_SIZE,
+    FORMS,
+    OPTIMIZED_MARK,
+    RANGE,
+    SCOPE_TAGS,
+    TAGS,
+    sleb,
+    uleb,
+)
 from irval.backend_gen.binary.dwarf.model import (
     ArrayType,
     BaseType,
     DebugInfo,
     EnumType,
+    Member,
     PointerType,
     Ranges,
     Scope,
@@ -23,20 +34,27 @@ from irval.backend_gen.binary.dwarf.model import (
 )
 from irval.backend_gen.binary.model import Section
 
-OPTIMIZED_MARK = " -O"  # Ends the producer's name, where GCC too records its options.
-SCOPE_TAGS = {"function": "subprogram", "inlined": "inlined_subroutine", "block": "lexical_block"}
 _LANGUAGE_C99 = 0x0C
-_UNIT_HEADER_BYTES = 11
+_VERSION = 4
+_ADDRESS_BYTES = 8
+_LENGTH = struct.Struct("<I")  # Starts a unit or a line program, and counts the bytes after it.
+_UNIT_HEADER = struct.Struct("<HIB")  # The version, where the abbreviations start, and the size of an address.
+_MAX_EXPRESSION_BYTES = 0xFFFF
+
+# The line program. It uses no special opcodes, but its header must still define them.
 _LINE_BASE, _LINE_RANGE, _OPCODE_BASE = -5, 14, 13
 _STANDARD_OPERAND_COUNTS = bytes([0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1])
 _COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _SET_COLUMN, _NEGATE_STMT = range(1, 7)
+# An extended opcode is a zero, the length of the rest, and its number.
+_SET_ADDRESS_TO_ZERO = bytes([0, 1 + _ADDRESS_BYTES, 2]) + bytes(_ADDRESS_BYTES)
+_END_SEQUENCE = bytes([0, 1, 1])
 
 # A number, text or flag, which is left out when it is zero or empty; or a form and its bytes.
 _Attribute = int | str | tuple[str, bytes] | None
 
 
 def write_dwarf(info: DebugInfo) -> tuple[Section, ...]:
-    """The sections for `Binary.debug`."""
+    """The debug information as DWARF 4 sections, for `Binary.debug`."""
     unit = _Unit(info)
     contents = {
         ".debug_info": unit.compile(),
@@ -68,7 +86,7 @@ class _Unit:
         self._entry(
             "compile_unit",
             True,
-            producer=info.producer + OPTIMIZED_MARK * info.optimized,
+            producer=info.producer + OPTIMIZED_MARK if info.optimized else info.producer,
             language=_LANGUAGE_C99,
             name=info.file,
             comp_dir=info.directory,
@@ -84,14 +102,15 @@ class _Unit:
                 self._offsets[scope.name, scope.line] = self._entry("subprogram", inline=1, **self._declaration(scope))
         for variable in info.globals:
             self._variable(variable, info.file)
-        pending: list[Scope | None] = [None, *reversed(info.functions)]
+        pending: list[Scope | None] = [None, *reversed(info.functions)]  # None ends a list of children.
         while pending:
-            if (next_scope := pending.pop()) is None:
+            next_scope = pending.pop()
+            if next_scope is None:
                 self._entries.append(0)
             else:
                 self._scope(next_scope)
                 pending += [None, *reversed(next_scope.children)]
-        return struct.pack("<IHIB", len(self._entries) + 7, 4, 0, 8) + self._entries
+        return _with_length(_UNIT_HEADER.pack(_VERSION, 0, _ADDRESS_BYTES) + self._entries)
 
     def abbreviation_table(self) -> bytes:
         table = bytearray()
@@ -103,14 +122,16 @@ class _Unit:
         return bytes(table) + b"\0"
 
     def _entry(self, tag: str, has_children: bool = False, /, **attributes: _Attribute) -> int:
+        """Writes an entry, and returns its offset in the unit."""
         encoded = {name: _encode(value) for name, value in attributes.items() if value}
         shape = tag, has_children, tuple((name, form) for name, (form, _) in encoded.items())
-        offset = _UNIT_HEADER_BYTES + len(self._entries)
+        offset = _LENGTH.size + _UNIT_HEADER.size + len(self._entries)
         self._entries += uleb(self._abbreviations.setdefault(shape, len(self._abbreviations) + 1))
         self._entries += b"".join(data for _, data in encoded.values())
         return offset
 
     def _parent(self, tag: str, children: Iterable[tuple[str, Mapping[str, _Attribute]]], **own: _Attribute) -> int:
+        """Writes an entry and its children, each a tag and attributes, and returns its offset."""
         offset = self._entry(tag, True, **own)
         for child, attributes in children:
             self._entry(child, **attributes)
@@ -118,6 +139,7 @@ class _Unit:
         return offset
 
     def _type(self, type: Type | None) -> _Attribute:
+        """A reference to the type, which is written first if it is new."""
         if type is None:
             return None
         if type not in self._offsets:
@@ -125,7 +147,7 @@ class _Unit:
         return _reference(self._offsets[type])
 
     def _new_type(self, type: Type) -> int:
-        size = _always(type.size)
+        size = _number(type.size)
         match type:
             case BaseType():
                 return self._entry("base_type", name=type.name, encoding=type.encoding, byte_size=size)
@@ -134,7 +156,7 @@ class _Unit:
             case PointerType():
                 return self._pointer(type)
             case ArrayType():
-                bounds = [("subrange_type", {"count": _always(type.count)})]
+                bounds = [("subrange_type", {"count": _number(type.count)})]
                 element = self._type(type.element)
                 return self._parent("array_type", bounds, type=element, byte_size=size, GNU_vector=type.is_vector)
             case EnumType():
@@ -143,13 +165,13 @@ class _Unit:
                 ]
                 return self._parent("enumeration_type", values, name=type.name, byte_size=size)
             case StructType():
-                members: list[tuple[str, dict[str, _Attribute]]] = [
-                    ("member", {"name": m.name, "type": self._type(m.type), "data_member_location": _always(m.offset)})
-                    for m in type.members
-                ]
+                members = [("member", self._member(member)) for member in type.members]
                 if type in self._offsets:  # A member points back to it.
                     return self._offsets[type]
                 return self._parent("structure_type", members, name=type.name, byte_size=size)
+
+    def _member(self, member: Member) -> dict[str, _Attribute]:
+        return {"name": member.name, "type": self._type(member.type), "data_member_location": _number(member.offset)}
 
     def _pointer(self, type: PointerType) -> int:
         """Written before its target, which may lead back to it, and then patched."""
@@ -158,7 +180,8 @@ class _Unit:
         self._offsets[type], end = offset, len(self._entries)
         if type.target:
             self._type(type.target)
-            self._entries[end - 4 : end] = _reference(self._offsets[type.target])[1]
+            _, reference = _reference(self._offsets[type.target])
+            self._entries[end - len(reference) : end] = reference
         return offset
 
     def _declaration(self, scope: Scope) -> dict[str, _Attribute]:
@@ -195,10 +218,11 @@ class _Unit:
         offset = len(self.location_lists)
         for location in variable.locations:
             size = len(location.expression)
-            for start, end in ((0, self._info.code_size),) if location.ranges is None else location.ranges:
-                if start < end and size < 1 << 16:
-                    self.location_lists += struct.pack("<QQH", start, end, size) + location.expression
-        self.location_lists += bytes(16)
+            ranges = ((0, self._info.code_size),) if location.ranges is None else location.ranges
+            for start, end in ranges:
+                if start < end and size <= _MAX_EXPRESSION_BYTES:
+                    self.location_lists += RANGE.pack(start, end) + EXPRESSION_SIZE.pack(size) + location.expression
+        self.location_lists += RANGE.pack(0, 0)
         return "sec_offset", struct.pack("<I", offset)
 
     def _extent(self, ranges: Ranges) -> dict[str, _Attribute]:
@@ -206,7 +230,7 @@ class _Unit:
             start, end = ranges[0]
             return {"low_pc": ("addr", struct.pack("<Q", start)), "high_pc": ("addr", struct.pack("<Q", end))}
         offset = len(self.range_lists)
-        self.range_lists += b"".join(struct.pack("<QQ", start, end) for start, end in ranges if start < end) + bytes(16)
+        self.range_lists += b"".join(RANGE.pack(start, end) for start, end in ranges if start < end) + RANGE.pack(0, 0)
         return {"ranges": ("sec_offset", struct.pack("<I", offset))}
 
 
@@ -215,10 +239,11 @@ def _encode(value: int | str | tuple[str, bytes]) -> tuple[str, bytes]:
         return value
     if isinstance(value, str):
         return "string", _text(value)
-    return ("flag_present", b"") if value is True else _always(value)
+    return ("flag_present", b"") if value is True else _number(value)
 
 
-def _always(number: int) -> tuple[str, bytes]:
+def _number(number: int) -> tuple[str, bytes]:
+    """A number that is written even when it is zero."""
     return "udata", uleb(number)
 
 
@@ -230,14 +255,25 @@ def _text(text: str) -> bytes:
     return text.encode(errors="surrogateescape") + b"\0"
 
 
-def _line_program(info: DebugInfo, files: Mapping[str, int]) -> bytes:
+def _with_length(data: bytes) -> bytes:
+    return _LENGTH.pack(len(data)) + data
+
+
+def _line_header(files: Iterable[str]) -> bytes:
+    # An address step is one byte, an instruction is one operation, and a row starts as a statement.
     header = struct.pack("<BBBbBB", 1, 1, 1, _LINE_BASE, _LINE_RANGE, _OPCODE_BASE) + _STANDARD_OPERAND_COUNTS
-    header += b"\0" + b"".join(_text(name) + bytes(3) for name in files) + b"\0"
-    program = bytearray(b"\0\x09\x02" + bytes(8))  # DW_LNE_set_address 0
+    directories = b"\0"
+    file_table = b"".join(_text(name) + bytes(3) for name in files) + b"\0"  # No directory, time or size.
+    return struct.pack("<H", _VERSION) + _with_length(header + directories + file_table)
+
+
+def _line_program(info: DebugInfo, files: Mapping[str, int]) -> bytes:
+    program = bytearray(_SET_ADDRESS_TO_ZERO)
     address, file, line, column, is_stmt = 0, 1, 1, 0, True
     for row in info.rows:
         if files.get(row.file, file) != file:
-            program += bytes([_SET_FILE]) + uleb(file := files[row.file])
+            file = files[row.file]
+            program += bytes([_SET_FILE]) + uleb(file)
         if row.column != column:
             program += bytes([_SET_COLUMN]) + uleb(row.column)
         if row.is_stmt != is_stmt:
@@ -246,6 +282,5 @@ def _line_program(info: DebugInfo, files: Mapping[str, int]) -> bytes:
             program += bytes([_ADVANCE_LINE]) + sleb(row.line - line)
         program += bytes([_ADVANCE_PC]) + uleb(row.address - address) + bytes([_COPY])
         address, line, column, is_stmt = row.address, row.line, row.column, row.is_stmt
-    program += bytes([_ADVANCE_PC]) + uleb(info.code_size - address) + b"\0\x01\x01"  # DW_LNE_end_sequence
-    body = struct.pack("<HI", 4, len(header)) + header + program
-    return struct.pack("<I", len(body)) + body
+    program += bytes([_ADVANCE_PC]) + uleb(info.code_size - address) + _END_SEQUENCE
+    return _with_length(_line_header(files) + program)

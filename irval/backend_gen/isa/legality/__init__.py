@@ -2,6 +2,3 @@
 
 # Importing a module of rules registers them.
 from irval.backend_gen.isa.legality import operations, regions, sends, types  # noqa: F401
-from irval.backend_gen.isa.legality.checker import Violation, check
-
-__all__ = ["Violation", "check"]

@@ -1,4 +1,8 @@
-"""Runs the rules over a program. Programs repeat themselves, so most rules run once for each shape of instruction."""
+"""Runs the rules over a program.
+
+An instruction's shape is all of it but its general registers' numbers, its immediates' values and its jumps' distances.
+Programs repeat their shapes, so most rules run once for each.
+"""
 
 from collections.abc import Hashable, Iterable
 from functools import cache
@@ -8,11 +12,12 @@ import attrs
 from attrs import evolve, frozen
 
 from irval.backend_gen.isa.encoder import encode
+from irval.backend_gen.isa.errors import EncodeError
 from irval.backend_gen.isa.instruction import Instruction, Label
 from irval.backend_gen.isa.legality.rule import ALU, RULES, Rule, Subject
 from irval.backend_gen.isa.opcodes import MathFn, Op
 from irval.backend_gen.isa.operands import File, Operand, Reg
-from irval.backend_gen.isa.targets import EncodeError, Target
+from irval.backend_gen.isa.targets import Target
 
 # The two rules that are not about one encodable instruction.
 UNENCODABLE = "unencodable"
@@ -24,7 +29,7 @@ _REGISTER = attrgetter(*(name for name in attrs.fields_dict(Reg) if name != "nr"
 
 @frozen
 class Violation:
-    """Instruction number `index`, not counting labels, breaks the rule of this name."""
+    """A broken restriction: instruction number `index`, not counting labels, breaks `rule`, as `message` explains."""
 
     index: int
     rule: str
@@ -54,7 +59,7 @@ def check(instructions: Iterable[Instruction | Label], target: Target) -> list[V
         if verdict is None:
             verdict = verdicts[shape] = _judge(inst, target)
         problems = verdict.problems + _problems(verdict.remaining_rules, Subject(inst, target))
-        if previous in (MathFn.POW, MathFn.FDIV) and target.gen >= 8 and verdict.writes_two_registers:
+        if previous in (MathFn.POW, MathFn.FDIV) and target.has_long_math_hazard and verdict.writes_two_registers:
             problems.append((AFTER_LONG_MATH, "the instruction after a pow or fdiv cannot write two registers"))
         violations += [Violation(index, name, message) for name, message in problems]
         previous = inst.math
@@ -64,7 +69,7 @@ def check(instructions: Iterable[Instruction | Label], target: Target) -> list[V
 def _operand_shape(operand: Operand | None) -> Hashable:
     if isinstance(operand, Reg):
         return _REGISTER(operand), None if operand.file is File.GRF else operand.nr
-    return operand and operand.type
+    return None if operand is None else operand.type
 
 
 def _judge(inst: Instruction, target: Target) -> _Verdict:
@@ -84,5 +89,6 @@ def _problems(rules: list[Rule], subject: Subject) -> list[tuple[str, str]]:
 
 @cache
 def _rules(op: Op, target: Target) -> tuple[list[Rule], list[Rule]]:
-    rules = [rule for rule in RULES.values() if op in rule.ops and target.gen in rule.generations]
+    """The rules that an instruction's shape settles, and those that read its numbers."""
+    rules = [rule for rule in RULES.values() if op in rule.ops and target in rule.targets]
     return [rule for rule in rules if not rule.reads_numbers], [rule for rule in rules if rule.reads_numbers]

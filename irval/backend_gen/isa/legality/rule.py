@@ -8,7 +8,7 @@ from attrs import frozen
 from irval.backend_gen.isa.instruction import Instruction, element_offsets
 from irval.backend_gen.isa.opcodes import Form, Op
 from irval.backend_gen.isa.operands import File, Imm, Operand, Reg, Type
-from irval.backend_gen.isa.targets import GRF_BYTES, Target
+from irval.backend_gen.isa.targets import EVERY_TARGET, GRF_BYTES, Target, targets_where
 
 BASIC = frozenset(op for op in Op if op.form in (Form.UNARY, Form.BINARY, Form.MATH))
 TERNARY = frozenset(op for op in Op if op.form is Form.TERNARY)
@@ -50,7 +50,7 @@ class Subject:
         return {Type.F, Type.HF} <= {self.dst.type, *self.source_types}
 
     @cached_property
-    def execution_size(self) -> int:
+    def execution_type_size(self) -> int:
         """The bytes of the type in which the operation is done. Bytes are widened to words."""
         if self.is_mixed_float:
             return 4
@@ -94,12 +94,12 @@ def is_dword(type: Type) -> bool:
 
 @frozen
 class Rule:
-    """A restriction. One that does not `read_numbers` is judged once for all instructions of one shape."""
+    """A restriction. Without `reads_numbers`, it is judged once for all the instructions of one shape."""
 
     name: str
     summary: str
     ops: Collection[Op]
-    generations: range
+    targets: frozenset[Target]
     reads_numbers: bool
     problems: Callable[[Subject], Problems]
 
@@ -108,16 +108,18 @@ RULES: dict[str, Rule] = {}
 
 
 def rule(
-    ops: Collection[Op], first: int = 7, last: int = 9, reads_numbers: bool = False
+    ops: Collection[Op], only_if: Callable[[Target], bool] | None = None, reads_numbers: bool = False
 ) -> Callable[[Callable[[Subject], Problems]], Rule]:
-    """Registers a function as the rule of its name. It yields a message for each way in which the subject breaks it.
+    """Registers a function as the rule of its name. It yields a message for each way in which it is broken.
 
+    The rule holds for the opcodes `ops`, on the targets that meet `only_if`.
     A rule that looks at which general register an operand is, or at an immediate's value, says `reads_numbers`.
     """
+    targets = targets_where(only_if) if only_if else EVERY_TARGET
 
     def register(problems: Callable[[Subject], Problems]) -> Rule:
         name = problems.__name__.replace("_", "-")
-        RULES[name] = Rule(name, problems.__doc__ or "", ops, range(first, last + 1), reads_numbers, problems)
+        RULES[name] = Rule(name, problems.__doc__ or "", ops, targets, reads_numbers, problems)
         return RULES[name]
 
     return register
