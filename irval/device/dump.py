@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from irval.backend_gen.isa import Target
-from irval.device import layouts as hardware
-from irval.device.layouts import Layout, layouts
+from irval.device import encodings
 from irval.device.memory import Memory
 from irval.device.streamer import read_commands
+from irval.device.structures import Structure, structures
 from irval.device.surfaces import BINDING_TABLE_ENTRIES, describe_state
 from irval.text import printable
 
@@ -18,9 +18,9 @@ def dump_batch(target: Target, memory: Memory, address: int) -> str:
 def _lines(target: Target, memory: Memory, address: int) -> Iterator[str]:
     bases: Mapping[str, int] = {}
     for command in read_commands(target, memory, address):
-        name, fields = command.layout.name, command.fields
-        yield f"{command.address:#014x}  {int.from_bytes(command.data[:4], 'little'):08x}  {name}"
-        yield from _fields(target, memory, command.layout, fields, depth=1)
+        name, fields = command.structure.name, command.fields
+        yield f"{command.address:#014x}  {memory.read_dword(command.address):08x}  {name}"
+        yield from _fields(target, memory, command.structure, fields, depth=1)
         if name == "STATE_BASE_ADDRESS":
             bases = fields
         elif name == "MEDIA_INTERFACE_DESCRIPTOR_LOAD":
@@ -28,12 +28,12 @@ def _lines(target: Target, memory: Memory, address: int) -> Iterator[str]:
 
 
 def _descriptor(target: Target, memory: Memory, address: int, surface_base: int) -> Iterator[str]:
-    layout, state = layouts(target)["INTERFACE_DESCRIPTOR_DATA"], layouts(target)["RENDER_SURFACE_STATE"]
-    descriptor = layout.unpack(memory.read(address, layout.size))
-    yield f"    {layout.name} at {address:#x}"
-    yield from _fields(target, memory, layout, descriptor, depth=2)
+    structure, state = structures(target)["INTERFACE_DESCRIPTOR_DATA"], structures(target)["RENDER_SURFACE_STATE"]
+    descriptor = structure.unpack(memory.read(address, structure.size))
+    yield f"    {structure.name} at {address:#x}"
+    yield from _fields(target, memory, structure, descriptor, depth=2)
     for index in range(BINDING_TABLE_ENTRIES):
-        pointer = int.from_bytes(memory.read(surface_base + descriptor["binding_table"] + 4 * index, 4), "little")
+        pointer = memory.read_dword(surface_base + descriptor["binding_table"] + 4 * index)
         if pointer:
             fields = state.unpack(memory.read(surface_base + pointer, state.size))
             place = f"{state.name} at {surface_base + pointer:#x}, binding table index {index}"
@@ -44,25 +44,27 @@ def _descriptor(target: Target, memory: Memory, address: int, surface_base: int)
 def _meanings(target: Target) -> Mapping[str, Mapping[int, str]]:
     """What the codes of these fields stand for."""
     return {
-        "register": hardware.REGISTER_NAMES,
-        "pipeline": {hardware.GPGPU_PIPELINE: "GPGPU"},
-        "simd_size": {code: f"SIMD{size}" for code, size in enumerate(hardware.SIMD_SIZES)},
+        "register": encodings.REGISTER_NAMES,
+        "pipeline": {encodings.GPGPU_PIPELINE: "GPGPU"},
+        "simd_size": {code: f"SIMD{size}" for code, size in enumerate(encodings.SIMD_SIZES)},
         "scratch_size": {
-            code: f"{size >> 10} KiB a thread" for code, size in enumerate(hardware.scratch_sizes(target))
+            code: f"{size // 1024} KiB a thread" for code, size in enumerate(encodings.scratch_sizes(target))
         },
         "shared_memory_size": {
-            code: f"{size >> 10} KiB" for code, size in hardware.shared_memory_sizes(target).items()
+            code: f"{size // 1024} KiB" for code, size in encodings.shared_memory_sizes(target).items()
         },
     }
 
 
-def _fields(target: Target, memory: Memory, layout: Layout, fields: Mapping[str, int], depth: int) -> Iterator[str]:
+def _fields(
+    target: Target, memory: Memory, structure: Structure, fields: Mapping[str, int], depth: int
+) -> Iterator[str]:
     meanings = _meanings(target)
     for name, value in fields.items():
         if name.endswith("_modify"):
             continue
         text = str(value)
-        if layout.fields[name].is_address or name.endswith(("mask", "format", "value", "selects")):
+        if structure.fields[name].is_address or name.endswith(("mask", "format", "value", "selects")):
             text = f"{value:#x}"
         if name in meanings:
             text += f" ({meanings[name].get(value, 'unknown')})"

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irval.errors import IrvalError
-
-Array: TypeAlias = NDArray[Any]
+from irval.launch.model import Array
 
 PAGE = 4096
-# Switched-off channels read at offset 0 of whatever the others read, however small it is, and widened reads run over.
+# Spare bytes after each buffer object. A channel that is off still reads offset 0, even of an empty buffer, and a read
+# that a compiler widened may run past the end.
 _SLACK = 256
+_MAX_OBJECT_BYTES = (1 << 32) - 1  # A message's offset is a dword.
 
 
 def align(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
+    return (size + unit - 1) // unit * unit
 
 
 class AddressError(IrvalError):
@@ -63,7 +63,7 @@ class Memory:
     def allocate(self, name: str, size: int, per_thread: int = 0) -> BufferObject:
         end = self._objects[-1].address + self._objects[-1].size if self._objects else 0
         address = align(end + PAGE, self._spacing)
-        if address + size > self._limit or size >> 32:
+        if address + size > self._limit or size > _MAX_OBJECT_BYTES:
             raise AddressError(f"the GPU's address space has no room for {name} ({size:,} bytes)")
         self._objects.append(BufferObject(name, address, size, per_thread))
         self._starts.append(address)
@@ -86,6 +86,9 @@ class Memory:
 
     def read(self, address: int, size: int) -> bytes:
         return self._view(address, size).tobytes()
+
+    def read_dword(self, address: int) -> int:
+        return int.from_bytes(self.read(address, 4), "little")
 
     def write(self, address: int, data: bytes) -> None:
         self._view(address, len(data))[:] = np.frombuffer(data, np.uint8)

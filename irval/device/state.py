@@ -3,9 +3,9 @@
 from attrs import Factory, frozen
 
 from irval.backend_gen.isa import Target
-from irval.device.events import Listener
 from irval.device.memory import BufferObject, Memory
 from irval.device.surfaces import Surface, read_surface
+from irval.launch.events import Listener
 
 DEFAULT_MAX_STEPS = 1_000_000
 
@@ -42,6 +42,7 @@ class Pipeline:
 
     simd: int
     threads_per_group: int
+    invocations_per_group: int
     max_threads: int
     shared_bytes: int
     barrier_enable: bool

@@ -8,18 +8,24 @@ import numpy as np
 from attrs import frozen
 
 from irval.backend_gen.isa import Target
-from irval.device.faults import BatchError, FaultKind, Trap, illegal, unsupported
-from irval.device.layouts import layouts
+from irval.backend_gen.isa.message_kinds import BTI_STATELESS_NON_COHERENT
+from irval.device.faults import BatchError, illegal, unsupported
 from irval.device.memory import BufferObject, Memory
+from irval.device.structures import structures
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS
 from irval.text import plural
 
-_2D, _BUFFER, _NULL = 1, 4, 7
-_RAW = 0x1FF
-_RGBA_SELECTS = 0o4567
+_2D, _BUFFER, _NULL = 1, 4, 7  # Surface types.
+_RAW = 0x1FF  # The format of a buffer.
+_RGBA_SELECTS = 0o4567  # Each channel comes from itself.
+# A buffer's size, less one, is spread over the fields of an image's width, height and depth.
+_WIDTH_BITS, _HEIGHT_BITS = 7, 14
 MAX_IMAGE_SIDE = 1 << 14
-BINDING_TABLE_ENTRIES = 253  # The indices past these stand for stateless and shared local memory.
+# The indices from this one on stand for stateless and shared local memory.
+BINDING_TABLE_ENTRIES = BTI_STATELESS_NON_COHERENT
 
+# The codes of the r, rg and rgba formats with each type of channel.
 _FORMAT_ROWS = {
     "32f": (216, 133, 0),
     "32i": (214, 134, 1),
@@ -70,24 +76,26 @@ def describe_state(state: Mapping[str, int]) -> str:
 
 
 def _buffer_size(state: Mapping[str, int]) -> int:
-    return (state["depth"] << 21 | state["height"] << 7 | state["width"]) + 1
+    upper = (state["depth"] << _HEIGHT_BITS) | state["height"]
+    return ((upper << _WIDTH_BITS) | state["width"]) + 1
 
 
 def null_state(target: Target) -> bytes:
-    return layouts(target)["RENDER_SURFACE_STATE"].pack(type=_NULL)
+    return structures(target)["RENDER_SURFACE_STATE"].pack(type=_NULL)
 
 
 def buffer_state(target: Target, buffer: BufferObject) -> bytes:
     if not buffer.size:
         return null_state(target)
-    last = buffer.size - 1
-    return layouts(target)["RENDER_SURFACE_STATE"].pack(
+    upper, width = divmod(buffer.size - 1, 1 << _WIDTH_BITS)
+    depth, height = divmod(upper, 1 << _HEIGHT_BITS)
+    return structures(target)["RENDER_SURFACE_STATE"].pack(
         type=_BUFFER,
         format=_RAW,
         base=buffer.address,
-        width=last & 0x7F,
-        height=last >> 7 & 0x3FFF,
-        depth=last >> 21,
+        width=width,
+        height=height,
+        depth=depth,
         channel_selects=_RGBA_SELECTS,
     )
 
@@ -95,7 +103,7 @@ def buffer_state(target: Target, buffer: BufferObject) -> bytes:
 def image_state(target: Target, buffer: BufferObject, format: str, width: int, height: int) -> bytes:
     if not buffer.size:
         return null_state(target)
-    return layouts(target)["RENDER_SURFACE_STATE"].pack(
+    return structures(target)["RENDER_SURFACE_STATE"].pack(
         type=_2D,
         format=FORMAT_CODES[format],
         base=buffer.address,
@@ -108,10 +116,10 @@ def image_state(target: Target, buffer: BufferObject, format: str, width: int, h
 
 def read_surface(target: Target, memory: Memory, heap: int, table: int, index: int) -> Surface:
     """The surface that entry `index` of a binding table names. `table` counts from `heap`, as the entry does."""
-    layout = layouts(target)["RENDER_SURFACE_STATE"]
-    pointer = int.from_bytes(memory.read(heap + table + 4 * index, 4), "little")
+    structure = structures(target)["RENDER_SURFACE_STATE"]
+    pointer = memory.read_dword(heap + table + 4 * index)
     try:
-        state = layout.unpack(memory.read(heap + pointer, layout.size))
+        state = structure.unpack(memory.read(heap + pointer, structure.size))
     except BatchError as error:
         raise Trap(FaultKind.UNSUPPORTED, f"binding table index {index}: {error}") from None
     if state["type"] == _NULL:

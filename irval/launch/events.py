@@ -113,5 +113,8 @@ class Listener:
     def on_step(self, step: Step) -> None:
         """Called for each instruction that the interpreter runs, if `steps` is set."""
 
+    def on_attention(self, slots: Array) -> None:
+        """Called when hardware threads of the device begin to wait for the host."""
+
     def on_fault(self, fault: Fault) -> None:
         """Called before a fault is raised, or yielded to a debugger."""

@@ -74,7 +74,8 @@ class Trap(Exception):
     """A fault inside an engine, on its way up to the code that can name its invocation and place.
 
     Whoever raises it gives what it knows. On the interpreter, `lane` is a position among the active lanes. On the
-    device, it is a channel of the hardware thread in `slot`, and `address` is that of a memory access.
+    device, it is a channel of the hardware thread in `slot`, `address` is that of a memory access, and the scheduler
+    sets `ip` to the address of the instruction.
     """
 
     def __init__(
@@ -92,3 +93,4 @@ class Trap(Exception):
         self.lane = lane
         self.slot = slot
         self.address = address
+        self.ip = 0

@@ -8,7 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from irval.backend_gen.binary import read_zebin, with_dumped_dwarf, write_zebin
+from irval.backend_gen.binary import with_dumped_dwarf, write_zebin
+from irval.backend_gen.binary.reader import read_zebin
 from irval.errors import InputError, IrvalError
 
 _TARGETS = ("bdw", "skl")

@@ -5,30 +5,12 @@ Local ids are in r1. Every kernel has the buffer `data` at binding table index 0
 
 import numpy as np
 
-from irval.backend_gen.binary import (
-    Binary,
-    Kernel,
-    MemoryBuffer,
-    NirInterface,
-    NirSurface,
-    PayloadArgument,
-    text_section,
-)
-from irval.backend_gen.isa import (
-    File,
-    Instruction,
-    Message,
-    Msg,
-    Op,
-    Target,
-    Type,
-    arf,
-    assemble,
-    grf,
-    imm,
-    send,
-)
-from irval.device import Job, LoadedKernel, make_launch
+from irval.backend_gen.binary import Binary, Kernel
+from irval.backend_gen.binary.model import MemoryBuffer, NirInterface, NirSurface, PayloadArgument, text_section
+from irval.backend_gen.isa import Instruction, Message, Msg, Op, Target, Type, assemble, grf, imm, send
+from irval.backend_gen.isa.operands import File, arf
+from irval.device import Job, make_launch
+from irval.device.runtime.loader import LoadedKernel
 from irval.launch.model import Buffer
 
 LOCAL_ID = grf(1, Type.UW)
@@ -102,7 +84,7 @@ def kernel_of(code, target):
         per_thread_memory_buffers=(MemoryBuffer("scratch", "single_space", 2048),),
         nir=NirInterface((NirSurface("ssbo", 0, 0), NirSurface("image", 0, 1, optional=True))),
     )
-    return LoadedKernel(Binary(target.value, (kernel,)), kernel)
+    return LoadedKernel(Binary(target, (kernel,)), kernel)
 
 
 def launch_of(data, local=8, groups=1, image=None):

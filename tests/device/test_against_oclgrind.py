@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from irval.backend_gen.binary import read_zebin
-from irval.device import LoadedKernel, run
+from irval.backend_gen.binary.reader import read_zebin
+from irval.device import run
+from irval.device.runtime.loader import LoadedKernel
 from irval.ocloc.build import build_opencl
 from tests.device.peers import input_words, oclgrind, standard_launch
 

@@ -19,7 +19,7 @@ def job_for(target, **options):
 
 
 def commands(job):
-    return {command.layout.name: command for command in read_commands(job.target, job.memory, job.batch.address)}
+    return {command.structure.name: command for command in read_commands(job.target, job.memory, job.batch.address)}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import pytest
 
-from irval.backend_gen.isa import File, Label, Msg, Target, arf, grf, imm
+from irval.backend_gen.isa import Label, Msg, Target, grf, imm
+from irval.backend_gen.isa.operands import File, arf
 from irval.device import Attention, DebugSetup, Faulted, KernelFault, Listener, Stalled
 from tests.device.assembly import LOCAL_ID, Assembler, zeros
 

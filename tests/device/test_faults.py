@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from attrs import evolve
 
-from irval.backend_gen.isa import BTI_SLM, Cond, File, Label, Msg, Pred, Target, Type, arf, grf, imm, indirect, null
-from irval.device import FaultKind, Job, KernelFault, load_kernel
+from irval.backend_gen.isa import Cond, Label, Msg, Pred, Target, Type, grf, imm, null
+from irval.backend_gen.isa.message_kinds import BTI_SLM
+from irval.backend_gen.isa.operands import File, arf, indirect
+from irval.device import Job, KernelFault, load_kernel
+from irval.launch.faults import FaultKind
 from tests.device.assembly import GROUP_ID, LOCAL_ID, Assembler, kernel_of, launch_of, words, zeros
 from tests.device.cases import CASES
 

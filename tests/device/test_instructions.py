@@ -3,23 +3,10 @@
 import numpy as np
 import pytest
 
-from irval.backend_gen.isa import (
-    Cond,
-    File,
-    Flag,
-    Label,
-    MathFn,
-    Op,
-    Pred,
-    Target,
-    Type,
-    acc,
-    arf,
-    grf,
-    imm,
-    indirect,
-    null,
-)
+from irval.backend_gen.isa import Cond, Label, Op, Pred, Target, Type, grf, imm, null
+from irval.backend_gen.isa.instruction import Flag
+from irval.backend_gen.isa.opcodes import MathFn
+from irval.backend_gen.isa.operands import File, acc, arf, indirect
 from tests.device.assembly import LOCAL_ID, Assembler, words, zeros
 
 D, UD, F = Type.D, Type.UD, Type.F

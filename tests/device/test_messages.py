@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irval.backend_gen.isa import BTI_SLM, AtomicOp, Cond, Label, Msg, Pred, Target, Type, grf, imm, null
+from irval.backend_gen.isa import Cond, Label, Msg, Pred, Target, Type, grf, imm, null
+from irval.backend_gen.isa.message_kinds import BTI_SLM, AtomicOp
 from irval.device import Listener
 from irval.device.shared.atomics import apply
 from tests.device.assembly import GROUP_ID, LOCAL_ID, Assembler, words, zeros
@@ -182,3 +183,32 @@ def test_listeners_hear_of_the_accesses_that_they_ask_for():
     a.run(words(5, 3), local=2, listeners=[everything, stores])
     assert everything.heard == [("buffer `data`", False, [0, 4]), ("shared local memory", True, [20, 12])]
     assert stores.heard == everything.heard[1:]
+
+
+def test_listeners_hear_of_batches_and_barriers_and_of_who_made_each_access():
+    heard = []
+
+    class Recorder(Listener):
+        def on_dispatch(self, dispatched):
+            heard.append(("dispatch", dispatched.first_group, dispatched.groups))
+
+        def on_access(self, access):
+            invocations = sorted(access.invocations[access.enabled].tolist())
+            heard.append((access.kind, access.space, access.is_collective, invocations))
+
+        def on_barrier(self, barrier):
+            heard.append(("barrier", barrier.groups.tolist()))
+
+    a = Assembler()
+    a.store(imm(1), bti=BTI_SLM)
+    a.barrier()
+    a.load(grf(10))
+    a.message(Msg.UNTYPED_READ, grf(30), 1, grf(11), 1, no_mask=True)
+    a.run(zeros(16), local=10, groups=2, listeners=[Recorder()])
+    assert heard == [
+        ("dispatch", 0, 2),
+        ("write", "shared", False, list(range(20))),
+        ("barrier", [0, 1]),
+        ("read", "global", False, list(range(20))),
+        ("read", "global", True, sorted([0, 8, 10, 18] * 8)),
+    ]

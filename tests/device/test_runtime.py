@@ -8,7 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from irval.cli import main
-from irval.device import Job, KernelFault, Local, launch_hooks, load_kernel, load_launch, make_launch, run
+from irval.device import Job, KernelFault, Local, load_kernel, load_launch, make_launch, run
+from irval.device.runtime.job import launch_hooks
 from irval.errors import InputError
 from tests.device.cases import CASES
 
@@ -147,7 +148,7 @@ def test_one_kernel_of_several_is_built_with_its_lines(program, project):
     (project / "k.cl").write_text(f"kernel void first{body}kernel void second{body}")
     with pytest.raises(KernelFault) as caught:
         run(load_kernel(project / "k.cl", "second", debug=True), load_launch(project / "launch.json"))
-    assert caught.value.source[1] == 2
+    assert caught.value.line == 2
 
 
 def test_a_fault_in_an_optimised_build_of_source_has_its_line(program, project):

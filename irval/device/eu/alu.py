@@ -8,15 +8,18 @@ from typing import TypeAlias
 import numpy as np
 from attrs import evolve
 
-from irval.backend_gen.isa import LOGIC_OPS, Cond, File, Imm, Instruction, MathFn, Op, Operand, Reg, Target, Type
+from irval.backend_gen.isa import Cond, Instruction, Op, Target, Type
+from irval.backend_gen.isa.opcodes import LOGIC_OPS, MathFn
+from irval.backend_gen.isa.operands import File, Imm, Operand, Reg
+from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.device.eu import operations
 from irval.device.eu.floats import DType, to_float, to_integer
 from irval.device.eu.operations import COMPARISONS, Function, Needs
-from irval.device.eu.predication import enable, flag_writer, predicate
+from irval.device.eu.predication import ALL_CHANNELS, enable, flag_writer, predicate
 from irval.device.eu.regions import Reader, Writer, constant, reader, writer
 from irval.device.eu.threads import Cohort, Lanes, Step
 from irval.device.faults import illegal, unsupported
-from irval.device.memory import Array
+from irval.launch.model import Array
 
 Compute: TypeAlias = Callable[[Cohort, Sequence[Array]], Array]
 Effect: TypeAlias = tuple[Writer, Callable[[Sequence[Array], Array, Array], Array]]
@@ -62,7 +65,7 @@ def compile_arithmetic(inst: Instruction, target: Target) -> Step:
 def _scatter_mask(inst: Instruction) -> int:
     """`smov` moves only the channels that its second source has a bit for."""
     if inst.op is not Op.SMOV:
-        return -1
+        return ALL_CHANNELS
     if not isinstance(inst.srcs[1], Imm):
         raise unsupported("smov with its mask in a register")
     return inst.srcs[1].bits
@@ -71,15 +74,17 @@ def _scatter_mask(inst: Instruction) -> int:
 def _retyped(source: Operand, type: Type) -> Operand:
     """The same elements in another type, or their low parts in a narrower one."""
     if isinstance(source, Imm):
-        return Imm(source.bits & (1 << type.immediate_bits) - 1, type)
-    scale, (vstride, width, hstride) = source.type.size // type.size, source.region
-    return source.retype(type).with_region(vstride and vstride * scale, width, hstride * scale)
+        return Imm(source.bits & ((1 << type.immediate_bits) - 1), type)
+    scale = source.type.size // type.size
+    vstride, width, hstride = source.region
+    return source.retype(type).with_region(None if vstride is None else vstride * scale, width, hstride * scale)
 
 
 def _for_dwords(source: Operand) -> Operand:
     """The nibbles of a vector immediate go with the destination's words, so dwords get every second one."""
     if isinstance(source, Imm) and source.type in (Type.V, Type.UV):
-        return Imm(sum((source.bits >> 8 * n & 0xF) << 4 * n for n in range(4)), source.type)
+        even_nibbles = [(source.bits >> (8 * n)) & 0xF for n in range(4)]
+        return Imm(sum(nibble << (4 * n) for n, nibble in enumerate(even_nibbles)), source.type)
     return source
 
 
@@ -103,8 +108,8 @@ def _canonical(inst: Instruction, target: Target) -> tuple[Instruction, Reg]:
         sources = (*sources, _accumulator(dst).with_region(dst.region.dst_stride, 1, 0))
     elif op is Op.SHR and sources[0].type in _UNSIGNED:
         sources = (_retyped(sources[0], _UNSIGNED[sources[0].type]), sources[1])
-    elif op is Op.MUL and target is Target.HSW and all(source.type in (Type.D, Type.UD) for source in sources):
-        sources = (sources[0], _retyped(sources[1], Type.UW))  # Haswell's multiplier is 32 by 16 bits.
+    elif op is Op.MUL and not target.has_dword_multiply and all(each.type in (Type.D, Type.UD) for each in sources):
+        sources = (sources[0], _retyped(sources[1], Type.UW))
     if inst.exec_size < 8 and dst.region.dst_stride * dst.type.size == 4:
         sources = tuple(map(_for_dwords, sources))
     if op in _MOVES:
@@ -117,6 +122,7 @@ def _is_modified(source: Operand) -> bool:
 
 
 def _working_type(inst: Instruction, dst: Reg) -> DType:
+    """The NumPy type to compute in: the cheapest that gives the exact result. `object` holds Python's integers."""
     types = [source.type for source in inst.srcs]
     if any(type.is_float for type in types):
         if inst.op in (*_SHIFTS, *LOGIC_OPS):
@@ -127,16 +133,16 @@ def _working_type(inst: Instruction, dst: Reg) -> DType:
         needs = operations.INTEGER[inst.op].needs
     if needs is Needs.DWORDS:
         return np.dtype(np.uint32)
-    clamps = inst.saturate or inst.cond is Cond.OV or dst.type.is_float
-    if needs is Needs.LOW_BITS and not clamps:
+    needs_exact = inst.saturate or inst.cond is Cond.OV or dst.type.is_float
+    if needs is Needs.LOW_BITS and not needs_exact:
         return np.dtype(np.uint64 if dst.type.size == 8 else np.uint32)
-    valued = inst.srcs[:1] if inst.op in _SHIFTS else inst.srcs
-    if needs is Needs.VALUES and not any(map(_is_modified, valued)):
-        return _common_type(valued)
-    if clamps and any(type.size == 8 for type in types) and not dst.type.is_float:
+    operands = inst.srcs[:1] if inst.op in _SHIFTS else inst.srcs
+    if needs is Needs.VALUES and not any(map(_is_modified, operands)):
+        return _common_type(operands)
+    if needs_exact and any(type.size == 8 for type in types) and not dst.type.is_float:
         return np.dtype(object)
     unsigned = Type.UQ in types or (inst.op is Op.MUL and types == [Type.UD, Type.UD])
-    return np.dtype(np.uint64 if unsigned and not (clamps and any(map(_is_modified, valued))) else np.int64)
+    return np.dtype(np.uint64 if unsigned and not (needs_exact and any(map(_is_modified, operands))) else np.int64)
 
 
 def _common_type(sources: Sequence[Operand]) -> DType:
@@ -162,7 +168,7 @@ def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reade
         dtype = magnitude
     negation: list[Function] = []
     if isinstance(source, Reg) and source.negate:
-        negation.append(np.invert if inst.op in LOGIC_OPS and target is not Target.HSW else np.negative)
+        negation.append(np.invert if inst.op in LOGIC_OPS and target.negate_inverts_logic_sources else np.negative)
     cast: list[Function] = []
     if dtype != work:
         same_bits = dtype.itemsize == work.itemsize and {dtype.kind, work.kind} <= {"i", "u"}
@@ -211,7 +217,7 @@ def _select(passed: Lanes, first: Array, second: Array) -> Array:
     if first.dtype.itemsize != 4:
         return np.where(passed.on, first, second)
     other = second.view(np.uint32)
-    chosen: Array = (first.view(np.uint32) ^ other) & passed.blend ^ other
+    chosen: Array = ((first.view(np.uint32) ^ other) & passed.blend) ^ other  # A quicker `where`.
     return chosen.view(first.dtype)
 
 
@@ -226,7 +232,7 @@ def _function(inst: Instruction, is_float: bool) -> Function:
         if op is Op.CSEL:
             return lambda first, second, test: np.asarray(np.where(compare(test, 0), first, second))
         if op is Op.CMPN:
-            return lambda a, b: np.where(b != b, inst.cond is not Cond.NE, compare(a, b))
+            return lambda a, b: np.where(operations.is_nan(b), inst.cond is not Cond.NE, compare(a, b))
         return compare
     if op is Op.MATH and inst.math is not None:
         if is_float and inst.math in operations.MATH:
@@ -250,6 +256,7 @@ def _conversion(inst: Instruction, dtype: DType) -> Callable[[Array, int], Array
         return lambda truth, _: np.negative(truth, dtype=bits).view(dtype)
     if dtype.kind == "f":
         if inst.saturate:
+            # Adding 0 turns -0 into +0.
             return lambda value, mode: np.fmin(np.fmax(to_float(value, dtype, mode), 0), 1) + 0
         return lambda value, mode: to_float(value, dtype, mode)
     limits = np.iinfo(dtype)
@@ -281,7 +288,7 @@ def _effects(inst: Instruction, dst: Reg) -> list[Effect]:
         effects.append((writer(_accumulator(dst), count), lambda _, __, result: result))
     if inst.math is MathFn.IDIV:
         remainder = operations.divide(np.fmod, inst.srcs[0].type.is_signed)
-        after = writer(dst.advance(max(4 * count, 32)), count)
+        after = writer(dst.advance(max(4 * count, GRF_BYTES)), count)
         effects.append((after, lambda sources, _, __: remainder(*sources).astype(dtype)))
     if inst.op in _COMPARES:
         effects.append((flag_writer(inst), lambda _, truth, __: truth))

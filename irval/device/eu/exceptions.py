@@ -9,13 +9,14 @@ from irval.device.eu.threads import (
     EXCEPTION_STATUS,
     READY,
     RETURN_ADDRESS,
+    ROUNDING_MASK,
     ROUNDING_SHIFT,
     Cohort,
     Step,
     Threads,
 )
-from irval.device.faults import FaultKind
-from irval.device.memory import Array
+from irval.launch.faults import FaultKind
+from irval.launch.model import Array
 
 # In cr0.0.
 MASTER_EXCEPTION = 1 << 31
@@ -27,7 +28,7 @@ BREAKPOINT_ENABLE = 1 << 15
 
 _KEEP_DENORMALS = 0x4C0
 _MODELLED_BITS = {
-    CONTROL: MASTER_EXCEPTION | BREAKPOINT_SUPPRESS | _KEEP_DENORMALS | 3 << ROUNDING_SHIFT,
+    CONTROL: MASTER_EXCEPTION | BREAKPOINT_SUPPRESS | _KEEP_DENORMALS | (ROUNDING_MASK << ROUNDING_SHIFT),
     EXCEPTION_STATUS: BREAKPOINT_STATUS | EXTERNAL_HALT_STATUS | BREAKPOINT_ENABLE,
 }
 
@@ -55,16 +56,16 @@ def after_control_write(step: Step, following: int) -> Step:
                 problem = f"bit {int(unknown.max()).bit_length() - 1} of cr0.{row - CONTROL} is not modelled"
                 raise cohort.trap(FaultKind.UNSUPPORTED, problem, int(unknown.argmax()))
         inside = cohort.threads.in_routine[cohort.columns]
-        returning = inside & (cohort[CONTROL] & MASTER_EXCEPTION == 0)
-        cohort.threads.in_routine[cohort.columns] = inside ^ returning
+        returning = inside & ((cohort[CONTROL] & MASTER_EXCEPTION) == 0)
+        cohort.threads.in_routine[cohort.columns] = inside & ~returning
         return cohort.disperse(np.where(returning, cohort[RETURN_ADDRESS], following))
 
     return write
 
 
 def is_stepping(cohort: Cohort) -> bool:
-    """Whether any thread needs a look before its next instruction, whatever that is."""
-    flagged = cohort[CONTROL] & BREAKPOINT_SUPPRESS | cohort[EXCEPTION_STATUS] & BREAKPOINT_STATUS
+    """Whether any thread is single-stepping, or is to pass a breakpoint, so that its next instruction needs a check."""
+    flagged = (cohort[CONTROL] & BREAKPOINT_SUPPRESS) | (cohort[EXCEPTION_STATUS] & BREAKPOINT_STATUS)
     return bool(np.count_nonzero(flagged))
 
 
@@ -72,7 +73,7 @@ def raise_breakpoints(cohort: Cohort, at_breakpoint: bool) -> bool:
     """Divert the threads that stop before the cohort's instruction. If none does, it uses up their suppression."""
     control = cohort[CONTROL]
     causes = BREAKPOINT_STATUS | (BREAKPOINT_ENABLE if at_breakpoint else 0)
-    stopping = (cohort[EXCEPTION_STATUS] & causes != 0) & (control & BREAKPOINT_SUPPRESS == 0)
+    stopping = ((cohort[EXCEPTION_STATUS] & causes) != 0) & ((control & BREAKPOINT_SUPPRESS) == 0)
     if not stopping.any():
         cohort[CONTROL] = control & ~np.uint32(BREAKPOINT_SUPPRESS)
         return False

@@ -9,9 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from irval.device.memory import Array
+from irval.launch.model import Array
 
 DType: TypeAlias = np.dtype[Any]
+
+# The low 29 bits of a double, which a float has no room for, and their value halfway between two floats.
+_DROPPED_BITS = (1 << 29) - 1
+_HALFWAY = 1 << 28
 
 
 class Rounding(IntEnum):
@@ -30,16 +34,22 @@ def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
     return total, (a - (total - from_b)) + (b - from_b)
 
 
+def _high_half(value: Array) -> Array:
+    """A double rounded to 26 bits, so that the product of two such halves is exact."""
+    scaled = value * (2**27 + 1)
+    return np.asarray(scaled - (scaled - value))
+
+
 def _two_product(a: Array, b: Array) -> tuple[Array, Array]:
     """The rounded product of doubles and its exact error, by Dekker's splitting."""
-    a_high, b_high = ((x * (2**27 + 1)) - (x * (2**27 + 1) - x) for x in (a, b))
+    a_high, b_high = _high_half(a), _high_half(b)
     a_low, b_low, product = a - a_high, b - b_high, a * b
     return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
 
 
 def _to_odd(value: Array, error: Array) -> Array:
     """Make the last bit of an inexact double 1, after which rounding it again does no harm."""
-    even = value.view(np.uint64) & 1 == 0
+    even = (value.view(np.uint64) & 1) == 0
     return np.where(even & (abs(error) > 0), np.nextafter(value, error * np.inf), value)
 
 
@@ -93,7 +103,8 @@ def fused(a: Array, b: Array, c: Array, mode: int = Rounding.NEAREST_EVEN) -> Ar
     total = product + c
     result: Array = total.astype(dtype)
     # Rounding twice goes wrong only where the first rounding lands halfway between two floats.
-    halfway = np.flatnonzero(total.view(np.uint64).astype(np.uint32) << 3 == 1 << 31)
+    dropped_bits = total.view(np.uint64).astype(np.uint32) & _DROPPED_BITS
+    halfway = np.flatnonzero(dropped_bits == _HALFWAY)
     if len(halfway):
         left, right = (np.broadcast_to(x, total.shape).flat[halfway].astype(np.float64) for x in (product, c))
         result.flat[halfway] = _narrow(*_two_sum(left, right), dtype, mode)
@@ -119,9 +130,12 @@ def _fused_doubles(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
 
 
 def _fused_exactly(a: float, b: float, c: float) -> tuple[float, int]:
+    """The same for one element, by exact arithmetic."""
     exact = Fraction(a) * Fraction(b) + Fraction(c)
     try:
         nearest = float(exact)
     except OverflowError:
         nearest = math.inf if exact > 0 else -math.inf
-    return nearest, (exact > float(nearest)) - (exact < float(nearest))
+    if exact == nearest:
+        return nearest, 0
+    return nearest, 1 if exact > nearest else -1

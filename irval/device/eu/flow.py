@@ -11,14 +11,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irval.backend_gen.isa import Instruction, Op, Reg, Type
+from irval.backend_gen.isa import Instruction, Op, Type
+from irval.backend_gen.isa.operands import Reg
 from irval.device.eu.predication import Bits, predicate
 from irval.device.eu.regions import reader, writer
-from irval.device.eu.threads import CALL_MASK, Cohort, Lanes, Step
+from irval.device.eu.threads import CALL_MASK, ONE_LANE, Cohort, Lanes, Step
 from irval.device.faults import illegal, unsupported
-from irval.device.memory import Array
-
-_ONE_LANE = (0, 1, True)
+from irval.launch.model import Array
 
 
 class Site:
@@ -51,8 +50,9 @@ def _channels(inst: Instruction, passing: bool = True) -> Bits:
     first, covered = inst.channel_offset, ((1 << inst.exec_size) - 1) << inst.channel_offset
     if inst.pred is None:
         return lambda cohort: cohort.mask & (covered if passing else 0)
-    passed, flip = predicate(inst), 0 if passing else covered
-    return lambda cohort: cohort.mask & (passed(cohort) << first ^ flip)
+    passed = predicate(inst)
+    flip = 0 if passing else covered
+    return lambda cohort: cohort.mask & ((passed(cohort) << first) ^ flip)
 
 
 def _leave(site: Site, leaving: Bits, destination: int) -> Step:
@@ -89,6 +89,7 @@ def _repeat(site: Site, repeating: Bits, start: int) -> Step:
 
 
 def _converge(site: Site) -> Step:
+    """Channels have woken here. A thread that still has none goes on to the next place where some may."""
     following, jip = site.following, max(site.jip, site.following)
     return lambda cohort: cohort.branch(cohort.mask, following, jip)
 
@@ -104,7 +105,7 @@ def _addresses(source: object, origin: int) -> Callable[[Cohort], Array]:
     if not isinstance(source, Reg):
         raise illegal("the jump has no target")
     read = reader(source.retype(Type.D).scalar(), 1)
-    return lambda cohort: np.broadcast_to(read(cohort, cohort.lanes(_ONE_LANE))[0], cohort.size) + np.int64(origin)
+    return lambda cohort: np.broadcast_to(read(cohort, cohort.lanes(ONE_LANE))[0], cohort.size) + np.int64(origin)
 
 
 def _jmpi(site: Site) -> Step:
@@ -123,7 +124,7 @@ def _callers(inst: Instruction) -> Bits:
     if not inst.no_mask:
         return _channels(inst)
     passed = predicate(inst)
-    return lambda cohort: cohort.mask * (passed(cohort) & 1)
+    return lambda cohort: np.where(passed(cohort) & 1, cohort.mask, 0)
 
 
 def _call(site: Site) -> Step:
@@ -140,7 +141,8 @@ def _call(site: Site) -> Step:
         channels, outer = calling(cohort), cohort[CALL_MASK]
         targets = np.where(channels, computed(cohort) if computed else fixed, following)
         link = np.stack([np.full(cohort.size, following, np.uint32), outer])
-        save(cohort, Lanes(np.where(channels, np.uint32(3), np.uint32(0)), 2), link)
+        both_dwords = Lanes(np.where(channels, np.uint32(0b11), np.uint32(0)), 2)
+        save(cohort, both_dwords, link)
         cohort[CALL_MASK] = np.where(channels, channels, outer)
         cohort.park(following, cohort.mask ^ channels)
         cohort.mask = channels
@@ -150,6 +152,7 @@ def _call(site: Site) -> Step:
 
 
 def _ret(site: Site) -> Step:
+    """Channels wait at their return address. The thread follows once no channel is left inside the call."""
     source, following = site.inst.srcs[0], site.following
     if not isinstance(source, Reg):
         raise illegal("the return has no address")
@@ -159,10 +162,10 @@ def _ret(site: Site) -> Step:
     def step(cohort: Cohort) -> int:
         channels, link = returning(cohort), links(cohort)
         for address in set(link.tolist()):
-            cohort.park(address, channels * (link == address))
+            cohort.park(address, np.where(link == address, channels, 0))
         cohort.mask = cohort.mask ^ channels
         inside = cohort[CALL_MASK] & ~channels
-        cohort[CALL_MASK] = np.where(inside, inside, outer(cohort, cohort.lanes(_ONE_LANE))[0])
+        cohort[CALL_MASK] = np.where(inside, inside, outer(cohort, cohort.lanes(ONE_LANE))[0])
         return cohort.disperse(np.where(inside, following, link))
 
     return step

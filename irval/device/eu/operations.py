@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from irval.backend_gen.isa import Cond, MathFn, Op
+from irval.backend_gen.isa import Cond, Op
+from irval.backend_gen.isa.opcodes import MathFn
 from irval.device.eu.floats import fused
-from irval.device.memory import Array
+from irval.launch.model import Array
 
 Function: TypeAlias = Callable[..., Array]
 
@@ -34,7 +35,7 @@ def _same(value: Array) -> Array:
 
 
 def _trailing_zeros(value: Array) -> Array:
-    count: Array = np.bitwise_count(~value & value - 1).astype(np.uint32)
+    count: Array = np.bitwise_count(~value & (value - 1)).astype(np.uint32)
     return count
 
 
@@ -43,31 +44,45 @@ def _leading_zeros(value: Array) -> Array:
     return count
 
 
-def _or_none(count: Array) -> Array:
+def _or_all_ones(count: Array) -> Array:
+    """Where no bit was found, the result is all ones."""
     return np.where(count == 32, np.uint32(0xFFFF_FFFF), count)
 
 
 def _first_bit_high(value: Array) -> Array:
     """The first bit from the top that differs from the sign, which for an unsigned source is 0."""
-    return _or_none(_leading_zeros(np.where(value < 0, ~value, value)))
+    return _or_all_ones(_leading_zeros(np.where(value < 0, ~value, value)))
 
 
 def _reverse(value: Array) -> Array:
     for shift, mask in ((1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0F0F_0F0F)):
-        value = value >> shift & mask | (value & mask) << shift
+        value = ((value >> shift) & mask) | ((value & mask) << shift)
     return value.byteswap()
 
 
 def _extract(width: Array, offset: Array, value: Array) -> Array:
     width, offset = width & 31, offset & 31
     mask = (1 << width) - 1
-    return np.asarray(value >> offset & mask)
+    return np.asarray((value >> offset) & mask)
 
 
 def extract_signed(width: Array, offset: Array, value: Array) -> Array:
     field = _extract(width, offset, value)
-    sign = 1 << (width & 31) >> 1
+    sign = (1 << (width & 31)) >> 1
     return np.asarray((field ^ sign) - sign)
+
+
+def _field_mask(width: Array, offset: Array) -> Array:
+    return np.asarray(((1 << (width & 31)) - 1) << (offset & 31))
+
+
+def _insert(mask: Array, new: Array, old: Array) -> Array:
+    return np.asarray(((new << _trailing_zeros(mask)) & mask) | (old & ~mask))
+
+
+def is_nan(value: Array) -> Array:
+    """Unlike `np.isnan`, it takes every working type."""
+    return np.asarray(value != value)
 
 
 def _quotient(a: Array, b: Array) -> Array:
@@ -99,18 +114,18 @@ INTEGER = {
     Op.ADD: IntegerOperation(Needs.LOW_BITS, np.add),
     Op.MUL: IntegerOperation(Needs.LOW_BITS, np.multiply),
     Op.MAC: IntegerOperation(Needs.LOW_BITS, lambda a, b, accumulator: a * b + accumulator),
-    Op.AVG: IntegerOperation(Needs.HEADROOM, lambda a, b: a + b + 1 >> 1),
-    Op.MACH: IntegerOperation(Needs.HEADROOM, lambda a, b: a * b >> 32),
+    Op.AVG: IntegerOperation(Needs.HEADROOM, lambda a, b: (a + b + 1) >> 1),
+    Op.MACH: IntegerOperation(Needs.HEADROOM, lambda a, b: (a * b) >> 32),
     Op.ADDC: IntegerOperation(Needs.DWORDS, np.add),
     Op.SUBB: IntegerOperation(Needs.DWORDS, np.subtract),
     Op.LZD: IntegerOperation(Needs.DWORDS, _leading_zeros),
     Op.FBH: IntegerOperation(Needs.HEADROOM, _first_bit_high),
-    Op.FBL: IntegerOperation(Needs.DWORDS, lambda value: _or_none(_trailing_zeros(value))),
+    Op.FBL: IntegerOperation(Needs.DWORDS, lambda value: _or_all_ones(_trailing_zeros(value))),
     Op.CBIT: IntegerOperation(Needs.DWORDS, np.bitwise_count),
     Op.BFREV: IntegerOperation(Needs.DWORDS, _reverse),
     Op.BFE: IntegerOperation(Needs.HEADROOM, _extract),
-    Op.BFI1: IntegerOperation(Needs.DWORDS, lambda width, offset: (1 << (width & 31)) - 1 << (offset & 31)),
-    Op.BFI2: IntegerOperation(Needs.DWORDS, lambda mask, new, old: new << _trailing_zeros(mask) & mask | old & ~mask),
+    Op.BFI1: IntegerOperation(Needs.DWORDS, _field_mask),
+    Op.BFI2: IntegerOperation(Needs.DWORDS, _insert),
 }
 ACCUMULATED: dict[Op, Function] = {Op.MACH: np.multiply, Op.ADDC: lambda a, b: a + b < a, Op.SUBB: np.less}
 """What these opcodes leave in the accumulator, in place of their result."""
@@ -164,7 +179,10 @@ NEAREST_ONLY = (Op.LRP, Op.DP2, Op.DP3, Op.DP4, Op.DPH)
 
 
 def early_out(*sources: Array) -> Array:
-    """Where a math macro gives the final result at once: where `madm` would need its wider exponents, or worse."""
+    """The channels in which a math macro gives its final result at once, and the `madm` steps are skipped.
+
+    Those are the ones with a zero, an infinity or a NaN, or a number so extreme that `madm` would need wider exponents.
+    """
     reach = 2.0 ** (np.finfo(sources[0].dtype).maxexp // 4 - 1)
     sizes = np.broadcast_arrays(*(abs(source) for source in sources))
     return np.asarray(~np.logical_and.reduce([(size > 1 / reach) & (size < reach) for size in sizes]))
@@ -191,7 +209,7 @@ COMPARISONS: dict[Cond | None, Function] = {
     Cond.GE: np.greater_equal,
     Cond.LT: np.less,
     Cond.LE: np.less_equal,
-    Cond.UN: lambda a, b: (a != a) | (b != b),
+    Cond.UN: lambda a, b: is_nan(a) | is_nan(b),
 }
 
 
@@ -202,6 +220,7 @@ def extremum(cond: Cond | None, is_float: bool) -> Function:
         return np.minimum if least else np.maximum
 
     def choose(a: Array, b: Array) -> Array:
-        return np.where(np.where(a == b, np.signbit(a) == least, compare(a, b) | (b != b)), a, b)
+        takes_first = np.where(a == b, np.signbit(a) == least, compare(a, b) | is_nan(b))
+        return np.where(takes_first, a, b)
 
     return choose

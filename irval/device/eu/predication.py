@@ -7,16 +7,18 @@ from typing import TypeAlias
 
 import numpy as np
 
-from irval.backend_gen.isa import File, Instruction, Pred, written_channels
+from irval.backend_gen.isa import Instruction, Pred
+from irval.backend_gen.isa.instruction import written_channels
+from irval.backend_gen.isa.operands import File
 from irval.device.eu.regions import Writer
-from irval.device.eu.threads import CHANNEL_BITS, FIRST_ROW, Cohort, Lanes
+from irval.device.eu.threads import CHANNEL_BITS, FIRST_ROW, GRF_DWORDS, Cohort, Lanes
 from irval.device.faults import illegal
-from irval.device.memory import Array
+from irval.launch.model import Array
 
 Bits: TypeAlias = Callable[[Cohort], Array]
 Enable: TypeAlias = Callable[[Cohort], Lanes]
 
-_ALL = 0xFFFF_FFFF
+ALL_CHANNELS = 0xFFFF_FFFF
 _GROUPS = {
     Pred[f"{name}{width}H"]: (width, combine)
     for name, combine in (("ANY", np.bitwise_or), ("ALL", np.bitwise_and))
@@ -30,20 +32,23 @@ def _flag_place(inst: Instruction) -> tuple[int, int]:
     first = (16 * inst.flag.subreg + inst.channel_offset) % 32
     if first + inst.exec_size > 32:
         raise illegal("the channels reach past the end of the flag register")
-    return FIRST_ROW[File.F] + 8 * inst.flag.nr, first
+    return FIRST_ROW[File.F] + GRF_DWORDS * inst.flag.nr, first
 
 
 def _spread(leaders: Array, width: int) -> Array:
     """Copy the lowest bit of each group of `width` over its group."""
-    return (leaders & _ALL // ((1 << width) - 1)) * np.uint32((1 << width) - 1)
+    group = (1 << width) - 1
+    lowest_of_each_group = ALL_CHANNELS // group
+    return (leaders & lowest_of_each_group) * np.uint32(group)
 
 
 def _combined(pred: Pred, row: int) -> Bits:
+    """The flag register in `row`, with its bits combined as the predicate control says."""
     if pred is Pred.NORMAL:
         return lambda cohort: cohort[row]
     if pred in (Pred.ANYV, Pred.ALLV):
         f0, vertically = FIRST_ROW[File.F], np.bitwise_or if pred is Pred.ANYV else np.bitwise_and
-        return lambda cohort: vertically(cohort[f0], cohort[f0 + 8])
+        return lambda cohort: vertically(cohort[f0], cohort[f0 + GRF_DWORDS])
     if pred in _COMPONENTS:
         return lambda cohort: _spread(cohort[row] >> _COMPONENTS.index(pred), 4)
     width, combine = _GROUPS[pred]
@@ -65,14 +70,15 @@ def predicate(inst: Instruction) -> Bits:
     row, first = _flag_place(inst)
     flags = _combined(inst.pred, row)
     if inst.pred_inverse:
-        return lambda cohort: ~flags(cohort) >> first & full
-    return lambda cohort: flags(cohort) >> first & full
+        return lambda cohort: (~flags(cohort) >> first) & full
+    return lambda cohort: (flags(cohort) >> first) & full
 
 
-def enable(inst: Instruction, predicated: bool = True, only: int = _ALL) -> Enable:
+def enable(inst: Instruction, predicated: bool = True, only: int = ALL_CHANNELS) -> Enable:
     """The channels that are live, pass the predicate and the write mask, and are among the bits of `only`."""
     count = inst.exec_size
-    key, only = (inst.channel_offset, count, inst.no_mask), only & written_channels(inst)
+    key = (inst.channel_offset, count, inst.no_mask)
+    only &= written_channels(inst)
     if predicated and inst.pred is not None:
         passing = predicate(inst)
         return lambda cohort: Lanes(cohort.lanes(key).bits & passing(cohort) & only, count)

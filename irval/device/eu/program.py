@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from irval.backend_gen.isa import Decoded, DecodeError, File, Instruction, Op, decode
+from irval.backend_gen.isa import Decoded, DecodeError, Instruction, Op, decode
+from irval.backend_gen.isa.operands import File
 from irval.device.eu.alu import compile_arithmetic
 from irval.device.eu.exceptions import after_control_write
 from irval.device.eu.flow import BRANCHES, Site
@@ -13,6 +14,9 @@ from irval.device.faults import illegal, unsupported
 from irval.device.shared.gateway import wait
 from irval.device.shared.messages import compile_send
 from irval.device.state import Pipeline
+
+_CHANNELS = 32
+_COMPACT_BYTES = 8  # Every instruction starts at a multiple of the shortest one's size.
 
 
 class Entry(NamedTuple):
@@ -36,7 +40,7 @@ class Program(dict[int, Entry]):
         return entry
 
     def _decode(self, address: int) -> Decoded:
-        if address % 8 or not 0 <= address < len(self._code):
+        if address % _COMPACT_BYTES or not 0 <= address < len(self._code):
             raise illegal("control flow leaves the kernel's code")
         try:
             return decode(self._code, address, self._pipeline.target)
@@ -48,7 +52,7 @@ class Program(dict[int, Entry]):
             raise illegal("the illegal opcode")
         if inst.op is Op.NOP:
             return lambda _: None
-        if inst.channel_offset + inst.exec_size > 32:
+        if inst.channel_offset + inst.exec_size > _CHANNELS:
             raise illegal("the instruction has channels past the 32nd")
         if inst.op.is_send:
             return compile_send(inst, self._pipeline)

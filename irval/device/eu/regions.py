@@ -8,10 +8,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from irval.backend_gen.isa import File, Imm, Operand, Reg, element_offsets
+from irval.backend_gen.isa.instruction import element_offsets
+from irval.backend_gen.isa.operands import File, Imm, Operand, Reg
 from irval.device.eu.threads import FILE_ROWS, FIRST_ROW, GRF_ROWS, Cohort, Lanes, Rows, first_culprit
-from irval.device.faults import FaultKind, illegal, unsupported
-from irval.device.memory import Array
+from irval.device.faults import illegal, unsupported
+from irval.launch.faults import FaultKind
+from irval.launch.model import Array
 
 Reader: TypeAlias = Callable[[Cohort, Lanes], Array]
 """Gives an array that broadcasts to (channels, threads). It may be a view of the registers: never change it."""
@@ -109,10 +111,10 @@ def writer(dst: Reg, count: int, first_channel: int = 0) -> Writer:
     places = _places(dst, offsets)
     if size < 4:
         return _narrow_writer(places, size)
-    write_low = dword_writer(rows_of([place // 4 for place in places]))
+    write_low = _dword_writer(rows_of([place // 4 for place in places]))
     if size == 4:
         return write_low
-    write_high = dword_writer(rows_of([place // 4 + 1 for place in places]))
+    write_high = _dword_writer(rows_of([place // 4 + 1 for place in places]))
 
     def write(cohort: Cohort, lanes: Lanes, value: Array) -> None:
         low, high = split(value)
@@ -122,7 +124,7 @@ def writer(dst: Reg, count: int, first_channel: int = 0) -> Writer:
     return write
 
 
-def dword_writer(rows: Rows) -> Writer:
+def _dword_writer(rows: Rows) -> Writer:
     def write(cohort: Cohort, lanes: Lanes, value: Array) -> None:
         if lanes.all:
             cohort[rows] = value.view(_U32)
@@ -135,16 +137,14 @@ def dword_writer(rows: Rows) -> Writer:
 def _narrow_writer(places: list[int], size: int) -> Writer:
     """Bytes and words share dwords, so the channels are written in turns: one for each place within a dword."""
     unsigned = np.dtype(f"u{size}")
-    period = min(max(4 // (places[1] - places[0]), 1), len(places)) if len(places) > 1 else 1
-    turns = [
-        (
-            slice(turn, None, period),
-            rows_of([place // 4 for place in places[turn::period]]),
-            places[turn] % 4 * 8,
-            np.array(((1 << 8 * size) - 1) << places[turn] % 4 * 8, np.uint32),
-        )
-        for turn in range(period)
-    ]
+    stride = places[1] - places[0] if len(places) > 1 else 4
+    per_dword = min(max(4 // stride, 1), len(places))
+    turns = []
+    for turn in range(per_dword):
+        shift = 8 * (places[turn] % 4)
+        mask = np.array(((1 << (8 * size)) - 1) << shift, np.uint32)
+        rows = rows_of([place // 4 for place in places[turn::per_dword]])
+        turns.append((slice(turn, None, per_dword), rows, shift, mask))
 
     def write(cohort: Cohort, lanes: Lanes, value: Array) -> None:
         wide = value.view(unsigned).astype(np.uint32)
@@ -169,8 +169,8 @@ def _indirect_places(reg: Reg, offsets: list[int], first_channel: int) -> Reader
     def locate(cohort: Cohort, lanes: Lanes) -> Array:
         places: Array = (pointers(cohort, lanes) + displacement).astype(np.intp)
         if not lanes.all:
-            places *= lanes.on
-        stray = (places > 4 * GRF_ROWS - size) | (places & size - 1 != 0)
+            places = np.where(lanes.on, places, 0)
+        stray = (places > 4 * GRF_ROWS - size) | ((places & (size - 1)) != 0)
         if stray.any():
             row, column = first_culprit(stray)
             place = int(places[row, column])

@@ -17,30 +17,36 @@ from irval.device.eu.threads import (
     ENDED,
     READY,
     RESCHEDULE,
+    ROUNDING_MASK,
     ROUNDING_SHIFT,
     Cohort,
     Threads,
     lowest_bit,
 )
-from irval.device.faults import FaultKind, Trap
-from irval.device.memory import Array
 from irval.device.shared.gateway import deadlock
+from irval.launch.faults import FaultKind, Trap
+from irval.launch.model import Array
 
-_PATIENCE = 512
+_LONGEST_WAIT = 512
 """How many instructions others may execute before a thread that could run gets its turn."""
-_FAVOUR = 128
-_CONTENTION = 8
+_FAVOURED_TURN = 128
+"""How many instructions that turn lasts."""
+_CONTENDED_SWAPS = 8
+"""After so many compare-and-swap messages in which most channels lost, threads queue to run one at a time."""
 _TURNS_IN_QUEUE = 8
+"""How many turns in a row each of them may have."""
 _NOWHERE = np.iinfo(np.int64).max
 
 
 class Scheduler:
+    """Runs one batch of threads. Its clock counts the instructions that cohorts have executed."""
+
     def __init__(self, threads: Threads, program: Program) -> None:
         self.threads = threads
         self._program = program
         self._clock = 0
         self._last_run = np.zeros(threads.count, np.int64)
-        self._next_review = _PATIENCE
+        self._next_review = _LONGEST_WAIT
         self._favoured: Array | None = None
         self._queue: list[int] = []
         self._halt_requests = np.zeros(threads.count, bool)
@@ -85,28 +91,32 @@ class Scheduler:
             self._halting = True
 
     def _eligible(self, ready: Array) -> Array:
+        """The ready threads that may have the next turn: all of them, unless some are favoured for a while."""
         favoured = None if self._favoured is None else ready & self._favoured
         if self._clock >= self._next_review or (favoured is not None and not favoured.any()):
             favoured = self._next_in_queue(ready)
             if favoured is None:
                 oldest = self._last_run[ready].min()
-                starved = self._clock - oldest >= _PATIENCE and self._favoured is None
+                starved = self._clock - oldest >= _LONGEST_WAIT and self._favoured is None
                 favoured = ready & (self._last_run == oldest) if starved else None
             self._favoured = favoured
-            self._next_review = self._clock + (_PATIENCE if favoured is None else _FAVOUR)
+            self._next_review = self._clock + (_LONGEST_WAIT if favoured is None else _FAVOURED_TURN)
         return ready if favoured is None else favoured
 
     def _next_in_queue(self, ready: Array) -> Array | None:
         """Threads that fight over a compare-and-swap go one at a time: together, all but one would fail each round."""
         contention, self.threads.contended_swaps = self.threads.contended_swaps, 0
-        if not self._queue and contention >= _CONTENTION and self._favoured is None:
+        if not self._queue and contention >= _CONTENDED_SWAPS and self._favoured is None:
             self._queue = [int(slot) for slot in np.flatnonzero(ready)[::-1] for _ in range(_TURNS_IN_QUEUE)]
         elif self._queue and not contention:
             # The thread that had the last turn is through, and needs no more of them.
             del self._queue[len(self._queue) - len(self._queue) % _TURNS_IN_QUEUE :]
         while self._queue and not ready[self._queue[-1]]:
             self._queue.pop()
-        return np.arange(len(ready)) == self._queue.pop() if self._queue else None
+        if not self._queue:
+            return None
+        is_next: Array = np.arange(len(ready)) == self._queue.pop()
+        return is_next
 
     def _take_turn(self, eligible: Array) -> None:
         threads = self.threads
@@ -115,16 +125,17 @@ class Scheduler:
         slots = np.flatnonzero(addresses == ip)
         addresses[slots] = _NOWHERE
         # Threads that differ in their rounding mode, or in being inside the system routine, go one kind at a time.
-        modes = threads.registers[CONTROL].take(slots) >> ROUNDING_SHIFT & 3 | threads.in_routine[slots] << 2
-        mode = int(modes[0])
-        cohort = Cohort(threads, slots[modes == mode], ip, mode & 3)
+        rounding = (threads.registers[CONTROL].take(slots) >> ROUNDING_SHIFT) & ROUNDING_MASK
+        in_routine = threads.in_routine[slots]
+        like_the_first = (rounding == rounding[0]) & (in_routine == in_routine[0])
+        cohort = Cohort(threads, slots[like_the_first], ip, int(rounding[0]))
         try:
-            self._execute(cohort, int(addresses.min()), in_routine=mode > 3)
+            self._execute(cohort, int(addresses.min()), in_routine=bool(in_routine[0]))
         except Trap as trap:
             cohort.disperse(cohort.ip)
             trap.ip = cohort.ip
             if trap.slot is None:
-                trap.slot, trap.channel = int(cohort.slots[0]), lowest_bit(int(cohort.mask[0]))
+                trap.slot, trap.lane = int(cohort.slots[0]), lowest_bit(int(cohort.mask[0]))
             raise
 
     def _execute(self, cohort: Cohort, others: int, in_routine: bool) -> None:

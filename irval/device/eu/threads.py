@@ -12,12 +12,15 @@ from typing import Final, TypeAlias
 
 import numpy as np
 
-from irval.backend_gen.isa import File
-from irval.device.faults import FaultKind, Trap
-from irval.device.memory import Array, BufferObject
+from irval.backend_gen.isa.operands import File
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
+from irval.device.memory import BufferObject, align
 from irval.device.state import Pipeline
+from irval.launch.faults import FaultKind, Trap
+from irval.launch.model import Array
 
-GRF_ROWS = 1024
+GRF_DWORDS = GRF_BYTES // 4
+GRF_ROWS = GRF_COUNT * GRF_DWORDS
 FILE_ROWS = {
     File.GRF: GRF_ROWS,
     File.A: 8,
@@ -37,11 +40,18 @@ CALL_MASK = sum(FILE_ROWS.values())
 ROWS = CALL_MASK + 1
 
 EXECUTION_MASK = FIRST_ROW[File.CE]
-SLOT, DISPATCH_MASK, VECTOR_MASK = (FIRST_ROW[File.SR] + n for n in (0, 2, 3))
-CONTROL, EXCEPTION_STATUS, RETURN_ADDRESS = (FIRST_ROW[File.CR] + n for n in range(3))
+SLOT = FIRST_ROW[File.SR]
+DISPATCH_MASK = FIRST_ROW[File.SR] + 2
+VECTOR_MASK = FIRST_ROW[File.SR] + 3
+CONTROL = FIRST_ROW[File.CR]
+EXCEPTION_STATUS = FIRST_ROW[File.CR] + 1
+RETURN_ADDRESS = FIRST_ROW[File.CR] + 2
 NOTIFICATION = FIRST_ROW[File.N]
-ROUNDING_SHIFT = 4
 
+ROUNDING_SHIFT, ROUNDING_MASK = 4, 0b11  # Of the rounding mode in CONTROL.
+_SHARED_ALIGNMENT = 64
+
+# A thread's `status`.
 READY, AT_BARRIER, AT_HOST, ENDED = range(4)
 
 RESCHEDULE: Final = -1
@@ -50,6 +60,8 @@ Step: TypeAlias = Callable[["Cohort"], int | None]
 
 Rows: TypeAlias = slice | Array
 CHANNEL_BITS = (np.uint32(1) << np.arange(32, dtype=np.uint32))[:, None]
+ONE_LANE = (0, 1, True)
+"""For `Cohort.lanes`: one channel, which is on in every thread."""
 
 
 def lowest_bit(bits: int) -> int:
@@ -87,8 +99,9 @@ class Lanes:
 class Threads:
     """A batch of work groups. Thread `t` of the batch's group `g` is in slot `g * threads_per_group + t`."""
 
-    def __init__(self, pipeline: Pipeline, groups: int) -> None:
+    def __init__(self, pipeline: Pipeline, first_group: int, groups: int) -> None:
         self.pipeline = pipeline
+        self.first_group = first_group
         self.groups = groups
         self.count = groups * pipeline.threads_per_group
         self.registers: Array = np.zeros((ROWS, self.count), np.uint32)
@@ -100,7 +113,9 @@ class Threads:
         self.barrier = np.full(self.count, -1, np.int64)
         """Where each thread signalled the barrier that its group has not yet completed."""
         self.in_routine = np.zeros(self.count, bool)
+        """Whether each thread is inside the system routine."""
         self.after_wait = np.zeros(self.count, np.int64)
+        """Where each blocked thread goes on, once it is released."""
         self.attention: list[Array] = []
         """Threads that began to wait for the host, and that it has not been told of."""
         self.contended_swaps = 0
@@ -111,7 +126,14 @@ class Threads:
 
     @property
     def shared_stride(self) -> int:
-        return (self.pipeline.shared_bytes + 63) & ~63
+        """How far apart the work groups' copies lie in `shared`."""
+        return align(self.pipeline.shared_bytes, _SHARED_ALIGNMENT)
+
+    def first_invocations(self, slots: Array) -> Array:
+        """The `Invocation.index` of lane 0 of each of these threads."""
+        group, thread = np.divmod(slots, self.pipeline.threads_per_group)
+        indices: Array = (self.first_group + group) * self.pipeline.invocations_per_group + thread * self.pipeline.simd
+        return indices
 
     def release(self, slots: Array) -> None:
         """Complete the `wait` that these threads are blocked in."""
@@ -173,7 +195,7 @@ class Cohort:
         if found is None:
             first, count, no_mask = key
             full = (1 << count) - 1
-            bits = np.full(self.size, full, np.uint32) if no_mask else self.mask >> first & full
+            bits = np.full(self.size, full, np.uint32) if no_mask else (self.mask >> first) & full
             found = self._lanes[key] = Lanes(bits, count)
         return found
 
@@ -200,13 +222,15 @@ class Cohort:
         return self.disperse(np.where(taken, target, otherwise))
 
     def disperse(self, addresses: Array | int) -> int:
+        """Give each thread its next address, and end the cohort's turn."""
         self.threads.ip[self.columns] = addresses
         return RESCHEDULE
 
     def trap(
         self, kind: FaultKind, problem: str, column: int, channel: int | None = None, address: int | None = None
     ) -> Trap:
-        return Trap(kind, problem, int(self.slots[column]), channel, address)
+        """A fault of the thread in this column of the cohort's arrays."""
+        return Trap(kind, problem, channel, slot=int(self.slots[column]), address=address)
 
 
 def first_culprit(guilty: Array) -> tuple[int, int]:

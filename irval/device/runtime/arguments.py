@@ -6,7 +6,8 @@ import re
 import struct
 from collections.abc import Mapping, Sequence
 
-from irval.backend_gen.binary import Kernel, NirInterface, NirPush, Parameter, PayloadArgument
+from irval.backend_gen.binary import Kernel
+from irval.backend_gen.binary.model import NirInterface, NirPush, Parameter, PayloadArgument
 from irval.backend_gen.isa import Target
 from irval.device.memory import BufferObject, align
 from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state, texel_size
@@ -17,7 +18,8 @@ from irval.text import plural
 _FLOAT_TYPES = ("half", "float", "double")
 _INTEGER_TYPES = tuple(sign + name for sign in ("", "u") for name in ("char", "short", "int", "long"))
 _IMAGE_TYPE = re.compile(r"image[123]d\w*_t")
-_WANTED = {Buffer: "a buffer", Image: "an image", Local: "local memory", Scalar: "a scalar"}
+_DEFAULT_LOCAL_ALIGNMENT = 16
+_KIND_NAMES = {Buffer: "a buffer", Image: "an image", Local: "local memory", Scalar: "a scalar"}
 
 
 class UnsupportedKernelError(IrvalError):
@@ -100,7 +102,7 @@ class Bindings:
                 raise launch.error(f"ubo.{push.binding}", "is missing, and the kernel uses it")
             return self._objects[launch.ubo[push.binding]].data[push.start :][: push.size].tobytes()
         image = launch.image.get(push.binding)
-        return struct.pack("<I", 0 if image is None else image.width if push.kind == "image_width" else image.height)
+        return bytes(4) if image is None else _side(image, push.kind)
 
     def _bind_arguments(self) -> None:
         kernel, launch = self._kernel, self._launch
@@ -111,7 +113,7 @@ class Bindings:
             names = ", ".join(parameter.name for parameter in kernel.parameters)
             raise launch.error("args", f"has {plural(len(given), 'item')}, but {kernel.name} takes {wanted}: {names}")
         for parameter, argument in zip(kernel.parameters, given, strict=False):
-            if problem := _misfit(parameter, argument):
+            if problem := _mismatch(parameter, argument):
                 declared = f"{parameter.type_name.partition(';')[0]} {parameter.name}"
                 raise launch.error(f"args[{parameter.index}]", f"{problem}, for `{declared}`")
         for entry in kernel.binding_table_indices:
@@ -120,11 +122,12 @@ class Bindings:
             self._bind(entry.bti_value, f"args[{entry.arg_index}]", item)
 
     def _argument(self, index: int | None, kinds: Sequence[type]) -> Argument:
+        """The launch's argument at `index`, which must be of one of these `kinds`."""
         given = self._launch.args or ()
         if index is None or not 0 <= index < len(given):
             raise self._launch.error("args", f"has {plural(len(given), 'item')}, but the kernel uses argument {index}")
         if type(given[index]) not in kinds:
-            raise self._launch.error(f"args[{index}]", f"must be {_WANTED[kinds[0]]}")
+            raise self._launch.error(f"args[{index}]", f"must be {_KIND_NAMES[kinds[0]]}")
         return given[index]
 
     def _payload_value(self, slot: PayloadArgument) -> bytes:
@@ -146,11 +149,15 @@ class Bindings:
         if isinstance(item, Local):
             return struct.pack("<Q", self._local_offsets[slot.arg_index])
         if isinstance(item, Image):
-            return struct.pack("<I", item.width if kind == "image_width" else item.height)
+            return _side(item, kind)
         if isinstance(item, Buffer) and kind != "arg_byvalue":
             return struct.pack("<Q", self._objects[item].address)
         value = item.data if isinstance(item, Scalar) else self._objects[item].data
         return bytes(value[max(slot.source_offset or 0, 0) :][: slot.size])
+
+
+def _side(image: Image, kind: str) -> bytes:
+    return struct.pack("<I", image.width if kind == "image_width" else image.height)
 
 
 def _lay_out_locals(kernel: Kernel, given: Sequence[Argument]) -> tuple[dict[int | None, int], int]:
@@ -160,12 +167,12 @@ def _lay_out_locals(kernel: Kernel, given: Sequence[Argument]) -> tuple[dict[int
     end = 0
     for index, item in enumerate(given):
         if isinstance(item, Local):
-            offsets[index] = align(end, alignments.get(index) or 16)
+            offsets[index] = align(end, alignments.get(index) or _DEFAULT_LOCAL_ALIGNMENT)
             end = offsets[index] + item.size
     return offsets, end
 
 
-def _misfit(parameter: Parameter, argument: Argument) -> str | None:
+def _mismatch(parameter: Parameter, argument: Argument) -> str | None:
     """Why a launch's argument cannot be passed for a parameter. A vector or structure by value may be a buffer."""
     name, _, size = parameter.type_name.partition(";")
     if not name:
@@ -182,7 +189,7 @@ def _misfit(parameter: Parameter, argument: Argument) -> str | None:
     elif name not in (*_FLOAT_TYPES, *_INTEGER_TYPES) and isinstance(argument, Buffer):
         return None if str(argument.array.nbytes) == size else f"is {argument.array.nbytes} bytes, but must be {size}"
     if not isinstance(argument, wanted):
-        return f"is {_WANTED[type(argument)]}, but must be {_WANTED[wanted]}"
+        return f"is {_KIND_NAMES[type(argument)]}, but must be {_KIND_NAMES[wanted]}"
     if isinstance(argument, Scalar):
         other_family = _INTEGER_TYPES if argument.kind.startswith("float") else _FLOAT_TYPES
         if name in other_family or size not in ("", str(len(argument.data))):

@@ -1,4 +1,4 @@
-"""Writing the state heaps and the batch buffer of one launch, in the target's layouts."""
+"""Writing the state heaps and the batch buffer of one launch, in the target's formats."""
 
 from __future__ import annotations
 
@@ -9,17 +9,19 @@ import numpy as np
 from attrs import frozen
 
 from irval.backend_gen.binary import Kernel
-from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
-from irval.device import layouts as hardware
-from irval.device.layouts import layouts
+from irval.backend_gen.isa import Target
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
+from irval.device import encodings
 from irval.device.memory import PAGE, BufferObject, Memory, align
 from irval.device.runtime.arguments import UnsupportedKernelError
+from irval.device.structures import structures
 from irval.device.surfaces import null_state
 from irval.launch.model import Size
 
 _STATE_ALIGNMENT = 64
 _TABLE_BYTES = 4 * 256
-_MOST_CURBE_BYTES = (1 << 17) - 64
+_MOST_CURBE_BYTES = (1 << 17) - _STATE_ALIGNMENT  # What the length field of MEDIA_CURBE_LOAD holds.
+_MOST_PREFETCHED_SURFACES = 31
 
 
 @frozen(kw_only=True)
@@ -30,6 +32,8 @@ class Dispatch:
     kernel: Kernel
     groups: Size
     local_size: Size
+    threads: int
+    """In one work group."""
     max_threads: int
     cross_thread: bytes
     surfaces: Mapping[int, bytes]
@@ -40,10 +44,6 @@ class Dispatch:
     has_system_routine: bool
     enables_debugging: bool
 
-    @property
-    def threads(self) -> int:
-        return -(-math.prod(self.local_size) // self.kernel.simd_size)
-
 
 def write_batch(memory: Memory, dispatch: Dispatch) -> BufferObject:
     surface_heap = _store(memory, "surface state heap", _surface_heap(dispatch))
@@ -52,7 +52,7 @@ def write_batch(memory: Memory, dispatch: Dispatch) -> BufferObject:
     curbe = curbe.ljust(align(len(curbe), _STATE_ALIGNMENT), b"\0")
     dynamic_heap = _store(memory, "dynamic state heap", descriptor.ljust(_STATE_ALIGNMENT, b"\0") + curbe)
     commands = _commands(dispatch, surface_heap, dynamic_heap, len(curbe), len(descriptor))
-    data = b"".join(layouts(dispatch.target)[name].pack(**fields) for name, fields in commands)
+    data = b"".join(structures(dispatch.target)[name].pack(**fields) for name, fields in commands)
     return _store(memory, "batch buffer", data.ljust(align(len(data), 8), b"\0"))
 
 
@@ -80,7 +80,8 @@ def _curbe(dispatch: Dispatch) -> bytes:
     # Intel's compiler leaves a register for the thread's own data even if there is none.
     own = np.zeros((threads, max(kernel.per_thread_size, 0 if kernel.nir else GRF_BYTES)), np.uint8)
     items = np.arange(threads * kernel.simd_size).reshape(threads, -1) % math.prod(dispatch.local_size)
-    ids = np.zeros((threads, 3, max(kernel.simd_size, 16)), "<u2")
+    # Each axis of the local ids is a word for each lane, and takes whole registers.
+    ids = np.zeros((threads, 3, max(kernel.simd_size, GRF_BYTES // 2)), "<u2")
     ids[:, :, : kernel.simd_size] = np.stack(np.unravel_index(items, dispatch.local_size, order="F"), axis=1)
     for slot in kernel.per_thread_payload_arguments:
         if slot.arg_type != "local_id" or slot.size > ids[0].nbytes:
@@ -96,11 +97,11 @@ def _curbe(dispatch: Dispatch) -> bytes:
 
 
 def _descriptor(dispatch: Dispatch, payload_registers: int) -> bytes:
-    sizes = hardware.shared_memory_sizes(dispatch.target)
-    return layouts(dispatch.target)["INTERFACE_DESCRIPTOR_DATA"].pack(
+    sizes = encodings.shared_memory_sizes(dispatch.target)
+    return structures(dispatch.target)["INTERFACE_DESCRIPTOR_DATA"].pack(
         kernel_start=dispatch.kernel_start,
         binding_table=_STATE_ALIGNMENT,
-        binding_table_entries=min(max(dispatch.surfaces, default=-1) + 1, 31),
+        binding_table_entries=min(max(dispatch.surfaces, default=-1) + 1, _MOST_PREFETCHED_SURFACES),
         per_thread_registers=payload_registers,
         threads=dispatch.threads,
         shared_memory_size=min(code for code, size in sizes.items() if size >= dispatch.shared_bytes),
@@ -114,7 +115,7 @@ def _base_addresses(target: Target, heaps: Mapping[str, BufferObject | None]) ->
         base, size = (0, 0) if heap is None else (heap.address, align(heap.size, PAGE))
         fields |= {f"{name}_base": base, f"{name}_modify": 1}
         if name != "surface":
-            limit, value = ("bound", base + size) if target is Target.HSW else ("size", size)
+            limit, value = ("bound", base + size) if target.heaps_have_upper_bounds else ("size", size)
             fields |= {f"{name}_{limit}": value, f"{name}_{limit}_modify": 1}
     return fields
 
@@ -124,26 +125,28 @@ def _commands(
 ) -> list[tuple[str, dict[str, int]]]:
     target, scratch, simd = dispatch.target, dispatch.scratch, dispatch.kernel.simd_size
     heaps = {"general": scratch, "surface": surface_heap, "dynamic": dynamic_heap, "instruction": dispatch.instructions}
-    commands = [
-        ("PIPELINE_SELECT", {"pipeline": hardware.GPGPU_PIPELINE} | ({"mask": 3} if target is Target.SKL else {})),
-        ("STATE_BASE_ADDRESS", _base_addresses(target, heaps)),
-    ]
+    selection = {"pipeline": encodings.GPGPU_PIPELINE}
+    if target.pipeline_select_has_mask:
+        selection["mask"] = encodings.PIPELINE_MASK
+    commands = [("PIPELINE_SELECT", selection), ("STATE_BASE_ADDRESS", _base_addresses(target, heaps))]
     if dispatch.has_system_routine:
         commands.append(("STATE_SIP", {"pointer": 0}))
     if dispatch.enables_debugging:
-        register, bit = hardware.GLOBAL_DEBUG_ENABLE[target]
-        controls = hardware.TD_CTL_BREAKPOINTS | hardware.TD_CTL_EXTERNAL_HALT
-        commands.append(("MI_LOAD_REGISTER_IMM", {"register": register, "value": bit << 16 | bit}))
-        commands.append(("MI_LOAD_REGISTER_IMM", {"register": hardware.TD_CTL, "value": controls}))
+        register, bit = encodings.GLOBAL_DEBUG_ENABLE[target]
+        controls = encodings.TD_CTL_BREAKPOINTS | encodings.TD_CTL_EXTERNAL_HALT
+        commands.append(("MI_LOAD_REGISTER_IMM", {"register": register, "value": (bit << 16) | bit}))
+        commands.append(("MI_LOAD_REGISTER_IMM", {"register": encodings.TD_CTL, "value": controls}))
     front_end = {
-        "scratch_size": hardware.scratch_sizes(target).index(scratch.per_thread) if scratch else 0,
+        "scratch_size": encodings.scratch_sizes(target).index(scratch.per_thread) if scratch else 0,
         "max_threads": dispatch.max_threads - 1,
         "curbe_registers": curbe_size // GRF_BYTES,
-    } | ({"gpgpu_mode": 1} if target is Target.HSW else {"urb_entries": 2, "urb_entry_size": 2})
+    }
+    front_end |= {"gpgpu_mode": 1} if target.front_end_has_gpgpu_mode else {"urb_entries": 2, "urb_entry_size": 2}
+    lanes_in_last_thread = math.prod(dispatch.local_size) - (dispatch.threads - 1) * simd
     walker = {
         "thread_width_max": dispatch.threads - 1,
-        "simd_size": hardware.SIMD_SIZES.index(simd),
-        "right_mask": (1 << (math.prod(dispatch.local_size) % simd or simd)) - 1,
+        "simd_size": encodings.SIMD_SIZES.index(simd),
+        "right_mask": (1 << lanes_in_last_thread) - 1,
         "bottom_mask": 0xFFFF_FFFF,
     } | {f"groups_{axis}": count for axis, count in zip("xyz", dispatch.groups, strict=True)}
     commands.append(("MEDIA_VFE_STATE", front_end))

@@ -5,26 +5,29 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from irval.backend_gen.isa import DecodeError, Op, Target, decode, format_instruction, set_breakpoint
+from irval.backend_gen.isa import set_breakpoint
 from irval.device.dump import dump_batch
 from irval.device.eu.scheduler import Scheduler
 from irval.device.eu.threads import AT_HOST, ENDED, EXECUTION_MASK, lowest_bit
-from irval.device.events import Attention, Dispatched, Event, Faulted, Listener, Stalled
-from irval.device.faults import KernelFault, Trap
-from irval.device.memory import Array, BufferObject
+from irval.device.events import Attention, Event, Faulted, Stalled
+from irval.device.faults import KernelFault
+from irval.device.memory import BufferObject
+from irval.device.runtime.fault_details import hint, instruction_text, source_place
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.runtime.setup import DebugSetup, Setup
 from irval.device.state import DEFAULT_MAX_STEPS, Limits
 from irval.device.streamer import CommandStreamer
 from irval.device.walker import Walker
 from irval.errors import InputError
-from irval.launch.model import Launch, Size
+from irval.launch.events import Dispatched, Listener
+from irval.launch.faults import Trap
+from irval.launch.invocations import Invocation
+from irval.launch.model import Array, Launch, Size
 
 Outputs: TypeAlias = dict[str, Array]
 LaunchHook: TypeAlias = Callable[[LoadedKernel, Launch, int | None], Outputs | None]
@@ -33,23 +36,41 @@ launch_hooks: list[LaunchHook] = []
 """`run` offers its launch and step limit to these, latest first. One that returns outputs has taken it over."""
 
 DEBUGGER_VARIABLE = "IRVAL_DEBUGGER"
-"""Names the socket of a debugger in another process. Its agent is a plug-in, as a driver loads a debugger's library."""
+"""The environment variable that names the socket of a debugger in another process."""
+_DEBUGGER_HOOK = "irval.debugger"
+"""The group of the entry point that talks to it. The device lies below the debugger, and cannot import it."""
 
 
 def run(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
-    """Every buffer and image after the launch, by name. Raises `KernelFault`. The launch's arrays are not changed."""
+    """Run a kernel on the simulated GPU, and give every buffer and image as it is afterwards, by name.
+
+    A fault raises `KernelFault`, as does a thread that executes more than `max_steps` instructions. The launch's own
+    arrays are not changed.
+    """
     for hook in reversed(launch_hooks):
         if (outputs := hook(kernel, launch, max_steps)) is not None:
             return outputs
-    if address := os.environ.get(DEBUGGER_VARIABLE):
-        offer_launch: Callable[..., Outputs | None] = import_module("irval.debug.attach.agent").offer_launch
-        if (outputs := offer_launch(address, kernel, launch, max_steps)) is not None:
-            return outputs
+    address = os.environ.get(DEBUGGER_VARIABLE)
+    if address and (outputs := _offer_to_debugger(address, kernel, launch, max_steps)) is not None:
+        return outputs
     return Job(kernel, launch, max_steps=max_steps).finish()
 
 
+def _offer_to_debugger(address: str, kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> Outputs | None:
+    from importlib.metadata import entry_points  # Slow to load, and only a run under a debugger needs it.
+
+    for hook in entry_points(group=_DEBUGGER_HOOK, name="offer_launch"):
+        outputs: Outputs | None = hook.load()(address, kernel, launch, max_steps)
+        return outputs
+    raise InputError(f"{DEBUGGER_VARIABLE} is set, but this Python has no `{_DEBUGGER_HOOK}` hook; install irval in it")
+
+
 class Job(Setup):
-    """A launch that is set up in GPU memory. A slot is one of the `max_threads` threads that are resident at once."""
+    """A launch that is set up in GPU memory, and runs only as `events` or `finish` drives it.
+
+    `listeners` hear of what it does, and `debug` adds what a debugger needs. A slot is the number of one of the
+    `max_threads` hardware threads that are resident at once.
+    """
 
     def __init__(
         self,
@@ -67,18 +88,17 @@ class Job(Setup):
         self._limits = Limits(max_steps, self.shared_bytes, widened_reads=self.kernel.nir is None)
         self._walker: Walker | None = None
         self._scheduler: Scheduler | None = None
-        self._first_group = 0
         self._halt_next_batch = False
         self._events = self._run()
         if debug and debug.break_at_entry:
             self.set_breakpoint(0)
 
     def events(self) -> Iterator[Event]:
-        """The run itself: the device moves only while this is asked for its next event."""
+        """The run, as an iterator of events. The device moves only while this is asked for its next one."""
         return self._events
 
     def finish(self) -> Outputs:
-        """Run to the end. A thread that stops for the host is resumed."""
+        """Run to the end, and give every buffer and image by name. A thread that stops for the host is resumed."""
         for event in self._events:
             if isinstance(event, Faulted):
                 raise event.fault
@@ -121,25 +141,32 @@ class Job(Setup):
 
     def locate(self, work_item: Size) -> tuple[int, int] | None:
         """The slot and lane of a global id, if its work group is in the batch that is loaded."""
-        group_id, local_id = zip(*map(divmod, work_item, self.local_size), strict=True)
+        group_id = [position // size for position, size in zip(work_item, self.local_size, strict=True)]
+        local_id = [position % size for position, size in zip(work_item, self.local_size, strict=True)]
         if self._scheduler is None or not all(0 <= n < end for n, end in zip(group_id, self.groups, strict=True)):
             return None
         group = int(np.ravel_multi_index(group_id, self.groups, order="F")) - self._first_group
+        if not 0 <= group < self._scheduler.threads.groups:
+            return None
         thread, lane = divmod(int(np.ravel_multi_index(local_id, self.local_size, order="F")), self.simd)
-        return (group * self.threads_per_group + thread, lane) if 0 <= group < self._scheduler.threads.groups else None
+        return group * self.threads_per_group + thread, lane
 
     def work_item(self, slot: int, lane: int) -> Size | None:
         """The global id of a lane, if it holds a work item."""
-        group, thread = divmod(int(slot), self.threads_per_group)
-        index = thread * self.simd + lane
-        if group + self._first_group >= math.prod(self.groups) or lane >= self.simd:
+        invocation = self._invocation(slot, lane)
+        return invocation.global_id if invocation else None
+
+    def _invocation(self, slot: int, lane: int) -> Invocation | None:
+        group_in_batch, thread = divmod(int(slot), self.threads_per_group)
+        group, index_in_group = self._first_group + group_in_batch, thread * self.simd + lane
+        group_size = math.prod(self.local_size)
+        if group >= math.prod(self.groups) or lane >= self.simd or index_in_group >= group_size:
             return None
-        if index >= math.prod(self.local_size):
-            return None
-        group_id = np.unravel_index(self._first_group + group, self.groups, order="F")
-        local_id = np.unravel_index(index, self.local_size, order="F")
-        x, y, z = (int(g * size + n) for g, size, n in zip(group_id, self.local_size, local_id, strict=True))
-        return x, y, z
+        return Invocation.in_grid(group * group_size + index_in_group, self.groups, self.local_size)
+
+    @property
+    def _first_group(self) -> int:
+        return self._scheduler.threads.first_group if self._scheduler else 0
 
     @property
     def shared_buffer(self) -> BufferObject | None:
@@ -160,11 +187,14 @@ class Job(Setup):
     def _run(self) -> Iterator[Event]:
         streamer = CommandStreamer(self.target, self.memory, self.listeners, self._limits)
         for walker in streamer.walkers(self.batch.address):
-            for first_group, scheduler in walker.batches():
-                self._walker, self._first_group, self._scheduler = walker, first_group, scheduler
+            for scheduler in walker.batches():
+                self._walker, self._scheduler = walker, scheduler
                 if self._halt_next_batch:
                     scheduler.request_halt(None)
-                yield Dispatched(first_group, scheduler.threads.groups)
+                dispatched = Dispatched(scheduler.threads.first_group, scheduler.threads.groups)
+                for listener in self.listeners:
+                    listener.on_dispatch(dispatched)
+                yield dispatched
                 yield from self._run_batch(scheduler)
 
     def _run_batch(self, scheduler: Scheduler) -> Iterator[Event]:
@@ -182,7 +212,8 @@ class Job(Setup):
                 yield Faulted(fault)
                 continue
             if threads.attention:
-                slots, self._halt_next_batch = threads.attention.pop(), False
+                self._halt_next_batch = False
+                slots = threads.attention.pop()
                 for listener in self.listeners:
                     listener.on_attention(slots)
                 yield Attention(slots)
@@ -192,54 +223,22 @@ class Job(Setup):
                 return
 
     def _fault(self, trap: Trap, scheduler: Scheduler) -> KernelFault:
-        slot, offset = trap.slot or 0, trap.ip - self.kernel_start
-        lane = trap.channel
-        if lane is None or self.work_item(slot, lane) is None:
-            lane = lowest_bit(int(scheduler.threads.registers[EXECUTION_MASK, slot]))
-        source, source_text = self._source(offset)
+        slot = trap.slot or 0
+        invocation = None if trap.lane is None else self._invocation(slot, trap.lane)
+        if invocation is None:
+            first_live_lane = lowest_bit(int(scheduler.threads.registers[EXECUTION_MASK, slot]))
+            invocation = self._invocation(slot, first_live_lane) or Invocation.in_grid(0, self.groups, self.local_size)
+        code, offset = self.instructions.data.tobytes(), trap.ip - self.kernel_start
         return KernelFault(
             trap.kind,
-            trap.problem + self._hint(offset),
+            trap.problem + hint(code, trap.ip, self.target),
+            invocation,
+            source_place(self._loaded, offset),
             kernel=self.kernel.name,
-            work_item=self.work_item(slot, lane) or (0, 0, 0),
-            slot=slot,
-            lane=lane,
             offset=offset,
-            instruction=self._instruction(trap.ip),
+            instruction=instruction_text(code, trap.ip, self.target),
             address=trap.address,
-            source=source,
-            source_text=source_text,
         )
-
-    def _instruction(self, address: int) -> str:
-        code = self.instructions.data.tobytes()
-        try:
-            text = format_instruction(decode(code, address, self.target).instruction, self.target, address)
-        except DecodeError:
-            return code[address : address + 16].hex(" ") if 0 <= address < len(code) else "(outside the code)"
-        return " ".join(text.split())
-
-    def _hint(self, offset: int) -> str:
-        opcodes = [byte & 0x7F for byte in self.kernel.code[offset : offset + 1]]
-        if self.target is Target.BDW and opcodes == [Op.SENDS.code]:
-            return "; it is Skylake's sends, which ocloc wrongly emits in some unoptimised builds: build for skl"
-        return ""
-
-    def _source(self, offset: int) -> tuple[tuple[str, int] | None, str | None]:
-        lined = self._loaded.with_lines()
-        if not lined.binary.debug:
-            return None, None
-        from irval.backend_gen.binary import dwarf  # Slow to load, and a run that succeeds has no use for it.
-
-        try:
-            row = dwarf.row_at(dwarf.read_lines(lined.binary, lined.info), offset)
-        except InputError:
-            return None, None
-        if row is None or not row.line:
-            return None, None
-        lines = dwarf.source_lines(row.file, self.binary.path) or []
-        text = lines[row.line - 1].strip() if row.line <= len(lines) else None
-        return (os.path.normpath(row.file), row.line), text
 
 
 def _view(buffer: BufferObject | None, start: int, size: int) -> Array:

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from irval.backend_gen.binary import Binary, Kernel, is_zebin, load_zebin, read_zebin
+from irval.backend_gen.binary import Binary, Kernel, load_zebin
+from irval.backend_gen.binary.reader import is_zebin, read_zebin
+from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.errors import InputError, IrvalError
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
@@ -47,7 +49,7 @@ def load_kernel(
     source: str | os.PathLike[str] | bytes,
     name: str | None = None,
     *,
-    target: str = "skl",
+    target: str = DEFAULT_TARGET,
     simd: int | None = None,
     debug: bool = False,
 ) -> LoadedKernel:
@@ -65,7 +67,7 @@ def load_kernel(
         if not debug:
             rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
             if path.suffix == ".cl":
-                with_lines = partial(_build_opencl, path.absolute(), target, True, name, optimise=True)
+                with_lines = partial(_build_opencl, path.absolute(), target, debug=True, name=name, optimise=True)
     return LoadedKernel(binary, binary.kernel(name), rebuild, with_lines)
 
 

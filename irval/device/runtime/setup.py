@@ -8,15 +8,14 @@ from attrs import frozen
 
 from irval.backend_gen.binary import Kernel
 from irval.backend_gen.isa import Target
-from irval.device.layouts import scratch_sizes
+from irval.device.encodings import scratch_sizes
 from irval.device.memory import BufferObject, Memory, align
 from irval.device.runtime.arguments import Bindings, UnsupportedKernelError
 from irval.device.runtime.batch import Dispatch, write_batch
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.surfaces import buffer_state
-from irval.launch.model import MAX_LOCAL_BYTES, Launch
+from irval.launch.model import Launch
 
-MAX_THREADS_PER_GROUP = 64
 # Enough threads that NumPy's cost for each call is lost in the work, and few enough that operands stay in cache.
 _THREAD_SLOTS = 2048
 # Intel's compiler finds a thread's private memory by nine bits of r0.5.
@@ -35,7 +34,7 @@ class DebugSetup:
 
     system_routine: bytes
     bytes_per_thread: int
-    binding_table_index: int = 240
+    binding_table_index: int = Target.max_surfaces
     enable: bool = True
     break_at_entry: bool = True
 
@@ -48,18 +47,18 @@ class Setup:
         kernel = self.kernel
         if launch.kernel not in (None, kernel.name):
             raise launch.error("kernel", f"is `{launch.kernel}`, but the kernel that was loaded is `{kernel.name}`")
-        self.target = Target(self.binary.target)
+        self.target = self.binary.target
         self.simd = kernel.simd_size
         self.groups = launch.groups
         self.local_size = launch.group_size(kernel.required_work_group_size)
-        self.threads_per_group = -(-math.prod(self.local_size) // self.simd)
-        if self.threads_per_group > MAX_THREADS_PER_GROUP:
-            most = MAX_THREADS_PER_GROUP * self.simd
+        self.threads_per_group = math.ceil(math.prod(self.local_size) / self.simd)
+        if self.threads_per_group > self.target.max_threads_per_group:
+            most = self.target.max_threads_per_group * self.simd
             raise launch.error("local", f"a work group of a SIMD{self.simd} kernel has at most {most} work items")
         private, scratch = _per_thread_sizes(kernel, self.target)
         self.max_threads = self._thread_slots(private, scratch)
 
-        self.memory = Memory(32 if self.target is Target.HSW else 48)
+        self.memory = Memory(self.target.address_bits)
         objects = {item: self.memory.allocate(f"buffer `{item.name}`", item.array.nbytes) for item in launch.buffers}
         for item, buffer in objects.items():
             buffer.write(0, item.to_bytes())
@@ -68,8 +67,8 @@ class Setup:
         self.scratch_buffer = self._per_thread("scratch space", scratch)
         bindings = Bindings(self.target, kernel, launch, self.local_size, objects, self.private_buffer)
         self.shared_bytes = bindings.shared_bytes
-        if self.shared_bytes > MAX_LOCAL_BYTES:
-            problem = f"{self.shared_bytes:,} bytes of local memory are past the limit of {MAX_LOCAL_BYTES:,}"
+        if self.shared_bytes > (limit := self.target.max_shared_bytes):
+            problem = f"{self.shared_bytes:,} bytes of local memory are past the limit of {limit:,}"
             raise launch.error("", problem)
 
         routine = debug.system_routine if debug else b""
@@ -88,6 +87,7 @@ class Setup:
             kernel=kernel,
             groups=self.groups,
             local_size=self.local_size,
+            threads=self.threads_per_group,
             max_threads=self.max_threads,
             cross_thread=bytes(bindings.cross_thread),
             surfaces=bindings.surfaces,
@@ -101,6 +101,7 @@ class Setup:
         self.batch = write_batch(self.memory, dispatch)
 
     def _thread_slots(self, private: int, scratch: int) -> int:
+        """How many threads are resident at once, given the memory that each needs. It is a whole number of groups."""
         slots = min(_PRIVATE_SLOTS if private else _THREAD_SLOTS, _PER_THREAD_BUDGET // (private + scratch + 1))
         if slots < self.threads_per_group:
             need = self.threads_per_group * (private + scratch)
@@ -119,7 +120,8 @@ class Setup:
         addresses = {section.name: buffer.address for section, buffer in loaded}
         texts, end = (self.kernel.text, *self.binary.library), self.kernel_start
         for text in texts:
-            addresses[text.name], end = end, end + len(text.data)
+            addresses[text.name] = end
+            end += len(text.data)
         for section, buffer in loaded:
             buffer.write(0, section.linked(addresses))
         return b"".join(text.linked(addresses) for text in texts)
@@ -132,7 +134,8 @@ def _per_thread_sizes(kernel: Kernel, target: Target) -> tuple[int, int]:
         if buffer.type not in sizes:
             raise UnsupportedKernelError(f"kernel {kernel.name} needs per-thread memory of type `{buffer.type}`")
         sizes[buffer.type] += buffer.size * (kernel.simd_size if buffer.type == "global" else 1)
-    fitting = [size for size in (0, *scratch_sizes(target)) if size >= sizes["scratch"]]
-    if not fitting:
-        raise UnsupportedKernelError(f"kernel {kernel.name} needs more than 2 MiB of scratch space for each thread")
-    return sizes["global"], fitting[0]
+    if sizes["scratch"] > target.max_scratch_bytes:
+        most = f"{target.max_scratch_bytes >> 20} MiB"
+        raise UnsupportedKernelError(f"kernel {kernel.name} needs more than {most} of scratch space for each thread")
+    scratch = min(size for size in (0, *scratch_sizes(target)) if size >= sizes["scratch"])
+    return sizes["global"], scratch

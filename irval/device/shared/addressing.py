@@ -7,16 +7,21 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from irval.backend_gen.isa import BTI_SLM, BTI_STATELESS, BTI_STATELESS_NON_COHERENT
+from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS, BTI_STATELESS_NON_COHERENT
 from irval.device.eu.regions import join
 from irval.device.eu.threads import Cohort, first_culprit
-from irval.device.events import MemoryAccess
-from irval.device.faults import FaultKind, Trap
-from irval.device.memory import Array, BufferObject
+from irval.device.events import MessageAccess
+from irval.device.memory import BufferObject, align
 from irval.device.shared.payload import BUFFER_BASE, Send
+from irval.launch.events import AccessKind, MemorySpace
+from irval.launch.faults import FaultKind, Trap
+from irval.launch.model import Array
 from irval.text import plural
 
-_LONGEST_RUN = 128  # With what one channel reads, it stays within the slack after a buffer object.
+# How far a widened read may reach from its first byte. That keeps it within the spare bytes after a buffer object.
+_LONGEST_RUN = 128
+_IGNORED_SHARED_BITS = 4
+_BUFFER_BASE_MASK = 0xFFFF_FC00
 
 
 class Part(NamedTuple):
@@ -34,16 +39,30 @@ class Part(NamedTuple):
 class Operation(NamedTuple):
     """What each channel does at its address."""
 
-    verb: str
+    kind: AccessKind
     size: int
     alignment: int
-    first_channel: int | None
+    first_channel: int | None = None
+    """None for a block, which belongs to no channel."""
+    is_collective: bool = True
+    """Whether the thread acts as a whole, and not for the work items in its channels."""
     widened: bool = False
     """The channels may be one run that a compiler rounded up, which then need only begin in bounds."""
 
+    @staticmethod
+    def by_channel(send: Send, kind: AccessKind, size: int, alignment: int) -> Operation:
+        return Operation(kind, size, alignment, send.inst.channel_offset, is_collective=send.inst.no_mask)
+
     @property
     def writes(self) -> bool:
-        return self.verb != "read"
+        return self.kind is not AccessKind.READ
+
+    def channel(self, row: int) -> int | None:
+        """The channel of a row of the message's arrays."""
+        return None if self.first_channel is None else self.first_channel + row
+
+    def __str__(self) -> str:
+        return f"{self.kind} of {plural(self.size, 'byte')}"
 
 
 Space: TypeAlias = Callable[[Cohort, Array, Array | None], Part]
@@ -62,7 +81,7 @@ def _shared(cohort: Cohort, offsets: Array, on: Array | None) -> Part:
     threads = cohort.threads
     start = cohort.slots // threads.pipeline.threads_per_group * threads.shared_stride
     # Hardware ignores the top bits, and Intel's compiler sets one so that no pointer to local memory is null.
-    offsets = ((offsets << 4).view(np.int32) >> 4).view(np.uint32)
+    offsets = ((offsets << _IGNORED_SHARED_BITS).view(np.int32) >> _IGNORED_SHARED_BITS).view(np.uint32)
     return Part(threads.shared, start, threads.pipeline.shared_bytes, offsets, on)
 
 
@@ -72,10 +91,12 @@ def stateless(send: Send, based: bool) -> Space:
     buffer = send.pipeline.memory.find(general_base)
     if buffer is None:
         raise Trap(FaultKind.OUT_OF_BOUNDS, "a stateless message, in a kernel that asked for no scratch space")
-    start, row = general_base - buffer.address, send.header(BUFFER_BASE) if based else None
+    start = general_base - buffer.address
+    row = send.header(BUFFER_BASE) if based else None
 
     def place(cohort: Cohort, offsets: Array, on: Array | None) -> Part:
-        return _in_buffer(cohort, buffer, offsets + (start if row is None else (cohort[row] & 0xFFFF_FC00) + start), on)
+        base = start if row is None else start + (cohort[row] & _BUFFER_BASE_MASK)
+        return _in_buffer(cohort, buffer, offsets + base, on)
 
     return place
 
@@ -96,27 +117,23 @@ def space(send: Send) -> Space:
 def by_address(cohort: Cohort, low: Array, high: Array, on: Array | None, operation: Operation) -> list[Part]:
     """Sorts 64-bit addresses by their high dword, which names a buffer object."""
     memory, parts = cohort.threads.pipeline.memory, []
-    left = on
+    remaining = on  # As in `Part`, None stands for every channel.
     while True:
-        page = int(high.flat[0 if left is None else left.argmax()])
-        others = high != page if left is None else (high != page) & left
-        mixed = np.count_nonzero(others)
-        here = left if not mixed else ~others if left is None else left ^ others
-        buffer = memory.find(page << 32)
+        high_dword = int(high.flat[0 if remaining is None else remaining.argmax()])
+        elsewhere = high != high_dword
+        if remaining is not None:
+            elsewhere &= remaining
+        is_last = not np.count_nonzero(elsewhere)
+        here = remaining
+        if not is_last:
+            here = ~elsewhere if remaining is None else remaining & ~elsewhere
+        buffer = memory.find(high_dword << 32)
         if buffer is None:
             raise _unmapped(cohort, join(low, high), np.ones(low.shape, bool) if here is None else here, operation)
         parts.append(_in_buffer(cohort, buffer, low, here))
-        if not mixed:
+        if is_last:
             return parts
-        left = others
-
-
-def _describe(operation: Operation) -> str:
-    return f"{operation.verb} of {plural(operation.size, 'byte')}"
-
-
-def _channel(operation: Operation, row: int) -> int | None:
-    return None if operation.first_channel is None else operation.first_channel + row
+        remaining = elsewhere
 
 
 def _unmapped(cohort: Cohort, addresses: Array, guilty: Array, operation: Operation) -> Trap:
@@ -126,24 +143,25 @@ def _unmapped(cohort: Cohort, addresses: Array, guilty: Array, operation: Operat
     where = "outside every buffer"
     if near is not None:
         where = f"at offset {address - near.address} of {near.name}, which has {plural(near.size, 'byte')}"
-    problem = f"{_describe(operation)} {where}"
-    return cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, _channel(operation, row), address)
+    problem = f"{operation} {where}"
+    return cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, operation.channel(row), address)
 
 
 def _refuse(cohort: Cohort, part: Part, operation: Operation, guilty: Array, kind: FaultKind) -> None:
+    """Fault if any of the `guilty` channels is on."""
     guilty = guilty if part.on is None else guilty & part.on
     if not guilty.any():
         return
     row, column = first_culprit(guilty)
     offset = int(part.offsets[row, column].view(np.int32))
-    problem = f"{_describe(operation)} at offset {offset} of {part.buffer.name}, which "
+    problem = f"{operation} at offset {offset} of {part.buffer.name}, which "
     if kind is FaultKind.MISALIGNED:
         problem += f"is not a multiple of {operation.alignment}"
     else:
         problem += f"has {plural(part.size, 'byte')}" + (" for each thread" if part.buffer.per_thread else "")
     start = int(np.broadcast_to(part.start, cohort.size)[column])
     address = offset if part.buffer is cohort.threads.shared else part.buffer.address + start + offset
-    raise cohort.trap(kind, problem, column, _channel(operation, row), address % (1 << 64))
+    raise cohort.trap(kind, problem, column, operation.channel(row), address % (1 << 64))
 
 
 def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None = None) -> Array:
@@ -151,10 +169,13 @@ def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None =
 
     `size` is how many of the bytes must be in bounds, if not all.
     """
-    offsets = part.offsets if part.on is None else part.offsets * part.on
+    offsets = (
+        part.offsets if part.on is None else part.offsets * part.on
+    )  # Quicker than `where`.
     # A dword may be read to get at the last bytes of a buffer whose size is not a multiple of four.
-    room = part.size if operation.writes or operation.alignment == 1 else part.size + 3 & ~3
+    room = part.size if operation.writes or operation.alignment == 1 else align(part.size, 4)
     last = room - (size or operation.size)
+    # One pass gives both a bound on the largest offset and the low bits of all.
     ored = int(np.bitwise_or.reduce(offsets, axis=None))
     if ored > last and int(offsets.max()) > last:
         beyond = offsets > last
@@ -170,11 +191,33 @@ def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None =
 
 
 def announce(cohort: Cohort, buffer: BufferObject, places: Array, on: Array | None, operation: Operation) -> None:
-    """Tell the listeners of an access. Callers first see that there are any."""
-    listeners = [each for each in cohort.threads.pipeline.listeners if operation.writes or each.reads]
-    if listeners:
-        enabled = np.broadcast_to(True if on is None else on, places.shape)
-        size, channel = operation.size, operation.first_channel
-        access = MemoryAccess(buffer, places, size, enabled, cohort.slots, channel, operation.writes, cohort.ip)
-        for listener in listeners:
-            listener.on_access(access)
+    """Tell the listeners of an access."""
+    threads = cohort.threads
+    listeners = [each for each in threads.pipeline.listeners if operation.writes or each.reads]
+    if not listeners:
+        return
+    invocations = threads.first_invocations(cohort.slots)
+    if operation.first_channel is not None and not operation.is_collective:
+        invocations = invocations + operation.first_channel + np.arange(len(places))[:, None]
+    access = MessageAccess(
+        kind=operation.kind,
+        buffer=buffer,
+        space=_memory_space(cohort, buffer),
+        offsets=places,
+        size=operation.size,
+        enabled=np.broadcast_to(True if on is None else on, places.shape),
+        invocations=np.broadcast_to(invocations, places.shape),
+        instruction=cohort.ip - threads.pipeline.kernel_start,
+        is_collective=operation.is_collective,
+        slots=cohort.slots,
+        first_channel=operation.first_channel,
+        ip=cohort.ip,
+    )
+    for listener in listeners:
+        listener.on_access(access)
+
+
+def _memory_space(cohort: Cohort, buffer: BufferObject) -> MemorySpace:
+    if buffer is cohort.threads.shared:
+        return "shared"
+    return "private" if buffer.per_thread else "global"

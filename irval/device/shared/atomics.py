@@ -8,13 +8,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from irval.backend_gen.isa import AtomicOp
+from irval.backend_gen.isa.message_kinds import AtomicOp
 from irval.device.eu.regions import join, split
 from irval.device.eu.threads import Cohort
 from irval.device.faults import unsupported
-from irval.device.memory import Array, BufferObject
+from irval.device.memory import BufferObject
 from irval.device.shared.addressing import Operation, announce
 from irval.device.shared.payload import Send
+from irval.launch.model import Array
 
 Update: TypeAlias = Callable[[Cohort, BufferObject, Array, Array], None]
 
@@ -47,6 +48,10 @@ _IN_TURN: dict[AtomicOp, Callable[..., int]] = {
 
 
 def _scan(cells: Array, index: Array, values: Array, combine: Callable[[Array, Array], Array]) -> Array:
+    """Combine the values into their cells, and give what each channel found there.
+
+    Sorting puts the channels of one cell side by side. A prefix scan then doubles its reach in each round.
+    """
     order = np.argsort(index, kind="stable")
     index, running = index[order], values[order]
     first = np.ones(len(index), bool)
@@ -66,9 +71,10 @@ def _scan(cells: Array, index: Array, values: Array, combine: Callable[[Array, A
 
 
 def _in_turn(cells: Array, index: Array, operands: Sequence[Array], update: Callable[..., int]) -> Array:
+    """The same for an operation that is not associative, with one channel at a time."""
     keys = index.tolist()
     current = dict(zip(keys, cells[index].tolist(), strict=True))
-    old, modulus = [], 1 << 8 * cells.itemsize
+    old, modulus = [], 1 << (8 * cells.itemsize)
     for key, *values in zip(keys, *(operand.tolist() for operand in operands), strict=True):
         old.append(current[key])
         current[key] = update(old[-1], *values) % modulus
@@ -103,12 +109,14 @@ def atomic_update(send: Send, data: int, operation: Operation) -> Update:
     result_rows = [send.result(half, stride=dwords) for half in range(dwords) if send.message.returns and send.reply]
 
     def update(cohort: Cohort, buffer: BufferObject, places: Array, on: Array) -> None:
-        chosen = on.T
+        chosen = on.T  # Transposed, the channels come in the order of their work items.
         halves = [[cohort[rows].T[chosen] for rows in operand] for operand in operand_rows]
         operands = [join(*parts) if dwords == 2 else parts[0] for parts in halves]
         old = apply(op, buffer.elements[size], places.T[chosen] // size, operands)
-        if op is AtomicOp.CMPWR and 0 < 2 * np.count_nonzero(old == operands[0]) <= len(old):
-            cohort.threads.contended_swaps += 1
+        if op is AtomicOp.CMPWR:
+            winners = np.count_nonzero(old == operands[0])
+            if 0 < winners <= len(old) / 2:
+                cohort.threads.contended_swaps += 1
         for rows, values in zip(result_rows, split(old) if dwords == 2 else [old], strict=False):
             registers = cohort[rows]
             registers.T[chosen] = values

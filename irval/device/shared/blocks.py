@@ -10,15 +10,16 @@ from attrs import evolve
 
 from irval.backend_gen.isa import Msg
 from irval.device.eu.predication import Enable, enable
-from irval.device.eu.threads import Cohort, Lanes
+from irval.device.eu.threads import GRF_DWORDS, Cohort, Lanes
 from irval.device.faults import unsupported
-from irval.device.memory import Array
 from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space, stateless
-from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send
-from irval.device.shared.scattered import deliver
+from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send, deliver
+from irval.launch.events import AccessKind
+from irval.launch.model import Array
 
 Locate: TypeAlias = Callable[[Cohort, Array | None], list[Part]]
 
+_OWORD_DWORDS = 4
 _SCRATCH = (Msg.SCRATCH_READ, Msg.SCRATCH_WRITE)
 # These obey the execution mask dword by dword, which is what lets a compiler spill inside a branch.
 _MASKED = (*_SCRATCH, Msg.OWORD_BLOCK_WRITE)
@@ -29,12 +30,14 @@ _OFFSET_IN_BYTES = (Msg.UNALIGNED_OWORD_BLOCK_READ, Msg.CONSTANT_UNALIGNED_OWORD
 class _Block:
     """What reads and writes have in common."""
 
-    def __init__(self, send: Send, verb: str) -> None:
+    def __init__(self, send: Send, kind: AccessKind) -> None:
         message = send.message
-        self.dwords = 8 * message.registers if message.kind in _IN_REGISTERS else 4 * message.owords
-        self.start = 4 * message.high_oword
-        self.whole = Operation(verb, 4 * self.dwords, 4, None)
-        self.each = Operation(verb, 4, 4, None)
+        self.dwords = (
+            GRF_DWORDS * message.registers if message.kind in _IN_REGISTERS else _OWORD_DWORDS * message.owords
+        )
+        self.start = _OWORD_DWORDS if message.high_oword else 0
+        self.whole = Operation(kind, size=4 * self.dwords, alignment=4)
+        self.one_dword = Operation(kind, size=4, alignment=4)
         self.displacements = np.arange(self.dwords)[:, None]
         self.locate = _locator(send, self.whole)
         self._by_channel = message.kind in _MASKED and not send.inst.no_mask
@@ -60,37 +63,37 @@ def _locator(send: Send, operation: Operation) -> Locate:
     if message.kind in _SCRATCH:
         scratch, offset = stateless(send, based=True), np.array([[message.offset]], np.uint32)
         return lambda cohort, on: [scratch(cohort, offset, on)]
-    place, rows, shift = space(send), send.field(GLOBAL_OFFSET, 1), 0 if message.kind in _OFFSET_IN_BYTES else 4
-    return lambda cohort, on: [place(cohort, cohort[rows] << shift, on)]
+    place, rows = space(send), send.field(GLOBAL_OFFSET, 1)
+    unit = 1 if message.kind in _OFFSET_IN_BYTES else 4 * _OWORD_DWORDS
+    return lambda cohort, on: [place(cohort, cohort[rows] * unit, on)]
 
 
 def read_block(send: Send) -> Plan:
     """Compilers round a block up, so it need only begin in bounds. What lies beyond reads as zero."""
-    block = _Block(send, "read")
+    block = _Block(send, AccessKind.READ)
     rows = send.result(block.start, block.dwords) if send.reply else None
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        found = [(part, on, checked(cohort, part, block.whole, 1)) for part, on in block.parts(cohort, lanes)]
+        found = [(part, on, checked(cohort, part, block.whole, size=1)) for part, on in block.parts(cohort, lanes)]
         for part, on, starts in found:
             index = (starts >> 2) + block.displacements
             values = part.buffer.elements[4].take(index, mode="clip")
             room = part.start + part.size - starts
             if room.min() < block.whole.size:
                 inside = 4 * block.displacements < room
-                values *= inside
-                index *= inside
+                values, index = np.where(inside, values, 0), np.where(inside, index, 0)
             if rows is not None:
                 deliver(cohort, rows, values, on)
             if listeners:
-                announce(cohort, part.buffer, 4 * index, on, block.each)
+                announce(cohort, part.buffer, 4 * index, on, block.one_dword)
 
     return block.enabled, handle
 
 
 def write_block(send: Send) -> Plan:
-    block = _Block(send, "write")
-    rows = send.field(8 + block.start, block.dwords)
+    block = _Block(send, AccessKind.WRITE)
+    rows = send.field(GRF_DWORDS + block.start, block.dwords)
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
@@ -103,6 +106,6 @@ def write_block(send: Send) -> Plan:
                 chosen = np.broadcast_to(on, index.shape)
                 cells[index[chosen]] = cohort[rows][chosen]
             if listeners:
-                announce(cohort, part.buffer, 4 * index, on, block.each)
+                announce(cohort, part.buffer, 4 * index, on, block.one_dword)
 
     return block.enabled, handle

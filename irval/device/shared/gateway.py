@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from irval.backend_gen.isa import File, Instruction, Reg
+from irval.backend_gen.isa import Instruction
+from irval.backend_gen.isa.operands import File, Reg
 from irval.device.eu.threads import (
     AT_BARRIER,
     AT_HOST,
@@ -18,32 +19,36 @@ from irval.device.eu.threads import (
     Threads,
     lowest_bit,
 )
-from irval.device.faults import FaultKind, Trap, illegal, unsupported
-from irval.device.memory import Array
+from irval.device.faults import illegal, unsupported
 from irval.device.shared.payload import Plan, Send
+from irval.launch.events import Barrier
+from irval.launch.faults import FaultKind, Trap
+from irval.launch.model import Array
 
 BARRIER_ID_DWORD = 2
-_BARRIER_ID_BITS = 0x0F00_0000
+_BARRIER_ID_SHIFT = 24
+_LAST_NOTIFICATION_OFFSET = 8  # Of n0.2, in bytes.
 
 
 def barrier_ids(threads: Threads, slots: Array) -> Array:
     """The barrier of each slot's work group, as r0 and the message hold it."""
-    ids: Array = slots // threads.pipeline.threads_per_group << 24 & _BARRIER_ID_BITS
+    groups = slots // threads.pipeline.threads_per_group
+    ids: Array = (groups << _BARRIER_ID_SHIFT) & threads.pipeline.target.barrier_id_mask
     return ids
 
 
 def barrier(send: Send) -> Plan:
     if not send.pipeline.barrier_enable:
         raise Trap(FaultKind.BARRIER, "a barrier, in a kernel that declares none")
-    named = send.header(BARRIER_ID_DWORD)
+    id_row, id_mask = send.header(BARRIER_ID_DWORD), send.pipeline.target.barrier_id_mask
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         threads, sending = cohort.threads, lanes.bits != 0
-        foreign = (cohort[named] & _BARRIER_ID_BITS != barrier_ids(threads, cohort.slots)) & sending
+        foreign = ((cohort[id_row] & id_mask) != barrier_ids(threads, cohort.slots)) & sending
         if foreign.any():
             problem = "the message names another barrier than the one that r0.2 gave this work group"
             raise cohort.trap(FaultKind.BARRIER, problem, int(foreign.argmax()))
-        absent = (cohort[DISPATCH_MASK] ^ cohort.mask) * sending
+        absent = np.where(sending, cohort[DISPATCH_MASK] ^ cohort.mask, 0)
         if np.count_nonzero(absent):
             column = int((absent != 0).argmax())
             problem = "this work item does not reach a barrier that others of its thread do"
@@ -51,20 +56,31 @@ def barrier(send: Send) -> Plan:
         signalled = threads.barrier.copy()
         signalled[cohort.slots[sending]] = cohort.ip
         by_group = signalled.reshape(threads.groups, -1)
-        complete = np.repeat(by_group.min(axis=1) >= 0, by_group.shape[1])
+        complete_groups = by_group.min(axis=1) >= 0
+        complete = np.repeat(complete_groups, by_group.shape[1])
         elsewhere = complete & (signalled != cohort.ip)
         if elsewhere.any():
             problem = "this work item waits at another barrier than others of its group do"
-            raise Trap(FaultKind.BARRIER, problem, int(elsewhere.argmax()))
+            raise Trap(FaultKind.BARRIER, problem, slot=int(elsewhere.argmax()))
         threads.barrier = np.where(complete, -1, signalled)
         _notify(threads, complete)
+        if threads.pipeline.listeners and complete_groups.any():
+            _announce(cohort, np.flatnonzero(complete_groups))
 
     return send.threads(), handle
 
 
+def _announce(cohort: Cohort, groups: Array) -> None:
+    threads = cohort.threads
+    event = Barrier(threads.first_group + groups, cohort.ip - threads.pipeline.kernel_start)
+    for listener in threads.pipeline.listeners:
+        listener.on_barrier(event)
+
+
 def _notify(threads: Threads, notified: Array) -> None:
+    """Release the threads that wait already. The others find a count in n0.0 when they come to their `wait`."""
     blocked = notified & (threads.status == AT_BARRIER)
-    threads.registers[NOTIFICATION] += notified ^ blocked
+    threads.registers[NOTIFICATION, notified & ~blocked] += 1
     if blocked.any():
         threads.release(blocked)
         threads.interrupted = True
@@ -77,10 +93,11 @@ def deadlock(threads: Threads) -> Trap:
     first = waiting - waiting % size
     missing = np.flatnonzero(threads.barrier[first : first + size] < 0) + first
     if waiting in missing:
-        trap = Trap(FaultKind.BARRIER, "this work item waits for a barrier that its thread did not signal", waiting)
+        problem = "this work item waits for a barrier that its thread did not signal"
+        trap = Trap(FaultKind.BARRIER, problem, slot=waiting)
     else:
         count = f"{len(missing)} of its group's {size} threads did not"
-        trap = Trap(FaultKind.BARRIER, f"this work item never reaches a barrier: {count}", int(missing[0]))
+        trap = Trap(FaultKind.BARRIER, f"this work item never reaches a barrier: {count}", slot=int(missing[0]))
     trap.ip = int(threads.ip[waiting])
     return trap
 
@@ -88,7 +105,7 @@ def deadlock(threads: Threads) -> Trap:
 def wait(inst: Instruction, following: int) -> Step:
     """n0.0 counts completed barriers. Waiting on n0.1 or n0.2 calls for the host's attention."""
     register = inst.srcs[0]
-    if not isinstance(register, Reg) or register.file is not File.N or register.offset > 8:
+    if not isinstance(register, Reg) or register.file is not File.N or register.offset > _LAST_NOTIFICATION_OFFSET:
         raise illegal("wait needs a notification register")
     if inst.pred is not None:
         raise unsupported("a predicated wait")
@@ -97,7 +114,7 @@ def wait(inst: Instruction, following: int) -> Step:
 
     def step(cohort: Cohort) -> int | None:
         notified = cohort[row] != 0
-        cohort[row] = cohort[row] - notified
+        cohort[row] = np.where(notified, cohort[row] - 1, 0)
         if notified.all():
             return None
         threads, blocked = cohort.threads, cohort.slots[~notified]

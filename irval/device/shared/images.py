@@ -6,31 +6,34 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irval.backend_gen.isa import Msg, Target
+from irval.backend_gen.isa import Msg
 from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
-from irval.device.faults import FaultKind, illegal, unsupported
-from irval.device.memory import Array
+from irval.device.faults import illegal, unsupported
 from irval.device.shared.addressing import Operation, announce
 from irval.device.shared.atomics import atomic_update
-from irval.device.shared.payload import Plan, Send
-from irval.device.shared.scattered import deliver
-from irval.launch.model import IMAGE_FORMATS
+from irval.device.shared.payload import Plan, Send, components, deliver
+from irval.launch.events import AccessKind
+from irval.launch.faults import FaultKind
+from irval.launch.model import IMAGE_FORMATS, Array
 
-_ONE = 0x3F80_0000
+_FLOAT_ONE = 0x3F80_0000
+_ALPHA = 3
+# This dword of the sampler's header has signed texel offsets, and a bit for each component that is left out.
 _SAMPLER_CONTROLS = 2
+_V_OFFSET_SHIFT, _U_OFFSET_SHIFT, _LEFT_OUT_SHIFT = 4, 8, 12
 
 
 class _Image:
     """The surface that a message names, and the conversions between its format and a register's dwords."""
 
-    def __init__(self, send: Send, verb: str) -> None:
+    def __init__(self, send: Send, kind: AccessKind) -> None:
         self.surface = surface = send.pipeline.surface(send.message.bti)
         if surface.format is None:
             raise illegal(f"an image message to {surface.buffer.name}, which is bound as a buffer")
         dtype, self.channels, self.kind = IMAGE_FORMATS[surface.format]
         self.dtype = np.dtype(dtype)
         self.cells = surface.buffer.elements[self.dtype.itemsize].view(self.dtype)
-        self.operation = Operation(verb, self.channels * self.dtype.itemsize, 1, send.inst.channel_offset)
+        self.operation = Operation.by_channel(send, kind, self.channels * self.dtype.itemsize, alignment=1)
 
     def checked(self, cohort: Cohort, lanes: Lanes, x: Array, y: Array) -> Array:
         """Each texel's offset into the buffer object."""
@@ -40,12 +43,12 @@ class _Image:
             row, column = first_culprit(stray)
             u, v = (int(value[row, column].view(np.int32)) for value in (x, y))
             size = f"{surface.width} by {surface.height}"
-            problem = f"{self.operation.verb} of texel ({u}, {v}) of {surface.buffer.name}, which is {size}"
+            problem = f"{self.operation.kind} of texel ({u}, {v}) of {surface.buffer.name}, which is {size}"
             address = surface.buffer.address + surface.start + v * surface.pitch + u * self.operation.size
-            channel = (self.operation.first_channel or 0) + row
+            channel = self.operation.channel(row)
             raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, channel, address % (1 << 64))
-        places: Array = (y.astype(np.intp) * surface.pitch + x.astype(np.intp) * self.operation.size) * lanes.on
-        return places + surface.start
+        offsets = y.astype(np.intp) * surface.pitch + x.astype(np.intp) * self.operation.size
+        return surface.start + np.where(lanes.on, offsets, 0)
 
     def typed(self, cohort: Cohort, lanes: Lanes, coordinates: Sequence[Rows]) -> Array:
         """The same, from a typed message's u, v, r and level. A 2D surface has no use for r."""
@@ -56,13 +59,14 @@ class _Image:
     def check_level(self, cohort: Cohort, lanes: Lanes, level: Array) -> None:
         if (stray := (level != 0) & lanes.on).any():
             row, column = first_culprit(stray)
-            problem = f"{self.operation.verb} of a mipmap level that {self.surface.buffer.name} lacks"
-            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, (self.operation.first_channel or 0) + row)
+            problem = f"{self.operation.kind} of a mipmap level that {self.surface.buffer.name} lacks"
+            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, self.operation.channel(row))
 
     def load(self, places: Array, component: int) -> Array:
+        """One component of each texel. A component that the format lacks is 0, or 1 for alpha."""
         if component >= self.channels:
-            one = 1 if self.kind in ("uint", "sint") else _ONE
-            return np.full(places.shape, one if component == 3 else 0, np.uint32)
+            one = 1 if self.kind in ("uint", "sint") else _FLOAT_ONE
+            return np.full(places.shape, one if component == _ALPHA else 0, np.uint32)
         stored = self.cells[places // self.dtype.itemsize + component]
         if self.kind in ("unorm", "snorm"):
             stored = np.maximum(stored / np.iinfo(self.dtype).max, -1)
@@ -74,7 +78,8 @@ class _Image:
             return
         values = bits.view({"uint": np.uint32, "sint": np.int32}.get(self.kind, np.float32))
         if self.kind in ("unorm", "snorm"):
-            values = np.rint(np.nan_to_num(values).clip(-(self.kind == "snorm"), 1) * np.iinfo(self.dtype).max)
+            least = -1 if self.kind == "snorm" else 0
+            values = np.rint(np.nan_to_num(values).clip(least, 1) * np.iinfo(self.dtype).max)
         elif self.kind != "float":
             values = values.clip(np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
         self.cells[places // self.dtype.itemsize + component] = values
@@ -94,13 +99,10 @@ def _parameters(send: Send, operands: int = 0) -> tuple[list[Rows], int]:
     return [send.field(start) for start in range(send.body, data, send.width)], data
 
 
-def _components(mask: int) -> list[int]:
-    return [component for component in range(4) if mask >> component & 1]
-
-
 def typed_read(send: Send) -> Plan:
-    image, (coordinates, _) = _Image(send, "read"), _parameters(send)
-    results = [(c, send.result(n * send.width)) for n, c in enumerate(_components(send.message.channels)) if send.reply]
+    image, (coordinates, _) = _Image(send, AccessKind.READ), _parameters(send)
+    wanted = components(send.message.channels) if send.reply else []
+    results = [(component, send.result(n * send.width)) for n, component in enumerate(wanted)]
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         places = image.typed(cohort, lanes, coordinates)
@@ -112,9 +114,9 @@ def typed_read(send: Send) -> Plan:
 
 
 def typed_write(send: Send) -> Plan:
-    image, components = _Image(send, "write"), _components(send.message.channels)
-    coordinates, data = _parameters(send, len(components))
-    sources = [(component, send.field(data + n * send.width)) for n, component in enumerate(components)]
+    image, written = _Image(send, AccessKind.WRITE), components(send.message.channels)
+    coordinates, data = _parameters(send, len(written))
+    sources = [(component, send.field(data + n * send.width)) for n, component in enumerate(written)]
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         places = image.typed(cohort, lanes, coordinates)
@@ -126,7 +128,7 @@ def typed_write(send: Send) -> Plan:
 
 
 def typed_atomic(send: Send) -> Plan:
-    image, op = _Image(send, "atomic operation"), send.message.atomic
+    image, op = _Image(send, AccessKind.ATOMIC), send.message.atomic
     if (image.channels, image.dtype.itemsize) != (1, 4):
         raise illegal(f"an atomic operation on an image of format {image.surface.format}")
     coordinates, data = _parameters(send, 0 if op is None else op.operands)
@@ -149,25 +151,32 @@ def _sampler_controls(send: Send, cohort: Cohort) -> int:
     return int(controls[0])
 
 
+def _texel_offset(controls: int, shift: int) -> int:
+    """A signed field of four bits, as a dword."""
+    field = (controls >> shift) & 0xF
+    signed = field - 16 if field >= 8 else field
+    return signed % (1 << 32)
+
+
 def _sampler_results(send: Send, controls: int) -> list[tuple[int, Rows]]:
     """Components that are left out take no room, unless the response has room for all four."""
-    room, wanted = len(send.reply) // send.width, _components(~controls >> 12)
+    room, wanted = len(send.reply) // send.width, components(~controls >> _LEFT_OUT_SHIFT)
     positions = wanted if room == 4 else range(room)
     return [(component, send.result(n * send.width)) for n, component in zip(positions, wanted, strict=False)]
 
 
 def sampler_load(send: Send) -> Plan:
-    image, (parameters, _) = _Image(send, "read"), _parameters(send)
+    image, (parameters, _) = _Image(send, AccessKind.READ), _parameters(send)
     has_level = send.message.kind is Msg.SAMPLER_LD
-    level_first = has_level and send.pipeline.target is not Target.SKL
+    level_is_second = has_level and send.pipeline.target.sampler_load_has_level_second
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         controls = _sampler_controls(send, cohort)
         x, second, third = _values(cohort, lanes, parameters, 3)
-        y, level = (third, second) if level_first else (second, third)
+        y, level = (third, second) if level_is_second else (second, third)
         if has_level:
             image.check_level(cohort, lanes, level)
-        x, y = (value + (((controls >> at & 15) ^ 8) - 8) % (1 << 32) for value, at in ((x, 8), (y, 4)))
+        x, y = x + _texel_offset(controls, _U_OFFSET_SHIFT), y + _texel_offset(controls, _V_OFFSET_SHIFT)
         places = image.checked(cohort, lanes, x, y)
         for component, rows in _sampler_results(send, controls):
             deliver(cohort, rows, image.load(places, component), lanes.on)
@@ -177,7 +186,7 @@ def sampler_load(send: Send) -> Plan:
 
 
 def sampler_info(send: Send) -> Plan:
-    surface, (parameters, _) = _Image(send, "read").surface, _parameters(send)
+    surface, (parameters, _) = _Image(send, AccessKind.READ).surface, _parameters(send)
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         level = cohort[parameters[0]]

@@ -8,13 +8,16 @@ from functools import cache
 import numpy as np
 from attrs import evolve
 
-from irval.backend_gen.isa import Instruction, Msg, Reg, Type, data_length, decode_message, encode_message, explain_send
+from irval.backend_gen.isa import Instruction, Msg, Type, decode_message, encode_message, explain_send
+from irval.backend_gen.isa.messages import data_length
+from irval.backend_gen.isa.operands import Reg
 from irval.device.eu.regions import reader
-from irval.device.eu.threads import Cohort, Step
-from irval.device.faults import Trap, illegal, unsupported
+from irval.device.eu.threads import ONE_LANE, Cohort, Step
+from irval.device.faults import illegal, unsupported
 from irval.device.shared import blocks, gateway, images, scattered
 from irval.device.shared.payload import Plan, Send
 from irval.device.state import Pipeline
+from irval.launch.faults import Trap
 
 _DATA_LENGTH_BITS = 0xF << 6
 
@@ -79,14 +82,15 @@ def compile_send(inst: Instruction, pipeline: Pipeline) -> Step:
 
 
 def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
-    message, second = decode_message(inst.sfid, descriptor, pipeline.target), data_length(inst)
-    if second is None:
+    """A message whose descriptor is known."""
+    message, data_registers = decode_message(inst.sfid, descriptor, pipeline.target), data_length(inst)
+    if data_registers is None:
         raise unsupported("an extended descriptor in a register")
     if message.kind not in _PLANNERS:
         raise unsupported(f"the message ({explain_send(evolve(inst, desc=descriptor), pipeline.target)})")
     if _PLANNERS[message.kind] is not _no_effect:
         _refuse_unknown_bits(inst, descriptor ^ encode_message(message, pipeline.target)[1])
-    send = Send.of(pipeline, inst, message, second)
+    send = Send.of(pipeline, inst, message, data_registers)
     try:
         enabled, handle = _PLANNERS[message.kind](send)
     except Trap as trap:
@@ -126,7 +130,7 @@ def _by_register(inst: Instruction, register: Reg, pipeline: Pipeline) -> Step:
     step_for = cache(lambda descriptor: _fixed(inst, descriptor, pipeline))
 
     def step(cohort: Cohort) -> None:
-        descriptors = np.broadcast_to(read(cohort, cohort.lanes((0, 1, True)))[0], cohort.size).copy()
+        descriptors = np.broadcast_to(read(cohort, cohort.lanes(ONE_LANE))[0], cohort.size).copy()
         for descriptor in sorted(set(descriptors.tolist())):
             step_for(descriptor)(Cohort(cohort.threads, cohort.slots[descriptors == descriptor], cohort.ip))
 

@@ -8,12 +8,15 @@ from typing import TypeAlias
 import numpy as np
 from attrs import evolve, frozen
 
-from irval.backend_gen.isa import GRF_COUNT, File, Instruction, Message, Reg
+from irval.backend_gen.isa import Instruction, Message
+from irval.backend_gen.isa.operands import File, Reg
+from irval.backend_gen.isa.targets import GRF_COUNT
 from irval.device.eu.predication import Enable, enable
 from irval.device.eu.regions import rows_of
-from irval.device.eu.threads import Cohort, Lanes, Rows
+from irval.device.eu.threads import GRF_DWORDS, ONE_LANE, Cohort, Lanes, Rows
 from irval.device.faults import illegal, unsupported
 from irval.device.state import Pipeline
+from irval.launch.model import Array
 
 Handler: TypeAlias = Callable[[Cohort, Lanes], None]
 Plan: TypeAlias = tuple[Enable, Handler]
@@ -43,7 +46,7 @@ class Send:
     @property
     def body(self) -> int:
         """The first dword after the header."""
-        return 8 * self.message.header
+        return GRF_DWORDS if self.message.header else 0
 
     @property
     def width(self) -> int:
@@ -58,6 +61,7 @@ class Send:
         return min(self.inst.exec_size, self.width)
 
     def header(self, dword: int) -> int:
+        """The row that holds this dword of the header."""
         if dword >= len(self.sent):
             raise illegal("the message has no header")
         return self.sent[dword]
@@ -67,6 +71,7 @@ class Send:
         return _pick(self.sent, start, count or self.count, stride, "payload")
 
     def result(self, start: int, count: int | None = None, stride: int = 1) -> Rows:
+        """The same for the response."""
         return _pick(self.reply, start, count or self.count, stride, "response")
 
     def channels(self, pixel_mask: bool = False) -> Enable:
@@ -75,14 +80,27 @@ class Send:
         if not (pixel_mask and self.message.header):
             return enabled
         row, shift, count = self.header(PIXEL_MASK), 8 * self.message.slot_group, self.count
-        return lambda cohort: Lanes(enabled(cohort).bits & cohort[row] >> shift, count)
+        return lambda cohort: Lanes(enabled(cohort).bits & (cohort[row] >> shift), count)
 
     def threads(self) -> Enable:
         """One channel, which is on in each thread that sends the message."""
         enabled = enable(evolve(self.inst, align16=False))
         if self.inst.no_mask and self.inst.pred is None:
-            return lambda cohort: cohort.lanes((0, 1, True))
+            return lambda cohort: cohort.lanes(ONE_LANE)
         return lambda cohort: Lanes((enabled(cohort).bits != 0).astype(np.uint32), 1)
+
+
+def components(mask: int) -> list[int]:
+    """The numbers of the components, red to alpha, that have their bit set in `mask`."""
+    return [component for component in range(4) if (mask >> component) & 1]
+
+
+def deliver(cohort: Cohort, rows: Rows, values: Array, on: Array | None) -> None:
+    """Write a response to the channels that asked for it."""
+    if on is None:
+        cohort[rows] = values
+    else:
+        cohort.blend(rows, values, np.negative(on, dtype=np.uint32))
 
 
 def _rows(operand: object, length: int) -> list[int]:
@@ -92,7 +110,7 @@ def _rows(operand: object, length: int) -> list[int]:
         raise unsupported("a message outside the directly addressed general registers")
     if operand.nr + length > GRF_COUNT:
         raise illegal("the message reaches past the last register")
-    return list(range(8 * operand.nr, 8 * (operand.nr + length)))
+    return list(range(GRF_DWORDS * operand.nr, GRF_DWORDS * (operand.nr + length)))
 
 
 def _pick(rows: list[int], start: int, count: int, stride: int, what: str) -> Rows:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from irval.backend_gen.isa import Msg
-from irval.device.eu.threads import Cohort, Lanes, Rows
-from irval.device.memory import Array, BufferObject
+from irval.device.eu.threads import Cohort, Lanes
+from irval.device.memory import BufferObject
 from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space
 from irval.device.shared.atomics import atomic_update
-from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send
+from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send, components, deliver
+from irval.launch.events import AccessKind
+from irval.launch.model import Array
 
 Locate: TypeAlias = Callable[[Cohort, Lanes], list[tuple[Part, Array]]]
 
@@ -34,12 +34,13 @@ def _pieces(send: Send) -> tuple[Sequence[Piece], int]:
     """What each channel transfers, and the alignment that its address needs."""
     message, width = send.message, send.width
     if message.kind in _UNTYPED:
-        wanted = [component for component in range(4) if message.channels >> component & 1]
+        wanted = components(message.channels)
         return [Piece(4 * component, 4, n * width) for n, component in enumerate(wanted)], 4
     if message.kind in _BY_DWORD:
         return [Piece(0, 4, 0)], 4
     if message.kind in _BY_BYTE:
         return [Piece(0, message.element_size, 0)], 1
+    # What is left are the A64 scattered messages, of bytes, dwords or qwords.
     if message.element_size == 1:
         if message.elements == 8:
             return [Piece(0, 4, 0, 2), Piece(4, 4, 1, 2)], 1
@@ -64,21 +65,22 @@ def _locator(send: Send, operation: Operation) -> tuple[Locate, int]:
 
         return locate_anywhere, body + 2 * send.width
     place, rows, in_dwords = space(send), send.field(body), kind in _BY_DWORD
-    common = send.header(GLOBAL_OFFSET) if send.message.header and kind in (*_BY_DWORD, *_BY_BYTE) else None
+    global_offset = send.header(GLOBAL_OFFSET) if send.message.header and kind in (*_BY_DWORD, *_BY_BYTE) else None
 
     def locate(cohort: Cohort, lanes: Lanes) -> list[tuple[Part, Array]]:
-        offsets = cohort[rows] if common is None else cohort[rows] + cohort[common]
+        offsets = cohort[rows] if global_offset is None else cohort[rows] + cohort[global_offset]
         part = place(cohort, offsets << 2 if in_dwords else offsets, None if lanes.all else lanes.on)
         return [(part, checked(cohort, part, operation))]
 
     return locate, body + send.width
 
 
-def _operation(send: Send, verb: str, pieces: Sequence[Piece], alignment: int) -> Operation:
-    return Operation(verb, pieces[-1].offset + pieces[-1].size, alignment, send.inst.channel_offset)
+def _operation(send: Send, kind: AccessKind, pieces: Sequence[Piece], alignment: int) -> Operation:
+    return Operation.by_channel(send, kind, pieces[-1].offset + pieces[-1].size, alignment)
 
 
 def _announce(cohort: Cohort, part: Part, places: Array, operation: Operation, pieces: Sequence[Piece]) -> None:
+    """Pieces with gaps between them are announced one by one."""
     if sum(piece.size for piece in pieces) == operation.size:
         announce(cohort, part.buffer, places, part.on, operation)
         return
@@ -98,17 +100,9 @@ def _skip(piece: Piece, alignment: int) -> int:
     return piece.offset if alignment < piece.size else piece.offset // piece.size
 
 
-def deliver(cohort: Cohort, rows: Rows, values: Array, on: Array | None) -> None:
-    """Write a response to the channels that asked for it."""
-    if on is None:
-        cohort[rows] = values
-    else:
-        cohort.blend(rows, values, np.negative(on, dtype=np.uint32))
-
-
 def gather(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
-    operation, size = _operation(send, "read", pieces, alignment), pieces[0].size
+    operation, size = _operation(send, AccessKind.READ, pieces, alignment), pieces[0].size
     operation = operation._replace(widened=send.inst.no_mask and send.pipeline.widened_reads)
     locate, _ = _locator(send, operation)
     results = [(_skip(each, alignment), send.result(each.start, stride=each.stride)) for each in pieces if send.reply]
@@ -129,7 +123,7 @@ def gather(send: Send) -> Plan:
 
 def scatter(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
-    operation, size = _operation(send, "write", pieces, alignment), pieces[0].size
+    operation, size = _operation(send, AccessKind.WRITE, pieces, alignment), pieces[0].size
     locate, data = _locator(send, operation)
     sources = [(_skip(each, alignment), send.field(data + each.start, stride=each.stride)) for each in pieces]
     listeners = send.pipeline.listeners
@@ -147,7 +141,7 @@ def scatter(send: Send) -> Plan:
 
 def atomic(send: Send) -> Plan:
     size = send.message.element_size
-    operation = Operation("atomic operation", size, size, send.inst.channel_offset)
+    operation = Operation.by_channel(send, AccessKind.ATOMIC, size, size)
     locate, data = _locator(send, operation)
     update = atomic_update(send, data, operation)
 

@@ -14,6 +14,10 @@ from attrs import frozen
 from irval.backend_gen.isa import Target
 from irval.device.faults import BatchError
 
+LENGTH_BIAS = 2
+"""A command's header gives its length in dwords, less this."""
+_PAGE_BITS = 12
+
 
 class Field(NamedTuple):
     """Bits `low` to `high`. An address keeps its place in its dword: its low bits are implied, not shifted out."""
@@ -32,7 +36,7 @@ class Field(NamedTuple):
 
 
 @frozen(eq=False)
-class Layout:
+class Structure:
     """A command, whose first dword is `opcode` and its length, or a structure, which has no opcode."""
 
     name: str
@@ -46,13 +50,13 @@ class Layout:
 
     @property
     def _header(self) -> int:
-        return 0 if self.opcode is None else self.opcode | max(self.dwords - 2, 0)
+        return 0 if self.opcode is None else self.opcode | max(self.dwords - LENGTH_BIAS, 0)
 
     def pack(self, **values: int) -> bytes:
         bits = self._header
         for name, value in values.items():
             field = self.fields[name]
-            if value << field.shift & ~field.mask:
+            if (value << field.shift) & ~field.mask:
                 raise BatchError(f"{value:#x} does not fit the {name} field of {self.name}")
             bits |= value << field.shift
         return bits.to_bytes(self.size, "little")
@@ -60,7 +64,8 @@ class Layout:
     def unpack(self, data: bytes) -> dict[str, int]:
         """A bit outside the fields would mean something to hardware, such as tiling or an indirect dispatch."""
         bits = int.from_bytes(data, "little")
-        if stray := bits & ~sum(field.mask for field in self.fields.values()) ^ self._header:
+        in_fields = sum(field.mask for field in self.fields.values())
+        if stray := (bits & ~in_fields) ^ self._header:
             dword, bit = divmod(stray.bit_length() - 1, 32)
             raise BatchError(f"bit {bit} of dword {dword} of {self.name} is not modelled")
         return {name: (bits & field.mask) >> field.shift for name, field in self.fields.items()}
@@ -78,23 +83,26 @@ def _dword(index: int) -> Field:
     return Field(32 * index, 32 * index + 31)
 
 
-def _bases(width: int, **dwords: int) -> dict[str, Field]:
-    return {
-        f"{heap}_{part}": field
-        for heap, dword in dwords.items()
-        for part, field in (("base", _address(32 * dword + 12, 32 * dword + width - 1)), ("modify", _bit(32 * dword)))
-    }
+def _bases(address_bits: int, **dword_of_heap: int) -> dict[str, Field]:
+    """The base address of each heap in STATE_BASE_ADDRESS, and the bit that lets the command change it."""
+    fields = {}
+    for heap, dword in dword_of_heap.items():
+        fields[f"{heap}_base"] = _address(32 * dword + _PAGE_BITS, 32 * dword + address_bits - 1)
+        fields[f"{heap}_modify"] = _bit(32 * dword)
+    return fields
 
 
-def _limits(kind: str, **dwords: int) -> dict[str, Field]:
-    return {
-        f"{heap}_{kind}{part}": field
-        for heap, dword in dwords.items()
-        for part, field in (("", _address(32 * dword + 12, 32 * dword + 31)), ("_modify", _bit(32 * dword)))
-    }
+def _limits(kind: str, **dword_of_heap: int) -> dict[str, Field]:
+    """The same for the end of each heap, whose `kind` is "size" or "bound"."""
+    fields = {}
+    for heap, dword in dword_of_heap.items():
+        fields[f"{heap}_{kind}"] = _address(32 * dword + _PAGE_BITS, 32 * dword + 31)
+        fields[f"{heap}_{kind}_modify"] = _bit(32 * dword)
+    return fields
 
 
 def _walker(counters: int, x: int, y: int, z: int, step: int, masks: int) -> dict[str, Field]:
+    """GPGPU_WALKER's fields, given their dwords. The count of groups in x or y is `step` dwords after its start."""
     return {
         "descriptor": Field(32, 37),
         "thread_width_max": Field(32 * counters, 32 * counters + 5),
@@ -142,17 +150,17 @@ _BASES_8 = {
     **_limits("size", general=12, dynamic=13, indirect=14, instruction=15),
 }
 _COMMON = (
-    Layout("MI_NOOP", 1, {}, 0),
-    Layout("MI_BATCH_BUFFER_END", 1, {}, 0x0500_0000),
-    Layout("MI_LOAD_REGISTER_IMM", 3, {"register": _address(34, 54), "value": _dword(2)}, 0x1100_0000),
-    Layout("PIPELINE_SELECT", 1, {"pipeline": Field(0, 1)}, 0x6904_0000),
-    Layout("MEDIA_CURBE_LOAD", 4, _LOAD, 0x7001_0000),
-    Layout("MEDIA_INTERFACE_DESCRIPTOR_LOAD", 4, _LOAD, 0x7002_0000),
-    Layout("MEDIA_STATE_FLUSH", 2, {"descriptor": Field(32, 37)}, 0x7004_0000),
+    Structure("MI_NOOP", 1, {}, 0),
+    Structure("MI_BATCH_BUFFER_END", 1, {}, 0x0500_0000),
+    Structure("MI_LOAD_REGISTER_IMM", 3, {"register": _address(34, 54), "value": _dword(2)}, 0x1100_0000),
+    Structure("PIPELINE_SELECT", 1, {"pipeline": Field(0, 1)}, 0x6904_0000),
+    Structure("MEDIA_CURBE_LOAD", 4, _LOAD, 0x7001_0000),
+    Structure("MEDIA_INTERFACE_DESCRIPTOR_LOAD", 4, _LOAD, 0x7002_0000),
+    Structure("MEDIA_STATE_FLUSH", 2, {"descriptor": Field(32, 37)}, 0x7004_0000),
 )
 _FLUSHES = {"data_cache_flush": _bit(37), "stall": _bit(52)}
 _GEN7 = (
-    Layout(
+    Structure(
         "STATE_BASE_ADDRESS",
         10,
         {
@@ -161,8 +169,8 @@ _GEN7 = (
         },
         0x6101_0000,
     ),
-    Layout("STATE_SIP", 2, {"pointer": _address(36, 63)}, 0x6102_0000),
-    Layout(
+    Structure("STATE_SIP", 2, {"pointer": _address(36, 63)}, 0x6102_0000),
+    Structure(
         "MEDIA_VFE_STATE",
         8,
         {
@@ -176,15 +184,15 @@ _GEN7 = (
         },
         0x7000_0000,
     ),
-    Layout("GPGPU_WALKER", 11, _walker(counters=2, x=3, y=5, z=7, step=1, masks=9), 0x7105_0000),
-    Layout("PIPE_CONTROL", 5, _FLUSHES, 0x7A00_0000),
-    Layout("INTERFACE_DESCRIPTOR_DATA", 8, _descriptor(0)),
-    Layout("RENDER_SURFACE_STATE", 8, {**_SURFACE, "base": _address(32, 63)}),
+    Structure("GPGPU_WALKER", 11, _walker(counters=2, x=3, y=5, z=7, step=1, masks=9), 0x7105_0000),
+    Structure("PIPE_CONTROL", 5, _FLUSHES, 0x7A00_0000),
+    Structure("INTERFACE_DESCRIPTOR_DATA", 8, _descriptor(0)),
+    Structure("RENDER_SURFACE_STATE", 8, {**_SURFACE, "base": _address(32, 63)}),
 )
 _GEN8 = (
-    Layout("STATE_BASE_ADDRESS", 16, _BASES_8, 0x6101_0000),
-    Layout("STATE_SIP", 3, {"pointer": _address(36, 95)}, 0x6102_0000),
-    Layout(
+    Structure("STATE_BASE_ADDRESS", 16, _BASES_8, 0x6101_0000),
+    Structure("STATE_SIP", 3, {"pointer": _address(36, 95)}, 0x6102_0000),
+    Structure(
         "MEDIA_VFE_STATE",
         9,
         {
@@ -197,40 +205,19 @@ _GEN8 = (
         },
         0x7000_0000,
     ),
-    Layout("GPGPU_WALKER", 15, _walker(counters=4, x=5, y=8, z=11, step=2, masks=13), 0x7105_0000),
-    Layout("PIPE_CONTROL", 6, _FLUSHES, 0x7A00_0000),
-    Layout("INTERFACE_DESCRIPTOR_DATA", 8, _descriptor(32)),
-    Layout("RENDER_SURFACE_STATE", 16, {**_SURFACE, "base": _address(256, 319)}),
+    Structure("GPGPU_WALKER", 15, _walker(counters=4, x=5, y=8, z=11, step=2, masks=13), 0x7105_0000),
+    Structure("PIPE_CONTROL", 6, _FLUSHES, 0x7A00_0000),
+    Structure("INTERFACE_DESCRIPTOR_DATA", 8, _descriptor(32)),
+    Structure("RENDER_SURFACE_STATE", 16, {**_SURFACE, "base": _address(256, 319)}),
 )
 _GEN9 = (
-    Layout("PIPELINE_SELECT", 1, {"pipeline": Field(0, 1), "mask": Field(8, 15)}, 0x6904_0000),
-    Layout("STATE_BASE_ADDRESS", 19, _BASES_8, 0x6101_0000),
+    Structure("PIPELINE_SELECT", 1, {"pipeline": Field(0, 1), "mask": Field(8, 15)}, 0x6904_0000),
+    Structure("STATE_BASE_ADDRESS", 19, _BASES_8, 0x6101_0000),
 )
 _BY_TARGET = {Target.HSW: _GEN7, Target.BDW: _GEN8, Target.SKL: (*_GEN8, *_GEN9)}
 
-GPGPU_PIPELINE = 2
-SIMD_SIZES = (8, 16, 32)
-
-# Registers for MI_LOAD_REGISTER_IMM. The high half of a value for a masked one says which low bits to change.
-INSTPM, CS_DEBUG_MODE1, TD_CTL = 0x20C0, 0x20EC, 0xE400
-REGISTER_NAMES = {INSTPM: "INSTPM", CS_DEBUG_MODE1: "CS_DEBUG_MODE1", TD_CTL: "TD_CTL"}
-MASKED_REGISTERS = frozenset({INSTPM, CS_DEBUG_MODE1})
-GLOBAL_DEBUG_ENABLE = {Target.HSW: (INSTPM, 1 << 4), Target.BDW: (INSTPM, 1 << 4), Target.SKL: (CS_DEBUG_MODE1, 1 << 6)}
-TD_CTL_BREAKPOINTS, TD_CTL_EXTERNAL_HALT = 1 << 4, 1 << 7
-
 
 @cache
-def layouts(target: Target) -> Mapping[str, Layout]:
-    return {layout.name: layout for layout in (*_COMMON, *_BY_TARGET[target])}
-
-
-def scratch_sizes(target: Target) -> list[int]:
-    """The bytes per thread that each value of MEDIA_VFE_STATE's `scratch_size` stands for."""
-    return [1 << power for power in range(11 if target is Target.HSW else 10, 22)]
-
-
-def shared_memory_sizes(target: Target) -> dict[int, int]:
-    """The values of the interface descriptor's `shared_memory_size`, with the bytes that they stand for."""
-    if target is Target.SKL:
-        return {0: 0} | {code: 512 << code for code in range(1, 8)}
-    return {code: code * 4096 for code in (0, 1, 2, 4, 8, 16)}
+def structures(target: Target) -> Mapping[str, Structure]:
+    """The target's commands and state structures, by name."""
+    return {structure.name: structure for structure in (*_COMMON, *_BY_TARGET[target])}

@@ -1,0 +1,50 @@
+"""What a fault's report says of the instruction that caused it: its text, its source line, and a hint."""
+
+import os
+
+from irval.backend_gen.isa import Op, decode, format_instruction
+from irval.backend_gen.isa.targets import DecodeError, Target
+from irval.device.runtime.loader import LoadedKernel
+from irval.errors import InputError
+from irval.launch.faults import Place
+
+_INSTRUCTION_BYTES = 16
+_OPCODE_MASK = 0x7F
+
+
+def instruction_text(code: bytes, address: int, target: Target) -> str:
+    """The disassembly of the instruction at `address`, or its bytes if they do not decode."""
+    if not 0 <= address < len(code):
+        return "(outside the code)"
+    try:
+        text = format_instruction(decode(code, address, target).instruction, target, address)
+    except DecodeError:
+        return code[address : address + _INSTRUCTION_BYTES].hex(" ")
+    return " ".join(text.split())
+
+
+def hint(code: bytes, address: int, target: Target) -> str:
+    """Words to add to the problem, if it is a known fault of Intel's compiler."""
+    is_split_send = 0 <= address < len(code) and code[address] & _OPCODE_MASK == Op.SENDS.code
+    if is_split_send and target.is_built_by_ocloc and not target.has_split_sends:
+        return "; it is Skylake's sends, which ocloc wrongly emits in some unoptimised builds: build for skl"
+    return ""
+
+
+def source_place(kernel: LoadedKernel, offset: int) -> Place | None:
+    """The source line of the instruction at `offset` in the kernel's code, if a line table can be had."""
+    with_lines = kernel.with_lines()
+    if not with_lines.binary.debug:
+        return None
+    # Slow to load, and a run that succeeds has no use for it.
+    from irval.backend_gen.binary.dwarf.lines import read_lines, row_at, source_lines
+
+    try:
+        row = row_at(read_lines(with_lines.binary, with_lines.info), offset)
+    except InputError:
+        return None
+    if row is None or not row.line:
+        return None
+    lines = source_lines(row.file, kernel.binary.path) or []
+    text = lines[row.line - 1].strip() if row.line <= len(lines) else None
+    return Place(os.path.normpath(row.file), row.line, text)
