@@ -3,7 +3,8 @@
 import os
 
 from irval.backend_gen.isa import Op, decode, format_instruction
-from irval.backend_gen.isa.targets import DecodeError, Target
+from irval.backend_gen.isa.errors import DecodeError
+from irval.backend_gen.isa.targets import Target
 from irval.device.runtime.loader import LoadedKernel
 from irval.errors import InputError
 from irval.launch.faults import Place
