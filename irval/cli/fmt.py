@@ -3,7 +3,7 @@
 import click
 
 from irval.ir import modernize
-from irval.print import to_text
+from irval.print.printer import to_text
 from irval.read import ParseError, parse_log, require_whole
 from irval.text import printable
 

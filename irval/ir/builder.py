@@ -15,8 +15,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeAlias, TypeVar
 
+from irval.ir import ops
 from irval.ir.cfg import relink
+from irval.ir.index_values import IndexValue
 from irval.ir.indices import channel_letters
+from irval.ir.info import WorkgroupSize
 from irval.ir.nodes import (
     Alu,
     Block,
@@ -26,7 +29,6 @@ from irval.ir.nodes import (
     Deref,
     Function,
     If,
-    IndexValue,
     Instr,
     Intrinsic,
     Jump,
@@ -40,11 +42,11 @@ from irval.ir.nodes import (
     Undef,
     Variable,
 )
+from irval.ir.ops.records import IntrinsicSignature
 from irval.ir.rewrite import Cursor, first_block, function_of, insert, insert_nodes, last_block, undefined
-from irval.ir.signatures import ALU, INTRINSICS, IntrinsicSignature
 from irval.ir.types import FLOAT_FORMATS, Type
 
-__all__ = ["Builder", "Value", "new_function", "swizzle", "to_bits"]
+__all__ = ["Builder", "new_function", "swizzle"]
 
 Value: TypeAlias = Def | Src | int | float
 """A value, some of its components (see `swizzle`), or a number, which becomes a constant of the size that fits."""
@@ -68,7 +70,6 @@ _DEFAULT_INDICES: dict[str, IndexValue] = {
     **dict.fromkeys(("base", "range_base", "component", "align_offset", "cluster_size", "num_array_elems"), 0),
     **dict.fromkeys(("legacy_fabs", "legacy_fneg", "legacy_fsat", "param_idx"), 0),
 }
-_PREDICATES = ("vote_", "quad_vote_", "elect", "inverse_ballot", "is_helper_invocation")
 
 
 def to_bits(number: int | float, bit_size: int) -> int:
@@ -85,8 +86,9 @@ def to_bits(number: int | float, bit_size: int) -> int:
 
 
 def swizzle(value: Def | Src, channels: str | int | Sequence[int]) -> Src:
-    """Some components of a value, as an operand: `swizzle(v, "zx")`, `swizzle(v, 2)`. It emits nothing."""
-    base, available = (value, None) if isinstance(value, Def) else (value.value, value.swizzle)
+    """Pick components of a value, as an operand: `swizzle(v, "zx")`, `swizzle(v, 2)`. It emits no instruction."""
+    source = Src(value) if isinstance(value, Def) else value
+    base, available = source.value, source.swizzle
     if isinstance(channels, str):
         letters = "xyzw" if channels[:1] in "xyzw" else channel_letters(16)
         channels = [letters.index(letter) for letter in channels]
@@ -109,7 +111,7 @@ def _bit_size(value: Def | Src) -> int:
 
 
 def new_function(shader: Shader, name: str, params: Sequence[Param] = (), *, entrypoint: bool = False) -> Function:
-    """Add a function with an empty body."""
+    """Add a function with an empty body to a shader, and return it."""
     function = Function(name, list(params), ("entrypoint",) if entrypoint else (), [Block()])
     relink(function)
     shader.functions.append(function)
@@ -117,7 +119,11 @@ def new_function(shader: Shader, name: str, params: Sequence[Param] = (), *, ent
 
 
 class Builder:
-    """Inserts at `cursor`, giving each instruction `line`. Every ALU opcode is a method: `b.iadd(x, 1)`."""
+    """Builds instructions and control flow at a cursor, inferring sizes and keeping every link right.
+
+    Every ALU opcode is a method: `b.iadd(x, 1)`. An operand is a value, a `swizzle` of one, or a number, which becomes
+    a constant of the size that fits. Each new instruction gets `line`. A wrong request raises `ValueError`.
+    """
 
     def __init__(self, cursor: Cursor, line: int = 0) -> None:
         self.cursor = cursor
@@ -128,7 +134,7 @@ class Builder:
 
     @staticmethod
     def before(node: Instr | If | Loop) -> Builder:
-        """For building what replaces `node`: it inherits its line and its demands on float precision."""
+        """A builder that inserts before `node`. New code inherits the node's line and exactness, to replace it."""
         builder = Builder(Cursor.before(node), node.line)
         if isinstance(node, Alu):
             builder.flags, builder.fp_math = node.flags & {"exact"}, node.fp_math
@@ -136,23 +142,28 @@ class Builder:
 
     @staticmethod
     def after(node: Instr | If | Loop) -> Builder:
+        """A builder that inserts after `node`. New code inherits the node's line."""
         return Builder(Cursor.after(node), node.line)
 
     @staticmethod
     def compute_shader(workgroup_size: tuple[int, int, int] = (1, 1, 1)) -> tuple[Shader, Builder]:
-        """A new shader, and a builder in its empty `main`."""
-        shader = Shader("compute", {"workgroup_size": ", ".join(map(str, workgroup_size))})
+        """A new compute shader, and a builder in its empty `main`."""
+        x, y, z = workgroup_size
+        shader = Shader("compute", {"workgroup_size": WorkgroupSize((x, y, z))})
         return shader, Builder(Cursor.at_end(new_function(shader, "main", entrypoint=True)))
 
     @property
     def block(self) -> Block:
+        """The block that the cursor is in."""
         return self.cursor.block
 
     @property
     def function(self) -> Function:
+        """The function that the cursor is in."""
         return function_of(self.block)
 
     def insert(self, instr: AnyInstr) -> AnyInstr:
+        """Insert a ready-made instruction at the cursor, and return it."""
         instr.line = instr.line or self.line
         insert(self.cursor, instr)
         return instr
@@ -160,12 +171,16 @@ class Builder:
     # Values
 
     def const(self, value: int | float | Sequence[int | float], bit_size: int | None = None) -> Def:
-        """A float is encoded and an int is taken as bits. The size defaults to 1 for a bool, and else to 32."""
+        """A constant, scalar or vector. A float is encoded, and an int is taken as bits.
+
+        `bit_size` defaults to 1 for a bool, and else to 32.
+        """
         numbers = [value] if isinstance(value, int | float) else value
         size = bit_size or (1 if isinstance(numbers[0], bool) else 32)
-        return self.insert(Const(Def(size, len(numbers)), tuple([to_bits(n, size) for n in numbers]))).dest
+        return self.insert(Const(Def(size, len(numbers)), tuple([to_bits(each, size) for each in numbers]))).dest
 
     def undef(self, bit_size: int = 32, num_components: int = 1) -> Def:
+        """An undefined value."""
         return self.insert(Undef(Def(bit_size, num_components))).dest
 
     def value(self, value: Value, bit_size: int | None = None) -> Def:
@@ -175,10 +190,14 @@ class Builder:
         return value if isinstance(value, Def) else self.const(value, bit_size)
 
     def alu(self, op: str, *operands: Value, bit_size: int = 32) -> Def:
-        """Scalars are spread over a vector's width. `bit_size` counts only where no operand settles the size."""
-        if op not in ALU:
+        """The result of the ALU opcode `op`. A scalar operand is repeated to the width of the others.
+
+        `bit_size` counts only where no operand settles the size.
+        """
+        if not ops.alu(op).signatures:
             raise ValueError(f"no ALU opcode is named {op}")
-        out, inputs = ALU[op][0][:2]
+        signature = ops.alu(op).signature
+        out, inputs = signature.out, signature.inputs
         if len(operands) != len(inputs):
             raise ValueError(f"{op} takes {len(inputs)} operands, not {len(operands)}")
         given = [(value, kind) for value, kind in zip(operands, inputs, strict=True) if isinstance(value, Def | Src)]
@@ -196,15 +215,16 @@ class Builder:
         return self.insert(Alu(Def(out.bit_size or size, width), srcs, op, self.flags, self.fp_math)).dest
 
     def __getattr__(self, op: str) -> Callable[..., Def]:
-        if op not in ALU:
+        if not ops.alu(op).signatures:
             raise AttributeError(f"Builder has no method {op!r}, and no ALU opcode has that name")
         return partial(self.alu, op)
 
     def vec(self, *components: Value) -> Def:
+        """A vector of the given scalars."""
         return self.alu(f"vec{len(components)}" if len(components) > 1 else "mov", *components)
 
     def channel(self, value: Def | Src, channels: str | int | Sequence[int]) -> Def:
-        """Some components as a value of their own."""
+        """Some components of a value, as a value of their own: `b.channel(v, "zx")`."""
         return self.value(swizzle(value, channels))
 
     # Intrinsics
@@ -212,27 +232,22 @@ class Builder:
     def intrinsic(
         self, op: str, *srcs: Value, bit_size: int = 0, num_components: int = 0, **indices: IndexValue
     ) -> Def:
-        """One that has a result. Sizes that neither it nor its sources settle default to a 32-bit scalar."""
+        """The result of the intrinsic `op`. Sizes that neither it nor its sources settle default to a 32-bit scalar.
+
+        An index is a number or its printed text, as in `access="readonly"`. Common indices have defaults.
+        """
         signature = _signature(op, len(srcs))
         if signature.dest is None:
             raise ValueError(f"{op} has no result: build it with effect()")
         values = [self.value(src) for src in srcs]
         data = _data_source(signature, values)
-        if signature.bit_size_src is not None:
-            usual_size = values[signature.bit_size_src].bit_size
-        elif op.startswith(_PREDICATES):
-            usual_size = 1
-        elif signature.bit_sizes and 32 not in signature.bit_sizes:
-            usual_size = signature.bit_sizes[0]
-        else:
-            usual_size = values[-1].bit_size if "atomic_op" in signature.indices else 32
         width = max(signature.dest, 0) or num_components or (data.num_components if data else 1)
-        dest = Def(bit_size or usual_size, width)
+        dest = Def(bit_size or _usual_bit_size(op, signature, values), width)
         self.insert(Intrinsic(dest, [Src(value) for value in values], op, _indices(op, signature, dest, indices)))
         return dest
 
     def effect(self, op: str, *srcs: Value, **indices: IndexValue) -> Intrinsic:
-        """An intrinsic with no result, such as a store or a barrier."""
+        """An intrinsic with no result, such as a store or a barrier. Indices are given as for `intrinsic`."""
         signature = _signature(op, len(srcs))
         if signature.dest is not None:
             raise ValueError(f"{op} has a result: build it with intrinsic()")
@@ -241,6 +256,7 @@ class Builder:
         return self.insert(Intrinsic(None, [Src(value) for value in values], op, filled))
 
     def call(self, callee: Function, *args: Value) -> Call:
+        """A call of `callee`."""
         return self.insert(Call(srcs=[Src(self.value(arg)) for arg in args], callee=callee))
 
     # Variables
@@ -252,6 +268,7 @@ class Builder:
         return variable
 
     def deref(self, variable: Variable, bit_size: int = 32) -> Def:
+        """A deref of a whole variable."""
         return self.insert(Deref(Def(bit_size), [], "var", (variable.mode,), variable.type, variable)).dest
 
     def element(self, parent: Variable | Def, index: Def | int) -> Def:
@@ -274,12 +291,14 @@ class Builder:
         ).dest
 
     def load(self, source: Variable | Def) -> Def:
+        """The value of a variable or a deref, which must be a scalar or a vector."""
         deref = self._pointer(source)
         return self.intrinsic(
             "load_deref", deref.dest, bit_size=deref.type.bit_size, num_components=deref.type.components
         )
 
     def store(self, target: Variable | Def, value: Value, **indices: IndexValue) -> Intrinsic:
+        """Store a value to a variable or a deref. A number is stored to every component."""
         deref = self._pointer(target)
         if isinstance(value, int | float):
             number = float(value) if deref.type.base == "float" else value
@@ -296,7 +315,7 @@ class Builder:
 
     @contextmanager
     def if_(self, condition: Value) -> Iterator[If]:
-        """Build the then branch. Afterwards the cursor is past the if."""
+        """Add an if. The `with` block builds its then branch, and afterwards the cursor is past the if."""
         node = If(Src(self.value(condition)), [Block()], [Block()], line=self.line)
         self.cursor = insert_nodes(self.cursor, [Block(), node, Block()])
         with self._inside(first_block(node.then_body)):
@@ -304,12 +323,13 @@ class Builder:
 
     @contextmanager
     def else_(self, node: If) -> Iterator[If]:
+        """The `with` block builds the else branch of `node`."""
         with self._inside(last_block(node.else_body)):
             yield node
 
     @contextmanager
     def loop(self) -> Iterator[Loop]:
-        """Build a loop's body, which repeats until a `break_`."""
+        """Add a loop. The `with` block builds its body, which repeats until a `break_`."""
         node = Loop([Block()], line=self.line)
         self.cursor = insert_nodes(self.cursor, [Block(), node, Block()])
         with self._inside(first_block(node.body)):
@@ -324,40 +344,49 @@ class Builder:
             self.cursor = outside
 
     def jump(self, kind: JumpKind) -> Jump:
+        """End the current block with a jump."""
         return self.insert(Jump(kind))
 
     def break_(self) -> Jump:
+        """Leave the innermost loop."""
         return self.jump("break")
 
     def continue_(self) -> Jump:
+        """Start the innermost loop's next round."""
         return self.jump("continue")
 
     def return_(self) -> Jump:
+        """Leave the function."""
         return self.jump("return")
 
     def break_if(self, condition: Value) -> Jump:
+        """Leave the innermost loop if `condition` holds."""
         with self.if_(condition):
             return self.break_()
 
     def phi(self, incoming: Mapping[Block, Def], block: Block | None = None) -> Def:
-        """A phi in `block`, or the current one. Predecessors left out bring an undefined value; see `set_incoming`."""
+        """A phi in `block`, or in the current block, of the value from each predecessor.
+
+        A predecessor that is left out brings an undefined value, until `set_incoming` gives it one.
+        """
         block = block or self.block
         dest = _like(next(iter(incoming.values())))
-        srcs = [
-            PhiSrc(
-                incoming.get(pred) or undefined(self.function, dest.bit_size, dest.num_components, self.line), pred=pred
-            )
-            for pred in block.preds
-        ]
+        srcs = []
+        for pred in block.preds:
+            value = incoming.get(pred) or undefined(self.function, dest.bit_size, dest.num_components, self.line)
+            srcs.append(PhiSrc(value, pred=pred))
         block.insert(Phi(dest, srcs, line=self.line), Cursor.at_start(block).next)
         return dest
 
     def if_phi(self, node: If, then_value: Def, else_value: Def) -> Def:
-        """Just after an if, the value of the branch that was taken."""
+        """A phi just after an if, of the value from the branch that was taken."""
         return self.phi({last_block(node.then_body): then_value, last_block(node.else_body): else_value})
 
     def loop_phi(self, node: Loop, initial: Def) -> Def:
-        """A value carried around a loop. Call `set_incoming(phi, b.block, value)` wherever the loop repeats."""
+        """A phi that carries a value around a loop.
+
+        Call `set_incoming(phi, b.block, value)` wherever the loop repeats.
+        """
         header = first_block(node.body)
         return self.phi({Cursor.before(node).block: initial}, header)
 
@@ -371,13 +400,24 @@ def _type(type: Type | str) -> Type:
 
 
 def _signature(op: str, sources: int) -> IntrinsicSignature:
-    signatures = INTRINSICS[op]
+    signatures = ops.intrinsic(op).signatures
     if not signatures:
         raise ValueError(f"no intrinsic is named {op}")
     for signature in signatures:
         if len(signature.srcs) == sources:
             return signature
     raise ValueError(f"{op} takes {len(signatures[0].srcs)} sources, not {sources}")
+
+
+def _usual_bit_size(op: str, signature: IntrinsicSignature, values: Sequence[Def]) -> int:
+    """The size of an intrinsic's result where the caller gives none."""
+    if signature.bit_size_src is not None:
+        return values[signature.bit_size_src].bit_size
+    if ops.intrinsic(op).kind == "predicate":
+        return 1
+    if signature.bit_sizes and 32 not in signature.bit_sizes:
+        return signature.bit_sizes[0]
+    return values[-1].bit_size if "atomic_op" in signature.indices else 32
 
 
 def _data_source(signature: IntrinsicSignature, values: Sequence[Def]) -> Def | None:
@@ -390,7 +430,7 @@ def _indices(
 ) -> dict[str, IndexValue]:
     """The given indices, and a default for each other one that has an obvious value."""
     for name in given:
-        if not any(name in known.indices for known in INTRINSICS[op]):
+        if not any(name in known.indices for known in ops.intrinsic(op).signatures):
             raise ValueError(f"{op} has no index {name}; it has: {', '.join(signature.indices) or 'none'}")
     values = {
         **_DEFAULT_INDICES,

@@ -32,7 +32,8 @@ def implied_successors(function: Function) -> Edges:
                 following = [node]
             elif isinstance(node, If):
                 pending += [(arm, following, on_break, on_continue) for arm in node.bodies]
-                following = [block for arm in node.bodies for block in _entry(arm) or following[:1]]
+                after = following[:1]
+                following = (_entry(node.then_body) or after) + (_entry(node.else_body) or after)
             else:
                 header = _entry(node.body)
                 repeat = _entry(node.continue_body) or header
@@ -76,17 +77,23 @@ def results(instr: Instr) -> list[Def]:
     return [] if instr.dest is None or isinstance(instr.dest, RegisterWrite) else [instr.dest]
 
 
+def values_in(blocks: Sequence[Block]) -> list[Def]:
+    """The SSA values that the blocks define, in order."""
+    return [value for block in blocks for instr in block for value in results(instr)]
+
+
 def number_new(function: Function) -> None:
     """Give a number to each block and value that has none, leaving the others theirs."""
     blocks = [*function.blocks(), function.end_block]
     _number_rest(blocks)
     if any(instr.dest.index == UNNUMBERED for block in blocks for instr in block if instr.dest is not None):
-        _number_rest([value for block in blocks for instr in block for value in results(instr)])
+        _number_rest(values_in(blocks))
 
 
 def _number_rest(items: Sequence[Block | Def]) -> None:
     highest = max((item.index for item in items), default=UNNUMBERED)
-    for index, item in enumerate((item for item in items if item.index == UNNUMBERED), highest + 1):
+    unnumbered = [item for item in items if item.index == UNNUMBERED]
+    for index, item in enumerate(unnumbered, highest + 1):
         item.index = index
 
 
@@ -95,5 +102,5 @@ def renumber(function: Function) -> None:
     blocks = [*function.blocks(), function.end_block]
     for index, block in enumerate(blocks):
         block.index = index
-    for index, value in enumerate(value for block in blocks for instr in block for value in results(instr)):
+    for index, value in enumerate(values_in(blocks)):
         value.index = index

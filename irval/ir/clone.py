@@ -42,27 +42,34 @@ AnySrc = TypeVar("AnySrc", bound=Src)
 
 
 def clone(shader: Shader) -> Shader:
-    """A copy with the same numbering, which shares only the source text with the original."""
+    """Copy a shader. The copy has the same numbering, and shares only the source text with the original."""
     return Cloner().shader(shader)
 
 
 def clone_function(function: Function) -> Function:
-    """A copy with the same numbering, in no shader. It shares the shader's variables and other functions."""
+    """Copy a function, with its numbering. The copy is in no shader, and uses the original's globals and callees."""
     return Cloner().function(function)
 
 
 def clone_region(nodes: Sequence[CFNode], values: Mapping[Def, Def] | None = None) -> list[CFNode]:
-    """An unnumbered copy for `insert_nodes`. It reads outside values as the original does, or as `values` maps them."""
+    """Copy a body for `insert_nodes`, unnumbered.
+
+    The copy reads outside values as the original does, or what `values` maps them to.
+    """
     return Cloner(values).region(nodes)
 
 
 def clone_instr(instr: Instr, values: Mapping[Def, Def] | None = None) -> Instr:
-    """An unnumbered copy that is in no block, and reads the same values, or what `values` maps them to."""
+    """Copy an instruction, unnumbered and in no block. It reads the same values, or what `values` maps them to."""
     return Cloner(values).single(instr)
 
 
 class Cloner:
-    """Makes one copy. Afterwards its maps lead from each original to its copy."""
+    """Makes one copy, and tells which node of the copy stands for which of the original.
+
+    Call one of `shader`, `function`, `region` and `single`. Afterwards `values`, `instrs`, `blocks`, `constructs`,
+    `variables` and `functions` map each original to its copy.
+    """
 
     def __init__(self, values: Mapping[Def, Def] | None = None) -> None:
         self.values: dict[Def, Def] = dict(values or {})
@@ -76,12 +83,14 @@ class Cloner:
         self._indirects: list[tuple[Src, Src]] = []
 
     def shader(self, shader: Shader) -> Shader:
+        """Copy as `clone` does."""
         self._owns_globals = True
         variables = [self._variable(variable) for variable in shader.variables]
         functions = [self.function(function) for function in shader.functions]
-        return evolve(shader, info=dict(shader.info), variables=variables, functions=functions)
+        return evolve(shader, info=shader.info.copy(), variables=variables, functions=functions)
 
     def function(self, function: Function) -> Function:
+        """Copy as `clone_function` does."""
         self._owns_values = True
         copy = self._declaration(function)
         copy.variables = [self.variables.setdefault(local, evolve(local)) for local in function.variables]
@@ -94,6 +103,7 @@ class Cloner:
         return copy
 
     def region(self, nodes: Sequence[CFNode]) -> list[CFNode]:
+        """Copy as `clone_region` does."""
         for node in walk(nodes):
             if isinstance(node, Block):
                 self.blocks[node] = Block(line=node.line)
@@ -102,6 +112,7 @@ class Cloner:
         return self._body(nodes, None)
 
     def single(self, instr: Instr) -> Instr:
+        """Copy as `clone_instr` does."""
         self._redefine(instr)
         return self._instr(instr)
 
@@ -230,6 +241,6 @@ class Cloner:
             copy.callee = self._callee(copy.callee)
         elif isinstance(copy, ParallelCopy):
             handles = dict(zip(original.srcs, copy.srcs, strict=True))
-            copy.targets = [handles[t] if isinstance(t, Src) else self._value(t) for t in copy.targets]
+            copy.targets = [handles[each] if isinstance(each, Src) else self._value(each) for each in copy.targets]
             for value in results(copy):
                 value.instr = copy

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from attrs import fields
 
-from irval.ir.cfg import results
+from irval.ir.cfg import values_in
+from irval.ir.literals import as_signed
 from irval.ir.nodes import (
     Block,
     Def,
@@ -26,7 +27,7 @@ from irval.ir.nodes import (
 )
 from irval.ir.rewrite import constant
 
-__all__ = ["Difference", "first_difference", "same_structure", "structure"]
+__all__ = ["first_difference", "same_structure", "structure"]
 
 _IGNORED = {"index", "divergent", "uses", "instr", "user", "block", "prev", "next", "line", "parent"}
 
@@ -39,18 +40,24 @@ class Difference(NamedTuple):
 
 
 def same_structure(left: Shader | Function, right: Shader | Function) -> bool:
+    """Whether two shaders, or two functions, are the same but for numbering, lines, divergence and phi order."""
     return first_difference(left, right) is None
 
 
 def first_difference(left: Shader | Function, right: Shader | Function) -> Difference | None:
-    for (a, a_key), (b, b_key) in zip_longest(_describe(left), _describe(right), fillvalue=(None, None)):
-        if a_key != b_key:
-            return Difference(a, b)
+    """The first pair of nodes, in printed order, that `same_structure` finds different. None if there is none."""
+    pairs = zip_longest(_describe(left), _describe(right), fillvalue=(None, None))
+    for (left_node, left_key), (right_node, right_key) in pairs:
+        if left_key != right_key:
+            return Difference(left_node, right_node)
     return None
 
 
 def structure(subject: Shader | Function) -> tuple[object, ...]:
-    """A hashable snapshot, equal for subjects of the same structure, that later edits leave alone."""
+    """A hashable snapshot of a shader or a function. Snapshots are equal where `same_structure` holds.
+
+    Later edits leave it alone, so it can tell whether a pass changed anything.
+    """
     return tuple([key for _, key in _describe(subject)])
 
 
@@ -65,6 +72,8 @@ def _describe(subject: Shader | Function) -> Iterator[tuple[object, object]]:
 
 
 class _Keys:
+    """Makes hashable keys. A value, block or variable stands in a key as a number that depends only on its place."""
+
     def __init__(self) -> None:
         self.numbers: dict[object, int] = {}
         self.field_names: dict[type, list[str]] = {}
@@ -80,10 +89,9 @@ class _Keys:
         yield function, self.of((function.name, function.params, function.flags, function.preamble))
         yield from self.declarations(function.variables)
         yield from self.declarations(function.registers)
-        # Counting blocks and values apart, and anew, keeps one added instruction from changing the keys above it.
+        # Blocks and values each count down from -1, so an added instruction changes no key above it.
         blocks = [*function.blocks(), function.end_block]
-        values = [value for block in blocks for instr in block for value in results(instr)]
-        for things in (blocks, values):
+        for things in (blocks, values_in(blocks)):
             self.numbers.update(zip(things, range(-1, -len(things) - 1, -1), strict=True))
         for node in function.nodes():
             if isinstance(node, Block):
@@ -104,11 +112,12 @@ class _Keys:
             return size, self.of(instr.dest), self.of(srcs)
         if isinstance(instr, Deref) and len(instr.srcs) == 2 and (index := constant(instr.srcs[1])):
             # The text shows a constant index as a bare signed number, so both forms must compare equal.
-            half = 1 << instr.srcs[1].value.bit_size >> 1
-            return size, self.record(instr, srcs=instr.srcs[:1], const_index=(index[0] ^ half) - half)
+            number = as_signed(index[0], instr.srcs[1].value.bit_size)
+            return size, self.record(instr, srcs=instr.srcs[:1], const_index=number)
         return size, self.record(instr)
 
     def record(self, node: Instr | Src | Def | Variable | RegisterAccess, **instead: object) -> object:
+        """The key of a node's fields. `instead` overrides some."""
         kind = type(node)
         if kind not in self.field_names:
             self.field_names[kind] = [field.name for field in fields(kind) if field.name not in _IGNORED]

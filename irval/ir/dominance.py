@@ -17,13 +17,15 @@ class Dominance:
         """The reachable blocks, in reverse post-order."""
         self._preds = predecessors(self.order, successors)
         self.idom = _immediate_dominators(self.order, self._preds)
-        """Of each reachable block but the first."""
+        """The immediate dominator of each reachable block but the first."""
         self.children: Edges = {block: [] for block in self.order}
+        """The blocks that each reachable block immediately dominates."""
         for block, parent in self.idom.items():
             self.children[parent].append(block)
         self._subtree = self._number_subtrees()
 
     def reachable(self, block: Block) -> bool:
+        """Whether some path leads to a block from the function's start."""
         return block in self._subtree
 
     def dominates(self, above: Block, below: Block) -> bool:
@@ -61,13 +63,15 @@ def _reverse_postorder(start: Block, successors: Edges) -> list[Block]:
     seen = {start}
     path = [(start, reversed(successors[start]))]
     while path:
-        for successor in path[-1][1]:
+        block, untried = path[-1]
+        for successor in untried:
             if successor not in seen and successor in successors:
                 seen.add(successor)
                 path.append((successor, reversed(successors[successor])))
                 break
         else:
-            finished.append(path.pop()[0])
+            finished.append(block)
+            path.pop()
     return finished[::-1]
 
 

@@ -1,6 +1,6 @@
 """Where inlined code came from.
 
-The record rides on the `line`, so it passes to whatever replaces an instruction, and no pass need know of it.
+The record is kept in an instruction's `line`. Passes copy that to whatever replaces it, so none need know of inlining.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from attrs import define
 
 from irval.ir.nodes import CFNode, Function, Instr, Variable
 
-__all__ = ["CallSite", "InlinedLine", "call_stack"]
+__all__ = ["call_stack"]
 
 
 @define(eq=False)
@@ -38,7 +38,10 @@ class InlinedLine(int):
 
 
 def call_stack(line: int) -> list[CallSite]:
-    """The inlined calls that lead to a line, innermost first."""
+    """The inlined calls that lead to an instruction's `line`, innermost first.
+
+    Each has `callee`, the function that was inlined, and `line`, the line of the call.
+    """
     sites = []
     while isinstance(line, InlinedLine):
         sites.append(line.site)

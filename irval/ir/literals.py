@@ -1,8 +1,9 @@
-"""Numbers in an initializer, which remember their spelling: inside a struct, nothing else tells their width."""
+"""Numbers as the text has them: the bits of a constant, and the literals of an initializer.
+
+A literal remembers its spelling, because inside a struct nothing else tells its width.
+"""
 
 from __future__ import annotations
-
-from contextlib import suppress
 
 
 class SpelledInt(int):
@@ -13,16 +14,25 @@ class SpelledFloat(float):
     spelling: str
 
 
+def as_signed(bits: int, bit_size: int) -> int:
+    """The two's complement number that an unsigned bit pattern stands for."""
+    return bits - (1 << bit_size) if bits.bit_length() == bit_size > 0 else bits
+
+
 def read_literal(text: str) -> int | float | str:
     """A boolean or a number; any other word, such as a sampler's `repeat`, stays text."""
     if text in ("true", "false"):
         return text == "true"
-    for read in (lambda: SpelledInt(text, 0), lambda: SpelledFloat(text)):
-        with suppress(ValueError):
-            number: SpelledInt | SpelledFloat = read()
-            number.spelling = text
-            return number
-    return text
+    number: SpelledInt | SpelledFloat
+    try:
+        number = SpelledInt(text, 0)
+    except ValueError:
+        try:
+            number = SpelledFloat(text)
+        except ValueError:
+            return text
+    number.spelling = text
+    return number
 
 
 def literal_text(value: int | float | str) -> str:

@@ -48,6 +48,7 @@ class Src:
     """One use of a value. Only an ALU source has a swizzle; None reads the components in order."""
 
     value: Def
+    """The value that is read."""
     swizzle: tuple[int, ...] | None = None
     user: Instr | If | None = None
 
@@ -59,10 +60,12 @@ class Src:
         self.value = value
 
     def attach(self, user: Instr | If) -> None:
+        """Register this as a use by `user`. Inserting an instruction does so for its sources."""
         self.user = user
         self.value.uses[self] = None
 
     def detach(self) -> None:
+        """Withdraw this from its value's uses."""
         self.user = None
         self.value.uses.pop(self, None)
 
@@ -76,11 +79,15 @@ class Src:
 
 @define(eq=False, repr=False, weakref_slot=False)
 class PhiSrc(Src):
+    """A source of a phi: the value that it yields when control comes from `pred`."""
+
     pred: Block = field(kw_only=True)
 
 
 @define(eq=False, repr=False, weakref_slot=False)
 class TexSrc(Src):
+    """A source of a texture instruction, with its role."""
+
     kind: str = field(kw_only=True)
     """As printed: `coord`, `lod`, `texture_deref`, ..."""
 
@@ -136,11 +143,14 @@ class ModifiedSrc(Src):
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Instr:
-    """Every instruction has `dest` (None if it has no result) and `srcs`, which lists every value it reads."""
+    """The base class of instructions."""
 
     dest: Def | None
+    """The result; None if there is none."""
     srcs: Sequence[Src]
+    """Every value that it reads."""
     line: int = field(default=0, kw_only=True)
+    """Its line in the user's file, from 1. It is 0 for an instruction that was built in memory."""
     block: Block | None = field(default=None, init=False)
     prev: Instr | None = field(default=None, init=False)
     next: Instr | None = field(default=None, init=False)
@@ -171,9 +181,14 @@ class Instr:
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Alu(Instr):
+    """An arithmetic or logic instruction, such as `32 %2 = iadd %0, %1`."""
+
     dest: Def
+    """The result."""
     srcs: list[Src]
+    """The operands, in order."""
     op: str
+    """The opcode, such as `iadd`."""
     flags: frozenset[str] = frozenset()
     """Of `exact` (printed `!`), `nsw`, `nuw` and, before Mesa 23.2, `sat`."""
     fp_math: str = ""
@@ -181,11 +196,14 @@ class Alu(Instr):
 
     @property
     def exact(self) -> bool:
+        """Whether a pass must keep every bit of the result."""
         return "exact" in self.flags or "exact" in self.fp_math
 
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Const(Instr):
+    """A `load_const`."""
+
     dest: Def
     values: tuple[int, ...]
     """The bits of each component, unsigned."""
@@ -194,13 +212,18 @@ class Const(Instr):
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Undef(Instr):
+    """An `undefined`: a value that may have any bits."""
+
     dest: Def
     srcs: Sequence[Src] = field(default=(), init=False)
 
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Deref(Instr):
-    """`srcs` is empty for `var`; otherwise the parent, then the index unless that is `const_index`."""
+    """One step of a pointer to a variable or a part of it, such as `deref_array &(*%1)[2]`.
+
+    `srcs` is empty for `var`. Otherwise it holds the parent, then the index unless that is `const_index`.
+    """
 
     dest: Def
     srcs: list[Src]
@@ -219,12 +242,15 @@ class Deref(Instr):
 
     @property
     def parent(self) -> Deref | None:
+        """The deref that this one steps from, if its first source is one."""
         parent = self.srcs[0].value.instr if self.srcs else None
         return parent if isinstance(parent, Deref) else None
 
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Intrinsic(Instr):
+    """An instruction such as `@load_ssbo (%1, %2) (align_mul=4)`: sources, then constant indices."""
+
     srcs: list[Src]
     op: str
     indices: dict[str, IndexValue] = Factory(dict)
@@ -233,6 +259,8 @@ class Intrinsic(Instr):
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Tex(Instr):
+    """A texture instruction, such as `(float32)txl %1 (coord), %2 (lod), 0 (texture), 0 (sampler)`."""
+
     dest: Def
     srcs: list[TexSrc]
     op: str
@@ -251,15 +279,18 @@ class Tex(Instr):
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Phi(Instr):
+    """A value that depends on which predecessor control came from. Phis open their block."""
+
     dest: Def
     srcs: list[PhiSrc]
 
 
 @define(eq=False, repr=False, weakref_slot=False)
 class ParallelCopy(Instr):
-    """Seen only while Mesa leaves SSA. Each source goes to the target at its place: a new value or a register handle.
+    """Copies that happen at once, seen only while Mesa leaves SSA.
 
-    `srcs` holds the sources, then the handles among the targets. `dest` is None.
+    Each source goes to the target at its position: a new value or a register handle. `srcs` holds the sources, then the
+    handles among the targets.
     """
 
     srcs: list[Src]
@@ -270,6 +301,8 @@ class ParallelCopy(Instr):
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Jump(Instr):
+    """A `break`, `continue`, `return`, `halt`, `abort` or `goto`. It ends its block."""
+
     kind: JumpKind
     targets: list[Block] = Factory(list)
     """One for `goto`. For `goto_if`, whose condition is its source: where true goes, then where false goes."""
@@ -279,7 +312,7 @@ class Jump(Instr):
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Call(Instr):
-    """`srcs` are the arguments; in an indirect call the function pointer comes before them."""
+    """A call of a function. `srcs` are the arguments; in an indirect call the function pointer comes before them."""
 
     callee: Function
     srcs: list[Src]
@@ -288,7 +321,8 @@ class Call(Instr):
 
     @property
     def args(self) -> list[Src]:
-        return self.srcs[self.indirect :]
+        """The arguments, without any function pointer."""
+        return self.srcs[1:] if self.indirect else list(self.srcs)
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -338,6 +372,7 @@ class Block:
 
     @property
     def jump(self) -> Jump | None:
+        """The jump that ends the block, if one does."""
         return self.last if isinstance(self.last, Jump) else None
 
     def insert(self, instr: Instr, before: Instr | None = None) -> None:
@@ -364,6 +399,8 @@ class Block:
 
 @define(eq=False, repr=False, weakref_slot=False)
 class If:
+    """An `if`. Each body is a list of blocks, ifs and loops that begins and ends with a block."""
+
     condition: Src
     then_body: list[CFNode] = Factory(list)
     else_body: list[CFNode] = Factory(list)
@@ -382,6 +419,8 @@ class If:
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Loop:
+    """A `loop`, which repeats until a `break`."""
+
     body: list[CFNode] = Factory(list)
     continue_body: list[CFNode] = Factory(list)
     """Empty if there is no continue construct."""
@@ -403,7 +442,10 @@ CFNode: TypeAlias = Block | If | Loop
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Variable:
-    """One that derefs name but nothing declares is in no list, and has its first deref's type and mode."""
+    """A `decl_var`.
+
+    One that derefs name but nothing declares is in no list, and has its first deref's type and mode.
+    """
 
     name: str
     type: Type
@@ -430,7 +472,7 @@ class Variable:
 
 @frozen
 class Param:
-    """Mesa before 25 prints only how many there are; their sizes are then 0."""
+    """A function's parameter. Mesa before 25 prints only how many there are; their sizes are then 0."""
 
     bit_size: int = 0
     num_components: int = 0
@@ -439,7 +481,10 @@ class Param:
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Function:
-    """A declaration, and its `impl` if `body` is not empty. One that is called but never declared is in no shader."""
+    """A `decl_function`, with its `impl` if `body` is not empty.
+
+    One that is called but never declared is in no shader.
+    """
 
     name: str
     params: list[Param] | None = Factory(list)
@@ -470,10 +515,11 @@ class Function:
         return walk(self.body)
 
     def blocks(self) -> list[Block]:
-        """In printed order, without the end block."""
+        """Every block in printed order, without the end block."""
         return [node for node in walk(self.body) if isinstance(node, Block)]
 
     def instructions(self) -> Iterator[Instr]:
+        """Every instruction in printed order. The current one may be removed or replaced."""
         for block in self.blocks():
             yield from block
 
@@ -487,10 +533,12 @@ def _as_info(fields: Mapping[str, InfoValue]) -> ShaderInfo:
 
 @define(eq=False, repr=False, weakref_slot=False)
 class Shader:
+    """A whole shader: its header, global variables and functions."""
+
     stage: str | None = "compute"
     """`MESA_SHADER_TESS_CTRL` is `tess_ctrl`. None if the text has no header."""
     info: ShaderInfo = field(factory=ShaderInfo, converter=_as_info)
-    """The other header fields as printed, under their current names."""
+    """The other fields of the header."""
     variables: list[Variable] = Factory(list)
     functions: list[Function] = Factory(list)
     source: Source | None = None
@@ -503,17 +551,19 @@ class Shader:
 
     @property
     def entrypoint(self) -> Function | None:
-        """The function so flagged; where Mesa printed no flags, `main`, or else the first with a body."""
-        return min(self.impls, key=lambda f: ("entrypoint" not in f.flags, f.name != "main"), default=None)
+        """The function flagged `entrypoint`. Where none is flagged, `main`, or else the first with a body."""
+        candidates = [function for function in self.impls if "entrypoint" in function.flags] or self.impls
+        mains = [function for function in candidates if function.name == "main"]
+        return next(iter(mains or candidates), None)
 
     @property
     def workgroup_size(self) -> tuple[int, int, int] | None:
-        """None unless the header gives three numbers."""
+        """The invocations of a work group along x, y and z. None unless the header gives three numbers."""
         size = self.info.workgroup_size
         return None if size is None else size.sizes
 
     def __repr__(self) -> str:
-        return f"<{self.stage or 'headerless'} shader {self.info.get('name', '')}".rstrip() + ">"
+        return f"<{self.stage or 'headerless'} shader {self.info.name}".rstrip() + ">"
 
 
 def walk(body: Sequence[CFNode]) -> Iterator[CFNode]:

@@ -32,8 +32,6 @@ from irval.ir.nodes import (
 __all__ = [
     "Cursor",
     "constant",
-    "enclosing_loop",
-    "function_of",
     "insert",
     "insert_nodes",
     "move",
@@ -56,20 +54,24 @@ class Cursor:
 
     @staticmethod
     def before(node: Instr | CFNode) -> Cursor:
+        """The place before an instruction, an if or a loop, or at the very start of a block."""
         if isinstance(node, Instr):
             return Cursor(block_of(node), node)
         return Cursor(node, node.first) if isinstance(node, Block) else Cursor.at_end(neighbour(node, -1))
 
     @staticmethod
     def after(node: Instr | CFNode) -> Cursor:
-        """After a phi, an if or a loop, that is also after the phis that follow."""
+        """The place after an instruction, an if or a loop, or at the very end of a block.
+
+        After a phi, an if or a loop, that is also after the phis that follow.
+        """
         if isinstance(node, Instr):
             return Cursor.at_start(block_of(node)) if isinstance(node, Phi) else Cursor(block_of(node), node.next)
         return Cursor(node) if isinstance(node, Block) else Cursor.at_start(neighbour(node, 1))
 
     @staticmethod
     def at_start(where: Block | Function) -> Cursor:
-        """After the phis."""
+        """The place at the start of a block or a function, after any phis."""
         block = where if isinstance(where, Block) else first_block(where.body)
         instr = block.first
         while isinstance(instr, Phi):
@@ -78,12 +80,12 @@ class Cursor:
 
     @staticmethod
     def at_end(where: Block | Function) -> Cursor:
-        """Before the jump, if there is one."""
+        """The place at the end of a block or a function, before any jump."""
         block = where if isinstance(where, Block) else last_block(where.body)
         return Cursor(block, block.jump)
 
 
-# Finding one's way
+# Finding nodes
 
 
 def block_of(instr: Instr) -> Block:
@@ -106,7 +108,7 @@ def last_block(body: Sequence[CFNode]) -> Block:
     return _as_block(body[-1])
 
 
-class _Finder:
+class _PlaceFinder:
     """Searches outward from its last find in a long body. Edits come in order, so each then takes constant time."""
 
     NEAR = 32
@@ -131,7 +133,7 @@ class _Finder:
             reach *= 4
 
 
-place_of = _Finder().place_of
+place_of = _PlaceFinder().place_of
 
 
 def neighbour(node: If | Loop, offset: int) -> Block:
@@ -157,7 +159,7 @@ def enclosing_loop(node: CFNode) -> Loop | None:
 
 
 def constant(src: Src | Def) -> tuple[int, ...] | None:
-    """The unsigned bits of each component read, if they come from a `load_const`."""
+    """The unsigned bits of each component that a source reads or a value has. None unless it is a `load_const`."""
     instr = (src.value if isinstance(src, Src) else src).instr
     if not isinstance(instr, Const):
         return None
@@ -170,7 +172,10 @@ def constant(src: Src | Def) -> tuple[int, ...] | None:
 
 
 def replace_uses(old: Def, new: Def, *, keep: Iterable[Instr] = ()) -> None:
-    """Make every user of `old` read `new`, but for those in `keep` and the one that computes `new` from `old`."""
+    """Make every user of `old` read `new`.
+
+    The instructions in `keep` still read `old`, and so does the one that computes `new`, unless it is a phi.
+    """
     spared = {None if isinstance(new.instr, Phi) else new.instr, *keep}
     for use in list(old.uses):
         if use.user not in spared:
@@ -199,7 +204,7 @@ def _moved(instr: Instr, value: Def, channels: tuple[int, ...]) -> Def:
 
 
 def set_sources(instr: Instr, srcs: Sequence[Src]) -> None:
-    """Give an instruction another list of sources."""
+    """Give an instruction another list of sources, keeping the use lists right."""
     for src in instr.srcs:
         src.detach()
     instr.srcs = list(srcs)
@@ -223,7 +228,7 @@ def set_incoming(phi: Phi | Def, pred: Block, value: Def) -> None:
 
 
 def undefined(function: Function, bit_size: int, num_components: int = 1, line: int = 0) -> Def:
-    """A new undefined value that the whole function can use."""
+    """Add an undefined value at the start of a function, where all of it can use the value."""
     value, entry = Def(bit_size, num_components), first_block(function.body)
     entry.insert(Undef(value, line=line), entry.first)
     return value
@@ -233,7 +238,7 @@ def undefined(function: Function, bit_size: int, num_components: int = 1, line: 
 
 
 def insert(cursor: Cursor, instr: Instr) -> None:
-    """Insert an instruction that is in no block. A jump must come last, and redirects the block."""
+    """Insert an instruction that is in no block at a cursor. A jump must come last, and redirects the block."""
     block = cursor.block
     if cursor.next is not None and cursor.next.block is not block:
         raise ValueError(f"the cursor is stale: {cursor.next!r} is no longer in {block!r}")
@@ -247,7 +252,7 @@ def insert(cursor: Cursor, instr: Instr) -> None:
 
 
 def move(instr: Instr, cursor: Cursor) -> None:
-    """Put an instruction elsewhere. Its result keeps its users."""
+    """Move an instruction to a cursor. Its result keeps its users."""
     if cursor.next is not instr:
         remove(instr)
         insert(cursor, instr)
@@ -283,6 +288,7 @@ def _jump_targets(block: Block, jump: Jump) -> list[Block]:
 
 
 def _entries(node: CFNode) -> list[Block]:
+    """The blocks at which control enters a node."""
     if isinstance(node, Block):
         return [node]
     return [first_block(body) for body in (node.bodies if isinstance(node, If) else [node.body])]
@@ -301,6 +307,7 @@ def _fall_through(block: Block) -> list[Block]:
 
 
 def implied_edges(block: Block) -> list[Block]:
+    """Where a block leads, by its jump or else by its place."""
     return _fall_through(block) if block.jump is None else _jump_targets(block, block.jump)
 
 
@@ -316,13 +323,13 @@ def redirect(block: Block, successors: list[Block]) -> None:
             gained.preds.append(block)
             for phi in gained.phis:
                 if all(src.pred is not block for src in phi.srcs):
-                    nothing = undefined(function_of(gained), phi.dest.bit_size, phi.dest.num_components, phi.line)
-                    set_incoming(phi, block, nothing)
+                    value = undefined(function_of(gained), phi.dest.bit_size, phi.dest.num_components, phi.line)
+                    set_incoming(phi, block, value)
     block.succs = successors
 
 
 def hand_over_edges(old: Block, new: Block) -> None:
-    """Let `new`, which leads nowhere, lead where `old` did."""
+    """Give the successors of `old` to `new`, which has none."""
     new.succs, old.succs = old.succs, []
     for successor in new.succs:
         successor.preds = [new if pred is old else pred for pred in successor.preds]
@@ -354,7 +361,7 @@ def _move_tail(first: Instr | None, target: Block) -> None:
 
 
 def merge(block: Block, following: Block) -> None:
-    """Append `following`, which has no phis, to `block`, which takes over its edges. The caller unlists it."""
+    """Move the instructions and edges of `following`, which has no phis, to `block`. The caller mends the body."""
     redirect(block, [])
     _move_tail(following.first, block)
     hand_over_edges(following, block)
@@ -367,7 +374,7 @@ def merge(block: Block, following: Block) -> None:
 def insert_nodes(cursor: Cursor, nodes: Sequence[CFNode]) -> Cursor:
     """Insert a detached body, such as `clone_region` makes, and return the place after it.
 
-    It begins and ends with a block. Those two dissolve into the blocks around the cursor.
+    The body begins and ends with a block. The first joins what is before the cursor, and the last what is after it.
     """
     head, opening, closing = cursor.block, first_block(nodes), last_block(nodes)
     if len(nodes) > 1 and (isinstance(cursor.next, Phi) or (cursor.next is None and head.jump is not None)):
@@ -381,18 +388,7 @@ def insert_nodes(cursor: Cursor, nodes: Sequence[CFNode]) -> Cursor:
         raise ValueError("a jump must end its body")
     body, position = place_of(head)
     body[position + 1 : position + 1] = nodes[1:]
-    inner = list(walk(nodes[1:]))
-    for node in nodes[1:]:
-        node.parent = head.parent
-    for node in inner:
-        if isinstance(node, Block):
-            node.preds, node.succs = [], []
-            continue
-        for arm in node.bodies:
-            for child in arm:
-                child.parent = node
-        if isinstance(node, If):
-            node.condition.attach(node)
+    inner = _adopt(nodes[1:], head.parent)
     _move_tail(cursor.next, closing)
     hand_over_edges(head, closing)
     _move_tail(opening.first, head)
@@ -401,15 +397,33 @@ def insert_nodes(cursor: Cursor, nodes: Sequence[CFNode]) -> Cursor:
             if src.pred is opening:
                 src.pred = head
     for block in (head, *inner):
-        if isinstance(block, Block):
-            redirect(block, implied_edges(block))
+        redirect(block, implied_edges(block))
     return Cursor(closing, cursor.next)
 
 
-def unwrap(node: If | Loop, kept: list[CFNode]) -> None:
-    """Put one of the bodies of an if or a loop, or with `[]` nothing, in its place.
+def _adopt(nodes: Sequence[CFNode], parent: Function | If | Loop | None) -> list[Block]:
+    """Set the parents in a detached body and register its conditions. Returns its blocks, with their edges cleared."""
+    blocks = []
+    for node in nodes:
+        node.parent = parent
+    for node in walk(nodes):
+        if isinstance(node, Block):
+            node.preds, node.succs = [], []
+            blocks.append(node)
+            continue
+        for body in node.bodies:
+            for child in body:
+                child.parent = node
+        if isinstance(node, If):
+            node.condition.attach(node)
+    return blocks
 
-    If the kept body ends in a jump, what followed the node goes too. A loop's must not use the loop's own jumps.
+
+def unwrap(node: If | Loop, kept: list[CFNode]) -> None:
+    """Replace an if or a loop by `kept`: one of its bodies, or `[]` for nothing.
+
+    If the kept body ends in a jump, what followed the node is removed too. The body of a loop must have no `break` or
+    `continue` of that loop.
     """
     function = function_of(node)
     body, position = place_of(node)
@@ -435,7 +449,7 @@ def unwrap(node: If | Loop, kept: list[CFNode]) -> None:
 
 
 def discard(function: Function, nodes: Sequence[CFNode]) -> None:
-    """Withdraw the edges and the uses of nodes that are leaving their function. The caller unlists them."""
+    """Withdraw the edges and the uses of nodes that are leaving their function. The caller mends the body."""
     values = []
     for node in walk(nodes):
         node.parent = None

@@ -52,7 +52,10 @@ _RESOURCE = re.compile(
 
 @frozen(repr=False)
 class Type:
-    """Get one from `Type.named("vec4[3]")` or `Type.vector("float", 32, 4)`. Types are equal if their names are."""
+    """A GLSL type. Get one from `Type.named("vec4[3]")` or `Type.vector("float", 32, 4)`.
+
+    Two types are equal if their names are. A struct is only a name, because Mesa prints no members.
+    """
 
     name: str
     kind: TypeKind = field(eq=False)
@@ -71,10 +74,12 @@ class Type:
 
     @staticmethod
     def named(name: str) -> Type:
+        """The type that Mesa prints under this name. An unknown name is a struct."""
         return _named(name)
 
     @staticmethod
     def vector(base: str, bit_size: int, components: int = 1) -> Type:
+        """A vector of `float`, `int`, `uint` or `bool`; with one component, a scalar."""
         scalar, prefix = _NUMERIC[base, bit_size]
         return _named(scalar if components == 1 else f"{prefix}vec{components}")
 
@@ -94,6 +99,7 @@ class Type:
 
     @property
     def without_array(self) -> Type:
+        """The innermost element of an array. Any other type is its own."""
         return _named(self.name.partition("[")[0]) if self.kind == "array" else self
 
     @property
@@ -129,13 +135,25 @@ def _named(name: str) -> Type:
         if width:
             return Type(name, "vector", *_PREFIXES[prefix], components=int(width), length=int(width))
         return Type(name, "matrix", *_PREFIXES[prefix], components=int(rows or columns), length=int(columns))
-    if resource := _RESOURCE.fullmatch(bare):
-        prefix, noun, dim, multisample, arrayed, shadow = resource.groups()
-        dim = dim or {"buffer": "Buffer", "subpassInput": "SubpassInput"}.get(noun, "")
-        if dim or (noun == "sampler" and not prefix):
-            base, bit_size = _SAMPLED.get(prefix, ("", 0)) if dim else ("", 0)
-            kind = _RESOURCE_KINDS[noun]
-            return Type(name, kind, base, bit_size, 0, 0, dim, bool(multisample), bool(arrayed), bool(shadow))
+    if resource := _resource(name, bare):
+        return resource
     if bare in ("void", "atomic_uint") or bare.startswith("coopmat<"):
         return Type(name, "opaque")
     return Type(name, "struct")
+
+
+def _resource(name: str, bare: str) -> Type | None:
+    """The sampler, texture or image of this name, if it is one."""
+    found = _RESOURCE.fullmatch(bare)
+    if found is None:
+        return None
+    prefix, noun, dim, multisample, arrayed, shadow = found.groups()
+    dim = dim or {"buffer": "Buffer", "subpassInput": "SubpassInput"}.get(noun, "")
+    is_bare_sampler = not dim and noun == "sampler" and not prefix
+    if not dim and not is_bare_sampler:
+        return None
+    base, bit_size = ("", 0) if is_bare_sampler else _SAMPLED.get(prefix, ("", 0))
+    kind = _RESOURCE_KINDS[noun]
+    return Type(
+        name, kind, base, bit_size, dim=dim, multisample=bool(multisample), arrayed=bool(arrayed), shadow=bool(shadow)
+    )

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 
+from irval.ir import ops
+from irval.ir.literals import as_signed
 from irval.ir.nodes import Alu, Const, Src, TexSrc
-from irval.ir.signatures import ALU
 from irval.ir.types import FLOAT_FORMATS
 
-_TYPELESS = ("mov", "vec", "bcsel", "b32csel")
+_MOST_ALU_SOURCES = 16
+_EXPONENT_FORM_FROM = 1e6
 _FLOAT_TEX_SOURCES = {"comparator", "bias", "min_lod", "ddx", "ddy", "projector"}
 
 
@@ -17,17 +20,31 @@ def definition(instr: Const) -> str:
     bits = instr.dest.bit_size
     if bits == 1:
         return _inline(instr, "bool")
-    bases = {read_as(use) for use in instr.dest.uses} - {""}
-    readings = [[f"0x{value % (1 << 64) if value < 0 else value:0{bits // 4}x}" for value in instr.values]]
+    readings = [[_hex(value, bits) for value in instr.values]]
     if _fits(instr) and instr.values:
-        if bits in FLOAT_FORMATS and (not bases or "float" in bases):
-            readings.append([_float(value, bits) for value in instr.values])
-        if bases != {"float"} and bits and any(value >> bits - 1 for value in instr.values):
-            readings.append([f"{value - (value >> bits - 1 << bits):+}" for value in instr.values])
-        if bases != {"float"} and bits <= 64 and max(instr.values) >= 10:
-            readings.append([str(value) for value in instr.values])
+        readings += _other_readings(instr)
     separator = ") = (" if len(instr.values) > 1 else " = "
     return f"({separator.join(', '.join(reading) for reading in readings)})"
+
+
+def _hex(value: int, bits: int) -> str:
+    unsigned = value % (1 << 64) if value < 0 else value
+    return f"0x{unsigned:0{bits // 4}x}"
+
+
+def _other_readings(instr: Const) -> Iterator[list[str]]:
+    """The components as floats, signed numbers and unsigned numbers, wherever that tells more than their bits."""
+    bits, values = instr.dest.bit_size, instr.values
+    bases = {read_as(use) for use in instr.dest.uses} - {""}
+    if bits in FLOAT_FORMATS and (not bases or "float" in bases):
+        yield [_float(value, bits) for value in values]
+    if bases == {"float"} or not bits:
+        return
+    signed = [as_signed(value, bits) for value in values]
+    if min(signed) < 0:
+        yield [f"{number:+}" for number in signed]
+    if bits <= 64 and max(values) >= 10:
+        yield [str(value) for value in values]
 
 
 def hint(src: Src) -> str:
@@ -41,10 +58,12 @@ def read_as(src: Src) -> str:
     user = src.user
     if isinstance(src, TexSrc):
         return "float" if src.kind in _FLOAT_TEX_SOURCES else ""
-    if not isinstance(user, Alu) or user.op.startswith(_TYPELESS) or src not in user.srcs[:16]:
+    if not isinstance(user, Alu) or src not in user.srcs[:_MOST_ALU_SOURCES]:
         return ""
-    position = user.srcs.index(src)
-    return next((each.inputs[position].base for each in ALU[user.op] if position < len(each.inputs)), "")
+    op, position = ops.alu(user.op), user.srcs.index(src)
+    if op.kind == "move" or op.selects_by_boolean:
+        return ""
+    return next((each.inputs[position].base for each in op.signatures if position < len(each.inputs)), "")
 
 
 def _fits(instr: Const) -> bool:
@@ -64,4 +83,4 @@ def _inline(instr: Const, base: str) -> str:
 
 def _float(value: int, bits: int) -> str:
     (number,) = struct.unpack(FLOAT_FORMATS[bits], value.to_bytes(bits // 8, "little"))
-    return f"{number:e}" if abs(number) >= 1e6 else f"{number:f}"
+    return f"{number:e}" if abs(number) >= _EXPONENT_FORM_FROM else f"{number:f}"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from irval.ir import nodes
-from irval.ir.indices import BARE, PRINTED_NAMES, channels_text, mask_channels
+from irval.ir import nodes, ops
+from irval.ir.index_values import BARE
+from irval.ir.indices import PRINTED_NAMES, channels_text, mask_channels
 from irval.ir.nodes import Def, Deref, Instr, Intrinsic, RegisterAccess, RegisterRead, RegisterWrite, Src
-from irval.ir.signatures import INTRINSICS
 from irval.print import constants
 
 _ALU_FLAG_ORDER = {"exact": 0, "sat": 1, "nsw": 2, "nuw": 3}
@@ -29,11 +29,14 @@ def operation(instr: Instr) -> str:
 
 
 def divergence(divergent: bool | None) -> str:
-    return "" if divergent is None else "div " if divergent else "con "
+    if divergent is None:
+        return ""
+    return "div " if divergent else "con "
 
 
 def size(bit_size: int, components: int) -> str:
-    return f"{bit_size}{'' if components == 1 else f'x{components}' if components else 'x??'}"
+    """`32`, `32x4`, or `32x??` for no components."""
+    return str(bit_size) if components == 1 else f"{bit_size}x{components or '??'}"
 
 
 def result(value: Def) -> tuple[str, str]:
@@ -56,13 +59,17 @@ def _operands(srcs: list[Src]) -> str:
 def _register(access: RegisterAccess) -> str:
     if access.offset is None:
         return repr(access.register)
-    return f"{access.register!r}[{access.offset}{f' + {operand(access.indirect)}' if access.indirect else ''}]"
+    indirect = f" + {operand(access.indirect)}" if access.indirect else ""
+    return f"{access.register!r}[{access.offset}{indirect}]"
 
 
 def _alu_src(src: Src) -> str:
     text = operand(src) + (f".{channels_text(src.swizzle, src.value.num_components)}" if src.swizzle else "")
     if isinstance(src, nodes.ModifiedSrc):
-        return "-" * src.negate + (f"abs({text})" if src.absolute else text)
+        if src.absolute:
+            text = f"abs({text})"
+        if src.negate:
+            text = f"-{text}"
     return text
 
 
@@ -111,8 +118,10 @@ def _deref(instr: Deref) -> str:
     pointee = " ".join(["|".join(instr.modes), *filter(None, [instr.precision]), instr.type.name])
     layout = [", ".join(f"{name}={value}" for name, value in instr.layout.items())] if instr.layout else []
     tail = f" ({pointee})" + "".join(f"  ({remark})" for remark in [*layout, *instr.remarks])
-    if instr.kind in ("var", "cast"):
-        return f"deref_{instr.kind} {'&' * (instr.kind == 'var')}{_deref_root(instr)}{tail}"
+    if instr.kind == "var":
+        return f"deref_var &{_deref_root(instr)}{tail}"
+    if instr.kind == "cast":
+        return f"deref_cast {_deref_root(instr)}{tail}"
     parent = _operands(instr.srcs[:1])
     base = f"{parent}->" if instr.kind == "struct" else f"(*{parent})"
     return f"deref_{instr.kind.removesuffix('_wildcard')} &{base}{_deref_step(instr)}{tail}{_deref_chain(instr)}"
@@ -120,8 +129,11 @@ def _deref(instr: Deref) -> str:
 
 def _own_width(instr: Intrinsic) -> int:
     """The components of the value that a write mask applies to."""
-    variable = (src for each in INTRINSICS[instr.op] for src, n in zip(instr.srcs, each.srcs, strict=False) if n == 0)
-    return next((src.value.num_components for src in variable), 0)
+    for signature in ops.intrinsic(instr.op).signatures:
+        for src, width in zip(instr.srcs, signature.srcs, strict=False):
+            if width == 0:
+                return src.value.num_components
+    return 0
 
 
 def _index(instr: Intrinsic, name: str) -> str:
@@ -147,18 +159,27 @@ def _tex(instr: nodes.Tex) -> str:
     indices = [f"{number} ({name})" for name, number in instr.indices.items()]
     if instr.gather_offsets:
         offsets = ", ".join(f"({x}, {y})" for x, y in instr.gather_offsets)
-        indices.insert("gather_component" in instr.indices, f"{{ {offsets} }} (offsets)")
+        position = 1 if "gather_component" in instr.indices else 0
+        indices.insert(position, f"{{ {offsets} }} (offsets)")
     leading = [flag for flag in instr.flags if flag == "implicit lod"]
     sources = ", ".join(f"{operand(src)} ({src.kind})" for src in instr.srcs)
     op = "tex (pre-dispatchable)" if instr.op == "tex_prefetch" else instr.op
     items = ", ".join([sources, *leading, *indices, *(flag for flag in instr.flags if flag not in leading)])
-    return f"{f'({instr.dest_type})' if instr.dest_type else ''}{op} {items}".rstrip()
+    result_type = f"({instr.dest_type})" if instr.dest_type else ""
+    return f"{result_type}{op} {items}".rstrip()
+
+
+def _phi(instr: nodes.Phi) -> str:
+    incoming = ", ".join(f"{src.pred!r}: {operand(src)}" for src in instr.srcs)
+    return f"phi {incoming}".rstrip()
 
 
 def _call(instr: nodes.Call) -> str:
-    names = ["" if param.name == "return" else param.name for param in instr.callee.params or ()]
-    names += [""] * (len(instr.args) - len(names))
-    args = (f"{name * (' ' not in name)} {operand(arg)}".lstrip() for name, arg in zip(names, instr.args, strict=False))
+    params = instr.callee.params or []
+    args = [operand(arg) for arg in instr.args]
+    for position, param in enumerate(params[: len(args)]):
+        if param.name not in ("", "return") and " " not in param.name:  # A name with a space would not parse again.
+            args[position] = f"{param.name} {args[position]}"
     pointer = f"(indirect {_operands(instr.srcs[:1])}) " if instr.indirect else ""
     return f"call {instr.callee.name} {pointer}{', '.join(args)}".rstrip()
 
@@ -172,7 +193,10 @@ def _jump(instr: nodes.Jump) -> str:
 
 def _parallel_copy(instr: nodes.ParallelCopy) -> str:
     targets = (f"*{operand(each)}" if isinstance(each, Src) else " ".join(result(each)) for each in instr.targets)
-    sources = ("*" * starred + operand(src) for src, starred in zip(instr.srcs, instr.from_register, strict=False))
+    sources = (
+        f"*{operand(src)}" if is_handle else operand(src)
+        for src, is_handle in zip(instr.srcs, instr.from_register, strict=False)
+    )
     return "; ".join(f"{target} = {source}".lstrip() for target, source in zip(targets, sources, strict=False))
 
 
@@ -185,7 +209,7 @@ _OPERATIONS: dict[type, Callable[[Any], str]] = {
     nodes.Intrinsic: _intrinsic,
     nodes.Jump: _jump,
     nodes.ParallelCopy: _parallel_copy,
-    nodes.Phi: lambda instr: f"phi {', '.join(f'{src.pred!r}: {operand(src)}' for src in instr.srcs)}".rstrip(),
+    nodes.Phi: _phi,
     nodes.Tex: _tex,
     nodes.Undef: lambda _: "undefined",
     nodes.Unparsed: lambda instr: instr.text,

@@ -7,8 +7,6 @@ from typing import Any, ClassVar
 from pygments.lexer import RegexLexer, bygroups, words
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, Punctuation, Text, Whitespace
 
-__all__ = ["NirLexer"]
-
 _groups: Callable[..., object] = bygroups  # Pygments' stubs leave it untyped.
 _CONTROL = ("if", "else", "loop", "block", "break", "continue", "return", "halt", "goto", "call", "preamble")
 _TYPES = (

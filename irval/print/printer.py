@@ -12,14 +12,16 @@ from irval.print.instructions import divergence, operand, operation, result
 Line = tuple[object | None, str]
 """A line of text, after the node that it shows, if any."""
 
+_BLANK: Line = None, ""
 _INDENT = "    "
 _SIZE_WIDTH = len("32x16")
 
 
 def to_text(shader: Shader, annotations: Mapping[object, Sequence[str]] | None = None) -> str:
-    """A shader, valid or not, in current Mesa syntax. Values and blocks that have no number are given one.
+    """Print a shader, valid or not, in current Mesa syntax.
 
-    `annotations` maps an instruction, variable, block, if, loop or function to notes, which go under it as comments.
+    Values and blocks that have no number are given one. `annotations` maps an instruction, variable, block, if, loop or
+    function to notes, which go under it as comments.
     """
     lines = []
     for node, text in to_lines(shader):
@@ -31,6 +33,7 @@ def to_text(shader: Shader, annotations: Mapping[object, Sequence[str]] | None =
 
 
 def to_lines(shader: Shader) -> list[Line]:
+    """The lines of `to_text`, each with the node that it shows."""
     lines: list[Line] = [] if shader.stage is None else [(shader, f"shader: MESA_SHADER_{shader.stage.upper()}")]
     lines += [(None, f"{key}: {value}".rstrip()) for key, value in shader.info.items()]
     lines += [(variable, variable_text(variable, local=False)) for variable in shader.variables]
@@ -39,19 +42,20 @@ def to_lines(shader: Shader) -> list[Line]:
         if declared:
             lines.append((function, function_text(function)))
         if function.body:
-            lines += [(None, "")] if lines and lines[-1][1] else []
-            lines += [(None if declared else function, f"impl {function.name} {{"), *_Impl(function).lines()]
-            lines += [(None, "}"), (None, "")]
-    return lines[:-1] if lines and not lines[-1][1] else lines
+            if lines and lines[-1] != _BLANK:
+                lines.append(_BLANK)
+            lines += [(None if declared else function, f"impl {function.name} {{"), *_ImplPrinter(function).lines()]
+            lines += [(None, "}"), _BLANK]
+    return lines[:-1] if lines and lines[-1] == _BLANK else lines
 
 
-class _Impl:
+class _ImplPrinter:
     def __init__(self, function: Function) -> None:
         number_new(function)
         self.function = function
         results = [instr.dest for instr in function.instructions() if instr.dest is not None]
         name_width = len(f"%{max((value.index for value in results), default=0)}")
-        marks_width = len("div ") * any(value.divergent is not None for value in results)
+        marks_width = len("div ") if any(value.divergent is not None for value in results) else 0
         self.result_width = marks_width + _SIZE_WIDTH + 1 + name_width
 
     def lines(self) -> Iterator[Line]:
@@ -70,9 +74,7 @@ class _Impl:
                 yield from ((node, indent + text) for node, text in self.block(item))
             else:
                 yield item, indent + _opening(item)
-                first, second = ([(node, depth + 1) for node in body] for body in item.bodies)
-                middle = [("} else {" if isinstance(item, If) else "} continue {", depth)] if second else []
-                pending += reversed([*first, *middle, *second, ("}", depth)])
+                pending += reversed(_contents(item, depth))
         end = function.end_block
         yield end, f"{_INDENT}{divergence(end.divergent)}block {end!r}:"
 
@@ -83,7 +85,7 @@ class _Impl:
             yield block, f"{label}  // preds:{preds}, succs:{succs}"
             return
         has_results = any(instr.dest is not None for instr in block)
-        padding = " " * (self.result_width + len(" = ")) * has_results
+        padding = " " * (self.result_width + len(" = ")) if has_results else ""
         yield block, f"{label.ljust(len(padding) - 1)} // preds:{preds}"
         for instr in block:
             if instr.dest is None or isinstance(instr, Unparsed):
@@ -94,6 +96,17 @@ class _Impl:
         yield None, f"{padding}// succs:{succs}"
 
 
+def _contents(node: If | Loop, depth: int) -> list[tuple[CFNode | str, int]]:
+    """What follows the opening line of an if or a loop: its nodes and braces, each with its depth."""
+    first, second = node.bodies
+    items: list[tuple[CFNode | str, int]] = [(inner, depth + 1) for inner in first]
+    if second:
+        items.append(("} else {" if isinstance(node, If) else "} continue {", depth))
+        items += [(inner, depth + 1) for inner in second]
+    return [*items, ("}", depth)]
+
+
 def _opening(node: If | Loop) -> str:
     head = f"if {operand(node.condition)}" if isinstance(node, If) else f"{divergence(node.divergent)}loop"
-    return f"{head}{f'  // {node.control}' if node.control else ''} {{"
+    comment = f"  // {node.control}" if node.control else ""
+    return f"{head}{comment} {{"

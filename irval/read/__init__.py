@@ -1,4 +1,8 @@
-"""Reading NIR text: finding the dumps in a log, and parsing each into a shader."""
+"""Reading NIR text.
+
+`log` finds the dumps in a file. `reader` goes through a dump's lines: `grammar` parses one, and `build` adds it to the
+shader.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +13,10 @@ from itertools import islice
 from irval.errors import InputError
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
-from irval.read.spans import locate
 from irval.read.log.inputs import scan_file, scan_text, why_no_shader
 from irval.read.log.scanner import scan
 from irval.read.reader import parse_source
+from irval.read.spans import locate
 
 __all__ = [
     "ParseError",
@@ -35,7 +39,10 @@ class ParseError(InputError):
 
 
 def parse(text: str, path: str = "<text>") -> Shader:
-    """The one shader in a text, valid or not. `path` names the text in messages."""
+    """Parse the one shader in a text, valid or not. `path` names the text in messages.
+
+    Raises `ParseError` if the text has no shader or several, a syntax error, or a dump that is cut short.
+    """
     sources = list(islice(scan_text(text, path), 2))
     if not sources:
         raise ParseError(f"{path}: {why_no_shader(text)}")
@@ -43,23 +50,35 @@ def parse(text: str, path: str = "<text>") -> Shader:
 
 
 def parse_file(path: str | os.PathLike[str]) -> Shader:
-    """The one shader in a file, valid or not."""
+    """Parse the one shader in a file, valid or not. The file may be gzipped, and `-` is standard input.
+
+    Raises `InputError` if the file cannot be read, and `ParseError` where `parse` would.
+    """
     return _only(list(islice(scan_file(path), 2)))
 
 
 def parse_log(path: str | os.PathLike[str]) -> Iterator[Shader]:
-    """Every shader in a file, one at a time. Syntax errors and cuts do not raise: `validate` reports them."""
+    """Parse every shader in a file, one at a time.
+
+    A syntax error or a dump that is cut short does not raise: `validate` reports it.
+    """
     return map(parse_source, scan_file(path))
 
 
 def require_whole(shader: Shader) -> Shader:
     """The shader itself, unless its text had a syntax error, was cut short or was refused."""
     source = shader.source
-    faults = [p for p in source.problems if p.kind not in ("mesa-error", "foreign-line")] if source else []
-    if source and faults:
-        shown = [f"{source.path}:{p.span.line}:{p.span.column}: {p.message}" for p in faults[:_MOST_PROBLEMS_SHOWN]]
-        rest = [f"and {len(faults) - len(shown)} more"] if len(faults) > len(shown) else []
-        raise ParseError("\n".join(shown + rest))
+    if source is None:
+        return shader
+    faults = [
+        f"{source.path}:{problem.span.line}:{problem.span.column}: {problem.message}"
+        for problem in source.problems
+        if problem.kind not in ("mesa-error", "foreign-line")
+    ]
+    if len(faults) > _MOST_PROBLEMS_SHOWN:
+        faults[_MOST_PROBLEMS_SHOWN:] = [f"and {len(faults) - _MOST_PROBLEMS_SHOWN} more"]
+    if faults:
+        raise ParseError("\n".join(faults))
     return shader
 
 

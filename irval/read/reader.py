@@ -6,14 +6,17 @@ import re
 
 from irval.ir.nodes import Shader, Unparsed
 from irval.ir.source import Problem, ProblemKind, Source, Span
-from irval.read import versions
-from irval.read.build import steps
-from irval.read.build.assembler import Assembler, Misplaced, TooDeep
+from irval.read import too_old
+from irval.read.build import header, step_cache
 from irval.read.build.line_shapes import CONSTANT_MASK, MASK, mask_of
+from irval.read.build.shader_builder import Misplaced, ShaderBuilder, TooDeep
+from irval.read.debug_names import without_debug_names
 from irval.read.grammar.line_parser import LineError
 from irval.read.log import line_patterns, mesa_errors
 
+# The value that a damaged line would have defined.
 _DEFINED = re.compile(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")
+_RECENT_PROBLEMS = 20
 _STRUCTURAL = (
     line_patterns.OPENS,
     line_patterns.BLOCK,
@@ -26,6 +29,8 @@ _UNNESTED_COMMENT = re.compile(r"(?<![\w(*/])\*(?![)/])((?:[^*]|\*(?=\)?\w)){1,3
 
 
 class _Refused(Exception):
+    """The whole dump is not read: it is too old, or past a limit."""
+
     def __init__(self, kind: ProblemKind, message: str, line: int) -> None:
         self.kind, self.message, self.line = kind, message, line
 
@@ -46,11 +51,11 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.shader = Shader(stage=None, source=source)
-        self.assembler = Assembler(self.shader)
+        self.builder = ShaderBuilder(self.shader)
         self.problems = list(source.problems)
 
     def read(self) -> None:
-        source, to = self.source, self.assembler
+        source, builder = self.source, self.builder
         lines, text = source.lines, "\n".join(source.lines)
         if mesa_errors.VALIDATOR in text or "additional errors" in text:
             lines, errors = mesa_errors.take_errors(source)
@@ -60,67 +65,71 @@ class _Reader:
         last = source.numbers[-1]
         cut = any(problem.kind == "truncated" and problem.span.line == last for problem in source.problems)
         # The line that a cut falls in may still parse, as `%12` does when it was `%123`.
-        doubtful = cut and not line_patterns.HEADER_FIELD.match(lines[-1])
-        self.read_lines(versions.without_debug_names(lines[:-1] if doubtful else lines, text))
+        last_is_doubtful = cut and not line_patterns.HEADER_FIELD.match(lines[-1])
+        self.read_lines(without_debug_names(lines[:-1] if last_is_doubtful else lines, text))
         if cut:
-            to.distrust_structure()
-        elif to.function is not None:
-            self.note("syntax", f"expected `}}` to close `impl {to.function.name}`")
-        undeclared = to.finish()
-        if sign := versions.hidden_sign_of_age(self.shader, text):
-            raise _Refused("too-old", versions.too_old(sign[0]), sign[1])
+            builder.mark_partial()
+        elif builder.function is not None:
+            self.note("syntax", f"expected `}}` to close `impl {builder.function.name}`")
+        undeclared = builder.finish()
+        if found := too_old.sign_in_shader(self.shader, text):
+            sign, line = found
+            raise _Refused("too-old", too_old.message(sign), line)
         if undeclared and self.shader.stage is not None and not self.problems:
-            name, to.line = undeclared[0]
+            name, builder.line = undeclared[0]
             self.note("truncated", f"the dump ends before the function `{name}` is declared")
 
     def read_lines(self, lines: list[str]) -> None:
-        to, split, split_constant, known = self.assembler, MASK.split, CONSTANT_MASK.split, steps.KNOWN.get
-        for to.line, text in zip(self.source.numbers, lines, strict=False):
+        """Every line passes through this loop, so it looks its functions up once and has `mask_of` written out."""
+        builder, known = self.builder, step_cache.KNOWN.get
+        split, split_constant = MASK.split, CONSTANT_MASK.split
+        for builder.line, text in zip(self.source.numbers, lines, strict=False):
             line = text.lstrip()
-            parts = split_constant(line) if "load_const" in line else split(line)  # `mask_of`, spared the call.
+            parts = split_constant(line) if "load_const" in line else split(line)
             step = known(tuple(parts[::2]))
             try:
                 if step is not None:
-                    step(to, parts)
+                    step(builder, parts)
                 elif line:
-                    self.read_new(line, parts)
+                    self.read_new_shape(line, parts)
             except Misplaced as error:
                 self.misplaced(str(error))
             except TooDeep as error:
-                raise _Refused("limit", str(error), to.line) from None
+                raise _Refused("limit", str(error), builder.line) from None
 
-    def read_new(self, line: str, parts: list[str]) -> None:
+    def read_new_shape(self, line: str, parts: list[str]) -> None:
         """Read a line whose shape is not yet known."""
-        step = steps.KNOWN.get(line)
+        step = step_cache.KNOWN.get(line)
         if step is None:
-            if self.read_aside(line):
+            if self.read_non_statement(line):
                 return
             try:
-                step = steps.learn(line, parts)
+                step = step_cache.learn(line, parts)
             except LineError as error:
                 self.reject(line, error)
                 return
-        step(self.assembler, parts)
+        step(self.builder, parts)
 
-    def read_aside(self, line: str) -> bool:
-        """Deal with a line that is no statement; False if it is one."""
-        to = self.assembler
-        if to.function is None and (field := line_patterns.HEADER_FIELD.fullmatch(line)):
-            versions.header_field(self.shader, self.source, field[1], field[2], to.line)
+    def read_non_statement(self, line: str) -> bool:
+        """Read a header field, an elision or a comment. False if the line is none of those."""
+        builder = self.builder
+        if builder.function is None and (field := line_patterns.HEADER_FIELD.fullmatch(line)):
+            header.add_field(self.shader, self.source, field[1], field[2], builder.line)
             return True
         if line_patterns.ELISION.match(line):
             self.note("truncated", "lines were left out here")
-            to.distrust_structure()
+            builder.mark_partial()
             return True
         is_comment = line.startswith("//") or (line.startswith("/*") and line.endswith("*/"))
         return is_comment and not line_patterns.EDGES.match(line)
 
     def reject(self, line: str, error: LineError) -> None:
-        number = self.assembler.line
+        """Deal with a line that does not parse: mend its comments, refuse the dump, skip the line or report it."""
+        number = self.builder.line
         if "/*" not in line and (restored := _UNNESTED_COMMENT.sub(r"/*\1*/", line)) != line:
-            self.read_new(restored, mask_of(restored).split(restored))
-        elif sign := versions.sign_of_age(line):
-            raise _Refused("too-old", versions.too_old(sign), number)
+            self.read_new_shape(restored, mask_of(restored).split(restored))
+        elif sign := too_old.sign_in_line(line):
+            raise _Refused("too-old", too_old.message(sign), number)
         elif not line_patterns.is_nir(line):
             self.note("foreign-line", "this line is not NIR, and was skipped")
         elif not (line.startswith("//") and line_patterns.EDGES.match(line)):
@@ -130,23 +139,23 @@ class _Reader:
 
     def skip_damaged(self, line: str) -> None:
         """Keep what can be kept of a line that cannot be read, so that it causes no further errors."""
-        to = self.assembler
-        if to.function is None:
+        builder = self.builder
+        if builder.function is None:
             return
-        if line.startswith("}") or any(look.match(line) for look in _STRUCTURAL):
-            to.distrust_structure()
+        if line.startswith("}") or any(pattern.match(line) for pattern in _STRUCTURAL):
+            builder.mark_partial()
             return
         defined = _DEFINED.match(line)
         if not defined and not line.startswith(("@", "intrinsic", "call")):
-            to.distrust_structure()
-        to.add(Unparsed(to.define(int(defined[1]), 0, 0, None) if defined else None, line))
+            builder.mark_partial()
+        builder.add(Unparsed(builder.define(int(defined[1]), 0, 0, None) if defined else None, line))
 
     def misplaced(self, message: str) -> None:
-        self.assembler.distrust_structure()
+        self.builder.mark_partial()
         # After one lost brace all the rest is out of place, and saying so would add nothing.
-        if not any(problem.kind in ("syntax", "truncated") for problem in self.problems[-20:]):
+        if not any(problem.kind in ("syntax", "truncated") for problem in self.problems[-_RECENT_PROBLEMS:]):
             self.note("syntax", message)
 
     def note(self, kind: ProblemKind, message: str, span: Span | None = None) -> None:
         """A problem on the line at hand."""
-        self.problems.append(Problem(kind, message, span or self.source.whole_line(self.assembler.line)))
+        self.problems.append(Problem(kind, message, span or self.source.whole_line(self.builder.line)))

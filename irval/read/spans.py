@@ -12,7 +12,7 @@ from irval.ir.source import Source, Span
 from irval.read.grammar.line_parser import LineError, Node, extent, parse_line, tokens
 from irval.read.log import mesa_errors
 
-_LONGEST_LINE = 2_000  # Each node costs a walk of the line, so in a longer one they all get the whole of it.
+_LONGEST_LINE = 2_000  # Finding a node costs a walk of its line. In a longer line, a node's span is the whole line.
 _RESULTS = {"dest", "old_dest", "register_dest"}
 _WRAPPED_SOURCES = {"alu_src", "abs_src", "phi_src", "tex_src", "register"}
 _NAMES = {"OPCODE", "INTRINSIC", "UNTYPED_TEX", "LOAD_CONST", "UNDEFINED", "PHI", "FUNCTION_NAME", "BLOCK", "REGISTER"}
@@ -47,7 +47,7 @@ def _line_of(node: object) -> int:
 def _tree(line: str) -> Node | None:
     annotation = mesa_errors.error_start(line)
     try:
-        return parse_line(line[:annotation] if annotation > 0 else line)
+        return parse_line(line[:annotation] if annotation else line)
     except LineError:
         return None
 
@@ -71,10 +71,12 @@ def _tokens_of(node: object, tree: Node) -> list[Token]:
         sources = list(_sources(tree))
         return tokens(sources[srcs.index(node)]) if node in srcs and len(sources) == len(srcs) else []
     if isinstance(node, Variable):
-        return tokens(tree.children[0])[-2:] if tree.data == "variable" else []
+        return tokens(tree.children[0])[-2:] if tree.data == "variable" else []  # Its type and name.
     if isinstance(node, Def) and not isinstance(node, Register):
         return tokens(tree.children[0]) if _is_result(tree.children[0]) else []
     if isinstance(node, Instr) and tree.data in ("goto", "jump"):
         return []
-    names = (c for c in tree.children if isinstance(c, Token) and (c.type in _NAMES or c.type.startswith("DEREF_")))
-    return list(names)[:1]
+    for child in tree.children:
+        if isinstance(child, Token) and (child.type in _NAMES or child.type.startswith("DEREF_")):
+            return [child]
+    return []

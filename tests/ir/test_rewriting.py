@@ -3,8 +3,9 @@
 import pytest
 
 import irval
-from irval.ir import Block, If, Loop, implied_successors, renumber
+from irval.ir import Block, If, Loop
 from irval.ir.builder import Builder, swizzle
+from irval.ir.cfg import implied_successors, renumber
 from irval.ir.clone import clone, clone_region
 from irval.ir.compare import first_difference, same_structure, structure
 from irval.ir.effects import Freedom, freedom

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import irval
 from irval.ir import modernize
-from irval.read import parse_source, scan_text
-from irval.read.build import steps
+from irval.read.build import step_cache
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from tests.read.samples import SAMPLES
 
 TOKEN = re.compile(r"\w+|\s+|.")
@@ -74,5 +75,5 @@ def test_remembered_shapes_change_nothing(text):
     for sample in SAMPLES.values():
         read(sample)
     with_memory = outcome()
-    steps.KNOWN.clear()
+    step_cache.KNOWN.clear()
     assert outcome() == with_memory

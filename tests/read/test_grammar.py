@@ -5,7 +5,9 @@ import pytest
 import irval
 from irval import ir
 from irval.ir.indices import flag_set, io_semantics
-from irval.read import locate, parse_source, scan_text
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
+from irval.read.spans import locate
 from tests.read.samples import CURRENT, MESA_19, MESA_22, SAMPLES, VALID, impl
 
 

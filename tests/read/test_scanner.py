@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import irval
-from irval.read import parse_source, scan, scan_file, scan_text
+from irval.read.log.inputs import scan_file, scan_text
+from irval.read.log.scanner import scan
+from irval.read.reader import parse_source
 from tests.read.samples import BROKEN, CURRENT, GOTOS, MESA_19, MESA_22, SAMPLES, VALID, impl
 
 MESA_ERROR = "error: src->ssa != NULL (../src/compiler/nir/nir_validate.c:155)"

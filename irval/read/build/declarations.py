@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from lark import Token
@@ -16,6 +17,8 @@ from irval.read.grammar.line_parser import LineError, Node
 from irval.read.limits import MAX_TYPE_NESTING
 from irval.read.build.line_shapes import Holes, Step
 
+_INTERPOLATION = "INTERP_MODE_"
+_MOST_UNKNOWN_WORDS = 8
 _QUALIFIERS = {
     *("bindless", "centroid", "sample", "patch", "invariant"),
     *("per_view", "per_primitive", "per_vertex", "ray_query", "fb_fetch_output"),
@@ -31,45 +34,63 @@ def variable(holes: Holes, words: Node, location: Token | None, compact: Token |
     fields = _declarator(words.children)
     if location is not None:
         slot, *numbers = (item.strip() for item in location[1:-1].split(","))
-        fields |= {"location": slot, **dict(zip(("driver_location", "binding"), map(int, numbers), strict=False))}
+        fields["location"] = slot
+        fields.update(zip(("driver_location", "binding"), map(int, numbers), strict=False))
     fields["compact"] = compact is not None
     if initial is not None:
         fields["initializer"] = _initializer(initial, words.children[0], depth=0)
-    return lambda to, _parts: to.declare_variable(Variable(**fields))
+    return lambda builder, _parts: builder.declare_variable(Variable(**fields))
 
 
 def _declarator(tokens: list[Token]) -> dict[str, Any]:
-    """Sort out `[qualifiers] [mode] [interpolation] [access] [format] [precision] type [name]`.
+    """The fields of a `Variable` in `[qualifiers] [mode] [interpolation] [access] [format] [precision] type [name]`.
 
     Only their order tells these apart: a struct may be called `ssbo`, and a name may be empty or hold spaces.
     """
     words = deque(map(str, tokens))
     fields: dict[str, Any] = {"mode": ""}
-    interpolation = next((at for at, word in enumerate(words) if word.startswith("INTERP_MODE_")), None)
-    if interpolation is None:
-        lead = []
-        while len(words) > 2 and (words[0] in _QUALIFIERS or words[0] in _MODES):
-            lead.append(words.popleft())
-    else:
-        *lead, fields["interpolation"] = (words.popleft() for _ in range(interpolation + 1))
-    if lead and lead[-1] not in _QUALIFIERS:
-        fields["mode"] = lead.pop()
+    qualifiers = _take_qualifiers_and_mode(words)
+    if qualifiers and qualifiers[-1] not in _QUALIFIERS:
+        fields["mode"] = qualifiers.pop()
+    if words and words[0].startswith(_INTERPOLATION):
+        fields["interpolation"] = words.popleft()
     if not words:
         raise LineError.at(tokens[-1], "expected a type and a name after this")
 
-    marks = []
-    while len(words) > 1 and (words[0] in _ACCESS or words[0] in PRECISIONS or "-" in words[0]):
-        marks.append(words.popleft())
-    # What is left may start with an image's format, or a word of a later Mesa.
-    builtin = (at for at, word in enumerate(words) if at < 8 and Type.named(word.partition("[")[0]).kind != "struct")
-    marks += [words.popleft() for _ in range(next(builtin, max(len(words) - 2, 0)))]
+    marks = _take_words_before_type(words)
     type_ = operands.named_type(words.popleft(), tokens[0])
     if marks and marks[-1] in PRECISIONS:
         fields["precision"] = marks.pop()
     if marks and type_.without_array.kind == "image" and marks[-1] not in _ACCESS:
         fields["image_format"] = marks.pop()
     access = tuple(mark for mark in marks if mark != "none")
-    return fields | {"name": " ".join(words), "type": type_, "qualifiers": tuple(lead), "access": access}
+    return fields | {"name": " ".join(words), "type": type_, "qualifiers": tuple(qualifiers), "access": access}
+
+
+def _take_qualifiers_and_mode(words: deque[str]) -> list[str]:
+    """All words before the interpolation. Hand-written text may have none, and then only known words are taken."""
+    has_interpolation = any(word.startswith(_INTERPOLATION) for word in words)
+    taken = []
+    if has_interpolation:
+        while not words[0].startswith(_INTERPOLATION):
+            taken.append(words.popleft())
+    else:
+        while len(words) > 2 and (words[0] in _QUALIFIERS or words[0] in _MODES):
+            taken.append(words.popleft())
+    return taken
+
+
+def _take_words_before_type(words: deque[str]) -> list[str]:
+    """The access flags, an image's format, the precision, and any word of a later Mesa."""
+    taken = []
+    while len(words) > 1 and (words[0] in _ACCESS or words[0] in PRECISIONS or "-" in words[0]):
+        taken.append(words.popleft())
+    type_at = max(len(words) - 2, 0)  # Any word can be a struct's name, so a struct is taken to be the last but one.
+    for at, word in enumerate(islice(words, _MOST_UNKNOWN_WORDS)):
+        if Type.named(word.partition("[")[0]).kind != "struct":
+            type_at = at
+            break
+    return taken + [words.popleft() for _ in range(type_at)]
 
 
 def _initializer(node: Node | Token, place: Token, depth: int) -> Initializer:
@@ -81,28 +102,28 @@ def _initializer(node: Node | Token, place: Token, depth: int) -> Initializer:
 
 
 def function(_holes: Holes, name: Token, listed: Node | None, *marks: Token) -> Step:
-    params = [
-        Param(*operands.size(size), (label or "").strip())
-        for size, label in (param.children for param in (listed.children if listed else ()))
-    ]
+    params = []
+    for param in listed.children if listed else ():
+        size, label = param.children
+        params.append(Param(*operands.size(size), (label or "").strip()))
     # Mesa before 25 prints `(2 params)`. A pointer that is really called `params` has 32 or 64 bits.
     if len(params) == 1 and params[0].name == "params" and params[0].bit_size not in (32, 64):
         params = [Param()] * params[0].bit_size
     flags = tuple(mark[1:-1].strip() for mark in marks)
-    return lambda to, _parts: to.declare_function(Function(str(name), list(params), flags))
+    return lambda builder, _parts: builder.declare_function(Function(str(name), list(params), flags))
 
 
 def impl(_holes: Holes, name: Token) -> Step:
-    return lambda to, _parts: to.open_impl(str(name))
+    return lambda builder, _parts: builder.open_impl(str(name))
 
 
 def preamble(_holes: Holes, name: Token) -> Step:
-    return lambda to, _parts: to.set_preamble(str(name))
+    return lambda builder, _parts: builder.set_preamble(str(name))
 
 
 def register_decl(holes: Holes, vec: Token, bits: Token, name: Token, length: Token | None) -> Step:
     at, size, array_length = holes.of(name), operands.old_size(vec, bits), int(length or 0)
-    return lambda to, parts: to.declare_register(Register(*size, int(parts[at]), array_length=array_length))
+    return lambda builder, parts: builder.declare_register(Register(*size, int(parts[at]), array_length=array_length))
 
 
 STEPS: dict[str, Callable[..., Step]] = {

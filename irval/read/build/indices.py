@@ -1,17 +1,17 @@
-"""Reading an intrinsic's indices, however a Mesa version spelled them, into the forms of `irval.ir.indices`."""
+"""Reading an intrinsic's indices, however a Mesa version spelled them, into typed values."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from lark import Token
 
-import re
-from irval.ir.indices import BARE, PRINTED_NAMES
-from irval.ir.nodes import IndexValue
-from irval.ir.signatures import INTRINSICS
-from irval.read.grammar.line_parser import LineError
+from irval.ir import ops
+from irval.ir.index_values import BARE, IndexValue
+from irval.ir.indices import PRINTED_NAMES
 from irval.read.build.operands import channels
+from irval.read.grammar.line_parser import LineError
 
 _OWN_NAMES = {printed: name for name, printed in PRINTED_NAMES.items()}
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
@@ -35,14 +35,15 @@ _INTERP_MODES = dict(enumerate(("NONE", "SMOOTH", "FLAT", "NOPERSPECTIVE", "EXPL
 
 
 def read_indices(op: str, listed: Sequence[Token], comments: Sequence[Token]) -> dict[str, IndexValue]:
-    """From the items in parentheses and, before Mesa 22, the `/* name=value */` comments that explain them."""
+    """The indices in the items in parentheses. Before Mesa 22 those are bare numbers, which comments may explain."""
     if listed and all(_INTEGER.fullmatch(item.strip()) for item in listed):
         if comments:
             return dict(_index(comment[2:-2], comment) for comment in comments)
-        names = next((s.indices for s in reversed(INTRINSICS[op]) if len(s.indices) == len(listed)), None)
+        oldest_first = reversed(ops.intrinsic(op).signatures)
+        names = next((each.indices for each in oldest_first if len(each.indices) == len(listed)), None)
         if names is None:
             raise LineError.at(listed[0], "expected a value such as %1, or an index with its name, such as base=0")
-        return {name: _modern(name, int(item)) for name, item in zip(names, listed, strict=True)}
+        return {name: _from_number(name, int(item)) for name, item in zip(names, listed, strict=True)}
     return dict(_index(item, item) for item in listed)
 
 
@@ -59,7 +60,7 @@ def _index(text: str, token: Token) -> tuple[str, IndexValue]:
         raise LineError.at(token, f"expected one name=value between commas, but found `{text[:60]}`")
     name = _OWN_NAMES.get(printed, printed)
     if _INTEGER.fullmatch(value):
-        return name, _modern(name, int(value))
+        return name, _from_number(name, int(value))
     if name != "write_mask":
         return name, value
     written = channels(value)
@@ -68,7 +69,7 @@ def _index(text: str, token: Token) -> tuple[str, IndexValue]:
     return name, sum(1 << channel for channel in set(written))
 
 
-def _modern(name: str, number: int) -> IndexValue:
+def _from_number(name: str, number: int) -> IndexValue:
     if name == "access" and 0 <= number <= sum(_ACCESS_BITS.values()):
         return "|".join(flag for flag, bit in _ACCESS_BITS.items() if number & bit) or "none"
     if name == "interp_mode" and number in _INTERP_MODES:

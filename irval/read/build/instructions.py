@@ -1,96 +1,114 @@
 """A step for each kind of instruction. Each function here takes the children of the grammar's rule of its name.
 
-A step reads its sources before it defines its result, as the machine would.
+A step looks up its sources before it defines its result, so in `%1 = iadd %1, %2` the source is an earlier `%1`.
 """
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Callable
-from typing import Any, cast
+from typing import NamedTuple, cast
 
 from lark import Token
 
-import re
 from irval.ir import nodes
-from irval.ir.indices import BARE
+from irval.ir.index_values import BARE
 from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
-from irval.ir.types import FLOAT_FORMATS, PRECISIONS
+from irval.ir.types import FLOAT_FORMATS, PRECISIONS, Type
 from irval.read.build import operands
-from irval.read.build.assembler import Assembler
-from irval.read.grammar.line_parser import LineError, Node
 from irval.read.build.indices import read_indices
-from irval.read.build.operands import MakeDef, dest, operand
 from irval.read.build.line_shapes import Holes, Step
+from irval.read.build.operands import MakeDef, SsaDest, dest, operand
+from irval.read.build.shader_builder import ShaderBuilder
+from irval.read.grammar.line_parser import LineError, Node
 
 _LAYOUT_FIELD = re.compile(r"(\w+)\s*=\s*([0-9]{1,20})")
 _INTEGER = re.compile(r"-?[0-9]+")
 
 
-def _srcs(makers: list[MakeDef], to: Assembler, parts: list[str]) -> list[Src]:
-    return [Src(make(to, parts)) for make in makers]
+def _srcs(makers: list[MakeDef], builder: ShaderBuilder, parts: list[str]) -> list[Src]:
+    return [Src(make(builder, parts)) for make in makers]
 
 
-def alu(holes: Holes, result: Node, opcode: Token, marks: Node, sources: Node, comment: Token | None) -> Step:
-    op, fp_math = (
-        str(opcode),
-        "" if comment is None else "".join(comment[2:].split()).replace(",preserve", ", preserve"),
-    )
-    flags = frozenset("exact" if mark == "!" else mark[1:] for mark in marks.children)
-    forms = [
-        (source.children[1], operands.swizzle(source.children[2]), bool(source.children[0]), source.data == "abs_src")
-        for source in sources.children
+class _AluSource(NamedTuple):
+    operand: Node | Token
+    swizzle: tuple[int, ...] | None
+    negate: bool
+    absolute: bool
+
+    @classmethod
+    def read(cls, node: Node) -> _AluSource:
+        minus, value, swizzle = node.children
+        return cls(value, operands.swizzle(swizzle), minus is not None, node.data == "abs_src")
+
+    def reading(self, value: Def) -> Src:
+        if self.negate or self.absolute:
+            return ModifiedSrc(value, self.swizzle, negate=self.negate, absolute=self.absolute)
+        return Src(value, self.swizzle)
+
+
+def alu(holes: Holes, result: Node, opcode: Token, marks: Node, listed: Node, comment: Token | None) -> Step:
+    op, fp_math = str(opcode), _fp_math(comment)
+    flags = frozenset("exact" if mark == "!" else mark.removeprefix(".") for mark in marks.children)
+    sources = [_AluSource.read(node) for node in listed.children]
+    plain_sources = [
+        (holes.of(source.operand), source.swizzle)
+        for source in sources
+        if isinstance(source.operand, Token) and not source.negate and not source.absolute
     ]
-    if result.data != "register_dest" and all(isinstance(v, Token) and not (neg or ab) for v, _, neg, ab in forms):
-        plain = [(holes.of(value), swizzle) for value, swizzle, _, _ in forms]
-        return _plain_alu(op, flags, fp_math, plain, *operands.ssa_dest(result, holes))
+    if len(plain_sources) == len(sources) and result.data != "register_dest":
+        return _plain_alu(op, flags, fp_math, plain_sources, operands.ssa_dest(result, holes))
     make_dest = dest(result, holes)
-    makers = [(operand(value, holes), *rest) for value, *rest in forms]
+    makers = [operand(source.operand, holes) for source in sources]
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        srcs = [
-            ModifiedSrc(make(to, parts), swizzle, negate=negate, absolute=absolute)
-            if negate or absolute
-            else Src(make(to, parts), swizzle)
-            for make, swizzle, negate, absolute in cast(list[Any], makers)
-        ]
-        to.add(Alu(make_dest(to, parts), srcs, op, flags, fp_math))
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        srcs = [source.reading(make(builder, parts)) for source, make in zip(sources, makers, strict=True)]
+        builder.add(Alu(make_dest(builder, parts), srcs, op, flags, fp_math))
 
     return step
 
 
-def _plain_alu(
-    op: str,
-    flags: frozenset[str],
-    fp_math: str,
-    sources: list[tuple[int, tuple[int, ...] | None]],
-    dest_at: int,
-    bit_size: int,
-    components: int,
-    divergent: bool | None,
-) -> Step:
-    """Most lines of most shaders come through here, so it spares the calls that the general step makes."""
+def _fp_math(comment: Token | None) -> str:
+    """A comment such as `// exact, preserve:inf,nan`, spaced as Mesa spaces it."""
+    if comment is None:
+        return ""
+    return "".join(comment.removeprefix("//").split()).replace(",preserve", ", preserve")
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        values, srcs = to.values, []
+
+def _plain_alu(
+    op: str, flags: frozenset[str], fp_math: str, sources: list[tuple[int, tuple[int, ...] | None]], result: SsaDest
+) -> Step:
+    """The step for an ALU line with no register or modifier. Most lines are such, so it makes few calls."""
+    dest_at, bit_size, components, divergent = result
+
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        values, srcs = builder.values, []
         for at, swizzle in sources:
             index = int(parts[at])
-            srcs.append(Src(values.get(index) or to.value(index), swizzle))
-        result = to.define(int(parts[dest_at]), bit_size, components, divergent)
-        (to.block or to.current_block()).insert(Alu(result, srcs, op, flags, fp_math, line=to.line))
+            srcs.append(Src(values.get(index) or builder.value(index), swizzle))
+        value = builder.define(int(parts[dest_at]), bit_size, components, divergent)
+        block = builder.block or builder.current_block()
+        block.insert(Alu(value, srcs, op, flags, fp_math, line=builder.line))
 
     return step
 
 
 def const(holes: Holes, result: Node, _keyword: Token, components: Node, *_hints: Token) -> Step:
     make_dest = dest(result, holes)
-    bit_size = 32 if result.data == "register_dest" else operands.ssa_dest(result, holes)[1]
-    # For each component its place, or 0 and its bits if they are written out, and so are part of the shape.
-    forms = [(holes.of(c), 0) if c.type == "HEX" else (0, _number_bits(c, bit_size)) for c in components.children]
+    bit_size = 32 if result.data == "register_dest" else operands.ssa_dest(result, holes).bit_size
+    # A hexadecimal component is a hole, and differs from line to line. Any other is part of the shape.
+    fixed = [0 if token.type == "HEX" else _number_bits(token, bit_size) for token in components.children]
+    places = [
+        (component, holes.of(token)) for component, token in enumerate(components.children) if token.type == "HEX"
+    ]
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        values = [int(parts[at][2:].partition("=")[0], 16) if at else bits for at, bits in forms]
-        to.add(nodes.Const(make_dest(to, parts), tuple(values)))
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        values = fixed.copy()
+        for component, at in places:
+            digits = parts[at].removeprefix("0x").partition("=")[0]
+            values[component] = int(digits, 16)
+        builder.add(nodes.Const(make_dest(builder, parts), tuple(values)))
 
     return step
 
@@ -101,7 +119,7 @@ def _number_bits(token: Token, bit_size: int) -> int:
         return (1 << bit_size) - 1 if token == "true" else 0
     if _INTEGER.fullmatch(token.removeprefix("+")):
         number = int(token)
-        if number < -(1 << bit_size >> 1):
+        if number < -(2**bit_size // 2):
             raise LineError.at(token, f"{number} does not fit in {bit_size} bits")
         return number + (1 << bit_size) if number < 0 else number
     try:
@@ -112,16 +130,16 @@ def _number_bits(token: Token, bit_size: int) -> int:
 
 def undef(holes: Holes, result: Node, _keyword: Token) -> Step:
     make_dest = dest(result, holes)
-    return lambda to, parts: to.add(nodes.Undef(make_dest(to, parts)))
+    return lambda builder, parts: builder.add(nodes.Undef(make_dest(builder, parts)))
 
 
 def phi(holes: Holes, result: Node, _keyword: Token, *sources: Node) -> Step:
     make_dest = dest(result, holes)
-    forms = [(holes.of(source.children[0]), operand(source.children[1], holes)) for source in sources]
+    incoming = [(holes.of(source.children[0]), operand(source.children[1], holes)) for source in sources]
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        srcs = [nodes.PhiSrc(make(to, parts), pred=to.named_block(int(parts[at]))) for at, make in forms]
-        to.add(nodes.Phi(make_dest(to, parts), srcs))
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        srcs = [nodes.PhiSrc(make(builder, parts), pred=builder.named_block(int(parts[at]))) for at, make in incoming]
+        builder.add(nodes.Phi(make_dest(builder, parts), srcs))
 
     return step
 
@@ -138,25 +156,37 @@ def _deref(
 ) -> Step:
     """`name` is the variable's or the member's."""
     make_dest, makers = dest(result, holes), [operand(source, holes) for source in sources]
-    words = " ".join(pointee[1:-1].replace("|", " | ").split()).replace(" | ", "|").split() or [""]
-    modes = tuple(words.pop(0).split("|")) if len(words) > 1 and "<" not in words[0] else ()
-    precision = words.pop(0) if len(words) > 1 and words[0] in PRECISIONS else ""
-    type_ = operands.named_type(" ".join(words), pointee)
-    layout = {field: int(number) for each in tail if kind == "cast" for field, number in _LAYOUT_FIELD.findall(each)}
-    remarks = tuple(each[1:-1] for each in tail if each.type == "REMARK" and not (kind == "cast" and "=" in each))
+    modes, precision, type_ = _pointee(pointee)
+    layout: dict[str, int] = {}
+    remarks: tuple[str, ...] = ()
+    for remark in tail:
+        if kind == "cast" and "=" in remark:
+            layout |= {key: int(number) for key, number in _LAYOUT_FIELD.findall(remark)}
+        elif remark.type == "REMARK":
+            remarks += (remark[1:-1],)
     member = name if kind == "struct" else ""
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        srcs = _srcs(makers, to, parts)
-        var = to.variable(name, type_, "|".join(modes)) if kind == "var" else None
-        fields = (kind, modes, type_, var, const_index, member, dict(layout), precision, remarks)
-        to.add(nodes.Deref(make_dest(to, parts), srcs, *fields))
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        srcs = _srcs(makers, builder, parts)
+        var = builder.variable(name, type_, "|".join(modes)) if kind == "var" else None
+        value = make_dest(builder, parts)
+        builder.add(
+            nodes.Deref(value, srcs, kind, modes, type_, var, const_index, member, dict(layout), precision, remarks)
+        )
 
     return step
 
 
+def _pointee(token: Token) -> tuple[tuple[str, ...], str, Type]:
+    """The modes, precision and type in `(ssbo|global highp vec4)`."""
+    words = "|".join(piece.strip() for piece in token[1:-1].split("|")).split()
+    modes = tuple(words.pop(0).split("|")) if len(words) > 1 and "<" not in words[0] else ()
+    precision = words.pop(0) if len(words) > 1 and words[0] in PRECISIONS else ""
+    return modes, precision, operands.named_type(" ".join(words), token)
+
+
 def deref_var(holes: Holes, result: Node, _keyword: Token, variable: Token, pointee: Token, *tail: Token) -> Step:
-    return _deref(holes, result, "var", [], pointee, tail, " ".join(variable[1:].split()))
+    return _deref(holes, result, "var", [], pointee, tail, " ".join(variable.removeprefix("&").split()))
 
 
 def deref_array(
@@ -173,7 +203,7 @@ def deref_array(
 def deref_struct(
     holes: Holes, result: Node, _keyword: Token, parent: Node | Token, member: Token, pointee: Token, *tail: Token
 ) -> Step:
-    return _deref(holes, result, "struct", [parent], pointee, tail, member[2:].strip())
+    return _deref(holes, result, "struct", [parent], pointee, tail, member.removeprefix("->").strip())
 
 
 def deref_cast(
@@ -183,7 +213,8 @@ def deref_cast(
 
 
 def intrinsic(holes: Holes, result: Node | None, name: Token, *groups: Node | Token) -> Step:
-    op, make_dest = str(name), None if result is None else dest(result, holes)
+    op = str(name)
+    make_dest = None if result is None else dest(result, holes)
     lists = [group for group in groups if not isinstance(group, Token)]
     kinds = [group.data for group in lists if group.children]
     if len(lists) > 2 or kinds not in ([], ["operands"], ["indices"], ["operands", "indices"]):
@@ -192,9 +223,10 @@ def intrinsic(holes: Holes, result: Node | None, name: Token, *groups: Node | To
     makers = [operand(source, holes) for source in items.get("operands", [])]
     indices = read_indices(op, items.get("indices", []), [group for group in groups if isinstance(group, Token)])
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        srcs = _srcs(makers, to, parts)
-        to.add(nodes.Intrinsic(make_dest and make_dest(to, parts), srcs, op, indices.copy()))
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        srcs = _srcs(makers, builder, parts)
+        value = None if make_dest is None else make_dest(builder, parts)
+        builder.add(nodes.Intrinsic(value, srcs, op, indices.copy()))
 
     return step
 
@@ -202,7 +234,7 @@ def intrinsic(holes: Holes, result: Node | None, name: Token, *groups: Node | To
 def tex(holes: Holes, result: Node, *items: Node | Token | None) -> Step:
     make_dest = dest(result, holes)
     op = dest_type = ""
-    forms: list[tuple[MakeDef, str]] = []
+    sources: list[tuple[MakeDef, str]] = []
     indices: dict[str, int] = {}
     offsets: tuple[tuple[int, int], ...] = ()
     flags: tuple[str, ...] = ()
@@ -210,7 +242,7 @@ def tex(holes: Holes, result: Node, *items: Node | Token | None) -> Step:
         if not isinstance(item, Token):
             *values, role = item.children
             if item.data == "tex_src":
-                forms.append((operand(values[0], holes), role[1:-1].strip()))
+                sources.append((operand(values[0], holes), role[1:-1].strip()))
             else:
                 offsets = tuple((int(offset.children[0]), int(offset.children[1])) for offset in values)
         elif item.type == "TEX_INDEX":
@@ -223,9 +255,9 @@ def tex(holes: Holes, result: Node, *items: Node | Token | None) -> Step:
         else:
             op = "tex_prefetch" if item.type == "PREFETCH" else str(item)
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        srcs = [nodes.TexSrc(make(to, parts), kind=kind) for make, kind in forms]
-        to.add(nodes.Tex(make_dest(to, parts), srcs, op, dest_type, indices.copy(), offsets, flags))
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        srcs = [nodes.TexSrc(make(builder, parts), kind=kind) for make, kind in sources]
+        builder.add(nodes.Tex(make_dest(builder, parts), srcs, op, dest_type, indices.copy(), offsets, flags))
 
     return step
 
@@ -234,44 +266,59 @@ def call(holes: Holes, keyword: Token, name: Token, pointer: Node | None, *args:
     makers = [operand(source, holes) for source in [*(pointer.children if pointer else ()), *args]]
     if keyword != "call":  # Mesa 26's cooperative-matrix calls take other arguments than their callee does.
         op = str(keyword)
-        return lambda to, parts: to.add(nodes.Intrinsic(None, _srcs(makers, to, parts), op, {str(name): BARE}))
+        return lambda builder, parts: builder.add(
+            nodes.Intrinsic(None, _srcs(makers, builder, parts), op, {str(name): BARE})
+        )
     named = nodes.Function(str(name), params=None)
-    return lambda to, parts: to.add_call(nodes.Call(named, _srcs(makers, to, parts), pointer is not None))
+    return lambda builder, parts: builder.add_call(
+        nodes.Call(named, _srcs(makers, builder, parts), pointer is not None)
+    )
 
 
 def jump(_holes: Holes, keyword: Token) -> Step:
     kind = cast(JumpKind, str(keyword))
-    return lambda to, _parts: to.add(nodes.Jump(kind))
+    return lambda builder, _parts: builder.add(nodes.Jump(kind))
 
 
 def goto(holes: Holes, _keyword: Token, target: Token, condition: Node | Token | None, other: Token | None) -> Step:
     places = [holes.of(block) for block in (target, other) if block is not None]
     makers = [] if condition is None else [operand(condition, holes)]
     kind: JumpKind = "goto_if" if makers else "goto"
-    return lambda to, parts: to.add(
-        nodes.Jump(kind, [to.named_block(int(parts[at])) for at in places], _srcs(makers, to, parts))
+    return lambda builder, parts: builder.add(
+        nodes.Jump(kind, [builder.named_block(int(parts[at])) for at in places], _srcs(makers, builder, parts))
     )
 
 
 def parallel_copy(holes: Holes, *copies: Node) -> Step:
-    def handle(node: Node | Token) -> Token | None:
-        return node.children[0] if not isinstance(node, Token) and node.data == "handle" else None
-
     targets, sources = zip(*(copy.children for copy in copies), strict=True)
-    from_register = tuple(handle(source) is not None for source in sources)
-    makers = [operand(handle(source) or source, holes) for source in sources]
-    forms = [(operand(reg, holes), True) if (reg := handle(each)) else (dest(each, holes), False) for each in targets]
+    from_register = tuple(_handle(source) is not None for source in sources)
+    makers = [operand(_handle(source) or source, holes) for source in sources]
+    target_makers = [_copy_target(target, holes) for target in targets]
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        srcs = _srcs(makers, to, parts)
-        made = [Src(make(to, parts)) if is_handle else make(to, parts) for make, is_handle in forms]
-        instr = nodes.ParallelCopy(srcs + [each for each in made if isinstance(each, Src)], made, from_register)
-        to.add(instr)
-        for each in made:
-            if isinstance(each, Def):
-                each.instr = instr
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        srcs = _srcs(makers, builder, parts)
+        made = [make(builder, parts) for make in target_makers]
+        handles = [target for target in made if isinstance(target, Src)]
+        instr = nodes.ParallelCopy(srcs + handles, made, from_register)
+        builder.add(instr)
+        for target in made:
+            if isinstance(target, Def):
+                target.instr = instr
 
     return step
+
+
+def _handle(node: Node | Token) -> Token | None:
+    """The `%1` of `*%1`, a register's handle. None for any other operand."""
+    return node.children[0] if not isinstance(node, Token) and node.data == "handle" else None
+
+
+def _copy_target(node: Node, holes: Holes) -> Callable[[ShaderBuilder, list[str]], Def | Src]:
+    handle = _handle(node)
+    if handle is None:
+        return dest(node, holes)
+    make_handle = operand(handle, holes)
+    return lambda builder, parts: Src(make_handle(builder, parts))
 
 
 STEPS: dict[str, Callable[..., Step]] = {

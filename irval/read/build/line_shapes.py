@@ -14,17 +14,19 @@ from collections.abc import Callable
 
 from lark import Token
 
-from irval.read.build.assembler import Assembler
+from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import Node, extent, tokens
 
-Step = Callable[[Assembler, list[str]], None]
+Step = Callable[[ShaderBuilder, list[str]], None]
 
+# The value that Mesa prints after a use of a constant, ` (0x1)`. Splitting drops it.
 _HINT = r"\s*\(\s*(?:-?(?:[0-9]|inf|nan)|true|false)[^()]*\)"
-# A number's hole starts at its first digit and looks back at the sigil, which so stays in the shape.
+# The hole of `%12` is `12`. The pattern looks back at the `%`, `ssa_`, `b` or `r`, so that stays in the shape.
 _NUMBER = (
     r"[0-9](?:(?:(?<=%.)|(?<=ssa_.))[0-9]{0,9}(?![0-9])"
     rf"|(?:(?<=\b[br].)|(?<=\bblock_.))[0-9]{{0,9}}\b(?!{_HINT}))"
 )
+# In a `load_const`: the bits, and the other readings of them that follow.
 _CONSTANT = (
     r"0x[ \t]*[0-9a-fA-F]++(?:[ \t]*=[ \t]*[-+\w.]++)*(?!\s*\()"
     r"|(?<=\) = \()[-+\w., ]++(?=\))|(?<=/\* )[-\w.]++(?= \*/)"
@@ -47,12 +49,14 @@ class Holes:
         self._starts = [found.start() for found in mask.finditer(line)]
 
     def between(self, start: int, end: int) -> range:
-        return range(2 * bisect_left(self._starts, start) + 1, 2 * bisect_left(self._starts, end) + 1, 2)
+        """The places in `parts` of the holes that start between two offsets of the line."""
+        first, stop = bisect_left(self._starts, start), bisect_left(self._starts, end)
+        return range(2 * first + 1, 2 * stop + 1, 2)
 
     def of(self, token: Token) -> int:
         """The place of the number or constant in a token."""
         return self.between(*extent(token)).start
 
-    def generalize(self, tree: Node) -> bool:
-        """Whether the tree stands for the whole shape. It does not if a hole is in a name, as in `&ssa_1`."""
+    def cover_only_numbers(self, tree: Node) -> bool:
+        """False if a hole is part of a name, as in `&ssa_1`. The tree then stands for this line only."""
         return not any(token.type not in _MASKABLE and self.between(*extent(token)) for token in tokens(tree))

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from lark import Token
 
 from irval.ir.nodes import Def, If, Instr, RegisterAccess, RegisterRead, RegisterWrite, Src
 from irval.ir.types import Type
-from irval.read.build.assembler import Assembler
+from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import LineError, Node
 from irval.read.limits import MAX_TYPE_NESTING
 from irval.read.build.line_shapes import Holes
 
-MakeDef = Callable[[Assembler, list[str]], Def]
+MakeDef = Callable[[ShaderBuilder, list[str]], Def]
 
 _CHANNELS = {letter: at for letters in ("xyzw", "abcdefghijklmnop") for at, letter in enumerate(letters)}
+
+
+class SsaDest(NamedTuple):
+    """A result such as `div 32x4 %5`. `at` is the place of its number in a line's parts."""
+
+    at: int
+    bit_size: int
+    components: int
+    divergent: bool | None
 
 
 def divergence(token: Token | None) -> bool | None:
@@ -29,12 +39,12 @@ def size(token: Token) -> tuple[int, int]:
 
 
 def old_size(vec: Token, bits: Token) -> tuple[int, int]:
-    """The same, from `vec4 32`."""
+    """Bits and components, from the `vec4 32` of Mesa before 23.2."""
     return size(bits)[0], 0 if vec == "error" else int(vec.removeprefix("vec"))
 
 
 def channels(letters: str) -> tuple[int, ...] | None:
-    """None if some letter names no component."""
+    """The components that letters such as `xzz` name. None if some letter names no component."""
     known = tuple(_CHANNELS[letter] for letter in letters if letter in _CHANNELS)
     return known if len(known) == len(letters) else None
 
@@ -49,23 +59,22 @@ def named_type(name: str, token: Token) -> Type:
     return Type.named(name)
 
 
-def ssa_dest(node: Node, holes: Holes) -> tuple[int, int, int, bool | None]:
-    """The place of the number, then bits, components and divergence."""
+def ssa_dest(node: Node, holes: Holes) -> SsaDest:
     if node.data == "dest":
         divergent, size_token, value = node.children
-        return holes.of(value), *size(size_token), divergence(divergent)
+        return SsaDest(holes.of(value), *size(size_token), divergence(divergent))
     vec, bits, divergent, value = node.children
-    return holes.of(value), *old_size(vec, bits), divergence(divergent)
+    return SsaDest(holes.of(value), *old_size(vec, bits), divergence(divergent))
 
 
 def dest(node: Node, holes: Holes) -> MakeDef:
     if node.data != "register_dest":
         at, bit_size, components, divergent = ssa_dest(node, holes)
-        return lambda to, parts: to.define(int(parts[at]), bit_size, components, divergent)
+        return lambda builder, parts: builder.define(int(parts[at]), bit_size, components, divergent)
     make_access, written = _access(node.children[0], holes), swizzle(node.children[1])
 
-    def write(to: Assembler, parts: list[str]) -> Def:
-        access = make_access(to, parts)
+    def write(builder: ShaderBuilder, parts: list[str]) -> Def:
+        access = make_access(builder, parts)
         return RegisterWrite(access.register.bit_size, access.register.num_components, access=access, channels=written)
 
     return write
@@ -74,27 +83,31 @@ def dest(node: Node, holes: Holes) -> MakeDef:
 def operand(node: Node | Token, holes: Holes, depth: int = 0) -> MakeDef:
     if isinstance(node, Token):
         at = holes.of(node)
-        return lambda to, parts: to.value(int(parts[at]))
+        return lambda builder, parts: builder.value(int(parts[at]))
     make_access = _access(node, holes, depth)
 
-    def read(to: Assembler, parts: list[str]) -> Def:
-        access = make_access(to, parts)
+    def read(builder: ShaderBuilder, parts: list[str]) -> Def:
+        access = make_access(builder, parts)
         return RegisterRead(access.register.bit_size, access.register.num_components, access=access)
 
     return read
 
 
-def _access(node: Node, holes: Holes, depth: int = 0) -> Callable[[Assembler, list[str]], RegisterAccess]:
+def _access(node: Node, holes: Holes, depth: int = 0) -> Callable[[ShaderBuilder, list[str]], RegisterAccess]:
     name, offset, indirect = node.children
     if depth > MAX_TYPE_NESTING:
         raise LineError.at(
             name, f"registers index each other more than {MAX_TYPE_NESTING} deep, which is irval's limit"
         )
-    at, base = holes.of(name), None if offset is None else int(offset)
+    at = holes.of(name)
+    base = None if offset is None else int(offset)
     make_indirect = None if indirect is None else operand(indirect, holes, depth + 1)
-    return lambda to, parts: RegisterAccess(
-        to.register(int(parts[at])), base, None if make_indirect is None else Src(make_indirect(to, parts))
-    )
+
+    def access(builder: ShaderBuilder, parts: list[str]) -> RegisterAccess:
+        register = builder.register(int(parts[at]))
+        return RegisterAccess(register, base, None if make_indirect is None else Src(make_indirect(builder, parts)))
+
+    return access
 
 
 def attach_indirects(user: Instr | If) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from contextlib import suppress
 from functools import cache
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import lark
+import platformdirs
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
 
@@ -44,7 +44,7 @@ _DESCRIPTIONS = {
     "WORD": "a type and a name",
 }
 _OLD_OR_RARE = {"ABS", "MINUS", "PREFETCH", "SEMICOLON"}
-# Where one of these is expected, so are many keywords, which it stands for.
+# Where one of these terminals is expected, so are many keywords. One description covers them all.
 _COVERS_KEYWORDS = {"OPCODE": "an opcode or @intrinsic", "DECL_VAR": "a statement such as `32 %2 = iadd %0, %1`"}
 _NEXT_WORD = re.compile(r"[%\w.]{1,40}|\S")
 
@@ -62,6 +62,7 @@ class LineError(Exception):
 
 
 def extent(token: Token) -> tuple[int, int]:
+    """A token's first offset in its line, and the offset after its last."""
     start = token.start_pos or 0
     return start, start + len(token)
 
@@ -83,7 +84,7 @@ def _parser() -> Lark:
     # Building the LALR tables takes longer than checking most shaders, so lark keeps them in the user's cache.
     tables: str | bool = False
     with suppress(OSError, RuntimeError):
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "irval")
+        folder = platformdirs.user_cache_path("irval")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         tables = str(folder / f"nir-lark-{lark.__version__}")
     return Lark(Path(__file__).with_name("nir.lark").read_text("utf-8"), parser="lalr", cache=tables)
@@ -118,4 +119,6 @@ def _describe(terminals: set[str]) -> str:
     literals = {each.name: f"`{each.pattern.value}`" for each in _parser().terminals if each.pattern.type == "str"}
     wording = literals | _DESCRIPTIONS
     choices = sorted({wording[name] for name in terminals - _OLD_OR_RARE if name in wording})
-    return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))
+    if len(choices) <= 1:
+        return "".join(choices)
+    return f"{', '.join(choices[:-1])} or {choices[-1]}"

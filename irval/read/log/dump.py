@@ -15,8 +15,8 @@ Row = tuple[int, str]
 
 _CODE = re.compile(
     "|".join(
-        look.pattern
-        for look in (
+        pattern.pattern
+        for pattern in (
             line_patterns.RESULT,
             line_patterns.EFFECT,
             line_patterns.OPENS,
@@ -26,17 +26,22 @@ _CODE = re.compile(
         )
     )
 )
-_SUBSTANCE = re.compile(r"\s*+(?!//)\S")
+_NOT_BLANK_OR_COMMENT = re.compile(r"\s*+(?!//)\S")
 
 
 class Dump:
+    """The lines gathered so far. `before` are the rows above the dump, which may hold its label."""
+
     def __init__(self, prefix: Prefix, before: Sequence[Row], has_header: bool = False) -> None:
         self.prefix, self.has_header = prefix, has_header
-        self.label = find_label([text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]])
+        self.label, self.mesa_failed = find_label(
+            [text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]]
+        )
         self.lines: list[str] = []
         self.numbers: list[int] = []
         self.margins: dict[int, int] = {}
         self.implemented: set[str] = set()
+        """The names of its `impl`s."""
         self.missing = ""
         """What the dump lacks at its end, if it is cut short."""
         self.flaw: tuple[ProblemKind, str] | None = None
@@ -49,10 +54,10 @@ class Dump:
             self.margins[number] = margin
 
     def unprefixed(self, rows: Iterable[Row]) -> Iterator[tuple[int, str, int]]:
-        """Those rows that have the dump's prefix, each with its length."""
+        """The number, text and prefix length of each row that has the dump's prefix."""
         return ((number, text, end) for number, text in rows if (end := self.prefix.end(text)) is not None)
 
-    def is_continued_by(self, gap: Sequence[Row], impl_line: str, name: str) -> bool:
+    def owns_impl(self, gap: Sequence[Row], impl_line: str, name: str) -> bool:
         """Whether an `impl` that follows a gap is one more function of this dump."""
         end = self.prefix.end(impl_line)
         if end is None or not line_patterns.IMPL.match(impl_line[end:].lstrip()):
@@ -64,14 +69,15 @@ class Dump:
             return self.has_header or name not in self.implemented  # GLSL's overloads share a name.
         return name not in self.implemented and all(not line or line.startswith("//") for line in between)
 
-    def goes_on(self, gap: Sequence[Row], text: str) -> bool:
+    def continues_last_impl(self, gap: Sequence[Row], text: str) -> bool:
         """Whether a line is more code of the last `impl`, although a brace has closed that."""
         end = self.prefix.end(text)
         if end is None or not _CODE.match(text, end):
             return False
-        if self.lines[-2].endswith(":"):  # Mesa's end block. Some other language follows, or else its `preds`.
-            return not gap and any(look.match(text, end) for look in (line_patterns.RESULT, line_patterns.EDGES))
-        return not any(_SUBSTANCE.match(line, start) for _, line, start in self.unprefixed(gap))
+        if self.lines[-2].endswith(":"):
+            # The brace followed the end block's label. Only a result or an edge list directly below it is still NIR.
+            return not gap and any(pattern.match(text, end) for pattern in (line_patterns.RESULT, line_patterns.EDGES))
+        return not any(_NOT_BLANK_OR_COMMENT.match(line, start) for _, line, start in self.unprefixed(gap))
 
     def take_outer_lines(self, rows: Sequence[Row]) -> None:
         """Take what belongs to the dump from lines outside any `impl`: fields, declarations and Mesa's errors."""
@@ -96,16 +102,16 @@ class Dump:
                 self.add(number, text, end)
 
     def take_last_lines(self, rows: Sequence[Row]) -> None:
-        """The same, for the rows that follow the last `impl`."""
+        """Take what belongs to the dump from the rows after its last `impl`."""
         count = len(self.lines)
         self.take_outer_lines(rows)
         if len(self.lines) > count:
-            self.drop_tail(_SUBSTANCE)
+            self.drop_tail(_NOT_BLANK_OR_COMMENT)
             if line_patterns.FUNCTION.match(self.lines[-1]) and "(entrypoint)" in self.lines[-1]:
                 self.missing = "the entry point is declared, but its `impl` is missing"
 
     def drop_tail(self, keep: re.Pattern[str]) -> list[Row]:
-        """Remove the lines after the last that matches or is Mesa's error, and return them."""
+        """Remove and return the lines after the last one that matches `keep` or is an error of Mesa's."""
         count = len(self.lines)
         while count > 1 and not (keep.match(self.lines[count - 1]) or mesa_errors.ends_error(self.lines[count - 1])):
             count -= 1
@@ -114,7 +120,7 @@ class Dump:
         return dropped
 
     def holds_nir(self) -> bool:
-        """Rust has `impl` blocks too."""
+        """Whether this is NIR rather than Rust, which has `impl` blocks too."""
         inner = [
             line for line in self.lines if line.strip() not in ("", "}") and not line_patterns.IMPL.match(line.lstrip())
         ]
@@ -122,7 +128,7 @@ class Dump:
 
     def source(self, path: str) -> Source:
         margins = [self.margins.get(number, 0) for number in self.numbers] if self.margins else None
-        source = Source(path, self.lines, self.numbers, margins, *self.label)
+        source = Source(path, self.lines, self.numbers, margins, self.label, self.mesa_failed)
         if self.flaw:
             source.problems.append(Problem(*self.flaw, source.whole_line(source.line)))
             source.coherent = False

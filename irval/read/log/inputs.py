@@ -17,10 +17,13 @@ from irval.read.log import line_patterns
 from irval.read.log.scanner import scan
 
 _SAMPLE_SIZE = 4096
+_MOST_ZEROS = 0.05
+"""A file whose sample has a greater share of zero bytes is not UTF-8 text."""
 _STANDARD_INPUT = 0
 
 
 def scan_text(text: str, path: str = "<text>") -> Iterator[Source]:
+    """The dumps in a text. `path` names the text in messages."""
     return scan(text.split("\n"), path)
 
 
@@ -34,12 +37,15 @@ def scan_file(path: str | os.PathLike[str], on_progress: Callable[[int], None] |
         with open(_STANDARD_INPUT if name == "-" else name, "rb", closefd=name != "-") as file:
             stream = cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if name.endswith(".gz") else file
             sample = stream.peek(_SAMPLE_SIZE)[:_SAMPLE_SIZE]
-            if sample.count(0) * 20 > len(sample):
+            if sample.count(0) > _MOST_ZEROS * len(sample):
                 raise InputError(f"{name}: {_why_no_shader(sample)}")
             text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="\n")
-            sources = scan(iter(partial(text.readline, MAX_LINE_LENGTH + 2), ""), name)
+            read_line = partial(text.readline, MAX_LINE_LENGTH + len("\r\n"))
+            sources = scan(iter(read_line, ""), name)
+            if on_progress and file.seekable():
+                sources = _reporting(sources, file, on_progress)
             found = False
-            for source in _reporting(sources, file, on_progress) if on_progress and file.seekable() else sources:
+            for source in sources:
                 found = True
                 yield source
             if not found:

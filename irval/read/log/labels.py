@@ -8,6 +8,7 @@ from collections.abc import Sequence
 LOOK_BACK = 8
 """How many lines before a dump may hold its label."""
 
+_SEARCHED_LENGTH = 1_000
 _BANNER = re.compile(r"NIR validation failed (?:after (\S+)|with [0-9]+ errors|(.+))")
 _ERROR_COUNT = re.compile(r"[0-9]+ errors?:")
 _PASS_NAME = re.compile(r"[A-Za-z_][\w:]*\w")
@@ -17,7 +18,7 @@ def find_label(before: Sequence[str]) -> tuple[str | None, bool]:
     """The pass or heading that the lines name, and whether they are Mesa's report of a failure."""
     lines = [line for line in reversed(before) if line]
     for distance, line in enumerate(lines):
-        if banner := _BANNER.search(line[:1000]):
+        if banner := _BANNER.search(line[:_SEARCHED_LENGTH]):
             return (banner[1] or banner[2] or "").removesuffix(":") or None, True
         if _PASS_NAME.fullmatch(line) and ("_" in line or distance == 0):
             return line, False

@@ -5,15 +5,18 @@ import re
 _DIVERGENCE = r"(?:(?:con|div)\s+)?"
 _OPERAND = r"(?:%[0-9]|ssa_[0-9]|\br[0-9]+\b)"
 
+# The opening of an `if`, `else`, `loop`, `continue` or `impl`.
 OPENS = re.compile(
     rf"\s*(?:if\b\W{{0,8}}?{_OPERAND}|{_DIVERGENCE}loop\s*(?:\{{|/[/*]|$)|(?:else|continue)\s*\{{|impl\s+\S+\s*\{{)"
 )
+# A closing brace that opens nothing.
 CLOSES = re.compile(r"\s*\}(?!\s*(?:else|continue)\b)")
 BLOCK = re.compile(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
 JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
 DECLARATION = re.compile(r"\s*decl_\w")
 FUNCTION = re.compile(r"\s*decl_(?:function|overload)\s")
 IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
+# An instruction with a result.
 RESULT = re.compile(
     rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?)(?:%|ssa_)[0-9]"
 )

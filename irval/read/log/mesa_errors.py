@@ -24,41 +24,56 @@ def ends_error(line: str) -> bool:
     return VALIDATOR in line and _END.search(line) is not None
 
 
-def error_start(line: str) -> int:
-    """Where an error starts in a line that holds all of it, or -1."""
-    start = line.find(_MARK) if ends_error(line) else -1
-    return start if start >= 0 and (not line[:start].strip() or line_patterns.STATEMENT.match(line)) else -1
+def error_start(line: str) -> int | None:
+    """Where an error starts, in a line that holds all of it: alone, or after a statement."""
+    if not ends_error(line) or _MARK not in line:
+        return None
+    start = line.index(_MARK)
+    return start if not line[:start].strip() or line_patterns.STATEMENT.match(line) else None
 
 
 def take_errors(source: Source) -> tuple[list[str], list[Problem]]:
     """The dump's lines with Mesa's errors blanked, and each error as a problem on the line that it is about."""
     lines, problems = list(source.lines), []
-    subject, placed = None, True
+    last_statement = None
+    placed = True  # Until the heading of the additional errors.
     for at, line in enumerate(lines):
         if HEADING.match(line):
             lines[at], placed = "", False
             continue
-        start = error_start(line)
-        if start >= 0:
-            lines[at], message = line[:start].rstrip(), line[start:]
-        elif line.lstrip().startswith(_MARK) and (stop := _wrapped_end(lines, at) or (0 if placed else at + 1)):
-            message = " ".join(piece.strip() for piece in lines[at:stop])
-            lines[at:stop] = [""] * (stop - at)
-        else:
-            message = ""
+        message = _cut_error(lines, at, placed)
         if line_patterns.STATEMENT.match(lines[at]):
-            subject = at
+            last_statement = at
         if message:
-            number = source.numbers[subject if placed and subject is not None else at]
+            number = source.numbers[last_statement if placed and last_statement is not None else at]
             problems.append(Problem("mesa-error", message.removeprefix(_MARK), source.whole_line(number), placed))
     return lines, problems
 
 
-def _wrapped_end(lines: list[str], first: int) -> int:
-    """The position after the last line of a wrapped error; 0 if the line at `first` starts none."""
+def _cut_error(lines: list[str], at: int, placed: bool) -> str:
+    """Blank the error that starts on a line, and return its text. Empty if none starts there."""
+    line = lines[at]
+    start = error_start(line)
+    if start is not None:
+        lines[at] = line[:start].rstrip()
+        return line[start:]
+    if not line.lstrip().startswith(_MARK):
+        return ""
+    stop = _wrapped_end(lines, at)
+    if stop is None:
+        if placed:
+            return ""
+        stop = at + 1
+    message = " ".join(piece.strip() for piece in lines[at:stop])
+    lines[at:stop] = [""] * (stop - at)
+    return message
+
+
+def _wrapped_end(lines: list[str], first: int) -> int | None:
+    """The position after the last line of a wrapped error; None if the line at `first` starts none."""
     for at, line in enumerate(lines[first + 1 : first + 1 + _MOST_WRAPS], first + 1):
         if _MARK in line or line_patterns.STATEMENT.match(line):
             break
         if ends_error(line):
             return at + 1
-    return 0
+    return None

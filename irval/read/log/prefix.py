@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from irval.read.log import line_patterns, mesa_errors
 
 _PIECE = re.compile(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
-_SURE_FIELD = re.compile(
+_UNMISTAKABLE_FIELD = re.compile(
     r"\s*(?:name|label|inputs|outputs|uniforms|ubos|shared|scratch|constants|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
 )
 
@@ -16,8 +16,8 @@ _SURE_FIELD = re.compile(
 class Prefix:
     """The text before a known line of NIR, generalized so that it fits the other lines of that dump.
 
-    A line whose prefix differs only in numbers and spacing belongs to the dump. One whose prefix differs more, in a
-    thread's name, say, belongs to it if NIR starts where a prefix of like build would end.
+    A line whose prefix differs only in numbers and spacing belongs to the dump. A prefix may differ more, in a thread's
+    name for example. Its line belongs to the dump if NIR starts after as many words, delimiters or characters.
     """
 
     def __init__(self, sample: str) -> None:
@@ -26,8 +26,8 @@ class Prefix:
             r"\w++(?:[.,][0-9]\w*+)*" if re.search("[0-9]", piece) else re.escape(piece)
             for piece in _PIECE.findall(sample)
         )
-        self._alike = re.compile(r"\s*+" + r"\s*+".join(pieces) + r"[ \t]?")
-        self._fields = re.compile(rf"(?:\s*+\S++){{{len(sample.split())}}}[ \t]?")
+        self._same_but_for_numbers = re.compile(r"\s*+" + r"\s*+".join(pieces) + r"[ \t]?")
+        self._as_many_words = re.compile(rf"(?:\s*+\S++){{{len(sample.split())}}}[ \t]?")
 
     def __bool__(self) -> bool:
         return bool(self.sample)
@@ -36,14 +36,15 @@ class Prefix:
         """Where the prefix ends in a line; None if the line is not part of the dump."""
         if not self.sample:
             return 0
-        if alike := self._alike.match(line):
-            return alike.end()
+        if found := self._same_but_for_numbers.match(line):
+            return found.end()
         return next((end for end in self._other_ends(line) if _starts_as_nir(line[end:])), None)
 
     def _other_ends(self, line: str) -> Iterator[int]:
+        """Where a prefix that differs from the sample might end."""
         yield 0  # Some loggers prefix only the first line of a message, and so does a raw string's `R"(`.
-        if fields := self._fields.match(line):
-            yield fields.end()
+        if words := self._as_many_words.match(line):
+            yield words.end()
         delimiter = self.sample[-1]
         if not delimiter.isalnum():
             yield len(line) - len(line.split(delimiter, self.sample.count(delimiter))[-1])
@@ -54,7 +55,7 @@ def _starts_as_nir(text: str) -> bool:
     return bool(
         line_patterns.STATEMENT.match(text)
         or line_patterns.CLOSES.match(text)
-        or _SURE_FIELD.match(text)
+        or _UNMISTAKABLE_FIELD.match(text)
         or mesa_errors.HEADING.match(text)
-        or mesa_errors.error_start(text) >= 0
+        or mesa_errors.error_start(text) is not None
     )

@@ -1,7 +1,8 @@
 """Finding the dumps in a log, one at a time.
 
 A dump starts at `shader:`, or without a header at its declarations or its `impl`. Inside an `impl` the braces tell
-where it ends. Lines outside any wait in a gap until the next landmark shows whom they belong to.
+where it ends. Lines outside any `impl` are kept in `gap`, until the next `shader:` or `impl` shows which dump they
+belong to.
 """
 
 from __future__ import annotations
@@ -24,8 +25,9 @@ _HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
 _FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff|\u200b")
 _CUT_STATEMENT = re.compile(rf"{line_patterns.STATEMENT.pattern}|(?!\s*//).*?{line_patterns.MENTIONS_VALUE.pattern}")
+_SEARCHED_LENGTH = 4 * MAX_PREFIX_LENGTH
 _MOST_BLANKS = 3
-"""Between a closing brace and code that shows it to be one too many."""
+"""Code that follows the last brace of an `impl` within so many lines shows that brace to be one too many."""
 
 
 def scan(lines: Iterable[str], path: str) -> Iterator[Source]:
@@ -57,9 +59,11 @@ class _Scanner:
     def __init__(self, rows: Iterator[Row]) -> None:
         self.rows = rows
         self.unread: Row | None = None
+        """A row that was read too far, and comes next."""
         self.gap: list[Row] = []
+        """The rows since the last header or `impl`."""
         self.header: _Header | None = None
-        """One that no `impl` has yet followed."""
+        """A header that no `impl` has yet followed."""
         self.dump: Dump | None = None
         self.after_cut = False
         """Whether the last dump was cut short, so that the rest of it may yet turn up in this one."""
@@ -69,13 +73,13 @@ class _Scanner:
         while row := self.unread or next(self.rows, None):
             self.unread, text = None, row[1]
             foreign_run = 0 if "decl_" in text else foreign_run + 1
-            if "MESA_SHADER_" in text and (found := self.landmark(_HEADER, text)):
+            if "MESA_SHADER_" in text and (found := self.find_start(_HEADER, text)):
                 yield from self.finish()
                 self.header, self.gap, foreign_run = _Header(row, text[: found.start()], self.gap), [], 0
-            elif "impl" in text and (found := self.landmark(line_patterns.IMPL, text)):
+            elif "impl" in text and (found := self.find_start(line_patterns.IMPL, text)):
                 yield from self.read_impl(row, found)
                 foreign_run = 0
-            elif self.dump and len(self.gap) <= _MOST_BLANKS and self.dump.goes_on(self.gap, text):
+            elif self.dump and len(self.gap) <= _MOST_BLANKS and self.dump.continues_last_impl(self.gap, text):
                 self.unread, self.gap = row, []  # The closing brace above was one too many.
                 self.read_body(self.dump, "the `impl`")
             else:
@@ -85,29 +89,35 @@ class _Scanner:
                     foreign_run = 0
         yield from self.finish()
 
-    def landmark(self, pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-        found = pattern.search(text[: MAX_PREFIX_LENGTH * 4])
+    def find_start(self, pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+        """Search a line for the start of a header, an `impl` or a block, which a log's prefix may precede."""
+        found = pattern.search(text[:_SEARCHED_LENGTH])
         if found is None or found.start() > MAX_PREFIX_LENGTH:
             return None
         # Amid NIR that has no prefix, `//` comments a line out.
-        bare = not self.header.lead.strip() if self.header else self.dump and not self.dump.prefix
-        return None if bare and text.lstrip().startswith("//") else found
+        return None if text.lstrip().startswith("//") and self.amid_bare_nir() else found
+
+    def amid_bare_nir(self) -> bool:
+        if self.header is not None:
+            return not self.header.lead.strip()
+        return self.dump is not None and not self.dump.prefix
 
     def read_impl(self, row: Row, found: re.Match[str]) -> Iterator[Dump]:
+        number, text = row
         name, dump = found[1], self.dump
-        if dump is None or not dump.is_continued_by(self.gap, row[1], name):
+        if dump is None or not dump.owns_impl(self.gap, text, name):
             gap = self.gap
             if self.header is None:
                 self.gap = [each for each in gap if "decl_" not in each[1]]  # The declarations are the new dump's.
                 yield from self.finish()
             self.gap = gap
-            dump = self.dump = self.start(row[1][: found.start()])
+            dump = self.dump = self.start(text[: found.start()])
         dump.take_outer_lines(self.gap)
-        dump.add(*row, min(dump.prefix.end(row[1]) or 0, found.start()))
+        dump.add(number, text, min(dump.prefix.end(text) or 0, found.start()))
         dump.implemented.add(name)
         self.gap, self.unread = [], next(self.rows, None)
         # A selection that starts at `impl` has lost that line's prefix, but not the next one's.
-        if self.unread and not dump.prefix and (block := self.landmark(_FIRST_BLOCK, self.unread[1])):
+        if self.unread and not dump.prefix and (block := self.find_start(_FIRST_BLOCK, self.unread[1])):
             dump.prefix = Prefix(self.unread[1][: block.start()])
         first = len(dump.lines)
         self.read_body(dump, f"`impl {name}`")
@@ -123,7 +133,9 @@ class _Scanner:
             first = next((at for at, (_, text) in enumerate(self.gap) if "decl_" in text), len(self.gap))
             return Dump(prefix, self.gap[:first])
         dump, column = Dump(prefix, header.before, has_header=True), len(header.lead)
-        dump.add(*header.row, min(prefix.end(header.row[1]) or column, column) if header.lead.strip() else 0)
+        number, text = header.row
+        margin = min(prefix.end(text) or column, column) if header.lead.strip() else 0
+        dump.add(number, text, margin)
         return dump
 
     def read_body(self, dump: Dump, what: str) -> None:
@@ -133,7 +145,7 @@ class _Scanner:
         rows, self.unread = chain([self.unread] if self.unread else [], self.rows), None
         for row in rows:
             number, text = row
-            if "MESA_SHADER_" in text and self.landmark(_HEADER, text):
+            if "MESA_SHADER_" in text and self.find_start(_HEADER, text):
                 self.unread = row
                 break
             if prefix is not None:
@@ -146,17 +158,18 @@ class _Scanner:
                     self.unread = row
                     break
                 if line_patterns.OPENS.match(text):
-                    depth += not text.partition("//")[0].rstrip().endswith("}")
+                    if not text.partition("//")[0].rstrip().endswith("}"):
+                        depth += 1
                 elif closes := line_patterns.CLOSES.match(text):
                     depth -= 1
                     if depth == 0:
-                        # What follows the last brace is the wrapping's: `)");` or a fence.
+                        # Drop what follows the last brace, such as a raw string's `)");` or a Markdown fence.
                         lines.append(text if line_patterns.COMMENT.match(text, closes.end()) else closes[0])
                         numbers.append(number)
                         return
             lines.append(text)
             numbers.append(number)
-            if len(lines) > checkpoint:
+            if len(lines) > checkpoint:  # Give up on a dump that was cut short, and that other output follows.
                 if not any(map(line_patterns.STATEMENT.match, lines[-MAX_FOREIGN_RUN:])):
                     break
                 checkpoint += MAX_FOREIGN_RUN

@@ -6,6 +6,7 @@ first only downstream and the second only upstream, so every other line keeps at
 spoiled, and two keys that look only at a line's neighbours take over.
 
 Lines whose key is unique on both sides anchor the pairing, as in patience diff; what lies between is scored in windows.
+Throughout, `i` and `left` are lines of the old shader, and `j` and `right` lines of the new.
 """
 
 from __future__ import annotations
@@ -13,15 +14,20 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 _ANCHOR_ROUNDS = 6  # Each round reads every unpaired line once.
-_WINDOW = 32
-_NEAR = 8
+_WINDOW = 32  # Lines of each side that are scored against each other at once.
+_NEAR = 8  # How many lines count as a line's neighbours.
+
+UNDEFINED = -1
+"""In place of a line: the definition of an operand that has none."""
+_NO_LINE = -1
 
 Pair = tuple[int, int]
 Reads = Sequence[list[int]]
-"""For each line, the lines that define its operands; -1 stands for an undefined one."""
+"""For each line, the lines that define its operands."""
 
 
 class Keys(NamedTuple):
@@ -32,14 +38,14 @@ class Keys(NamedTuple):
     downstream: Sequence[int]
     local: Sequence[int]
     """The shape, and how far above each operand is defined if that is near."""
-    passage: Sequence[int]
+    run_ahead: Sequence[int]
     """The local keys of this line and the next few."""
 
     @staticmethod
     def of(shapes: Sequence[int], reads: Reads) -> Keys:
         upstream = list(shapes)
         for line, operands in enumerate(reads):
-            upstream[line] = hash((shapes[line], *[upstream[read] if read >= 0 else 0 for read in operands]))
+            upstream[line] = hash((shapes[line], *[upstream[read] if read != UNDEFINED else 0 for read in operands]))
         downstream = [0] * len(shapes)
         for line in reversed(range(len(shapes))):
             downstream[line] = hash((shapes[line], downstream[line]))
@@ -49,8 +55,8 @@ class Keys(NamedTuple):
         local = [
             hash((shapes[line], *[min(line - read, _NEAR) for read in operands])) for line, operands in enumerate(reads)
         ]
-        passage = [hash(tuple(local[line : line + _NEAR])) for line in range(len(local))]
-        return Keys(shapes, upstream, downstream, local, passage)
+        run_ahead = [hash(tuple(local[line : line + _NEAR])) for line in range(len(local))]
+        return Keys(shapes, upstream, downstream, local, run_ahead)
 
 
 def align(old: Keys, new: Keys) -> list[Pair]:
@@ -68,28 +74,28 @@ def align(old: Keys, new: Keys) -> list[Pair]:
             pairs += _by_windows(old, new, left, right)
             continue
         pairs += anchors
-        fences = [(left.start - 1, right.start - 1), *anchors, (left.stop, right.stop)]
-        for (i, j), (next_i, next_j) in pairwise(fences):
+        bounds = [(left.start - 1, right.start - 1), *anchors, (left.stop, right.stop)]
+        for (i, j), (next_i, next_j) in pairwise(bounds):
             if next_i - i > 1 and next_j - j > 1:
                 gaps.append((range(i + 1, next_i), range(j + 1, next_j), rounds + 1))
     return sorted((i, j) for i, j in pairs if old.shapes[i] == new.shapes[j])
 
 
 def follow_operands(pairs: list[Pair], old: Keys, new: Keys, old_reads: Reads, new_reads: Reads) -> list[Pair]:
-    """Mend pairs that slipped onto a look-alike: prefer a line nearby whose operands are the partners of its own."""
-    partner = {-1: -1, **dict(pairs)}
+    """Correct lines that were paired with a look-alike. Each moves to a line nearby whose operands match its own."""
+    partner = {UNDEFINED: UNDEFINED, **dict(pairs)}
 
     def fits(i: int, j: int) -> bool:
         return old.shapes[i] == new.shapes[j] and [partner.get(read) for read in old_reads[i]] == new_reads[j]
 
     owner = {j: i for i, j in pairs}
     mended: list[Pair] = []
-    last = -1
+    last = _NO_LINE
     for i in range(len(old_reads)):
-        j = partner.pop(i, -1)
+        j = partner.pop(i, _NO_LINE)
         if j <= last or not fits(i, j):
             for nearby in range(last + 1, min(last + 1 + _NEAR, len(new_reads))):
-                if owner.get(nearby, -1) > i and fits(owner[nearby], nearby):
+                if owner.get(nearby, _NO_LINE) > i and fits(owner[nearby], nearby):
                     break  # That pair is sound, and this line must stay above it.
                 if fits(i, nearby):
                     j = nearby
@@ -106,13 +112,20 @@ def _anchors(old: Keys, new: Keys, left: range, right: range) -> list[Pair]:
     for old_keys, new_keys in zip(old, new, strict=True):
         in_new = _unique(new_keys, right)
         candidates.update((i, in_new[key]) for key, i in _unique(old_keys, left).items() if key in in_new)
-    ends: list[int] = []
-    tails: list[Pair] = []
+    return _longest_rising_run(candidates)
+
+
+def _longest_rising_run(pairs: set[Pair]) -> list[Pair]:
+    """A longest increasing subsequence, by patience sorting."""
+    tails: list[Pair] = []  # For each length, the run of that length that ends lowest.
     before: dict[Pair, Pair | None] = {}
-    for pair in sorted(candidates, key=lambda pair: (pair[0], -pair[1])):
-        length = bisect_left(ends, pair[1])
+    for pair in sorted(pairs, key=lambda pair: (pair[0], -pair[1])):
+        length = bisect_left(tails, pair[1], key=itemgetter(1))
         before[pair] = tails[length - 1] if length else None
-        ends[length : length + 1], tails[length : length + 1] = [pair[1]], [pair]
+        if length == len(tails):
+            tails.append(pair)
+        else:
+            tails[length] = pair
     run = []
     last = tails[-1] if tails else None
     while last is not None:
@@ -122,16 +135,17 @@ def _anchors(old: Keys, new: Keys, left: range, right: range) -> list[Pair]:
 
 
 def _unique(keys: Sequence[int], lines: range) -> dict[int, int]:
+    """The line of each key that only one of `lines` has."""
     found: dict[int, int] = {}
     for line in lines:
-        found[keys[line]] = -1 if keys[line] in found else line
-    return {key: line for key, line in found.items() if line >= 0}
+        found[keys[line]] = _NO_LINE if keys[line] in found else line
+    return {key: line for key, line in found.items() if line != _NO_LINE}
 
 
 def _by_windows(old: Keys, new: Keys, left: range, right: range) -> Iterator[Pair]:
     """Slide a window down both sides, and trust the first half of each best pairing."""
     while left and right:
-        if old.passage[left[0]] == new.passage[right[0]]:
+        if old.run_ahead[left[0]] == new.run_ahead[right[0]]:
             yield left[0], right[0]
             left, right = left[1:], right[1:]
             continue
@@ -151,11 +165,7 @@ def _by_windows(old: Keys, new: Keys, left: range, right: range) -> Iterator[Pai
 
 def _best_pairing(old: Keys, new: Keys, left: range, right: range) -> list[Pair]:
     """A longest common subsequence of shapes, in which a pair counts for more the more keys it shares."""
-    columns = [(new.shapes[j], new.upstream[j], new.downstream[j], new.local[j]) for j in right]
-    gains = []
-    for i in left:
-        shape, up, down, near = old.shapes[i], old.upstream[i], old.downstream[i], old.local[i]
-        gains.append([s == shape and 1 + 2 * (u == up) + (d == down) + (n == near) for s, u, d, n in columns])
+    gains = [[_gain(old, new, i, j) if old.shapes[i] == new.shapes[j] else 0 for j in right] for i in left]
     scores = [[0] * (len(right) + 1) for _ in range(len(left) + 1)]
     for x in reversed(range(len(left))):
         row, below = scores[x], scores[x + 1]
@@ -172,3 +182,15 @@ def _best_pairing(old: Keys, new: Keys, left: range, right: range) -> list[Pair]
         else:
             y += 1
     return pairs
+
+
+def _gain(old: Keys, new: Keys, i: int, j: int) -> int:
+    """The worth of pairing two lines of one shape. Being computed from the same things counts most."""
+    gain = 1
+    if old.upstream[i] == new.upstream[j]:
+        gain += 2
+    if old.downstream[i] == new.downstream[j]:
+        gain += 1
+    if old.local[i] == new.local[j]:
+        gain += 1
+    return gain

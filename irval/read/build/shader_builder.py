@@ -27,39 +27,23 @@ class Misplaced(Exception):
 
 
 class TooDeep(InputError):
+    """Control flow nests deeper than the limit."""
     pass
 
 
-class Assembler:
+class ShaderBuilder:
     """Takes a shader's statements in order. Hand-written text may leave out blocks, and this supplies them."""
-
-    __slots__ = (
-        "_blocks",
-        "_calls",
-        "_globals",
-        "_latest_impl",
-        "_locals",
-        "_open",
-        "_preambles",
-        "_registers",
-        "_undeclared",
-        "_without_impl",
-        "block",
-        "function",
-        "line",
-        "shader",
-        "values",
-    )
 
     def __init__(self, shader: Shader) -> None:
         self.shader = shader
         self.line = 0
-        """Of the statement at hand."""
+        """The line of the statement being read."""
         self.function: Function | None = None
         """The `impl` that is open."""
         self.block: Block | None = None
         self.values: dict[int, Def] = {}
         self._open: list[tuple[Function | If | Loop, list[CFNode]]] = []
+        """The constructs whose closing brace is yet to come, outermost first, each with the body being filled."""
         self._latest_impl: Function | None = None
         self._blocks: dict[int, Block] = {}
         self._registers: dict[int, Register] = {}
@@ -80,6 +64,7 @@ class Assembler:
         return value
 
     def define(self, index: int, bit_size: int, num_components: int, divergent: bool | None) -> Def:
+        """The result of the statement being read. Uses on earlier lines, as in a phi, already refer to it."""
         value = self.values.get(index)
         if value is None or value.instr is not None:
             value = self.values[index] = Def(bit_size, num_components, index, divergent)
@@ -208,7 +193,8 @@ class Assembler:
         while self._open:
             self.close()
 
-    def distrust_structure(self) -> None:
+    def mark_partial(self) -> None:
+        """Record that lines of the latest `impl` were lost, so that rules about its structure are skipped."""
         if self._latest_impl is not None:
             self._latest_impl.partial = True
 
@@ -228,15 +214,17 @@ class Assembler:
 
         for function, name in self._preambles:
             function.preamble = candidates(name, function.preamble_line)[0]
-        overloads = {(f.name, _sizes(f)): f for f in reversed(self.shader.functions)}
+        overloads = {(each.name, _sizes(each)): each for each in reversed(self.shader.functions)}
         for call in self._calls:
             sizes = tuple((arg.value.bit_size, arg.value.num_components) for arg in call.args)
             name = call.callee.name
-            fitting = overloads.get((name, sizes)) or overloads.get((name, ((0, 0),) * len(sizes)))
-            call.callee = fitting or candidates(name, call.line)[0]
+            unknown_sizes = ((0, 0),) * len(sizes)  # Mesa before 25 prints only how many parameters there are.
+            overload = overloads.get((name, sizes)) or overloads.get((name, unknown_sizes))
+            call.callee = overload or candidates(name, call.line)[0]
         return missing
 
     def _inside(self, what: str) -> Function:
+        """The open `impl`. Raises `Misplaced`, which names `what`, if there is none."""
         if self.function is None:
             raise Misplaced(f"{what} stands outside any `impl`; is there a `}}` too many above it?")
         return self.function

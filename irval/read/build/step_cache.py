@@ -5,36 +5,37 @@ from __future__ import annotations
 from irval.ir.nodes import Instr
 from irval.read.build import declarations
 from irval.read.build import instructions
-from irval.read.build import structure
-from irval.read.build.assembler import Assembler
+from irval.read.build import control_flow
+from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import parse_line
 from irval.read.build.operands import attach_indirects
 from irval.read.build.line_shapes import Holes, Step, mask_of
 
 KNOWN: dict[tuple[str, ...] | str, Step] = {}
-"""By a line's fixed parts, or by its whole text where that does not stand for its shape."""
+"""Steps by a line's fixed parts. A step that suits only one line is under that line's whole text."""
 
-_MAKERS = declarations.STEPS | structure.STEPS | instructions.STEPS
-_MOST_SHAPES, _LONGEST_SHAPE = 30_000, 1_000
+_MAKERS = declarations.STEPS | control_flow.STEPS | instructions.STEPS
+_MOST_SHAPES = 30_000
+_LONGEST_SHAPE = 1_000
 
 
 def learn(line: str, parts: list[str]) -> Step:
-    """Raises `LineError` if the line does not parse."""
+    """Parse a line, and make and remember its step. Raises `LineError` if the line does not parse."""
     tree, holes = parse_line(line), Holes(mask_of(line), line)
     step = _MAKERS[tree.data](holes, *tree.children)
-    if "+" in line and tree.data in instructions.STEPS:
+    if "+" in line and tree.data in instructions.STEPS:  # Perhaps an indexed register, `r1[0 + %2]`.
         step = _with_indirects(step)
     if len(line) <= _LONGEST_SHAPE:
         if len(KNOWN) >= _MOST_SHAPES:
             KNOWN.clear()
-        KNOWN[tuple(parts[::2]) if holes.generalize(tree) else line] = step
+        KNOWN[tuple(parts[::2]) if holes.cover_only_numbers(tree) else line] = step
     return step
 
 
 def _with_indirects(step: Step) -> Step:
-    def with_indirects(to: Assembler, parts: list[str]) -> None:
-        step(to, parts)
-        added = to.current_block().last
+    def with_indirects(builder: ShaderBuilder, parts: list[str]) -> None:
+        step(builder, parts)
+        added = builder.current_block().last
         assert isinstance(added, Instr)
         attach_indirects(added)
 

@@ -9,7 +9,7 @@ from lark import Token
 import re
 from irval.ir.nodes import If, Loop, Src
 from irval.read.build import operands
-from irval.read.build.assembler import Assembler
+from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import Node, extent
 from irval.read.build.line_shapes import Holes, Step
 
@@ -19,30 +19,31 @@ _CONTROLS = {"flatten", "don't flatten", "divergent always taken", "unroll", "do
 
 
 def edges(holes: Holes, *comments: Token) -> Step:
-    lists = [
-        (found[1] == "preds", holes.between(extent(comment)[0] + found.start(), extent(comment)[0] + found.end()))
-        for comment in comments
-        for found in _EDGE_LIST.finditer(comment)
-    ]
+    lists: list[tuple[bool, range]] = []
+    for comment in comments:
+        start, _ = extent(comment)
+        for found in _EDGE_LIST.finditer(comment):
+            lists.append((found[1] == "preds", holes.between(start + found.start(), start + found.end())))
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        current = to.block or to.current_block()
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        current = builder.block or builder.current_block()
         for are_preds, places in lists:
-            named = [to.named_block(int(parts[at])) for at in places]
+            named = [builder.named_block(int(parts[at])) for at in places]
             if are_preds:
-                current.preds, current.preds_line = named, to.line
+                current.preds, current.preds_line = named, builder.line
             else:
-                current.succs, current.succs_line = named, to.line
+                current.succs, current.succs_line = named, builder.line
 
     return step
 
 
 def block(holes: Holes, divergent: Token | None, name: Token, *comments: Token) -> Step:
-    at, divergence, state_edges = holes.of(name), operands.divergence(divergent), edges(holes, *comments)
+    at, divergence = holes.of(name), operands.divergence(divergent)
+    set_edges = edges(holes, *comments)
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        to.open_block(int(parts[at]), divergence)
-        state_edges(to, parts)
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        builder.open_block(int(parts[at]), divergence)
+        set_edges(builder, parts)
 
     return step
 
@@ -55,9 +56,9 @@ def _control(comment: Token | None) -> str:
 def if_open(holes: Holes, condition: Node | Token, comment: Token | None) -> Step:
     make_condition, control = operands.operand(condition, holes), _control(comment)
 
-    def step(to: Assembler, parts: list[str]) -> None:
-        node = If(Src(make_condition(to, parts)), control=control)
-        to.open_nested(node)
+    def step(builder: ShaderBuilder, parts: list[str]) -> None:
+        node = If(Src(make_condition(builder, parts)), control=control)
+        builder.open_nested(node)
         node.condition.attach(node)
         if not isinstance(condition, Token):
             operands.attach_indirects(node)
@@ -67,19 +68,19 @@ def if_open(holes: Holes, condition: Node | Token, comment: Token | None) -> Ste
 
 def loop_open(_holes: Holes, divergent: Token | None, comment: Token | None) -> Step:
     divergence, control = operands.divergence(divergent), _control(comment)
-    return lambda to, _parts: to.open_nested(Loop(divergent=divergence, control=control))
+    return lambda builder, _parts: builder.open_nested(Loop(divergent=divergence, control=control))
 
 
 def else_open(_holes: Holes, brace: Token | None) -> Step:
-    return lambda to, _parts: to.open_second_body(If, brace is not None)
+    return lambda builder, _parts: builder.open_second_body(If, brace is not None)
 
 
 def continue_open(_holes: Holes, brace: Token | None) -> Step:
-    return lambda to, _parts: to.open_second_body(Loop, brace is not None)
+    return lambda builder, _parts: builder.open_second_body(Loop, brace is not None)
 
 
 def close(_holes: Holes, _brace: Token) -> Step:
-    return lambda to, _parts: to.close()
+    return lambda builder, _parts: builder.close()
 
 
 STEPS: dict[str, Callable[..., Step]] = {

@@ -30,11 +30,10 @@ from irval.ir import (
     Src,
     Tex,
     Variable,
-    implied_successors,
+    ops,
 )
-from irval.ir.cfg import predecessors, results
-from irval.ir.signatures import INTRINSICS
-from irval.print import to_lines
+from irval.ir.cfg import implied_successors, predecessors, results
+from irval.print.printer import to_lines
 
 _TWIN_NUMBER = re.compile(r"[#@]\d+")  # Mesa numbers the variables that share a name, or have none.
 _FIELD = re.compile(r"([^\s:]+): ?")
@@ -53,6 +52,7 @@ class Row:
     line: int
     """In the user's file; 0 if unknown."""
     shape: Hashable
+    """What the line says, without the numbers of values and blocks."""
     details: tuple[Detail, ...] = ()
     """Names and values of what only some Mesa versions, or only some dumps, print."""
     reads: tuple[object, ...] = ()
@@ -65,11 +65,11 @@ class _WrongEdges(NamedTuple):
     succs: bool
 
 
-def rows(shader: Shader, header: bool) -> list[Row]:
-    """Without `header`, only variables and function bodies."""
+def rows_of(shader: Shader, header: bool) -> list[Row]:
+    """A row for each line that counts. Without `header`, only variables and function bodies do."""
     found: list[Row] = []
     wrong_edges = _wrong_edges(shader)
-    order = {block: n for function in shader.impls for n, block in enumerate(function.blocks())}
+    order = {block: position for function in shader.impls for position, block in enumerate(function.blocks())}
     block = None
     for node, text in to_lines(shader):
         if isinstance(node, Instr):
@@ -86,13 +86,15 @@ def rows(shader: Shader, header: bool) -> list[Row]:
             if block is not None and wrong_edges[block].succs:
                 found.append(Row(text, block.succs_line, ("succs", len(block.succs)), reads=tuple(block.succs)))
         elif isinstance(node, Function) and node.params is not None:
-            found += [_declaration(node, text)] * header
+            if header:
+                found.append(_declaration(node, text))
         elif isinstance(node, Register):
             found.append(Row(text, node.line, (node.bit_size, node.num_components, node.array_length), defines=(node,)))
         elif isinstance(node, Variable | Loop):
             found.append(Row(text, node.line, " ".join(_TWIN_NUMBER.sub("", code).split()), defines=(node,)))
         elif (field := _FIELD.match(code)) is None:
-            found += [Row(text, 0, code)] * bool(code)
+            if code:
+                found.append(Row(text, 0, code))
         elif header and not _UNSET.fullmatch(code, field.end()):
             source = shader.source
             found.append(Row(text, source.header_lines.get(field[1], source.line) if source else 0, code))
@@ -102,16 +104,24 @@ def rows(shader: Shader, header: bool) -> list[Row]:
 def _declaration(function: Function, text: str) -> Row:
     params = function.params or []
     shape = function.name, len(params), frozenset(function.flags) - {"entrypoint"}
-    details: list[Detail] = [("entrypoint", True)] * ("entrypoint" in function.flags)
-    details += [("params", tuple(params))] * any(param.bit_size for param in params)
+    details: list[Detail] = []
+    if "entrypoint" in function.flags:
+        details.append(("entrypoint", True))
+    if any(param.bit_size for param in params):
+        details.append(("params", tuple(params)))
     return Row(text, function.line, shape, tuple(details))
 
 
 def _block(block: Block, text: str, wrong: _WrongEdges) -> Row:
-    preds = block.preds * wrong.preds
-    succs = block.succs * (wrong.succs and block.first is None)  # Otherwise they have a line of their own.
-    shape = "block", wrong.preds and (len(preds),), wrong.succs and block.first is None and (len(succs),)
-    return Row(text, block.line, shape, _divergence(block.divergent), (*preds, *succs), (block,))
+    shape: list[Hashable] = ["block"]
+    reads: list[Block] = []
+    if wrong.preds:
+        shape.append(("preds", len(block.preds)))
+        reads += block.preds
+    if wrong.succs and block.first is None:  # A block with instructions has its successors on a line of their own.
+        shape.append(("succs", len(block.succs)))
+        reads += block.succs
+    return Row(text, block.line, tuple(shape), _divergence(block.divergent), tuple(reads), (block,))
 
 
 def _wrong_edges(shader: Shader) -> dict[Block, _WrongEdges]:
@@ -141,9 +151,9 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
             float_controls = set(re.split(r"[, ]+", instr.fp_math)) - {"exact", ""}
             shape.append((instr.exact, instr.flags - {"exact"}, frozenset(float_controls)))
         case Intrinsic():
-            recent = _indices_of_some_versions(instr.op)
-            shape.append(frozenset(item for item in instr.indices.items() if item[0] not in recent))
-            details += [((instr.op, name), value) for name, value in instr.indices.items() if name in recent]
+            optional = _indices_of_some_versions(instr.op)
+            shape.append(frozenset(item for item in instr.indices.items() if item[0] not in optional))
+            details += [((instr.op, name), value) for name, value in instr.indices.items() if name in optional]
         case Deref():
             shape.append(frozenset(item for item in instr.layout.items() if item[1]))
             if instr.var is not None:
@@ -197,5 +207,5 @@ def _plain_fields(kind: type[Instr | Src]) -> tuple[str, ...]:
 
 @cache
 def _indices_of_some_versions(op: str) -> frozenset[str]:
-    versions = [set(signature.indices) for signature in INTRINSICS[op]]
-    return frozenset(name for names in versions for name in names if not all(name in other for other in versions))
+    versions = [set(signature.indices) for signature in ops.intrinsic(op).signatures]
+    return frozenset(set.union(*versions) - set.intersection(*versions) if versions else ())
