@@ -149,7 +149,7 @@ class Builder:
     def compute_shader(workgroup_size: tuple[int, int, int] = (1, 1, 1)) -> tuple[Shader, Builder]:
         """A new compute shader, and a builder in its empty `main`."""
         x, y, z = workgroup_size
-        shader = Shader("compute", {"workgroup_size": WorkgroupSize((x, y, z))})
+        shader = Shader("compute", {"workgroup_size": str(WorkgroupSize((x, y, z)))})
         return shader, Builder(Cursor.at_end(new_function(shader, "main", entrypoint=True)))
 
     @property

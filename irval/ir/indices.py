@@ -12,10 +12,9 @@ own key, with the value `BARE`. All else is a `str`, spelled as current Mesa pri
 
 from __future__ import annotations
 
+from irval.ir.index_values import BARE as BARE
 from irval.ir.index_values import AluType, Flags, IoSemantics, XfbRange, XfbRanges, typed_index
 from irval.ir.nodes import IndexValue, Intrinsic
-
-BARE = True
 
 # Indices that Mesa prints under another name than their own.
 PRINTED_NAMES = {

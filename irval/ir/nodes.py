@@ -14,11 +14,11 @@ from typing import Literal, TypeAlias
 from attrs import Factory, define, field, frozen
 
 from irval.ir.index_values import AluType
+from irval.ir.index_values import IndexValue as IndexValue
 from irval.ir.info import InfoValue, ShaderInfo
 from irval.ir.source import Source
 from irval.ir.types import Type
 
-IndexValue: TypeAlias = int | str
 Initializer: TypeAlias = "int | float | str | tuple[Initializer, ...]"
 DerefKind: TypeAlias = Literal["var", "array", "array_wildcard", "ptr_as_array", "struct", "cast"]
 JumpKind: TypeAlias = Literal["break", "continue", "return", "halt", "abort", "goto", "goto_if"]

@@ -34,9 +34,8 @@ class Dump:
 
     def __init__(self, prefix: Prefix, before: Sequence[Row], has_header: bool = False) -> None:
         self.prefix, self.has_header = prefix, has_header
-        self.label, self.mesa_failed = find_label(
-            [text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]]
-        )
+        above = [text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]]
+        self.label, self.mesa_failed = find_label(above)
         self.lines: list[str] = []
         self.numbers: list[int] = []
         self.margins: dict[int, int] = {}
