@@ -2,17 +2,10 @@ import pytest
 from attrs import evolve
 from click.testing import CliRunner
 
-from irval.backend_gen.binary import (
-    Binary,
-    Kernel,
-    Relocation,
-    RelocationKind,
-    Section,
-    Symbol,
-    text_section,
-    write_zebin,
-)
-from irval.backend_gen.binary.dwarf import DebugInfo, LineRow, write_dwarf
+from irval.backend_gen.binary import Binary, Kernel, Section, write_zebin
+from irval.backend_gen.binary.dwarf import write_dwarf
+from irval.backend_gen.binary.dwarf.model import DebugInfo, LineRow
+from irval.backend_gen.binary.model import Relocation, RelocationKind, Symbol, text_section
 from irval.backend_gen.isa import Instruction, Message, Msg, Op, Target, assemble, grf, imm, send
 from irval.cli import main
 
