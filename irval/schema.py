@@ -18,7 +18,7 @@ import attrs
 import cattrs
 from attrs import frozen
 from cattrs.cols import list_structure_factory
-from cattrs.gen import make_dict_structure_fn, override
+from cattrs.gen import make_dict_structure_fn, make_mapping_structure_fn, override
 
 from irval.errors import InputError
 
@@ -148,12 +148,13 @@ class Schema:
         """cattrs nests errors as the document nests, and notes the key or index on each."""
         while isinstance(error, cattrs.BaseValidationError):
             container, error = error.cl, error.exceptions[0]
-            for note in getattr(error, "__notes__", ()):
+            # The notes are used up here, since this may be a `read` inside a hook of another.
+            for note in vars(error).pop("__notes__", ()):
                 if isinstance(note, cattrs.AttributeValidationNote):
                     path = _joined(path, self._key_of(note.name))
                 elif isinstance(note, cattrs.IterableValidationNote):
                     is_list = get_origin(container) in (list, tuple)
-                    path = f"{path}[{note.index}]" if is_list else _joined(path, str(note.index))
+                    path = _joined(path, f"[{note.index}]" if is_list else str(note.index))
         if isinstance(error, SchemaError):  # Anything else is a bug in a hook, and is raised as it is.
             error.path = _joined(path, error.path)
         return error
@@ -201,7 +202,7 @@ class Schema:
         return read
 
     def _map_hook(self, shape: Any) -> _Hook:
-        as_dict = self._converter.gen_structure_mapping(shape)
+        as_dict = make_mapping_structure_fn(shape, self._converter, detailed_validation=True)
         return lambda value, _: as_dict(self._members(value), shape)
 
     def _record_hook(self, shape: Any) -> _Hook:
@@ -250,4 +251,6 @@ def _describe(shape: Any) -> str:
 
 
 def _joined(path: str, key: str) -> str:
-    return f"{path}.{key}" if path and key else path or key
+    if not path or not key or key.startswith("["):
+        return path + key
+    return f"{path}.{key}"

@@ -73,6 +73,16 @@ def test_an_empty_list_may_stand_for_an_object():
     assert (caught.value.path, caught.value.key) == ("first.line_number", "line_number")
 
 
+def test_a_hook_may_read_a_part_itself():
+    schema = Schema()
+    schema.define(Even, lambda value: 2 * sum(schema.read(list[int], value)))
+    assert schema.read(dict[str, Even], {"a": [1, 2]}) == {"a": 6}
+    with pytest.raises(WrongValue, match=r"^a\[1\]: expected a whole number"):
+        schema.read(dict[str, Even], {"a": [1, None]})
+    with pytest.raises(WrongValue, match="expected an object"):
+        schema.read(dict[str, Even], [("a", [1])])
+
+
 def test_a_bug_in_a_hook_is_not_blamed_on_the_document():
     schema = Schema()
     schema.define(Even, lambda value: value // 0)

@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 import numpy as np
 
+from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.errors import InputError
-from irval.launch.files import check_output_path, load_launch, save_results
+from irval.launch.files import load_launch
 from irval.launch.model import Array, Launch
+from irval.launch.results import check_output_path, save_results
 from irval.text import printable
 
 _NOT_NIR = (".zebin", ".bin", ".cl")
@@ -24,7 +26,9 @@ _NOT_NIR = (".zebin", ".bin", ".cl")
     show_default=True,
     help="The simulated GPU, or the reference interpreter.",
 )
-@click.option("--target", type=click.Choice(["hsw", "bdw", "skl"]), help="gen: build source for this.  [default: skl]")
+@click.option(
+    "--target", type=click.Choice(TARGET_NAMES), help=f"gen: build source for this.  [default: {DEFAULT_TARGET}]"
+)
 @click.option("--simd", type=click.Choice([8, 16]), help="gen: compile NIR at this width.")
 @click.option("--dump-batch", is_flag=True, help="gen: print the batch buffer before running it.")
 @click.option(
@@ -86,16 +90,17 @@ def _interpret(
 def _simulate(
     path: str, launch: Launch, target: str | None, simd: int | None, dump_batch: bool, max_steps: int | None
 ) -> dict[str, Array]:
-    from irval import device
+    from irval.device import Job, load_kernel, run
+    from irval.device.state import DEFAULT_MAX_STEPS
 
-    kernel = device.load_kernel(path, launch.kernel, target=target or "skl", simd=simd)
+    kernel = load_kernel(path, launch.kernel, target=target or DEFAULT_TARGET, simd=simd)
     if target not in (None, kernel.binary.target):
         raise InputError(f"{path}: built for {kernel.binary.target}, not {target}")
     if simd not in (None, kernel.info.simd_size):
         raise InputError(f"{path}: built at SIMD{kernel.info.simd_size}; --simd sets the width of NIR text only")
     if dump_batch:
-        click.echo(printable(device.Job(kernel, launch).dump_batch()))
-    return device.run(kernel, launch, max_steps=max_steps or device.DEFAULT_MAX_STEPS)
+        click.echo(printable(Job(kernel, launch).dump_batch()))
+    return run(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS)
 
 
 def _print_changes(launch: Launch, results: dict[str, Array]) -> None:

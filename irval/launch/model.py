@@ -6,6 +6,7 @@ This module loads neither the IR nor the interpreter, so that running a binary s
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -18,6 +19,8 @@ from irval.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 Size: TypeAlias = tuple[int, int, int]
+PathLike: TypeAlias = str | os.PathLike[str]
+ChannelKind: TypeAlias = Literal["float", "unorm", "snorm", "uint", "sint"]
 
 MAX_INVOCATIONS = 1 << 26
 MAX_GROUP_SIZE = 1024
@@ -40,10 +43,10 @@ class LaunchError(InputError):
 class ImageFormat(NamedTuple):
     dtype: str
     channels: int
-    kind: Literal["float", "unorm", "snorm", "uint", "sint"]
+    kind: ChannelKind
 
 
-_CHANNEL_TYPES: dict[str, tuple[str, Literal["float", "unorm", "snorm", "uint", "sint"]]] = {
+_CHANNEL_TYPES: dict[str, tuple[str, ChannelKind]] = {
     "32f": ("float32", "float"),
     "16f": ("float16", "float"),
     **{f"{bits}ui": (f"uint{bits}", "uint") for bits in (8, 16, 32)},
@@ -94,7 +97,7 @@ class Image:
 
 @frozen
 class Local:
-    """An OpenCL `__local` pointer argument, to so many bytes."""
+    """An argument for an OpenCL `__local` pointer, which points to `size` bytes in each work group."""
 
     size: int
 
@@ -112,7 +115,10 @@ Argument: TypeAlias = Buffer | Image | Local | Scalar
 
 @frozen(eq=False, kw_only=True)
 class Launch:
-    """Get one from `load_launch` or `make_launch`, which check it. `args` is None in the NIR form."""
+    """What a kernel runs on: the grid of work groups, and the arrays that are bound to it.
+
+    Get one from `load_launch` or `make_launch`, which check it. `args` is None in the NIR form.
+    """
 
     groups: Size = (1, 1, 1)
     local: Size | None = None
@@ -142,8 +148,13 @@ class Launch:
     def buffers(self) -> list[Buffer]:
         """Each array that the results hold, once."""
         bound = [*self.ssbo.values(), *self.ubo.values(), *self.image.values(), *self.global_memory.values()]
-        found = (item.buffer if isinstance(item, Image) else item for item in (*bound, *(self.args or ())))
-        return list(dict.fromkeys(item for item in found if isinstance(item, Buffer)))
+        buffers = []
+        for item in (*bound, *(self.args or ())):
+            if isinstance(item, Image):
+                buffers.append(item.buffer)
+            elif isinstance(item, Buffer):
+                buffers.append(item)
+        return list(dict.fromkeys(buffers))
 
     def error(self, key: str, problem: str) -> LaunchError:
         """For an engine to raise, before it runs, when this launch does not fit the kernel."""

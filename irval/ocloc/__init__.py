@@ -1,1 +1,1 @@
-"""Building OpenCL C with Intel's offline compiler."""
+"""Building OpenCL C with Intel's offline compiler, `ocloc`."""

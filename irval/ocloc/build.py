@@ -1,21 +1,19 @@
-"""Building OpenCL C with Intel's offline compiler."""
+"""Running ocloc on an OpenCL C file, to get a zebin."""
 
 import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from irval.backend_gen.binary import with_dumped_dwarf, write_zebin
 from irval.backend_gen.binary.reader import read_zebin
+from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError, IrvalError
+from irval.ocloc.spirv import with_one_kernel
 
-_TARGETS = ("bdw", "skl")
-_SECONDS = 300
-_SPIRV_HEADER_BYTES = 20
-_OP_ENTRY_POINT, _OP_EXECUTION_MODE = 15, 16
+_TIMEOUT_SECONDS = 300
 # The compiler's messages call the source by a number.
 _UNNAMED_SOURCE = re.compile(r"^(In file included from |)\d+(?=:\d+:)", re.MULTILINE)
 
@@ -27,20 +25,23 @@ class BuildError(IrvalError):
 def build_opencl(path: Path, target: str, debug: bool, kernel: str | None = None, optimise: bool = False) -> bytes:
     """The zebin of an OpenCL C file. Nothing is written beside the source. `optimise` is for a `debug` build.
 
-    Kernels that share a function get no DWARF, so a debug build for one `kernel` leaves the others out. Nor does a
-    file with constant data get any, so there it is taken from the compiler's dump of the kernel.
+    ocloc leaves out the DWARF in two cases. One is kernels that share a function, so a debug build for one `kernel`
+    drops the others. The other is a file with constant data; its DWARF is taken from the compiler's dump instead.
     """
-    if target not in _TARGETS:
-        raise InputError(f"{path}: ocloc builds for {' and '.join(_TARGETS)}, not for {target}")
+    supported = [each for each in Target if each.is_built_by_ocloc]
+    if target not in supported:
+        raise InputError(f"{path}: ocloc builds for {' and '.join(supported)}, not for {target}")
     with tempfile.TemporaryDirectory() as folder:
         built, spirv = Path(folder, "kernel"), Path(folder, "kernel.spv")
-        flags = "" if not debug else " -g" if optimise else " -g -cl-opt-disable"
-        options = ["-device", target, "--format", "zebin", "-options", f"-I .{flags}"]
+        flags = ["-I", "."]
+        if debug:
+            flags += ["-g"] if optimise else ["-g", "-cl-opt-disable"]
+        options = ["-device", target, "--format", "zebin", "-options", " ".join(flags)]
         options += ["-out_dir", folder, "-output", built.name, "-output_no_suffix"]
         source = ["-file", os.path.join(".", path.name)]
         if debug and kernel:
             _compile(path, [*source, *options, "-spv_only"], spirv)
-            if alone := _only_entry_point(spirv.read_bytes(), kernel):
+            if alone := with_one_kernel(spirv.read_bytes(), kernel):
                 Path(folder, "alone.spv").write_bytes(alone)
                 source = ["-file", os.path.join(folder, "alone.spv"), "-spirv_input"]
         dumping = {"IGC_ElfDumpEnable": "1", "IGC_DumpToCustomDir": folder} if debug else {}
@@ -65,7 +66,7 @@ def _compile(path: Path, arguments: list[str], product: Path, **environment: str
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -75,23 +76,3 @@ def _compile(path: Path, arguments: list[str], product: Path, **environment: str
         said = done.stdout.partition("Command was:")[0].strip()
         said = _UNNAMED_SOURCE.sub(lambda found: f"{found[1]}{path}", said) or "it gave no reason; is the file empty?"
         raise BuildError(f"{path}: ocloc could not build it (status {done.returncode}):\n{said}")
-
-
-def _instructions(spirv: bytes) -> Iterator[tuple[int, bytes]]:
-    at = _SPIRV_HEADER_BYTES
-    while at < len(spirv):
-        words, opcode = divmod(int.from_bytes(spirv[at : at + 4], "little"), 1 << 16)
-        yield opcode, spirv[at : at + 4 * words]
-        at += 4 * max(words, 1)
-
-
-def _only_entry_point(spirv: bytes, kernel: str) -> bytes | None:
-    """The module with no kernel but this one, or None if it has no other or lacks this one."""
-    instructions = list(_instructions(spirv))
-    ids = {data[12:].partition(b"\0")[0]: data[8:12] for opcode, data in instructions if opcode == _OP_ENTRY_POINT}
-    wanted = ids.get(kernel.encode(errors="replace"))
-    if wanted is None or len(ids) == 1:
-        return None
-    names_function = {_OP_ENTRY_POINT: slice(8, 12), _OP_EXECUTION_MODE: slice(4, 8)}
-    kept = (data for op, data in instructions if op not in names_function or data[names_function[op]] == wanted)
-    return spirv[:_SPIRV_HEADER_BYTES] + b"".join(kept)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from irval.errors import InputError
-from irval.interp import LaunchError, Local, load_launch, make_launch, save_results
-from irval.launch.model import Scalar
+from irval.launch.files import load_launch, make_launch
+from irval.launch.model import LaunchError, Local, Scalar
+from irval.launch.results import save_results
 
 
 @pytest.fixture

@@ -1,0 +1,23 @@
+import struct
+
+from irval.ocloc.spirv import with_one_kernel
+
+HEADER = struct.pack("<5I", 0x07230203, 0x10000, 0, 9, 0)
+CAPABILITY = struct.pack("<2HI", 17, 2, 6)
+
+
+def entry_point(function, name):
+    return struct.pack("<2H2I8s", 15, 5, 6, function, name)
+
+
+def execution_mode(function):
+    return struct.pack("<2H2I", 16, 3, function, 31)
+
+
+def test_other_kernels_lose_their_entry_points_and_modes():
+    entry_points = entry_point(1, b"first") + entry_point(2, b"second")
+    module = HEADER + CAPABILITY + entry_points + execution_mode(1) + execution_mode(2)
+    alone = HEADER + CAPABILITY + entry_point(2, b"second") + execution_mode(2)
+    assert with_one_kernel(module, "second") == alone
+    assert with_one_kernel(module, "third") is None
+    assert with_one_kernel(alone, "second") is None
