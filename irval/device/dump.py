@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from irval.backend_gen.isa import Target
+from irval.backend_gen.isa.targets import Target
 from irval.device import encodings
 from irval.device.memory import Memory
 from irval.device.streamer import read_commands

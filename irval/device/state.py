@@ -2,7 +2,7 @@
 
 from attrs import Factory, frozen
 
-from irval.backend_gen.isa import Target
+from irval.backend_gen.isa.targets import Target
 from irval.device.memory import BufferObject, Memory
 from irval.device.surfaces import Surface, read_surface
 from irval.launch.events import Listener

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from irval.backend_gen.isa import Target
-from irval.backend_gen.isa.targets import GRF_BYTES
+from irval.backend_gen.isa.targets import GRF_BYTES, Target
 from irval.device import encodings
 from irval.device.faults import BatchError
 from irval.device.memory import Memory

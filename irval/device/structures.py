@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from irval.backend_gen.isa import Target
+from irval.backend_gen.isa.targets import Target
 from irval.device.faults import BatchError
 
 LENGTH_BIAS = 2

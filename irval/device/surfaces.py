@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 from attrs import frozen
 
-from irval.backend_gen.isa import Target
 from irval.backend_gen.isa.message_kinds import BTI_STATELESS_NON_COHERENT
+from irval.backend_gen.isa.targets import Target
 from irval.device.faults import BatchError, illegal, unsupported
 from irval.device.memory import BufferObject, Memory
 from irval.device.structures import structures

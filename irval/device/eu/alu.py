@@ -8,10 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from attrs import evolve
 
-from irval.backend_gen.isa import Cond, Instruction, Op, Target, Type
+from irval.backend_gen.isa import Cond, Instruction, Op, Type
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, MathFn
 from irval.backend_gen.isa.operands import File, Imm, Operand, Reg
-from irval.backend_gen.isa.targets import GRF_BYTES
+from irval.backend_gen.isa.targets import GRF_BYTES, Target
 from irval.device.eu import operations
 from irval.device.eu.floats import DType, to_float, to_integer
 from irval.device.eu.operations import COMPARISONS, Function, Needs
@@ -34,13 +34,16 @@ _ZERO = np.zeros((1, 1), np.uint8)
 
 
 def compile_arithmetic(inst: Instruction, target: Target) -> Step:
+    """The step that executes `inst`. All that does not depend on the registers' values is decided here, once."""
     only = _scatter_mask(inst)
     inst, dst = _canonical(inst, target)
     work = _working_type(inst, dst)
     readers = [_source(inst, index, work, target) for index in range(len(inst.srcs))]
     enabled = enable(inst, predicated=inst.op is not Op.SEL, only=only)
-    compute, convert = _operation(inst, work), _conversion(inst, np.dtype(dst.type.code))
-    write, effects = writer(dst, inst.exec_size, inst.channel_offset), _effects(inst, dst)
+    compute = _operation(inst, work)
+    convert = _conversion(inst, np.dtype(dst.type.code))
+    write = writer(dst, inst.exec_size, inst.channel_offset)
+    effects = _effects(inst, dst)
     stores = dst.file is not File.NULL or inst.op not in _COMPARES
 
     def step(cohort: Cohort) -> None:
@@ -142,7 +145,8 @@ def _working_type(inst: Instruction, dst: Reg) -> DType:
     if needs_exact and any(type.size == 8 for type in types) and not dst.type.is_float:
         return np.dtype(object)
     unsigned = Type.UQ in types or (inst.op is Op.MUL and types == [Type.UD, Type.UD])
-    return np.dtype(np.uint64 if unsigned and not (needs_exact and any(map(_is_modified, operands))) else np.int64)
+    may_be_negative = needs_exact and any(map(_is_modified, operands))
+    return np.dtype(np.uint64 if unsigned and not may_be_negative else np.int64)
 
 
 def _common_type(sources: Sequence[Operand]) -> DType:
@@ -157,7 +161,10 @@ def _common_type(sources: Sequence[Operand]) -> DType:
 
 
 def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reader:
-    """Modifiers act on a signed dword in its own width, so the most negative stays so. Narrower types widen first."""
+    """Reads a source in the working type, with its modifiers applied.
+
+    A signed dword is negated in its own width, so that the most negative one stays negative. Other types widen first.
+    """
     source = inst.srcs[index]
     read = reader(source, inst.exec_size, inst.align16, inst.channel_offset)
     stages: list[Function] = []
@@ -173,11 +180,11 @@ def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reade
     if dtype != work:
         same_bits = dtype.itemsize == work.itemsize and {dtype.kind, work.kind} <= {"i", "u"}
         cast.append((lambda value: value.view(work)) if same_bits else (lambda value: value.astype(work)))
-    stages += negation + cast if source.type is Type.D else cast + negation
+    stages += (negation + cast) if source.type is Type.D else (cast + negation)
     if index == 1 and inst.op in _SHIFTS:
         assert inst.dst is not None
-        most = 63 if 8 in (inst.srcs[0].type.size, inst.dst.type.size) else 31
-        stages.append(lambda count: count & most)
+        count_mask = 63 if 8 in (inst.srcs[0].type.size, inst.dst.type.size) else 31
+        stages.append(lambda count: count & count_mask)
     if isinstance(source, Imm):
         value = read(None, None)  # type: ignore[arg-type]
         for stage in stages:
@@ -222,7 +229,8 @@ def _select(passed: Lanes, first: Array, second: Array) -> Array:
 
 
 def _function(inst: Instruction, is_float: bool) -> Function:
-    op, kind = inst.op, "floats" if is_float else "integers"
+    op = inst.op
+    kind = "floats" if is_float else "integers"
     if op in (*_COMPARES, *_SELECTS):
         if inst.cond not in COMPARISONS:
             raise illegal(f"{op.mnemonic} needs a comparison")
@@ -282,14 +290,14 @@ def _effects(inst: Instruction, dst: Reg) -> list[Effect]:
     effects: list[Effect] = []
     dtype, count = np.dtype(dst.type.code), inst.exec_size
     if inst.op in operations.ACCUMULATED:
-        left = operations.ACCUMULATED[inst.op]
-        effects.append((writer(_accumulator(dst), count), lambda sources, _, __: left(*sources).astype(dtype)))
+        accumulated = operations.ACCUMULATED[inst.op]
+        effects.append((writer(_accumulator(dst), count), lambda sources, _, __: accumulated(*sources).astype(dtype)))
     elif inst.acc_write and inst.op not in _COMPARES:
         effects.append((writer(_accumulator(dst), count), lambda _, __, result: result))
     if inst.math is MathFn.IDIV:
         remainder = operations.divide(np.fmod, inst.srcs[0].type.is_signed)
-        after = writer(dst.advance(max(4 * count, GRF_BYTES)), count)
-        effects.append((after, lambda sources, _, __: remainder(*sources).astype(dtype)))
+        next_register = writer(dst.advance(max(4 * count, GRF_BYTES)), count)
+        effects.append((next_register, lambda sources, _, __: remainder(*sources).astype(dtype)))
     if inst.op in _COMPARES:
         effects.append((flag_writer(inst), lambda _, truth, __: truth))
     elif inst.math is not None and inst.math.is_macro:

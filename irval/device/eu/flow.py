@@ -47,7 +47,8 @@ class Site:
 
 def _channels(inst: Instruction, passing: bool = True) -> Bits:
     """The live channels of the instruction that pass its predicate, or that fail it, as bits of the thread's mask."""
-    first, covered = inst.channel_offset, ((1 << inst.exec_size) - 1) << inst.channel_offset
+    first = inst.channel_offset
+    covered = ((1 << inst.exec_size) - 1) << first
     if inst.pred is None:
         return lambda cohort: cohort.mask & (covered if passing else 0)
     passed = predicate(inst)
@@ -95,7 +96,7 @@ def _converge(site: Site) -> Step:
 
 
 def _goto(site: Site) -> Step:
-    """As with `if`, the channels that fail the predicate are the ones to jump; branch control turns that round."""
+    """As with `if`, the channels that fail the predicate are the ones to jump; branch control reverses that."""
     jumping = _channels(site.inst, passing=site.inst.branch_control)
     return _repeat(site, jumping, site.uip) if site.uip <= site.address else _leave(site, jumping, site.uip)
 
@@ -132,7 +133,8 @@ def _call(site: Site) -> Step:
     inst, following = site.inst, site.following
     if inst.dst is None:
         raise illegal("the call has nowhere to save its return address")
-    save, calling = writer(inst.dst.retype(Type.UD).strided(1, 2), 2), _callers(inst)
+    save = writer(inst.dst.retype(Type.UD).strided(1, 2), 2)
+    calling = _callers(inst)
     origin = 0 if inst.op is Op.CALLA else site.address
     computed = _addresses(inst.srcs[0], origin) if inst.srcs else None
     fixed = 0 if computed else site.jip - site.address + origin

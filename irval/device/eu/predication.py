@@ -47,7 +47,8 @@ def _combined(pred: Pred, row: int) -> Bits:
     if pred is Pred.NORMAL:
         return lambda cohort: cohort[row]
     if pred in (Pred.ANYV, Pred.ALLV):
-        f0, vertically = FIRST_ROW[File.F], np.bitwise_or if pred is Pred.ANYV else np.bitwise_and
+        f0 = FIRST_ROW[File.F]
+        vertically = np.bitwise_or if pred is Pred.ANYV else np.bitwise_and
         return lambda cohort: vertically(cohort[f0], cohort[f0 + GRF_DWORDS])
     if pred in _COMPONENTS:
         return lambda cohort: _spread(cohort[row] >> _COMPONENTS.index(pred), 4)
@@ -94,6 +95,7 @@ def flag_writer(inst: Instruction) -> Writer:
     weights = CHANNEL_BITS[: inst.exec_size].astype(narrowest)
 
     def write(cohort: Cohort, lanes: Lanes, truth: Array) -> None:
+        # Multiplying picks the bit of each true channel, and is quicker than `where`.
         bits = np.bitwise_or.reduce(truth * weights, axis=0).astype(np.uint32)
         cohort.blend(row, bits << first, lanes.bits << first)
 

@@ -41,10 +41,6 @@ def _places(reg: Reg, offsets: Sequence[int]) -> list[int]:
     return [4 * FIRST_ROW[reg.file] + reg.address + offset for offset in offsets]
 
 
-def _column(values: Sequence[int]) -> Array:
-    return np.array(values, np.uint32)[:, None]
-
-
 def join(low: Array, high: Array) -> Array:
     """Qwords from their dwords."""
     whole = high.astype(np.uint64)
@@ -54,6 +50,7 @@ def join(low: Array, high: Array) -> Array:
 
 
 def split(whole: Array) -> tuple[Array, Array]:
+    """The low and the high dwords of qwords."""
     bits = whole.view(np.uint64)
     return bits.astype(np.uint32), (bits >> 32).astype(np.uint32)
 
@@ -91,7 +88,8 @@ def _direct_reader(places: list[int], dtype: np.dtype[np.generic]) -> Reader:
     if dtype.itemsize == 8:
         high = rows_of([place // 4 + 1 for place in places])
         return lambda cohort, _: join(cohort[rows], cohort[high]).view(dtype)
-    unsigned, shifts = np.dtype(f"u{dtype.itemsize}"), _column([place % 4 * 8 for place in places])
+    unsigned = np.dtype(f"u{dtype.itemsize}")
+    shifts = np.array([8 * (place % 4) for place in places], np.uint32)[:, None]
     if not shifts.any():
         return lambda cohort, _: cohort[rows].astype(unsigned).view(dtype)
     return lambda cohort, _: (cohort[rows] >> shifts).astype(unsigned).view(dtype)
@@ -158,6 +156,7 @@ def _narrow_writer(places: list[int], size: int) -> Writer:
 def _indirect_places(reg: Reg, offsets: list[int], first_channel: int) -> Reader:
     """The byte of the general register file at which each channel's element starts; 0 for a channel that is off."""
     assert reg.indirect is not None
+    # The word of a0 that each channel uses. With no vertical stride, each row of the region has its own.
     per_row = reg.region.vstride is None
     words = [reg.indirect.subreg + (n // reg.region.width if per_row else 0) for n in range(len(offsets))]
     if max(words) >= 2 * FILE_ROWS[File.A]:

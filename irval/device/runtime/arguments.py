@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from irval.backend_gen.binary import Kernel
 from irval.backend_gen.binary.model import NirInterface, NirPush, Parameter, PayloadArgument
-from irval.backend_gen.isa import Target
+from irval.backend_gen.isa.targets import Target
 from irval.device.memory import BufferObject, align
 from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state, texel_size
 from irval.errors import IrvalError
@@ -38,7 +38,10 @@ class Bindings:
         objects: Mapping[Buffer, BufferObject],
         private: BufferObject | None,
     ) -> None:
-        self._target, self._kernel, self._launch, self._objects = target, kernel, launch, objects
+        self._target = target
+        self._kernel = kernel
+        self._launch = launch
+        self._objects = objects
         self.surfaces: dict[int, bytes] = {}
         self._local_offsets, local_bytes = _lay_out_locals(kernel, launch.args or ())
         self.shared_bytes = kernel.slm_size + local_bytes

@@ -9,8 +9,7 @@ import numpy as np
 from attrs import frozen
 
 from irval.backend_gen.binary import Kernel
-from irval.backend_gen.isa import Target
-from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
 from irval.device import encodings
 from irval.device.memory import PAGE, BufferObject, Memory, align
 from irval.device.runtime.arguments import UnsupportedKernelError

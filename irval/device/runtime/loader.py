@@ -60,14 +60,15 @@ def load_kernel(
     rebuild = with_lines = None
     if isinstance(source, bytes):
         binary = read_zebin(source, "<zebin>")
-    elif _is_binary(path := Path(source)):
-        binary = load_zebin(path)
+    elif _is_binary(Path(source)):
+        binary = load_zebin(Path(source))
     else:
+        path = Path(source)
         binary = read_zebin(_build(path, name, target, simd, debug), os.fspath(source))
         if not debug:
             rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
-            if path.suffix == ".cl":
-                with_lines = partial(_build_opencl, path.absolute(), target, debug=True, name=name, optimise=True)
+        if not debug and path.suffix == ".cl":
+            with_lines = partial(_build_opencl, path.absolute(), target, debug=True, name=name, optimise=True)
     return LoadedKernel(binary, binary.kernel(name), rebuild, with_lines)
 
 

@@ -7,7 +7,7 @@ import math
 from attrs import frozen
 
 from irval.backend_gen.binary import Kernel
-from irval.backend_gen.isa import Target
+from irval.backend_gen.isa.targets import Target
 from irval.device.encodings import scratch_sizes
 from irval.device.memory import BufferObject, Memory, align
 from irval.device.runtime.arguments import Bindings, UnsupportedKernelError

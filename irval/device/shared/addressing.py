@@ -169,9 +169,7 @@ def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None =
 
     `size` is how many of the bytes must be in bounds, if not all.
     """
-    offsets = (
-        part.offsets if part.on is None else part.offsets * part.on
-    )  # Quicker than `where`.
+    offsets = part.offsets if part.on is None else part.offsets * part.on  # Quicker than `where`.
     # A dword may be read to get at the last bytes of a buffer whose size is not a multiple of four.
     room = part.size if operation.writes or operation.alignment == 1 else align(part.size, 4)
     last = room - (size or operation.size)

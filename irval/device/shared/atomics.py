@@ -10,7 +10,7 @@ import numpy as np
 
 from irval.backend_gen.isa.message_kinds import AtomicOp
 from irval.device.eu.regions import join, split
-from irval.device.eu.threads import Cohort
+from irval.device.eu.threads import Cohort, Rows
 from irval.device.faults import unsupported
 from irval.device.memory import BufferObject
 from irval.device.shared.addressing import Operation, announce
@@ -102,16 +102,20 @@ def atomic_update(send: Send, data: int, operation: Operation) -> Update:
     if op is None or op is AtomicOp.CMPWR_DOUBLE:
         raise unsupported("compare and swap of twice the width")
     dwords = size // 4
-    operand_rows = [
-        [send.field(data + n * dwords * send.width + half, stride=dwords) for half in range(dwords)]
-        for n in range(op.operands)
-    ]
+
+    def rows_of_operand(number: int) -> list[Rows]:
+        start = data + number * dwords * send.width
+        return [send.field(start + half, stride=dwords) for half in range(dwords)]
+
+    operand_rows = [rows_of_operand(number) for number in range(op.operands)]
     result_rows = [send.result(half, stride=dwords) for half in range(dwords) if send.message.returns and send.reply]
 
     def update(cohort: Cohort, buffer: BufferObject, places: Array, on: Array) -> None:
         chosen = on.T  # Transposed, the channels come in the order of their work items.
-        halves = [[cohort[rows].T[chosen] for rows in operand] for operand in operand_rows]
-        operands = [join(*parts) if dwords == 2 else parts[0] for parts in halves]
+        operands = []
+        for operand in operand_rows:
+            halves = [cohort[rows].T[chosen] for rows in operand]
+            operands.append(join(*halves) if dwords == 2 else halves[0])
         old = apply(op, buffer.elements[size], places.T[chosen] // size, operands)
         if op is AtomicOp.CMPWR:
             winners = np.count_nonzero(old == operands[0])

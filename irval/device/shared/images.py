@@ -100,7 +100,8 @@ def _parameters(send: Send, operands: int = 0) -> tuple[list[Rows], int]:
 
 
 def typed_read(send: Send) -> Plan:
-    image, (coordinates, _) = _Image(send, AccessKind.READ), _parameters(send)
+    image = _Image(send, AccessKind.READ)
+    coordinates, _ = _parameters(send)
     wanted = components(send.message.channels) if send.reply else []
     results = [(component, send.result(n * send.width)) for n, component in enumerate(wanted)]
 
@@ -166,7 +167,8 @@ def _sampler_results(send: Send, controls: int) -> list[tuple[int, Rows]]:
 
 
 def sampler_load(send: Send) -> Plan:
-    image, (parameters, _) = _Image(send, AccessKind.READ), _parameters(send)
+    image = _Image(send, AccessKind.READ)
+    parameters, _ = _parameters(send)
     has_level = send.message.kind is Msg.SAMPLER_LD
     level_is_second = has_level and send.pipeline.target.sampler_load_has_level_second
 
@@ -186,7 +188,8 @@ def sampler_load(send: Send) -> Plan:
 
 
 def sampler_info(send: Send) -> Plan:
-    surface, (parameters, _) = _Image(send, AccessKind.READ).surface, _parameters(send)
+    surface = _Image(send, AccessKind.READ).surface
+    parameters, _ = _parameters(send)
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         level = cohort[parameters[0]]

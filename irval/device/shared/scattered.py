@@ -15,6 +15,7 @@ from irval.launch.events import AccessKind
 from irval.launch.model import Array
 
 Locate: TypeAlias = Callable[[Cohort, Lanes], list[tuple[Part, Array]]]
+"""Gives each part of a message, with its channels' checked offsets into the buffer object."""
 
 _UNTYPED = (Msg.UNTYPED_READ, Msg.UNTYPED_WRITE, Msg.A64_UNTYPED_READ, Msg.A64_UNTYPED_WRITE)
 _BY_DWORD = (Msg.DWORD_SCATTERED_READ, Msg.DWORD_SCATTERED_WRITE, Msg.CONSTANT_DWORD_SCATTERED_READ)
@@ -64,7 +65,8 @@ def _locator(send: Send, operation: Operation) -> tuple[Locate, int]:
             return [(part, checked(cohort, part, operation)) for part in parts]
 
         return locate_anywhere, body + 2 * send.width
-    place, rows, in_dwords = space(send), send.field(body), kind in _BY_DWORD
+    place, rows = space(send), send.field(body)
+    in_dwords = kind in _BY_DWORD
     global_offset = send.header(GLOBAL_OFFSET) if send.message.header and kind in (*_BY_DWORD, *_BY_BYTE) else None
 
     def locate(cohort: Cohort, lanes: Lanes) -> list[tuple[Part, Array]]:
@@ -102,7 +104,8 @@ def _skip(piece: Piece, alignment: int) -> int:
 
 def gather(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
-    operation, size = _operation(send, AccessKind.READ, pieces, alignment), pieces[0].size
+    size = pieces[0].size
+    operation = _operation(send, AccessKind.READ, pieces, alignment)
     operation = operation._replace(widened=send.inst.no_mask and send.pipeline.widened_reads)
     locate, _ = _locator(send, operation)
     results = [(_skip(each, alignment), send.result(each.start, stride=each.stride)) for each in pieces if send.reply]
@@ -123,7 +126,8 @@ def gather(send: Send) -> Plan:
 
 def scatter(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
-    operation, size = _operation(send, AccessKind.WRITE, pieces, alignment), pieces[0].size
+    size = pieces[0].size
+    operation = _operation(send, AccessKind.WRITE, pieces, alignment)
     locate, data = _locator(send, operation)
     sources = [(_skip(each, alignment), send.field(data + each.start, stride=each.stride)) for each in pieces]
     listeners = send.pipeline.listeners
