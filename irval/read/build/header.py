@@ -1,0 +1,29 @@
+"""Reading the `key: value` lines of a header, however a Mesa version spelled their keys."""
+
+from __future__ import annotations
+
+import re
+
+from irval.ir.nodes import Shader
+from irval.ir.source import Source
+
+_CURRENT_KEYS = {
+    "local_size": "workgroup_size",
+    "shared": "shared_size",
+    "ubos": "num_ubos",
+    "ray_queries": "ray queries",
+}
+_TRAILING_COMMENT = re.compile(r"(?:^|\s)//.*")
+
+
+def add_field(shader: Shader, source: Source, key: str, value: str, line: int) -> None:
+    value = _TRAILING_COMMENT.sub("", value).strip()
+    if key == "shader":
+        shader.stage = value.removeprefix("MESA_SHADER_").lower()
+        return
+    key = key.replace("-", "_").replace(" ", "_")
+    key = _CURRENT_KEYS.get(key, key)
+    # Old Mesa prints the size of shared memory twice, and one may be a stale 0.
+    if key not in shader.info or value != "0":
+        shader.info[key] = value
+        source.header_lines[key] = line
