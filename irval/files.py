@@ -14,7 +14,7 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
 
 
 def write_together(files: Mapping[str, bytes]) -> None:
-    """Likewise for several paths. No file is replaced until the new contents of all have been written."""
+    """Replace several files. No file is replaced until the new contents of all have been written."""
     with ExitStack() as drafts:
         for path, data in files.items():
             drafts.enter_context(_drafted(path, data))

@@ -11,6 +11,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text)
 
 
+def printable_line(text: str) -> str:
+    """Like `printable`, and newlines are escaped too."""
+    return printable(text).replace("\n", "\\n")
+
+
 def plural(count: int, noun: str) -> str:
     """`1 error`, `2 errors`."""
     return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -3,5 +3,3 @@
 This is the logic behind `irval check`, `blame` and `diff`; those commands are its public face. Nothing is imported
 here, so that a run loads only the modules that it uses.
 """
-
-__all__: list[str] = []

@@ -20,6 +20,8 @@ _BATCHES_PER_WORKER = 3
 
 
 class Checked(NamedTuple):
+    """A dump and its verdict."""
+
     source: Source
     verdict: Verdict
 
@@ -30,6 +32,15 @@ Results = Generator[Checked | File, None, None]
 class _Entry(NamedTuple):
     item: Source | File
     key: bytes
+    """A dump's fingerprint; empty for a file."""
+
+
+class _Submitted(NamedTuple):
+    """A batch that waits for a worker's verdicts on those of its dumps that were new."""
+
+    batch: list[_Entry]
+    new_keys: list[bytes]
+    verdicts: Future[list[Verdict]]
 
 
 def check_dumps(items: Iterable[Source | File], options: Options, jobs: int = 1) -> Results:
@@ -78,7 +89,7 @@ class _Checker:
     def in_parallel(self, batches: Iterable[list[_Entry]], jobs: int) -> Results:
         from irval.triage.workers import judge_all, worker_pool  # Loading multiprocessing would slow every small run.
 
-        queue: deque[tuple[list[_Entry], list[bytes], Future[list[Verdict]]]] = deque()
+        queue: deque[_Submitted] = deque()
         under_way: set[bytes] = set()
 
         def finish_oldest() -> Results:
@@ -93,8 +104,8 @@ class _Checker:
                     if isinstance(item, Source) and key not in under_way and key not in self._cache:
                         unseen[key] = item
                         under_way.add(key)
-                queue.append((batch, list(unseen), pool.submit(judge_all, list(unseen.values()))))
-                while queue and (len(queue) > _BATCHES_PER_WORKER * jobs or queue[0][2].done()):
+                queue.append(_Submitted(batch, list(unseen), pool.submit(judge_all, list(unseen.values()))))
+                while queue and (len(queue) > _BATCHES_PER_WORKER * jobs or queue[0].verdicts.done()):
                     yield from finish_oldest()
             while queue:
                 yield from finish_oldest()

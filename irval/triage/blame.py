@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import click
+
 from irval.ir import Source
 from irval.print.diff import diff, diff_text
 from irval.text import printable
@@ -26,7 +28,7 @@ class Break(NamedTuple):
 
     @property
     def line(self) -> int:
-        """Of the first error. Mesa's banner alone, with the errors cut off, leaves only the dump's."""
+        """The line of the first error; or of the dump, if only Mesa's banner says that it is invalid."""
         return next((error.line for error in self.dump.verdict.errors), self.dump.source.line)
 
     def changes(self, colour: bool = False) -> str:
@@ -44,7 +46,7 @@ class Recovery(NamedTuple):
 
 
 class Blame:
-    """Follows the shaders of one log. `breaks` counts what `events` has found so far."""
+    """Follows the shaders of one log. `breaks` and `skipped` count the dumps that `events` has passed so far."""
 
     def __init__(self) -> None:
         self.breaks = 0
@@ -53,8 +55,10 @@ class Blame:
 
     def events(self, results: Iterable[Checked | File]) -> Iterator[Break | Recovery]:
         for result in results:
-            if isinstance(result, Checked) and (event := self._event(result)) is not None:
-                self.breaks += isinstance(event, Break)
+            event = self._event(result) if isinstance(result, Checked) else None
+            if isinstance(event, Break):
+                self.breaks += 1
+            if event is not None:
                 yield event
 
     def _event(self, dump: Checked) -> Break | Recovery | None:
@@ -76,34 +80,44 @@ class Blame:
             return Recovery(dump) if was_broken and ancestor.certain else None
         if not was_broken:
             return Break(dump, ancestor.dump.source)
-        return None if ancestor.certain or rules & was_broken else Break(dump, None)
+        if ancestor.certain or rules & was_broken:
+            return None  # The same shader is still broken.
+        return Break(dump, None)  # Probably another shader, which was invalid from its start.
 
 
 def describe(source: Source) -> str:
-    """Its place, which `irval diff` accepts as an argument, and its pass."""
+    """A dump's place, which `irval diff` accepts as an argument, and its pass."""
     return f"{source.path}:{source.line}" + (f" ({source.label})" if source.label else "")
 
 
 def blame_text(events: Iterable[Break | Recovery], colour: bool, context: int) -> Iterator[str]:
     for event in events:
-        source, verdict = event.dump
-        shader, culprit = _shader_name(verdict.identity), source.label or "an unnamed pass"
-        if isinstance(event, Recovery):
-            yield _headline(f"{source.path}:{source.line}: {shader} is valid again after {culprit}", colour)
-            continue
-        if event.last_good is None:
-            finding = f"{shader} is already invalid in its first dump" + (f", after {culprit}" if source.label else "")
-        else:
-            finding = f"{culprit} broke {shader}"
-        yield _headline(f"{source.path}:{event.line}: {finding}", colour)
-        if verdict.status == "invalid":
-            yield annotate(source, verdict.diagnostics, color=colour, context=context) + "\n"
-        else:
-            yield "Mesa says that validation failed, but the log does not show why.\n\n"
-        if event.last_good is not None:
-            yield (
-                event.changes(colour) or f"The text is the same as at {printable(describe(event.last_good))}.\n"
-            ) + "\n"
+        yield _headline(_summary(event), colour)
+        if isinstance(event, Break):
+            yield from _evidence(event, colour, context)
+
+
+def _summary(event: Break | Recovery) -> str:
+    source, verdict = event.dump
+    shader, culprit = _shader_name(verdict.identity), source.label or "an unnamed pass"
+    if isinstance(event, Recovery):
+        return f"{source.path}:{source.line}: {shader} is valid again after {culprit}"
+    if event.last_good is not None:
+        return f"{source.path}:{event.line}: {culprit} broke {shader}"
+    after = f", after {culprit}" if source.label else ""
+    return f"{source.path}:{event.line}: {shader} is already invalid in its first dump{after}"
+
+
+def _evidence(found: Break, colour: bool, context: int) -> Iterator[str]:
+    """The errors, then what the pass changed."""
+    source, verdict = found.dump
+    if verdict.status == "invalid":
+        yield annotate(source, verdict.diagnostics, color=colour, context=context) + "\n"
+    else:
+        yield "Mesa says that validation failed, but the log does not show why.\n\n"
+    if found.last_good is not None:
+        unchanged = f"The text is the same as at {printable(describe(found.last_good))}.\n"
+        yield (found.changes(colour) or unchanged) + "\n"
 
 
 def blame_json(events: Iterable[Break | Recovery]) -> Iterator[str]:
@@ -113,7 +127,8 @@ def blame_json(events: Iterable[Break | Recovery]) -> Iterator[str]:
 
 
 def _fields(found: Break) -> dict[str, object]:
-    (source, verdict), good = found
+    source, verdict = found.dump
+    good = found.last_good
     return {
         "pass": source.label,
         "line": found.line,
@@ -121,7 +136,7 @@ def _fields(found: Break) -> dict[str, object]:
         "name": verdict.identity.name or None,
         "dump_line": source.line,
         "last_good": None if good is None else {"pass": good.label, "dump_line": good.line},
-        "diagnostics": [diagnostic_fields(one) for one in verdict.diagnostics],
+        "diagnostics": [diagnostic_fields(diagnostic) for diagnostic in verdict.diagnostics],
         "diff": None if good is None else found.changes(),
     }
 
@@ -131,4 +146,5 @@ def _shader_name(identity: Identity) -> str:
 
 
 def _headline(text: str, colour: bool) -> str:
-    return f"\x1b[1m{printable(text)}\x1b[0m\n\n" if colour else f"{printable(text)}\n\n"
+    text = printable(text)
+    return f"{click.style(text, bold=True) if colour else text}\n\n"

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from hashlib import blake2b
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from irval.ir import Source
 from irval.triage.verdict import Verdict
 
-CAPACITY = 30_000_000  # Bytes, by the estimate in `VerdictCache.put`.
-_ENTRY_SIZE, _LINE_SIZE, _DIAGNOSTIC_SIZE = 500, 100, 300
+_CAPACITY_BYTES = 30_000_000
+# Roughly the bytes that Python needs for each, beside its text.
+_ENTRY_OVERHEAD = 500
+_LINE_OVERHEAD = 100
+_DIAGNOSTIC_OVERHEAD = 300
 
 
 def fingerprint(source: Source) -> bytes:
@@ -24,15 +28,13 @@ class _Entry(NamedTuple):
     verdict: Verdict
     origin: Source | None
     """The dump that the diagnostics point into; not kept if there are none."""
-    size: int
 
 
 class VerdictCache:
-    """When it is full, the entries used longest ago go."""
+    """Verdicts by fingerprint. When it is full, the entries used longest ago go."""
 
-    def __init__(self, capacity: int = CAPACITY) -> None:
-        self._entries: OrderedDict[bytes, _Entry] = OrderedDict()
-        self._room = capacity
+    def __init__(self, capacity: int = _CAPACITY_BYTES) -> None:
+        self._entries: LRUCache[bytes, _Entry] = LRUCache(capacity, getsizeof=_estimated_bytes)
 
     def __contains__(self, key: bytes) -> bool:
         return key in self._entries
@@ -41,19 +43,23 @@ class VerdictCache:
         """The verdict, with its diagnostics on the lines and columns of `source`."""
         if key not in self._entries:
             return None
-        self._entries.move_to_end(key)
-        verdict, origin, _ = self._entries[key]
+        verdict, origin = self._entries[key]
         if origin is None:
             return verdict
-        return verdict._replace(diagnostics=tuple(one.moved(origin, source) for one in verdict.diagnostics))
+        moved = tuple(diagnostic.moved(origin, source) for diagnostic in verdict.diagnostics)
+        return verdict._replace(diagnostics=moved)
 
     def put(self, key: bytes, source: Source, verdict: Verdict) -> None:
-        """For a key that is not in the cache."""
-        size = _ENTRY_SIZE + sum(len(field or "") for field in verdict.identity)
-        if verdict.diagnostics:
-            size += sum(_DIAGNOSTIC_SIZE + len(one.message) for one in verdict.diagnostics)
-            size += _LINE_SIZE * len(source.lines) + sum(map(len, source.lines))
-        self._entries[key] = _Entry(verdict, source if verdict.diagnostics else None, size)
-        self._room -= size
-        while self._room < 0:
-            self._room += self._entries.popitem(last=False)[1].size
+        """Keep a verdict, unless it alone would overfill the cache."""
+        entry = _Entry(verdict, source if verdict.diagnostics else None)
+        if _estimated_bytes(entry) <= self._entries.maxsize:
+            self._entries[key] = entry
+
+
+def _estimated_bytes(entry: _Entry) -> int:
+    verdict, origin = entry
+    size = _ENTRY_OVERHEAD + sum(len(field or "") for field in verdict.identity)
+    size += sum(_DIAGNOSTIC_OVERHEAD + len(diagnostic.message) for diagnostic in verdict.diagnostics)
+    if origin is not None:
+        size += _LINE_OVERHEAD * len(origin.lines) + sum(map(len, origin.lines))
+    return size

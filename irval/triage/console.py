@@ -1,4 +1,4 @@
-"""The two output streams of a run: its report, its complaints and its progress bar, kept out of each other's way."""
+"""The output of a run: its report, its error messages and its progress bar, kept out of each other's way."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ from irval.triage.verdict import Options
 
 
 class Console:
+    """Writes a command's output, and keeps the `summary` of the results that it has handed out."""
+
     def __init__(self) -> None:
         self.colour = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
         self.summary = Summary()
@@ -34,7 +36,7 @@ class Console:
             collecting_between_shaders(),
             closing(check_dumps(dumps, options, jobs or os.cpu_count() or 1)) as results,
         ):
-            yield map(self._note, results)
+            yield map(self._count, results)
 
     def write(self, pieces: Iterable[str]) -> None:
         for piece in pieces:
@@ -44,7 +46,7 @@ class Console:
             sys.stdout.write(piece)
             sys.stdout.flush()  # The log may still be being written, and the reader waiting.
 
-    def complain(self, message: str) -> None:
+    def _write_error(self, message: str) -> None:
         self._progress.clear()
         print(printable(message), file=sys.stderr)
 
@@ -53,13 +55,13 @@ class Console:
         if in_report:
             self.write([f"{printable(line)}\n"])
         else:
-            self.complain(line)
+            self._write_error(line)
 
-    def _note(self, result: Checked | File) -> Checked | File:
+    def _count(self, result: Checked | File) -> Checked | File:
         self.summary.count(result)
         if isinstance(result, File):
             if result.error is not None:
-                self.complain(f"irval: {result.error}")
+                self._write_error(f"irval: {result.error}")
             return result
         if not self._progress.total:  # A stream cannot tell how far it has got.
             self._progress.advance(sum(map(len, result.source.lines)))

@@ -11,11 +11,11 @@ from irval.ir import Source
 from irval.read import scan_file
 
 # What a folder is searched for. A file that is named outright may have any name.
-SUFFIXES = tuple(f"{suffix}{packed}" for suffix in (".nir", ".log", ".txt") for packed in ("", ".gz"))
+_SUFFIXES = (".nir", ".log", ".txt", ".nir.gz", ".log.gz", ".txt.gz")
 
 
 class File(NamedTuple):
-    """In a stream of dumps, it follows the last of its own."""
+    """An input file. In a stream of dumps it comes after that file's last dump, and so marks its end."""
 
     path: str
     error: str | None = None
@@ -24,10 +24,16 @@ class File(NamedTuple):
 
 def find_files(paths: Iterable[str]) -> list[File]:
     """Each path, with a folder replaced by the files under it, sorted."""
-    return [file for path in paths for file in (_under(path) if path != "-" and os.path.isdir(path) else [File(path)])]
+    files = []
+    for path in paths:
+        if path != "-" and os.path.isdir(path):
+            files += _files_under(path)
+        else:
+            files.append(File(path))
+    return files
 
 
-def _under(folder: str) -> list[File]:
+def _files_under(folder: str) -> list[File]:
     files = []
 
     def refused(error: OSError) -> None:
@@ -35,13 +41,13 @@ def _under(folder: str) -> list[File]:
 
     for parent, folders, names in os.walk(folder, onerror=refused):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = [os.path.join(parent, name) for name in sorted(names) if name.lower().endswith(SUFFIXES)]
+        paths = [os.path.join(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES)]
         files += [File(path) for path in paths if os.path.isfile(path)]  # Opening a named pipe would hang.
     return files or [File(folder, f"{folder}: the folder holds no .nir, .log or .txt file")]
 
 
 def total_size(files: Iterable[File]) -> int | None:
-    """In bytes on disk; None if one of them is a stream."""
+    """The files' bytes on disk; None if one of them is a stream."""
     paths = [file.path for file in files if file.path == "-" or os.path.exists(file.path)]
     if any(path == "-" or not os.path.isfile(path) for path in paths):
         return None

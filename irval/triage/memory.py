@@ -10,7 +10,9 @@ from contextlib import contextmanager
 
 from irval.collector import collector_paused
 
-_GARBAGE_LIMIT = 20_000  # Objects; little enough to be still in the processor's cache.
+_GARBAGE_LIMIT = 20_000  # So few objects are still in the processor's cache.
+_COLLECTIONS_PER_FULL_ONE = 100
+_YOUNGEST_GENERATION, _ALL_GENERATIONS = 0, 2
 
 
 @contextmanager
@@ -26,6 +28,6 @@ def collecting_between_shaders() -> Iterator[None]:
 
 def collect_dead_shaders() -> None:
     """Call before building a shader. Long-lived objects are walked only once in many calls."""
-    young, middle, _ = gc.get_count()
-    if young > _GARBAGE_LIMIT:
-        gc.collect(0 if middle < 100 else 2)
+    new_objects, young_collections, _ = gc.get_count()
+    if new_objects > _GARBAGE_LIMIT:
+        gc.collect(_YOUNGEST_GENERATION if young_collections < _COLLECTIONS_PER_FULL_ONE else _ALL_GENERATIONS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 
-from irval.text import printable
+from irval.text import printable_line
 from irval.triage.batch import Checked
 from irval.triage.inputs import File
 from irval.validate import annotate
@@ -26,32 +26,38 @@ def text_report(results: Iterable[Checked | File], colour: bool, context: int | 
 def line_report(results: Iterable[Checked | File]) -> Iterator[str]:
     """`file:line:col: error[rule]: message`, as compilers write it."""
     for result in results:
-        if isinstance(result, Checked):
-            for one in result.verdict.diagnostics:
-                place = f"{result.source.path}:{one.line}:{one.span.column if one.span else 1}"
-                yield printable(f"{place}: {one.severity}[{one.rule}]: {one.message}").replace("\n", "\\n") + "\n"
+        if isinstance(result, File):
+            continue
+        for diagnostic in result.verdict.diagnostics:
+            place = f"{result.source.path}:{diagnostic.line}:{diagnostic.span.column if diagnostic.span else 1}"
+            yield printable_line(f"{place}: {diagnostic.severity}[{diagnostic.rule}]: {diagnostic.message}") + "\n"
 
 
 def json_report(results: Iterable[Checked | File]) -> Iterator[str]:
     """One document, with a line for each shader."""
     yield f'{{"version": {REPORT_VERSION}, "files": ['
-    between_files, inside_file = "\n", False
+    file_separator = ""
+    inside_file = False
     for result in results:
+        shader_separator = "," if inside_file else ""
         if not inside_file:
             path = result.path if isinstance(result, File) else result.source.path
-            yield f'{between_files} {{"path": {json.dumps(path)}, "shaders": ['
+            yield f'{file_separator}\n {{"path": {json.dumps(path)}, "shaders": ['
+            file_separator = ","
         if isinstance(result, File):
             yield "]}" if result.error is None else f'], "error": {json.dumps(result.error)}}}'
         else:
-            yield f"{',' * inside_file}\n  {json.dumps(_shader_fields(result))}"
-        between_files, inside_file = ",\n", isinstance(result, Checked)
+            yield f"{shader_separator}\n  {json.dumps(_shader_fields(result))}"
+        inside_file = isinstance(result, Checked)
     yield "\n]}\n"
 
 
 def json_items(items: Iterable[object]) -> Iterator[str]:
     """What stands between the brackets of a JSON array, an item to a line."""
-    for position, item in enumerate(items):
-        yield f"{',' * bool(position)}\n {json.dumps(item)}"
+    separator = ""
+    for item in items:
+        yield f"{separator}\n {json.dumps(item)}"
+        separator = ","
     yield "\n"
 
 
@@ -63,10 +69,16 @@ def _shader_fields(result: Checked) -> dict[str, object]:
         "name": verdict.identity.name or None,
         "label": source.label,
         "status": verdict.status,
-        "diagnostics": [diagnostic_fields(one) for one in verdict.diagnostics],
+        "diagnostics": [diagnostic_fields(diagnostic) for diagnostic in verdict.diagnostics],
     }
 
 
-def diagnostic_fields(one: Diagnostic) -> dict[str, object]:
-    columns = {"column": one.span.column, "end_column": one.span.end_column} if one.span else {}
-    return {"severity": one.severity, "rule": one.rule, "line": one.line, **columns, "message": one.message}
+def diagnostic_fields(diagnostic: Diagnostic) -> dict[str, object]:
+    columns = {"column": diagnostic.span.column, "end_column": diagnostic.span.end_column} if diagnostic.span else {}
+    return {
+        "severity": diagnostic.severity,
+        "rule": diagnostic.rule,
+        "line": diagnostic.line,
+        **columns,
+        "message": diagnostic.message,
+    }

@@ -25,7 +25,7 @@ def sarif_report(results: Iterable[Checked | File]) -> Iterator[str]:
     def findings() -> Iterator[object]:
         for result in results:
             if isinstance(result, Checked):
-                yield from (_result(result, one) for one in result.verdict.diagnostics)
+                yield from (_result(result, diagnostic) for diagnostic in result.verdict.diagnostics)
             elif result.error is not None:
                 unreadable.append(result)
 
@@ -54,15 +54,15 @@ def _tool() -> object:
     return {"driver": {"name": "irval", "version": version("irval"), "rules": rules}}
 
 
-def _result(checked: Checked, one: Diagnostic) -> object:
-    region = {"startLine": one.line}
-    if one.span is not None:
-        region |= {"startColumn": one.span.column, "endColumn": one.span.end_column}
+def _result(checked: Checked, diagnostic: Diagnostic) -> object:
+    region = {"startLine": diagnostic.line}
+    if diagnostic.span is not None:
+        region |= {"startColumn": diagnostic.span.column, "endColumn": diagnostic.span.end_column}
     shader = {"stage": checked.verdict.identity.stage, "label": checked.source.label}
     return {
-        "ruleId": one.rule,
-        "level": one.severity,
-        "message": _message(one.message),
+        "ruleId": diagnostic.rule,
+        "level": diagnostic.severity,
+        "message": _message(diagnostic.message),
         "locations": [_location(checked.source.path, region=region)],
         "properties": {key: value for key, value in shader.items() if value is not None},
     }

@@ -14,8 +14,10 @@ from irval.ir import Source
 from irval.read import scan_file
 from irval.text import plural
 
-_SELECTOR = re.compile(r"(.+):(\d{1,18})|(.+)@(?:(-?\d{1,18})|([^@/]+))", re.DOTALL)
-_LISTED = 8
+_BY_LINE = re.compile(r"(?P<path>.+):(?P<line>\d{1,18})", re.DOTALL)
+_BY_NUMBER = re.compile(r"(?P<path>.+)@(?P<number>-?\d{1,18})", re.DOTALL)
+_BY_PASS = re.compile(r"(?P<path>.+)@(?P<label>[^@/]+)", re.DOTALL)
+_MOST_LISTED = 8
 
 
 class _Selector(NamedTuple):
@@ -27,11 +29,15 @@ class _Selector(NamedTuple):
 
     @staticmethod
     def of(argument: str) -> _Selector:
-        found = None if os.path.exists(argument) else _SELECTOR.fullmatch(argument)
-        if found is None:
+        if os.path.exists(argument):
             return _Selector(argument)
-        path, line, other_path, number, label = found.groups()
-        return _Selector(path or other_path, int(line) if line else None, int(number) if number else None, label)
+        if found := _BY_LINE.fullmatch(argument):
+            return _Selector(found["path"], line=int(found["line"]))
+        if found := _BY_NUMBER.fullmatch(argument):
+            return _Selector(found["path"], number=int(found["number"]))
+        if found := _BY_PASS.fullmatch(argument):
+            return _Selector(found["path"], label=found["label"])
+        return _Selector(argument)
 
     @property
     def whole_file(self) -> bool:
@@ -58,11 +64,15 @@ def select_pairs(old: str, new: str) -> Iterator[tuple[Source | None, Source | N
 
 
 class _Search:
+    """Looks for the dump that one selector means, among dumps that are offered in file order."""
+
     def __init__(self, selector: _Selector) -> None:
         self.selector = selector
         self.finished = False
         self._seen = 0
-        self._matches: deque[Source] = deque(maxlen=max(-(selector.number or 0), 1))
+        # For `@-3`, the last three dumps are kept, and the oldest of them is the answer.
+        from_end = -selector.number if selector.number and selector.number < 0 else 1
+        self._matches: deque[Source] = deque(maxlen=from_end)
         self._match_lines: list[int] = []
 
     def offer(self, source: Source) -> None:
@@ -71,13 +81,15 @@ class _Search:
         if self.finished:
             return
         if line is not None:
-            matches = self.finished = line <= source.numbers[-1]
+            self.finished = line <= source.numbers[-1]
+            matches = self.finished
         elif number is not None:
             self.finished = number == self._seen
             matches = self.finished or number < 0
         else:
             matches = label in (None, source.label)
-            self._match_lines += [source.line] * matches
+            if matches:
+                self._match_lines.append(source.line)
         if matches:
             self._matches.append(source)
 
@@ -85,9 +97,16 @@ class _Search:
         path, line, number, label = self.selector
         if len(self._match_lines) > 1:
             which = f"{len(self._match_lines)} dumps" + (f" after {label}" if label else "")
-            lines = ", ".join(map(str, self._match_lines[:_LISTED])) + ", ..." * (len(self._match_lines) > _LISTED)
+            lines = ", ".join(map(str, self._match_lines[:_MOST_LISTED]))
+            if len(self._match_lines) > _MOST_LISTED:
+                lines += ", ..."
             raise InputError(f"{path} has {which}, at lines {lines}; pick one, as in {path}:{self._match_lines[0]}")
         if len(self._matches) == self._matches.maxlen:
             return self._matches[0]
-        wanted = f"at or after line {line}" if line is not None else f"after {label}" if label else f"number {number}"
-        raise InputError(f"{path} has {plural(self._seen, 'dump')}, and none {'is ' * (number is not None)}{wanted}")
+        if line is not None:
+            wanted = f"at or after line {line}"
+        elif label is not None:
+            wanted = f"after {label}"
+        else:
+            wanted = f"is number {number}"
+        raise InputError(f"{path} has {plural(self._seen, 'dump')}, and none {wanted}")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import get_args
 
 from irval.errors import InputError, IrvalError
 from irval.text import plural
 from irval.triage.batch import Checked
 from irval.triage.inputs import File
+from irval.validate.diagnostics import Status
 
 
 class Summary:
@@ -19,10 +21,11 @@ class Summary:
     def count(self, result: Checked | File) -> None:
         if isinstance(result, File):
             self.files += 1
-            self.unreadable_files += result.error is not None
+            if result.error is not None:
+                self.unreadable_files += 1
         else:
             self.statuses[result.verdict.status] += 1
-            self.severities.update(one.severity for one in result.verdict.diagnostics)
+            self.severities.update(diagnostic.severity for diagnostic in result.verdict.diagnostics)
 
     @property
     def exit_status(self) -> int:
@@ -33,9 +36,8 @@ class Summary:
 
     def __str__(self) -> str:
         """Such as `12 shaders in 3 files: 11 valid, 1 invalid; 2 errors; 1 file could not be read`."""
-        order = ("valid", "invalid", "truncated", "unreadable")
         parts = [
-            ", ".join(f"{self.statuses[status]} {status}" for status in order if self.statuses[status]),
+            ", ".join(f"{self.statuses[status]} {status}" for status in get_args(Status) if self.statuses[status]),
             ", ".join(plural(count, severity) for severity, count in sorted(self.severities.items())),
             f"{plural(self.unreadable_files, 'file')} could not be read" if self.unreadable_files else "",
         ]

@@ -1,4 +1,4 @@
-"""What checking one dump comes to, as plain data that can be cached and sent between processes."""
+"""The outcome of checking one dump, as plain data that can be cached and sent between processes."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from irval.validate.diagnostics import Diagnostic, Status
 
 
 class Options(NamedTuple):
+    """The options of `validate` that a command line can set."""
+
     strict: bool = False
     ignore: tuple[str, ...] = ()
     signatures: Signatures = SIGNATURES
@@ -36,16 +38,17 @@ class Verdict(NamedTuple):
 
     @property
     def errors(self) -> list[Diagnostic]:
-        return [one for one in self.diagnostics if one.severity == "error"]
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
 
 
 def read_shader(source: Source) -> Shader:
-    """Parse a dump and leave `source` as it was, which is what happens to it in a worker or on a cache hit."""
+    """Parse a dump and leave `source` unchanged, as it is when a worker or the cache gives the verdict."""
     collect_dead_shaders()
     return parse_source(evolve(source, problems=list(source.problems), header_lines={}))
 
 
 def judge(source: Source, options: Options) -> Verdict:
+    """Parse and validate one dump."""
     strict, ignore, signatures = options
     try:
         shader = read_shader(source)

@@ -21,7 +21,7 @@ def check_alu(state: State, instr: Alu) -> None:
         value = src.value
         shape += (value.bit_size, value.num_components, src.swizzle, type(src))
     key = tuple(shape)
-    if key in state.passed and type(dest) is Def:
+    if key in state.passed_shapes and type(dest) is Def:
         return
     before = state.failures
     signatures = state.signatures.alu[instr.op]
@@ -31,7 +31,7 @@ def check_alu(state: State, instr: Alu) -> None:
         for src in instr.srcs:
             _check_channels(state, src, src.swizzle or ())
     if state.failures == before and type(dest) is Def:
-        state.passed.add(key)
+        state.passed_shapes.add(key)
 
 
 def _check_signature(state: State, instr: Alu, signature: AluSignature) -> None:

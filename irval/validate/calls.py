@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from irval.ir import Call, Def, Function, Intrinsic, Param, Src
 from irval.ir.indices import int_index
+from irval.validate.messages import size_text
 from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.versions import REFERENCE
-from irval.validate.wording import size_text
 
 
 def check_preamble(state: State, function: Function) -> None:

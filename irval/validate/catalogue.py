@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from irval.validate.diagnostics import Severity
 
-__all__ = ["RULES", "Rule"]
-
 
 class Rule(NamedTuple):
     id: str

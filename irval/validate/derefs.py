@@ -66,7 +66,7 @@ def _check_var(state: State, instr: Deref, var: Variable) -> bool:
 def _report_undeclared(state: State, var: Variable) -> None:
     # Since Mesa 24.1, whose dumps look like those of 23.2, inputs and outputs with no location are left out.
     unlisted = var.mode in ("shader_in", "shader_out") and not var.line and state.shader.source is not None
-    if (unlisted and state.version >= NEW_SYNTAX) or state.misread:
+    if (unlisted and state.version >= NEW_SYNTAX) or state.lost_lines:
         return
     rule = "deref-undeclared-var"
     if state.shader.stage is not None or var.mode == "function_temp" or var.line:
@@ -150,7 +150,7 @@ def _check_member(state: State, instr: Deref, parent: Deref) -> bool:
     message = "{:at} points to `{}`, which has no members"
     if not validate_assert(state, whole.kind == "struct", "deref-struct-parent", message, src, whole, at=src):
         return False
-    first = state.seen.setdefault((whole.name, instr.member), instr)
+    first = state.first_examples.setdefault((whole.name, instr.member), instr)
     if instr.member and isinstance(first, Deref) and not same_type(first.type, instr.type):
         message = "says that member `{}` of `{}` is `{}`, but {:at} says `{}`"
         args = instr.member, whole, instr.type, first.dest, first.type

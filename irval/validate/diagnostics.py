@@ -19,9 +19,12 @@ READING_RULES: dict[str, Status] = {
     "truncated": "truncated",
 }
 _WORST_FIRST: tuple[Status, ...] = ("invalid", "unreadable", "truncated")
+_CITED_LINE = re.compile(r"(?<=\bline )\d{1,12}(?=\))")  # The number in `%7 (line 30)`.
 
 
 class Diagnostic(NamedTuple):
+    """One error or warning, and its place in the user's file."""
+
     severity: Severity
     rule: str
     message: str
@@ -32,7 +35,7 @@ class Diagnostic(NamedTuple):
     """False if it belongs under no line of the dump, as Mesa's "additional errors" do."""
 
     def moved(self, origin: Source, repeat: Source) -> Diagnostic:
-        """The same diagnostic for a dump with the same lines, somewhere else."""
+        """This diagnostic of the dump `origin`, moved to `repeat`, which has the same lines somewhere else."""
 
         def move(line: int) -> int:
             position = origin.position(line)
@@ -42,11 +45,12 @@ class Diagnostic(NamedTuple):
         if span is not None:
             shift = repeat.margin(line) - origin.margin(self.line)
             span = Span(line, span.column + shift, span.end_column + shift)
-        message = re.sub(r"(?<=\bline )\d{1,12}(?=\))", lambda number: str(move(int(number[0]))), self.message)
+        message = _CITED_LINE.sub(lambda number: str(move(int(number[0]))), self.message)
         return self._replace(line=line, span=span, message=message)
 
 
 def status_of(diagnostics: Iterable[Diagnostic]) -> Status:
     """A real fault makes a shader invalid, even if part of it could not be read."""
-    found = {READING_RULES.get(one.rule, "invalid") for one in diagnostics if one.severity == "error"}
+    broken_rules = {diagnostic.rule for diagnostic in diagnostics if diagnostic.severity == "error"}
+    found = {READING_RULES.get(rule, "invalid") for rule in broken_rules}
     return next((status for status in _WORST_FIRST if status in found), "valid")

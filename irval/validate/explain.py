@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 import textwrap
-from itertools import groupby
 
 from irval.read import parse_source, scan_text
 from irval.validate.catalogue import RULES, Rule
@@ -15,6 +14,7 @@ from irval.validate.report import Report
 from irval.validate.shader import validate
 
 _REPEATED = re.compile(r"(.*)  // (\d+) times\n")
+_UP_TO_CARETS = re.compile(r"^[^^]*\^+\S*")
 _INTRODUCTION = """\
 # Rules
 
@@ -47,14 +47,25 @@ def demonstrate(rule: Rule) -> Report:
 
 def _example(rule: Rule, color: bool = False) -> str:
     """The annotated example, without the counts. One that is edited or expanded is shown as it starts out."""
-    lines = demonstrate(rule).annotated(color=color).splitlines()[1:-1]
-    if rule.edit or _REPEATED.search(rule.example):
-        notes = [re.sub(r"^[^^]*\^+\S*", "//", line).strip() for line in lines if f"[{rule.id}]" in line]
-        lines = [*rule.example.splitlines(), *([f"// In Python: {rule.edit}"] if rule.edit else []), *notes]
+    _verdict, *annotated, _counts = demonstrate(rule).annotated(color=color).splitlines()
+    if not rule.edit and not _REPEATED.search(rule.example):
+        return "\n".join(annotated)
+    lines = rule.example.splitlines()
+    if rule.edit:
+        lines.append(f"// In Python: {rule.edit}")
+    lines += [_UP_TO_CARETS.sub("//", line).strip() for line in annotated if f"[{rule.id}]" in line]
     return "\n".join(lines)
 
 
+def _rules_by_area() -> dict[str, list[Rule]]:
+    areas: dict[str, list[Rule]] = {}
+    for rule in RULES.values():
+        areas.setdefault(rule.area, []).append(rule)
+    return areas
+
+
 def explain(rule: Rule, color: bool = False) -> str:
+    """One rule, for the terminal."""
     reason = textwrap.fill(rule.reason, 100, break_on_hyphens=False)
     example = textwrap.indent(_example(rule, color), "    ")
     return f"{rule.severity}[{rule.id}]: {rule.summary}\n\n{reason}\n\n{example}\n"
@@ -64,17 +75,19 @@ def overview() -> str:
     """One line for each rule."""
     width = max(map(len, RULES))
     lines = []
-    for area, rules in groupby(RULES.values(), key=lambda rule: rule.area):
-        lines += [f"\n{area}", *(f"  {rule.id:{width}}  {rule.severity:7}  {rule.summary}" for rule in rules)]
+    for area, rules in _rules_by_area().items():
+        lines.append(f"\n{area}")
+        lines += [f"  {rule.id:{width}}  {rule.severity:7}  {rule.summary}" for rule in rules]
     return "\n".join(lines).lstrip() + "\n"
 
 
 def page() -> str:
-    areas = {area: list(rules) for area, rules in groupby(RULES.values(), key=lambda rule: rule.area)}
+    """The text of `docs/rules.md`."""
+    areas = _rules_by_area()
     parts = [_INTRODUCTION, "| Area | Rules |", "|---|---|"]
-    parts += [
-        f"| {area} | {', '.join(f'[{rule.id}](#{rule.id})' for rule in rules)} |" for area, rules in areas.items()
-    ]
+    for area, rules in areas.items():
+        links = ", ".join(f"[{rule.id}](#{rule.id})" for rule in rules)
+        parts.append(f"| {area} | {links} |")
     for area, rules in areas.items():
         parts.append(f"\n## {area}")
         for rule in rules:

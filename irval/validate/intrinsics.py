@@ -22,12 +22,12 @@ def check_intrinsic(state: State, instr: Intrinsic) -> None:
     for src in instr.srcs:
         shape += (src.value.bit_size, src.value.num_components)
     key = tuple(shape)
-    if key not in state.passed:
+    if key not in state.passed_shapes:
         before = state.failures
         if not _check_shape(state, instr):
             return
         if state.failures == before:
-            state.passed.add(key)
+            state.passed_shapes.add(key)
     for check in _CHECKS.get(op, ()):
         check(state, instr)
     if dest is None and "io_semantics" in indices:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from irval.ir import Def, Function, Intrinsic, Register, RegisterAccess, RegisterRead, RegisterWrite, Src
 from irval.ir.indices import channels_text, int_index
+from irval.validate.messages import size_text
 from irval.validate.state import State, validate_assert
 from irval.validate.values import check_size
-from irval.validate.wording import size_text
 
 
 def check_decl_reg(state: State, instr: Intrinsic) -> None:
@@ -56,7 +56,7 @@ def check_register_access(
     access: RegisterAccess = operand.access
     register, length, blamed = access.register, access.register.array_length, Src(access.register)
     if register not in declared:
-        missing = not (state.misread or state.function is None or state.function.partial)
+        missing = not (state.lost_lines or state.function is None or state.function.partial)
         message = "{} is not declared in this function"
         validate_assert(state, not missing, "register-undeclared", message, register, at=blamed)
         return

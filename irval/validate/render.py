@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from irval.ir.source import Source
-from irval.text import plural, printable
+from irval.text import plural, printable, printable_line
 from irval.validate.diagnostics import Diagnostic, status_of
 
-_STYLES = {"error": "1;31", "warning": "1;35", "title": "1", "gap": "2"}
+_STYLES: dict[str, dict[str, Any]] = {
+    "error": {"fg": "red", "bold": True},
+    "warning": {"fg": "magenta", "bold": True},
+    "title": {"bold": True},
+    "gap": {"dim": True},
+}
 _VERDICTS = {
     "valid": "NIR is valid",
     "invalid": "NIR validation failed",
@@ -17,10 +23,13 @@ _VERDICTS = {
     "unreadable": "NIR is unreadable",
 }
 _FARTHEST_CARET = 400  # Past this column, carets would only push the message off the screen.
-_TAB = 8
+_TAB_WIDTH = 8
+_COMMENT = "//"
 
 
 class Note(NamedTuple):
+    """A diagnostic, and where in a listing it is shown."""
+
     diagnostic: Diagnostic
     position: int | None
     """Which of the listing's lines it goes under, if any."""
@@ -49,7 +58,9 @@ def annotate(
     context: int | None = None,
     title: str | None = None,
 ) -> str:
-    """The count, the user's lines with each diagnostic under its own, those that have no place, and the count again.
+    """A dump's own lines, with each diagnostic as a comment beneath the line that it is about.
+
+    A verdict with the counts comes first. Diagnostics that belong to no line come last, and then the counts again.
 
     `label` names the pass that made the shader, `context` keeps only so many lines around each diagnostic, and `title`
     replaces the verdict.
@@ -58,53 +69,57 @@ def annotate(
 
 
 def source_listing(source: Source, diagnostics: Iterable[Diagnostic]) -> Listing:
-    return Listing(source.path, source.label, source.lines, [_place(source, one) for one in diagnostics])
+    return Listing(source.path, source.label, source.lines, [_place(source, diagnostic) for diagnostic in diagnostics])
 
 
 def _place(source: Source, diagnostic: Diagnostic) -> Note:
     if not (diagnostic.placed and diagnostic.line and source.lines):
         return Note(diagnostic, None)
     position, span = source.position(diagnostic.line), diagnostic.span
-    if source.numbers[position] != diagnostic.line:  # A line that was skipped: go under the one before it.
-        return Note(diagnostic, max(position - (source.numbers[position] > diagnostic.line), 0))
-    if span is None or diagnostic.rule == "mesa-error":
+    if source.numbers[position] > diagnostic.line:  # A line that was skipped: go under the one before it.
+        return Note(diagnostic, max(position - 1, 0))
+    if source.numbers[position] < diagnostic.line or span is None or diagnostic.rule == "mesa-error":
         return Note(diagnostic, position)
     margin = source.margin(diagnostic.line) + 1
     return Note(diagnostic, position, (max(span.column - margin, 0), max(span.end_column - margin, 0)))
 
 
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n")
+def _screen_width(text: str) -> int:
+    return len(printable(text).expandtabs(_TAB_WIDTH))
 
 
 def _counts(notes: Sequence[Note], adjective: str = "") -> str:
-    errors = sum(note.diagnostic.severity == "error" for note in notes)
-    counts = {"error": errors, "warning": len(notes) - errors}
-    return ", ".join(plural(count, adjective + noun) for noun, count in counts.items() if count) or "0 errors"
+    """Such as `2 errors, 1 warning`."""
+    counts = Counter(note.diagnostic.severity for note in notes)
+    return ", ".join(plural(count, adjective + noun) for noun, count in sorted(counts.items())) or "0 errors"
 
 
 class _Renderer:
     def __init__(self, listing: Listing, color: bool) -> None:
         self.listing, self.color = listing, color
-        self.path = _one_line(listing.path)
+        self.path = printable_line(listing.path)
         self.notes: dict[int, list[Note]] = {}
         for note in listing.notes:
             if note.position is not None:
                 self.notes.setdefault(note.position, []).append(note)
 
     def paint(self, text: str, style: str) -> str:
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.color else text
+        if not self.color:
+            return text
+        import click  # A program that only validates never loads it.
+
+        return click.style(text, **_STYLES[style])
 
     def lines(self, label: str | None, context: int | None, title: str | None) -> Iterator[str]:
         notes = self.listing.notes
         where = f"{self.path}: " if self.path else ""
         verdict = title or _VERDICTS[status_of(note.diagnostic for note in notes)]
         after = f" after {label.removeprefix('after ')}" if label else ""
-        yield self.paint(f"{where}{_one_line(verdict + after)}: {_counts(notes)}", "title")
+        yield self.paint(f"{where}{printable_line(verdict + after)}: {_counts(notes)}", "title")
         yield from self.body(context)
         if unplaced := [note for note in notes if note.position is None]:
             yield self.paint(f"{_counts(unplaced, 'additional ')}:", "title")
-            yield from (f"// {self.describe(note.diagnostic)}" for note in unplaced)
+            yield from (f"{_COMMENT} {self.describe(note.diagnostic)}" for note in unplaced)
         yield self.paint(where + _counts(notes), "title")
 
     def body(self, context: int | None) -> Iterator[str]:
@@ -122,6 +137,7 @@ class _Renderer:
             yield self.paint("...", "gap")
 
     def windows(self, context: int | None) -> list[tuple[int, int]]:
+        """The ranges of lines to show, in order. They may overlap."""
         count = len(self.listing.lines)
         if context is None:
             return [(0, count)]
@@ -133,16 +149,17 @@ class _Renderer:
         indent = head[: len(head) - len(head.lstrip(" \t"))]
         text = self.describe(note.diagnostic)
         if note.columns is None or note.columns[0] > _FARTHEST_CARET:
-            return f"{indent}// {text}"
-        start, end, margin = (len(printable(head[:column]).expandtabs(_TAB)) for column in (*note.columns, len(indent)))
-        if start < margin + 3:  # The slashes need room of their own, ahead of the carets.
-            margin = max(start - 3, 0)
-            indent = " " * margin
-        first = max(start, margin + 2)
-        carets = self.paint("^" * max(end - first, 1), note.diagnostic.severity)
-        return f"{indent}//{' ' * (first - margin - 2)}{carets} {text}"
+            return f"{indent}{_COMMENT} {text}"
+        start, end = (_screen_width(head[:column]) for column in note.columns)
+        latest_comment_start = start - len(_COMMENT) - 1
+        if _screen_width(indent) > latest_comment_start:  # The slashes need room of their own, ahead of the carets.
+            indent = " " * max(latest_comment_start, 0)
+        after_slashes = _screen_width(indent) + len(_COMMENT)
+        start = max(start, after_slashes)
+        carets = self.paint("^" * max(end - start, 1), note.diagnostic.severity)
+        return f"{indent}{_COMMENT}{' ' * (start - after_slashes)}{carets} {text}"
 
     def describe(self, diagnostic: Diagnostic) -> str:
-        name = self.paint(f"{diagnostic.severity}[{_one_line(diagnostic.rule)}]", diagnostic.severity)
+        name = self.paint(f"{diagnostic.severity}[{printable_line(diagnostic.rule)}]", diagnostic.severity)
         place = f" {self.path}:{diagnostic.line}" if diagnostic.line else ""
-        return f"{name}{place}: {_one_line(diagnostic.message)}"
+        return f"{name}{place}: {printable_line(diagnostic.message)}"

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, repeat
 
 from attrs import evolve
 
 from irval.errors import InputError, IrvalError
-from irval.ir import Block, Function, If, Instr, Loop, Register, Shader, Source, Span, Variable
+from irval.ir import Block, Def, Function, If, Instr, Loop, Register, Shader, Source, Span, Src, Variable
 from irval.print import to_lines, to_text
 from irval.read import locate, parse_source
 from irval.validate.diagnostics import Diagnostic, Status, status_of
@@ -18,39 +17,44 @@ from irval.validate.state import Finding, Node
 Entries = list[tuple[Node, Diagnostic]]
 
 _MOST_LOCATED = 2000  # Finding columns means parsing a line again. Past so many faults, the line will do.
+_MOST_IN_REPR = 8
 _LOCATABLE = (Instr, Variable, Block, If, Loop, Function, Register)
 
 
 class Report:
-    """What is wrong with one shader. If anything is, its dump shows the shader as it was when validated."""
+    """What validation found in one shader. Its annotated dump shows a faulty shader as it was when validated."""
 
     def __init__(self, shader: Shader, entries: Entries, listing: Callable[[], Listing]) -> None:
         self.shader = shader
         self.diagnostics = [diagnostic for _, diagnostic in entries]
-        """In line order."""
+        """Every error and warning, in line order."""
         self.by_object: dict[Node, list[Diagnostic]] = {}
-        """Under the instruction, variable, block or other node at fault. Problems of the text are the shader's."""
+        """The diagnostics of each instruction, variable or other node. Problems of the text are the shader's."""
         for node, diagnostic in entries:
-            self.by_object.setdefault(node if isinstance(node, Node) else shader, []).append(diagnostic)
+            self.by_object.setdefault(node, []).append(diagnostic)
         self.status: Status = status_of(self.diagnostics)
+        """`valid`, `invalid`, `truncated` or `unreadable`."""
         self._listing = listing
 
     @property
     def errors(self) -> list[Diagnostic]:
-        return [one for one in self.diagnostics if one.severity == "error"]
+        """The diagnostics that are errors, in line order."""
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        return [one for one in self.diagnostics if one.severity == "warning"]
+        """The diagnostics that are warnings, in line order."""
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "warning"]
 
     @property
     def ok(self) -> bool:
+        """Whether the shader was read in full and is valid. It may still have warnings."""
         return self.status == "valid"
 
     def annotated(
         self, *, label: str | None = None, color: bool = False, context: int | None = None, title: str | None = None
     ) -> str:
-        """The dump with each diagnostic in place, as `annotate` gives it."""
+        """The shader's text, with each diagnostic as a comment beneath its line. The keywords are `annotate`'s."""
         return self._listing().render(label, color, context, title)
 
     def raise_if_failed(self, label: str | None = None, context: int | None = None) -> None:
@@ -59,7 +63,8 @@ class Report:
             raise ValidationError(self.annotated(label=label, context=context).removesuffix("\n"), self)
 
     def __repr__(self) -> str:
-        return f"<report {self.status}: {', '.join(one.rule for one in self.diagnostics[:8]) or 'nothing found'}>"
+        rules = ", ".join(diagnostic.rule for diagnostic in self.diagnostics[:_MOST_IN_REPR])
+        return f"<report {self.status}: {rules or 'nothing found'}>"
 
 
 class ValidationError(IrvalError):
@@ -77,7 +82,7 @@ class ValidationError(IrvalError):
 
 
 def report_findings(shader: Shader, findings: Iterable[Finding], *, edited: bool | None = None) -> Report:
-    """Make a report of anyone's findings. `edited` is as for `validate`."""
+    """Make a `Report` of findings that come from any tool. `edited` is as for `validate`."""
     findings = list(findings)
     if not findings:  # The usual case, in which nobody is likely to ask for the dump.
         return Report(shader, [], lambda: _lay_out(shader, [], edited)[1])
@@ -92,29 +97,42 @@ def bare_report(shader: Shader, findings: Sequence[Finding]) -> Report:
 
 
 def _lay_out(shader: Shader, findings: list[Finding], edited: bool | None) -> tuple[Entries, Listing]:
+    """Place the findings on the user's own lines if the shader still matches them, or else on the printer's."""
     source = shader.source
-    if source is not None and not (_differs(shader, source) if edited is None else edited):
-        spans = chain((_span(source, one) for one in findings[:_MOST_LOCATED]), repeat(None))
-        located = zip(findings, spans, strict=False)
-        entries = _in_line_order((one.node, _diagnostic(shader, one, span)) for one, span in located)
-        return entries, source_listing(source, (diagnostic for _, diagnostic in entries))
-    findings = [one for one in findings if one.rule != "mesa-error"]  # Mesa spoke of the shader as it was.
+    if source is not None:
+        if edited is None:
+            edited = _differs(shader, source)
+        if not edited:
+            return _on_source_lines(shader, source, findings)
+    findings = [finding for finding in findings if finding.rule != "mesa-error"]  # Mesa spoke of the shader as it was.
     printed = to_lines(shader)
-    positions = {node: position for position, (node, _) in reversed(list(enumerate(printed))) if node is not None}
-    findings.sort(key=lambda one: positions.get(one.node, len(printed)))
-    return _on_printed_lines(shader, findings, [text for _, text in printed], positions)
+    first_lines: dict[object, int] = {}
+    for position, (node, _) in enumerate(printed):
+        if node is not None:
+            first_lines.setdefault(node, position)
+    findings.sort(key=lambda finding: first_lines.get(finding.node, len(printed)))
+    return _on_printed_lines(shader, findings, [text for _, text in printed], first_lines)
+
+
+def _on_source_lines(shader: Shader, source: Source, findings: Sequence[Finding]) -> tuple[Entries, Listing]:
+    entries = []
+    for count, finding in enumerate(findings):
+        span = _span(source, finding) if count < _MOST_LOCATED else None
+        entries.append((finding.node, _diagnostic(shader, finding, span)))
+    entries = _in_line_order(entries)
+    return entries, source_listing(source, (diagnostic for _, diagnostic in entries))
 
 
 def _on_printed_lines(
     shader: Shader, findings: Sequence[Finding], lines: list[str], positions: dict[object, int]
 ) -> tuple[Entries, Listing]:
-    entries = [(one.node, _diagnostic(shader, one, None)) for one in findings]
-    # The listing cites a line of the user's file only for what really came from it.
-    notes = [
-        Note(diagnostic._replace(line=_own_line(one)), positions.get(one.node))
-        for one, (_, diagnostic) in zip(findings, entries, strict=True)
-    ]
-    path = "" if shader.source is None else shader.source.path
+    entries, notes = [], []
+    for finding in findings:
+        diagnostic = _diagnostic(shader, finding, None)
+        entries.append((finding.node, diagnostic))
+        # The listing cites a line of the user's file only for what really came from it.
+        notes.append(Note(diagnostic._replace(line=_own_line(finding)), positions.get(finding.node)))
+    path = shader.source.path if isinstance(shader.source, Source) else ""
     return _in_line_order(entries), Listing(path, None, lines, notes)
 
 
@@ -129,6 +147,7 @@ def _differs(shader: Shader, source: Source) -> bool:
 
 
 def _own_line(finding: Finding) -> int:
+    """The line of the user's file that the faulty node or part came from; 0 if a pass made it."""
     at, node = finding.at, finding.node
     if isinstance(at, Span):
         return at.line
@@ -138,14 +157,14 @@ def _own_line(finding: Finding) -> int:
 
 
 def _line_of(node: object) -> int:
-    """0 if it has none. In a malformed shader, anything may stand where a node should."""
+    """0 if it has none. In a malformed shader, a line may be anything."""
     lines = (getattr(node, name, 0) for name in ("line", "impl_line"))
     return next((line for line in lines if isinstance(line, int) and line > 0), 0)
 
 
 def _diagnostic(shader: Shader, finding: Finding, span: Span | None) -> Diagnostic:
     line = _own_line(finding)
-    if not line and shader.source is not None:
+    if not line and isinstance(shader.source, Source):
         line = _nearest_line(finding.node) or shader.source.line
     span = finding.at if isinstance(finding.at, Span) else span
     return Diagnostic(finding.severity, finding.rule, finding.message, line, span, finding.placed)
@@ -163,7 +182,8 @@ def _span(source: Source, finding: Finding) -> Span | None:
     line = _own_line(finding)
     if not line or isinstance(at, Span) or not isinstance(node, _LOCATABLE):
         return None
-    for part in (node,) if at is None or isinstance(at, int | Variable) else (at, node):
+    parts = (at, node) if isinstance(at, Src | Def) else (node,)
+    for part in parts:
         span = locate(source, part)
         if span is not None and span.line == line:
             return span

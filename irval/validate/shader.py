@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
+from irval.errors import as_internal_error
 from irval.ir import Block, Function, Shader, number_new
 from irval.ir.signatures import SIGNATURES, Signatures
 from irval.validate.body import Body
@@ -14,13 +15,15 @@ from irval.validate.header import check_header
 from irval.validate.links import check_links
 from irval.validate.registers import check_register_declarations
 from irval.validate.report import Report, bare_report, report_findings
-from irval.validate.state import Check, Finding, Node, State, validate_assert
+from irval.validate.state import Check, Finding, Node, State
 from irval.validate.variables import check_variables
 
-Result = TypeVar("Result")
 
-# What Python raises on a field of the wrong type, such as a source whose value is None.
-_MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
+class _Malformed(Exception):
+    """Validation could not go on, because of the spoilt fields in `findings`."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        self.findings = findings
 
 
 def validate(
@@ -40,31 +43,55 @@ def validate(
     `edited` says whether the shader has changed since it was parsed. If it has, the report shows it as it is now;
     if not, the report shows the user's own lines. False also skips the links that only an edit can break. The
     default finds out, by reading the text again whenever there is something to report.
+
+    What one of `checks` raises reaches the caller as it is. A bug in irval's own rules raises `InternalError`.
     """
+    if not isinstance(shader, Shader):
+        raise TypeError(f"validate takes a Shader, not {type(shader).__name__}")
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-    state = State(shader, signatures, strict, ignored - READING_RULES.keys())
-    for problem in () if shader.source is None else shader.source.problems:
-        severity: Severity = "warning" if problem.kind == "foreign-line" else "error"
-        state.file(Finding(shader, problem.kind, problem.message, problem.span, severity, problem.placed))
-    if _guarded(state, lambda: _check_shader(state, links=edited is not False)):
-        _run_checks(state, list(checks))
-        state.node = shader
-        if report := _guarded(state, lambda: report_findings(shader, state.findings(), edited=edited)):
-            return report
-    return bare_report(shader, state.findings())
-
-
-def _guarded(state: State, step: Callable[[], Result]) -> Result | None:
     try:
-        return step()
-    except _MALFORMED as error:
-        state.node = state.node if isinstance(state.node, Node) else state.shader
-        message = "a field holds what the IR does not allow, so checking stopped here ({}: {})"
-        validate_assert(state, False, "ir-malformed", message, type(error).__name__, error)
-        return None
+        with _attributing_failures(shader):
+            state = State(shader, signatures, strict, ignored - READING_RULES.keys())
+            _record_reading_problems(state)
+            if edited is not False and not _check_all_links(state):
+                return bare_report(shader, state.findings())
+            _check_shader(state)
+        _run_custom_checks(state, list(checks))
+        with _attributing_failures(shader):
+            return report_findings(shader, state.findings(), edited=edited)
+    except _Malformed as malformed:
+        return bare_report(shader, malformed.findings)
+
+
+@contextmanager
+def _attributing_failures(shader: Shader) -> Iterator[None]:
+    """The rules trust each field to hold its type. If they raise, either a field does not, or the bug is irval's.
+
+    Checking every field takes several times as long as all the rules, so it is done only to decide between the two.
+    """
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        from irval.validate.fields import malformed_fields  # A sound shader never pays for loading it.
+
+        if findings := malformed_fields(shader):
+            raise _Malformed(findings) from None
+        raise as_internal_error(error) from error
+
+
+def _record_reading_problems(state: State) -> None:
+    shader = state.shader
+    if shader.source is None:
+        return
+    for problem in shader.source.problems:
+        severity: Severity = "warning" if problem.kind == "foreign-line" else "error"
+        state.record(Finding(shader, problem.kind, problem.message, problem.span, severity, problem.placed))
 
 
 def _check_all_links(state: State) -> bool:
+    """Returns whether the shader can be walked."""
     walkable = True
     for function in state.shader.impls:
         state.function = function
@@ -75,10 +102,7 @@ def _check_all_links(state: State) -> bool:
     return walkable
 
 
-def _check_shader(state: State, links: bool) -> bool:
-    """Returns whether the shader can be walked."""
-    if links and not _check_all_links(state):
-        return False
+def _check_shader(state: State) -> None:
     shader = state.node = state.shader
     state.function = None
     check_header(state)
@@ -89,21 +113,25 @@ def _check_shader(state: State, links: bool) -> bool:
         check_preamble(state, function)
         check_variables(state, function.variables)
         check_register_declarations(state, function)
-        own = set(function.variables) - state.in_scope
-        state.in_scope |= own
+        local_variables = set(function.variables) - state.in_scope
+        state.in_scope |= local_variables
         Body(state, function).check()
-        state.in_scope -= own
-    return True
+        state.in_scope -= local_variables
 
 
-def _run_checks(state: State, checks: Sequence[Check]) -> None:
+def _run_custom_checks(state: State, checks: Sequence[Check]) -> None:
     if not checks:
         return
-    state.suspect.clear()  # The user's rules are not echoes of ours.
+    state.suspect.clear()  # A custom check reports even on values that irval's rules found wrong.
     for function, block, node in _nodes(state.shader):
         for check in checks:
             state.function, state.block, state.node = function, block, node
-            check(state, node)
+            try:
+                check(state, node)
+            except Exception as error:
+                name = getattr(check, "__qualname__", repr(check))
+                error.add_note(f"raised by the custom check `{name}`, on a node of type {type(node).__name__}")
+                raise
 
 
 def _nodes(shader: Shader) -> Iterator[tuple[Function | None, Block | None, Node]]:

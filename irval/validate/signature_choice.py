@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 from irval.ir import Instr
 from irval.ir.signatures import Signature
-from irval.validate.state import State
+from irval.validate.state import Finding, State
 
 Checked = TypeVar("Checked", bound=Instr)
+
+
+class _TrialState(State):
+    """A copy of a state that only notes which rules fail, for trying a signature out."""
+
+    def __init__(self, state: State) -> None:
+        vars(self).update(vars(state), failures=0, suspect=set())
+        self.errors: list[str] = []
+
+    def fail(self, finding: Finding, args: tuple[object, ...], cause: Hashable) -> None:
+        self.failures += 1
+        if finding.severity == "error":
+            self.errors.append(finding.rule)
 
 
 def check_any_signature(
@@ -20,11 +33,12 @@ def check_any_signature(
     if len(signatures) > 1:
         ranks = []
         for signature in signatures:
-            trial = state.trial()
+            trial = _TrialState(state)
             check(trial, instr, signature)
             if not trial.failures:
                 return
             counts_differ = any(rule.endswith("-src-count") for rule in trial.errors)
-            ranks.append((bool(trial.errors), counts_differ, not signature.since <= state.version <= signature.until))
+            of_another_mesa = not signature.since <= state.version <= signature.until
+            ranks.append((bool(trial.errors), counts_differ, of_another_mesa))
         best = signatures[ranks.index(min(ranks))]
     check(state, instr, best)

@@ -1,7 +1,7 @@
-"""Where the walk stands and what it has found, and `validate_assert`, through which every check reports.
+"""The state of one validation, and `validate_assert`, through which every check reports.
 
 Two things keep one fault from flooding a dump. A value that has been found wrong is *suspect*, and its users are not
-blamed for it. And when many users fail on one value or variable, the first few are shown and the rest are counted.
+blamed for it. And when many checks fail for one cause, the first few are shown and the repeats are counted.
 """
 
 from __future__ import annotations
@@ -12,9 +12,10 @@ from typing import NamedTuple, TypeAlias
 
 from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Source, Span, Src, Type, Variable
 from irval.ir.signatures import Signatures
+from irval.text import plural
 from irval.validate.diagnostics import Severity
-from irval.validate.versions import NEW_SYNTAX, dump_version, leniency
-from irval.validate.wording import Wording
+from irval.validate.messages import MessageFormatter
+from irval.validate.versions import NEW_SYNTAX, dump_version, version_caveat
 
 Node: TypeAlias = Shader | Function | Variable | Register | Block | If | Loop | Instr
 Part: TypeAlias = Src | Def | Variable | Span | int | None
@@ -26,7 +27,7 @@ _SHOWN_ONCE = frozenset({"ssa-undefined", "ssa-removed", "deref-undeclared-var",
 
 
 class Finding(NamedTuple):
-    """A failed check, tied to the node that failed it."""
+    """A failed check, tied to the node that failed it. `report_findings` makes a report of these."""
 
     node: Node
     rule: str
@@ -34,13 +35,15 @@ class Finding(NamedTuple):
     at: Part = None
     severity: Severity = "error"
     placed: bool = True
+    """False if it belongs under no line of the dump."""
 
 
-class _Echoes:
-    """The findings that have one cause."""
+class _Repeats:
+    """The failures that have one cause."""
 
     def __init__(self) -> None:
         self.shown: list[int] = []
+        """Positions in the list of findings."""
         self.hidden: set[Node] = set()
 
 
@@ -57,26 +60,31 @@ class State:
         self.functions = set(shader.functions)
         self.in_scope: set[Variable] = set()
         self.suspect: set[Def | Variable] = set()
+        """Those that have been found wrong. A failure that is blamed on one of them is not reported."""
         self.mistyped: set[Deref] = set()
         """Derefs whose type or modes are wrong. What is reached through them is not held to either."""
-        self.passed: set[object] = set()
-        """Shapes of instruction that need no second look."""
+        self.passed_shapes: set[object] = set()
+        """The combinations of operation and operand sizes that have passed, and so are not checked again."""
         self.failures = 0
         """How many checks have failed, reported or not."""
-        self.misread = shader.source is not None and _lost_inner_lines(shader.source)
+        self.lost_lines = shader.source is not None and _lost_inner_lines(shader.source)
         """Whether a line was lost, which may have declared what seems to be missing."""
-        self.seen: dict[object, Instr] = {}
+        self.first_examples: dict[object, Instr] = {}
         """The first instruction to show each fact that the text states only by example, such as a member's type."""
         self._strict, self._ignore = strict, ignore
-        self._wording = Wording(old_syntax=self.version < NEW_SYNTAX)
+        self._formatter = MessageFormatter(old_syntax=self.version < NEW_SYNTAX)
         self._findings: list[Finding] = []
-        self._echoes: dict[tuple[Hashable, str], _Echoes] = {}
+        self._repeats: dict[tuple[Hashable, str], _Repeats] = {}
 
     @cached_property
     def structs(self) -> set[str]:
         """The names of the types that have members. Mesa prints a struct, like a subroutine, as a bare name."""
-        derefs = (i for f in self.shader.impls for i in f.instructions() if isinstance(i, Deref) and i.kind == "struct")
-        return {parent.type.name for deref in derefs if (parent := deref.parent) is not None}
+        names = set()
+        for function in self.shader.impls:
+            for instr in function.instructions():
+                if isinstance(instr, Deref) and instr.kind == "struct" and instr.parent is not None:
+                    names.add(instr.parent.type.name)
+        return names
 
     @cached_property
     def bound_textures(self) -> dict[int, Type | None]:
@@ -85,80 +93,79 @@ class State:
         if not self.shader.info.get("name", "").startswith("GLSL"):
             return types  # Only under OpenGL is a texture's number its binding.
         for var in self.shader.variables:
-            kind = var.type.without_array
-            if kind.kind in ("sampler", "texture") and kind.dim and var.binding is not None:
-                types[var.binding] = kind if types.get(var.binding, kind) == kind else None
+            texture = var.type.without_array
+            if texture.kind in ("sampler", "texture") and texture.dim and var.binding is not None:
+                agrees = types.get(var.binding, texture) == texture
+                types[var.binding] = texture if agrees else None
         return types
 
-    def file(self, finding: Finding) -> None:
+    def record(self, finding: Finding) -> None:
+        """Keep a finding, unless its rule is ignored."""
         if finding.rule not in self._ignore:
             self._findings.append(finding._replace(severity="error") if self._strict else finding)
 
     def fail(self, finding: Finding, args: tuple[object, ...], cause: Hashable) -> None:
         """Take a failed check, whose message is still a format string if it has `args`."""
         self.failures += 1
-        _, rule, message, at, severity, _ = finding
+        rule, at, severity = finding.rule, finding.at, finding.severity
         if rule in self._ignore:
             return
-        excuse = leniency(rule, self.version) if severity == "error" else ""
-        severity = "warning" if excuse else severity
-        culprit = at.value if isinstance(at, Src) else at if isinstance(at, Variable) else None
+        caveat = version_caveat(rule, self.version) if severity == "error" else ""
+        if caveat:
+            severity = "warning"
+        culprit = _culprit(at)
         if culprit in self.suspect:
             return
         if isinstance(at, Def) and severity == "error":
             self.suspect.add(at)
-        if (cause or culprit) and self._is_echo(cause or culprit, rule, severity):
+        cause = cause or culprit
+        if cause and self._is_repeat(cause, rule, severity):
             return
-        text = self._wording.vformat(message, args, {}) if args else message
-        self.file(Finding(self.node, rule, text + excuse, at, severity))
+        text = self._formatter.vformat(finding.message, args, {}) if args else finding.message
+        self.record(Finding(self.node, rule, text + caveat, at, severity))
 
-    def _is_echo(self, cause: Hashable, rule: str, severity: Severity) -> bool:
-        once = rule in _SHOWN_ONCE
-        echoes = self._echoes.setdefault((cause, rule if once else severity), _Echoes())
-        last = self._findings[echoes.shown[-1]] if echoes.shown else None
+    def _is_repeat(self, cause: Hashable, rule: str, severity: Severity) -> bool:
+        """Count a failure under its cause, and say whether enough of those are shown already."""
+        group, most_shown = (rule, 1) if rule in _SHOWN_ONCE else (severity, _MOST_SHOWN)
+        repeats = self._repeats.setdefault((cause, group), _Repeats())
+        last = self._findings[repeats.shown[-1]] if repeats.shown else None
         if last is not None and last.node is self.node:
             return last.rule == rule and isinstance(cause, Def)  # As in `fmul %1, %1`.
-        if len(echoes.shown) < (1 if once else _MOST_SHOWN):
-            echoes.shown.append(len(self._findings))
+        if len(repeats.shown) < most_shown:
+            repeats.shown.append(len(self._findings))
             return False
-        echoes.hidden.add(self.node)
+        repeats.hidden.add(self.node)
         return True
 
-    def trial(self) -> Trial:
-        return Trial(self)
-
     def findings(self) -> list[Finding]:
-        """All that was found, with a count of the echoes that were left out."""
+        """All that was found. The last one shown of each cause says how many repeats were left out."""
         findings = list(self._findings)
-        for (cause, _), echoes in self._echoes.items():
-            if echoes.hidden:
-                last = findings[echoes.shown[-1]]
-                named = isinstance(cause, Def | Variable)
-                tail = "; not shown: {0} more {1} of {2}" if named else "; not shown: {0} more like it"
-                tail = self._wording.format(tail, len(echoes.hidden), "use" + "s" * (len(echoes.hidden) > 1), cause)
-                findings[echoes.shown[-1]] = last._replace(message=last.message + tail)
+        for (cause, _), repeats in self._repeats.items():
+            if not repeats.hidden:
+                continue
+            count, position = len(repeats.hidden), repeats.shown[-1]
+            if isinstance(cause, Def | Variable):
+                left_out = self._formatter.format("{} of {}", plural(count, "more use"), cause)
+            else:
+                left_out = f"{count} more like it"
+            last = findings[position]
+            findings[position] = last._replace(message=f"{last.message}; not shown: {left_out}")
         return findings
 
 
+def _culprit(at: Part) -> Def | Variable | None:
+    """The value or variable, defined elsewhere, that the failing part of a node refers to."""
+    if isinstance(at, Src):
+        return at.value
+    return at if isinstance(at, Variable) else None
+
+
 def _lost_inner_lines(source: Source) -> bool:
-    """A cut at the end does not count, since declarations come before their uses."""
+    """Whether a line is unreadable or missing. A cut at the end does not count: declarations precede their uses."""
     return any(
         problem.kind == "syntax" or (problem.kind == "truncated" and problem.span.line < source.numbers[-1])
         for problem in source.problems
     )
-
-
-class Trial(State):
-    """A state that only notes which rules fail, for trying a check out."""
-
-    def __init__(self, state: State) -> None:
-        vars(self).update(vars(state), failures=0, suspect=set())
-        self.errors: list[str] = []
-
-    def fail(self, finding: Finding, args: tuple[object, ...], cause: Hashable) -> None:
-        self.failures += 1
-        if finding.severity == "error":
-            self.errors.append(finding.rule)
 
 
 Check: TypeAlias = Callable[[State, Node], object]
@@ -174,7 +181,7 @@ def validate_assert(
     cause: Hashable = None,
     severity: Severity = "error",
 ) -> bool:
-    """File a failure under the current node unless `condition` holds, and return whether it does. Never raises.
+    """Report a failure of `rule` on the node being checked unless `condition` holds, and return whether it holds.
 
     With `args`, `message` is a format string, filled in only on failure. `at` is the source or result to underline.
     Of many failures with one `cause`, which is by default the value that `at` reads, only the first few are shown.

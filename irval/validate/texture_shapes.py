@@ -63,7 +63,7 @@ def _check_coordinate(state: State, instr: Tex, coord: TexSrc, kind: Type) -> No
 
 
 def _compare_coordinates(state: State, instr: Tex, coord: TexSrc) -> None:
-    first = state.seen.setdefault(("texture", instr.indices["texture"]), instr)
+    first = state.first_examples.setdefault(("texture", instr.indices["texture"]), instr)
     other = next(src for src in first.srcs if isinstance(src, TexSrc) and src.kind == "coord")
     message = "{0:at} has {0:width}, but {1:at} reads the same texture with {2:width}"
     fits = coord.value.num_components == other.value.num_components

@@ -18,7 +18,9 @@ REFERENCE: Version = (25, 0)
 LATER: Version = (26, 2)
 """Mesa 25.3 and on."""
 
-_SPELLING = re.compile(r"\s*+(?:(vec\d+ |decl_reg |block block_)|[a-z ]{0,4}block b\d|[^=/:%]*+%\d)")
+_OLD_SPELLING = r"vec\d+ |decl_reg |block block_"
+_NEW_SPELLING = r"[a-z ]{0,4}block b\d|[^=/:%]*+%\d"
+_SPELLING = re.compile(rf"\s*+(?:(?P<old>{_OLD_SPELLING})|{_NEW_SPELLING})")
 
 # The earliest of the versions above that is known to enforce a rule.
 _SINCE = {
@@ -60,11 +62,11 @@ def _has_old_syntax(shader: Shader) -> bool:
         return False
     for line in source.lines:
         if "decl_var" not in line and (found := _SPELLING.match(line)):
-            return found[1] is not None
+            return found["old"] is not None
     return False
 
 
-def leniency(rule: str, version: Version) -> str:
+def version_caveat(rule: str, version: Version) -> str:
     """Words to add to a failure that the dump's own Mesa may have accepted; empty if it would not have."""
     if version < _SINCE.get(rule, ()):
         return " (a Mesa as old as this dump's may allow it)"

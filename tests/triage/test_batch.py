@@ -64,3 +64,10 @@ def test_dead_shaders_are_freed_though_the_collector_is_paused():
         assert not gc.isenabled()
         assert sum(type(each).__name__ == "Function" and hasattr(each, "end_block") for each in gc.get_objects()) < 60
     assert gc.isenabled()
+
+
+def test_a_verdict_larger_than_the_cache_is_not_kept():
+    cache = VerdictCache(capacity=10)
+    (source,) = scan_text(dump(BAD))
+    cache.put(b"key", source, judge(source, Options()))
+    assert cache.get(b"key", source) is None

@@ -62,7 +62,7 @@ def on_terminal(*arguments, **environment):
 
 def test_a_terminal_gets_colour_and_a_progress_bar_that_is_wiped(save):
     shown = on_terminal("check", save(dump(BAD)))
-    assert "\x1b[1;31m" in shown
+    assert "\x1b[31m\x1b[1m" in shown
     bar, _, rest = re.split(r"(\r +\r)", shown, maxsplit=1)
     assert "100%" in bar
     assert "NIR validation failed" in rest

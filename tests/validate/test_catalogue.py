@@ -1,5 +1,7 @@
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 from typing import get_args
 
@@ -48,3 +50,14 @@ def test_catalogue_has_exactly_the_rules_in_the_code():
 
 def test_docs_page_is_current():
     assert (ROOT / "docs/rules.md").read_text() == page(), "run: python -m irval.validate.explain > docs/rules.md"
+
+
+def test_the_package_is_callable_and_does_not_hide_its_modules():
+    program = """
+import irval.validate.catalogue as c
+import irval
+assert "ssa-order" in c.RULES
+assert irval.validate.catalogue is c
+assert irval.validate(irval.parse("impl main {\\n}")).ok
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

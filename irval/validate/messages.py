@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from string import Formatter
 from typing import Any
@@ -10,6 +11,7 @@ from irval.ir import Block, Def, Function, Instr, Register, RegisterRead, Regist
 from irval.text import plural
 
 _MOST_LISTED = 8
+_COUNTED_NOUN = re.compile(r"#[^\W\d_]{3,}")  # Three letters or more, so that `#x` keeps its usual meaning.
 
 
 def size_text(bit_size: int, components: int) -> str:
@@ -17,13 +19,13 @@ def size_text(bit_size: int, components: int) -> str:
     return f"{bit_size}-bit" if components == 1 else f"{bit_size}x{components or '??'}"
 
 
-def either(choices: Iterable[object]) -> str:
+def _either(choices: Iterable[object]) -> str:
     """`16, 32 or 64`."""
     *others, last = map(str, choices)
     return f"{', '.join(others)} or {last}" if others else last
 
 
-class Wording(Formatter):
+class MessageFormatter(Formatter):
     """`str.format`, where a node gives its name, a list its items, and a source stands for its value.
 
     `{:at}` adds the line of a node; `{:size}`, `{:bits}` and `{:width}` give the size of a value; `{:or}` lists
@@ -31,7 +33,8 @@ class Wording(Formatter):
     """
 
     def __init__(self, old_syntax: bool) -> None:
-        self._value, self._block = ("ssa_", "block_") if old_syntax else ("%", "b")
+        self._value_prefix = "ssa_" if old_syntax else "%"
+        self._block_prefix = "block_" if old_syntax else "b"
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Src):
@@ -49,24 +52,28 @@ class Wording(Formatter):
             case "width":
                 return plural(value.num_components, "component")
             case "or":
-                return either(value)
+                return _either(value)
             case "modes":
                 return "|".join(value) or "no mode"
-            case _ if format_spec[0] == "#" and len(format_spec) > 3 and format_spec[1:].isalpha():
+            case _ if _COUNTED_NOUN.fullmatch(format_spec):
                 return plural(value, format_spec[1:])
         return format(value, format_spec)
 
     def _name(self, value: object) -> str:
         if type(value) is Def:
-            return f"{self._value}{value.index if value.index >= 0 else '?'}"
+            return self._value_prefix + _number(value.index)
         if isinstance(value, Block):
-            return f"{self._block}{value.index if value.index >= 0 else '?'}"
+            return self._block_prefix + _number(value.index)
         if isinstance(value, Variable | Function):
             return f"`{value.name}`"
         if isinstance(value, list):
             more = f" and {len(value) - _MOST_LISTED} more" if len(value) > _MOST_LISTED else ""
             return ", ".join(map(self._name, value[:_MOST_LISTED])) + more if value else "none"
         return str(value)
+
+
+def _number(index: int) -> str:
+    return str(index) if index >= 0 else "?"
 
 
 def _line(node: object) -> int:
