@@ -61,6 +61,4 @@ def judge(source: Source, options: Options) -> Verdict:
 
 def _identity(shader: Shader) -> Identity:
     info = shader.info
-    source_hash = info.get("source_blake3") or info.get("source_sha1", "")
-    unset = not source_hash.strip("{}, 0x")
-    return Identity(shader.stage, "" if unset else source_hash, info.get("name", ""), info.get("label", ""))
+    return Identity(shader.stage, info.source_hash, info.name, info.label)

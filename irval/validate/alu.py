@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from irval.ir import Alu, Def, ModifiedSrc, RegisterWrite, Src
 from irval.ir.indices import channels_text
-from irval.ir.signatures import AluSignature, Operand
+from irval.ir.ops.records import AluSignature, Operand
 from irval.validate.signature_choice import check_any_signature
 from irval.validate.state import State, validate_assert, validate_warn
+from irval.validate.values import MAX_WIDTH, value_of
 
-_WIDEST = 16
 _FLOAT_SIZES = (16, 32, 64)
 _FIND_MSB = ("ufind_msb", "ufind_msb_rev")
 
@@ -36,9 +36,8 @@ def check_alu(state: State, instr: Alu) -> None:
 
 def _check_signature(state: State, instr: Alu, signature: AluSignature) -> None:
     wanted, given = len(signature.inputs), len(instr.srcs)
-    if not validate_assert(
-        state, given == wanted, "alu-src-count", "{} takes {:#source}, not {}", instr.op, wanted, given
-    ):
+    message = "{} takes {:#source}, not {}"
+    if not validate_assert(state, given == wanted, "alu-src-count", message, instr.op, wanted, given):
         return
     operands = list(zip(instr.srcs, signature.inputs, strict=True))
     if _check_bit_sizes(state, instr, operands, signature.out):
@@ -48,6 +47,7 @@ def _check_signature(state: State, instr: Alu, signature: AluSignature) -> None:
 
 
 def _check_bit_sizes(state: State, instr: Alu, operands: list[tuple[Src, Operand]], out: Operand) -> bool:
+    """Returns whether all are right."""
     op, dest, before = instr.op, instr.dest, state.failures
     for position, (src, operand) in enumerate(operands):
         fits = not operand.bit_size or src.value.bit_size in (operand.bit_size, 0)
@@ -63,19 +63,23 @@ def _check_bit_sizes(state: State, instr: Alu, operands: list[tuple[Src, Operand
 
 
 def _check_agreement(state: State, instr: Alu, srcs: list[Src], dest_size: int) -> None:
-    """Unsized operands share one bit size. Whichever is in the minority takes the blame."""
+    """Unsized operands share one bit size. Those in the minority take the blame; the result breaks a tie.
+
+    `dest_size` is 0 unless the result is one of the unsized operands.
+    """
     trusted = [src for src in srcs if src.value not in state.suspect] or srcs
     if not trusted:
         return
     sizes = [src.value.bit_size for src in trusted]
-    size = max(sizes, key=lambda size: (sizes.count(size) + (size == dest_size), size == dest_size))
+    votes = [*sizes, dest_size]
+    size = max(sizes, key=lambda candidate: (votes.count(candidate), candidate == dest_size))
     model, dest = trusted[sizes.index(size)], instr.dest
     for src in srcs:
         message = "the sources of {0} must agree, but {1:at} has {1:bits} and {2:at} has {3}"
         args = instr.op, src, model, size
         validate_assert(state, src.value.bit_size == size, "alu-src-bit-size", message, *args, at=src)
     if dest_size not in (size, 0):
-        # With one source against the result, either may be wrong: many such users of one value are echoes.
+        # With one source against the result, either may be wrong. Blaming a shared source groups its users' errors.
         alone = len({src.value for src in trusted}) == 1
         blamed = model if alone and (len(model.value.uses) > 1 or model.value in state.suspect) else dest
         message = "{0} yields the {1:bits} of its source {1:at}, but {2} has {3}"
@@ -85,12 +89,13 @@ def _check_agreement(state: State, instr: Alu, srcs: list[Src], dest_size: int) 
 
 def _check_narrow_operands(state: State, instr: Alu, operands: list[tuple[Src, Operand]], out: Operand) -> None:
     floats: list[Src | Def] = [src for src, operand in operands if operand.base == "float"]
-    for part in [*floats, instr.dest] if out.base == "float" else floats:
-        size = (part.value if isinstance(part, Src) else part).bit_size
+    if out.base == "float":
+        floats.append(instr.dest)
+    for part in floats:
+        size = value_of(part).bit_size
         message = "{0} takes {1:at} as a float, which has 16, 32 or 64 bits, not {2}"
-        if not validate_assert(
-            state, not size or size in _FLOAT_SIZES, "alu-float-size", message, instr.op, part, size, at=part
-        ):
+        fits = not size or size in _FLOAT_SIZES
+        if not validate_assert(state, fits, "alu-float-size", message, instr.op, part, size, at=part):
             break
     if instr.op in _FIND_MSB:
         src = instr.srcs[0]
@@ -106,7 +111,7 @@ def _check_widths(state: State, instr: Alu, operands: list[tuple[Src, Operand]],
         count, value = operand.components or width, src.value
         if not (count and value.num_components):
             continue
-        channels = src.swizzle or tuple(range(min(count, _WIDEST + 1)))
+        channels = src.swizzle or tuple(range(min(count, MAX_WIDTH + 1)))
         if src.swizzle is not None and len(channels) != count:
             # Mesa prints exactly the channels that are read, so this is a slip in text that was written or edited.
             message = "{} reads {:#component} of {} here, but the swizzle .{} names {}"
@@ -122,7 +127,8 @@ def _check_widths(state: State, instr: Alu, operands: list[tuple[Src, Operand]],
 
 def _check_channels(state: State, src: Src, channels: tuple[int, ...]) -> None:
     width = src.value.num_components
-    if width and (missing := tuple(dict.fromkeys(c for c in channels if not 0 <= c < width))):
+    missing = tuple(channel for channel in dict.fromkeys(channels) if not 0 <= channel < width)
+    if width and missing:
         message = "reads .{0}, but {1:at} has {1:width}"
         validate_assert(state, False, "alu-swizzle-range", message, channels_text(missing, width), src, at=src)
 
@@ -135,6 +141,5 @@ def _check_modifiers(state: State, instr: Alu, out: Operand) -> None:
     if instr.op == "mov":
         src = instr.srcs[0]
         modified = isinstance(src, ModifiedSrc) and (src.negate or src.absolute)
-        validate_assert(
-            state, not modified, "alu-mov-modifier", "mov has no type, so it cannot negate or take abs()", at=src
-        )
+        message = "mov has no type, so it cannot negate or take abs()"
+        validate_assert(state, not modified, "alu-mov-modifier", message, at=src)

@@ -42,14 +42,16 @@ from irval.validate.textures import check_tex
 from irval.validate.values import BIT_SIZES, WIDTHS, check_const, check_size
 
 
-class Body:
+class BodyChecker:
+    """Checks one function's control flow, and then each of its instructions in printed order."""
+
     def __init__(self, state: State, function: Function) -> None:
         self.state, self.function = state, function
         self.flow = Flow(state, function)
         self.registers = set(function.registers)
-        self.homes: dict[Def, Block] = {}
-        """The block of each value that the walk has passed."""
-        self.numbered: dict[int, Def] = {}
+        self.defining_block: dict[Def, Block] = {}
+        """For each value that the walk has passed."""
+        self.by_number: dict[int, Def] = {}
         self.phis: list[tuple[Phi, Block]] = []
         self.checks: dict[type, Callable[[State, Any], None]] = {
             Alu: check_alu,
@@ -68,19 +70,20 @@ class Body:
         block = self.function.end_block
         for node in self.flow.nodes:
             if isinstance(node, Block):
-                self._check_block(block := node)
+                block = node
+                self._check_block(block)
             elif isinstance(node, If):
                 self._check_if(node, block)
         for phi, block in self.phis:
             self.state.node, self.state.block = phi, block
-            placed = check_phi_sources(self.state, phi, block, self.flow)
+            preds_are_right = check_phi_sources(self.state, phi, block, self.flow)
             for src in phi.srcs:
-                self._check_phi_use(src, placed)
+                self._check_phi_use(src, preds_are_right)
 
     def _check_block(self, block: Block) -> None:
-        state, homes, numbered, checks = self.state, self.homes, self.numbered, self.checks
+        state, defining_block, by_number, checks = self.state, self.defining_block, self.by_number, self.checks
         state.block = block
-        dominators: set[Block | None] = {block}  # Those met so far.
+        dominators: set[Block | None] = {block}  # The blocks found so far to dominate this one.
         instr = block.first
         while instr is not None:
             state.node = instr
@@ -88,12 +91,12 @@ class Body:
                 self.phis.append((instr, block))
             else:
                 for src in instr.srcs:
-                    if homes.get(src.value) not in dominators and self._check_use(src, block):
-                        dominators.add(homes[src.value])
+                    if defining_block.get(src.value) not in dominators and self._check_use(src, block):
+                        dominators.add(defining_block[src.value])
             dest = instr.dest
             if dest is not None:
-                homes[dest] = block
-                if type(dest) is not Def or numbered.setdefault(dest.index, dest) is not dest:
+                defining_block[dest] = block
+                if type(dest) is not Def or by_number.setdefault(dest.index, dest) is not dest:
                     self._check_unusual_result(dest, block)
                 elif dest.num_components not in WIDTHS or dest.bit_size not in BIT_SIZES:
                     check_size(state, dest)
@@ -102,11 +105,12 @@ class Body:
             instr = instr.next
 
     def _check_unusual_result(self, dest: Def, block: Block) -> None:
+        """A result that is a register, has a number that is taken, or comes from a parallel copy."""
         if isinstance(dest, RegisterWrite):
             for index in check_register_access(self.state, dest, self.registers):
                 self._check_use(index, block)
             return
-        first = self.numbered.setdefault(dest.index, dest)
+        first = self.by_number.setdefault(dest.index, dest)
         if not validate_assert(self.state, first is dest, "ssa-duplicate", "{:at} is already defined", first, at=dest):
             self.state.suspect.add(first)  # There is no telling which of the two a use means.
         check_size(self.state, dest)
@@ -114,12 +118,12 @@ class Body:
     def _define_copies(self, state: State, instr: ParallelCopy) -> None:
         if (block := state.block) is not None:
             for value in results(instr):
-                self.homes[value] = block
+                self.defining_block[value] = block
                 self._check_unusual_result(value, block)
 
     def _check_use(self, src: Src, block: Block) -> bool:
         """Whether the source is a value that dominates the block."""
-        home = self.homes.get(src.value)
+        home = self.defining_block.get(src.value)
         if home is None:
             self._check_unseen(src, block)
             return False
@@ -135,20 +139,21 @@ class Body:
             for index in check_register_access(state, value, self.registers):
                 self._check_use(index, block)
         elif value.instr is None:
-            validate_assert(state, self._lost_lines, "ssa-undefined", "{} is not defined in this function", src, at=src)
+            message = "{} is not defined in this function"
+            validate_assert(state, self._may_have_lost_definitions, "ssa-undefined", message, src, at=src)
         elif value.instr is state.node:
             validate_assert(state, False, "ssa-order", "{} is this instruction's own result", src, at=src)
-        elif value.instr.block in self.flow.implied and value in results(value.instr):
+        elif value.instr.block in self.flow.implied_succs and value in results(value.instr):
             validate_assert(state, False, "ssa-order", "{:at} is used before it is defined", src, at=src)
         else:
             message = "{:at} comes from an instruction that was removed, never inserted, or is in another function"
             validate_assert(state, False, "ssa-removed", message, src, at=src)
 
-    def _check_phi_use(self, src: PhiSrc, placed: bool) -> None:
-        home, pred, flow = self.homes.get(src.value), src.pred, self.flow
+    def _check_phi_use(self, src: PhiSrc, pred_is_right: bool) -> None:
+        home, pred, flow = self.defining_block.get(src.value), src.pred, self.flow
         if home is None:
             self._check_unseen(src, pred)
-        elif home is not pred and placed and pred in flow.implied:
+        elif home is not pred and pred_is_right and pred in flow.implied_succs:
             available = flow.dominates(home, pred) and (flow.position[home] < flow.position[pred] or not flow.sound)
             message = "{:at} is defined in {}, so it is not available at the end of {}"
             validate_assert(self.state, available, "ssa-dominance", message, src, home, pred, at=src)
@@ -156,7 +161,7 @@ class Body:
     def _check_if(self, node: If, block: Block) -> None:
         state, src = self.state, node.condition
         state.node = node
-        home = self.homes.get(src.value)
+        home = self.defining_block.get(src.value)
         if home is None:
             self._check_unseen(src, block)
         elif home is not block:
@@ -165,9 +170,8 @@ class Body:
         self._check_condition(src)
 
     def _check_jump(self, state: State, jump: Jump) -> None:
-        validate_assert(
-            state, jump.next is None, "jump-not-last", "a {} must be the last instruction of its block", jump.kind
-        )
+        message = "a {} must be the last instruction of its block"
+        validate_assert(state, jump.next is None, "jump-not-last", message, jump.kind)
         for src in jump.srcs:
             self._check_condition(src)
 
@@ -188,16 +192,18 @@ class Body:
     def _boolean_sizes(self) -> set[int]:
         """Back ends widen booleans to 8, 16 or 32 bits. The function's comparisons show whether that has happened."""
         sizes: set[int] = set()
-        narrow = False
+        has_one_bit_values = False
         for instr in self.function.instructions():
-            narrow |= instr.dest is not None and instr.dest.bit_size == 1
+            if instr.dest is not None and instr.dest.bit_size == 1:
+                has_one_bit_values = True
             if isinstance(instr, Alu) and not instr.op.startswith("b2b"):
-                sizes.update(one.out.bit_size for one in self.state.signatures.alu[instr.op] if one.out.base == "bool")
-        return sizes if narrow else sizes | {32}
+                outputs = (signature.out for signature in self.state.signatures.alu[instr.op])
+                sizes.update(out.bit_size for out in outputs if out.base == "bool")
+        return sizes if has_one_bit_values else sizes | {32}
 
     @cached_property
-    def _lost_lines(self) -> bool:
+    def _may_have_lost_definitions(self) -> bool:
         """Whether a definition may have been on a line that was cut off or could not be read."""
         return self.function.partial or any(
-            isinstance(i, Unparsed) and i.dest is None for i in self.function.instructions()
+            isinstance(instr, Unparsed) and instr.dest is None for instr in self.function.instructions()
         )

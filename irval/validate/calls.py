@@ -5,7 +5,8 @@ from __future__ import annotations
 from irval.ir import Call, Def, Function, Intrinsic, Param, Src
 from irval.ir.indices import int_index
 from irval.validate.messages import size_text
-from irval.validate.state import State, validate_assert, validate_warn
+from irval.validate.state import IntrinsicChecks, State, validate_assert, validate_warn
+from irval.validate.values import size_of, value_of
 from irval.validate.versions import REFERENCE
 
 
@@ -33,7 +34,7 @@ def check_call(state: State, instr: Call) -> None:
             _check_size(state, "call-arg-size", callee, position, param, arg)
 
 
-def check_load_param(state: State, instr: Intrinsic) -> None:
+def _check_load_param(state: State, instr: Intrinsic) -> None:
     function, position = state.function, int_index(instr, "param_idx")
     if function is None or function.params is None or instr.dest is None:
         return
@@ -44,19 +45,11 @@ def check_load_param(state: State, instr: Intrinsic) -> None:
 
 
 def _check_size(state: State, rule: str, function: Function, position: int, param: Param, part: Src | Def) -> None:
-    value = part.value if isinstance(part, Src) else part
-    size = param.bit_size, param.num_components
-    if all(size) and value.num_components and size != (value.bit_size, value.num_components):
+    value, size = value_of(part), (param.bit_size, param.num_components)
+    if all(size) and value.num_components and size != size_of(value):
         message = "parameter {0} of {1:at} is {2}, but {3} is {3:size}"
-        validate_assert(
-            state,
-            False,
-            rule,
-            message,
-            position,
-            function,
-            size_text(*size),
-            value,
-            at=part,
-            cause=(function, position),
-        )
+        args = position, function, size_text(*size), value
+        validate_assert(state, False, rule, message, *args, at=part, cause=(function, position))
+
+
+INTRINSIC_CHECKS: IntrinsicChecks = {_check_load_param: ["load_param"]}

@@ -1,10 +1,14 @@
-"""Derefs: each repeats what its variable or its parent says, and steps only into what has parts."""
+"""Derefs: each repeats what its variable or its parent says, and steps only into what has parts.
+
+A check here that returns a boolean says whether the deref's type and modes can be trusted.
+"""
 
 from __future__ import annotations
 
 from irval.ir import Deref, Src, Type, Variable
 from irval.validate import modes
 from irval.validate.state import State, validate_assert, validate_warn
+from irval.validate.values import size_of
 from irval.validate.versions import NEW_SYNTAX
 
 
@@ -13,7 +17,7 @@ def is_power_of_two(number: int) -> bool:
 
 
 def same_type(one: Type, other: Type) -> bool:
-    """Layout aside, since Mesa prints only part of it."""
+    """Whether two types are equal apart from their layout, of which Mesa prints only part."""
     return one is other or one.bare == other.bare
 
 
@@ -31,21 +35,31 @@ def check_deref(state: State, instr: Deref) -> None:
     for mode in instr.modes:
         if mode not in modes.KNOWN and instr.kind == "cast":
             validate_warn(state, False, "unknown-mode", "`{}` is not a known mode", mode, cause=mode)
-    wanted = {"var": 0, "array": 2, "ptr_as_array": 2}.get(instr.kind, 1) - (instr.const_index is not None)
-    message = "a deref of kind {} has {:#source}, not {}"
-    if not validate_assert(
-        state, len(instr.srcs) == wanted, "ir-malformed", message, instr.kind, wanted, len(instr.srcs)
-    ):
+    if not _has_its_operands(state, instr):
         sound = False
     elif instr.kind == "var":
         sound = instr.var is not None and _check_var(state, instr, instr.var)
-        validate_assert(state, instr.var is not None, "ir-malformed", "this deref_var names no variable")
     elif instr.kind == "cast":
         sound = _check_cast(state, instr)
     else:
         sound = _check_child(state, instr)
     if not sound:
         state.mistyped.add(instr)
+
+
+def _has_its_operands(state: State, instr: Deref) -> bool:
+    """The parser always gives a deref the operands of its kind, but a pass may not."""
+    if instr.kind == "var":
+        if not validate_assert(state, instr.var is not None, "ir-malformed", "this deref_var names no variable"):
+            return False
+        wanted = 0
+    elif instr.kind in ("array", "ptr_as_array") and instr.const_index is None:
+        wanted = 2
+    else:
+        wanted = 1
+    message = "a deref of kind {} has {:#source}, not {}"
+    given = len(instr.srcs)
+    return validate_assert(state, given == wanted, "ir-malformed", message, instr.kind, wanted, given)
 
 
 def _check_var(state: State, instr: Deref, var: Variable) -> bool:
@@ -82,18 +96,18 @@ def _check_cast(state: State, instr: Deref) -> bool:
     if validate_assert(state, not align_mul or is_power_of_two(align_mul), "deref-cast-alignment", message, align_mul):
         message = "align_offset={} must be " + ("below align_mul={}" if align_mul else "0 when align_mul={}")
         validate_assert(state, offset < (align_mul or 1), "deref-cast-alignment", message, offset, align_mul)
-    own, src, parent = instr.modes, instr.srcs[0], instr.parent
-    if not validate_assert(state, own, "deref-cast-mode", "a cast needs a mode, and this has none"):
+    src, parent = instr.srcs[0], instr.parent
+    if not validate_assert(state, instr.modes, "deref-cast-mode", "a cast needs a mode, and this has none"):
         return False
-    mixable = len(own) == 1 or all(mode in modes.GENERIC or mode not in modes.KNOWN for mode in own)
+    mixable = len(instr.modes) == 1 or all(mode in modes.GENERIC or mode not in modes.KNOWN for mode in instr.modes)
     message = "mixes {:modes}, but only shader_temp, function_temp, shared and global may be mixed"
-    if not validate_assert(state, mixable, "deref-cast-mode", message, own):
+    if not validate_assert(state, mixable, "deref-cast-mode", message, instr.modes):
         return False
     if parent is None or parent in state.mistyped or not modes.KNOWN.issuperset(parent.modes):
         return True  # Mesa 26 casts from its descriptor heaps to other modes.
     message = "casts to {:modes}, which shares no mode with {:at}, of {:modes}"
-    shared = not set(own).isdisjoint(parent.modes)
-    return validate_assert(state, shared, "deref-cast-mode", message, own, src, parent.modes, at=src)
+    shared = not set(instr.modes).isdisjoint(parent.modes)
+    return validate_assert(state, shared, "deref-cast-mode", message, instr.modes, src, parent.modes, at=src)
 
 
 def _check_child(state: State, instr: Deref) -> bool:
@@ -117,7 +131,7 @@ def _check_child(state: State, instr: Deref) -> bool:
 
 def _check_pointer(state: State, instr: Deref) -> None:
     src, dest = instr.srcs[0], instr.dest
-    if (dest.bit_size, dest.num_components) != (src.value.bit_size, src.value.num_components):
+    if size_of(dest) != size_of(src.value):
         message = "{0} is a {0:size} pointer, but its parent {1:at} is {1:size}"
         validate_assert(state, not dest.num_components, "deref-pointer-size", message, dest, src, at=src)
         state.suspect.add(dest)
@@ -133,9 +147,8 @@ def _check_element(state: State, instr: Deref, parent: Deref) -> bool:
     element = whole.element
     if element is None:
         message = "{:at} points to `{}`, which cannot be indexed"
-        return is_unfamiliar(state, whole) or validate_assert(
-            state, False, "deref-array-parent", message, src, whole, at=src
-        )
+        may_be_vector = may_be_unknown_number_type(state, whole)
+        return validate_assert(state, may_be_vector, "deref-array-parent", message, src, whole, at=src)
     if whole.kind == "vector":
         allowed = any(mode in modes.VECTOR_INDEXABLE or mode not in modes.KNOWN for mode in parent.modes)
         message = "{:at} points to `{}`, and vectors of mode {:modes} cannot be indexed"
@@ -158,10 +171,10 @@ def _check_member(state: State, instr: Deref, parent: Deref) -> bool:
     return True
 
 
-def is_unfamiliar(state: State, kind: Type) -> bool:
+def may_be_unknown_number_type(state: State, pointee: Type) -> bool:
     """Whether what reads as a struct's name may be a number type of a later Mesa, such as `bf16vec4`."""
-    name = kind.bare.name
+    name = pointee.bare.name
     if name.startswith("coopmat<"):
         return True
     numeric = name.rstrip("0123456789").endswith(("vec", "_t")) and any(map(str.isdigit, name))
-    return kind.kind == "struct" and numeric and kind.name not in state.structs
+    return pointee.kind == "struct" and numeric and pointee.name not in state.structs

@@ -52,7 +52,7 @@ def malformed_fields(shader: Shader) -> list[Finding]:
 
 @cache
 def _annotations(cls: type) -> dict[str, Any]:
-    return get_type_hints(cls)
+    return get_type_hints(cls, localns={"Initializer": object})  # That alias is recursive, so it is only a string.
 
 
 def _choices(annotation: Any) -> tuple[Any, ...]:

@@ -4,12 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from irval.ir import Block, CFNode, Dominance, Function, If, Jump, Loop, Unparsed, implied_successors
 from irval.ir.cfg import Edges, predecessors
 from irval.validate.state import State, validate_assert, validate_warn
 
 _GOTOS = ("goto", "goto_if")
+
+
+class _Body(NamedTuple):
+    """A list of nodes, and where it stands in the nesting."""
+
+    nodes: Sequence[CFNode]
+    owner: Function | If | Loop
+    in_loop: bool = False
+    in_continue: bool = False
+    """Whether it is in the continue construct of the innermost loop."""
+
+
+def _inner_bodies(node: If | Loop, outer: _Body) -> list[_Body]:
+    if isinstance(node, If):
+        return [_Body(arm, node, outer.in_loop, outer.in_continue) for arm in (node.else_body, node.then_body)]
+    bodies = [_Body(node.body, node, in_loop=True)]
+    if node.continue_body:
+        bodies.append(_Body(node.continue_body, node, in_loop=True, in_continue=True))
+    return bodies
 
 
 class Flow:
@@ -20,20 +40,23 @@ class Flow:
         self.nodes = list(function.nodes())
         self.blocks = [node for node in self.nodes if isinstance(node, Block)]
         self.all_blocks = [*self.blocks, function.end_block]
-        self.implied = implied_successors(function)
+        self.implied_succs = implied_successors(function)
         self.doubtful: set[Block] = set()
         """Blocks whose `succs` are wrong or unknown. Nothing more is said about the edges that leave them."""
         self._last_sibling: dict[Block, CFNode] = {}
-        self.well_nested = self.sound = not function.partial
-        flat = len(self.blocks) == len(self.nodes)
-        self.structured = not (flat and any(b.jump is not None and b.jump.kind in _GOTOS for b in self.blocks))
+        self.well_nested = not function.partial
+        """Whether blocks surround each if and loop, so that the nesting says where each block leads."""
+        self.sound = self.well_nested
+        """Whether the edges, too, are all right."""
+        only_blocks = len(self.blocks) == len(self.nodes)
+        self.structured = not (only_blocks and any(block.jump and block.jump.kind in _GOTOS for block in self.blocks))
 
     def check(self) -> None:
         before = self.state.failures
         self._check_nesting()
         if self.well_nested:
             for block in self.blocks:
-                if block.succs != self.implied[block] or not self.structured or not block.succs:
+                if block.succs != self.implied_succs[block] or not self.structured or not block.succs:
                     self._check_successors(block)
             self._check_predecessors()
         self.sound = self.state.failures == before and not self.doubtful and self.well_nested
@@ -42,7 +65,7 @@ class Flow:
 
     @cached_property
     def implied_preds(self) -> Edges:
-        return predecessors(self.all_blocks, self.implied)
+        return predecessors(self.all_blocks, self.implied_succs)
 
     @cached_property
     def position(self) -> dict[CFNode, int]:
@@ -54,10 +77,10 @@ class Flow:
 
     @cached_property
     def _implied_dominance(self) -> Dominance:
-        return Dominance(self.function, self.implied)
+        return Dominance(self.function, self.implied_succs)
 
     def dominates(self, above: Block, below: Block) -> bool:
-        """Where the edges and the nesting disagree, either will do: that fault has its own error."""
+        """Whether `above` dominates `below`, by the edges or by the nesting. Their disagreement has its own error."""
         if self.sound and self.structured:
             # A block dominates the rest of its own body. That settles most uses without building the tree.
             position = self.position
@@ -68,34 +91,26 @@ class Flow:
         return bool(self.doubtful) and self._implied_dominance.dominates(above, below)
 
     def _check_nesting(self) -> None:
-        # Each body, its owner, whether it is in a loop, and whether it is in that loop's continue construct.
-        pending: list[tuple[Sequence[CFNode], Function | If | Loop, bool, bool]]
-        pending = [(self.function.body, self.function, False, False)]
+        pending = [_Body(self.function.body, self.function)]
         while pending:
-            body, owner, in_loop, in_continue = pending.pop()
+            body = pending.pop()
             after_block = False
-            for node in body:
+            for node in body.nodes:
                 if isinstance(node, Block):
                     if after_block and self.structured:
                         self._report_adjacent(node)
                     if isinstance(node.last, Jump):
-                        self._check_jump(node, node.last, in_loop, in_continue)
-                    self._last_sibling[node], after_block = body[-1], True
-                    continue
-                if not after_block:
-                    self._report_missing_block(node, "a block must come before each if and loop")
-                after_block = False
-                if isinstance(node, If):
-                    pending += (
-                        (node.else_body, node, in_loop, in_continue),
-                        (node.then_body, node, in_loop, in_continue),
-                    )
+                        self._check_jump(node, node.last, body)
+                    self._last_sibling[node] = body.nodes[-1]
+                    after_block = True
                 else:
-                    pending.append((node.body, node, True, False))
-                    if node.continue_body:
-                        pending.append((node.continue_body, node, True, True))
+                    if not after_block:
+                        self._report_missing_block(node, "a block must come before each if and loop")
+                    pending += _inner_bodies(node, body)
+                    after_block = False
             if not after_block:
-                self._report_missing_block(body[-1] if body else owner, "each body must end with a block")
+                last = body.nodes[-1] if body.nodes else body.owner
+                self._report_missing_block(last, "each body must end with a block")
 
     def _report_missing_block(self, node: CFNode | Function, message: str) -> None:
         self.state.node = node
@@ -106,59 +121,56 @@ class Flow:
         self.state.node = block
         message = "{} directly follows another block; without gotos, an if or a loop must stand between them"
         previous = self.blocks[self.position[block] - 1]
-        validate_assert(
-            self.state, self.function.partial or isinstance(previous.last, Unparsed), "block-adjacent", message, block
-        )
+        may_be_misread = self.function.partial or isinstance(previous.last, Unparsed)
+        validate_assert(self.state, may_be_misread, "block-adjacent", message, block)
 
-    def _check_jump(self, block: Block, jump: Jump, in_loop: bool, in_continue: bool) -> None:
+    def _check_jump(self, block: Block, jump: Jump, body: _Body) -> None:
         state, kind = self.state, jump.kind
         state.node = jump
         if kind in _GOTOS:
-            placed = validate_assert(
-                state, not self.structured, "goto-in-structured", "a function with an if or a loop cannot have a goto"
-            )
+            message = "a function with an if or a loop cannot have a goto"
+            leads_somewhere = validate_assert(state, not self.structured, "goto-in-structured", message)
             for target in jump.targets:
-                known = target in self.implied or self.function.partial
-                placed &= validate_assert(state, known, "goto-target", "{} is not a block of this function", target)
+                known = target in self.implied_succs or self.function.partial
+                leads_somewhere &= validate_assert(state, known, "goto-target", "{} is not a block of this function", target)
         else:
-            outside = kind in ("break", "continue") and not in_loop and not self.function.partial
-            placed = validate_assert(state, not outside, "jump-outside-loop", "this {} is not in a loop", kind)
+            outside = kind in ("break", "continue") and not body.in_loop and not self.function.partial
+            leads_somewhere = validate_assert(state, not outside, "jump-outside-loop", "this {} is not in a loop", kind)
             message = "a continue construct may be left only by break, not by {}"
-            validate_assert(state, kind == "break" or not in_continue, "jump-in-continue", message, kind)
-        if not placed:
+            validate_assert(state, kind == "break" or not body.in_continue, "jump-in-continue", message, kind)
+        if not leads_somewhere:
             self.doubtful.add(block)
 
     def _check_successors(self, block: Block) -> None:
-        state, stated, implied, jump = self.state, block.succs, self.implied[block], block.jump
         if block in self.doubtful:
             return
         # A jump that could not be read, or that is not last, already has its error.
-        if jump is None and any(isinstance(instr, Jump | Unparsed) for instr in block):
+        has_bad_jump = block.jump is None and any(isinstance(instr, Jump | Unparsed) for instr in block)
+        if has_bad_jump or not self._has_right_successors(block):
             self.doubtful.add(block)
-            return
+
+    def _has_right_successors(self, block: Block) -> bool:
+        state, stated, implied, jump = self.state, block.succs, self.implied_succs[block], block.jump
         state.node, line = block, block.succs_line
         if jump is None and not self.structured:
-            sound = validate_assert(
-                state, False, "goto-missing", "{} must end in a jump, since the function has gotos", block, at=line
-            )
-        elif len(stated) == 2 and stated[0] is stated[1]:
-            sound = validate_assert(
-                state, False, "block-successors", "{} has {} as both of its successors", block, stated[0], at=line
-            )
-        elif stated == implied:
-            return
-        elif len(stated) == 2 and stated[:1] == implied and stated[1] in self.implied and self._may_have_second(block):
+            message = "{} must end in a jump, since the function has gotos"
+            return validate_assert(state, False, "goto-missing", message, block, at=line)
+        if len(stated) == 2 and stated[0] is stated[1]:
+            message = "{} has {} as both of its successors"
+            return validate_assert(state, False, "block-successors", message, block, stated[0], at=line)
+        if stated == implied:
+            return True
+        has_extra = len(stated) == 2 and stated[:1] == implied and stated[1] in self.implied_succs
+        if has_extra and self._may_have_second(block):
             message = "{} lists {} as a second successor, which it never reaches"
-            sound = not validate_warn(state, False, "block-extra-successor", message, block, stated[1], at=line)
-        elif jump is not None:
+            validate_warn(state, False, "block-extra-successor", message, block, stated[1], at=line)
+            return True
+        if jump is not None:
             state.node = jump
             message = "this {} leads to {}, but the successors of {} are: {}"
-            sound = validate_assert(state, False, "jump-successor", message, jump.kind, implied, block, stated)
-        else:
-            message = "{} leads to {}, but its successors are: {}"
-            sound = validate_assert(state, False, "block-successors", message, block, implied, stated, at=line)
-        if not sound:
-            self.doubtful.add(block)
+            return validate_assert(state, False, "jump-successor", message, jump.kind, implied, block, stated)
+        message = "{} leads to {}, but its successors are: {}"
+        return validate_assert(state, False, "block-successors", message, block, implied, stated, at=line)
 
     @staticmethod
     def _may_have_second(block: Block) -> bool:
@@ -180,9 +192,10 @@ class Flow:
             state.node, stated, leading = block, set(block.preds), set(expected)
             # Where the text gave no list, it was filled in from the nesting, which knows of no second successor.
             unstated = state.shader.source is not None and not block.preds_line
-            missing = [p for p in expected if p not in stated and p not in self.doubtful]
-            missing = [p for p in missing if not unstated or block in self.implied[p]]
-            extra = [p for p in block.preds if p not in leading and p not in self.doubtful]
+            missing = [pred for pred in expected if pred not in stated and pred not in self.doubtful]
+            if unstated:
+                missing = [pred for pred in missing if block in self.implied_succs[pred]]
+            extra = [pred for pred in block.preds if pred not in leading and pred not in self.doubtful]
             message = "{} is reached from {}, which its predecessors leave out"
             validate_assert(state, not missing, "block-predecessors", message, block, missing, at=block.preds_line)
             message = "the predecessors of {} include {}, which does not lead there"

@@ -1,20 +1,21 @@
-"""Intrinsics: the signature that every one has, then the table of checks that particular ones add."""
+"""Intrinsics: the signature that every one has, then the checks that particular ones add."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache
 
-from irval.ir import Def, Intrinsic, Src
-from irval.ir.indices import BARE, channels_text, flag_set, mask_channels
-from irval.ir.signatures import IntrinsicSignature
+from irval.ir import Def, Intrinsic, Src, ops
+from irval.ir.indices import BARE, channels_text, flags_index, mask_channels, type_index
+from irval.ir.ops.records import IntrinsicSignature
 from irval.validate import access, calls, memory, registers, varyings
 from irval.validate.signature_choice import check_any_signature
-from irval.validate.state import State, validate_assert, validate_warn
-
-IntrinsicCheck = Callable[[State, Intrinsic], None]
+from irval.validate.state import IntrinsicCheck, IntrinsicChecks, State, validate_assert, validate_warn
+from irval.validate.values import value_of
 
 
 def check_intrinsic(state: State, instr: Intrinsic) -> None:
+    """Shaders repeat a few combinations of name, indices and sizes, so each meets its signature only once."""
     op, dest, indices = instr.op, instr.dest, instr.indices
     shape: list[object] = [op, indices.get("write_mask"), *indices]
     if dest is not None:
@@ -28,7 +29,7 @@ def check_intrinsic(state: State, instr: Intrinsic) -> None:
             return
         if state.failures == before:
             state.passed_shapes.add(key)
-    for check in _CHECKS.get(op, ()):
+    for check in _checks_for(op):
         check(state, instr)
     if dest is None and "io_semantics" in indices:
         varyings.check_stored_semantics(state, instr)
@@ -37,23 +38,17 @@ def check_intrinsic(state: State, instr: Intrinsic) -> None:
 def _check_shape(state: State, instr: Intrinsic) -> bool:
     """Whether the instruction has the operands that further checks expect."""
     signatures = state.signatures.intrinsics[instr.op]
-    if not validate_warn(
-        state, signatures, "unknown-intrinsic", "`@{}` is not a known intrinsic", instr.op, cause=instr.op
-    ):
+    message = "`@{}` is not a known intrinsic"
+    if not validate_warn(state, signatures, "unknown-intrinsic", message, instr.op, cause=instr.op):
         return False
     for name, value in instr.indices.items():
         known = value is BARE or any(name in signature.indices for signature in signatures)
-        validate_warn(
-            state, known, "unknown-index", "@{} is not known to have the index `{}`", instr.op, name, cause=name
-        )
+        message = "@{} is not known to have the index `{}`"
+        validate_warn(state, known, "unknown-index", message, instr.op, name, cause=name)
     check_any_signature(state, instr, signatures, _check_signature)
     if not any(_has_operands(instr, signature) for signature in signatures):
         return False
-    for position in _OFFSETS.get(instr.op, ()):
-        for src in instr.srcs[position : position + 1]:
-            message = "source {0} of @{1} is a 32-bit offset or index, but {2:at} has {2:bits}"
-            fits = src.value.bit_size in (32, 0)
-            validate_warn(state, fits, "intrinsic-src-bit-size", message, position, instr.op, src, at=src)
+    _check_offsets(state, instr)
     return True
 
 
@@ -69,20 +64,20 @@ def _check_signature(state: State, instr: Intrinsic, signature: IntrinsicSignatu
         given = len(instr.srcs), "no" if dest is None else "a"
         validate_assert(state, False, "intrinsic-src-count", message, op, *wanted, *given)
         return
-    variable = []
+    variable_width = []
     for position, (src, width) in enumerate(zip(instr.srcs, signature.srcs, strict=True)):
         if width > 0 and src.value.num_components not in (width, 0):
             message = "source {0} of @{1} must have {2:#component}, but {3:at} has {3:width}"
             validate_assert(state, False, "intrinsic-src-components", message, position, op, width, src, at=src)
         elif width == 0 and src.value.num_components:
-            variable.append(src)
-    _check_own_width(state, instr, variable, dest if signature.dest == 0 else None)
+            variable_width.append(src)
+    _check_own_width(state, instr, variable_width, dest if signature.dest == 0 else None)
     if dest is not None and dest.bit_size:
         _check_result(state, instr, dest, signature)
 
 
 def _check_own_width(state: State, instr: Intrinsic, srcs: Sequence[Src], dest: Def | None) -> None:
-    """The width of a vector intrinsic is not printed, but all that follows it must agree."""
+    """The width of a vector intrinsic is not printed, but all the operands that have that width must agree."""
     if not srcs:
         return
     model = dest if dest is not None and dest.num_components else srcs[0].value
@@ -114,79 +109,50 @@ def _check_result(state: State, instr: Intrinsic, dest: Def, signature: Intrinsi
             state.suspect.add(dest)
 
 
+def _check_offsets(state: State, instr: Intrinsic) -> None:
+    """Every back end takes 32 bits for an offset, except into global memory. Mesa leaves that unchecked."""
+    record = ops.intrinsic(instr.op)
+    if record.memory == "global":
+        return
+    for position, (src, role) in enumerate(zip(instr.srcs, record.roles, strict=False)):
+        if role in ("offset", "vertex"):
+            message = "source {0} of @{1} is a 32-bit offset or index, but {2:at} has {2:bits}"
+            fits = src.value.bit_size in (32, 0)
+            validate_warn(state, fits, "intrinsic-src-bit-size", message, position, instr.op, src, at=src)
+
+
 def _check_conversion(state: State, instr: Intrinsic) -> None:
     operands: list[tuple[str, Src | Def | None]] = [("src_type", instr.srcs[0]), ("dest_type", instr.dest)]
     for index, part in operands:
-        name = instr.indices.get(index)
-        size = varyings.type_size(name)
-        if part is None or size is None:
+        stated = type_index(instr, index)
+        if part is None or stated is None:
             continue
-        if validate_assert(state, size, "convert-type", "{}={} needs a bit size", index, name):
-            fits = (part.value if isinstance(part, Src) else part).bit_size in (size, 0)
-            validate_assert(state, fits, "convert-type", "{0}={1}, but {2:at} has {2:bits}", index, name, part, at=part)
+        if validate_assert(state, stated.bit_size, "convert-type", "{}={} needs a bit size", index, stated):
+            message = "{0}={1}, but {2:at} has {2:bits}"
+            fits = value_of(part).bit_size in (stated.bit_size, 0)
+            validate_assert(state, fits, "convert-type", message, index, stated, part, at=part)
 
 
 def _check_mode_query(state: State, instr: Intrinsic) -> None:
     asked = instr.indices.get("memory_modes")
-    count = asked.bit_count() if isinstance(asked, int) else len(flag_set(asked))
+    count = asked.bit_count() if isinstance(asked, int) else len(flags_index(instr, "memory_modes"))
     message = "@{} asks about exactly one mode, but mem_modes={}"
     validate_assert(state, asked is None or count == 1, "mode-query", message, instr.op, asked)
 
 
-def _by_name(*rows: tuple[IntrinsicCheck, str]) -> dict[str, list[IntrinsicCheck]]:
-    checks: dict[str, list[IntrinsicCheck]] = {}
-    for check, names in rows:
-        for name in names.split():
-            checks.setdefault(name, []).append(check)
-    return checks
-
-
-_ALIGNED = (
-    "load_ubo load_ssbo load_shared load_global load_global_constant load_scratch load_constant "
-    "store_ssbo store_shared store_global store_scratch "
-)
-_UNALIGNED_LOADS = (
-    "load_ubo_vec4 load_uniform load_push_constant load_attribute_pan "
-    "load_input load_per_primitive_input load_per_vertex_input load_interpolated_input "
-    "load_output load_per_vertex_output load_per_view_output load_per_primitive_output"
-)
-_IMAGE_ATOMICS = " ".join(
-    f"{family}_atomic{suffix}"
-    for family in ("image", "image_deref", "bindless_image")
-    for suffix in ("", "_swap", *(f"_{name}" for name in memory.OLD_ATOMICS))
-)
-_BARYCENTRICS = " ".join(f"load_barycentric_{at}" for at in ("pixel", "centroid", "sample", "at_offset", "at_sample"))
-_CHECKS = _by_name(
-    (access.check_load_deref, "load_deref"),
-    (access.check_store_deref, "store_deref"),
-    (access.check_copy_deref, "copy_deref"),
-    (memory.check_alignment, _ALIGNED),
-    (memory.check_whole_bytes, _ALIGNED + _UNALIGNED_LOADS),
-    (memory.check_ubo_range, "load_ubo"),
-    (memory.check_ubo_vec4, "load_ubo_vec4"),
-    (memory.check_formatted_store, "store_buffer_amd"),
-    (memory.check_image_atomic, _IMAGE_ATOMICS),
-    (varyings.check_barycentric, _BARYCENTRICS),
-    (varyings.check_output_value, "store_output store_per_vertex_output store_per_view_output"),
-    (registers.check_decl_reg, "decl_reg"),
-    (registers.check_load_reg, "load_reg load_reg_indirect"),
-    (registers.check_store_reg, "store_reg store_reg_indirect"),
-    (calls.check_load_param, "load_param"),
-    (_check_conversion, "convert_alu_types"),
-    (_check_mode_query, "deref_mode_is addr_mode_is"),
-)
-
-# The sources that are 32-bit offsets or indices in every back end, which Mesa leaves unchecked.
-_OFFSETS = {
-    name: positions
-    for positions, names in (
-        ((0,), "load_uniform load_push_constant load_constant load_kernel_input load_input load_output load_shared"),
-        ((0,), "load_scratch load_per_primitive_input load_task_payload shared_atomic shared_atomic_swap"),
-        ((1,), "load_ubo load_ubo_vec4 load_ssbo ssbo_atomic ssbo_atomic_swap load_interpolated_input"),
-        ((1,), "store_output store_shared store_scratch store_task_payload load_reg_indirect"),
-        ((2,), "store_ssbo store_reg_indirect"),
-        ((0, 1), "load_per_vertex_input load_per_vertex_output load_per_primitive_output"),
-        ((1, 2), "store_per_vertex_output store_per_primitive_output"),
-    )
-    for name in names.split()
+_CHECKS: IntrinsicChecks = {
+    **access.INTRINSIC_CHECKS,
+    **memory.INTRINSIC_CHECKS,
+    **varyings.INTRINSIC_CHECKS,
+    **registers.INTRINSIC_CHECKS,
+    **calls.INTRINSIC_CHECKS,
+    _check_conversion: ["convert_alu_types"],
+    _check_mode_query: ["deref_mode_is", "addr_mode_is"],
 }
+
+
+@cache
+def _checks_for(op: str) -> list[IntrinsicCheck]:
+    """An intrinsic of an old Mesa gets the checks of the one that replaced it."""
+    name = ops.intrinsic(op).current_name
+    return [check for check, names in _CHECKS.items() if name in names]

@@ -5,6 +5,8 @@ They are checked first, because the other rules, and the printer, follow them.
 
 from __future__ import annotations
 
+from itertools import chain
+
 from irval.ir import Block, CFNode, Def, Function, If, Instr, Loop, RegisterRead, RegisterWrite, Src
 from irval.ir.cfg import results
 from irval.validate.state import State, validate_assert
@@ -24,23 +26,25 @@ def check_links(state: State, function: Function) -> bool:
 
 
 class _Links:
+    """Collects a function's sources and results while it checks the lists that hold them."""
+
     def __init__(self, state: State) -> None:
         self.state = state
-        self.placed: set[CFNode | Instr] = set()
+        self.visited: set[CFNode | Instr] = set()
         self.srcs: set[Src] = set()
         self.values: list[tuple[Def, Instr]] = []
 
     def check_tree(self, function: Function) -> bool:
         state = self.state
-        self.placed.add(function.end_block)
+        self.visited.add(function.end_block)
         pending: list[Function | If | Loop] = [function]
         while pending:
             owner = pending.pop()
-            for node in (node for body in owner.bodies for node in body):
+            for node in chain.from_iterable(owner.bodies):
                 state.node = node
-                if not validate_assert(state, node not in self.placed, "link-parent", "this node is in two places"):
+                if not validate_assert(state, node not in self.visited, "link-parent", "this node is in two places"):
                     return False
-                self.placed.add(node)
+                self.visited.add(node)
                 message = "`parent` is {!r}, but it is inside {!r}"
                 validate_assert(state, node.parent is owner, "link-parent", message, node.parent, owner)
                 if isinstance(node, If):
@@ -56,11 +60,10 @@ class _Links:
         previous, instr = None, block.first
         while instr is not None:
             state.node = instr
-            if instr in self.placed:
-                return validate_assert(
-                    state, False, rule, "{!r} comes up again in {}; was it inserted twice?", instr, block
-                )
-            self.placed.add(instr)
+            if instr in self.visited:
+                message = "{!r} comes up again in {}; was it inserted twice?"
+                return validate_assert(state, False, rule, message, instr, block)
+            self.visited.add(instr)
             if instr.block is not block or instr.prev is not previous:
                 validate_assert(state, instr.block is block, rule, "`block` is {}, but it is in {}", instr.block, block)
                 message = "`prev` is {!r}, but it follows {!r}"
@@ -73,9 +76,8 @@ class _Links:
                 self.note_index(instr.dest)
             previous, instr = instr, instr.next
         state.node = block
-        validate_assert(
-            state, block.last is previous, rule, "`last` is {!r}, but it ends with {!r}", block.last, previous
-        )
+        message = "`last` is {!r}, but it ends with {!r}"
+        validate_assert(state, block.last is previous, rule, message, block.last, previous)
         return True
 
     def check_src(self, src: Src, user: Instr | If) -> None:

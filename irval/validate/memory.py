@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-from irval.ir import Def, Deref, Intrinsic, Src, Variable
-from irval.ir.indices import RENAMED_ATOMICS, channels_text, flag_set, int_index, mask_channels
+from irval.ir import Def, Deref, Intrinsic, Src, Variable, ops
+from irval.ir.indices import channels_text, flags_index, int_index, mask_channels, name_index
 from irval.validate.derefs import is_power_of_two
-from irval.validate.state import State, validate_assert
+from irval.validate.state import IntrinsicChecks, State, validate_assert
+from irval.validate.values import MAX_WIDTH, value_of
 from irval.validate.versions import LATER, RAW_INDICES
 
 _FLOAT_ATOMICS = frozenset({"fadd", "fmin", "fmax", "fcmpxchg"})
 _INTEGER_ATOMICS = frozenset(
-    {
-        "iadd",
-        "imin",
-        "umin",
-        "imax",
-        "umax",
-        "iand",
-        "ior",
-        "ixor",
-        "xchg",
-        "cmpxchg",
-        "inc_wrap",
-        "dec_wrap",
-        "ordered_add",
-    }
+    {"iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor"}
+    | {"xchg", "cmpxchg", "inc_wrap", "dec_wrap", "ordered_add"}
 )
 # Each format that atomics work on: its bit size, and the operations that it allows.
 _ATOMIC_FORMATS = {
@@ -40,14 +28,11 @@ _LATER_FORMATS = {
     **_ATOMIC_FORMATS,
     **dict.fromkeys(("r16g16_float", "r16g16b16a16_float"), (16, _FLOAT_ATOMICS | {"xchg"})),
 }
-OLD_ATOMICS = {
-    **{name: name for name in ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax")},
-    **RENAMED_ATOMICS,
-}
-"""Before Mesa 23.2, the operation was the end of the intrinsic's name."""
+_UBO_SLOT_BYTES = 16
+_LONGEST_DEREF_CHAIN = 64  # A broken chain may be a cycle.
 
 
-def check_alignment(state: State, instr: Intrinsic) -> None:
+def _check_alignment(state: State, instr: Intrinsic) -> None:
     align_mul, offset = instr.indices.get("align_mul"), int_index(instr, "align_offset")
     may_be_unset = state.version == RAW_INDICES and "num_ubos" not in state.shader.info  # Mesa 19 prints no `ubos:`.
     if not isinstance(align_mul, int) or (align_mul == 0 and may_be_unset):
@@ -58,29 +43,29 @@ def check_alignment(state: State, instr: Intrinsic) -> None:
         validate_assert(state, 0 <= offset < align_mul, "memory-alignment", message, offset, align_mul)
 
 
-def check_whole_bytes(state: State, instr: Intrinsic) -> None:
+def _check_whole_bytes(state: State, instr: Intrinsic) -> None:
     part: Src | Def = instr.srcs[0] if instr.dest is None else instr.dest
-    size = (part.value if isinstance(part, Src) else part).bit_size
+    size = value_of(part).bit_size
     message = "@{0} moves at least a byte, but {1:at} has {1:bits}"
     validate_assert(state, not 0 < size < 8, "memory-bit-size", message, instr.op, part, at=part)
 
 
-def check_ubo_range(state: State, instr: Intrinsic) -> None:
+def _check_ubo_range(state: State, instr: Intrinsic) -> None:
     message = "range=0 says that nothing is read; an unknown range is range=-1"
     validate_assert(state, instr.indices.get("range") != 0, "ubo-range", message)
 
 
-def check_ubo_vec4(state: State, instr: Intrinsic) -> None:
+def _check_ubo_vec4(state: State, instr: Intrinsic) -> None:
     if (dest := instr.dest) is not None:
         first = int_index(instr, "component")
         end = (first + dest.num_components) * (dest.bit_size // 8)
         message = "{0:width} of {0:bits} from component={1} would end at byte {2} of a 16-byte slot"
-        validate_assert(state, end <= 16, "ubo-vec4-overflow", message, dest, first, end)
+        validate_assert(state, end <= _UBO_SLOT_BYTES, "ubo-vec4-overflow", message, dest, first, end)
 
 
-def check_formatted_store(state: State, instr: Intrinsic) -> None:
+def _check_formatted_store(state: State, instr: Intrinsic) -> None:
     width = instr.srcs[0].value.num_components
-    if "uses-format-amd" in flag_set(instr.indices.get("access")) and 0 < width <= 16:
+    if "uses-format-amd" in flags_index(instr, "access") and 0 < width <= MAX_WIDTH:
         whole = (1 << width) - 1
         mask = int_index(instr, "write_mask", whole)
         message = "a formatted store writes all of {0}, which has {0:width}, but wrmask={1}"
@@ -88,10 +73,10 @@ def check_formatted_store(state: State, instr: Intrinsic) -> None:
         validate_assert(state, mask & whole == whole, "buffer-format-mask", message, instr.srcs[0], shown)
 
 
-def check_image_atomic(state: State, instr: Intrinsic) -> None:
+def _check_image_atomic(state: State, instr: Intrinsic) -> None:
     image_format, owner = instr.indices.get("format"), None
-    if image_format == "none" and instr.op.startswith("image_deref"):
-        owner = _variable(state, instr.srcs[0].value)
+    if image_format == "none" and "deref" in ops.intrinsic(instr.op).roles:
+        owner = _image_variable(state, instr.srcs[0].value)
         image_format = None if owner is None else owner.image_format
     if not isinstance(image_format, str) or instr.dest is None:
         return
@@ -101,7 +86,7 @@ def check_image_atomic(state: State, instr: Intrinsic) -> None:
     if not validate_assert(state, image_format in formats, rule, message, image_format, owner, at=owner):
         return
     size, allowed = formats[image_format]
-    op = instr.indices.get("atomic_op") or OLD_ATOMICS.get(instr.op.partition("atomic_")[2])
+    op = _atomic_op(instr)
     if op in _FLOAT_ATOMICS or op in _INTEGER_ATOMICS:
         message = whose + ", which does not allow {2}"
         if not validate_assert(state, op in allowed, rule, message, image_format, owner, op, at=owner):
@@ -111,13 +96,43 @@ def check_image_atomic(state: State, instr: Intrinsic) -> None:
     validate_assert(state, instr.dest.bit_size == size, "image-atomic-bit-size", message, *args, at=owner or instr.dest)
 
 
-def _variable(state: State, pointer: Def) -> Variable | None:
+def _atomic_op(instr: Intrinsic) -> str:
+    """Before Mesa 23.2, the intrinsic's name gave the operation."""
+    respelling = ops.intrinsic(instr.op).respelling
+    return name_index(instr, "atomic_op", respelling.indices.get("atomic_op", "") if respelling else "")
+
+
+def _image_variable(state: State, pointer: Def) -> Variable | None:
     """The declared image that a chain of array derefs starts from. A cast or a struct hides the format."""
     deref = pointer.instr
-    for _ in range(64):  # A broken chain may be a cycle.
+    for _ in range(_LONGEST_DEREF_CHAIN):
         if not isinstance(deref, Deref) or deref in state.mistyped or deref.kind not in ("var", "array"):
             break
         if deref.var is not None:
             return deref.var if deref.var in state.in_scope and deref.var.type.without_array.kind == "image" else None
         deref = deref.parent
     return None
+
+
+_ALIGNED_ACCESSES = [
+    "load_ubo", "load_ssbo", "load_shared", "load_global", "load_global_constant", "load_scratch", "load_constant",
+    "store_ssbo", "store_shared", "store_global", "store_scratch",
+]  # fmt: skip
+_UNALIGNED_LOADS = [
+    "load_ubo_vec4", "load_uniform", "load_push_constant", "load_attribute_pan",
+    "load_input", "load_per_primitive_input", "load_per_vertex_input", "load_interpolated_input",
+    "load_output", "load_per_vertex_output", "load_per_view_output", "load_per_primitive_output",
+]  # fmt: skip
+_IMAGE_ATOMICS = [
+    "image_atomic", "image_deref_atomic", "bindless_image_atomic",
+    "image_atomic_swap", "image_deref_atomic_swap", "bindless_image_atomic_swap",
+]  # fmt: skip
+
+INTRINSIC_CHECKS: IntrinsicChecks = {
+    _check_alignment: _ALIGNED_ACCESSES,
+    _check_whole_bytes: _ALIGNED_ACCESSES + _UNALIGNED_LOADS,
+    _check_ubo_range: ["load_ubo"],
+    _check_ubo_vec4: ["load_ubo_vec4"],
+    _check_formatted_store: ["store_buffer_amd"],
+    _check_image_atomic: _IMAGE_ATOMICS,
+}

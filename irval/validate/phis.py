@@ -6,21 +6,22 @@ from irval.ir import Block, Deref, Phi, Unparsed
 from irval.validate import modes
 from irval.validate.flow import Flow
 from irval.validate.state import State, validate_assert
+from irval.validate.values import size_of
 
 
 def check_phi(state: State, instr: Phi) -> None:
-    """What can be said on reaching the phi, before the walk has seen the values that a loop brings back."""
+    """The phi's place and its result. Its sources wait until the walk has seen those that a loop brings back."""
     if instr.prev is not None and not isinstance(instr.prev, Phi | Unparsed):
-        validate_assert(
-            state, False, "phi-position", "phis must open their block, but this follows another instruction"
-        )
+        message = "phis must open their block, but this follows another instruction"
+        validate_assert(state, False, "phi-position", message)
     dest = instr.dest
     size = dest.bit_size, dest.num_components
     for src in instr.srcs:
         if (src.value.bit_size, src.value.num_components) == size:
             return
+    # No source has the result's size. If they agree among themselves, it is the result that is wrong.
     values = [src.value for src in instr.srcs if src.value.num_components and src.value not in state.suspect]
-    if dest.num_components and len({(value.bit_size, value.num_components) for value in values}) == 1:
+    if dest.num_components and len({size_of(value) for value in values}) == 1:
         message = "{0} is {0:size}, but its source {1:at} is {1:size}"
         validate_assert(state, False, "phi-size", message, dest, values[0], at=dest)
         state.suspect.add(dest)
@@ -58,8 +59,11 @@ def _check_blocks(state: State, instr: Phi, named: list[Block], block: Block, fl
     missing = [pred for pred in block.preds if pred in implied and pred not in seen and pred not in flow.doubtful]
     if not (foreign or missing) and len(seen) < len(stated) and not flow.doubtful and seen != implied:
         missing = [pred for pred in block.preds if pred not in seen]
-    faults = ["a source for {0}"] * bool(foreign) + ["no source for {1}"] * bool(missing)
-    message = f"has {' and '.join(faults)}, but the predecessors of {{2}} are: {{3}}"
-    return (
-        validate_assert(state, not faults, rule, message, foreign, missing, block, block.preds, cause=block) and sound
-    )
+    faults = []
+    if foreign:
+        faults.append("a source for {0}")
+    if missing:
+        faults.append("no source for {1}")
+    message = "has " + " and ".join(faults) + ", but the predecessors of {2} are: {3}"
+    matches = validate_assert(state, not faults, rule, message, foreign, missing, block, block.preds, cause=block)
+    return matches and sound

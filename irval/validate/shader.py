@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from irval.errors import as_internal_error
 from irval.ir import Block, Function, Shader, number_new
 from irval.ir.signatures import SIGNATURES, Signatures
-from irval.validate.body import Body
+from irval.validate.body import BodyChecker
 from irval.validate.calls import check_preamble
 from irval.validate.diagnostics import READING_RULES, Severity
 from irval.validate.header import check_header
@@ -115,7 +115,7 @@ def _check_shader(state: State) -> None:
         check_register_declarations(state, function)
         local_variables = set(function.variables) - state.in_scope
         state.in_scope |= local_variables
-        Body(state, function).check()
+        BodyChecker(state, function).check()
         state.in_scope -= local_variables
 
 

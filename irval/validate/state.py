@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from irval.ir import Block, Def, Deref, Function, If, Instr, Loop, Register, Shader, Source, Span, Src, Type, Variable
+from irval.ir import Block, Def, Deref, Function, If, Instr, Intrinsic, Loop, Register, Shader, Source, Span, Src, Type, Variable
 from irval.ir.signatures import Signatures
 from irval.text import plural
 from irval.validate.diagnostics import Severity
@@ -90,7 +90,7 @@ class State:
     def bound_textures(self) -> dict[int, Type | None]:
         """The type of the texture at each binding; None where several variables claim one."""
         types: dict[int, Type | None] = {}
-        if not self.shader.info.get("name", "").startswith("GLSL"):
+        if not self.shader.info.name.startswith("GLSL"):
             return types  # Only under OpenGL is a texture's number its binding.
         for var in self.shader.variables:
             texture = var.type.without_array
@@ -169,6 +169,9 @@ def _lost_inner_lines(source: Source) -> bool:
 
 
 Check: TypeAlias = Callable[[State, Node], object]
+IntrinsicCheck: TypeAlias = Callable[[State, Intrinsic], None]
+IntrinsicChecks: TypeAlias = dict[IntrinsicCheck, Collection[str]]
+"""A module's checks, each with the intrinsics that it is for. It runs only if they have the right operands."""
 
 
 def validate_assert(

@@ -1,6 +1,6 @@
 """What a texture's type suggests about the instructions that read it.
 
-Mesa prints neither their dimensionality nor their shadow flag, and checks for no missing source. So all is a warning.
+Mesa prints neither their dimensions nor their shadow flag, and lets a missing source pass. So these rules only warn.
 """
 
 from __future__ import annotations
@@ -20,46 +20,53 @@ def check_texture_shape(
     if "backend1" in srcs or "backend2" in srcs:  # These can hold any of the other sources.
         return
     numbered = "texture" in instr.indices and "texture_handle" not in srcs
-    kind = texture.type if texture else state.bound_textures.get(instr.indices["texture"]) if numbered else None
-    _check_needed(state, instr, srcs, kind, list(needed))
-    _check_fetch(state, instr, srcs, kind)
+    texture_type = None
+    if texture is not None:
+        texture_type = texture.type
+    elif numbered:
+        texture_type = state.bound_textures.get(instr.indices["texture"])
+    _check_needed(state, instr, srcs, texture_type, list(needed))
+    _check_fetch(state, instr, srcs, texture_type)
     coord = srcs.get("coord")
     if coord is None or not coord.value.num_components:
         return
-    if kind is not None and kind.dim in _COORDINATES:
-        _check_coordinate(state, instr, coord, kind)
+    if texture_type is not None and texture_type.dim in _COORDINATES:
+        _check_coordinate(state, instr, coord, texture_type)
     elif numbered and instr.op != "lod":
         _compare_coordinates(state, instr, coord)
 
 
-def _check_needed(state: State, instr: Tex, srcs: dict[str, TexSrc], kind: Type | None, needed: list[str]) -> None:
+def _check_needed(state: State, instr: Tex, srcs: dict[str, TexSrc], texture_type: Type | None, needed: list[str]) -> None:
     op = instr.op
-    if op in _SAMPLING and ((kind and kind.shadow) or instr.dest.num_components == 1 + ("sparse" in instr.flags)):
+    shadow_result_width = 2 if "sparse" in instr.flags else 1
+    is_shadow = (texture_type is not None and texture_type.shadow) or instr.dest.num_components == shadow_result_width
+    if op in _SAMPLING and is_shadow:
         needed.append("comparator")
-    if op in ("txs", "txf") and kind and _has_levels(kind):
+    if op in ("txs", "txf") and texture_type and _has_levels(texture_type):
         needed.append("lod")
     for missing in needed:
         validate_warn(state, missing in srcs, "tex-src-missing", "this {} has no ({}) source", op, missing)
 
 
-def _has_levels(kind: Type) -> bool:
-    return kind.kind != "image" and kind.dim in ("1D", "2D", "3D", "Cube") and not kind.multisample
+def _has_levels(texture_type: Type) -> bool:
+    return texture_type.kind != "image" and texture_type.dim in ("1D", "2D", "3D", "Cube") and not texture_type.multisample
 
 
-def _check_fetch(state: State, instr: Tex, srcs: dict[str, TexSrc], kind: Type | None) -> None:
+def _check_fetch(state: State, instr: Tex, srcs: dict[str, TexSrc], texture_type: Type | None) -> None:
     rule = "tex-fetch-kind"
     if instr.op == "txf":
-        multisample = "ms_index" in srcs or (kind is not None and kind.multisample)
+        multisample = "ms_index" in srcs or (texture_type is not None and texture_type.multisample)
         validate_warn(state, not multisample, rule, "txf cannot read a multisampled texture; that takes txf_ms")
-    elif instr.op == "txf_ms" and kind is not None and kind.dim:
-        validate_warn(state, kind.multisample, rule, "txf_ms reads a multisampled texture, but this is `{}`", kind)
+    elif instr.op == "txf_ms" and texture_type is not None and texture_type.dim:
+        validate_warn(state, texture_type.multisample, rule, "txf_ms reads a multisampled texture, but this is `{}`", texture_type)
 
 
-def _check_coordinate(state: State, instr: Tex, coord: TexSrc, kind: Type) -> None:
-    width, count = coord.value.num_components, _COORDINATES[kind.dim]
-    fits = width == count + kind.arrayed or (instr.op == "lod" and width == count)
+def _check_coordinate(state: State, instr: Tex, coord: TexSrc, texture_type: Type) -> None:
+    width, without_layer = coord.value.num_components, _COORDINATES[texture_type.dim]
+    wanted = without_layer + 1 if texture_type.arrayed else without_layer
+    fits = width == wanted or (instr.op == "lod" and width == without_layer)
     message = "`{0}` takes {1:#coordinate}, but {2:at} has {2:width}"
-    validate_warn(state, fits, "tex-coord-components", message, kind, count + kind.arrayed, coord, at=coord)
+    validate_warn(state, fits, "tex-coord-components", message, texture_type, wanted, coord, at=coord)
 
 
 def _compare_coordinates(state: State, instr: Tex, coord: TexSrc) -> None:

@@ -2,45 +2,57 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from irval.ir import Deref, Intrinsic, Src, Tex, TexSrc
 from irval.validate.derefs import deref_of
 from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.texture_shapes import check_texture_shape
-from irval.validate.varyings import type_size
 from irval.validate.versions import RAW_INDICES
 
-_TEXEL = (1, 4)  # One component for a shadow comparison.
 _INTEGER = ("int", "uint")
-# Each operation: the widths of its result, the base types of its result if it is no texel, and the sources it needs.
-_OPS: dict[str, tuple[tuple[int, ...], tuple[str, ...] | None, tuple[str, ...]]] = {
-    "tex": (_TEXEL, None, ("coord",)),
-    "tex_prefetch": (_TEXEL, None, ()),
-    "txb": (_TEXEL, None, ("coord", "bias")),
-    "txl": (_TEXEL, None, ("coord", "lod")),
-    "txd": (_TEXEL, None, ("coord", "ddx", "ddy")),
-    "txf": (_TEXEL, None, ("coord",)),
-    "txf_ms": (_TEXEL, None, ("coord", "ms_index")),
-    "txf_ms_fb": (_TEXEL, None, ()),
-    "tg4": (_TEXEL, None, ("coord",)),
-    "fragment_fetch": (_TEXEL, None, ("coord",)),
-    "fragment_fetch_amd": (_TEXEL, None, ("coord",)),
-    "txf_ms_mcs": (_TEXEL, _INTEGER, ("coord",)),
-    "txf_ms_mcs_intel": (_TEXEL, _INTEGER, ("coord",)),
-    "txs": ((1, 2, 3), _INTEGER, ()),
-    "lod": ((2,), ("float",), ("coord",)),
-    "query_levels": ((1,), _INTEGER, ()),
-    "texture_samples": ((1,), _INTEGER, ()),
-    "samples_identical": ((1,), ("bool",), ("coord",)),
-    "fragment_mask_fetch": ((1,), _INTEGER, ("coord",)),
-    "fragment_mask_fetch_amd": ((1,), _INTEGER, ("coord",)),
-    "descriptor_amd": ((4, 8), (), ()),
-    "sampler_descriptor_amd": ((4,), (), ()),
-    "lod_bias": ((1,), ("float",), ()),
-    "lod_bias_agx": ((1,), ("float",), ()),
-    "has_custom_border_color_agx": ((1,), ("bool",), ()),
-    "custom_border_color_agx": ((4,), (), ()),
-    "hdr_dim_nv": ((4,), None, ()),
-    "tex_type_nv": ((4,), None, ()),
+
+
+class _TexOp(NamedTuple):
+    """What a texture operation yields and needs. By default it yields a texel."""
+
+    widths: tuple[int, ...] = (1, 4)
+    """Those that its result may have. A shadow comparison yields one component."""
+    bases: tuple[str, ...] | None = None
+    """The base types that its result may have. None means the texture's own, and empty means any."""
+    needs: tuple[str, ...] = ()
+    """The kinds of source that it cannot do without."""
+
+
+_OPS = {
+    "tex": _TexOp(needs=("coord",)),
+    "tex_prefetch": _TexOp(),
+    "txb": _TexOp(needs=("coord", "bias")),
+    "txl": _TexOp(needs=("coord", "lod")),
+    "txd": _TexOp(needs=("coord", "ddx", "ddy")),
+    "txf": _TexOp(needs=("coord",)),
+    "txf_ms": _TexOp(needs=("coord", "ms_index")),
+    "txf_ms_fb": _TexOp(),
+    "tg4": _TexOp(needs=("coord",)),
+    "fragment_fetch": _TexOp(needs=("coord",)),
+    "fragment_fetch_amd": _TexOp(needs=("coord",)),
+    "txf_ms_mcs": _TexOp(bases=_INTEGER, needs=("coord",)),
+    "txf_ms_mcs_intel": _TexOp(bases=_INTEGER, needs=("coord",)),
+    "txs": _TexOp(widths=(1, 2, 3), bases=_INTEGER),
+    "lod": _TexOp(widths=(2,), bases=("float",), needs=("coord",)),
+    "query_levels": _TexOp(widths=(1,), bases=_INTEGER),
+    "texture_samples": _TexOp(widths=(1,), bases=_INTEGER),
+    "samples_identical": _TexOp(widths=(1,), bases=("bool",), needs=("coord",)),
+    "fragment_mask_fetch": _TexOp(widths=(1,), bases=_INTEGER, needs=("coord",)),
+    "fragment_mask_fetch_amd": _TexOp(widths=(1,), bases=_INTEGER, needs=("coord",)),
+    "descriptor_amd": _TexOp(widths=(4, 8), bases=()),
+    "sampler_descriptor_amd": _TexOp(widths=(4,), bases=()),
+    "lod_bias": _TexOp(widths=(1,), bases=("float",)),
+    "lod_bias_agx": _TexOp(widths=(1,), bases=("float",)),
+    "has_custom_border_color_agx": _TexOp(widths=(1,), bases=("bool",)),
+    "custom_border_color_agx": _TexOp(widths=(4,), bases=()),
+    "hdr_dim_nv": _TexOp(widths=(4,)),
+    "tex_type_nv": _TexOp(widths=(4,)),
 }
 _ONLY_FOR = {"bias": ("txb", "tg4", "lod"), "ddx": ("txd",), "ddy": ("txd",)}
 _NO_LOD = ("tex", "txb", "txd", "lod")
@@ -70,12 +82,12 @@ def check_tex(state: State, instr: Tex) -> None:
     _check_widths(state, srcs)
     texture = _check_derefs(state, srcs)
     _check_result_bits(state, instr)
-    if validate_warn(
-        state, instr.op in _OPS, "unknown-opcode", "`{}` is not a known texture operation", instr.op, cause=instr.op
-    ):
+    message = "`{}` is not a known texture operation"
+    if validate_warn(state, instr.op in _OPS, "unknown-opcode", message, instr.op, cause=instr.op):
         _check_allowed(state, instr, srcs)
-        _check_result(state, instr, texture)
-        check_texture_shape(state, instr, srcs, texture, _OPS[instr.op][2])
+        _check_result_width(state, instr)
+        _check_result_type(state, instr, texture)
+        check_texture_shape(state, instr, srcs, texture, _OPS[instr.op].needs)
 
 
 def _check_widths(state: State, srcs: dict[str, TexSrc]) -> None:
@@ -84,9 +96,8 @@ def _check_widths(state: State, srcs: dict[str, TexSrc]) -> None:
         width = src.value.num_components
         if width and kind in _WIDTHS:
             message = "the ({0}) source must have {1:#component}, but {2:at} has {2:width}"
-            validate_assert(
-                state, width == _WIDTHS[kind], "tex-src-components", message, kind, _WIDTHS[kind], src, at=src
-            )
+            wanted = _WIDTHS[kind]
+            validate_assert(state, width == wanted, "tex-src-components", message, kind, wanted, src, at=src)
         elif width and kind in _LIKE_COORD and coord and coord.num_components and coord not in state.suspect:
             message = "the ({0}) source {1:at} has {1:width}, but the coordinate {2}, with any layer, has {2:width}"
             fits = coord.num_components - width in (0, 1)
@@ -97,7 +108,8 @@ def _check_derefs(state: State, srcs: dict[str, TexSrc]) -> Deref | None:
     """Returns the texture's deref, if there is a sound one."""
     texture = None
     for kind in _DEREFS:
-        if kind not in srcs or (deref := _deref(state, srcs[kind])) is None:
+        deref = _deref(state, srcs[kind]) if kind in srcs else None
+        if deref is None:
             continue
         kinds = ("sampler",) if kind.startswith("sampler") else ("texture", "sampler", "image")
         message = "the ({}) source must point to a {:or}, but {:at} points to `{}`"
@@ -130,36 +142,37 @@ def _check_allowed(state: State, instr: Tex, srcs: dict[str, TexSrc]) -> None:
         validate_assert(state, op not in _NO_LOD, rule, message, op, at=srcs["lod"])
     if "implicit lod" in instr.flags:
         validate_assert(state, op == "tg4", "tex-gather-only", "`implicit lod` is for tg4, not {}", op)
-    if instr.gather_offsets and validate_assert(
-        state, op == "tg4", "tex-gather-only", "(offsets) are for tg4, not {}", op
-    ):
+    message = "(offsets) are for tg4, not {}"
+    if instr.gather_offsets and validate_assert(state, op == "tg4", "tex-gather-only", message, op):
         message = "has both an (offset) source and explicit (offsets)"
         validate_assert(state, "offset" not in srcs, "tex-gather-offsets", message, at=srcs.get("offset"))
 
 
 def _check_result_bits(state: State, instr: Tex) -> None:
-    size, dest = type_size(instr.dest_type), instr.dest
-    if size is None or (size == 0 and state.version == RAW_INDICES):
+    stated, dest = instr.result_type, instr.dest
+    if stated is None or (not stated.bit_size and state.version == RAW_INDICES):
         return
-    if dest.bit_size not in (size or 32, 0):
+    if dest.bit_size not in (stated.bit_size or 32, 0):
         message = "the result type is {0}, but {1} has {1:bits}"
-        validate_assert(state, False, "tex-dest-bit-size", message, instr.dest_type, dest, at=dest)
+        validate_assert(state, False, "tex-dest-bit-size", message, stated, dest, at=dest)
 
 
-def _check_result(state: State, instr: Tex, texture: Deref | None) -> None:
-    (widths, bases, _), dest, sparse = _OPS[instr.op], instr.dest, "sparse" in instr.flags
-    widths = tuple(width + sparse for width in widths)
-    message = "{3} has {3:width}, but {0}{1} yields {2:or}"
+def _check_result_width(state: State, instr: Tex) -> None:
+    name, widths, dest = instr.op, _OPS[instr.op].widths, instr.dest
+    if "sparse" in instr.flags:  # One more component says whether the texel is resident.
+        name, widths = f"sparse {name}", tuple(width + 1 for width in widths)
+    message = "{0} has {0:width}, but {1} yields {2:or}"
     fits = dest.num_components in (*widths, 0)
-    validate_assert(state, fits, "tex-dest-components", message, "sparse " * sparse, instr.op, widths, dest, at=dest)
-    base = instr.dest_type.rstrip("0123456789")
-    if texture is None or not base:
+    validate_assert(state, fits, "tex-dest-components", message, dest, name, widths, at=dest)
+
+
+def _check_result_type(state: State, instr: Tex, texture: Deref | None) -> None:
+    stated, bases, rule = instr.result_type, _OPS[instr.op].bases, "tex-dest-type"
+    if texture is None or stated is None:
         return
     if bases:
-        validate_assert(state, base in bases, "tex-dest-type", "{} yields {:or}, not {}", instr.op, bases, base)
+        validate_assert(state, stated.base in bases, rule, "{} yields {:or}, not {}", instr.op, bases, stated.base)
     elif bases is None and texture.type.base:
         message = "the result type is {}, but {:at} points to `{}`, which holds {}"
-        fits = (base in _INTEGER) == (texture.type.base in _INTEGER)
-        validate_assert(
-            state, fits, "tex-dest-type", message, instr.dest_type, texture.dest, texture.type, texture.type.base
-        )
+        fits = (stated.base in _INTEGER) == (texture.type.base in _INTEGER)
+        validate_assert(state, fits, rule, message, stated, texture.dest, texture.type, texture.type.base)

@@ -1,12 +1,26 @@
-"""The sizes that a value can have, and constants that fit theirs."""
+"""The sizes that a value can have, and constants that fit theirs.
+
+A size of 0 means that the text did not give one. That has its own error, so the other rules let a 0 pass.
+"""
 
 from __future__ import annotations
 
-from irval.ir import Const, Def
+from irval.ir import Const, Def, Src
 from irval.validate.state import State, validate_assert, validate_warn
 
 BIT_SIZES = frozenset({1, 8, 16, 32, 64})
 WIDTHS = frozenset({1, 2, 3, 4, 5, 8, 16})
+MAX_WIDTH = max(WIDTHS)
+
+
+def value_of(part: Src | Def) -> Def:
+    """The value that a source reads, or a result itself."""
+    return part.value if isinstance(part, Src) else part
+
+
+def size_of(value: Def) -> tuple[int, int]:
+    """The bit size and the number of components."""
+    return value.bit_size, value.num_components
 
 
 def check_size(state: State, value: Def) -> None:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from irval.ir import Type, Variable
-from irval.ir.nodes import Initializer
+from irval.ir import Variable
 from irval.validate import modes
 from irval.validate.header import STAGES
 from irval.validate.state import State, validate_assert, validate_warn
@@ -25,14 +24,7 @@ def check_variables(state: State, variables: Sequence[Variable]) -> None:
         if not (_has_one_mode(state, var, first) and _check_mode(state, var)):
             state.suspect.update((var, first))
         _check_flags(state, var)
-        if isinstance(var.initializer, tuple) and (misfit := _misfit(var.initializer, var.type)):
-            validate_assert(
-                state,
-                False,
-                "var-initializer",
-                "the initializer gives {1:#" + misfit[0] + "} for `{0}`, which has {2}",
-                *misfit[1:],
-            )
+        _check_initializer(state, var)
 
 
 def _has_one_mode(state: State, var: Variable, first: Variable) -> bool:
@@ -95,25 +87,31 @@ def _compact_depths(state: State, var: Variable) -> tuple[int, ...]:
     stage = state.shader.stage
     if "patch" in var.qualifiers:
         return (1,)
-    if "per_view" in var.qualifiers or stage in _PER_VERTEX.get(var.mode, ()):
-        return (1, 2) if stage == "mesh" or "per_view" in var.qualifiers else (2,)
+    if "per_view" in var.qualifiers:
+        return (1, 2)
+    if stage in _PER_VERTEX.get(var.mode, ()):
+        return (1, 2) if stage == "mesh" else (2,)
     return (1, 2) if stage == "fragment" or stage not in STAGES else (1,)  # The per-vertex flag is not printed.
 
 
-def _misfit(initializer: Initializer, declared: Type) -> tuple[str, Type, int, int] | None:
-    """The first part whose length is wrong: what it holds, its type, its length and the type's."""
-    pending = [(initializer, declared)]
+def _check_initializer(state: State, var: Variable) -> None:
+    """Report the first part of an initializer whose length is not that of its type."""
+    rule = "var-initializer"
+    pending = [(var.initializer, var.type)]
     while pending:
-        items, kind = pending.pop()
+        items, declared = pending.pop()
         if not isinstance(items, tuple):
             continue
-        if kind.kind == "array" and (element := kind.element) is not None:
-            if len(items) != kind.length:
-                return "element", kind, len(items), kind.length
+        given, element = len(items), declared.element
+        if declared.kind == "array" and element is not None:
+            message = "the initializer gives {:#element} for `{}`, which has {}"
+            if not validate_assert(state, given == declared.length, rule, message, given, declared, declared.length):
+                return
             pending += [(item, element) for item in reversed(items)]
-        elif kind.components and not any(isinstance(item, tuple) for item in items):
-            count = kind.components * (kind.length if kind.kind == "matrix" else 1)
-            shortened = len(items) == 1 and kind.bit_size == 64 and kind.base != "float"  # Mesa prints only the first.
-            if len(items) != count and not shortened:
-                return "value", kind, len(items), count
-    return None
+        elif declared.components and not any(isinstance(item, tuple) for item in items):
+            wanted = declared.components * declared.length if declared.kind == "matrix" else declared.components
+            # Of a vector of 64-bit integers, Mesa prints only the first.
+            shortened = given == 1 and declared.bit_size == 64 and declared.base != "float"
+            message = "the initializer gives {:#value} for `{}`, which has {}"
+            if not validate_assert(state, given == wanted or shortened, rule, message, given, declared, wanted):
+                return

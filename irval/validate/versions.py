@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from irval.ir import Shader
-from irval.ir.signatures import Version
+from irval.ir.ops.records import Version
 
 RAW_INDICES: Version = (21, 2)
 """Stands for Mesa 19 to 21."""
