@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from irval.errors import InputError
 from irval.ir import Source
-from irval.read import scan_file
+from irval.read.log.inputs import scan_file
 
 # What a folder is searched for. A file that is named outright may have any name.
 _SUFFIXES = (".nir", ".log", ".txt", ".nir.gz", ".log.gz", ".txt.gz")

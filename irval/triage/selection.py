@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from irval.errors import InputError
 from irval.ir import Source
-from irval.read import scan_file
+from irval.read.log.inputs import scan_file
 from irval.text import plural
 
 _BY_LINE = re.compile(r"(?P<path>.+):(?P<line>\d{1,18})", re.DOTALL)

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from irval.ir import Shader, Source
 from irval.ir.signatures import SIGNATURES, Signatures
-from irval.read import parse_source
+from irval.read.reader import parse_source
 from irval.triage.memory import collect_dead_shaders
 from irval.validate import validate
 from irval.validate.diagnostics import Diagnostic, Status

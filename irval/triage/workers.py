@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -12,6 +13,10 @@ from contextlib import contextmanager, suppress
 from irval.errors import InputError, IrvalError, as_internal_error
 from irval.ir import Source
 from irval.triage.verdict import Options, Verdict, judge
+
+# Forked workers start with irval loaded, and need no helper process, which would complain if the command is killed.
+# Elsewhere forking is unsafe or impossible, so Python chooses.
+_START_METHOD = "fork" if sys.platform == "linux" else None
 
 
 class _Worker:
@@ -27,7 +32,8 @@ def worker_pool(jobs: int, options: Options) -> Iterator[ProcessPoolExecutor]:
     """A pool for `judge_all`. Leaving it drops whatever work is under way."""
     others = set(multiprocessing.active_children())
     gc.freeze()  # A forked worker that walked these objects would copy their pages.
-    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(options,))
+    context = multiprocessing.get_context(_START_METHOD)
+    pool = ProcessPoolExecutor(jobs, context, initializer=_start_worker, initargs=(options,))
     try:
         # Workers inherit this, so one that is still starting cannot be interrupted either.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 import textwrap
 
-from irval.read import parse_source, scan_text
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.validate.catalogue import RULES, Rule
 from irval.validate.report import Report
 from irval.validate.shader import validate

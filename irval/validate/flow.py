@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from irval.ir import Block, CFNode, Dominance, Function, If, Jump, Loop, Unparsed, implied_successors
-from irval.ir.cfg import Edges, predecessors
+from irval.ir import Block, CFNode, Dominance, Function, If, Jump, Loop, Unparsed
+from irval.ir.cfg import Edges, implied_successors, predecessors
 from irval.validate.state import State, validate_assert, validate_warn
 
 _GOTOS = ("goto", "goto_if")
@@ -132,7 +132,9 @@ class Flow:
             leads_somewhere = validate_assert(state, not self.structured, "goto-in-structured", message)
             for target in jump.targets:
                 known = target in self.implied_succs or self.function.partial
-                leads_somewhere &= validate_assert(state, known, "goto-target", "{} is not a block of this function", target)
+                leads_somewhere &= validate_assert(
+                    state, known, "goto-target", "{} is not a block of this function", target
+                )
         else:
             outside = kind in ("break", "continue") and not body.in_loop and not self.function.partial
             leads_somewhere = validate_assert(state, not outside, "jump-outside-loop", "this {} is not in a loop", kind)

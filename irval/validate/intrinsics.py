@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from irval.ir import Def, Intrinsic, Src, ops
-from irval.ir.indices import BARE, channels_text, flags_index, mask_channels, type_index
+from irval.ir.index_values import BARE
+from irval.ir.indices import channels_text, flags_index, mask_channels, type_index
 from irval.ir.ops.records import IntrinsicSignature
 from irval.validate import access, calls, memory, registers, varyings
 from irval.validate.signature_choice import check_any_signature

@@ -8,8 +8,9 @@ from attrs import evolve
 
 from irval.errors import InputError, IrvalError
 from irval.ir import Block, Def, Function, If, Instr, Loop, Register, Shader, Source, Span, Src, Variable
-from irval.print import to_lines, to_text
-from irval.read import locate, parse_source
+from irval.print.printer import to_lines, to_text
+from irval.read.reader import parse_source
+from irval.read.spans import locate
 from irval.validate.diagnostics import Diagnostic, Status, status_of
 from irval.validate.render import Listing, Note, source_listing
 from irval.validate.state import Finding, Node

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from irval.errors import as_internal_error
-from irval.ir import Block, Function, Shader, number_new
+from irval.ir import Block, Function, Shader
+from irval.ir.cfg import number_new
 from irval.ir.signatures import SIGNATURES, Signatures
 from irval.validate.body import BodyChecker
 from irval.validate.calls import check_preamble

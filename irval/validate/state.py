@@ -10,7 +10,23 @@ from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from irval.ir import Block, Def, Deref, Function, If, Instr, Intrinsic, Loop, Register, Shader, Source, Span, Src, Type, Variable
+from irval.ir import (
+    Block,
+    Def,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Loop,
+    Register,
+    Shader,
+    Source,
+    Span,
+    Src,
+    Type,
+    Variable,
+)
 from irval.ir.signatures import Signatures
 from irval.text import plural
 from irval.validate.diagnostics import Severity

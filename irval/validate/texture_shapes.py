@@ -36,7 +36,9 @@ def check_texture_shape(
         _compare_coordinates(state, instr, coord)
 
 
-def _check_needed(state: State, instr: Tex, srcs: dict[str, TexSrc], texture_type: Type | None, needed: list[str]) -> None:
+def _check_needed(
+    state: State, instr: Tex, srcs: dict[str, TexSrc], texture_type: Type | None, needed: list[str]
+) -> None:
     op = instr.op
     shadow_result_width = 2 if "sparse" in instr.flags else 1
     is_shadow = (texture_type is not None and texture_type.shadow) or instr.dest.num_components == shadow_result_width
@@ -49,7 +51,9 @@ def _check_needed(state: State, instr: Tex, srcs: dict[str, TexSrc], texture_typ
 
 
 def _has_levels(texture_type: Type) -> bool:
-    return texture_type.kind != "image" and texture_type.dim in ("1D", "2D", "3D", "Cube") and not texture_type.multisample
+    return (
+        texture_type.kind != "image" and texture_type.dim in ("1D", "2D", "3D", "Cube") and not texture_type.multisample
+    )
 
 
 def _check_fetch(state: State, instr: Tex, srcs: dict[str, TexSrc], texture_type: Type | None) -> None:
@@ -58,7 +62,9 @@ def _check_fetch(state: State, instr: Tex, srcs: dict[str, TexSrc], texture_type
         multisample = "ms_index" in srcs or (texture_type is not None and texture_type.multisample)
         validate_warn(state, not multisample, rule, "txf cannot read a multisampled texture; that takes txf_ms")
     elif instr.op == "txf_ms" and texture_type is not None and texture_type.dim:
-        validate_warn(state, texture_type.multisample, rule, "txf_ms reads a multisampled texture, but this is `{}`", texture_type)
+        validate_warn(
+            state, texture_type.multisample, rule, "txf_ms reads a multisampled texture, but this is `{}`", texture_type
+        )
 
 
 def _check_coordinate(state: State, instr: Tex, coord: TexSrc, texture_type: Type) -> None:

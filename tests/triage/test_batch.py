@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from irval.read import scan_text
+from irval.read.log.inputs import scan_text
 from irval.triage import batch
 from irval.triage.cache import VerdictCache, fingerprint
 from irval.triage.memory import collecting_between_shaders

@@ -3,7 +3,8 @@
 import re
 import textwrap
 
-from irval.read import parse_source, scan_text
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.validate import validate
 
 

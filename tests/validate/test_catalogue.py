@@ -8,7 +8,8 @@ from typing import get_args
 import pytest
 
 from irval.ir.source import ProblemKind
-from irval.read import parse_source, scan_text
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.validate import validate
 from irval.validate.catalogue import RULES
 from irval.validate.explain import demonstrate, page

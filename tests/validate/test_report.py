@@ -5,9 +5,12 @@ from pathlib import Path
 import pytest
 
 from irval.errors import IrvalError
-from irval.ir import Alu, Block, Def, Function, Shader, Src, Undef, relink
+from irval.ir import Alu, Block, Def, Function, Shader, Src, Undef
+from irval.ir.cfg import relink
 from irval.ir.signatures import SIGNATURES, IntrinsicSignature
-from irval.read import parse, parse_source, scan_text
+from irval.read import parse
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.validate import (
     Diagnostic,
     Finding,

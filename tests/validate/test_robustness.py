@@ -4,7 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irval.ir import Block, Def, If, Loop, Src, Type
-from irval.read import parse, parse_source, scan_text
+from irval.read import parse
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.validate import validate
 from irval.validate.catalogue import RULES
 
