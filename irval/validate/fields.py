@@ -52,7 +52,8 @@ def malformed_fields(shader: Shader) -> list[Finding]:
 
 @cache
 def _annotations(cls: type) -> dict[str, Any]:
-    return get_type_hints(cls, localns={"Initializer": object})  # That alias is recursive, so it is only a string.
+    # `Initializer` is recursive, so its alias is a string. Only its outer level is checked.
+    return get_type_hints(cls, localns={"Initializer": int | float | str | tuple})
 
 
 def _choices(annotation: Any) -> tuple[Any, ...]:
