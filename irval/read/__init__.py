@@ -1,6 +1,6 @@
 """Reading NIR text.
 
-`log` finds the dumps in a file. `reader` goes through a dump's lines: `grammar` parses one, and `build` adds it to the
+`log` finds the dumps in a file. `reader` goes through a dump's lines: `grammar` parses one, and `steps` adds it to the
 shader.
 """
 

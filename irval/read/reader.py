@@ -7,12 +7,12 @@ import re
 from irval.ir.nodes import Shader, Unparsed
 from irval.ir.source import Problem, ProblemKind, Source, Span
 from irval.read import too_old
-from irval.read.build import header, step_cache
-from irval.read.build.line_shapes import CONSTANT_MASK, MASK, mask_of
-from irval.read.build.shader_builder import Misplaced, ShaderBuilder, TooDeep
 from irval.read.debug_names import without_debug_names
 from irval.read.grammar.line_parser import LineError
 from irval.read.log import line_patterns, mesa_errors
+from irval.read.steps import header, step_cache
+from irval.read.steps.line_shapes import CONSTANT_MASK, MASK, mask_of
+from irval.read.steps.shader_builder import Misplaced, ShaderBuilder, TooDeep
 
 # The value that a damaged line would have defined.
 _DEFINED = re.compile(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import irval
 from irval.ir import modernize
-from irval.read.build import step_cache
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
+from irval.read.steps import step_cache
 from tests.read.samples import SAMPLES
 
 TOKEN = re.compile(r"\w+|\s+|.")

@@ -10,8 +10,8 @@ from lark import Token
 from irval.ir import ops
 from irval.ir.index_values import BARE, IndexValue
 from irval.ir.indices import PRINTED_NAMES
-from irval.read.build.operands import channels
 from irval.read.grammar.line_parser import LineError
+from irval.read.steps.operands import channels
 
 _OWN_NAMES = {printed: name for name, printed in PRINTED_NAMES.items()}
 _INTEGER = re.compile(r"-?[0-9]{1,20}")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from lark import Token
 
-import re
 from irval.ir.nodes import If, Loop, Src
-from irval.read.build import operands
-from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import Node, extent
-from irval.read.build.line_shapes import Holes, Step
+from irval.read.steps import operands
+from irval.read.steps.line_shapes import Holes, Step
+from irval.read.steps.shader_builder import ShaderBuilder
 
 _EDGE_LIST = re.compile(r"(preds|succs)\s*:(?:(?!preds|succs).)*")
 # Any other comment before the brace is just a comment.

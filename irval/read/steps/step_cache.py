@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from irval.ir.nodes import Instr
-from irval.read.build import declarations
-from irval.read.build import instructions
-from irval.read.build import control_flow
-from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import parse_line
-from irval.read.build.operands import attach_indirects
-from irval.read.build.line_shapes import Holes, Step, mask_of
+from irval.read.steps import control_flow, declarations, instructions
+from irval.read.steps.line_shapes import Holes, Step, mask_of
+from irval.read.steps.operands import attach_indirects
+from irval.read.steps.shader_builder import ShaderBuilder
 
 KNOWN: dict[tuple[str, ...] | str, Step] = {}
 """Steps by a line's fixed parts. A step that suits only one line is under that line's whole text."""

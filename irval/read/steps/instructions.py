@@ -16,12 +16,12 @@ from irval.ir import nodes
 from irval.ir.index_values import BARE
 from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
 from irval.ir.types import FLOAT_FORMATS, PRECISIONS, Type
-from irval.read.build import operands
-from irval.read.build.indices import read_indices
-from irval.read.build.line_shapes import Holes, Step
-from irval.read.build.operands import MakeDef, SsaDest, dest, operand
-from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import LineError, Node
+from irval.read.steps import operands
+from irval.read.steps.indices import read_indices
+from irval.read.steps.line_shapes import Holes, Step
+from irval.read.steps.operands import MakeDef, SsaDest, dest, operand
+from irval.read.steps.shader_builder import ShaderBuilder
 
 _LAYOUT_FIELD = re.compile(r"(\w+)\s*=\s*([0-9]{1,20})")
 _INTEGER = re.compile(r"-?[0-9]+")

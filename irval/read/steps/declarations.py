@@ -12,10 +12,10 @@ from lark import Token
 from irval.ir.literals import read_literal
 from irval.ir.nodes import Function, Initializer, Param, Register, Variable
 from irval.ir.types import PRECISIONS, Type
-from irval.read.build import operands
 from irval.read.grammar.line_parser import LineError, Node
 from irval.read.limits import MAX_TYPE_NESTING
-from irval.read.build.line_shapes import Holes, Step
+from irval.read.steps import operands
+from irval.read.steps.line_shapes import Holes, Step
 
 _INTERPOLATION = "INTERP_MODE_"
 _MOST_UNKNOWN_WORDS = 8

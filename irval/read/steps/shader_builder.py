@@ -28,7 +28,6 @@ class Misplaced(Exception):
 
 class TooDeep(InputError):
     """Control flow nests deeper than the limit."""
-    pass
 
 
 class ShaderBuilder:

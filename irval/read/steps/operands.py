@@ -9,10 +9,10 @@ from lark import Token
 
 from irval.ir.nodes import Def, If, Instr, RegisterAccess, RegisterRead, RegisterWrite, Src
 from irval.ir.types import Type
-from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import LineError, Node
 from irval.read.limits import MAX_TYPE_NESTING
-from irval.read.build.line_shapes import Holes
+from irval.read.steps.line_shapes import Holes
+from irval.read.steps.shader_builder import ShaderBuilder
 
 MakeDef = Callable[[ShaderBuilder, list[str]], Def]
 

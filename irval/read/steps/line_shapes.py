@@ -14,8 +14,8 @@ from collections.abc import Callable
 
 from lark import Token
 
-from irval.read.build.shader_builder import ShaderBuilder
 from irval.read.grammar.line_parser import Node, extent, tokens
+from irval.read.steps.shader_builder import ShaderBuilder
 
 Step = Callable[[ShaderBuilder, list[str]], None]
 
