@@ -8,8 +8,8 @@ from attrs import evolve
 
 from irval.debug import Session
 from irval.debug.attach.debuggee import AttachedCommand
-from irval.debug.prompt.debuggee import Debuggee, SingleLaunch
-from irval.debug.prompt.terminal import converse
+from irval.debug.debuggee import Debuggee, SingleLaunch
+from irval.debug.prompt.terminal import run_prompt
 from irval.device import DEFAULT_MAX_STEPS, load_launch
 
 
@@ -55,4 +55,4 @@ def command(
     else:
         # Standard input that is no terminal holds the prompt's commands, which the command must not swallow.
         debuggee = AttachedCommand(words, kernels, shares_input=batch or bool(sys.stdin and sys.stdin.isatty()))
-    context.exit(converse(debuggee, commands, batch))
+    context.exit(run_prompt(debuggee, commands, batch))

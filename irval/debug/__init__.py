@@ -7,17 +7,17 @@ stop = session.run()
 session.evaluate("lid").data
 """
 
-from irval.debug.host import intercept
+from irval.debug.interception import intercept
 from irval.debug.results import (
     Breakpoint,
     DebugError,
     Frame,
     Listing,
     MachineInstruction,
-    SourceLine,
+
     Stop,
     Value,
-    WorkItem,
+
     WorkItemState,
 )
 from irval.debug.session import Session
@@ -29,10 +29,10 @@ __all__ = [
     "Listing",
     "MachineInstruction",
     "Session",
-    "SourceLine",
+
     "Stop",
     "Value",
-    "WorkItem",
+
     "WorkItemState",
     "intercept",
 ]

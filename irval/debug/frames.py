@@ -12,17 +12,17 @@ from irval.backend_gen.binary.dwarf import expressions as dwarf
 from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.hardware.threads import SavedRegisters
+from irval.backend_gen.isa import GRF_BYTES
 from irval.debug.igc.calls import LINK_REGISTER, SAVE_POINTER, call_graph
-from irval.debug.igc.locations import mend
-from irval.debug.igc.loops import Loops
+from irval.debug.igc.variables import IgcVariables
 from irval.debug.results import DebugError, Frame
-from irval.debug.symbols.binding import suggestion
+from irval.debug.messages import suggestion
 from irval.debug.symbols.program import Program
 from irval.debug.values.scalars import is_opaque
 from irval.debug.values.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, ReadOnly, Storage, Unavailable
 
 _MAX_DEPTH = 256
-_LOST_PLACE = "unknown: its address register was reused"
+
 
 
 class UnknownName(DebugError):
@@ -40,14 +40,15 @@ class LaneState:
     link: bytes | None = None
 
     def register(self, number: int) -> bytes:
+        """A register by its DWARF number."""
         if number == dwarf.LANE_REGISTER:
             return bytes([self.lane])
         if number == dwarf.PRIVATE_BASE_REGISTER:
             return self.memory.private_base().to_bytes(8, "little")
-        offset = (number - dwarf.FIRST_GRF) * 32
+        offset = (number - dwarf.FIRST_GRF) * GRF_BYTES
         if not 0 <= offset < sip.GRF_SIZE:
             raise Unavailable(f"its location names the unknown DWARF register {number}")
-        return self.link if self.link and offset == LINK_REGISTER else self.registers.read(offset, 32)
+        return self.link if self.link and offset == LINK_REGISTER else self.registers.read(offset, GRF_BYTES)
 
     @cached_property
     def store_times(self) -> dict[int, int]:
@@ -57,12 +58,17 @@ class LaneState:
         return self.memory.read(address, size)
 
     def word(self, offset: int) -> int:
-        return int.from_bytes(self.register(dwarf.FIRST_GRF + offset // 32)[offset % 32 :][:4], "little")
+        """The 32 bits at a byte of the register file."""
+        number, start = divmod(offset, GRF_BYTES)
+        return int.from_bytes(self.register(dwarf.FIRST_GRF + number)[start : start + 4], "little")
 
 
 @frozen(eq=False)
 class Activation:
-    """A frame with what it takes to read it. `address` lies in the call, in a caller. `scopes` run outwards."""
+    """A frame, with what it takes to read its variables.
+
+    In a caller, `address` lies within the call instruction. `scopes` go from the innermost block out to the function.
+    """
 
     frame: Frame
     lane: LaneState
@@ -70,21 +76,22 @@ class Activation:
     scopes: tuple[Scope, ...]
 
     def visible(self) -> Iterator[tuple[Variable, Scope]]:
-        """Innermost first."""
+        """The variables in scope, innermost first."""
         return ((variable, scope) for scope in self.scopes for variable in scope.variables)
 
 
-class Frames:
+class FrameReader:
     """Unwinds stacks and finds variables, keeping what it learns about the program."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
         self.calls = call_graph(program)
+        self._igc = None if program.is_nir else IgcVariables(program, self.calls)
         self._globals = program.info.globals if program.info else ()
         self._names: dict[int, dict[str, Variable]] = {}
 
     def stack(self, lane: LaneState, address: int, kernel_start: int) -> list[Activation]:
-        """Innermost first, with a frame for each inlined call too."""
+        """The frames of a lane at `address`, innermost first. Each inlined call has one too."""
         stack: list[Activation] = []
         while len(stack) < _MAX_DEPTH:
             stack += self._inlined(lane, address, len(stack))
@@ -92,15 +99,17 @@ class Frames:
             if routine.link is None:
                 break
             if address in routine.saved:
-                lane = evolve(lane, link=lane.read(dwarf.SCRATCH_TAG + 16 * lane.word(SAVE_POINTER), 32))
+                saved_at = dwarf.SCRATCH_TAG + sip.OWORD_BYTES * lane.word(SAVE_POINTER)
+                lane = evolve(lane, link=lane.read(saved_at, GRF_BYTES))
             address = lane.word(routine.link) - kernel_start
             if address not in self.calls.return_addresses:
                 break
         return stack
 
     def _inlined(self, lane: LaneState, pc: int, level: int) -> Iterator[Activation]:
+        """The frames of one real call: those of the calls inlined at `pc`, and then its own."""
         program = self._program
-        address = pc - 1 if level else pc
+        address = pc - 1 if level else pc  # A return address may belong to the next line.
         row = program.row_at(address)
         file, line = (row.file, row.line) if row else ("", 0)
         at_start = bool(row and row.address == pc)
@@ -110,12 +119,15 @@ class Frames:
             frame = Frame(level, name, pc, program.name_of(file), line, program.path_of(file), at_start, is_inlined)
             return Activation(frame, lane, address, tuple(scopes))
 
-        around, own = program.scopes_at(address), []
+        around = program.scopes_at(address)
+        own: list[Scope] = []
         for scope in reversed(around):
             own.append(scope)
             if scope.kind != "block":
                 yield activation(scope.name, own)
-                file, line, level, own = scope.call_file, scope.call_line, level + 1, []
+                file, line = scope.call_file, scope.call_line
+                level += 1
+                own = []
         if not around or own:
             yield activation(program.symbol_at(address).name, own)
 
@@ -128,7 +140,8 @@ class Frames:
     def require(self, name: str, address: int) -> None:
         """Raises DebugError unless a variable of this name is in scope at an address."""
         scopes = self._program.scopes_at(address)
-        own = scopes[max((n for n, scope in enumerate(scopes) if scope.kind != "block"), default=0) :]
+        functions = [index for index, scope in enumerate(scopes) if scope.kind != "block"]
+        own = scopes[max(functions, default=0) :]
         variables = [variable.name for variable in self._globals]
         if name not in variables and not any(self.named(scope, name) for scope in own):
             variables += [variable.name for scope in own for variable in scope.variables]
@@ -145,7 +158,7 @@ class Frames:
         return suggestion(name, known)
 
     def named(self, scope: Scope, name: str) -> Variable | None:
-        """An SSA value answers to both of Mesa's spellings."""
+        """A scope's variable of this name. An SSA value has two, `%5` and `ssa_5`."""
         if id(scope) not in self._names:
             self._names[id(scope)] = {variable.name: variable for variable in scope.variables}
         names = self._names[id(scope)]
@@ -153,10 +166,10 @@ class Frames:
         return names.get(name) or names.get(other)
 
     def datum(self, activation: Activation, variable: Variable, scope: Scope | None) -> Datum:
-        original, variable = variable, self._mended.get(id(variable), variable)
+        """A variable's value in a frame. `scope` is None for a global."""
         try:
-            if original.locations and not variable.locations and not self._program.is_optimized:
-                raise Unavailable("an opaque handle" if is_opaque(variable.type) else _LOST_PLACE)
+            if self._igc:
+                variable = self._igc.corrected(variable)
             storage = self._storage(activation, variable, scope)
         except Unavailable as error:
             storage = Missing(error.problem)
@@ -164,11 +177,6 @@ class Frames:
             storage = Missing(str(error))
         return Datum(variable.type, storage)
 
-    @cached_property
-    def _mended(self) -> dict[int, Variable]:
-        program = self._program
-        functions = () if program.is_nir else program.functions
-        return {key: variable for function in functions for key, variable in mend(program, function).items()}
 
     def _storage(self, activation: Activation, variable: Variable, scope: Scope | None) -> Storage:
         program, lane, address = self._program, activation.lane, activation.address
@@ -180,12 +188,10 @@ class Frames:
         if not lane.is_live and program.is_optimized:
             raise Unavailable("unknown while the lane is inactive")
         is_fresh = None
-        if not program.is_nir and scope and (variable.address_class != SHARED_MEMORY or variable.type.size <= 8):
-            framed = self.calls.routine_at(address).framed
-            if address not in framed:
-                raise Unavailable(NOT_SET if address < framed.start else "gone: the function is returning")
+        if self._igc and scope:
+            self._igc.require_frame(variable, address)
             if scope.kind == "block" and lane.is_live:
-                is_fresh = partial(self._loops.is_fresh, variable, scope, address, lane.store_times)
+                is_fresh = self._igc.freshness(variable, scope, address, lane.store_times)
         storage: Storage
         match dwarf.evaluate(expression, lane):
             case dwarf.InMemory(address=start):
@@ -198,6 +204,3 @@ class Frames:
             return ReadOnly(storage, "The kernel is optimised, so it may not read a change. Debug a -g build instead.")
         return storage
 
-    @cached_property
-    def _loops(self) -> Loops:
-        return Loops(self._program)

@@ -8,14 +8,14 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from irval.backend_gen.binary.dwarf import ArrayType, Encoding, PointerType, underlying
-from irval.debug.frames import Activation, Frames
-from irval.debug.inferior import Inferior
+from irval.debug.across import across
+from irval.debug.execution import Execution
+from irval.debug.frames import Activation, FrameReader
+from irval.debug.namespace import REGISTER_NAMES, Namespace
 from irval.debug.results import DebugError, Frame, Listing, MachineInstruction, Value, WorkItem, WorkItemState
-from irval.debug.symbols import binding, listings
+from irval.debug.symbols import listings, locations
 from irval.debug.symbols.program import Program
 from irval.debug.values import expressions, formatting
-from irval.debug.values.across import across
-from irval.debug.values.environment import REGISTER_NAMES, Names
 from irval.debug.values.scalars import encoding_of, number
 from irval.debug.values.storage import Datum, Unavailable
 
@@ -26,9 +26,9 @@ class Inspector:
     """The calls of a `Session` that never run the kernel. The session keeps these attributes current."""
 
     _program: Program
-    _frames: Frames
+    _frames: FrameReader
     _history: list[Datum]
-    _inferior: Inferior
+    _execution: Execution
     _current: WorkItem | None
     _level: int
     _epoch: object
@@ -40,31 +40,34 @@ class Inspector:
 
     @property
     def frame(self) -> Frame | None:
+        """The selected frame; None if the current work item is not running."""
         activation = self._activation()
         return activation.frame if activation else None
 
     def outputs(self) -> dict[str, NDArray[Any]]:
         """Every buffer and image as it is now."""
-        return self._inferior.job.outputs()
+        return self._execution.job.outputs()
 
     def work_items(self, group_of: Iterable[int] | None = None) -> tuple[WorkItemState, ...]:
-        """The work group of that work item, or of the current one."""
-        grid = self._inferior.grid
+        """The state of each work item in the group of `group_of`, or else in the current group."""
+        grid = self._execution.grid
         item = grid.checked(tuple(group_of or self._current or (0, 0, 0)))
-        return tuple(map(self._inferior.state, grid.group_of(item)))
+        return tuple(map(self._execution.state, grid.group_of(item)))
 
     def across(self, expression: str, format: str | None = None) -> dict[WorkItem, Value]:
         """An expression for each work item of the current group, in the selected frame's function."""
         formatting.check_format(format)
-        found = across(self._inferior, self._item(), self._level, expression)
+        found = across(self._execution, self._item(), self._level, expression)
         return {item: self._value(expression, datum, format, names) for item, (datum, names) in found.items()}
 
     # Frames and values
 
     def backtrace(self) -> tuple[Frame, ...]:
+        """The current work item's frames, innermost first."""
         return tuple(activation.frame for activation in self._stack())
 
     def select_frame(self, level: int) -> Frame:
+        """Choose the frame that expressions and `finish` refer to, until the kernel next runs."""
         frames = self.backtrace()
         if not 0 <= level < len(frames):
             raise DebugError(f"No frame at level {level}. The levels are 0 to {len(frames) - 1}.")
@@ -80,7 +83,8 @@ class Inspector:
 
     def assign(self, value: Value, expression: str) -> Value:
         """Store the result of an expression in a variable, element or member that the session gave."""
-        return self._value(value.name, expressions.assign(self._origin(value)[0], self._datum(expression)))
+        target, _ = self._origin(value)
+        return self._value(value.name, expressions.assign(target, self._datum(expression)))
 
     def children(
         self, value: Value, start: int = 0, count: int | None = None, format: str | None = None
@@ -90,7 +94,8 @@ class Inspector:
         parts: Iterable[tuple[str, Datum]] = formatting.parts(datum, max(start, 0))
         if isinstance(underlying(datum.type), PointerType) and value.length and start <= 0:
             parts = [(f"*{value.name}", expressions.dereference(datum, names))]
-        chosen = islice(parts, max(min(MAX_EXAMINED if count is None else count, MAX_EXAMINED), 0))
+        limit = MAX_EXAMINED if count is None else min(count, MAX_EXAMINED)
+        chosen = islice(parts, max(limit, 0))
         return tuple(self._value(name, part, format, names) for name, part in chosen)
 
     def locals(self, format: str | None = None) -> tuple[Value, ...]:
@@ -98,13 +103,16 @@ class Inspector:
         return self._variables(format, parameters=False)
 
     def arguments(self, format: str | None = None) -> tuple[Value, ...]:
+        """The selected frame's arguments."""
         return self._variables(format, parameters=True)
 
     def registers(self, names: Iterable[str] = ()) -> tuple[Value, ...]:
-        """Those named, or all, of the current work item's thread, in hexadecimal."""
-        environment = self._names()
+        """The named registers of the current work item's thread, or all of them, in hexadecimal."""
+        namespace = self._names()
         wanted = [name.removeprefix("$") for name in names] or REGISTER_NAMES
-        return tuple(self._value(n, environment.register(n), "x" if n == "pc" else "z", environment) for n in wanted)
+        return tuple(
+            self._value(name, namespace.register(name), "x" if name == "pc" else "z", namespace) for name in wanted
+        )
 
     def names(self) -> tuple[str, ...]:
         """What an expression can name here."""
@@ -120,17 +128,19 @@ class Inspector:
         return int(number(expressions.decay(datum)))
 
     def read_memory(self, address: int, size: int) -> bytes:
+        """The bytes at an address as the current work item sees it, whether or not they have been set."""
         try:
             return self._names().memory.read(address, size)
         except Unavailable as error:
             raise DebugError(f"{error.problem.capitalize()}.") from None
 
     def write_memory(self, address: int, data: bytes) -> None:
-        self.read_memory(address, len(data))
+        """Change the bytes at an address in a buffer, or in the current work item's own memory."""
+        self.read_memory(address, len(data))  # For its message, if the address is bad.
         self._names().memory.write(address, data)
 
     def examine(self, address: int, count: int = 1, format: str = "x", size: int = 4) -> tuple[Value, ...]:
-        """`count` raw units of `size` bytes."""
+        """Memory as `count` numbers of `size` bytes each, as GDB's `x` shows it."""
         if size not in (1, 2, 4, 8) or not 0 <= count <= MAX_EXAMINED:
             raise DebugError(f"Memory is examined in units of 1, 2, 4 or 8 bytes, at most {MAX_EXAMINED} at a time.")
         return formatting.units(self.read_memory(address, count * size), address, format, size)
@@ -143,10 +153,13 @@ class Inspector:
         return listings.source_listing(self._program, str(location).strip(), self._file(), before, count)
 
     def disassemble(self, start: int | str | None = None, end: int | None = None) -> tuple[MachineInstruction, ...]:
-        """From `start` to `end`; without `end`, the function that holds `start`, or that the selected frame is in."""
+        """The machine code from `start` to `end`.
+
+        Without `end`, it is the whole function that holds `start`, or else the selected frame's function.
+        """
         program, frame = self._program, self.frame
         if isinstance(start, str):
-            start = binding.bind(program, start.strip(), self._file()).addresses[0]
+            start = locations.resolve(program, start.strip(), self._file()).addresses[0]
         if start is None:
             start = frame.address if frame else 0
         if end is None:
@@ -162,14 +175,14 @@ class Inspector:
         return self._current
 
     def _stack(self) -> list[Activation]:
-        return self._inferior.require_stack(self._current)
+        return self._execution.require_stack(self._current)
 
     def _activation(self) -> Activation | None:
-        stack = self._inferior.stack(self._current) if self._current else []
+        stack = self._execution.stack(self._current) if self._current else []
         return stack[self._level] if stack else None
 
-    def _names(self) -> Names:
-        return self._inferior.names(self._current, self._activation())
+    def _names(self) -> Namespace:
+        return self._execution.names(self._current, self._activation())
 
     def _file(self) -> str | None:
         frame = self.frame
@@ -178,12 +191,13 @@ class Inspector:
     def _datum(self, expression: str) -> Datum:
         return expressions.evaluate(expressions.parse(expression), self._names())
 
-    def _value(self, name: str, datum: Datum, format: str | None = None, names: Names | None = None) -> Value:
+    def _value(self, name: str, datum: Datum, format: str | None = None, names: Namespace | None = None) -> Value:
         return formatting.describe(name, datum, format, (self._epoch, datum, names or self._names()))
 
-    def _origin(self, value: Value) -> tuple[Datum, Names]:
+    def _origin(self, value: Value) -> tuple[Datum, Namespace]:
+        """What a value was read from, provided that the kernel has not run since."""
         match value._origin:
-            case (self._epoch, Datum() as datum, Names() as names):
+            case (self._epoch, Datum() as datum, Namespace() as names):
                 return datum, names
         raise DebugError(f"The kernel has run since `{value.name}` was read. Evaluate it again.")
 

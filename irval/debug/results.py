@@ -17,7 +17,7 @@ StopReason = Literal[
 
 
 class DebugError(IrvalError):
-    """A request cannot be met. The message says why and what to do; the session is as it was."""
+    """The debugger cannot meet a request. The message says why and what to do; the session is as it was."""
 
 
 @frozen
@@ -63,7 +63,10 @@ class Frame:
 
 @frozen
 class Breakpoint:
-    """A breakpoint, or a watchpoint, whose `location` is its expression. `notice` says where it moved and why."""
+    """A breakpoint or a watchpoint.
+
+    The `location` of a watchpoint is its expression. `notice` says where a breakpoint moved to, and why.
+    """
 
     number: int
     kind: Literal["breakpoint", "watchpoint"]
@@ -101,6 +104,7 @@ class Stop:
 
     @property
     def is_final(self) -> bool:
+        """Whether the kernel has ended."""
         return self.reason in ("exited", "terminated")
 
 
@@ -117,6 +121,8 @@ class WorkItemState:
 
 @frozen
 class SourceLine:
+    """One line of a `Listing`. It `has_code` if a breakpoint can stop there."""
+
     number: int
     text: str
     has_code: bool
@@ -134,7 +140,10 @@ class Listing:
 
 @frozen
 class MachineInstruction:
-    """`address` is an offset into the kernel's code, and `offset` into `function`."""
+    """One instruction of a disassembly.
+
+    `address` is an offset into the kernel's code, and `offset` is one into `function`.
+    """
 
     address: int
     data: bytes

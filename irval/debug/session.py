@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from irval.debug.igc.return_values import returned_value
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -9,9 +10,9 @@ from typing import Any
 from attrs import evolve
 from numpy.typing import NDArray
 
-from irval.debug.frames import Frames
+from irval.debug.execution import Execution
+from irval.debug.frames import FrameReader
 from irval.debug.hardware.threads import debug_setup
-from irval.debug.inferior import Inferior
 from irval.debug.inspector import Inspector
 from irval.debug.results import (
     Breakpoint,
@@ -21,9 +22,9 @@ from irval.debug.results import (
     WorkItemState,
 )
 from irval.debug.running import stepping
-from irval.debug.running.breakpoints import Table, Watch, parse_condition
-from irval.debug.running.control import Control, Goal
-from irval.debug.symbols import binding
+from irval.debug.running.breakpoints import BreakpointTable, Watch, parse_condition
+from irval.debug.running.control import Goal, RunControl
+from irval.debug.symbols import locations
 from irval.debug.symbols.program import Program
 from irval.debug.values import expressions
 from irval.device import DEFAULT_MAX_STEPS, Job, LoadedKernel, load_kernel, load_launch
@@ -42,8 +43,8 @@ class Session(Inspector):
         self._launch = launch
         self._max_steps = max_steps
         self._program = program = Program(self._kernel.binary, self._kernel.info)
-        self._frames = Frames(program)
-        self._table = Table()
+        self._frames = FrameReader(program)
+        self._table = BreakpointTable()
         self._history = []
         self._chosen: WorkItem | None = None
         self._last_stop: Stop | None
@@ -51,10 +52,10 @@ class Session(Inspector):
         self.kernel_name = program.kernel.name
         self.target = program.binary.target
         self.simd = program.kernel.simd_size
-        self.local_size = self._inferior.grid.local_size
-        self.global_size = self._inferior.grid.global_size
+        self.local_size = self._execution.grid.local_size
+        self.global_size = self._execution.grid.global_size
         self.files = tuple(map(program.name_of, program.files))
-        self.functions = binding.function_names(program)
+        self.functions = locations.function_names(program)
         self.notices = program.notices
         """What the user should know before starting, such as that there is no debug information."""
 
@@ -78,10 +79,11 @@ class Session(Inspector):
     @property
     def is_running(self) -> bool:
         """Whether the kernel has started and not ended."""
-        return self._inferior.is_running
+        return self._execution.is_running
 
     @property
     def last_stop(self) -> Stop | None:
+        """Why the kernel last stopped; None before it has started."""
         return self._last_stop
 
     @property
@@ -93,7 +95,8 @@ class Session(Inspector):
 
     @property
     def breakpoints(self) -> tuple[Breakpoint, ...]:
-        return tuple(entry.shown for entry in self._table.entries.values())
+        """Every breakpoint and watchpoint, in the order in which they were set."""
+        return tuple(entry.point for entry in self._table.entries.values())
 
     def add_breakpoint(
         self,
@@ -103,39 +106,52 @@ class Session(Inspector):
         *,
         number: int | None = None,
     ) -> Breakpoint:
-        """At `18`, `kernel.cl:18`, a function or `*0x120`; by default where the selected frame is.
+        """Stop at `18`, `kernel.cl:18`, a function or `*0x120`; by default where the selected frame is.
 
         `number` is for a front end that keeps its breakpoints from one session to the next.
         """
         program = self._program
-        location = str(f"*{self._stack()[self._level].frame.address:#x}" if location is None else location).strip()
-        bound = binding.bind(program, location, self._file())
-        syntax = self._condition(condition, bound.addresses)
-        row = program.row_at(bound.addresses[0])
-        place = (program.name_of(row.file), row.line, program.path_of(row.file)) if row else ("", 0, None)
-        function = program.function_at(bound.addresses[0])
-        shown = Breakpoint(0, "breakpoint", location, bound.addresses, function, *place, condition or None, temporary)
-        return self._table.add(evolve(shown, number=number or 0, notice=bound.notice), syntax)
+        if location is None:
+            location = f"*{self._stack()[self._level].frame.address:#x}"
+        location = str(location).strip()
+        resolved = locations.resolve(program, location, self._file())
+        syntax = self._condition(condition, resolved.addresses)
+        file, line, path = program.source_position(resolved.addresses[0])
+        point = Breakpoint(
+            number=number or 0,
+            kind="breakpoint",
+            location=location,
+            addresses=resolved.addresses,
+            function=program.function_at(resolved.addresses[0]),
+            file=file,
+            line=line,
+            path=path,
+            condition=condition or None,
+            temporary=temporary,
+            notice=resolved.notice,
+        )
+        return self._table.add(point, syntax)
 
     def add_watchpoint(self, expression: str, condition: str | None = None, *, number: int | None = None) -> Breakpoint:
         """Stop when a value in memory changes, whichever work item changes it."""
         expression = expression.strip()
-        shown = Breakpoint(number or 0, "watchpoint", expression, condition=condition or None)
-        return self._table.add(shown, parse_condition(condition), self._watch(expression))
+        point = Breakpoint(number or 0, "watchpoint", expression, condition=condition or None)
+        return self._table.add(point, parse_condition(condition), self._watch(expression))
 
     def change_breakpoint(
         self, number: int, *, enabled: bool | None = None, condition: str | None = None
     ) -> Breakpoint:
-        """What is not given stays as it is. An empty condition removes the condition."""
+        """Enable or disable a breakpoint, or change its condition. An empty condition removes the condition."""
         entry = self._table.get(number)
         if condition is not None:
-            entry.condition = self._condition(condition, entry.shown.addresses)
-            entry.shown = evolve(entry.shown, condition=condition or None)
+            entry.condition = self._condition(condition, entry.point.addresses)
+            entry.point = evolve(entry.point, condition=condition or None)
         if enabled is not None:
-            entry.shown = evolve(entry.shown, enabled=enabled)
-        return entry.shown
+            entry.point = evolve(entry.point, enabled=enabled)
+        return entry.point
 
     def delete_breakpoint(self, number: int) -> None:
+        """Remove a breakpoint or a watchpoint."""
         self._table.delete(self._table.get(number))
 
     # Running
@@ -151,9 +167,9 @@ class Session(Inspector):
         return self._proceed(Goal("start", self._chosen or (0, 0, 0), frozenset({self._program.body_start()})))
 
     def resume(self) -> Stop:
-        """GDB's `continue`."""
+        """Go on until something stops the kernel, as GDB's `continue` does."""
         if not self.is_running:
-            raise DebugError(self._inferior.absence(None))
+            raise DebugError(self._execution.no_frame_reason(None))
         return self._proceed(None)
 
     def step(self) -> Stop:
@@ -167,7 +183,7 @@ class Session(Inspector):
     def until(self, location: str | int | None = None) -> Stop:
         """Go on until the current work item is at a location, by default any later line, or the frame returns."""
         stack = self._stack()[self._level :]
-        bound = None if location is None else binding.bind(self._program, str(location).strip(), self._file())
+        bound = None if location is None else locations.resolve(self._program, str(location).strip(), self._file())
         if bound and bound.notice:
             self._control.notices.append(bound.notice)
         return self._proceed(stepping.until(self._program, self._item(), stack, bound.addresses if bound else None))
@@ -177,16 +193,18 @@ class Session(Inspector):
         return self._proceed(Goal("step", self._item(), None))
 
     def next_instruction(self) -> Stop:
-        """The same, passing over calls."""
+        """Go on to the current work item's next machine instruction, passing over calls."""
         return self._proceed(stepping.instruction_over(self._item(), self._stack()[self._level :]))
 
     def finish(self) -> Stop:
         """Go on until the selected frame returns."""
         stack = self._stack()[self._level :]
         stop = self._proceed(stepping.step_out(self._program, self._item(), stack))
-        result = stepping.returned_value(self._program, stack[0], self._stack()[0]) if stop.reason == "finish" else None
-        if result:
-            self._last_stop = stop = evolve(stop, returned=self._recorded(self._value("", result), result))
+        if stop.reason != "finish":
+            return stop
+        if result := returned_value(self._program, stack[0], self._stack()[0]):
+            stop = evolve(stop, returned=self._recorded(self._value("", result), result))
+            self._last_stop = stop
         return stop
 
     def interrupt(self) -> None:
@@ -195,7 +213,7 @@ class Session(Inspector):
 
     def kill(self) -> None:
         """Abandon the launch, if it has started. Breakpoints stay, and so do watchpoints on buffers."""
-        if not self._inferior.has_started:
+        if not self._execution.has_started:
             return
         self._reset()
         for entry in list(self._table.entries.values()):
@@ -220,14 +238,15 @@ class Session(Inspector):
         if item is None:
             self._chosen = None
             return None
-        self._current, self._level = self._inferior.grid.checked(tuple(item)), 0
-        self._chosen = self._current if exclusive else self._chosen
-        return self._inferior.state(self._current)
+        self._current, self._level = self._execution.grid.checked(tuple(item)), 0
+        if exclusive:
+            self._chosen = self._current
+        return self._execution.state(self._current)
 
     def _reset(self) -> None:
         job = Job(self._kernel, self._launch, debug=debug_setup(self._program.target), max_steps=self._max_steps)
-        self._inferior = Inferior(job, self._program, self._frames, self._history)
-        self._control = Control(self._inferior, self._table)
+        self._execution = Execution(job, self._program, self._frames, self._history)
+        self._control = RunControl(self._execution, self._table)
         self._current = self._chosen
         self._level = 0
         self._last_stop = None
@@ -247,10 +266,13 @@ class Session(Inspector):
         return Watch(expression, self._datum(expression), names.memory, self._current, function)
 
     def _condition(self, text: str | None, addresses: Iterable[int]) -> expressions.Syntax | None:
-        """Refuses at once a condition that names what is not there."""
-        syntax, buffers = parse_condition(text), self._inferior.names(None, None).buffers
-        for address in addresses if syntax else ():
-            for name in expressions.names_in(syntax) if syntax else ():
-                if not (name.startswith("$") or name in buffers):
-                    self._frames.require(name, address)
+        """Parse a condition, and refuse it at once if it names a variable that is not in scope at an address."""
+        syntax = parse_condition(text)
+        if syntax is None:
+            return None
+        buffers = self._execution.names(None, None).buffers
+        variables = [name for name in expressions.names_in(syntax) if not name.startswith("$") and name not in buffers]
+        for address in addresses:
+            for name in variables:
+                self._frames.require(name, address)
         return syntax

@@ -97,14 +97,14 @@ def test_every_register_goes_to_the_thread_and_back_through_the_surface(target):
     session.evaluate("$f1 = 0x12345678")
     session.evaluate("$a0[3] = 99")
     before = {value.name: value.text for value in session.registers()}
-    threads, slot = session._inferior.threads, session.select((9, 0, 0)).thread
+    threads, slot = session._execution.threads, session.select((9, 0, 0)).thread
     threads.release(single_step=slot)
-    session._inferior.job.halt()  # Taken as soon as the routine returns, before any instruction of the kernel.
-    threads.gather()
+    session._execution.job.halt()  # Taken as soon as the routine returns, before any instruction of the kernel.
+    threads.stop_all()
     after = {value.name: value.text for value in session.registers()}
     assert {name for name in before if before[name] != after[name]} <= {"cr0"}
 
-    session._inferior.job.debug_surface.data[slot * sip.AREA_SIZE + 50 * 32] ^= 1
+    session._execution.job.debug_surface.data[slot * sip.AREA_SIZE + 50 * 32] ^= 1
     assert session.evaluate("$r50[0]").data == noise[50][0] ^ 1
 
 

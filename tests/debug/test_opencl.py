@@ -210,7 +210,7 @@ def test_a_kernel_that_hangs_is_interrupted_from_another_thread():
             if len(stores) == 1000:
                 threading.Thread(target=session.interrupt).start()
 
-    session._inferior.job.listeners.append(Interrupter())
+    session._execution.job.listeners.append(Interrupter())
     session.interrupt()  # Nothing runs yet, so this is forgotten.
     stop = session.run()
     assert (stop.reason, stop.work_item) == ("interrupt", (9, 0, 0))
@@ -267,6 +267,6 @@ def test_variables_whose_addresses_are_spilled_are_found(tmp_path):
     session.select((3, 0, 0))
     session.add_breakpoint(len(names) + 3)
     session.run()
-    assert session._inferior.job.scratch_buffer is not None
+    assert session._execution.job.scratch_buffer is not None
     assert [value.data for value in session.locals()] == [3 + n for n in range(len(names))]
     assert texts(session, "a", "b") == ["7", "8"]

@@ -181,7 +181,7 @@ def test_a_value_that_is_only_stored_or_loaded_prints_as_a_float(tmp_path):
 
 def test_a_later_batch_does_not_show_what_an_earlier_one_left():
     session = stop_at(walk(groups=900), 20 * 899 + 5, "odd")
-    assert session._inferior.threads.batch.start > 0
+    assert session._execution.threads.batch.start > 0
     assert texts(session, "half", "%1") == ["<not yet set>", "{899, 0, 0}"]
     assert session.select((5, 0, 0), exclusive=False).state == "finished"
     with pytest.raises(DebugError, match=r"\(5,0,0\) has finished"):
@@ -235,12 +235,12 @@ def test_single_steps_cross_a_barrier_while_the_others_run(target):
 def test_an_interrupt_at_any_moment_stops_a_live_work_item_at_a_line():
     class Interrupter(Listener):
         def on_access(self, access):
-            if access.buffer is not session._inferior.job.debug_surface:
+            if access.buffer is not session._execution.job.debug_surface:
                 session.interrupt()
 
     session = walk(groups=1)
     session.start()
-    session._inferior.job.listeners.append(Interrupter())
+    session._execution.job.listeners.append(Interrupter())
     interrupts = 0
     while (stop := session.resume()).reason == "interrupt":
         assert stop.frame.line
@@ -367,7 +367,7 @@ def test_memory_is_read_and_written_within_the_kernels_data():
     with pytest.raises(DebugError, match=f"Cannot access memory at {address + 160:#x}"):
         session.read_memory(address + 158, 4)
     with pytest.raises(DebugError, match="not the kernel's data"):
-        session.write_memory(session._inferior.job.instructions.address, b"\0")
+        session.write_memory(session._execution.job.instructions.address, b"\0")
 
 
 def test_source_and_code_are_listed_around_the_stop():

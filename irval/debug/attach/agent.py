@@ -1,5 +1,7 @@
 """The debugger's agent in a host program. The device's runtime loads it only if `IRVAL_DEBUGGER` names a socket."""
 
+from irval.debug.messages import is_bug
+from collections.abc import Mapping
 import os
 import socket
 import threading
@@ -10,7 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from irval.debug.attach.wire import VERSION, Link, LinkLost
-from irval.debug.host import run_unclaimed
+from irval.debug.interception import run_unclaimed
 from irval.debug.session import Session
 from irval.device import LoadedKernel
 from irval.errors import IrvalError
@@ -42,8 +44,8 @@ def _open(link: Link, kernel: LoadedKernel, launch: Launch, max_steps: int | Non
     """A kernel that cannot be built for debugging should still run as it would have."""
     try:
         session, answer = Session(kernel, launch, max_steps=max_steps), {"result": ""}
-    except IrvalError as error:
-        session, answer = None, {"error": str(error)}
+    except Exception as error:  # A bug in the debugger must not end the host program.
+        session, answer = None, _failure(error)
     with suppress(LinkLost):
         link.send(**answer)
     return session
@@ -74,13 +76,17 @@ def _serve(link: Link, session: Session) -> None:
         finished.set()
 
 
-def _answer(session: Session, call: dict[str, Any]) -> dict[str, object]:
+def _answer(session: Session, call: dict[str, Any]) -> Mapping[str, object]:
     try:
         if call["name"].startswith("_"):
             raise AttributeError(call["name"])
         member = getattr(session, call["name"])
-        return {"result": member(*call["arguments"], **call["keywords"]) if "arguments" in call else member}
-    except IrvalError as error:
-        return {"error": str(error)}
+        if "arguments" not in call:
+            return {"result": member}
+        return {"result": member(*call["arguments"], **call["keywords"])}
     except Exception as error:  # A bug in the debugger must not end the host program.
-        return {"error": f"Internal error, which is a bug in irval: {error!r}"}
+        return _failure(error)
+
+
+def _failure(error: Exception) -> dict[str, str]:
+    return {"bug": repr(error)} if is_bug(error) else {"error": str(error)}

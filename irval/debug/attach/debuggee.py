@@ -1,21 +1,23 @@
 """A command and the launches that it makes, one after another, as something that the prompt can drive."""
 
+from irval.errors import InternalError
 import shlex
 import signal
 from collections.abc import Collection, Iterator, Sequence
 from operator import methodcaller
 from typing import cast
 
-from irval.debug.attach.pending_breakpoints import StandingBreakpoints
+from irval.debug.attach.breakpoints import PersistentBreakpoints
 from irval.debug.attach.process import Process
-from irval.debug.attach.remote import Doorway, RemoteSession
+from irval.debug.attach.remote import LaunchListener, RemoteSession
 from irval.debug.attach.wire import VERSION, Link, LinkLost
-from irval.debug.prompt.debuggee import Motion, Progress, describe_launch
+from irval.debug.debuggee import Reports, RunCall, describe_launch
 from irval.debug.results import Breakpoint, DebugError, WorkItem, WorkItemState
 from irval.debug.session import Session
 from irval.device.runtime.job import DEBUGGER_VARIABLE
 
 _GREETING_SECONDS = 10
+_SIGNAL_STATUS_BASE = 128  # A shell adds this to the number of the signal that ended a command.
 
 
 class AttachedCommand:
@@ -27,9 +29,9 @@ class AttachedCommand:
         self._command = command
         self._kernels = kernels
         self._shares_input = shares_input
-        self._standing = StandingBreakpoints()
+        self._breakpoints = PersistentBreakpoints()
         self._launched: set[str] = set()
-        self._doorway: Doorway | None = None
+        self._listener: LaunchListener | None = None
         self._process: Process | None = None
         self._link: Link | None = None
         self._session: Session | None = None
@@ -43,41 +45,41 @@ class AttachedCommand:
 
     @property
     def breakpoints(self) -> tuple[Breakpoint, ...]:
-        return self._standing.all()
+        return self._breakpoints.all()
 
     def greeting(self) -> list[str]:
         return [f"`run` or `start` begins the command: {shlex.join(self._command)}"]
 
     def add(self, request: Breakpoint) -> Breakpoint:
-        return self._standing.add(request)
+        return self._breakpoints.add(request)
 
     def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None:
-        self._standing.change(number, enabled, condition)
+        self._breakpoints.change(number, enabled, condition)
 
     def delete(self, number: int) -> None:
-        self._standing.delete(number)
+        self._breakpoints.delete(number)
 
     def choose(self, item: WorkItem | None) -> WorkItemState | None:
         state = self._session.select(item) if self._session else None
         self.chosen = item
         return state
 
-    def launch(self, motion: Motion) -> Progress:
+    def launch(self, call: RunCall) -> Reports:
         """While a kernel is stopped, it is that launch which begins afresh, and not the whole command."""
         if self._session is None:
-            doorway = Doorway()
+            listener = LaunchListener()
             try:
-                self._process = Process(self._command, {DEBUGGER_VARIABLE: doorway.address}, self._shares_input)
+                self._process = Process(self._command, {DEBUGGER_VARIABLE: listener.address}, self._shares_input)
             except DebugError:
-                doorway.close()
+                listener.close()
                 raise
-            self._doorway, self._launched = doorway, set()
-        return self._follow(motion)
+            self._listener, self._launched = listener, set()
+        return self._follow(call)
 
-    def move(self, motion: Motion) -> Progress:
+    def proceed(self, call: RunCall) -> Reports:
         if self._session is None:
             raise DebugError("The command is not running. Use `run` or `start`.")
-        return self._follow(motion)
+        return self._follow(call)
 
     def interrupt(self) -> None:
         if self._session:
@@ -89,17 +91,17 @@ class AttachedCommand:
         if self._process is None:
             return "The command is not running."
         self._process.kill()
-        self._hang_up()
+        self._stop_listening()
         self._process = None
         return "[Command killed]"
 
     def close(self) -> Iterator[str]:
         """Without a debugger the kernel runs on, and so do later ones. The shell should not return before they end."""
-        self._hang_up()
+        self._stop_listening()
         if process := self._process:
             yield self._ending(process.wait())
 
-    def _follow(self, motion: Motion) -> Progress:
+    def _follow(self, call: RunCall) -> Reports:
         """Run launch after launch, until one stops or the command ends."""
         self._wants_interrupt = False
         while True:
@@ -108,8 +110,8 @@ class AttachedCommand:
                     yield from self._await_launch()
                 if self._session is None:
                     return
-                stop = motion(self._session)
-                self._standing.refresh()
+                stop = call(self._session)
+                self._breakpoints.refresh()
                 yield stop
                 if not stop.is_final:
                     return
@@ -117,25 +119,25 @@ class AttachedCommand:
                 yield "[The process that launched the kernel has gone]"
             self._release()
             # If the kernel ended before Ctrl-C could reach it, the next one stops.
-            motion = methodcaller("start" if self._wants_interrupt else "run")
+            call = methodcaller("start" if self._wants_interrupt else "run")
 
     def _await_launch(self) -> Iterator[str]:
         """Ends with a session, or with the command over."""
-        process, doorway = self._process, self._doorway
-        assert process and doorway
+        process, listener = self._process, self._listener
+        assert process and listener
         while self._session is None:
             process.give_terminal()
-            while (link := doorway.accept()) is None:
+            while (link := listener.accept()) is None:
                 if (status := process.poll()) is not None:
-                    self._hang_up()
+                    self._stop_listening()
                     process.take_terminal()
-                    yield from self._misses()
+                    yield from self._never_reached()
                     yield self._ending(status)
                     return
             self._link = link
             try:
                 yield from self._greet(link, process)
-            except DebugError as error:
+            except (DebugError, InternalError) as error:
                 yield f"[A launch runs without the debugger. {error}]"
                 self._release()
 
@@ -152,7 +154,7 @@ class AttachedCommand:
             return
 
         def while_waiting() -> None:
-            process.keep_awake(host)
+            process.resume_if_suspended(host)
             if self._wants_interrupt:
                 link.send(interrupt=True)
 
@@ -162,22 +164,23 @@ class AttachedCommand:
         yield f"[Process {host} launches {describe_launch(session)}]"
         yield from session.notices
         session.select(self.chosen)
-        yield from self._standing.enter(session)
+        yield from self._breakpoints.enter(session)
 
     def _release(self) -> None:
         """Closing the link is all that it takes for the kernel to run on."""
         if self._link:
             self._link.close()
         self._link = self._session = None
-        self._standing.leave()
+        self._breakpoints.leave()
 
-    def _hang_up(self) -> None:
-        if self._doorway:
-            self._doorway.close()
-        self._doorway = None
+    def _stop_listening(self) -> None:
+        if self._listener:
+            self._listener.close()
+        self._listener = None
         self._release()
 
-    def _misses(self) -> Iterator[str]:
+    def _never_reached(self) -> Iterator[str]:
+        """A sentence for each kernel and breakpoint that the user asked for and the command ended without."""
         if not self._launched:
             yield (
                 "The command launched no kernel on the simulated GPU. The interpreter cannot be debugged, "
@@ -187,11 +190,11 @@ class AttachedCommand:
         for name in self._kernels:
             if name not in self._launched:
                 yield f"No kernel named {name} was launched. There were: {', '.join(sorted(self._launched))}."
-        yield from self._standing.never_set()
+        yield from self._breakpoints.never_set()
 
     def _ending(self, status: int) -> str:
         self._process = None
-        self.exit_status = status if status >= 0 else 128 - status
+        self.exit_status = status if status >= 0 else _SIGNAL_STATUS_BASE - status
         if status < 0:
             return f"[Command terminated by signal {-status}: {signal.strsignal(-status)}]"
         return f"[Command exited with status {status}]" if status else "[Command exited normally]"

@@ -15,11 +15,12 @@ from irval.debug.attach.remote import TICK_SECONDS
 from irval.debug.results import DebugError
 
 _GRACE_SECONDS = 2
+_STANDARD_STREAMS = (0, 1, 2)
 
 
 class Process:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], shares_input: bool) -> None:
-        self._terminal = next(filter(_is_in_foreground, range(3)), None)
+        self._terminal = next(filter(_is_in_foreground, _STANDARD_STREAMS), None)
         try:
             self._process = subprocess.Popen(
                 command,
@@ -59,10 +60,11 @@ class Process:
 
     def take_terminal(self) -> None:
         if self._terminal is not None and self._is_lent:
-            self._borrower, self._is_lent = _move_terminal(self._terminal, os.getpgrp()) or self._borrower, False
+            self._borrower = _move_terminal(self._terminal, os.getpgrp()) or self._borrower
+            self._is_lent = False
 
-    def keep_awake(self, member: int) -> None:
-        """A process that reads the terminal while the prompt has it stops its whole group, the kernel's host too."""
+    def resume_if_suspended(self, member: int) -> None:
+        """Resume the kernel's host: a process that reads the terminal while the prompt has it stops its whole group."""
         with suppress(OSError):
             if self._terminal is not None and os.getpgid(member) == self._process.pid:
                 os.kill(member, signal.SIGCONT)
@@ -82,7 +84,7 @@ class Process:
 
 
 def _move_terminal(descriptor: int, receiver: int) -> int | None:
-    """Gives the process group that had it."""
+    """Make a process group the terminal's foreground group, and give the one that was."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTOU])  # Or a background group would be stopped.
     try:
         holder = os.tcgetpgrp(descriptor)

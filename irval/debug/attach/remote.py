@@ -1,5 +1,6 @@
 """The debugger's end of the link: a socket that only the user can open, and the sessions that arrive on it."""
 
+from irval.errors import InternalError
 import inspect
 import os
 import select
@@ -16,17 +17,17 @@ from irval.debug.session import Session
 
 TICK_SECONDS = 0.05
 # It waits for its standard input to close, so it cleans up even after a debugger that was killed.
-_JANITOR = 'read -r _; rm -f -- "$1"; rmdir -- "$2"'
+_CLEANUP_SCRIPT = 'read -r _; rm -f -- "$1"; rmdir -- "$2"'
 
 
-class Doorway:
+class LaunchListener:
     """A listening socket in a directory of its own. Launches queue here while another is under debug."""
 
     def __init__(self) -> None:
         folder = tempfile.mkdtemp(prefix="irval-")  # Mode 0700.
         self.address = os.path.join(folder, "socket")
-        self._janitor = subprocess.Popen(
-            ["/bin/sh", "-c", _JANITOR, "irval", self.address, folder],
+        self._cleanup = subprocess.Popen(
+            ["/bin/sh", "-c", _CLEANUP_SCRIPT, "irval", self.address, folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -48,7 +49,7 @@ class Doorway:
 
     def close(self) -> None:
         self._socket.close()
-        self._janitor.communicate()
+        self._cleanup.communicate()
 
 
 class RemoteSession:
@@ -72,6 +73,8 @@ class RemoteSession:
     def _reply(self) -> Any:
         while (reply := self._link.receive(TICK_SECONDS)) is None:
             self._while_waiting()
+        if "bug" in reply:
+            raise InternalError(reply["bug"])
         if "error" in reply:
             raise DebugError(reply["error"])
         return reply.get("result")

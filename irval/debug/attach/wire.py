@@ -1,4 +1,8 @@
-"""The link between a launch and the debugger: one JSON object a line, holding plain data and the session's results."""
+"""The link between a launch and the debugger: one JSON object a line, holding plain data and the session's results.
+
+Any call of a session may cross the link, so a receiver cannot know what shape to expect. Each value that JSON lacks
+names its own type under the key "$", and only the types in `_BUILDERS` are ever built.
+"""
 
 import json
 import select

@@ -9,11 +9,11 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from irval.debug.dap import console, memory
+from irval.debug.dap.background_run import BackgroundRun
 from irval.debug.dap.breakpoints import Breakpoints
-from irval.debug.dap.motion import Motion
 from irval.debug.dap.protocol import Arguments, Channel, Json, read_messages
 from irval.debug.dap.view import View
-from irval.debug.prompt.debuggee import describe_launch
+from irval.debug.debuggee import describe_launch
 from irval.debug.results import DebugError, Stop
 from irval.debug.session import Session
 from irval.device import DEFAULT_MAX_STEPS, KernelFault
@@ -58,11 +58,11 @@ class Adapter:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._inbox: SimpleQueue[Json | str | Motion | None] = SimpleQueue()
+        self._inbox: SimpleQueue[Json | str | BackgroundRun | None] = SimpleQueue()
         self._breakpoints = breakpoints = Breakpoints()
-        self._loaded: View | None = None
-        self._motion: Motion | None = None
-        self._beginning: Callable[[], Stop] | None = None
+        self._view: View | None = None
+        self._running: BackgroundRun | None = None
+        self._first_run: Callable[[], Stop] | None = None
         self._afterwards: list[Callable[[], object]] = []  # Events must follow the response that causes them.
         self._first_line = self._first_column = 1
         self._is_configured = self._is_over = False
@@ -73,7 +73,7 @@ class Adapter:
             "terminate": self._terminate,
             "disconnect": self._disconnect,
             "pause": self._pause,
-            "threads": lambda arguments: self._loaded.threads(arguments) if self._loaded else {"threads": []},
+            "threads": lambda arguments: self._view.threads(arguments) if self._view else {"threads": []},
             "setExceptionBreakpoints": lambda _: None,  # A fault always stops.
             "setBreakpoints": self._between_stops(lambda each: breakpoints.in_source(each, self._first_line)),
             "setFunctionBreakpoints": self._between_stops(breakpoints.at_functions),
@@ -104,8 +104,8 @@ class Adapter:
                 self._say(item, "important")
             elif isinstance(item, dict):
                 self._answer(item)
-            elif item is self._motion:
-                self._settle()
+            elif item is self._running:
+                self._stop_and_report()
             while self._afterwards:
                 self._afterwards.pop(0)()
         self._halt()
@@ -135,11 +135,11 @@ class Adapter:
             return self._handlers[command](arguments)
         if command not in self._when_stopped:
             raise DebugError(f"The request `{command}` is not supported.")
-        if self._motion:
+        if self._running:
             raise DebugError("The kernel is running. Pause it first.")
-        if self._loaded is None:
+        if self._view is None:
             raise DebugError("No kernel is loaded. Send `launch` first.")
-        return self._when_stopped[command](self._loaded, arguments)
+        return self._when_stopped[command](self._view, arguments)
 
     def _say(self, text: str, category: str = "console") -> None:
         self._channel.say(printable(text), category)
@@ -156,15 +156,15 @@ class Adapter:
         return dict.fromkeys(_CAPABILITIES, True)
 
     def _launch(self, arguments: Arguments) -> None:
-        if self._loaded:
+        if self._view:
             raise DebugError("A kernel is loaded already. Start another debug session for another launch.")
         session = _open(arguments)
         stops_on_entry = arguments.get("stopOnEntry", bool)
-        self._loaded = View(session, self._first_line, self._first_column)
-        self._beginning = session.start if stops_on_entry else session.run
+        self._view = View(session, self._first_line, self._first_column)
+        self._first_run = session.start if stops_on_entry else session.run
         for notice in (f"Kernel {describe_launch(session)}.", *session.notices):
             self._afterwards.append(partial(self._say, notice))
-        for point in self._breakpoints.attach(self._loaded):
+        for point in self._breakpoints.attach(self._view):
             self._later("breakpoint", reason="changed", breakpoint=point)
         self._begin()
 
@@ -174,16 +174,16 @@ class Adapter:
 
     def _begin(self) -> None:
         """The kernel starts after both `launch` and `configurationDone`, which clients send in either order."""
-        if self._is_configured and self._beginning:
-            self._move(self._beginning)
-            self._beginning = None
+        if self._is_configured and self._first_run:
+            self._run_in_background(self._first_run)
+            self._first_run = None
 
     def _terminate(self, _: Arguments) -> None:
         self._halt()
-        self._beginning = None
-        if self._loaded:
-            self._loaded.session.kill()
-            self._loaded.forget()
+        self._first_run = None
+        if self._view:
+            self._view.session.kill()
+            self._view.forget_references()
         self._later("terminated")
 
     def _disconnect(self, _: Arguments) -> None:
@@ -194,7 +194,7 @@ class Adapter:
     def _continue(self, view: View, _: Arguments) -> Json:
         if not view.session.is_running:
             raise DebugError("The kernel is not running.")
-        self._move(view.session.resume)
+        self._run_in_background(view.session.resume)
         return {"allThreadsContinued": True}
 
     def _step(self, step: Callable[[Session], Stop], view: View, arguments: Arguments) -> None:
@@ -206,48 +206,48 @@ class Adapter:
                 raise DebugError("There is no caller to step out to. Continue instead.")
         elif arguments.get("granularity", str) == "instruction" or not session.files:
             step = Session.step_instruction
-        self._move(partial(step, session))
+        self._run_in_background(partial(step, session))
 
     def _pause(self, _: Arguments) -> None:
-        self._afterwards.append(self._settle)
+        self._afterwards.append(self._stop_and_report)
 
     def _between_stops(self, handler: Callable[[Arguments], Json]) -> Callable[[Arguments], Json]:
         """Breakpoints may change while the kernel runs: it is halted for a moment, unseen unless it was stepping."""
 
         def halted(arguments: Arguments) -> Json:
-            self._settle(resumes=True)
+            self._stop_and_report(resumes=True)
             return handler(arguments)
 
         return halted
 
-    def _move(self, call: Callable[[], Stop]) -> None:
-        assert self._loaded is not None
-        self._motion = Motion(self._loaded.session, call, self._inbox.put)
+    def _run_in_background(self, call: Callable[[], Stop]) -> None:
+        assert self._view is not None
+        self._running = BackgroundRun(self._view.session, call, self._inbox.put)
 
     def _halt(self) -> None:
-        motion, self._motion = self._motion, None
-        if motion:
+        running, self._running = self._running, None
+        if running:
             with suppress(IrvalError):
-                motion.result()
+                running.result()
 
-    def _settle(self, resumes: bool = False) -> None:
+    def _stop_and_report(self, resumes: bool = False) -> None:
         """Bring the kernel to a stop, if it is running, and tell the client of it."""
-        motion, view, self._motion = self._motion, self._loaded, None
-        if motion is None or view is None:
+        running, view, self._running = self._running, self._view, None
+        if running is None or view is None:
             return
         try:
-            stop = motion.result()
+            stop = running.result()
         except Exception as error:  # The client thinks that the kernel is running, and must hear otherwise.
             self._say(_explain(error), "important")
             item = view.session.work_item if view.session.is_running else None
             stop = Stop("interrupt", item) if item else Stop("terminated")
-        view.forget()
+        view.forget_references()
         for notice in stop.notices:
             self._say(notice)
         for point in self._breakpoints.lost():
             self._channel.event("breakpoint", reason="changed", breakpoint=point)
-        if resumes and motion.is_free_run and stop.reason == "interrupt":
-            self._afterwards.append(partial(self._move, view.session.resume))
+        if resumes and running.is_free_run and stop.reason == "interrupt":
+            self._afterwards.append(partial(self._run_in_background, view.session.resume))
         else:
             self._report(view, stop)
 
@@ -279,7 +279,7 @@ class Adapter:
         session, before = view.session, view.place(arguments).item
         said = console.run_command(session, line)
         if session.work_item and session.work_item != before and session.frame:
-            view.forget()
+            view.forget_references()
             self._afterwards.append(partial(self._report, view, Stop("interrupt", session.work_item)))
         return {"result": said, "variablesReference": 0}
 

@@ -5,16 +5,16 @@ from itertools import count
 
 from attrs import define, evolve
 
-from irval.debug.dap.protocol import Arguments, Json, present
-from irval.debug.dap.view import Place, View
-from irval.debug.prompt.debuggee import place
+from irval.debug.dap.protocol import Arguments, Json, without_nulls
+from irval.debug.dap.view import FrameChoice, View
+from irval.debug.debuggee import set_breakpoint
 from irval.debug.results import Breakpoint, DebugError
 
 _NOT_LAUNCHED = "The kernel is not loaded yet."
 
 
 @define
-class _Wanted:
+class _Requested:
     request: Breakpoint
     number: int
     bound: Breakpoint | None = None
@@ -24,24 +24,24 @@ class _Wanted:
 class Breakpoints:
     def __init__(self) -> None:
         self._view: View | None = None
-        self._lists: dict[str, list[_Wanted]] = {}
+        self._lists: dict[str, list[_Requested]] = {}
         self._numbers = count(1)
-        self._data: dict[str, tuple[Place, str]] = {}
+        self._data: dict[str, tuple[FrameChoice, str]] = {}
 
     def attach(self, view: View) -> Iterator[Json]:
         """Set those that came before the launch, and give each as it now is."""
         self._view = view
-        for wanted in self._all():
-            self._bind(wanted)
-            yield self._shown(wanted)
+        for requested in self._all():
+            self._bind(requested)
+            yield self._shown(requested)
 
     def lost(self) -> Iterator[Json]:
         """The watchpoints that the session has deleted, because their memory is gone."""
         numbers = {point.number for point in self._view.session.breakpoints} if self._view else set()
-        for wanted in self._all():
-            if wanted.bound and wanted.number not in numbers:
-                wanted.bound, wanted.refusal = None, "The variable no longer exists."
-                yield self._shown(wanted)
+        for requested in self._all():
+            if requested.bound and requested.number not in numbers:
+                requested.bound, requested.refusal = None, "The variable no longer exists."
+                yield self._shown(requested)
 
     def in_source(self, arguments: Arguments, first_line: int) -> Json:
         source = arguments.part("source")
@@ -82,45 +82,47 @@ class Breakpoints:
         self._data[name] = where, expression
         return {"dataId": name, "description": expression, "accessTypes": ["write"], "canPersist": False}
 
-    def _all(self) -> list[_Wanted]:
-        return [wanted for listed in self._lists.values() for wanted in listed]
+    def _all(self) -> list[_Requested]:
+        return [requested for listed in self._lists.values() for requested in listed]
 
     def _replace(self, key: str, requests: list[Breakpoint]) -> Json:
         """Those that are in both the old list and the new keep their numbers and hit counts."""
         old, new = self._lists.get(key, []), []
         for request in requests:
-            kept = next((index for index, wanted in enumerate(old) if wanted.request == request), None)
-            new.append(self._bind(_Wanted(request, next(self._numbers))) if kept is None else old.pop(kept))
-        for wanted in old:
-            if self._view and wanted.bound:
-                self._view.session.delete_breakpoint(wanted.number)
+            kept = next((index for index, requested in enumerate(old) if requested.request == request), None)
+            new.append(self._bind(_Requested(request, next(self._numbers))) if kept is None else old.pop(kept))
+        for requested in old:
+            if self._view and requested.bound:
+                self._view.session.delete_breakpoint(requested.number)
         self._lists[key] = new
-        return {"breakpoints": [self._shown(wanted) for wanted in new]}
+        return {"breakpoints": [self._shown(requested) for requested in new]}
 
-    def _bind(self, wanted: _Wanted) -> _Wanted:
+    def _bind(self, requested: _Requested) -> _Requested:
         if self._view is None:
-            return wanted
-        request = evolve(wanted.request, number=wanted.number)
+            return requested
+        request = evolve(requested.request, number=requested.number)
         try:
             if request.kind == "watchpoint":
                 if request.location not in self._data:
                     raise DebugError("That dataId is not from this session. Set the data breakpoint again.")
                 where, expression = self._data[request.location]
-                self._view.go_to(where)
+                self._view.select(where)
                 request = evolve(request, location=expression)
-            wanted.bound = place(self._view.session, request)
+            requested.bound = set_breakpoint(self._view.session, request)
         except DebugError as error:
-            wanted.refusal = str(error)
-        return wanted
+            requested.refusal = str(error)
+        return requested
 
-    def _shown(self, wanted: _Wanted) -> Json:
-        bound = wanted.bound
+    def _shown(self, requested: _Requested) -> Json:
+        bound = requested.bound
         if bound is None or self._view is None:
             reason = "failed" if self._view else "pending"
-            return {"id": wanted.number, "verified": False, "message": wanted.refusal, "reason": reason}
+            return {"id": requested.number, "verified": False, "message": requested.refusal, "reason": reason}
         address = f"{bound.addresses[0]:#x}" if bound.addresses else None
         where = self._view.source(bound.file, bound.path, bound.line)
-        return present(id=wanted.number, verified=True, message=bound.notice, instructionReference=address, **where)
+        return without_nulls(
+            id=requested.number, verified=True, message=bound.notice, instructionReference=address, **where
+        )
 
 
 def _request(arguments: Arguments, location: str) -> Breakpoint:

@@ -1,7 +1,7 @@
 """The prompt's commands in an editor's debug console, as `-exec across lo`."""
 
+from irval.debug.debuggee import SingleLaunch
 from irval.debug.prompt.command import Context, find, split_word
-from irval.debug.prompt.debuggee import SingleLaunch
 from irval.debug.prompt.interpreter import COMMANDS, execute
 from irval.debug.results import DebugError
 from irval.debug.session import Session

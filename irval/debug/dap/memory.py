@@ -4,7 +4,7 @@ import base64
 from bisect import bisect_left, bisect_right
 
 from irval.debug.dap.protocol import Arguments, Json
-from irval.debug.dap.view import Place, View
+from irval.debug.dap.view import FrameChoice, View
 from irval.debug.results import DebugError
 from irval.debug.session import Session
 
@@ -61,7 +61,7 @@ def disassemble(view: View, arguments: Arguments) -> Json:
 def _select(view: View, arguments: Arguments) -> int:
     """Local and scratch addresses mean something only for a work item: the one that the reference was given for."""
     address = arguments.address("memoryReference")
-    view.go_to(Place(view.owner(arguments.need("memoryReference", str))))
+    view.select(FrameChoice(view.owner(arguments.need("memoryReference", str))))
     return address
 
 

@@ -57,7 +57,7 @@ class Channel:
         self._sequence = 0
 
     def event(self, name: str, **body: object) -> None:
-        self._send(type="event", event=name, body=present(**body))
+        self._send(type="event", event=name, body=without_nulls(**body))
 
     def say(self, text: str, category: str = "console") -> None:
         self.event("output", category=category, output=f"{text}\n")
@@ -74,12 +74,12 @@ class Channel:
 
     def _send(self, **message: object) -> None:
         self._sequence += 1
-        data = json.dumps(present(seq=self._sequence, **message)).encode()
+        data = json.dumps(without_nulls(seq=self._sequence, **message)).encode()
         self._stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(data), data))
         self._stream.flush()
 
 
-def present(**members: object) -> Json:
+def without_nulls(**members: object) -> Json:
     return {name: value for name, value in members.items() if value is not None}
 
 

@@ -14,8 +14,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from attrs import frozen
 
-from irval.debug.dap.protocol import Arguments, Json, present
-from irval.debug.hardware.grid import spell
+from irval.debug.dap.protocol import Arguments, Json, without_nulls
+from irval.debug.messages import format_item
+from irval.debug.hardware.grid import Grid
 from irval.debug.results import DebugError, Value, WorkItem
 from irval.debug.session import Session
 
@@ -30,7 +31,7 @@ _WORK_ITEM_NAMES = ("$global_id", "$local_id", "$group_id", "$lane")
 
 
 @frozen
-class Place:
+class FrameChoice:
     """A frame of a work item. Without one, expressions see only the launch's buffers."""
 
     item: WorkItem | None
@@ -41,7 +42,7 @@ class Place:
 class _Parent:
     """What a `variablesReference` stands for. `path` is an expression for a value."""
 
-    place: Place
+    place: FrameChoice
     contents: _Scope | Value
     path: str = ""
 
@@ -54,13 +55,13 @@ class View:
         self.line_shift = first_line - 1
         self._first_column = first_column
         self._numbers = count(1)
-        self._frames: dict[int, Place] = {}
+        self._frames: dict[int, FrameChoice] = {}
         self._parents: dict[int, _Parent] = {}
         self._owners: dict[str, WorkItem | None] = {}
         self._group: list[WorkItem] = []
-        self.forget()
+        self.forget_references()
 
-    def forget(self) -> None:
+    def forget_references(self) -> None:
         """The kernel has moved. Numbers are never reused, so that a stale one is refused rather than misread."""
         self._frames.clear()
         self._parents.clear()
@@ -79,19 +80,19 @@ class View:
         x, y, z = map(int, np.unravel_index(thread - 1, sizes, order="F"))
         return x, y, z
 
-    def go_to(self, place: Place) -> None:
+    def select(self, place: FrameChoice) -> None:
         if place.item:
             self.session.select(place.item, exclusive=False)
             if place.level:
                 self.session.select_frame(place.level)
 
-    def place(self, arguments: Arguments) -> Place:
+    def place(self, arguments: Arguments) -> FrameChoice:
         """Select the request's frame; by default the innermost of the work item that stopped."""
         number, stop = arguments.get("frameId", int), self.session.last_stop
         if number and number not in self._frames:
             raise DebugError(f"There is no frame {number}: frames last only until the kernel runs.")
-        place = self._frames[number] if number else Place(stop.work_item if stop else None)
-        self.go_to(place)
+        place = self._frames[number] if number else FrameChoice(stop.work_item if stop else None)
+        self.select(place)
         return place
 
     def owner(self, reference: str) -> WorkItem | None:
@@ -102,10 +103,10 @@ class View:
         """The members that say where something is."""
         if not line:
             return {}
-        source = present(name=os.path.basename(file), path=path, presentationHint=None if path else "deemphasize")
+        source = without_nulls(name=os.path.basename(file), path=path, presentationHint=None if path else "deemphasize")
         return {"source": source, "line": line + self.line_shift}
 
-    def child(self, arguments: Arguments) -> tuple[Place, Value, str]:
+    def child(self, arguments: Arguments) -> tuple[FrameChoice, Value, str]:
         """The variable that a request names within a parent, and an expression for it."""
         parent, name = self._parent(arguments), arguments.need("name", str)
         index = re.fullmatch(r"\[([0-9]{1,9})\]", name)
@@ -118,7 +119,9 @@ class View:
 
     def threads(self, _: Arguments) -> Json:
         """It does not touch the session, for a client asks while the kernel runs."""
-        return {"threads": [{"id": self.thread_id(item), "name": f"work item {spell(item)}"} for item in self._group]}
+        return {
+            "threads": [{"id": self.thread_id(item), "name": f"work item {format_item(item)}"} for item in self._group]
+        }
 
     def stack_trace(self, arguments: Arguments) -> Json:
         item = self.work_item(arguments)
@@ -127,7 +130,7 @@ class View:
         is_off = state is not None and state.state == "inactive"
         shown = []
         for frame in frames[arguments.count("startFrame") :][: arguments.count("levels") or None]:
-            self._frames[number := next(self._numbers)] = Place(item, frame.level)
+            self._frames[number := next(self._numbers)] = FrameChoice(item, frame.level)
             shown.append(
                 {
                     "id": number,
@@ -145,7 +148,7 @@ class View:
         place = self.place(arguments)
         return {
             "scopes": [
-                present(
+                without_nulls(
                     name=name,
                     presentationHint=hint,
                     variablesReference=self._refer(_Parent(place, name)),
@@ -190,7 +193,7 @@ class View:
         number = arguments.need("variablesReference", int)
         if number not in self._parents:
             raise DebugError(f"There is no variablesReference {number}: they last only until the kernel runs.")
-        self.go_to(self._parents[number].place)
+        self.select(self._parents[number].place)
         return self._parents[number]
 
     def _children(
@@ -206,11 +209,11 @@ class View:
                 return [session.evaluate(name, format) for name in _WORK_ITEM_NAMES][start:][:count]
         return (session.locals if parent.contents == "Locals" else session.arguments)(format)[start:][:count]
 
-    def _details(self, place: Place, value: Value, path: str) -> Json:
+    def _details(self, place: FrameChoice, value: Value, path: str) -> Json:
         reference = None if value.address is None else f"{value.address:#x}"
         if reference:
             self._owners[reference] = place.item
-        return present(
+        return without_nulls(
             type=value.type,
             variablesReference=self._refer(_Parent(place, value, path)) if value.length else 0,
             indexedVariables=value.length if _is_indexed(value) else None,

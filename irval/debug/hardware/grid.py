@@ -1,5 +1,6 @@
 """The work items of a launch, by their global ids."""
 
+from irval.debug.messages import format_item
 from itertools import product
 
 from attrs import frozen
@@ -18,14 +19,14 @@ class Grid:
         return x, y, z
 
     def checked(self, item: tuple[int, ...]) -> WorkItem:
-        """Missing coordinates are 0."""
+        """`item` with missing coordinates as 0. Raises DebugError if it is outside the launch."""
         if not 1 <= len(item) <= 3:
             raise DebugError("A work item is a global id of one to three numbers, such as 1,2,3.")
         x, y, z = (*map(int, item), 0, 0)[:3]
         if not all(0 <= index < size for index, size in zip((x, y, z), self.global_size, strict=True)):
-            last = spell(tuple(size - 1 for size in self.global_size))
+            last = format_item(tuple(size - 1 for size in self.global_size))
             raise DebugError(
-                f"Work item {spell((x, y, z))} is outside the launch. Choose a global id from (0,0,0) to {last}."
+                f"Work item {format_item((x, y, z))} is outside the launch. Choose a global id from (0,0,0) to {last}."
             )
         return x, y, z
 
@@ -47,6 +48,3 @@ class Grid:
         xs, ys, zs = (range(index * size, (index + 1) * size) for index, size in sides)
         return [(x, y, z) for z, y, x in product(zs, ys, xs)]
 
-
-def spell(item: tuple[int, ...]) -> str:
-    return f"({','.join(map(str, item))})"

@@ -1,96 +1,21 @@
-"""A job's memory as one work item addresses it, and a record of which of its bytes have been set.
+"""A job's memory, as one work item addresses it."""
 
-Private, scratch and local memory start as whatever was there before. So the stores to them are recorded, and a
-variable whose bytes no store has reached says that it is not yet set.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable
-
-import numpy as np
 from attrs import frozen
-from numpy.typing import NDArray
 
 from irval.backend_gen.binary.dwarf.expressions import SCRATCH_TAG, SHARED_TAG
-from irval.debug.igc.calls import CallGraph
-from irval.debug.igc.locations import SHARED_OFFSET_MASK
-from irval.debug.igc.write_backs import partial_stores
+from irval.debug.hardware.store_log import Freshness, StoreLog
+from irval.debug.igc import local_pointers
 from irval.debug.results import DebugError
-from irval.debug.symbols.program import Program
 from irval.debug.values.storage import NOT_SET, Storage, Unavailable
-from irval.device import BufferObject, Job, Listener, MemoryAccess
+from irval.device import BufferObject, Job
 
-_SHARED_POINTER = 0x1000_0000  # What Intel's kernels add to an offset to make a __local pointer.
-_BY_DEBUGGER = 1
-
-# Whether what the instruction at this address stored is still the variable's value.
-Freshness = Callable[[int], bool]
+_ADDRESS_SPACE = 2**64
+_TAG_MASK = 0xFF << 56
 
 
-class StoreLog(Listener):
-    """For each byte, 0 if it was never stored, or else 2 plus the address of the last instruction that stored it.
-
-    For OpenCL C it also keeps when each lane last made each store to private memory.
-    """
-
-    reads = False
-
-    def __init__(self, job: Job, program: Program, calls: CallGraph) -> None:
-        self._job = job
-        self._own = job.scratch_buffer if program.is_nir else job.private_buffer
-        self._keeps_addresses = not program.is_nir
-        self._new_frames = {
-            routine.frame_store: np.arange(routine.frame_size)
-            for routine in calls.routines[1:]
-            if program.scopes_at(routine.start)
-        }
-        self._partial_stores = {address: np.array(new, np.intp) for address, new in partial_stores(program).items()}
-        self._stores: dict[BufferObject, NDArray[np.uint32 | np.uint8]] = {}
-        self._times: dict[int, NDArray[np.int64]] = defaultdict(lambda: np.zeros((job.simd, job.max_threads), np.int64))
-        self._clock = 0
-
-    def clear(self) -> None:
-        """A new batch of work groups takes over the same memory."""
-        buffers = self._own, self._job.shared_buffer
-        dtype = np.uint32 if self._keeps_addresses else np.uint8
-        self._stores = {buffer: np.zeros(buffer.size + 8, dtype) for buffer in buffers if buffer}
-        self._times.clear()
-
-    def on_access(self, access: MemoryAccess) -> None:
-        stores = self._stores.get(access.buffer) if access.writes else None
-        if stores is None:
-            return
-        address = access.ip - self._job.kernel_start
-        if (frame := self._new_frames.get(address)) is not None:
-            stores.put(access.offsets[0][:, None] + frame, 0, mode="clip")
-            return
-        offsets = access.offsets[access.enabled]
-        if self._keeps_addresses and access.buffer is self._own and access.first_channel is not None:
-            self._clock += 1
-            lanes = self._times[address][access.first_channel :][: len(access.enabled)]
-            lanes[:, access.slots] = np.where(access.enabled[: len(lanes)], self._clock, lanes[:, access.slots])
-        if (new := self._partial_stores.get(address)) is not None:
-            stores[offsets[:, None] + new] = address + 2
-            return
-        # Rows of `size` entries that start at every byte, so that one assignment marks whole elements.
-        row = np.dtype((np.void, access.size * stores.itemsize))
-        rows = np.ndarray((len(stores) - access.size + 1,), row, stores.data, strides=stores.strides)
-        mark = np.full(access.size, address + 2 if self._keeps_addresses else _BY_DEBUGGER, stores.dtype)
-        rows[offsets] = mark.view(row)[0]
-
-    def is_set(self, buffer: BufferObject, offset: int, size: int, is_fresh: Freshness | None) -> bool:
-        if buffer not in self._stores:
-            return True
-        marks = set(self._stores[buffer][offset : offset + size].tolist()) - {_BY_DEBUGGER}
-        return 0 not in marks and (is_fresh is None or all(is_fresh(mark - 2) for mark in marks))
-
-    def times(self, slot: int, lane: int) -> dict[int, int]:
-        """By the address of each store to private memory, when the lane last made it; 0 if it never did."""
-        return {address: int(times[lane, slot]) for address, times in self._times.items()}
-
-    def mark(self, buffer: BufferObject, offset: int, size: int) -> None:
-        if buffer in self._stores:
-            self._stores[buffer][offset : offset + size] = _BY_DEBUGGER
+def tag_of(address: int) -> int:
+    """The top byte of an address, in place. It says whether the rest is an offset into local or scratch memory."""
+    return address & _TAG_MASK
 
 
 @frozen(eq=False)
@@ -102,12 +27,13 @@ class Memory:
     slot: int | None
 
     def resolve(self, address: int, size: int) -> tuple[BufferObject, int]:
-        """Raises Unavailable unless the bytes lie in one buffer object."""
-        job, address = self.job, address % 2**64
-        tag, offset = address >> 56 << 56, address % 2**56
+        """The buffer object that holds some bytes, and their offset in it. Raises Unavailable if there is none."""
+        job, address = self.job, address % _ADDRESS_SPACE
+        tag = tag_of(address)
+        offset = address - tag
         buffer = job.memory.find(address)
-        if buffer is None and address & ~SHARED_OFFSET_MASK == _SHARED_POINTER:
-            tag, offset = SHARED_TAG, address & SHARED_OFFSET_MASK
+        if buffer is None and local_pointers.is_local_pointer(address):
+            tag, offset = SHARED_TAG, address & local_pointers.OFFSET_MASK
         start, limit = 0, 0
         if buffer is not None:
             offset, limit = address - buffer.address, buffer.size
@@ -145,6 +71,8 @@ class Memory:
 
 @frozen(eq=False)
 class InMemory(Storage):
+    """Storage in the job's memory. Bytes that have not been set, or fail `is_fresh`, are unavailable."""
+
     memory: Memory
     address: int
     is_fresh: Freshness | None = None
@@ -159,4 +87,4 @@ class InMemory(Storage):
         self.memory.write(self.address + offset, data)
 
     def extents(self, offset: int, size: int) -> list[tuple[int, int]]:
-        return [((self.address + offset) % 2**64, size)]
+        return [((self.address + offset) % _ADDRESS_SPACE, size)]

@@ -5,6 +5,7 @@ back and returns. There is no free register for a message header, so one word of
 threads do not use, and from then on each block is sent behind the last register of the block before it.
 """
 
+from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT
 from collections.abc import Iterator
 from functools import cache
 
@@ -32,9 +33,10 @@ from irval.backend_gen.isa import (
 BINDING_TABLE_INDEX = 240
 
 # A thread's area, in bytes. The architecture registers fill one message of four registers.
-GRF, GRF_SIZE = 0, 128 * 32
+GRF, GRF_SIZE = 0, GRF_COUNT * GRF_BYTES
 ARF = GRF + GRF_SIZE
 CR0, SR0, FLAGS, LIVE_LANES = ARF, ARF + 16, ARF + 32, ARF + 40
+EXCEPTION_STATUS, NEXT_ADDRESS, DISPATCH_MASK = CR0 + 4, CR0 + 8, SR0 + 8  # cr0.1, cr0.2 and sr0.2.
 A0, ACC0 = ARF + 64, ARF + 96
 AREA_SIZE = ARF + 128
 
@@ -44,7 +46,7 @@ BREAKPOINT_STATUS = 1 << 31  # Of cr0.1; left set, it single-steps.
 HALT_STATUS = 1 << 30  # Of cr0.1.
 BREAKPOINT_ENABLE = 1 << 15  # Of cr0.1.
 
-_OWORD = 16
+OWORD_BYTES = 16
 _PARKING = arf(File.TDR)
 
 
@@ -59,23 +61,26 @@ def instructions(target: Target) -> list[Instruction]:
 
 
 def _save(target: Target) -> Iterator[Instruction]:
+    # r1 to r127, four at a time. r0's own place is skipped, and the last block overlaps the one before it.
     yield _alu(Op.MOV, 1, _PARKING, _offset(0))
     yield _alu(Op.MOV, 1, _offset(0), arf(File.SR))
-    yield _alu(Op.MUL, 1, _offset(0).retype(Type.D), _offset(0).retype(Type.D), imm(AREA_SIZE // _OWORD, Type.W))
+    yield _alu(Op.MUL, 1, _offset(0).retype(Type.D), _offset(0).retype(Type.D), imm(AREA_SIZE // OWORD_BYTES, Type.W))
     yield _alu(Op.ADD, 1, _offset(0), _offset(0), imm(2))
     yield _write(target, 0, 4)
     for header, previous in zip((*range(4, 124, 4), 123), range(0, 124, 4), strict=True):
         yield _alu(Op.ADD, 1, _offset(header), _offset(previous), imm((header - previous) * 2))
         yield _write(target, header, 4)
 
+    # r0, with its parked word put back.
     yield _alu(Op.MOV, 8, grf(2), grf(0))
     yield _alu(Op.MOV, 1, _offset(2), _PARKING)
     yield _alu(Op.ADD, 1, _offset(1), _offset(0), imm(-2, Type.D))
     yield _write(target, 1, 1)
 
-    yield _alu(Op.ADD, 1, _offset(0), _offset(0), imm(ARF // _OWORD - 2))
+    # The architecture registers, by way of r1 to r4.
+    yield _alu(Op.ADD, 1, _offset(0), _offset(0), imm(ARF // OWORD_BYTES - 2))
     for register, place in _restored(target):
-        yield _alu(Op.MOV, _width(register), _staged(place, register), register)
+        yield _alu(Op.MOV, register.region.width, _staged(place, register), register)
     for subreg in (0, 2):
         yield _alu(Op.MOV, 1, _staged(SR0 + 4 * subreg), arf(File.SR, 0, subreg))
     yield _alu(Op.MOV, 8, _staged(ACC0, grf(0, Type.F)), arf(File.ACC, type=Type.F, region=Region(8, 8, 1)))
@@ -104,7 +109,7 @@ def _wait(target: Target) -> Iterator[Instruction]:
 def _restore(target: Target) -> Iterator[Instruction]:
     yield _read(target, 1)
     for register, place in _restored(target):
-        yield _alu(Op.MOV, _width(register), register, _staged(place, register))
+        yield _alu(Op.MOV, register.region.width, register, _staged(place, register))
     for first in range(124, -4, -4):  # Downwards, so that the header in r0 is the last to go.
         yield _alu(Op.ADD, 1, _offset(0), _offset(0), imm(-8, Type.D))
         yield _read(target, first)
@@ -122,8 +127,6 @@ def _restored(target: Target) -> Iterator[tuple[Reg, int]]:
         yield arf(File.A, 0, 8 * half, Type.UW, Region(8, 8, 1)), A0 + 16 * half
 
 
-def _width(register: Reg) -> int:
-    return register.region.width
 
 
 def _staged(place: int, like: Reg = _PARKING) -> Reg:

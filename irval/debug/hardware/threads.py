@@ -49,11 +49,11 @@ class Threads:
         self._arrivals: list[Slots] = []
         self._areas = job.debug_surface.data[: job.max_threads * sip.AREA_SIZE].reshape(-1, sip.AREA_SIZE)
         self._words = self._areas.view("<u4")
-        self._armed = {0}  # The runtime's breakpoint on the first instruction.
+        self._breakpoints = {0}  # The runtime's breakpoint on the first instruction.
         self._has_entered = False
 
     def advance(self) -> Event | None:
-        """Let the device run until it has something to say. None means that the kernel has ended."""
+        """Let the device run until its next event. None means that the kernel has ended."""
         event = next(self._events, None)
         match event:
             case None:
@@ -62,13 +62,14 @@ class Threads:
                 self.batch = range(first, first + count)
                 self.on_dispatch()
             case Attention(slots=slots):
-                self.held[slots] = self._has_entered = True
+                self.held[slots] = True
+                self._has_entered = True
                 self._arrivals.append(slots)
             case Faulted(fault=fault):
                 self.fault = self.fault or fault
         return event
 
-    def gather(self) -> None:
+    def stop_all(self) -> None:
         """Bring every running thread into the system routine, without letting any run on."""
         if not self.has_ended and not self.held[self.job.live_slots()].all():
             self.job.halt()
@@ -80,46 +81,49 @@ class Threads:
         """The threads that have met a breakpoint, or finished a single step, since this was last asked."""
         slots = np.sort(np.concatenate([np.zeros(0, np.intp), *self._arrivals]))
         self._arrivals.clear()
-        return np.extract(self._word(sip.CR0 + 4)[slots] & sip.BREAKPOINT_STATUS, slots)
+        return np.extract(self._word(sip.EXCEPTION_STATUS)[slots] & sip.BREAKPOINT_STATUS, slots)
 
     def run_to_end(self) -> KernelFault | None:
         """Take out every breakpoint, and resume whatever stops."""
         while not (self.has_ended or self.fault):
-            self.arm(set())
+            self.set_breakpoints(set())
             self.release()
             self.advance()
         return self.fault
 
-    def arm(self, addresses: set[int]) -> None:
+    def set_breakpoints(self, addresses: set[int]) -> None:
         """Make these the instructions with a breakpoint, once the first threads have stopped at the runtime's own."""
         if not self._has_entered:
             return
-        for address in addresses ^ self._armed:
+        for address in addresses ^ self._breakpoints:
             self.job.set_breakpoint(address, address in addresses)
-        self._armed = addresses
+        self._breakpoints = addresses
 
-    def release(self, heeding: range | None = None, single_step: int | None = None) -> None:
-        """Resume every held thread. Those outside `heeding` ignore breakpoints until they are gathered again."""
+    def release(self, stoppable: range | None = None, single_step: int | None = None) -> None:
+        """Resume every held thread. Those outside `stoppable` ignore breakpoints until they are next stopped."""
         self._arrivals.clear()
         if self.held.any():
-            self._resume(np.flatnonzero(self.held), heeding, single_step)
+            self._resume(np.flatnonzero(self.held), stoppable, single_step)
 
-    def nudge(self, slot: int) -> None:
+    def step_alone(self, slot: int) -> None:
         """Have one held thread execute one instruction while the others stay held."""
         self.pass_breakpoint(slot)
         self._resume(np.array([slot]), None, slot)
         self.advance()
 
-    def _resume(self, slots: Slots, heeding: range | None, single_step: int | None) -> None:
-        status = self._word(sip.CR0 + 4)[slots]
+    def _resume(self, slots: Slots, stoppable: range | None, single_step: int | None) -> None:
+        status = self._word(sip.EXCEPTION_STATUS)[slots]
         # A thread that was merely halted has yet to meet the breakpoint that may be on its next instruction.
-        self._word(sip.CR0)[slots[status & sip.BREAKPOINT_STATUS != 0]] |= sip.SUPPRESS_BREAKPOINT
+        at_breakpoint = slots[(status & sip.BREAKPOINT_STATUS) != 0]
+        self._word(sip.CR0)[at_breakpoint] |= sip.SUPPRESS_BREAKPOINT
         status &= ~np.uint32(sip.BREAKPOINT_STATUS | sip.HALT_STATUS | sip.BREAKPOINT_ENABLE)
-        heeds = slice(None) if heeding is None else (slots >= heeding.start) & (slots < heeding.stop)
-        status[heeds] |= sip.BREAKPOINT_ENABLE
+        if stoppable is None:
+            status |= sip.BREAKPOINT_ENABLE
+        else:
+            status[(slots >= stoppable.start) & (slots < stoppable.stop)] |= sip.BREAKPOINT_ENABLE
         if single_step is not None:
             status[slots == single_step] |= sip.BREAKPOINT_STATUS
-        self._word(sip.CR0 + 4)[slots] = status
+        self._word(sip.EXCEPTION_STATUS)[slots] = status
         self.held[slots] = False
         self.job.resume(slots)
 
@@ -128,12 +132,12 @@ class Threads:
         self._word(sip.CR0)[slot] |= sip.SUPPRESS_BREAKPOINT
 
     def addresses(self, slots: Any) -> Any:
-        """Of the instructions that held threads execute next."""
-        return self._word(sip.CR0 + 8)[slots].astype(np.int64) - self.job.kernel_start
+        """The addresses of the instructions that held threads execute next."""
+        return self._word(sip.NEXT_ADDRESS)[slots].astype(np.int64) - self.job.kernel_start
 
     def live_lanes(self, slots: Any) -> Any:
         """The bit masks of the lanes that execute those instructions."""
-        return self._word(sip.LIVE_LANES)[slots] & self._word(sip.SR0 + 8)[slots]
+        return self._word(sip.LIVE_LANES)[slots] & self._word(sip.DISPATCH_MASK)[slots]
 
     def is_live(self, slot: int, lane: int) -> bool:
         return bool(self.live_lanes(slot) >> lane & 1)
@@ -142,4 +146,5 @@ class Threads:
         return SavedRegisters(self._areas[slot], start)
 
     def _word(self, place: int) -> NDArray[np.uint32]:
+        """The word at one place of every thread's area, by slot."""
         return self._words[:, place // 4]

@@ -5,21 +5,23 @@ leaves the return address in its destination. With stack calls that is r127, whi
 prologue saves all of it in scratch memory.
 """
 
+from itertools import pairwise
 from attrs import frozen
 
-from irval.backend_gen.isa import Decoded, File, Imm, Op, Reg
+from irval.backend_gen.isa import GRF_BYTES, Decoded, File, Imm, Op, Reg
 from irval.debug.symbols.program import Program
 
-LINK_REGISTER = 127 * 32
+# Places in the register file, in bytes.
+LINK_REGISTER = 127 * GRF_BYTES
 SAVE_POINTER = LINK_REGISTER + 12  # Where r127 was saved, in owords of scratch memory.
 FRAME_POINTER = LINK_REGISTER + 16  # The address of the function's variables, in private memory.
 STACK_POINTER = LINK_REGISTER + 24
-RESULT_REGISTER = 26 * 32
+
 
 
 @frozen
 class Routine:
-    """`link` is the register byte with the return address; the kernel has none.
+    """The code of one function. `link` is the register byte with its return address; the kernel has none.
 
     While at an address in `saved`, the caller's r127 is in scratch memory. While in `framed`, the frame pointer is this
     routine's own. The store at `frame_store` is the first into its new frame of `frame_size` bytes.
@@ -44,17 +46,16 @@ class CallGraph:
 
 
 def call_graph(program: Program) -> CallGraph:
+    """A kernel with no calls, as each of irval's own is, has one routine."""
     size = len(program.kernel.code)
-    calls = [] if program.is_nir else [each for each in program.decoded(0, size) if each.instruction.op is Op.CALL]
+    calls = [] if program.is_nir else [each for each in program.decoded() if each.instruction.op is Op.CALL]
     links: dict[int, int | None] = {}
     for call in calls:
         jump, link = call.instruction.jip, call.instruction.dst
         if isinstance(jump, int) and link and 0 < call.offset + jump < size:
             links[call.offset + jump] = link.address
     starts = sorted({0, *links})
-    routines = tuple(
-        _routine(program, start, end, links.get(start)) for start, end in zip(starts, [*starts[1:], size], strict=True)
-    )
+    routines = tuple(_routine(program, start, end, links.get(start)) for start, end in pairwise([*starts, size]))
     return CallGraph(routines, frozenset(call.offset + call.size for call in calls))
 
 

@@ -4,28 +4,27 @@ Such a store does not set the other components. It is found by following each by
 """
 
 from irval.backend_gen.binary.dwarf import ArrayType, StructType, Type, underlying
-from irval.backend_gen.isa import File, Instruction, Message, Msg, Op, Reg, decode_message
+from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, File, Instruction, Message, Msg, Op, Reg, decode_message
 from irval.debug.symbols.program import Program
 
-_GRF_BYTES = 32
+
 _LOADS = (Msg.A64_SCATTERED_READ, Msg.A64_UNTYPED_READ)
 _STORES = (Msg.A64_SCATTERED_WRITE, Msg.A64_UNTYPED_WRITE)
 
 
 def partial_stores(program: Program) -> dict[int, list[int]]:
     """For each such store, by its address, which bytes of each lane's value are new."""
-    variables = (
-        variable for function in program.functions for scope in function.walk() for variable in scope.variables
-    )
-    if program.is_nir or not any(_has_vector(variable.type) for variable in variables):
+    scopes = (scope for function in program.functions for scope in function.walk())
+    if not any(_has_vector(variable.type) for scope in scopes for variable in scope.variables):
         return {}
-    found, bytes_ = {}, _Origins()
-    for each in program.decoded(0, len(program.kernel.code)):
+    found = {}
+    origins = _Origins()
+    for each in program.decoded():
         if each.offset in program.statements or each.instruction.op.is_branch:
-            bytes_ = _Origins()
+            origins = _Origins()
         if not each.instruction.op.is_send:
-            bytes_.compute(each.instruction)
-        elif (new := bytes_.send(each.instruction, program)) is not None:
+            origins.compute(each.instruction)
+        elif (new := origins.send(each.instruction, program)) is not None:
             found[each.offset] = new
     return found
 
@@ -40,7 +39,11 @@ def _has_vector(type: Type) -> bool:
 
 
 class _Origins:
-    """Where each byte of the register file came from. Bytes with equal origins are equal."""
+    """Where each byte of the register file came from. Bytes with equal origins are equal.
+
+    An origin is a byte's own place if nothing has written it, the origin of an address with an index if it was loaded
+    from there, and a new `object()` if it was computed.
+    """
 
     def __init__(self) -> None:
         self._origins: dict[int, object] = {}
@@ -72,7 +75,7 @@ class _Origins:
         message = decode_message(instruction.sfid, instruction.desc, program.target)
         address = self._at(payload.address)
         if dst and dst.file is File.GRF:
-            self._origins.update((dst.address + n, object()) for n in range(message.rlen * _GRF_BYTES))
+            self._origins.update((dst.address + n, object()) for n in range(message.rlen * GRF_BYTES))
             if message.kind in _LOADS:
                 self._origins.update((dst.address + at, (address, n)) for n, at in enumerate(_first_lane(message)))
         data = instruction.srcs[1] if len(instruction.srcs) > 1 else payload.advance(8 * message.simd)
@@ -83,7 +86,7 @@ class _Origins:
         return new if len(new) < len(places) else None
 
     def _forget(self) -> None:
-        self._origins = {place: object() for place in range(128 * _GRF_BYTES)}
+        self._origins = {place: object() for place in range(GRF_COUNT * GRF_BYTES)}
 
     def _at(self, place: int) -> object:
         return self._origins.get(place, place)
@@ -101,8 +104,8 @@ def _copied(instruction: Instruction, dst: Reg) -> Reg | None:
 def _first_lane(message: Message) -> list[int]:
     """Where each byte of the first lane's value travels, in a message's data."""
     if message.kind in (Msg.A64_UNTYPED_READ, Msg.A64_UNTYPED_WRITE):
-        is_whole = message.channels & (message.channels + 1) == 0
-        size, count = 4, message.channels.bit_length() * is_whole
+        has_no_gap = message.channels.bit_count() == message.channels.bit_length()
+        size, count = 4, message.channels.bit_count() if has_no_gap else 0
     elif message.element_size == 1:
         size, count = message.elements, 1
     else:

@@ -8,10 +8,10 @@ from typing import Literal
 
 from attrs import define, field, frozen
 
-from irval.debug.prompt.debuggee import Debuggee
-from irval.debug.results import DebugError, WorkItem
+from irval.debug.debuggee import Debuggee
+from irval.debug.results import DebugError, Frame, WorkItem
 from irval.debug.session import Session
-from irval.debug.symbols.binding import suggestion
+from irval.debug.messages import explain, suggestion
 from irval.text import printable
 
 # What to use for those of GDB's commands that do not exist here.
@@ -25,15 +25,18 @@ _INSTEAD = {
 
 @define
 class Context:
-    """The state of one conversation. `again` is the line that a bare Enter stands for."""
+    """What the prompt remembers from one command to the next."""
 
     debuggee: Debuggee
     _write: Callable[[str], object]
     again: str = ""
+    """The line that a bare Enter stands for."""
     is_interrupted: bool = False
     is_finished: bool = False
+    has_met_bug: bool = False
     shown_item: WorkItem | None = None
     shown_call: tuple[str, int] | None = None
+    """The function and the depth of the stack that the user was last shown."""
     listed: tuple[str, int, int] | None = None
     """The file, first line and last line of the latest listing."""
     examined: tuple[int, str, int] | None = None
@@ -43,6 +46,15 @@ class Context:
     @property
     def session(self) -> Session:
         return self.debuggee.session
+
+    @property
+    def frame(self) -> Frame:
+        """The selected frame. Where there is none, asking for the backtrace raises a DebugError that says why."""
+        return self.session.frame or self.session.backtrace()[0]
+
+    def report_bug(self, error: Exception) -> None:
+        self.has_met_bug = True
+        self.say(explain(error))
 
     def say(self, *lines: str) -> None:
         """The only way to the terminal, so that no source text or name can drive it."""
@@ -83,7 +95,8 @@ def find(word: str, commands: Sequence[Command], kind: str = "command") -> Comma
 
 def split_word(line: str) -> tuple[str, str]:
     """`p/x y` is `p` and `/x y`."""
-    word = re.match(r"[\w-]+|\S*", line := line.strip())
+    line = line.strip()
+    word = re.match(r"[\w-]+|\S*", line)
     assert word is not None
     return word[0], line[word.end() :].strip()
 
@@ -108,7 +121,8 @@ def parse_numbers(text: str, known: Iterable[int], noun: str) -> list[int]:
     for word in text.replace(",", " ").split():
         first, dash, last = word.partition("-")
         span = range(parse_number(first), parse_number(last if dash else first) + 1)
-        if not (found := [number for number in known if number in span]):
+        found = [number for number in known if number in span]
+        if not found:
             raise DebugError(f"No {noun} number {word}. The {noun}s are: {', '.join(map(str, known)) or 'none'}.")
         chosen += found
     return list(dict.fromkeys(chosen)) if text else known

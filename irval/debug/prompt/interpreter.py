@@ -1,26 +1,26 @@
 """The table of all commands: running a line, help and completion."""
 
+from irval.debug.namespace import WORK_ITEM_NAMES
+from irval.debug.messages import is_bug
 import inspect
 import re
 from collections.abc import Iterable, Sequence
 
-from irval.debug.prompt import breaking, listing, places, running, values, wording
+from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, find, split_word
+from irval.debug.prompt.commands import breakpoints, listing, running, stack, values
 from irval.debug.results import DebugError
 from irval.errors import IrvalError
 
-WORD_BREAKS = " \t\n()[]{},+-*/&|^!~<>=?@"
-"""What ends a word for completion. File names and `%12` hold none of these."""
 
-_BUILT_IN_NAMES = ("$global_id", "$local_id", "$group_id", "$lane", "$pc")
 
 TOPICS = (
     Command("locals", values.info_locals, ("l",)),
     Command("args", values.info_args),
     Command("registers [NAMES]", values.info_registers, ("all-registers",)),
-    Command("breakpoints [NUMBERS]", breaking.info_breakpoints, ("watchpoints",)),
-    Command("threads", places.info_threads, ("workitems",)),
-    Command("kernel", places.info_kernel),
+    Command("breakpoints [NUMBERS]", breakpoints.info_breakpoints, ("watchpoints",)),
+    Command("threads", stack.info_threads, ("workitems",)),
+    Command("kernel", stack.info_kernel),
 )
 
 
@@ -53,8 +53,8 @@ def _quit(context: Context, _: str) -> None:
 
 COMMANDS = (
     *running.COMMANDS,
-    *breaking.COMMANDS,
-    *places.COMMANDS,
+    *breakpoints.COMMANDS,
+    *stack.COMMANDS,
     *values.COMMANDS,
     *listing.COMMANDS,
     Command("info TOPIC", _info, ("i",), "topic"),
@@ -73,13 +73,15 @@ def execute(context: Context, line: str) -> bool:
         word, argument = split_word(line)
         command = find(word, COMMANDS)
         _call(context, command, argument)
-        context.again = line if command.repeats else context.again
-    except IrvalError as error:
-        context.say(str(error))
+        if command.repeats:
+            context.again = line
     except OSError:  # The output is gone, so there is nobody to tell.
         raise
     except Exception as error:  # Even a bug of ours should not cost the user the state that they have reached.
-        context.say(f"Internal error, which is a bug in irval: {error!r}")
+        if is_bug(error):
+            context.report_bug(error)
+        else:
+            context.say(str(error))
     else:
         return True
     return False
@@ -89,7 +91,7 @@ def complete(context: Context, before: str, word: str) -> list[str]:
     """What `word` may be the start of, given the line before it."""
     try:
         return sorted({each for each in _candidates(context, before.lstrip()) if each.startswith(word)})
-    except IrvalError:
+    except DebugError:
         return []
 
 
@@ -99,7 +101,7 @@ def _candidates(context: Context, before: str) -> Iterable[str]:
         return [f"{command.name} " for command in (COMMANDS if kind == "command" else TOPICS)]
     if kind == "location" and not re.search(r"\sif\b", before):
         return [*context.session.functions, *(f"{file}:" for file in context.session.files)]
-    return [*context.session.names(), *_BUILT_IN_NAMES] if kind else []
+    return [*context.session.names(), *WORK_ITEM_NAMES, "$pc"] if kind else []
 
 
 def _call(context: Context, command: Command, argument: str) -> None:

@@ -1,4 +1,4 @@
-"""The conversation with the user: reading lines, their history, completion and Ctrl-C."""
+"""The prompt's loop: reading lines, running them, and Ctrl-C."""
 
 import io
 import os
@@ -9,19 +9,20 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
+from irval.debug.debuggee import Debuggee
 from irval.debug.prompt.command import Context
-from irval.debug.prompt.debuggee import Debuggee
-from irval.debug.prompt.interpreter import WORD_BREAKS, complete, execute
-from irval.errors import InputError
+from irval.debug.prompt.interpreter import execute
+from irval.errors import InputError, InternalError
+from collections.abc import Callable
 
 PROMPT = "(irval) "
-_HISTORY_LENGTH = 1000
+_BYTE_ORDER_MARK = "\ufeff"
 
 
-def converse(debuggee: Debuggee, commands: Iterable[str], batch: bool) -> int:
+def run_prompt(debuggee: Debuggee, commands: Iterable[str], batch: bool) -> int:
     """Run `commands` and then, unless this is a batch, those that the user types. Gives the exit status."""
     context = Context(debuggee, partial(print, flush=True))
-    with _interrupting(context):
+    with _on_ctrl_c(partial(_interrupt, context)):
         try:
             context.say(*debuggee.greeting())
             worked = _execute_all(context, commands)
@@ -30,24 +31,30 @@ def converse(debuggee: Debuggee, commands: Iterable[str], batch: bool) -> int:
         finally:
             for sentence in debuggee.close():
                 context.say(sentence)
+    if context.has_met_bug:
+        return InternalError.exit_status
     return debuggee.exit_status or (InputError.exit_status if batch and not worked else 0)
 
 
 def _execute_all(context: Context, lines: Iterable[str]) -> bool:
-    """Whether the last one worked."""
-    outcomes = [execute(context, line) for line in lines if not context.is_finished]
-    return all(outcomes[-1:])
+    """Run lines until one quits, and say whether the last one worked."""
+    worked = True
+    for line in lines:
+        if context.is_finished:
+            break
+        worked = execute(context, line)
+    return worked
+
+
+def _interrupt(context: Context, *_: object) -> None:
+    """Ctrl-C asks the kernel to stop. As an exception it could leave the device halfway through an instruction."""
+    context.is_interrupted = True
+    context.debuggee.interrupt()
 
 
 @contextmanager
-def _interrupting(context: Context) -> Iterator[None]:
-    """Ctrl-C asks the kernel to stop. As an exception it could leave the device halfway through an instruction."""
-
-    def interrupt(*_: object) -> None:
-        context.is_interrupted = True
-        context.debuggee.interrupt()
-
-    previous = signal.signal(signal.SIGINT, interrupt)
+def _on_ctrl_c(handler: Callable[..., object]) -> Iterator[None]:
+    previous = signal.signal(signal.SIGINT, handler)
     try:
         yield
     finally:
@@ -55,52 +62,36 @@ def _interrupting(context: Context) -> Iterator[None]:
 
 
 def _interact(context: Context) -> None:
+    read = _line_reader(context)
+    while not context.is_finished:
+        try:
+            with _on_ctrl_c(signal.default_int_handler):
+                text = read(PROMPT).removeprefix(_BYTE_ORDER_MARK)
+        except KeyboardInterrupt:
+            context.say("Quit")
+            continue
+        except EOFError:
+            context.say("quit")
+            return
+        if text.strip():
+            _execute_all(context, text.splitlines())  # A paste arrives as several lines at once.
+        elif sys.stdin.isatty():  # A blank line in a script is no request to repeat.
+            execute(context, context.again)
+
+
+def _line_reader(context: Context) -> Callable[[str], str]:
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        from irval.debug.prompt.line_editor import LineEditor  # A batch need not pay for prompt_toolkit.
+
+        return LineEditor(context).read
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
-    is_terminal = sys.stdin.isatty()
-    with _line_editing(context) if is_terminal else nullcontext():
-        while not context.is_finished:
-            try:
-                text = _read()
-            except KeyboardInterrupt:
-                context.say("", "Quit")
-                continue
-            except EOFError:
-                context.say("quit")
-                return
-            # A paste arrives as several lines at once. A blank line in a script is no request to repeat.
-            _execute_all(context, text.splitlines() if text.strip() else [context.again * is_terminal])
+    return _read_unedited
 
 
-def _read() -> str:
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+def _read_unedited(prompt: str) -> str:
     try:
-        return input(PROMPT).removeprefix("\ufeff")
-    finally:
-        signal.signal(signal.SIGINT, previous)
-
-
-@contextmanager
-def _line_editing(context: Context) -> Iterator[None]:
-    import readline  # Importing it takes over the terminal, so a batch must not.
-
-    matches: list[str] = []
-
-    def completer(word: str, index: int) -> str | None:
-        if index == 0:
-            matches[:] = complete(context, readline.get_line_buffer()[: readline.get_begidx()], word)
-        return matches[index] if index < len(matches) and matches[index].isprintable() else None
-
-    readline.set_completer(completer)
-    readline.set_completer_delims(WORD_BREAKS)
-    readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
-    readline.set_history_length(_HISTORY_LENGTH)
-    history = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "irval", "history")
-    with suppress(OSError):
-        readline.read_history_file(history)
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            history.parent.mkdir(0o700, parents=True, exist_ok=True)
-            readline.write_history_file(history)
+        return input(prompt)
+    except KeyboardInterrupt:
+        print()
+        raise

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from irval.debug.hardware.grid import spell
+from irval.debug.messages import format_item
+from irval.debug.hardware.grid import Grid
 from irval.debug.results import Breakpoint, Frame, MachineInstruction, Value, WorkItem
 
 _WIDTH = 100
@@ -43,26 +44,28 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def runs(texts: Iterable[tuple[WorkItem, str]]) -> list[tuple[str, str]]:
+def _merge_equal_neighbours(texts: Iterable[tuple[WorkItem, str]]) -> list[tuple[str, str]]:
     """Neighbours with the same text become one row, labelled with the first and the last."""
     rows = []
     for text, members in groupby(texts, lambda pair: pair[1]):
         first, *rest = (item for item, _ in members)
-        rows.append((spell(first) + (f" to {spell(rest[-1])}" if rest else ""), text))
+        rows.append((format_item(first) + (f" to {format_item(rest[-1])}" if rest else ""), text))
     return rows
 
 
 def grid(values: Mapping[WorkItem, Value]) -> list[str]:
     """Each row starts with the id of its first work item, and x grows to the right."""
     texts = {item: value.text for item, value in values.items()}
-    width, label = max(map(len, texts.values())), max(len(spell(item)) for item in texts)
+    width = max(map(len, texts.values()))
+    label_width = max(len(format_item(item)) for item in texts)
     if width > _WIDEST_CELL or len(set(texts.values())) == 1:
-        return table(runs(texts.items()))
-    per_line = 1 << ((_WIDTH - label) // (width + 2)).bit_length() - 1
+        return table(_merge_equal_neighbours(texts.items()))
+    cells_that_fit = (_WIDTH - label_width) // (width + 2)
+    per_line = 2 ** (cells_that_fit.bit_length() - 1)  # A power of two, so that a group's rows wrap evenly.
     lines = []
     for _, members in groupby(texts, lambda item: item[1:]):
         row = list(members)
         for start in range(0, len(row), per_line):
             cells = (texts[item].rjust(width + 2) for item in row[start : start + per_line])
-            lines.append(spell(row[start]).ljust(label) + "".join(cells))
+            lines.append(format_item(row[start]).ljust(label_width) + "".join(cells))
     return lines

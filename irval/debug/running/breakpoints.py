@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from attrs import define, evolve, field
 
-from irval.debug.hardware.grid import spell
+from irval.debug.messages import format_item
+from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.results import Breakpoint, DebugError, Value, WorkItem
 from irval.debug.values import expressions
@@ -16,14 +17,21 @@ from irval.device import BufferObject, Job, Listener, MemoryAccess
 
 
 class Watch:
-    """Memory under watch. With an `owner`, it lasts only while that work item is in `function`, or in its group."""
+    """Memory under watch.
+
+    A watch on anything but a buffer has an `owner`, and lasts only as long as that work item's group. One on private
+    memory also ends when `function` returns.
+    """
 
     def __init__(self, name: str, datum: Datum, memory: Memory, owner: WorkItem | None, function: str | None) -> None:
         if not datum.extents:
             datum.read()  # If it is unavailable, that is the better message.
             raise DebugError(f"`{name}` is not in memory, so it cannot be watched. Use a breakpoint with a condition.")
         self.name = name
-        self.extents: list[tuple[BufferObject, int, int]] = [(*memory.resolve(*e), e[1]) for e in datum.extents]
+        self.extents: list[tuple[BufferObject, int, int]] = []
+        for address, size in datum.extents:
+            buffer, start = memory.resolve(address, size)
+            self.extents.append((buffer, start, size))
         is_global = all(buffer in memory.job.buffers.values() for buffer, _, _ in self.extents)
         self.owner = None if is_global else owner
         self.function = function if any(buffer is memory.job.private_buffer for buffer, _, _ in self.extents) else None
@@ -32,9 +40,8 @@ class Watch:
 
     def moved(self, memory: Memory) -> "Watch":
         """The same watch on a buffer of a new launch, where every buffer has the address that it had."""
-        return Watch(
-            self.name, Datum(self._datum.type, InMemory(memory, self._datum.extents[0][0])), memory, None, None
-        )
+        address, _ = self._datum.extents[0]
+        return Watch(self.name, Datum(self._datum.type, InMemory(memory, address)), memory, None, None)
 
     def refresh(self) -> None:
         self.value = describe(self.name, self._datum)
@@ -61,25 +68,55 @@ class Watch:
 
 @define(eq=False)
 class Entry:
-    """`arrivals` are the work items that got there, and `hit_by` those for which the condition held too.
+    """A breakpoint or watchpoint, with its state in one launch.
 
-    It `has_gaps` if it was not in force for the whole launch, so that a work item may have passed it unseen.
+    `arrivals` are the work items that got there, and `hit_by` those for which the condition held too.
+    If it `was_partly_in_force`, a work item may have passed it unseen.
     """
 
-    shown: Breakpoint
+    point: Breakpoint
     condition: Syntax | None = None
     watch: Watch | None = None
     arrivals: set[WorkItem] = field(factory=set)
     hit_by: set[WorkItem] = field(factory=set)
-    has_gaps: bool = False
+    was_partly_in_force: bool = False
 
     def reset(self) -> None:
         """For a new launch."""
-        self.shown, self.arrivals, self.hit_by, self.has_gaps = evolve(self.shown, hits=0), set(), set(), False
+        self.point = evolve(self.point, hits=0)
+        self.arrivals.clear()
+        self.hit_by.clear()
+        self.was_partly_in_force = False
+
+    def why_never_hit(self, chosen: WorkItem | None) -> str | None:
+        """A sentence for the user, or None if it was hit."""
+        point = self.point
+        if self.watch:
+            why = "its condition was never true" if self.arrivals else "the value never changed"
+            return None if point.hits else f"Watchpoint {point.number} on {point.location} was never hit: {why}."
+        if chosen:
+            was_hit, was_reached = chosen in self.hit_by, chosen in self.arrivals
+            who, absent = f"for work item {format_item(chosen)}", "it did not get there"
+        else:
+            was_hit, was_reached = bool(self.hit_by), bool(self.arrivals)
+            who, absent = "by any work item", "none got there"
+        if was_hit:
+            return None
+        if was_reached:
+            why = f"the condition `{point.condition}` was never true there"
+        elif self.was_partly_in_force:
+            why = f"{absent} while it was in force; `run` begins again"
+        else:
+            why = f"{absent}; choose another with `workitem`" if chosen else absent
+        place = f"{point.file}:{point.line}" if point.line else point.location
+        return f"Breakpoint {point.number} at {place} was never hit {who}: {why}.",
+        )
 
 
 @define
 class Change:
+    """A store, by the instruction at `address`, that changed a watched value."""
+
     entry: Entry
     slot: int
     lane: int | None
@@ -89,18 +126,18 @@ class Change:
 
 
 @define
-class Table:
+class BreakpointTable:
     entries: dict[int, Entry] = field(factory=dict)
     _last_number: int = 0
 
-    def add(self, shown: Breakpoint, condition: Syntax | None, watch: Watch | None = None) -> Breakpoint:
+    def add(self, point: Breakpoint, condition: Syntax | None, watch: Watch | None = None) -> Breakpoint:
         """A breakpoint with number 0 gets the next one."""
-        number = shown.number or self._last_number + 1
+        number = point.number or self._last_number + 1
         if number < 0 or number in self.entries:
             raise DebugError(f"Breakpoint number {number} is not free.")
         self._last_number = max(self._last_number, number)
-        self.entries[number] = Entry(evolve(shown, number=number), condition, watch)
-        return self.entries[number].shown
+        self.entries[number] = Entry(evolve(point, number=number), condition, watch)
+        return self.entries[number].point
 
     def get(self, number: int) -> Entry:
         if number not in self.entries:
@@ -109,42 +146,29 @@ class Table:
         return self.entries[number]
 
     def delete(self, entry: Entry) -> None:
-        self.entries.pop(entry.shown.number, None)
+        self.entries.pop(entry.point.number, None)
 
     def enabled(self) -> list[Entry]:
-        return [entry for entry in self.entries.values() if entry.shown.enabled]
+        return [entry for entry in self.entries.values() if entry.point.enabled]
 
     def watches(self) -> list[tuple[Entry, Watch]]:
         return [(entry, entry.watch) for entry in self.entries.values() if entry.watch]
 
     def addresses(self) -> set[int]:
-        return {address for entry in self.enabled() for address in entry.shown.addresses}
+        return {address for entry in self.enabled() for address in entry.point.addresses}
 
     def count_hit(self, entry: Entry, item: WorkItem) -> Breakpoint:
         entry.hit_by.add(item)
-        entry.shown = evolve(entry.shown, hits=entry.shown.hits + 1)
-        if entry.shown.temporary:
+        entry.point = evolve(entry.point, hits=entry.point.hits + 1)
+        if entry.point.temporary:
             self.delete(entry)
-        return entry.shown
+        return entry.point
 
     def never_hit(self, chosen: WorkItem | None) -> Iterator[str]:
         """A sentence for each breakpoint that the run ended without."""
-        who = f"for work item {spell(chosen)}" if chosen else "by any work item"
         for entry in self.enabled():
-            shown = entry.shown
-            if chosen in entry.hit_by or (shown.hits and (chosen is None or entry.watch)):
-                continue
-            if entry.watch:
-                why = "its condition was never true" if entry.arrivals else "the value never changed"
-                yield f"Watchpoint {shown.number} on {shown.location} was never hit: {why}."
-                continue
-            place = f"{shown.file}:{shown.line}" if shown.line else shown.location
-            why = "it did not get there; choose another with `workitem`" if chosen else "none got there"
-            if chosen in entry.arrivals or (entry.arrivals and chosen is None):
-                why = f"the condition `{shown.condition}` was never true there"
-            elif entry.has_gaps:
-                why = f"{'it did not get' if chosen else 'none got'} there while it was in force; `run` begins again"
-            yield f"Breakpoint {shown.number} at {place} was never hit {who}: {why}."
+            if sentence := entry.why_never_hit(chosen):
+                yield sentence
 
 
 def parse_condition(text: str | None) -> Syntax | None:
@@ -159,14 +183,16 @@ class Watcher(Listener):
 
     reads = False
 
-    def __init__(self, job: Job, table: Table) -> None:
+    def __init__(self, job: Job, table: BreakpointTable) -> None:
         self.changes: list[Change] = []
         self._job = job
         self._table = table
 
     def on_access(self, access: MemoryAccess) -> None:
-        for entry, watch in self._table.watches() if access.writes else ():
-            if entry.shown.enabled and (writer := watch.writer(access)):
+        if not access.writes:
+            return
+        for entry, watch in self._table.watches():
+            if entry.point.enabled and (writer := watch.writer(access)):
                 old = watch.value
                 watch.refresh()
                 self.changes.append(Change(entry, *writer, access.ip - self._job.kernel_start, old, watch.value))

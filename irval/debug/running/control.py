@@ -1,7 +1,7 @@
 """Running the kernel until something should stop it.
 
-Breakpoints stop whole threads. Which of their work items, if any, that is a stop for is decided here, and the threads
-are resumed at once if it is for none.
+A breakpoint stops whole hardware threads. This module decides which of their work items the user should see stop, and
+resumes the threads at once if there is none.
 """
 
 from collections import deque
@@ -11,23 +11,24 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
+from irval.debug.execution import Execution
 from irval.debug.frames import Activation
-from irval.debug.hardware.grid import spell
-from irval.debug.inferior import Inferior
+from irval.debug.messages import format_item
+from irval.debug.hardware.grid import Grid
 from irval.debug.results import DebugError, Stop, StopReason, WorkItem
-from irval.debug.running.breakpoints import Change, Entry, Table, Watcher
+from irval.debug.running.breakpoints import BreakpointTable, Change, Entry, Watcher
 from irval.debug.values import expressions
 from irval.debug.values.scalars import number
 from irval.device import KernelFault
 
 # Up to this many threads stop together, so that any can be inspected nearby. Past it, only the chosen group does.
 _MAX_THREADS_IN_STEP = 256
-_MAX_NUDGES = 200  # Enough to leave any of Intel's built-in routines.
+_MAX_STEPS_TO_A_LINE = 200  # Enough to leave any of Intel's built-in routines.
 
 
 @frozen
 class Goal:
-    """Stop when `item` is live at one of `addresses`, or at any address if that is None, with a stack that passes."""
+    """Where a step ends: `item` is live at one of `addresses` (None for any), and `accepts` is true of its stack."""
 
     reason: StopReason
     item: WorkItem
@@ -35,16 +36,16 @@ class Goal:
     accepts: Callable[[list[Activation]], bool] = lambda _: True
 
 
-class Control:
-    """Drives one inferior. While `chosen` is set, breakpoints stop no other work item."""
+class RunControl:
+    """Drives one execution. While `chosen` is set, breakpoints stop no other work item."""
 
-    def __init__(self, inferior: Inferior, table: Table) -> None:
+    def __init__(self, execution: Execution, table: BreakpointTable) -> None:
         self.notices: list[str] = []
-        self._inferior = inferior
-        self._threads = inferior.threads
+        self._execution = execution
+        self._threads = execution.threads
         self._threads.on_dispatch = self._begin_batch
         self._table = table
-        self._watcher = Watcher(inferior.job, table)
+        self._watcher = Watcher(execution.job, table)
         self._pending: deque[tuple[int, int]] = deque()  # The slots and lanes at a breakpoint, not yet looked at.
         self._goal: Goal | None = None
         self._chosen: WorkItem | None = None
@@ -53,12 +54,12 @@ class Control:
         self._is_busy = False
         self._is_interrupted = False
         self._has_reported_fault = False
-        self._has_deaf_threads = False
+        self._some_ignore_breakpoints = False
 
     def interrupt(self) -> None:
         if self._is_busy:
             self._is_interrupted = True
-            self._inferior.job.halt()
+            self._execution.job.halt()
 
     def proceed(self, goal: Goal | None, chosen: WorkItem | None, current: WorkItem | None) -> Stop:
         self._is_interrupted, self._is_busy = False, True
@@ -71,60 +72,76 @@ class Control:
             self._is_busy = False
 
     def run_to_end(self) -> KernelFault | None:
-        """With no breakpoints and nothing recorded."""
+        """Let the kernel finish, with no breakpoints and no stores recorded."""
         self._listen(recording=False, watching=False)
-        self._inferior.has_started = self._inferior.has_ended = True
+        self._execution.has_started = self._execution.has_ended = True
         return self._threads.run_to_end()
 
     def _prepare(self, goal: Goal | None, chosen: WorkItem | None, current: WorkItem | None) -> None:
-        threads, inferior = self._threads, self._inferior
-        if self._has_deaf_threads and (chosen != self._chosen or (goal and goal.item != chosen)):
-            threads.gather()
-        self._note_gaps(goal, chosen)
+        threads, execution = self._threads, self._execution
+        if self._some_ignore_breakpoints and (chosen != self._chosen or (goal and goal.item != chosen)):
+            threads.stop_all()
+        self._mark_partly_in_force(goal, chosen)
         self._goal, self._chosen, self._current = goal, chosen, current
-        if current and (place := inferior.place(current)) and place in self._pending:
-            self._pending.remove(place)  # The user has been shown this arrival, by selecting the work item.
-        if goal and (place := inferior.place(goal.item)):
+        if current and (position := execution.position(current)) and position in self._pending:
+            self._pending.remove(position)  # The user has been shown this arrival, by selecting the work item.
+        if goal and (position := execution.position(goal.item)):
             self._pending.clear()
             threads.take_arrivals()
-            threads.pass_breakpoint(place[0])
+            threads.pass_breakpoint(position[0])
         for _, watch in self._table.watches():
             watch.refresh()
-        inferior.has_started = True
+        execution.has_started = True
 
-    def _note_gaps(self, goal: Goal | None, chosen: WorkItem | None) -> None:
+    def _mark_partly_in_force(self, goal: Goal | None, chosen: WorkItem | None) -> None:
         """Work items pass a breakpoint unseen before it is set or they are chosen, and while another is stepped."""
         is_narrowed = chosen != self._chosen or (goal is not None and goal.item != chosen)
         for entry in self._table.entries.values():
-            is_missed = self._inferior.has_started and (is_narrowed or entry not in self._in_force)
-            entry.has_gaps |= is_missed
+            is_missed = self._execution.has_started and (is_narrowed or entry not in self._in_force)
+            entry.was_partly_in_force |= is_missed
         self._in_force = set(self._table.enabled())
 
     def _run_on(self) -> None:
-        threads, inferior, goal = self._threads, self._inferior, self._goal
+        """Set the breakpoints that matter now, and let the device run until its next event."""
+        threads, job, goal = self._threads, self._execution.job, self._goal
         focus = goal.item if goal else self._chosen
-        is_here = focus is None or inferior.is_loaded(focus)
-        threads.arm(self._table.addresses().union(goal.addresses or () if goal else ()) if is_here else set())
-        place = inferior.job.locate(focus) if focus and is_here else None
-        heeding = None
-        if place and focus == self._chosen and inferior.job.max_threads > _MAX_THREADS_IN_STEP:
-            first = place[0] - place[0] % inferior.job.threads_per_group
-            heeding, self._has_deaf_threads = range(first, first + inferior.job.threads_per_group), True
+        addresses: set[int] = set()
+        position = None
+        if focus is None or self._execution.is_loaded(focus):
+            addresses = self._table.addresses()
+            if goal and goal.addresses:
+                addresses |= goal.addresses
+            position = job.locate(focus) if focus else None
+        threads.set_breakpoints(addresses)
+
+        stoppable = single_step = None
+        if position:
+            slot, _ = position
+            if focus == self._chosen and job.max_threads > _MAX_THREADS_IN_STEP:
+                first = slot - slot % job.threads_per_group
+                stoppable = range(first, first + job.threads_per_group)
+                self._some_ignore_breakpoints = True
+            if goal and goal.addresses is None:
+                single_step = slot
         # A watchpoint, a fault or an interrupt may stop in any batch, so stores are recorded in all of them.
         self._listen(recording=True, watching=bool(self._table.watches()))
-        threads.release(heeding, place[0] if place and goal and goal.addresses is None else None)
+        threads.release(stoppable, single_step)
         threads.advance()
 
     def _begin_batch(self) -> None:
-        self._inferior.log.clear()
+        self._execution.log.clear()
         self._drop_watches()
 
     def _listen(self, *, recording: bool, watching: bool) -> None:
-        listeners = self._inferior.job.listeners
-        own = {self._inferior.log: recording, self._watcher: watching}
-        listeners[:] = [*(each for each in listeners if each not in own), *(each for each in own if own[each])]
+        listeners = self._execution.job.listeners
+        for listener, is_wanted in (self._execution.log, recording), (self._watcher, watching):
+            if listener in listeners:
+                listeners.remove(listener)
+            if is_wanted:
+                listeners.append(listener)
 
     def _examine(self) -> Stop | None:
+        """The stop that the device's latest events amount to, if any."""
         threads = self._threads
         if threads.fault:
             return self._fault(threads.fault)
@@ -143,53 +160,56 @@ class Control:
         return self._interruption() if self._is_interrupted else None
 
     def _check_goal_item(self) -> None:
-        goal, inferior = self._goal, self._inferior
-        if goal and not inferior.is_waiting(goal.item) and inferior.place(goal.item) is None:
-            self.notices.append(f"Work item {spell(goal.item)} has finished.")
+        goal, execution = self._goal, self._execution
+        if goal and not execution.is_waiting(goal.item) and execution.position(goal.item) is None:
+            self.notices.append(f"Work item {format_item(goal.item)} has finished.")
             self._goal = None
 
     def _queue_arrivals(self) -> None:
-        threads, job = self._threads, self._inferior.job
+        threads, job = self._threads, self._execution.job
         slots = threads.take_arrivals()
-        if focus := self._goal.item if self._goal else self._chosen:
-            place = job.locate(focus) if len(slots) else None
-            if place and place[0] in slots and threads.is_live(*place):
-                self._pending.append(place)
+        focus = self._goal.item if self._goal else self._chosen
+        if focus:
+            position = job.locate(focus) if len(slots) else None
+            if position and position[0] in slots and threads.is_live(*position):
+                self._pending.append(position)
             return
         slots = slots[np.isin(threads.addresses(slots), list(self._table.addresses()))]
-        rows, lanes = np.nonzero(threads.live_lanes(slots)[:, None] >> np.arange(job.simd, dtype=np.uint32) & 1)
+        lane_bits = np.uint32(1) << np.arange(job.simd, dtype=np.uint32)
+        rows, lanes = np.nonzero(threads.live_lanes(slots)[:, None] & lane_bits)
         self._pending += zip(slots[rows].tolist(), lanes.tolist(), strict=True)
 
     def _arrival(self, slot: int, lane: int) -> Stop | None:
         goal, address = self._goal, int(self._threads.addresses(slot))
-        item = self._inferior.job.work_item(slot, lane)
-        entries = [entry for entry in self._table.enabled() if address in entry.shown.addresses]
+        item = self._execution.job.work_item(slot, lane)
+        entries = [entry for entry in self._table.enabled() if address in entry.point.addresses]
         is_goal = goal is not None and (goal.addresses is None or address in goal.addresses)
         if item is None or not (entries or is_goal) or (goal is None and self._chosen not in (None, item)):
             return None
-        stack = self._inferior.stack(item)
+        stack = self._execution.stack(item)
         hits = [self._table.count_hit(entry, item) for entry in entries if self._holds(entry, item, stack[0])]
         if hits:
             return self._stop("breakpoint", item, breakpoint=hits[0])
         return self._stop(goal.reason, item) if goal and is_goal and goal.accepts(stack) else None
 
     def _holds(self, entry: Entry, item: WorkItem, activation: Activation) -> bool:
+        """Note an arrival, and say whether the breakpoint's condition is true for it."""
         entry.arrivals.add(item)
         if entry.condition is None:
             return True
         try:
-            return bool(number(expressions.evaluate(entry.condition, self._inferior.names(item, activation))))
+            return bool(number(expressions.evaluate(entry.condition, self._execution.names(item, activation))))
         except DebugError as error:
-            self.notices.append(f"The condition of breakpoint {entry.shown.number} could not be tested. {error}")
+            self.notices.append(f"The condition of breakpoint {entry.point.number} could not be tested. {error}")
             return True
 
     def _watchpoint(self, change: Change) -> Stop | None:
-        self._threads.gather()
+        self._threads.stop_all()
         entry, watch = change.entry, change.entry.watch
-        item = self._inferior.job.work_item(change.slot, change.lane or 0)
+        item = self._execution.job.work_item(change.slot, change.lane or 0)
         if change.lane is None and watch and watch.owner:
             item = watch.owner
-        stack = self._inferior.stack(item) if item else []
+        stack = self._execution.stack(item) if item else []
         if not (item and stack and watch and entry in self._table.enabled()):
             return None
         if watch.function and watch.function not in (each.frame.function for each in stack):
@@ -197,7 +217,7 @@ class Control:
             return None
         if not self._holds(entry, item, stack[0]):
             return None
-        row = self._inferior.program.row_at(change.address)
+        row = self._execution.program.row_at(change.address)
         if row and row.line != stack[0].frame.line:
             self.notices.append(f"The store was at line {row.line}.")
         hit = self._table.count_hit(entry, item)
@@ -206,61 +226,63 @@ class Control:
     def _drop_watches(self) -> None:
         for entry, watch in self._table.watches():
             if watch.owner:
-                self.drop_watch(entry, f"the work group of {spell(watch.owner)} has finished")
+                self.drop_watch(entry, f"the work group of {format_item(watch.owner)} has finished")
 
     def drop_watch(self, entry: Entry, why: str) -> None:
         self._table.delete(entry)
-        self.notices.append(f"Watchpoint {entry.shown.number} on {entry.shown.location} is deleted because {why}.")
+        self.notices.append(f"Watchpoint {entry.point.number} on {entry.point.location} is deleted because {why}.")
 
     def _interruption(self) -> Stop | None:
         """Stop in a thread that is at work, and at an instruction that has a live lane and, if one is near, a line."""
-        threads, program = self._threads, self._inferior.program
-        nudges = 0
+        threads, program = self._threads, self._execution.program
+        steps = 0
         while True:
-            threads.gather()
+            threads.stop_all()
             if threads.fault or self._watcher.changes or threads.has_ended:
                 return self._examine()
             if not threads.held.any():  # Before the first batch, or between two.
-                self._inferior.job.halt()
+                self._execution.job.halt()
                 threads.advance()
                 continue
-            slot, lane = self._busiest()
+            slot, lane = self._lane_to_interrupt()
             has_line = not program.rows or program.row_at(int(threads.addresses(slot))) is not None
             is_waiting = int(threads.addresses(slot)) in program.barrier_waits
-            if (threads.is_live(slot, lane) and (has_line or is_waiting)) or nudges == _MAX_NUDGES:
-                return self._stop("interrupt", self._inferior.job.work_item(slot, lane))
-            threads.nudge(slot)
-            nudges += 1
+            if (threads.is_live(slot, lane) and (has_line or is_waiting)) or steps == _MAX_STEPS_TO_A_LINE:
+                return self._stop("interrupt", self._execution.job.work_item(slot, lane))
+            threads.step_alone(slot)
+            steps += 1
 
-    def _busiest(self) -> tuple[int, int]:
+    def _lane_to_interrupt(self) -> tuple[int, int]:
         """The current work item's slot and lane, unless it is inactive or at a barrier while another is neither."""
-        threads, inferior = self._threads, self._inferior
+        threads, execution = self._threads, self._execution
         slots = np.flatnonzero(threads.held)
-        ranks = 2 * np.isin(threads.addresses(slots), inferior.program.barrier_waits) + (threads.live_lanes(slots) == 0)
+        ranks = 2 * np.isin(threads.addresses(slots), execution.program.barrier_waits) + (
+            threads.live_lanes(slots) == 0
+        )
         for item in (self._current, self._chosen):
-            place = inferior.place(item) if item else None
-            if place and threads.is_live(*place) and ranks[slots == place[0]][0] == ranks.min():
-                return place
+            position = execution.position(item) if item else None
+            if position and threads.is_live(*position) and ranks[slots == position[0]][0] == ranks.min():
+                return position
         slot = int(slots[ranks.argmin()])
-        mask = int(threads.live_lanes(slot)) or 1
-        return slot, (mask & -mask).bit_length() - 1
+        live = (lane for lane in range(execution.job.simd) if threads.is_live(slot, lane))
+        return slot, next(live, 0)
 
     def _fault(self, fault: KernelFault) -> Stop:
         if self._has_reported_fault:
             return self._end("terminated", fault=fault)
         self._has_reported_fault = True
-        self._threads.gather()
+        self._threads.stop_all()
         return self._stop("fault", fault.work_item, fault=fault)
 
     def _end(self, reason: StopReason, **details: Any) -> Stop:
         if self._goal and self._goal.reason != "start" and reason == "exited":
-            self.notices.append(f"Work item {spell(self._goal.item)} has finished.")
-        self._inferior.has_ended = True
+            self.notices.append(f"Work item {format_item(self._goal.item)} has finished.")
+        self._execution.has_ended = True
         self.notices += self._table.never_hit(self._chosen)
         self._drop_watches()
         return self._stop(reason, None, **details)
 
     def _stop(self, reason: StopReason, item: WorkItem | None, **details: Any) -> Stop:
-        stack = self._inferior.stack(item) if item else []
+        stack = self._execution.stack(item) if item else []
         notices, self.notices = tuple(self.notices), []
         return Stop(reason, item, stack[0].frame if stack else None, notices=notices, **details)

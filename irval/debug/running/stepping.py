@@ -3,7 +3,7 @@
 from irval.backend_gen.binary.dwarf import ArrayType, BaseType, PointerType, covers, underlying
 from irval.debug.frames import Activation
 from irval.debug.hardware.threads import SavedRegisters
-from irval.debug.igc.calls import RESULT_REGISTER
+
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.running.control import Goal
 from irval.debug.symbols.program import Program
@@ -51,21 +51,13 @@ def step_out(program: Program, item: WorkItem, stack: list[Activation]) -> Goal:
     return Goal("finish", item, addresses, lambda now: _is_within(now, stack[1:]))
 
 
-def returned_value(program: Program, callee: Activation, caller: Activation) -> Datum | None:
-    """The result of a stack call that has just returned. Each component has its lanes together, from r26 on."""
-    type = callee.scopes[-1].return_type if callee.scopes else None
-    if type is None or callee.frame.is_inlined or program.is_optimized or not program.kernel.has_stack_calls:
-        return None
-    whole = underlying(type)
-    element, count = (whole.element, whole.count) if isinstance(whole, ArrayType) else (whole, 1)
-    if not isinstance(underlying(element), BaseType | PointerType) or element.size * count > 16:
-        return None
-    size, lanes = element.size, program.kernel.simd_size
-    starts = (RESULT_REGISTER + (component * lanes + caller.lane.lane) * size for component in range(count))
-    return Datum(type, Pieces([(SavedRegisters(caller.lane.registers.area, at), size) for at in starts])).snapshot()
 
 
 def _is_within(now: list[Activation], stack: list[Activation]) -> bool:
     """Whether the frames of `now` are the outermost of `stack`, so that no other call has begun."""
-    functions, earlier = ([id(each.scopes[-1]) if each.scopes else 0 for each in frames] for frames in (now, stack))
-    return len(now) <= len(stack) and functions == earlier[-len(now) :]
+    return len(now) <= len(stack) and _functions(now) == _functions(stack[-len(now) :])
+
+
+def _functions(stack: list[Activation]) -> list[int | None]:
+    """The identity of each frame's function. Two inlined calls of one function differ."""
+    return [id(each.scopes[-1]) if each.scopes else None for each in stack]

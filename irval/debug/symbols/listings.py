@@ -2,7 +2,7 @@
 
 from irval.backend_gen.isa import Decoded, format_instruction
 from irval.debug.results import DebugError, Listing, MachineInstruction, SourceLine
-from irval.debug.symbols.binding import bind, source_line
+from irval.debug.symbols.locations import resolve, source_line
 from irval.debug.symbols.program import Program
 
 
@@ -29,8 +29,8 @@ def disassembly(program: Program, start: int, end: int) -> tuple[MachineInstruct
             else:
                 text = f"// not an instruction: {each.reason}"
             data = program.kernel.code[each.offset : each.offset + each.size]
-            symbol, row = program.symbol_at(each.offset), program.row_at(each.offset)
-            place = (program.name_of(row.file), row.line, program.path_of(row.file)) if row else ("", 0, None)
+            symbol = program.symbol_at(each.offset)
+            place = program.source_position(each.offset)
             shown.append(MachineInstruction(each.offset, data, text, symbol.name, each.offset - symbol.offset, *place))
     return tuple(shown)
 
@@ -40,7 +40,7 @@ def _line_of(program: Program, location: str) -> tuple[str, int]:
     for scope in program.callables:
         if scope.name == location and scope.file:
             return scope.file, scope.line
-    row = program.row_at(bind(program, location).addresses[0])
+    row = program.row_at(resolve(program, location).addresses[0])
     if row is None:
         raise DebugError(f"{location} has no source line." if program.rows else program.missing_information)
     return row.file, row.line

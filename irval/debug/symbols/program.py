@@ -1,5 +1,6 @@
 """What is known about a kernel without running it: its instructions, functions, scopes and lines."""
 
+from irval.debug.igc.line_table import statement_rows
 import os
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -24,9 +25,7 @@ class Program:
         self.functions = self.info.functions if self.info else ()
         self.is_optimized = bool(self.info and self.info.optimized)
         self.files = tuple(dict.fromkeys(row.file for row in self.rows if row.line))
-        called = sorted(each.offset for each in kernel.text.symbols if 0 < each.offset < len(kernel.code))
-        own = Symbol(kernel.name, 0, called[0] if called else len(kernel.code))
-        self.symbols = sorted((own, *(s for s in kernel.text.symbols if s.offset in called)), key=lambda s: s.offset)
+        self.symbols = _function_symbols(kernel)
         self._paths: dict[str, str | None] = {}
         self._sources: dict[str, list[str] | None] = {}
 
@@ -34,47 +33,26 @@ class Program:
     def instructions(self) -> list[Decoded | Undecodable]:
         return decode_all(self.kernel.code, self.target)
 
-    def decoded(self, start: int, end: int) -> list[Decoded]:
+    def decoded(self, start: int = 0, end: int | None = None) -> list[Decoded]:
+        """The valid instructions that start in a range, by default all."""
+        end = len(self.kernel.code) if end is None else end
         return [each for each in self.instructions if start <= each.offset < end and isinstance(each, Decoded)]
 
     @cached_property
     def barrier_waits(self) -> list[int]:
-        return [each.offset for each in self.decoded(0, len(self.kernel.code)) if each.instruction.op is Op.WAIT]
+        return [each.offset for each in self.decoded() if each.instruction.op is Op.WAIT]
 
     @cached_property
     def statements(self) -> dict[int, LineRow]:
-        """Where stepping stops. Intel's row for a function's first line is its prologue, in which nothing is set."""
+        """Where stepping stops, by address."""
+        if self.is_nir or self.is_optimized:
+            marked = [row for row in self.rows if row.is_stmt]
+        else:
+            marked = statement_rows(self.rows, self.decoded(), self.symbol_at)
+        # IGC's row for a function's first line is its prologue, in which nothing is set.
         prologues = set() if self.is_nir else {function.ranges[0][0] for function in self.functions}
-        marked = [row for row in self.rows if row.is_stmt] if self.is_nir or self.is_optimized else self._line_starts()
         rows = (row for row in marked if row.line > 0 and row.address < len(self.kernel.code))
         return {row.address: row for row in rows if row.address not in prologues}
-
-    def _line_starts(self) -> list[LineRow]:
-        """Intel marks the first row of each line, which may be one of several jumps to the statement, or hoisted code.
-
-        Unoptimised statements load or store, so such a mark moves on to the part of its line that does.
-        """
-        code = self.decoded(0, len(self.kernel.code))
-        offsets = [each.offset for each in code]
-        runs = [next(rows) for _, rows in groupby(self.rows, key=lambda row: (row.file, row.line))]
-        marks: dict[tuple[str, int], list[LineRow]] = defaultdict(list)
-        for row in self.rows:
-            if row.is_stmt:
-                marks[row.file, row.line].append(row)
-        misplaced: set[tuple[str, int]] = set()
-        for run, after in zip_longest(runs, runs[1:]):
-            end = bisect_left(offsets, after.address) if after else len(code)
-            ops = [each.instruction.op for each in code[bisect_left(offsets, run.address) : end]]
-            line, is_work = (run.file, run.line), any(op.is_send for op in ops)
-            if marks[line] == [run] and not is_work:
-                if any(op.is_branch for op in ops) or (after and after.line < run.line):
-                    misplaced.add(line)
-            elif (
-                is_work and line in misplaced and self.symbol_at(run.address) is self.symbol_at(marks[line][0].address)
-            ):
-                marks[line] = [run]
-                misplaced.remove(line)
-        return sorted((row for rows in marks.values() for row in rows), key=lambda row: row.address)
 
     @cached_property
     def callables(self) -> list[Scope]:
@@ -89,7 +67,8 @@ class Program:
         return next((address for address in self.statements if covers(scope.ranges, address)), scope.ranges[0][0])
 
     def symbol_at(self, address: int) -> Symbol:
-        return self.symbols[max(bisect_right(self.symbols, address, key=lambda symbol: symbol.offset) - 1, 0)]
+        following = bisect_right(self.symbols, address, key=lambda symbol: symbol.offset)
+        return self.symbols[max(following - 1, 0)]
 
     def function_at(self, address: int) -> str:
         names = [scope.name for scope in self.scopes_at(address) if scope.kind != "block"]
@@ -108,11 +87,17 @@ class Program:
         is_described = any(covers(function.ranges, address) for function in self.functions)
         return row_at(self.rows, address) if is_described else None
 
+    def source_position(self, address: int) -> tuple[str, int, str | None]:
+        """The file's name, the line and the file's path, as results hold them."""
+        row = self.row_at(address)
+        return (self.name_of(row.file), row.line, self.path_of(row.file)) if row else ("", 0, None)
+
     def name_of(self, file: str) -> str:
         """A file's name as it was given to the compiler."""
         return file.removeprefix(os.path.join(self.info.directory if self.info else "", "")).removeprefix("./")
 
     def path_of(self, file: str) -> str | None:
+        """Where a source file is now, if it can be found."""
         if file not in self._paths:
             found = find_source(file, self.binary.path) if file else None
             self._paths[file] = os.path.abspath(found) if found else None
@@ -152,3 +137,10 @@ class Program:
             remedy = "Compile with -g" if self.is_nir else "Build with -g -cl-opt-disable"
             notices.append(f"The kernel is optimised, so lines are merged and values are lost. {remedy} to keep them.")
         return tuple(notices)
+
+
+def _function_symbols(kernel: Kernel) -> list[Symbol]:
+    """The kernel's own code, and then the functions that it calls, in order of address."""
+    size = len(kernel.code)
+    called = sorted((each for each in kernel.text.symbols if 0 < each.offset < size), key=lambda each: each.offset)
+    return [Symbol(kernel.name, 0, called[0].offset if called else size), *called]

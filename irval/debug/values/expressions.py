@@ -1,5 +1,6 @@
 """Evaluating expressions with C's rules, over whatever names and memory an environment offers."""
 
+from lark import UnexpectedToken
 import operator
 import re
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from lark.visitors import Interpreter
 
 from irval.backend_gen.binary.dwarf import ArrayType, BaseType, Encoding, PointerType, StructType, Type, underlying
 from irval.debug.results import DebugError
-from irval.debug.symbols.binding import suggestion
+from irval.debug.messages import suggestion
 from irval.debug.values.scalars import (
     BOOL,
     INT,
@@ -24,8 +25,8 @@ from irval.debug.values.scalars import (
     Number,
     encoding_of,
     is_signed,
-    make,
     number,
+    scalar,
     to_bytes,
 )
 from irval.debug.values.storage import Datum, Pieces, Storage
@@ -33,7 +34,7 @@ from irval.debug.values.storage import Datum, Pieces, Storage
 MAX_LENGTH = 2000
 # A decimal literal takes the type of a float that it meets, so that a value copied from the screen compares equal.
 _LITERAL = BaseType("double", 8, Encoding.FLOAT)
-_CONSTANTS = {"true": make(True, BOOL), "false": make(False, BOOL)}
+_CONSTANTS = {"true": scalar(True, BOOL), "false": scalar(False, BOOL)}
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*|%\d+")
 _COMPARISONS = {
     "==": operator.eq,
@@ -65,7 +66,7 @@ def parse(text: str) -> Syntax:
     try:
         return _parser().parse(text)
     except UnexpectedInput as error:
-        is_cut = getattr(getattr(error, "token", None), "type", "") == "$END"
+        is_cut = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         place = "it ends too soon" if is_cut else f"near `{text[error.pos_in_stream :]}`"
         raise DebugError(f"A syntax error in the expression: {place}.") from None
 
@@ -127,43 +128,50 @@ class _Evaluator(Interpreter[Token, Datum]):
     def integer(self, tree: Syntax) -> Datum:
         text = str(tree.children[0]).lower()
         digits = text.rstrip("ul")
-        value = int(digits, 8 if re.fullmatch("0[0-7]+", digits) else 10 if digits.isdigit() else 0)
         suffix = text[len(digits) :]
-        for type in (INT, UINT, LONG, ULONG):
-            is_allowed = ("u" not in suffix or not is_signed(type)) and ("l" not in suffix or type.size == 8)
-            is_usual = type is not UINT or not digits.isdigit() or "u" in suffix
-            if is_allowed and is_usual and value < 1 << 8 * type.size - is_signed(type):
-                return make(value, type)
+        is_octal = re.fullmatch("0[0-7]+", digits)
+        value = int(digits, 8 if is_octal else 10) if digits.isdigit() else int(digits, 0)
+        if "u" in suffix:
+            types = [UINT, ULONG]
+        else:
+            types = [INT, LONG, ULONG] if digits.isdigit() else [INT, UINT, LONG, ULONG]
+        for type in types:
+            value_bits = 8 * type.size - 1 if is_signed(type) else 8 * type.size
+            if value.bit_length() <= value_bits and ("l" not in suffix or type.size == 8):
+                return scalar(value, type)
         raise DebugError(f"{text[:40]} does not fit in 64 bits.")
 
     def real(self, tree: Syntax) -> Datum:
         text = str(tree.children[0]).lower()
-        return make(float(text.rstrip("f")), TYPES["float"] if text.endswith("f") else _LITERAL)
+        return scalar(float(text.rstrip("f")), TYPES["float"] if text.endswith("f") else _LITERAL)
 
     def character(self, tree: Syntax) -> Datum:
-        return make(ord(str(tree.children[0])[1]), TYPES["char"])
+        return scalar(ord(str(tree.children[0])[1]), TYPES["char"])
 
     def assign(self, tree: Syntax) -> Datum:
         return assign(*self.visit_children(tree))
 
     def update(self, tree: Syntax) -> Datum:
         """`x += 2`, or `x++`, whose value is the old one."""
-        target, is_postfix = self._operand(tree, 0), len(tree.children) == 2
-        before, operand = target.snapshot(), make(1, INT) if is_postfix else self._operand(tree, 2)
-        assign(target, _binary(str(tree.children[1])[:-1], before, operand))
+        target = self._operand(tree, 0)
+        before = target.snapshot()
+        symbol = str(tree.children[1])[:-1]  # `+` of both `+=` and `++`.
+        is_postfix = len(tree.children) == 2
+        operand = scalar(1, INT) if is_postfix else self._operand(tree, 2)
+        assign(target, _binary(symbol, before, operand))
         return before if is_postfix else target
 
     def size(self, tree: Syntax) -> Datum:
-        return make(self._operand(tree, 0).type.size, ULONG)
+        return scalar(self._operand(tree, 0).type.size, ULONG)
 
     def choose(self, tree: Syntax) -> Datum:
         return self._operand(tree, 1 if number(self._operand(tree, 0)) else 2)
 
     def either(self, tree: Syntax) -> Datum:
-        return make(any(number(self._operand(tree, n)) for n in range(2)), BOOL)
+        return scalar(any(number(self._operand(tree, n)) for n in range(2)), BOOL)
 
     def both(self, tree: Syntax) -> Datum:
-        return make(all(number(self._operand(tree, n)) for n in range(2)), BOOL)
+        return scalar(all(number(self._operand(tree, n)) for n in range(2)), BOOL)
 
     def binary(self, tree: Syntax) -> Datum:
         left, symbol, right = self.visit_children(tree)
@@ -173,9 +181,11 @@ class _Evaluator(Interpreter[Token, Datum]):
         (symbol,), operand = self.visit_children(tree)
         value = number(operand)
         if symbol == "!":
-            return make(not value, BOOL)
+            return scalar(not value, BOOL)
         type = _common_type(operand.type, operand.type)
-        return make(~_integer(value, "~") if symbol == "~" else -value if symbol == "-" else value, type)
+        if symbol == "~":
+            return scalar(~_integer(value, "~"), type)
+        return scalar(-value if symbol == "-" else value, type)
 
     def dereference(self, tree: Syntax) -> Datum:
         return dereference(self._operand(tree, 0), self._environment)
@@ -213,7 +223,7 @@ class _Evaluator(Interpreter[Token, Datum]):
             type = PointerType(type)
         if type is None:
             raise DebugError("Nothing can be cast to void.")
-        return make(number(decay(operand) if stars else operand), type)
+        return scalar(number(decay(operand) if stars else operand), type)
 
     def reinterpret(self, tree: Syntax) -> Datum:
         name, operand = str(tree.children[0]), self._operand(tree, 1)
@@ -236,10 +246,11 @@ def _pointer_to(target: Datum, whole: Datum) -> Datum:
     if whole.address is None:
         whole.read()  # If it is unavailable, that is the better message.
         raise DebugError("That value does not lie in memory in one piece, so it has no address.")
-    return make(whole.address, PointerType(target.type))
+    return scalar(whole.address, PointerType(target.type))
 
 
 def _decayed(datum: Datum) -> Datum:
+    """An operand of arithmetic: an array decays to a pointer, but a vector does not."""
     type = underlying(datum.type)
     return datum if isinstance(type, ArrayType) and type.is_vector else decay(datum)
 
@@ -253,7 +264,8 @@ def _swizzle(vector: Datum, type: ArrayType, name: str) -> Datum:
     components = [vector.part(type.element, lane * size) for lane in lanes]
     if len(components) == 1:
         return components[0]
-    return Datum(ArrayType(type.element, len(lanes), True), Pieces([(c.snapshot().storage, size) for c in components]))
+    pieces = Pieces([(component.snapshot().storage, size) for component in components])
+    return Datum(ArrayType(type.element, len(lanes), is_vector=True), pieces)
 
 
 def _integer(value: Number, symbol: str) -> int:
@@ -268,7 +280,9 @@ def _common_type(left: Type, right: Type) -> Type:
         return max(floats, key=lambda type: 0 if type is _LITERAL else type.size)
     size = max(left.size, right.size, 4)
     is_unsigned = any(type.size == size and encoding_of(type) is Encoding.UNSIGNED for type in (left, right))
-    return {4: (INT, UINT), 8: (LONG, ULONG)}[size][is_unsigned]
+    if size == 4:
+        return UINT if is_unsigned else INT
+    return ULONG if is_unsigned else LONG
 
 
 def _binary(symbol: str, left: Datum, right: Datum) -> Datum:
@@ -277,24 +291,26 @@ def _binary(symbol: str, left: Datum, right: Datum) -> Datum:
         return result
     if symbol in ("<<", ">>"):
         type = _common_type(left.type, left.type)
-        return make(_BITWISE[symbol](_integer(a, symbol), _integer(b, symbol) % (8 * type.size)), type)
+        return scalar(_BITWISE[symbol](_integer(a, symbol), _integer(b, symbol) % (8 * type.size)), type)
     type = _common_type(left.type, right.type)
     if not any(isinstance(underlying(each.type), PointerType) for each in (left, right)):
-        a, b = number(make(a, type)), number(make(b, type))
+        a, b = number(scalar(a, type)), number(scalar(b, type))
     if symbol in _COMPARISONS:
-        return make(_COMPARISONS[symbol](a, b), BOOL)
+        return scalar(_COMPARISONS[symbol](a, b), BOOL)
     if symbol in _ARITHMETIC:
-        return make(_ARITHMETIC[symbol](a, b), type)
+        return scalar(_ARITHMETIC[symbol](a, b), type)
     if symbol == "/" and isinstance(a, float):
         with np.errstate(all="ignore"):
-            return make(float(np.float64(a) / b), type)
+            return scalar(float(np.float64(a) / b), type)
     a, b = _integer(a, symbol), _integer(b, symbol)
     if symbol in _BITWISE:
-        return make(_BITWISE[symbol](a, b), type)
+        return scalar(_BITWISE[symbol](a, b), type)
     if b == 0:
         raise DebugError("Division by zero.")
-    quotient = abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
-    return make(quotient if symbol == "/" else a - quotient * b, type)
+    quotient = abs(a) // abs(b)  # C rounds towards zero, and Python downwards.
+    if (a < 0) != (b < 0):
+        quotient = -quotient
+    return scalar(quotient if symbol == "/" else a - quotient * b, type)
 
 
 def _pointer_arithmetic(symbol: str, left: Datum, right: Datum) -> Datum | None:
@@ -306,7 +322,7 @@ def _pointer_arithmetic(symbol: str, left: Datum, right: Datum) -> Datum | None:
     stride = max(pointer.target.size, 1) if pointer.target else 1
     address, other = int(number(left)), _integer(number(right), symbol)
     if not isinstance(underlying(right.type), PointerType):
-        return make(_ARITHMETIC[symbol](address, other * stride), PointerType(pointer.target))
+        return scalar(_ARITHMETIC[symbol](address, other * stride), PointerType(pointer.target))
     if symbol == "+":
         raise DebugError("Two pointers cannot be added.")
-    return make((address - other) // stride, LONG)
+    return scalar((address - other) // stride, LONG)

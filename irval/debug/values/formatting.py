@@ -21,10 +21,10 @@ def describe(name: str, datum: Datum, format: str | None = None, origin: object 
     check_format(format)
     renderer = _Renderer(format)
     text, data = renderer.render(datum)
-    problem = renderer.problems.pop() if len(renderer.problems) == 1 and not renderer.has_value else None
-    if problem:
+    if len(renderer.problems) == 1 and not renderer.has_value:
+        problem = renderer.problems.pop()
         return Value(name, datum.type.name, f"<{problem}>", None, problem, origin=origin)
-    is_pointer = isinstance(underlying(datum.type), PointerType) and isinstance(data, int)
+    is_pointer = isinstance(underlying(datum.type), PointerType)
     address = data if is_pointer and isinstance(data, int) else datum.address
     return Value(name, datum.type.name, text, data, None, address, child_count(datum), origin=origin)
 
@@ -32,12 +32,16 @@ def describe(name: str, datum: Datum, format: str | None = None, origin: object 
 def units(data: bytes, address: int, format: str, size: int) -> tuple[Value, ...]:
     """Raw memory, in units of `size` bytes."""
     check_format(format)
-    kind = "float" if format == "f" and size > 1 else "int" if format in "dc" else "uint"
-    type, padded = TYPES[f"{kind}{8 * size}"], "z" if format == "x" else format
-    return tuple(
-        evolve(describe(f"{address + at:#x}", Datum(type, Fixed(data), at), padded), address=address + at)
-        for at in range(0, len(data), size)
-    )
+    if format == "f" and size > 1:
+        type = TYPES[f"float{8 * size}"]
+    else:
+        type = TYPES[f"int{8 * size}" if format in "dc" else f"uint{8 * size}"]
+    padded_format = "z" if format == "x" else format
+    values = []
+    for offset in range(0, len(data), size):
+        value = describe(f"{address + offset:#x}", Datum(type, Fixed(data), offset), padded_format)
+        values.append(evolve(value, address=address + offset))
+    return tuple(values)
 
 
 def check_format(format: str | None) -> None:
@@ -52,7 +56,7 @@ def child_count(datum: Datum) -> int:
         case StructType(members=members):
             return len(members)
         case PointerType(target=target):
-            return int(target is not None)
+            return 0 if target is None else 1
     return 0
 
 
@@ -66,6 +70,8 @@ def parts(datum: Datum, start: int = 0) -> Iterator[tuple[str, Datum]]:
 
 
 class _Renderer:
+    """Shows up to `MAX_ELEMENTS` scalars of a value, and notes whether any had a value and why others had none."""
+
     def __init__(self, format: str | None) -> None:
         self._format = format
         self._budget = MAX_ELEMENTS
@@ -82,17 +88,18 @@ class _Renderer:
             if self._budget <= 0:
                 break
             shown[name] = self.render(part)
-        self._budget -= not shown
-        more = "..." if len(shown) < child_count(datum) else ""
-        self.has_value |= bool(more) and not self._all_unavailable(datum)
+        if not shown:
+            self._budget -= 1
+        more = ""
+        if len(shown) < child_count(datum):
+            more = "..."
+            if datum.extents:  # What is not shown lies in memory, and may be set.
+                self.has_value = True
         if isinstance(type, ArrayType):
             return f"{{{', '.join(text for text, _ in shown.values())}{more}}}", [data for _, data in shown.values()]
         members = ", ".join(f"{name} = {text}" for name, (text, _) in shown.items())
         return f"{{{members}{more}}}", {name: data for name, (_, data) in shown.items()}
 
-    def _all_unavailable(self, datum: Datum) -> bool:
-        """Of a value too long to show whole, that is known only if it has no memory at all."""
-        return not self.has_value and not datum.extents
 
     def _scalar(self, datum: Datum) -> tuple[str, object]:
         try:

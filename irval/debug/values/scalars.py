@@ -6,7 +6,7 @@ import numpy as np
 
 from irval.backend_gen.binary.dwarf import SHARED_MEMORY, BaseType, Encoding, EnumType, PointerType, Type, underlying
 from irval.backend_gen.binary.dwarf.expressions import SHARED_TAG
-from irval.debug.igc.locations import SHARED_OFFSET_MASK
+from irval.debug.igc import local_pointers
 from irval.debug.results import DebugError
 from irval.debug.values.storage import Datum, Fixed
 
@@ -64,7 +64,7 @@ def number(datum: Datum) -> Number:
         return float(np.frombuffer(data, f"<f{len(data)}")[0])
     value = int.from_bytes(data, "little", signed=is_signed(type))
     is_shared = isinstance(type, PointerType) and type.address_class == SHARED_MEMORY
-    return SHARED_TAG + (value & SHARED_OFFSET_MASK) if is_shared else value
+    return SHARED_TAG + (value & local_pointers.OFFSET_MASK) if is_shared else value
 
 
 def to_bytes(value: Number, type: Type) -> bytes:
@@ -76,11 +76,13 @@ def to_bytes(value: Number, type: Type) -> bytes:
         with np.errstate(over="ignore"):
             return np.array(value, np.float64).astype(f"<f{size}").tobytes()
     if encoding is Encoding.BOOLEAN:
-        value = (1 if size == 1 else -1) if value else 0
+        true = 1 if size == 1 else -1
+        value = true if value else 0
     if not math.isfinite(value):
         raise DebugError(f"{value} cannot become a {type.name}.")
-    return (int(value) % (1 << 8 * size)).to_bytes(size, "little")
+    return (int(value) % 2 ** (8 * size)).to_bytes(size, "little")
 
 
-def make(value: Number, type: Type) -> Datum:
+def scalar(value: Number, type: Type) -> Datum:
+    """A constant of a scalar type."""
     return Datum(type, Fixed(to_bytes(value, type)))

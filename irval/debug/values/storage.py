@@ -17,6 +17,8 @@ _MAX_SNAPSHOT_BYTES = 1 << 12
 
 
 class Unavailable(DebugError):
+    """A value cannot be told. `problem` is the short reason that is shown in its place."""
+
     def __init__(self, problem: str) -> None:
         super().__init__(f"A value that is needed is unavailable: {problem}.")
         self.problem = problem
@@ -92,6 +94,7 @@ class Pieces(Storage):
         return [extent for extents in found for extent in extents] if all(found) else []
 
     def _split(self, offset: int, size: int) -> Iterator[tuple[Storage, int, int]]:
+        """Each part that holds some of these bytes, with their offset in it and their number."""
         end = offset + size
         while offset < end:
             index = bisect_right(self._starts, offset) - 1

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from irval.debug import Frame, Stop, Value
-from irval.debug.attach.remote import Doorway
+from irval.debug.attach.remote import LaunchListener
 from irval.debug.attach.wire import Link, LinkLost
 from irval.device import load_kernel, load_launch, run
 from irval.errors import IrvalError
@@ -140,7 +140,7 @@ def resume(session, resume=Session.resume):
         def on_access(self, access):
             if access.buffer is job.buffers["flag"]:
                 open("spinning", "w").close()
-    job = session._inferior.job
+    job = session._execution.job
     job.listeners.append(Announcer())
     return resume(session)
 Session.detach, Session.resume = detach, resume
@@ -197,10 +197,10 @@ def test_the_prompt_outlives_the_host_and_can_kill_the_command(tmp_path):
 
 def test_a_stale_address_changes_nothing(tmp_path, monkeypatch):
     kernel, launch = waiting_kernel(tmp_path, (21, 0))
-    doorway = Doorway()
-    doorway.close()
-    assert not Path(doorway.address).parent.exists()
-    monkeypatch.setenv("IRVAL_DEBUGGER", doorway.address)
+    listener = LaunchListener()
+    listener.close()
+    assert not Path(listener.address).parent.exists()
+    monkeypatch.setenv("IRVAL_DEBUGGER", listener.address)
     assert run(load_kernel(kernel), load_launch(launch))["flag"].tolist() == [21, 42]
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from irval.cli import main
 from irval.debug import Session
+from irval.debug.debuggee import SingleLaunch
 from irval.debug.prompt.command import Context, find
-from irval.debug.prompt.debuggee import SingleLaunch
 from irval.debug.prompt.interpreter import COMMANDS, TOPICS, complete, execute
 from irval.device import load_kernel, load_launch
 from tests.debug.prompt.support import (

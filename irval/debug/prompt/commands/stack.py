@@ -2,11 +2,12 @@
 
 import re
 
-from irval.debug.hardware.grid import spell
+from irval.debug.debuggee import describe_launch
+from irval.debug.messages import format_item
+from irval.debug.hardware.grid import Grid
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, split_word
-from irval.debug.prompt.debuggee import describe_launch
-from irval.debug.prompt.listing import show_line
+from irval.debug.prompt.commands.listing import show_line
 from irval.debug.results import DebugError, Frame, WorkItem, WorkItemState
 
 
@@ -20,21 +21,24 @@ def _workitem(context: Context, argument: str) -> None:
         debuggee.choose(None)
         context.say("Every work item stops at breakpoints.")
     elif argument:
-        item = parse_work_item(argument)
-        state = debuggee.choose(item)
-        if state and state.frame:
-            context.shown_item, context.listed = item, None
-            context.shown_call = state.frame.function, len(context.session.backtrace())
-            masked = ", whose lane is off here; its thread is at" * (state.state == "inactive")
-            context.say(f"[Switching to work item {spell(item)}{masked}]", wording.frame_line(state.frame))
-            show_line(context, state.frame)
-        else:
-            late = " It has finished; use `run` to begin again." if state and state.state == "finished" else ""
-            context.say(f"Only work item {spell(item)} will stop.{late}")
+        _choose(context, parse_work_item(argument))
     else:
-        who = f"Only work item {spell(debuggee.chosen)}" if debuggee.chosen else "Every work item"
-        current = [f"[Current work item is {spell(context.shown_item)}]"] if context.shown_item else []
+        who = f"Only work item {format_item(debuggee.chosen)}" if debuggee.chosen else "Every work item"
+        current = [f"[Current work item is {format_item(context.shown_item)}]"] if context.shown_item else []
         context.say(*current, f"{who} stops at breakpoints.")
+
+
+def _choose(context: Context, item: WorkItem) -> None:
+    state = context.debuggee.choose(item)
+    if state is None or state.frame is None:
+        too_late = " It has finished; use `run` to begin again." if state and state.state == "finished" else ""
+        context.say(f"Only work item {format_item(item)} will stop.{too_late}")
+        return
+    context.shown_item, context.listed = item, None
+    context.shown_call = state.frame.function, len(context.session.backtrace())
+    masked = ", whose lane is off here; its thread is at" if state.state == "inactive" else ""
+    context.say(f"[Switching to work item {format_item(item)}{masked}]", wording.frame_line(state.frame))
+    show_line(context, state.frame)
 
 
 def parse_work_item(text: str) -> WorkItem:
@@ -48,9 +52,12 @@ def parse_work_item(text: str) -> WorkItem:
 
 def _backtrace(context: Context, argument: str) -> None:
     """Show the current work item's calls, or the innermost N. `full` adds their variables."""
-    session, (word, rest) = context.session, split_word(argument)
-    frames, selected, is_full = session.backtrace(), _level(context), word in ("full", "-full")
-    for frame in frames[: parse_number(rest if is_full else argument, len(frames))]:
+    session = context.session
+    word, rest = split_word(argument)
+    is_full = word in ("full", "-full")
+    frames, selected = session.backtrace(), context.frame.level
+    count = parse_number(rest if is_full else argument, len(frames))
+    for frame in frames[:count]:
         context.say(_numbered(frame))
         if is_full:
             session.select_frame(frame.level)
@@ -60,12 +67,12 @@ def _backtrace(context: Context, argument: str) -> None:
 
 def _frame(context: Context, argument: str) -> None:
     """Select a frame by its level, or show the selected one."""
-    _select(context, parse_number(argument, _level(context)))
+    _select(context, parse_number(argument, context.frame.level))
 
 
 def _up(context: Context, argument: str) -> None:
     """Select the caller's frame."""
-    level, outermost = _level(context), len(context.session.backtrace()) - 1
+    level, outermost = context.frame.level, len(context.session.backtrace()) - 1
     if level == outermost:
         raise DebugError("Initial frame selected; you can't go up.")
     _select(context, min(level + parse_number(argument, 1), outermost))
@@ -73,7 +80,7 @@ def _up(context: Context, argument: str) -> None:
 
 def _down(context: Context, argument: str) -> None:
     """Select the callee's frame."""
-    level = _level(context)
+    level = context.frame.level
     if level == 0:
         raise DebugError("Bottom (innermost) frame selected; you can't go down.")
     _select(context, max(level - parse_number(argument, 1), 0))
@@ -86,7 +93,7 @@ def info_threads(context: Context, _: str) -> None:
     if not session.is_running:
         context.say("No threads: the kernel is not running.")
         return
-    rows = [(" *"[state.id == current], spell(state.id), *_whereabouts(state)) for state in states]
+    rows = [("*" if state.id == current else " ", format_item(state.id), *_whereabouts(state)) for state in states]
     context.say(*wording.table([(" ", "Work item", "Thread", "Lane", "State", "Frame"), *rows]))
 
 
@@ -106,8 +113,6 @@ def _numbered(frame: Frame) -> str:
     return f"#{frame.level:<2} {wording.frame_line(frame)}"
 
 
-def _level(context: Context) -> int:
-    return (context.session.frame or context.session.backtrace()[0]).level
 
 
 def _select(context: Context, level: int) -> None:

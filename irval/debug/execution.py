@@ -4,28 +4,33 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from irval.debug.frames import Activation, Frames, LaneState
-from irval.debug.hardware.grid import Grid, spell
-from irval.debug.hardware.memory import Memory, StoreLog
+from irval.debug.frames import Activation, FrameReader, LaneState
+from irval.debug.messages import format_item
+from irval.debug.hardware.grid import Grid
+from irval.debug.hardware.memory import Memory
+from irval.debug.hardware.store_log import StoreLog
+from irval.debug.igc.store_log import IgcStoreLog
 from irval.debug.hardware.threads import Threads
+from irval.debug.namespace import Namespace, launch_buffers
 from irval.debug.results import DebugError, WorkItem, WorkItemState
 from irval.debug.symbols.program import Program
-from irval.debug.values.environment import Names, launch_buffers
 from irval.debug.values.storage import Datum
 from irval.device import Job
 
 
-class Inferior:
-    def __init__(self, job: Job, program: Program, frames: Frames, history: Sequence[Datum]) -> None:
+class Execution:
+    """A session makes a new one for each `run`."""
+
+    def __init__(self, job: Job, program: Program, frames: FrameReader, history: Sequence[Datum]) -> None:
         self.job = job
         self.program = program
         self.grid = Grid(job.local_size, job.groups)
-        self.log = StoreLog(job, program, frames.calls)
+        self.log = StoreLog(job, job.scratch_buffer) if program.is_nir else IgcStoreLog(job, program, frames.calls)
         self.threads = Threads(job)
         self.has_started = False
         self.has_ended = False
         self._frames = frames
-        self._outside = Names(
+        self._outside = Namespace(
             program=program,
             frames=frames,
             grid=self.grid,
@@ -39,26 +44,29 @@ class Inferior:
         return self.has_started and not self.has_ended
 
     def is_loaded(self, item: WorkItem) -> bool:
+        """Whether its work group is on the device now."""
         return self.is_running and self.grid.group_number(item) in self.threads.batch
 
     def is_waiting(self, item: WorkItem) -> bool:
         """Whether its work group has yet to be dispatched."""
         return not self.has_ended and self.grid.group_number(item) >= self.threads.batch.stop
 
-    def place(self, item: WorkItem) -> tuple[int, int] | None:
+    def position(self, item: WorkItem) -> tuple[int, int] | None:
         """The slot and lane of a work item that has started and not finished."""
-        place = self.job.locate(item) if self.is_loaded(item) else None
-        return place if place and (self.threads.held[place[0]] or place[0] in self.job.live_slots()) else None
+        position = self.job.locate(item) if self.is_loaded(item) else None
+        return (
+            position if position and (self.threads.held[position[0]] or position[0] in self.job.live_slots()) else None
+        )
 
     def stack(self, item: WorkItem) -> list[Activation]:
-        """Empty unless the work item has started and not finished. Its thread is stopped for this, if it was not."""
-        place = self.place(item)
-        if place and not self.threads.held[place[0]]:
-            self.threads.gather()
-            place = self.place(item)
-        if place is None:
+        """The frames of a work item that has started and not finished. Its thread is stopped first, if it runs."""
+        position = self.position(item)
+        if position and not self.threads.held[position[0]]:
+            self.threads.stop_all()
+            position = self.position(item)
+        if position is None:
             return []
-        slot, lane = place
+        slot, lane = position
         threads = self.threads
         state = LaneState(threads.registers(slot), Memory(self.job, self.log, slot), lane, threads.is_live(slot, lane))
         return self._frames.stack(state, int(threads.addresses(slot)), self.job.kernel_start)
@@ -70,20 +78,20 @@ class Inferior:
         lane = stack[0].lane
         return WorkItemState(item, "live" if lane.is_live else "inactive", lane.memory.slot, lane.lane, stack[0].frame)
 
-    def names(self, item: WorkItem | None, activation: Activation | None) -> Names:
+    def names(self, item: WorkItem | None, activation: Activation | None) -> Namespace:
         if activation is None:
-            return evolve(self._outside, absence=self.absence(item))
+            return evolve(self._outside, no_frame_reason=self.no_frame_reason(item))
         return evolve(self._outside, memory=activation.lane.memory, work_item=item, activation=activation)
 
-    def absence(self, item: WorkItem | None) -> str:
+    def no_frame_reason(self, item: WorkItem | None) -> str:
         """Why a work item has no frame."""
         if not self.is_running or item is None:
             return "The kernel is not running. Use `start` or `run`."
         if self.is_waiting(item):
-            return f"Work item {spell(item)} has not started. Set a breakpoint and continue until it gets there."
-        return f"Work item {spell(item)} has finished. Choose it before `run` to follow it."
+            return f"Work item {format_item(item)} has not started. Set a breakpoint and continue until it gets there."
+        return f"Work item {format_item(item)} has finished. Choose it before `run` to follow it."
 
     def require_stack(self, item: WorkItem | None) -> list[Activation]:
         if item is None or not (stack := self.stack(item)):
-            raise DebugError(self.absence(item))
+            raise DebugError(self.no_frame_reason(item))
         return stack

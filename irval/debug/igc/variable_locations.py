@@ -1,4 +1,4 @@
-"""Mending the locations in Intel's DWARF, so that they are true for the whole of a variable's scope.
+"""Correcting the locations in Intel's DWARF, so that they are true for the whole of a variable's scope.
 
 Without optimisation every variable has a fixed place in private memory. But unless the kernel has stack calls, the
 DWARF names only the register (or spill slot) that holds the address for a while: before that it holds something else,
@@ -6,6 +6,11 @@ and afterwards it is reused. So the address arithmetic is followed through the c
 variable whose place cannot be told with certainty gets none.
 """
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+from irval.backend_gen.isa import GRF_BYTES
+from irval.debug.hardware.memory import tag_of
+from irval.debug.igc import local_pointers
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -25,9 +30,11 @@ from irval.backend_gen.isa import Decoded, File, Imm, Instruction, Msg, Op, Oper
 from irval.debug.igc.calls import FRAME_POINTER
 from irval.debug.symbols.program import Program
 
-SHARED_OFFSET_MASK = 0xFFFF  # Intel's pointers into local memory have a tag above these bits.
+
 _LANE_NUMBERS = Imm(0x76543210, Type.V)
 _THREAD_SLOT = 5 * 4  # r0.5
+_THREAD_SLOT_MASK = 0x1FF
+_LONGEST_REPLY = 8 * GRF_BYTES
 
 
 class _Linear(NamedTuple):
@@ -47,45 +54,61 @@ class _Slot:
     first_use: int | None = None
 
 
-def mend(program: Program, function: Scope) -> dict[int, Variable]:
-    """The function's variables whose locations cannot be used as they are, mended, by the `id` of the original."""
-    mended: dict[int, Variable] = {}
-    held: dict[tuple[int, int], list[Variable]] = defaultdict(list)
-    for variable in sorted((v for scope in function.walk() for v in scope.variables), key=lambda v: v.line):
-        try:
-            steps = operations(variable.locations[0].expression) if variable.locations else ()
-        except LocationError:
-            steps = ()
-        match steps:
+def correct_locations(program: Program, function: Scope) -> dict[int, Variable]:
+    """Replacements for the variables of a function whose locations cannot be used, by the `id` of the original."""
+    corrected: dict[int, Variable] = {}
+    by_holder_and_size: dict[tuple[int, int], list[Variable]] = defaultdict(list)
+    variables = [variable for scope in function.walk() for variable in scope.variables]
+    for variable in sorted(variables, key=lambda variable: variable.line):
+        holder = None
+        match _operations(variable):
             case [(DwarfOp.IMPLICIT_VALUE, _)]:
                 continue
-            case [(DwarfOp.CONSTU, (address,))] if address >> 56 << 56 == SHARED_TAG:
-                place = Location(in_shared(address & SHARED_OFFSET_MASK))
-                mended[id(variable)] = evolve(variable, locations=(place,))
+            case [(DwarfOp.CONSTU, (address,))] if tag_of(address) == SHARED_TAG:
+                place = Location(in_shared(address & local_pointers.OFFSET_MASK))
+                corrected[id(variable)] = evolve(variable, locations=(place,))
                 continue
             case _ if program.is_optimized:
                 pass  # These location lists outlive the registers that they name.
             case [(DwarfOp.REGX, _), _, _, (DwarfOp.INTEL_PUSH_BIT_PIECE_STACK, _), *_]:
                 continue  # Relative to the frame pointer.
             case [(DwarfOp.REGX, (number,)), (DwarfOp.DEREF_SIZE, _), *_]:
-                held[(number - FIRST_GRF) * 32, variable.type.size].append(variable)
+                holder = (number - FIRST_GRF) * GRF_BYTES
             case [(DwarfOp.INTEL_PUSH_SIMD_LANE, _), _, _, (DwarfOp.PLUS_UCONST, (number,)), *_]:
-                held[(number - FIRST_GRF) * 32, variable.type.size].append(variable)
-            case [(DwarfOp.CONSTU, (address,)), *_] if address >> 56 << 56 == SCRATCH_TAG:
-                held[address, variable.type.size].append(variable)
-        mended[id(variable)] = evolve(variable, locations=())
-    slots = _Tracer(program).trace(program.decoded(*function.ranges[0])) if held else []
-    for (holder, size), variables in held.items():
+                holder = (number - FIRST_GRF) * GRF_BYTES
+            case [(DwarfOp.CONSTU, (address,)), *_] if tag_of(address) == SCRATCH_TAG:
+                holder = address
+        corrected[id(variable)] = evolve(variable, locations=())
+        if holder is not None:
+            by_holder_and_size[holder, variable.type.size].append(variable)
+
+    slots = _Tracer(program).trace(program.decoded(*function.ranges[0])) if by_holder_and_size else []
+    for (holder, size), sharing in by_holder_and_size.items():
         candidates = [slot for slot in slots if slot.holder == holder and slot.address.stride == size]
-        for index, variable in enumerate(variables):
-            # The compiler's own temporaries have slots too; then only the line of the first store tells them apart.
-            matches = candidates[index : index + 1]
-            if len(candidates) != len(variables):
-                is_alone = sum(other.line == variable.line for other in variables) == 1
-                matches = [slot for slot in candidates if is_alone and _first_line(program, slot) == variable.line]
-            if len(matches) == 1:
-                mended[id(variable)] = _placed(program, variable, matches[0].address)
-    return mended
+        for variable, slot in _pair_up(program, sharing, candidates):
+            corrected[id(variable)] = _placed(program, variable, slot.address)
+    return corrected
+
+
+def _operations(variable: Variable) -> Sequence[tuple[DwarfOp, tuple[Any, ...]]]:
+    """Those of a variable's first location; none if it has no location that can be read."""
+    try:
+        return operations(variable.locations[0].expression) if variable.locations else ()
+    except LocationError:
+        return ()
+
+
+def _pair_up(program: Program, variables: list[Variable], slots: list[_Slot]) -> Iterator[tuple[Variable, _Slot]]:
+    """Tell which variable has which slot, where all of their addresses pass through one register."""
+    if len(slots) == len(variables):
+        yield from zip(variables, slots, strict=True)
+        return
+    # The compiler's own temporaries have slots too. Then only the line of the first store tells them apart.
+    lines = [variable.line for variable in variables]
+    for variable in variables:
+        matches = [slot for slot in slots if _first_line(program, slot) == variable.line]
+        if len(matches) == 1 and lines.count(variable.line) == 1:
+            yield variable, matches[0]
 
 
 def _first_line(program: Program, slot: _Slot) -> int | None:
@@ -112,7 +135,7 @@ class _Tracer:
         self._has_frame_pointer = kernel.has_stack_calls
         for argument in kernel.payload_arguments:
             if argument.arg_type == "private_base_stateless" and not kernel.has_stack_calls:
-                start = 32 + kernel.per_thread_size + argument.offset
+                start = GRF_BYTES + kernel.per_thread_size + argument.offset
                 self._known[start] = _Linear(0, based=True), start + 8
 
     def trace(self, code: list[Decoded]) -> list[_Slot]:
@@ -128,7 +151,7 @@ class _Tracer:
         if instruction.pred or dst.type.is_float or instruction.channel_offset:
             return None
         match instruction.op, instruction.srcs, [self._value(source) for source in instruction.srcs]:
-            case Op.AND, (Reg(nr=0, offset=offset), Imm(bits=0x1FF)), _ if offset == _THREAD_SLOT:
+            case Op.AND, (Reg(nr=0, offset=offset), Imm(bits=mask)), _ if (offset, mask) == (_THREAD_SLOT, _THREAD_SLOT_MASK):
                 return _Linear(0)
             case Op.MOV, _, [value]:
                 return value
@@ -146,20 +169,20 @@ class _Tracer:
     def _send(self, instruction: Instruction, address: int) -> None:
         payload, dst = instruction.srcs[0], instruction.dst
         if not isinstance(payload, Reg) or not isinstance(instruction.desc, int):
-            self._set(dst.address if dst and dst.file is File.GRF else 0, 8 * 32, None)
+            self._set(dst.address if dst and dst.file is File.GRF else 0, _LONGEST_REPLY, None)
             return
         message = decode_message(instruction.sfid, instruction.desc, self._program.target)
         slot = self._slots.get(self._value(payload) or _Linear(0))
         if slot and slot.first_use is None:
             slot.first_use = address
         if message.kind is Msg.SCRATCH_WRITE:
-            data = instruction.srcs[1] if len(instruction.srcs) > 1 else payload.advance(32)
+            data = instruction.srcs[1] if len(instruction.srcs) > 1 else payload.advance(GRF_BYTES)
             if isinstance(data, Reg):
-                self._copy(data.address, SCRATCH_TAG + message.offset, message.registers * 32)
+                self._copy(data.address, SCRATCH_TAG + message.offset, message.registers * GRF_BYTES)
         elif dst and dst.file is File.GRF:
-            self._set(dst.address, message.rlen * 32, None)
+            self._set(dst.address, message.rlen * GRF_BYTES, None)
             if message.kind is Msg.SCRATCH_READ:
-                self._copy(SCRATCH_TAG + message.offset, dst.address, message.rlen * 32)
+                self._copy(SCRATCH_TAG + message.offset, dst.address, message.rlen * GRF_BYTES)
 
     def _copy(self, source: int, destination: int, size: int) -> None:
         moved = {start: entry for start, entry in self._known.items() if source <= start < source + size}
@@ -182,7 +205,8 @@ class _Tracer:
         return None if value and value.stride and operand.region.is_scalar else value
 
     def _set(self, start: int, size: int, value: _Linear | None) -> None:
-        for other in [other for other, (_, end) in self._known.items() if other < start + size and start < end]:
+        overwritten = [other for other, (_, end) in self._known.items() if other < start + size and start < end]
+        for other in overwritten:
             del self._known[other]
         if value is not None:
             self._known[start] = value, start + size

@@ -7,25 +7,26 @@ import numpy as np
 from attrs import frozen
 
 from irval.backend_gen.binary.dwarf import ArrayType, BaseType, Encoding, Type
-from irval.backend_gen.isa import Target
-from irval.debug.frames import Activation, Frames, UnknownName
+from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
+from irval.debug.frames import Activation, FrameReader, UnknownName
 from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.hardware.threads import SavedRegisters
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.symbols.program import Program
-from irval.debug.values.scalars import TYPES, UINT, is_opaque, make
+from irval.debug.values.scalars import TYPES, UINT, is_opaque, scalar
 from irval.debug.values.storage import Datum, Fixed, ReadOnly, Storage
 from irval.launch.model import Buffer, Image, Launch
 
 _ID = ArrayType(UINT, 3, is_vector=True)
-_ID_NAMES = ("$global_id", "$local_id", "$group_id")
+WORK_ITEM_NAMES = ("$global_id", "$local_id", "$group_id", "$lane")
+_HISTORY_NAME = re.compile(r"\$(?P<backwards>\$?)(?P<number>[0-9]{0,9})")
 _WRITABLE: dict[str, tuple[int, Type]] = {
     "f0": (sip.FLAGS, UINT),
     "f1": (sip.FLAGS + 4, UINT),
     "a0": (sip.A0, ArrayType(TYPES["ushort"], 16, is_vector=True)),
-    **{f"r{n}": (sip.GRF + 32 * n, ArrayType(UINT, 8, is_vector=True)) for n in range(128)},
+    **{f"r{n}": (sip.GRF + GRF_BYTES * n, ArrayType(UINT, 8, is_vector=True)) for n in range(GRF_COUNT)},
 }
 _READ_ONLY: dict[str, tuple[int, Type]] = {
     "ce0": (sip.LIVE_LANES, UINT),
@@ -36,7 +37,7 @@ REGISTER_NAMES = ("pc", *_READ_ONLY, *_WRITABLE)
 
 
 def launch_buffers(program: Program, launch: Launch) -> dict[str, Buffer]:
-    """By the name of the kernel's parameter, and by the stem of the file."""
+    """A launch's buffers, each under the name of the kernel's parameter and under the stem of its file."""
     buffers = {buffer.name: buffer for buffer in launch.buffers}
     arguments = dict(enumerate(launch.args or ()))
     for parameter in program.kernel.parameters:
@@ -47,29 +48,29 @@ def launch_buffers(program: Program, launch: Launch) -> dict[str, Buffer]:
 
 
 @frozen(eq=False, kw_only=True)
-class Names:
-    """Without an activation, `absence` says why there is no frame; buffers and earlier results are still there."""
+class Namespace:
+    """The names that one frame sees. Without an `activation`, only buffers and earlier results have a value."""
 
     program: Program
-    frames: Frames
+    frames: FrameReader
     grid: Grid
     memory: Memory
     buffers: dict[str, Buffer]
     history: Sequence[Datum]
     work_item: WorkItem | None = None
     activation: Activation | None = None
-    absence: str = ""
+    no_frame_reason: str = ""
 
     def lookup(self, name: str) -> Datum:
         if name.startswith("$"):
-            return self._convenience(name)
+            return self._dollar_name(name)
         found = self.frames.find(self.activation, name) if self.activation else None
         if found and not (is_opaque(found.type) and name in self.buffers):
             return found
         if buffer := self.buffers.get(name):
             address = self.memory.job.buffers[buffer.name].address
             return Datum(ArrayType(_element_type(buffer), buffer.array.size), self.memory_at(address))
-        why = self.frames.explain_absence(name, self.known()) if self.activation else f" {self.absence}"
+        why = self.frames.explain_absence(name, self.known()) if self.activation else f" {self.no_frame_reason}"
         raise UnknownName(f'No symbol "{name}" in current context.{why}')
 
     def memory_at(self, address: int) -> Storage:
@@ -81,9 +82,9 @@ class Names:
 
     def register(self, name: str) -> Datum:
         if self.activation is None:
-            raise DebugError(f"There are no registers. {self.absence}")
+            raise DebugError(f"There are no registers. {self.no_frame_reason}")
         if name == "pc":
-            return make(self.activation.frame.address, UINT)
+            return scalar(self.activation.frame.address, UINT)
         if name not in REGISTER_NAMES:
             raise DebugError(f"No register named {name}. There are pc, r0 to r127, f0, f1, a0, acc0, ce0 and cr0.")
         start, type = _WRITABLE.get(name) or _READ_ONLY[name]
@@ -92,20 +93,25 @@ class Names:
         storage = SavedRegisters(self.activation.lane.registers.area, start)
         return Datum(type, storage if name in _WRITABLE else ReadOnly(storage, f"${name} cannot be changed."))
 
-    def _convenience(self, name: str) -> Datum:
-        if found := re.fullmatch(r"\$(\$?)([0-9]{0,9})", name):
-            index = len(self.history) - int(found[2] or 1) if found[1] else int(found[2] or len(self.history))
-            if not 0 < index <= len(self.history):
-                raise DebugError(f"There is no {name} yet: the history has {len(self.history)} values.")
-            return self.history[index - 1]
-        if name not in (*_ID_NAMES, "$lane"):
+    def _dollar_name(self, name: str) -> Datum:
+        if found := _HISTORY_NAME.fullmatch(name):
+            latest = len(self.history)
+            if found["backwards"]:
+                number = latest - int(found["number"] or 1)
+            else:
+                number = int(found["number"] or latest)
+            if not 0 < number <= latest:
+                raise DebugError(f"There is no {name} yet: the history has {latest} values.")
+            return self.history[number - 1]
+        if name not in WORK_ITEM_NAMES:
             return self.register(name[1:])
         if self.activation is None or self.work_item is None:
-            raise DebugError(f"{name} has no value. {self.absence}")
+            raise DebugError(f"{name} has no value. {self.no_frame_reason}")
         if name == "$lane":
-            return make(self.activation.lane.lane, UINT)
-        ids = (self.work_item, self.grid.local_id(self.work_item), self.grid.group_id(self.work_item))
-        return Datum(_ID, Fixed(np.array(ids[_ID_NAMES.index(name)], "<u4").tobytes()))
+            return scalar(self.activation.lane.lane, UINT)
+        item = self.work_item
+        ids = {"$global_id": item, "$local_id": self.grid.local_id(item), "$group_id": self.grid.group_id(item)}
+        return Datum(_ID, Fixed(np.array(ids[name], "<u4").tobytes()))
 
 
 def _element_type(buffer: Buffer) -> Type:

@@ -1,24 +1,26 @@
 """One expression for every work item of a group, each evaluated where that work item is."""
 
+from irval.debug.execution import Execution
 from irval.debug.frames import UnknownName
-from irval.debug.inferior import Inferior
+from irval.debug.namespace import Namespace
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.values import expressions
-from irval.debug.values.environment import Names
 from irval.debug.values.scalars import INT
 from irval.debug.values.storage import Datum, Missing, Unavailable
 
 
-def across(inferior: Inferior, item: WorkItem, level: int, text: str) -> dict[WorkItem, tuple[Datum, Names]]:
-    """A mistake in the expression is raised. What keeps one work item from having a value takes that value's place."""
-    syntax, stack = expressions.parse(text), inferior.require_stack(item)
+def across(execution: Execution, item: WorkItem, level: int, text: str) -> dict[WorkItem, tuple[Datum, Namespace]]:
+    """Raises DebugError for a mistake in the expression. A work item that has no value gets the reason instead."""
+    syntax, stack = expressions.parse(text), execution.require_stack(item)
     if expressions.assigns(syntax):
         raise DebugError("An expression that assigns cannot be shown across the group.")
-    depth, function, own = len(stack) - level, stack[level].frame.function, inferior.names(item, stack[level])
+    depth = len(stack) - level  # From the outermost frame, since other work items may be deeper in calls.
+    function = stack[level].frame.function
+    own = execution.names(item, stack[level])
     for name in expressions.names_in(syntax):
         own.lookup(name)
 
-    def evaluate(names: Names) -> Datum:
+    def evaluate(names: Namespace) -> Datum:
         if names.activation is None:
             raise Unavailable("finished")
         frame = names.activation.frame
@@ -30,9 +32,9 @@ def across(inferior: Inferior, item: WorkItem, level: int, text: str) -> dict[Wo
             raise Unavailable(f"not in scope: it is at line {frame.line}") from None
 
     found = {}
-    for other in inferior.grid.group_of(item):
-        stack = inferior.stack(other)
-        names = inferior.names(other, stack[-min(depth, len(stack))] if stack else None)
+    for other in execution.grid.group_of(item):
+        stack = execution.stack(other)
+        names = execution.names(other, stack[-min(depth, len(stack))] if stack else None)
         try:
             found[other] = evaluate(names), names
         except DebugError as error:

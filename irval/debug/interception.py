@@ -15,9 +15,10 @@ from irval.launch.model import Launch
 
 @contextmanager
 def intercept(handler: Callable[[Session], object], kernels: Container[str] | None = None) -> Iterator[None]:
-    """While this is open, `handler` gets a session, not yet started, for each launch of a kernel named in `kernels`.
+    """Debug the launches that `irval.device.run` makes within a `with` block.
 
-    Without `kernels` it claims them all. When the handler returns, the kernel runs on to its end.
+    `handler` gets a session, not yet started, for each launch of a kernel named in `kernels`, or of any kernel if
+    that is None. When the handler returns, the kernel runs on to its end.
     """
 
     def launch_under_debug(kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> dict[str, NDArray[Any]]:

@@ -17,11 +17,12 @@ def _list(context: Context, argument: str) -> None:
     """
     session, listed = context.session, context.listed
     if span := re.fullmatch(r"(.*?)([0-9]+)\s*,\s*([0-9]*)", argument):
-        first = max(parse_number(span[2]), 1)
-        last = parse_number(span[3], first + _PAGE - 1)
+        file_prefix, first_text, last_text = span.groups()
+        first = max(parse_number(first_text), 1)
+        last = parse_number(last_text, first + _PAGE - 1)
         if last < first:
             raise DebugError(f"Line {last} is before line {first}. Give the first line, then the last.")
-        listing = session.source(f"{span[1]}{first}", 0, last - first + 1)
+        listing = session.source(f"{file_prefix}{first}", 0, last - first + 1)
     elif listed and argument == "-":
         file, first, _ = listed
         if first == 1:
@@ -49,11 +50,15 @@ def _disassemble(context: Context, argument: str) -> None:
     first, comma, last = (part.strip() for part in argument.partition(","))
     if comma:
         start = session.address_of(first)
-        end = session.address_of(last.removeprefix("+")) + start * last.startswith("+")
+        end = start + session.address_of(last[1:]) if last.startswith("+") else session.address_of(last)
         code, what = session.disassemble(start, end), f"from {start:#x} to {end:#x}"
     else:
-        is_name = re.fullmatch(r"[A-Za-z_]\w*", first)
-        code = session.disassemble(first if is_name else session.address_of(first) if first else None)
+        if not first:
+            code = session.disassemble()
+        elif re.fullmatch(r"[A-Za-z_]\w*", first):
+            code = session.disassemble(first)
+        else:
+            code = session.disassemble(session.address_of(first))
         what = f"for function {code[0].function}" if code else ""
     if not code:
         raise DebugError("There is no code at those addresses, which are offsets into the kernel.")
@@ -64,8 +69,9 @@ def _disassemble(context: Context, argument: str) -> None:
 
 def show_code(context: Context, code: Iterable[MachineInstruction], modifiers: str = "") -> None:
     frame, shown = context.session.frame, None
+    with_source = "s" in modifiers or "m" in modifiers
     for instruction in code:
-        if set(modifiers) & set("sm") and instruction.line and (instruction.file, instruction.line) != shown:
+        if with_source and instruction.line and (instruction.file, instruction.line) != shown:
             shown = instruction.file, instruction.line
             context.say(_source_line(context, *shown))
         context.say(wording.instruction_line(instruction, frame.address if frame else None, "r" in modifiers))

@@ -9,10 +9,10 @@ from irval.debug.session import Session
 _RETRY_SECONDS = 0.01
 
 
-class Motion:
+class BackgroundRun:
     """One call that runs the kernel. Until `result` has returned, nothing else may touch the session."""
 
-    def __init__(self, session: Session, call: Callable[[], Stop], on_end: Callable[["Motion"], object]) -> None:
+    def __init__(self, session: Session, call: Callable[[], Stop], on_end: Callable[["BackgroundRun"], object]) -> None:
         self.is_free_run = call in (session.run, session.resume)
         self._session = session
         self._outcome: Stop | Exception = RuntimeError("the kernel's thread died")
@@ -28,7 +28,7 @@ class Motion:
             raise self._outcome
         return self._outcome
 
-    def _run(self, call: Callable[[], Stop], on_end: Callable[["Motion"], object]) -> None:
+    def _run(self, call: Callable[[], Stop], on_end: Callable[["BackgroundRun"], object]) -> None:
         try:
             self._outcome = call()
         except Exception as error:  # It is the adapter's to report.

@@ -1,5 +1,8 @@
 """From a location as users write it (a line, a function or an address) to addresses, or to the reason there is none."""
 
+from itertools import groupby
+from irval.debug.messages import suggestion
+from irval.debug.igc.line_table import is_bare_jump
 import difflib
 import os
 import re
@@ -16,23 +19,25 @@ _ADDRESS = re.compile(r"\*\s*(0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
 
 
 @frozen
-class Binding:
+class Resolved:
+    """The addresses of a location. `notice` tells the user if they are not quite what was asked for."""
+
     addresses: tuple[int, ...]
     notice: str | None = None
 
 
-def bind(program: Program, location: str, default_file: str | None = None) -> Binding:
+def resolve(program: Program, location: str, default_file: str | None = None) -> Resolved:
     """Raises DebugError, with what to do, if the location has no code."""
     if found := _ADDRESS.fullmatch(location):
-        return _bind_address(program, int(found[1], 0))
+        return _resolve_address(program, int(found[1], 0))
     if location.startswith("*"):
         raise DebugError(f"`{location}` is not an address. Give an offset into the kernel's code, such as *0x120.")
     if place := source_line(program, location, default_file):
-        return _bind_line(program, *place)
+        return _resolve_line(program, *place)
     file, _, name = location.rpartition(":")
     if file:
         find_file(program, file)
-    return _bind_function(program, name.strip())
+    return _resolve_function(program, name.strip())
 
 
 def source_line(program: Program, location: str, default_file: str | None) -> tuple[str, int] | None:
@@ -52,15 +57,18 @@ def find_file(program: Program, wanted: str | None) -> str:
     for file in program.files:
         path = program.path_of(file)
         is_same = path is not None and os.path.isfile(wanted) and os.path.samefile(path, wanted)
-        if is_same or f"/{os.path.normpath(file)}".endswith(f"/{os.path.normpath(wanted)}"):
+        if is_same or names_file(wanted, file):
             return file
     known = ", ".join(map(program.name_of, program.files))
     raise DebugError(f"No source file named {wanted}. The kernel was built from {known}; name one of those.")
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), 1)
-    return f" Did you mean `{close[0]}`?" if close else ""
+
+
+
+def names_file(name: str, file: str) -> bool:
+    """Whether `name` is the path `file`, or its last components."""
+    return f"/{os.path.normpath(file)}".endswith(f"/{os.path.normpath(name)}")
 
 
 def function_names(program: Program) -> tuple[str, ...]:
@@ -68,17 +76,17 @@ def function_names(program: Program) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _bind_address(program: Program, address: int) -> Binding:
+def _resolve_address(program: Program, address: int) -> Resolved:
     size = len(program.kernel.code)
     if address >= size:
         raise DebugError(f"Address {address:#x} is outside the kernel's code, which runs from 0 to {size - 1:#x}.")
     start = max(each.offset for each in program.instructions if each.offset <= address)
     if start != address:
         raise DebugError(f"Address {address:#x} is inside an instruction. The instruction starts at {start:#x}.")
-    return Binding((address,))
+    return Resolved((address,))
 
 
-def _bind_function(program: Program, name: str) -> Binding:
+def _resolve_function(program: Program, name: str) -> Resolved:
     addresses = [program.body_start(scope) for scope in program.callables if scope.name == name]
     addresses = addresses or [symbol.offset for symbol in program.symbols if symbol.name == name]
     if not addresses:
@@ -87,10 +95,10 @@ def _bind_function(program: Program, name: str) -> Binding:
             f"No function named `{name}`: it may be misspelt, never called, or inlined without a trace. "
             f"The kernel has {', '.join(known)}.{suggestion(name, known)}"
         )
-    return Binding(tuple(sorted(set(addresses))))
+    return Resolved(tuple(sorted(set(addresses))))
 
 
-def _bind_line(program: Program, file: str, line: int) -> Binding:
+def _resolve_line(program: Program, file: str, line: int) -> Resolved:
     rows = [row for row in program.statements.values() if row.file == file]
     name = program.name_of(file)
     later = [row.line for row in rows if row.line >= line]
@@ -102,16 +110,16 @@ def _bind_line(program: Program, file: str, line: int) -> Binding:
     moved = min(later)
     addresses = _first_of_each_run(program, [row for row in rows if row.line == moved])
     if moved == line:
-        return Binding(addresses)
+        return Resolved(addresses)
     notice = f"Line {line} of {name} has no code{_why_no_code(program, file, line)}; moved to line {moved}."
     if any(scope.file == file and scope.line == line for scope in program.callables):
         notice = f"Line {line} of {name} declares a function; moved to its first statement, at line {moved}."
-    return Binding(addresses, notice)
+    return Resolved(addresses, notice)
 
 
 def _why_no_code(program: Program, file: str, line: int) -> str:
-    text = "".join((program.source(file) or [])[line - 1 : line])
-    if not program.is_nir and re.match(r"\s*(break|continue|return|goto\s+\w+)\s*;", text):
+    source = program.source(file) or []
+    if not program.is_nir and line <= len(source) and is_bare_jump(source[line - 1]):
         return " (Intel's compiler gives a bare jump none of its own, so stop at its condition instead)"
     return " (the kernel is optimised)" if program.is_optimized else ""
 
@@ -119,7 +127,5 @@ def _why_no_code(program: Program, file: str, line: int) -> str:
 def _first_of_each_run(program: Program, rows: list[LineRow]) -> tuple[int, ...]:
     """One arrival is one stop, even where optimised code marks several statements in a row with the same line."""
     wanted = {row.address for row in rows}
-    order = list(program.statements)
-    return tuple(
-        now for before, now in zip([-1, *order], order, strict=False) if now in wanted and before not in wanted
-    )
+    runs = groupby(program.statements, key=wanted.__contains__)
+    return tuple(next(addresses) for is_wanted, addresses in runs if is_wanted)

@@ -1,5 +1,6 @@
 """Commands on breakpoints and watchpoints."""
 
+from irval.debug.symbols.locations import names_file
 import re
 
 from attrs import evolve
@@ -8,6 +9,8 @@ from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_word
 from irval.debug.results import Breakpoint, DebugError
 from irval.text import plural
+
+_IF = re.compile(r"(?<!\S)if(?![^\s(])")  # As a word of its own, or before a parenthesis.
 
 
 def _break(context: Context, argument: str) -> None:
@@ -43,21 +46,19 @@ def _delete(context: Context, argument: str) -> None:
 
 def _clear(context: Context, argument: str) -> None:
     """Delete the breakpoints at a line, by default the selected frame's, or those that were set at a function."""
-    file, _, place = argument.rpartition(":")
-    if not argument:
-        frame = context.session.frame or context.session.backtrace()[0]
-        file, place = frame.file, str(frame.line)
-    points = [
-        point
-        for point in context.debuggee.breakpoints
-        if point.location == argument or (place == str(point.line) and f"/{point.file}".endswith(file and f"/{file}"))
-        if point.kind == "breakpoint"
-    ]
+    location = argument or f"{context.frame.file}:{context.frame.line}"
+    points = [point for point in context.debuggee.breakpoints if _is_at(point, location)]
     if not points:
         raise DebugError(f"No breakpoint at {argument or 'this line'}.")
     for point in points:
         context.debuggee.delete(point.number)
         context.say(f"Deleted breakpoint {point.number}")
+
+
+def _is_at(point: Breakpoint, location: str) -> bool:
+    file, _, line = location.rpartition(":")
+    is_on_line = line == str(point.line) and (not file or names_file(file, point.file))
+    return point.kind == "breakpoint" and (point.location == location or is_on_line)
 
 
 def _enable(context: Context, argument: str) -> None:
@@ -99,13 +100,16 @@ def info_breakpoints(context: Context, argument: str) -> None:
 
 
 def _row(point: Breakpoint) -> tuple[str, ...]:
-    address = ",".join(f"{address:#06x}" for address in point.addresses) or "<PENDING>" * (point.kind == "breakpoint")
+    address = ",".join(f"{address:#06x}" for address in point.addresses)
+    if not address and point.kind == "breakpoint":
+        address = "<PENDING>"
     what = f"in {point.function} at {point.file}:{point.line}" if point.line else point.location
-    return str(point.number), point.kind, "del" if point.temporary else "keep", "ny"[point.enabled], address, what
+    disposition = "del" if point.temporary else "keep"
+    return str(point.number), point.kind, disposition, "y" if point.enabled else "n", address, what
 
 
 def _request(argument: str) -> Breakpoint:
-    location, *condition = (part.strip() for part in re.split(r"(?<!\S)if(?![^\s(])", argument, maxsplit=1))
+    location, *condition = (part.strip() for part in _IF.split(argument, maxsplit=1))
     if condition == [""]:
         raise DebugError("`if` needs a condition, such as `if lid == 3`.")
     return Breakpoint(0, "breakpoint", location, condition=condition[0] if condition else None)
@@ -113,10 +117,12 @@ def _request(argument: str) -> Breakpoint:
 
 def _add(context: Context, request: Breakpoint) -> None:
     if request.kind == "breakpoint" and re.fullmatch(r"[-+][0-9]{1,9}", request.location):
-        frame = context.session.frame or context.session.backtrace()[0]
+        frame = context.frame
         request = evolve(request, location=f"{frame.file}:{max(frame.line + int(request.location), 0)}")
     point = context.debuggee.add(request)
-    context.say(*filter(None, [point.notice]), wording.announcement(point))
+    if point.notice:
+        context.say(point.notice)
+    context.say(wording.announcement(point))
 
 
 def _numbers(context: Context, argument: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""What the prompt drives: one launch in this process or, in `irval.debug.attach`, all those of another program."""
+"""What a front end drives: one launch in this process or, in `irval.debug.attach`, all those of another program."""
 
 from collections.abc import Callable, Iterator
 from typing import Protocol
@@ -6,10 +6,10 @@ from typing import Protocol
 from irval.debug.results import Breakpoint, Stop, WorkItem, WorkItemState
 from irval.debug.session import Session
 
-Motion = Callable[[Session], Stop]
+RunCall = Callable[[Session], Stop]
 """A call that runs the kernel."""
 
-Progress = Iterator[Stop | str]
+Reports = Iterator[Stop | str]
 """What happens while kernels run, as it happens: stops, and sentences for the user."""
 
 
@@ -29,7 +29,8 @@ class Debuggee(Protocol):
     @property
     def exit_status(self) -> int: ...
 
-    def greeting(self) -> list[str]: ...
+    def greeting(self) -> list[str]:
+        """What the user is told before the first command."""
 
     def add(self, request: Breakpoint) -> Breakpoint: ...
 
@@ -39,20 +40,23 @@ class Debuggee(Protocol):
 
     def choose(self, item: WorkItem | None) -> WorkItemState | None: ...
 
-    def launch(self, motion: Motion) -> Progress:
-        """Begin afresh, with a motion that calls `run` or `start`."""
+    def launch(self, call: RunCall) -> Reports:
+        """Begin afresh, with a function that calls `run` or `start`."""
 
-    def move(self, motion: Motion) -> Progress: ...
+    def proceed(self, call: RunCall) -> Reports:
+        """Go on from a stop."""
 
     def interrupt(self) -> None:
         """Safe from a signal handler."""
 
-    def kill(self) -> str: ...
+    def kill(self) -> str:
+        """Gives a sentence for the user."""
 
-    def close(self) -> Iterator[str]: ...
+    def close(self) -> Iterator[str]:
+        """Leave, with sentences for the user."""
 
 
-def place(session: Session, request: Breakpoint) -> Breakpoint:
+def set_breakpoint(session: Session, request: Breakpoint) -> Breakpoint:
     """Set a breakpoint or watchpoint like `request`, under its number unless that is 0."""
     number = request.number or None
     if request.kind == "watchpoint":
@@ -88,7 +92,7 @@ class SingleLaunch:
         return [f"Kernel {describe_launch(self.session)}.", *self.session.notices]
 
     def add(self, request: Breakpoint) -> Breakpoint:
-        return place(self.session, request)
+        return set_breakpoint(self.session, request)
 
     def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None:
         self.session.change_breakpoint(number, enabled=enabled, condition=condition)
@@ -99,10 +103,10 @@ class SingleLaunch:
     def choose(self, item: WorkItem | None) -> WorkItemState | None:
         return self.session.select(item)
 
-    def move(self, motion: Motion) -> Progress:
-        yield motion(self.session)
+    def proceed(self, call: RunCall) -> Reports:
+        yield call(self.session)
 
-    launch = move
+    launch = proceed
 
     def interrupt(self) -> None:
         self.session.interrupt()

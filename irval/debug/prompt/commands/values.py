@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_format, split_word
-from irval.debug.prompt.listing import show_code
+from irval.debug.prompt.commands.listing import show_code
 from irval.debug.results import DebugError, Value
 from irval.debug.values import expressions
 from irval.debug.values.formatting import check_format
@@ -60,15 +60,16 @@ def _examine(context: Context, argument: str) -> None:
     """
     session = context.session
     letters, expression = split_format(argument)
-    if not (parts := re.fullmatch(r"([0-9]*)([a-z]*)", letters or "")):
+    parts = re.fullmatch(r"(?P<count>[0-9]*)(?P<letters>[a-z]*)", letters or "")
+    if not parts:
         raise DebugError(f"/{letters} is not a count, a format and a unit, such as /8xw.")
     if not (expression or context.examined):
         raise DebugError("Give an address, such as `x/4xw &lo` or `x/8f data`.")
     address, format, size = context.examined or (0, "x", 4)
-    format = "".join(letter for letter in parts[2] if letter not in _UNIT_SIZES) or format
-    size = {"c": 1, "a": 8}.get(format, max(size, 4) if format == "f" else size)
-    size = next((_UNIT_SIZES[letter] for letter in parts[2] if letter in _UNIT_SIZES), size)
-    address, count = session.address_of(expression) if expression else address, parse_number(parts[1], 1)
+    format, size = _format_and_size(parts["letters"], format, size)
+    count = parse_number(parts["count"], 1)
+    if expression:
+        address = session.address_of(expression)
     if format == "i":
         code = session.disassemble(address, address + count * _LONGEST_INSTRUCTION)[:count]
         if not code:
@@ -80,7 +81,16 @@ def _examine(context: Context, argument: str) -> None:
         rows = (units[start : start + per_line] for start in range(0, count, per_line))
         context.say(*("\t".join([f"{row[0].address:#x}:", *map(str, row)]) for row in rows))
         end = address + count * size
-    context.examined, context.again = (end, format, size), f"x/{count}{parts[2]}"
+    context.examined = end, format, size
+    context.again = f"x/{count}{parts['letters']}"
+
+
+def _format_and_size(letters: str, last_format: str, last_size: int) -> tuple[str, int]:
+    """What the letters of `x` leave out is what suits the format, or else as it was the last time."""
+    format = "".join(letter for letter in letters if letter not in _UNIT_SIZES) or last_format
+    sizes = [_UNIT_SIZES[letter] for letter in letters if letter in _UNIT_SIZES]
+    suitable_sizes = {"c": 1, "a": 8, "f": max(last_size, 4)}
+    return format, sizes[0] if sizes else suitable_sizes.get(format, last_size)
 
 
 def _display(context: Context, argument: str) -> None:
@@ -113,7 +123,8 @@ def _show_display(context: Context, number: int) -> None:
     try:
         text = context.session.evaluate(expression, format).text
     except DebugError as error:
-        text = f"<{str(error).partition('. ')[0].rstrip('.')}>"
+        first_sentence = str(error).partition(". ")[0].rstrip(".")
+        text = f"<{first_sentence}>"
     context.say(f"{number}: {context.displays[number]} = {text}")
 
 
@@ -133,7 +144,8 @@ def info_registers(context: Context, argument: str) -> None:
 
 
 def _show_variables(context: Context, values: Sequence[Value], otherwise: str) -> None:
-    context.say(*[f"{value.name} = {value}" for value in values] or [otherwise])
+    lines = [f"{value.name} = {value}" for value in values]
+    context.say("\n".join(lines) or otherwise)
 
 
 def _required(expression: str) -> str:

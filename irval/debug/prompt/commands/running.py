@@ -2,12 +2,13 @@
 
 from operator import methodcaller
 
-from irval.debug.hardware.grid import spell
+from irval.debug.debuggee import Reports
+from irval.debug.messages import format_item
+from irval.debug.hardware.grid import Grid
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number
-from irval.debug.prompt.debuggee import Progress
-from irval.debug.prompt.listing import show_instruction, show_line
-from irval.debug.prompt.values import show_displays
+from irval.debug.prompt.commands.listing import show_instruction, show_line
+from irval.debug.prompt.commands.values import show_displays
 from irval.debug.results import Frame, Stop
 from irval.debug.session import Session
 
@@ -31,15 +32,15 @@ def _continue(context: Context, argument: str) -> None:
     count = parse_number(argument, 1)
 
     def resume(session: Session) -> Stop:
-        passed = _hit(session.last_stop)
+        passed = _breakpoint_number(session.last_stop)
         stop = session.resume()
         for _ in range(count - 1):
-            if passed is None or _hit(stop) != passed or stop.notices or context.is_interrupted:
+            if passed is None or _breakpoint_number(stop) != passed or stop.notices or context.is_interrupted:
                 break
             stop = session.resume()
         return stop
 
-    _follow(context, context.debuggee.move(resume))
+    _follow(context, context.debuggee.proceed(resume))
 
 
 def _step(context: Context, argument: str) -> None:
@@ -70,12 +71,12 @@ def _until(context: Context, argument: str) -> None:
 
     Without a location, any later line will do, so at the end of a loop's body this leaves the loop.
     """
-    _follow(context, context.debuggee.move(methodcaller("until", argument or None)))
+    _follow(context, context.debuggee.proceed(methodcaller("until", argument or None)))
 
 
 def _finish(context: Context, _: str) -> None:
     """Run until the selected frame returns, and show what it returned."""
-    _follow(context, context.debuggee.move(methodcaller("finish")))
+    _follow(context, context.debuggee.proceed(methodcaller("finish")))
 
 
 def _kill(context: Context, _: str) -> None:
@@ -83,25 +84,26 @@ def _kill(context: Context, _: str) -> None:
     context.say(context.debuggee.kill())
 
 
-def _hit(stop: Stop | None) -> int | None:
+def _breakpoint_number(stop: Stop | None) -> int | None:
     return stop.breakpoint.number if stop and stop.breakpoint else None
 
 
 def _repeat(context: Context, argument: str, method: str) -> None:
     for _ in range(parse_number(argument, 1)):
-        stop = _follow(context, context.debuggee.move(methodcaller(method)), method.endswith("instruction"))
+        stop = _follow(context, context.debuggee.proceed(methodcaller(method)), method.endswith("instruction"))
         if stop is None or stop.reason != "step" or context.is_interrupted:
             break
 
 
-def _follow(context: Context, progress: Progress, by_instruction: bool = False) -> Stop | None:
-    """Tell what happens, and give the last stop."""
+def _follow(context: Context, progress: Reports, by_instruction: bool = False) -> Stop | None:
+    """Report each thing that happens while kernels run, and give the last stop."""
     stop = None
     for event in progress:
         if isinstance(event, str):
             context.say(event)
         else:
-            _report(context, stop := event, by_instruction)
+            stop = event
+            _report(context, stop, by_instruction)
     return stop
 
 
@@ -113,7 +115,7 @@ def _report(context: Context, stop: Stop, by_instruction: bool) -> None:
         return
     context.say(*stop.notices)
     if stop.work_item and stop.work_item != context.shown_item:
-        context.say(f"[Switching to work item {spell(stop.work_item)}]")
+        context.say(f"[Switching to work item {format_item(stop.work_item)}]")
         context.shown_item = stop.work_item
     context.say(*_cause(stop))
     if stop.frame:
@@ -127,7 +129,8 @@ def _report(context: Context, stop: Stop, by_instruction: bool) -> None:
 
 def _cause(stop: Stop) -> list[str]:
     if stop.fault:
-        return [str(stop.fault)[:1].upper() + str(stop.fault)[1:]]
+        message = str(stop.fault)
+        return [message[:1].upper() + message[1:]]
     if stop.reason == "watchpoint" and stop.breakpoint:
         return [wording.announcement(stop.breakpoint), f"Old value = {stop.old}", f"New value = {stop.new}"]
     return ["Kernel interrupted."] if stop.reason == "interrupt" else []

@@ -1,28 +1,33 @@
-"""Breakpoints that stand from one launch to the next, and are set in each kernel that they fit."""
+"""Breakpoints that last from one launch to the next, and are set in each kernel that they fit."""
 
+from irval.debug.symbols.locations import names_file
 import re
 from collections.abc import Iterator
 
 from attrs import define, evolve
 
 from irval.debug.attach.wire import LinkLost
+from irval.debug.debuggee import set_breakpoint
 from irval.debug.prompt import wording
-from irval.debug.prompt.debuggee import place
 from irval.debug.results import Breakpoint, DebugError
 from irval.debug.running.breakpoints import parse_condition
 from irval.debug.session import Session
 
+# No location, a bare line number or an address: these mean something only in one kernel.
 _NEEDS_CONTEXT = re.compile(r"[0-9]*|\*.*")
 
 
 @define
-class _Standing:
-    """`home` is the kernel that a bare line number or an address was first set in; it means nothing in another."""
+class _Persistent:
+    """What the user asked for, and what the latest session that took it made of it (`bound`).
+
+    It `is_set` while the present session has it. `only_kernel` is where a bare line number or an address was first set.
+    """
 
     request: Breakpoint
     bound: Breakpoint | None = None
     is_set: bool = False
-    home: object = None
+    only_kernel: object = None
     earlier_hits: int = 0
     refusal: str = ""
 
@@ -33,9 +38,9 @@ class _Standing:
         return evolve(bound, condition=request.condition, enabled=request.enabled, hits=hits)
 
 
-class StandingBreakpoints:
+class PersistentBreakpoints:
     def __init__(self) -> None:
-        self._points: dict[int, _Standing] = {}
+        self._points: dict[int, _Persistent] = {}
         self._last_number = 0
         self._session: Session | None = None
 
@@ -43,11 +48,11 @@ class StandingBreakpoints:
         return tuple(point.shown for point in self._points.values())
 
     def add(self, request: Breakpoint) -> Breakpoint:
-        """One that the present kernel refuses is kept only if it names a file or function, as a later one may have."""
+        """If the present kernel lacks the file or function that it names, it stays pending for a later kernel."""
         parse_condition(request.condition)
         if not (request.location or self._session):
             raise DebugError("No kernel is stopped, so give a location, such as kernel.cl:18.")
-        point = _Standing(evolve(request, number=self._last_number + 1))
+        point = _Persistent(evolve(request, number=self._last_number + 1))
         if self._session:
             try:
                 self._set(point, self._session)
@@ -77,7 +82,7 @@ class StandingBreakpoints:
         """Set them in a new launch, and say what is new: where one now is, or why it does not fit."""
         self._session = session
         for point in self._points.values():
-            if point.home not in (None, _identity(session)):
+            if point.only_kernel not in (None, _identity(session)):
                 continue
             before = point.bound
             try:
@@ -102,6 +107,7 @@ class StandingBreakpoints:
                 del self._points[number]
 
     def leave(self) -> None:
+        """The launch is over. Hit counts carry on into the next."""
         self._session = None
         for point in self._points.values():
             point.earlier_hits, point.is_set = point.shown.hits, False
@@ -112,13 +118,13 @@ class StandingBreakpoints:
                 name = f"{wording.title(point.request)} ({point.request.location})"
                 yield f"{name} was never hit: it was set in no kernel. {point.refusal}".rstrip()
 
-    def _set(self, point: _Standing, session: Session) -> Breakpoint:
+    def _set(self, point: _Persistent, session: Session) -> Breakpoint:
         request = point.request
-        point.bound, point.is_set = place(session, request), True
+        point.bound, point.is_set = set_breakpoint(session, request), True
         if not request.enabled:
             session.change_breakpoint(request.number, enabled=False)
         if request.kind == "breakpoint" and _NEEDS_CONTEXT.fullmatch(request.location):
-            point.home, point.request = _identity(session), evolve(request, location=point.bound.location)
+            point.only_kernel, point.request = _identity(session), evolve(request, location=point.bound.location)
         return point.bound
 
 
@@ -130,4 +136,4 @@ def _may_fit_another(request: Breakpoint, session: Session) -> bool:
     if request.kind == "watchpoint" or _NEEDS_CONTEXT.fullmatch(request.location):
         return False
     name = request.location.rpartition(":")[0] or request.location
-    return name not in session.functions and not any(f"/{file}".endswith(f"/{name}") for file in session.files)
+    return name not in session.functions and not any(names_file(name, file) for file in session.files)

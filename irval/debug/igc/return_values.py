@@ -1,0 +1,27 @@
+"""What a function has returned, by IGC's calling convention."""
+
+from irval.backend_gen.binary.dwarf import ArrayType, BaseType, PointerType, underlying
+from irval.backend_gen.isa import GRF_BYTES
+from irval.debug.frames import Activation
+from irval.debug.hardware.threads import SavedRegisters
+from irval.debug.symbols.program import Program
+from irval.debug.values.storage import Datum, Pieces
+
+_RESULT_REGISTER = 26 * GRF_BYTES
+_MAX_RESULT_BYTES = 16
+
+
+def returned_value(program: Program, callee: Activation, caller: Activation) -> Datum | None:
+    """The result of a stack call that has just returned. Each component has its lanes together, from r26 on."""
+    type = callee.scopes[-1].return_type if callee.scopes else None
+    if type is None or callee.frame.is_inlined or program.is_optimized or not program.kernel.has_stack_calls:
+        return None
+    whole = underlying(type)
+    element, count = (whole.element, whole.count) if isinstance(whole, ArrayType) else (whole, 1)
+    if not isinstance(underlying(element), BaseType | PointerType) or element.size * count > _MAX_RESULT_BYTES:
+        return None
+    components = []
+    for component in range(count):
+        start = _RESULT_REGISTER + (component * program.kernel.simd_size + caller.lane.lane) * element.size
+        components.append((SavedRegisters(caller.lane.registers.area, start), element.size))
+    return Datum(type, Pieces(components)).snapshot()
