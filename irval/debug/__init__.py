@@ -14,10 +14,8 @@ from irval.debug.results import (
     Frame,
     Listing,
     MachineInstruction,
-
     Stop,
     Value,
-
     WorkItemState,
 )
 from irval.debug.session import Session
@@ -29,10 +27,8 @@ __all__ = [
     "Listing",
     "MachineInstruction",
     "Session",
-
     "Stop",
     "Value",
-
     "WorkItemState",
     "intercept",
 ]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from irval.debug.frames import Activation, FrameReader, LaneState
-from irval.debug.messages import format_item
 from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import Memory
 from irval.debug.hardware.store_log import StoreLog
-from irval.debug.igc.store_log import IgcStoreLog
 from irval.debug.hardware.threads import Threads
+from irval.debug.igc.store_log import IgcStoreLog
+from irval.debug.messages import format_item
 from irval.debug.namespace import Namespace, launch_buffers
 from irval.debug.results import DebugError, WorkItem, WorkItemState
 from irval.debug.symbols.program import Program

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 
 from attrs import evolve, frozen
 
-from irval.backend_gen.binary.dwarf import SHARED_MEMORY, Scope, Variable
+from irval.backend_gen.binary.dwarf import Scope, Variable
 from irval.backend_gen.binary.dwarf import expressions as dwarf
+from irval.backend_gen.isa import GRF_BYTES
 from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.hardware.threads import SavedRegisters
-from irval.backend_gen.isa import GRF_BYTES
 from irval.debug.igc.calls import LINK_REGISTER, SAVE_POINTER, call_graph
 from irval.debug.igc.variables import IgcVariables
-from irval.debug.results import DebugError, Frame
 from irval.debug.messages import suggestion
+from irval.debug.results import DebugError, Frame
 from irval.debug.symbols.program import Program
-from irval.debug.values.scalars import is_opaque
 from irval.debug.values.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, ReadOnly, Storage, Unavailable
 
 _MAX_DEPTH = 256
-
 
 
 class UnknownName(DebugError):
@@ -177,7 +175,6 @@ class FrameReader:
             storage = Missing(str(error))
         return Datum(variable.type, storage)
 
-
     def _storage(self, activation: Activation, variable: Variable, scope: Scope | None) -> Storage:
         program, lane, address = self._program, activation.lane, activation.address
         expression = variable.expression_at(address)
@@ -203,4 +200,3 @@ class FrameReader:
         if program.is_optimized:
             return ReadOnly(storage, "The kernel is optimised, so it may not read a change. Debug a -g build instead.")
         return storage
-

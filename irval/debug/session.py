@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from irval.debug.igc.return_values import returned_value
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from irval.debug.execution import Execution
 from irval.debug.frames import FrameReader
 from irval.debug.hardware.threads import debug_setup
+from irval.debug.igc.return_values import returned_value
 from irval.debug.inspector import Inspector
 from irval.debug.results import (
     Breakpoint,

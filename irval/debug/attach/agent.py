@@ -1,10 +1,9 @@
 """The debugger's agent in a host program. The device's runtime loads it only if `IRVAL_DEBUGGER` names a socket."""
 
-from irval.debug.messages import is_bug
-from collections.abc import Mapping
 import os
 import socket
 import threading
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import Any
@@ -13,9 +12,9 @@ from numpy.typing import NDArray
 
 from irval.debug.attach.wire import VERSION, Link, LinkLost
 from irval.debug.interception import run_unclaimed
+from irval.debug.messages import is_bug
 from irval.debug.session import Session
 from irval.device import LoadedKernel
-from irval.errors import IrvalError
 from irval.launch.model import Launch
 
 _RETRY_SECONDS = 0.02

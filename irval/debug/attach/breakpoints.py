@@ -1,6 +1,5 @@
 """Breakpoints that last from one launch to the next, and are set in each kernel that they fit."""
 
-from irval.debug.symbols.locations import names_file
 import re
 from collections.abc import Iterator
 
@@ -12,6 +11,7 @@ from irval.debug.prompt import wording
 from irval.debug.results import Breakpoint, DebugError
 from irval.debug.running.breakpoints import parse_condition
 from irval.debug.session import Session
+from irval.debug.symbols.locations import names_file
 
 # No location, a bare line number or an address: these mean something only in one kernel.
 _NEEDS_CONTEXT = re.compile(r"[0-9]*|\*.*")

@@ -1,6 +1,5 @@
 """A command and the launches that it makes, one after another, as something that the prompt can drive."""
 
-from irval.errors import InternalError
 import shlex
 import signal
 from collections.abc import Collection, Iterator, Sequence
@@ -15,6 +14,7 @@ from irval.debug.debuggee import Reports, RunCall, describe_launch
 from irval.debug.results import Breakpoint, DebugError, WorkItem, WorkItemState
 from irval.debug.session import Session
 from irval.device.runtime.job import DEBUGGER_VARIABLE
+from irval.errors import InternalError
 
 _GREETING_SECONDS = 10
 _SIGNAL_STATUS_BASE = 128  # A shell adds this to the number of the signal that ended a command.

@@ -1,6 +1,5 @@
 """The debugger's end of the link: a socket that only the user can open, and the sessions that arrive on it."""
 
-from irval.errors import InternalError
 import inspect
 import os
 import select
@@ -14,6 +13,7 @@ from typing import Any
 from irval.debug.attach.wire import Link
 from irval.debug.results import DebugError
 from irval.debug.session import Session
+from irval.errors import InternalError
 
 TICK_SECONDS = 0.05
 # It waits for its standard input to close, so it cleans up even after a debugger that was killed.

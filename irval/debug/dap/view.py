@@ -16,7 +16,6 @@ from attrs import frozen
 
 from irval.debug.dap.protocol import Arguments, Json, without_nulls
 from irval.debug.messages import format_item
-from irval.debug.hardware.grid import Grid
 from irval.debug.results import DebugError, Value, WorkItem
 from irval.debug.session import Session
 

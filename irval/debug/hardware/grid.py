@@ -1,10 +1,10 @@
 """The work items of a launch, by their global ids."""
 
-from irval.debug.messages import format_item
 from itertools import product
 
 from attrs import frozen
 
+from irval.debug.messages import format_item
 from irval.debug.results import DebugError, WorkItem
 
 
@@ -47,4 +47,3 @@ class Grid:
         sides = zip(self.group_id(item), self.local_size, strict=True)
         xs, ys, zs = (range(index * size, (index + 1) * size) for index, size in sides)
         return [(x, y, z) for z, y, x in product(zs, ys, xs)]
-

@@ -5,11 +5,12 @@ back and returns. There is no free register for a message header, so one word of
 threads do not use, and from then on each block is sent behind the last register of the block before it.
 """
 
-from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT
 from collections.abc import Iterator
 from functools import cache
 
 from irval.backend_gen.isa import (
+    GRF_BYTES,
+    GRF_COUNT,
     Cond,
     File,
     Instruction,
@@ -125,8 +126,6 @@ def _restored(target: Target) -> Iterator[tuple[Reg, int]]:
         yield arf(File.F, number), FLAGS + 4 * number
     for half in range(1 if target is Target.HSW else 2):
         yield arf(File.A, 0, 8 * half, Type.UW, Region(8, 8, 1)), A0 + 16 * half
-
-
 
 
 def _staged(place: int, like: Reg = _PARKING) -> Reg:

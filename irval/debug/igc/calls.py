@@ -6,6 +6,7 @@ prologue saves all of it in scratch memory.
 """
 
 from itertools import pairwise
+
 from attrs import frozen
 
 from irval.backend_gen.isa import GRF_BYTES, Decoded, File, Imm, Op, Reg
@@ -16,7 +17,6 @@ LINK_REGISTER = 127 * GRF_BYTES
 SAVE_POINTER = LINK_REGISTER + 12  # Where r127 was saved, in owords of scratch memory.
 FRAME_POINTER = LINK_REGISTER + 16  # The address of the function's variables, in private memory.
 STACK_POINTER = LINK_REGISTER + 24
-
 
 
 @frozen

@@ -1,7 +1,7 @@
 """An OpenCL variable that is declared in a loop's body does not keep what an earlier iteration stored in it."""
 
-from typing import NamedTuple
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from irval.backend_gen.binary.dwarf import Scope, Variable, covers
 from irval.backend_gen.isa import Op

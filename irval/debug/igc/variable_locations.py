@@ -6,13 +6,9 @@ and afterwards it is reused. So the address arithmetic is followed through the c
 variable whose place cannot be told with certainty gets none.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
-from irval.backend_gen.isa import GRF_BYTES
-from irval.debug.hardware.memory import tag_of
-from irval.debug.igc import local_pointers
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from attrs import define, evolve
 
@@ -26,10 +22,23 @@ from irval.backend_gen.binary.dwarf.expressions import (
     operations,
 )
 from irval.backend_gen.binary.dwarf.expressions import Op as DwarfOp
-from irval.backend_gen.isa import Decoded, File, Imm, Instruction, Msg, Op, Operand, Reg, Type, decode_message
+from irval.backend_gen.isa import (
+    GRF_BYTES,
+    Decoded,
+    File,
+    Imm,
+    Instruction,
+    Msg,
+    Op,
+    Operand,
+    Reg,
+    Type,
+    decode_message,
+)
+from irval.debug.hardware.memory import tag_of
+from irval.debug.igc import local_pointers
 from irval.debug.igc.calls import FRAME_POINTER
 from irval.debug.symbols.program import Program
-
 
 _LANE_NUMBERS = Imm(0x76543210, Type.V)
 _THREAD_SLOT = 5 * 4  # r0.5
@@ -151,7 +160,10 @@ class _Tracer:
         if instruction.pred or dst.type.is_float or instruction.channel_offset:
             return None
         match instruction.op, instruction.srcs, [self._value(source) for source in instruction.srcs]:
-            case Op.AND, (Reg(nr=0, offset=offset), Imm(bits=mask)), _ if (offset, mask) == (_THREAD_SLOT, _THREAD_SLOT_MASK):
+            case Op.AND, (Reg(nr=0, offset=offset), Imm(bits=mask)), _ if (offset, mask) == (
+                _THREAD_SLOT,
+                _THREAD_SLOT_MASK,
+            ):
                 return _Linear(0)
             case Op.MOV, _, [value]:
                 return value

@@ -7,7 +7,6 @@ from irval.backend_gen.binary.dwarf import ArrayType, StructType, Type, underlyi
 from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, File, Instruction, Message, Msg, Op, Reg, decode_message
 from irval.debug.symbols.program import Program
 
-
 _LOADS = (Msg.A64_SCATTERED_READ, Msg.A64_UNTYPED_READ)
 _STORES = (Msg.A64_SCATTERED_WRITE, Msg.A64_UNTYPED_WRITE)
 

@@ -9,9 +9,9 @@ from typing import Literal
 from attrs import define, field, frozen
 
 from irval.debug.debuggee import Debuggee
+from irval.debug.messages import explain, suggestion
 from irval.debug.results import DebugError, Frame, WorkItem
 from irval.debug.session import Session
-from irval.debug.messages import explain, suggestion
 from irval.text import printable
 
 # What to use for those of GDB's commands that do not exist here.

@@ -1,18 +1,15 @@
 """The table of all commands: running a line, help and completion."""
 
-from irval.debug.namespace import WORK_ITEM_NAMES
-from irval.debug.messages import is_bug
 import inspect
 import re
 from collections.abc import Iterable, Sequence
 
+from irval.debug.messages import is_bug
+from irval.debug.namespace import WORK_ITEM_NAMES
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, find, split_word
 from irval.debug.prompt.commands import breakpoints, listing, running, stack, values
 from irval.debug.results import DebugError
-from irval.errors import IrvalError
-
-
 
 TOPICS = (
     Command("locals", values.info_locals, ("l",)),

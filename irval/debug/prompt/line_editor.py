@@ -1,10 +1,10 @@
 """Line editing, history and completion on a terminal. Only an interactive session imports this."""
 
-from functools import partial
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from platformdirs import user_state_path

@@ -1,19 +1,16 @@
 """The prompt's loop: reading lines, running them, and Ctrl-C."""
 
 import io
-import os
 import signal
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 from irval.debug.debuggee import Debuggee
 from irval.debug.prompt.command import Context
 from irval.debug.prompt.interpreter import execute
 from irval.errors import InputError, InternalError
-from collections.abc import Callable
 
 PROMPT = "(irval) "
 _BYTE_ORDER_MARK = "\ufeff"

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from irval.debug.messages import format_item
-from irval.debug.hardware.grid import Grid
 from irval.debug.results import Breakpoint, Frame, MachineInstruction, Value, WorkItem
 
 _WIDTH = 100

@@ -14,7 +14,6 @@ from attrs import frozen
 from irval.debug.execution import Execution
 from irval.debug.frames import Activation
 from irval.debug.messages import format_item
-from irval.debug.hardware.grid import Grid
 from irval.debug.results import DebugError, Stop, StopReason, WorkItem
 from irval.debug.running.breakpoints import BreakpointTable, Change, Entry, Watcher
 from irval.debug.values import expressions

@@ -1,13 +1,10 @@
 """Where each stepping command stops, as a goal for the work item that it follows."""
 
-from irval.backend_gen.binary.dwarf import ArrayType, BaseType, PointerType, covers, underlying
+from irval.backend_gen.binary.dwarf import covers
 from irval.debug.frames import Activation
-from irval.debug.hardware.threads import SavedRegisters
-
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.running.control import Goal
 from irval.debug.symbols.program import Program
-from irval.debug.values.storage import Datum, Pieces
 
 
 def step(program: Program, item: WorkItem) -> Goal:
@@ -49,8 +46,6 @@ def step_out(program: Program, item: WorkItem, stack: list[Activation]) -> Goal:
         raise DebugError('"finish" is not meaningful in the outermost frame. Use `continue`.')
     addresses = frozenset(program.statements if stack[0].frame.is_inlined else [stack[1].frame.address])
     return Goal("finish", item, addresses, lambda now: _is_within(now, stack[1:]))
-
-
 
 
 def _is_within(now: list[Activation], stack: list[Activation]) -> bool:

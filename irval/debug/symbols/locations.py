@@ -1,16 +1,14 @@
 """From a location as users write it (a line, a function or an address) to addresses, or to the reason there is none."""
 
-from itertools import groupby
-from irval.debug.messages import suggestion
-from irval.debug.igc.line_table import is_bare_jump
-import difflib
 import os
 import re
-from collections.abc import Iterable
+from itertools import groupby
 
 from attrs import frozen
 
 from irval.backend_gen.binary.dwarf import LineRow
+from irval.debug.igc.line_table import is_bare_jump
+from irval.debug.messages import suggestion
 from irval.debug.results import DebugError
 from irval.debug.symbols.program import Program
 
@@ -61,9 +59,6 @@ def find_file(program: Program, wanted: str | None) -> str:
             return file
     known = ", ".join(map(program.name_of, program.files))
     raise DebugError(f"No source file named {wanted}. The kernel was built from {known}; name one of those.")
-
-
-
 
 
 def names_file(name: str, file: str) -> bool:

@@ -1,15 +1,13 @@
 """What is known about a kernel without running it: its instructions, functions, scopes and lines."""
 
-from irval.debug.igc.line_table import statement_rows
 import os
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from bisect import bisect_right
 from functools import cached_property
-from itertools import groupby, zip_longest
 
 from irval.backend_gen.binary import Binary, Kernel, Symbol
 from irval.backend_gen.binary.dwarf import LineRow, Scope, covers, find_source, read_dwarf, row_at, source_lines
 from irval.backend_gen.isa import Decoded, Op, Target, Undecodable, decode_all
+from irval.debug.igc.line_table import statement_rows
 
 
 class Program:

@@ -1,6 +1,5 @@
 """Evaluating expressions with C's rules, over whatever names and memory an environment offers."""
 
-from lark import UnexpectedToken
 import operator
 import re
 from collections.abc import Callable
@@ -9,12 +8,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from lark import Lark, Token, Tree, UnexpectedInput
+from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 from lark.visitors import Interpreter
 
 from irval.backend_gen.binary.dwarf import ArrayType, BaseType, Encoding, PointerType, StructType, Type, underlying
-from irval.debug.results import DebugError
 from irval.debug.messages import suggestion
+from irval.debug.results import DebugError
 from irval.debug.values.scalars import (
     BOOL,
     INT,

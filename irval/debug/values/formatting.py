@@ -100,7 +100,6 @@ class _Renderer:
         members = ", ".join(f"{name} = {text}" for name, (text, _) in shown.items())
         return f"{{{members}{more}}}", {name: data for name, (_, data) in shown.items()}
 
-
     def _scalar(self, datum: Datum) -> tuple[str, object]:
         try:
             value = number(datum)

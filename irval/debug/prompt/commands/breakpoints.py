@@ -1,6 +1,5 @@
 """Commands on breakpoints and watchpoints."""
 
-from irval.debug.symbols.locations import names_file
 import re
 
 from attrs import evolve
@@ -8,6 +7,7 @@ from attrs import evolve
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_word
 from irval.debug.results import Breakpoint, DebugError
+from irval.debug.symbols.locations import names_file
 from irval.text import plural
 
 _IF = re.compile(r"(?<!\S)if(?![^\s(])")  # As a word of its own, or before a parenthesis.

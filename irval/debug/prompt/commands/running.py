@@ -4,7 +4,6 @@ from operator import methodcaller
 
 from irval.debug.debuggee import Reports
 from irval.debug.messages import format_item
-from irval.debug.hardware.grid import Grid
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number
 from irval.debug.prompt.commands.listing import show_instruction, show_line

@@ -4,7 +4,6 @@ import re
 
 from irval.debug.debuggee import describe_launch
 from irval.debug.messages import format_item
-from irval.debug.hardware.grid import Grid
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, split_word
 from irval.debug.prompt.commands.listing import show_line
@@ -111,8 +110,6 @@ def _whereabouts(state: WorkItemState) -> tuple[str, str, str, str]:
 
 def _numbered(frame: Frame) -> str:
     return f"#{frame.level:<2} {wording.frame_line(frame)}"
-
-
 
 
 def _select(context: Context, level: int) -> None:
