@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import click
 from attrs import evolve
 
+from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.debug import Session
 from irval.debug.attach.debuggee import AttachedCommand
 from irval.debug.debuggee import Debuggee, SingleLaunch
@@ -21,7 +22,7 @@ from irval.device import DEFAULT_MAX_STEPS, load_launch
 @click.option(
     "--kernel", "kernels", multiple=True, metavar="NAME", help="Debug only this kernel. Repeatable with a COMMAND."
 )
-@click.option("--target", type=click.Choice(["hsw", "bdw", "skl"]), help="Build source for this.  [default: skl]")
+@click.option("--target", type=click.Choice(TARGET_NAMES), help=f"Build source for this.  [default: {DEFAULT_TARGET}]")
 @click.option("--simd", type=click.Choice([8, 16]), help="Compile NIR at this width.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
 @click.pass_context
@@ -47,7 +48,8 @@ def command(
         launch = load_launch(launch_path)
         launch = evolve(launch, kernel=kernels[0]) if kernels else launch
         limit = max_steps or DEFAULT_MAX_STEPS
-        debuggee = SingleLaunch(Session.open(words[0], launch, target=target or "skl", simd=simd, max_steps=limit))
+        session = Session.open(words[0], launch, target=target or DEFAULT_TARGET, simd=simd, max_steps=limit)
+        debuggee = SingleLaunch(session)
     elif not words or words[0].endswith((".nir", ".cl", ".zebin")):
         raise click.UsageError("Give KERNEL --launch FILE, or -- COMMAND.")
     elif target or simd or max_steps:

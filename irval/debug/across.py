@@ -2,6 +2,7 @@
 
 from irval.debug.execution import Execution
 from irval.debug.frames import UnknownName
+from irval.debug.hardware.grid import group_of
 from irval.debug.namespace import Namespace
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.values import expressions
@@ -32,7 +33,7 @@ def across(execution: Execution, item: WorkItem, level: int, text: str) -> dict[
             raise Unavailable(f"not in scope: it is at line {frame.line}") from None
 
     found = {}
-    for other in execution.grid.group_of(item):
+    for other in group_of(item, execution.grid.local_size):
         stack = execution.stack(other)
         names = execution.names(other, stack[-min(depth, len(stack))] if stack else None)
         try:

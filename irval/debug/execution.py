@@ -54,9 +54,10 @@ class Execution:
     def position(self, item: WorkItem) -> tuple[int, int] | None:
         """The slot and lane of a work item that has started and not finished."""
         position = self.job.locate(item) if self.is_loaded(item) else None
-        return (
-            position if position and (self.threads.held[position[0]] or position[0] in self.job.live_slots()) else None
-        )
+        if position is None:
+            return None
+        slot, _ = position
+        return position if self.threads.held[slot] or slot in self.job.live_slots() else None
 
     def stack(self, item: WorkItem) -> list[Activation]:
         """The frames of a work item that has started and not finished. Its thread is stopped first, if it runs."""

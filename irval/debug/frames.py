@@ -7,9 +7,9 @@ from functools import cached_property
 
 from attrs import evolve, frozen
 
-from irval.backend_gen.binary.dwarf import Scope, Variable
 from irval.backend_gen.binary.dwarf import expressions as dwarf
-from irval.backend_gen.isa import GRF_BYTES
+from irval.backend_gen.binary.dwarf.model import Scope, Variable
+from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.hardware.threads import SavedRegisters

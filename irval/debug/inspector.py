@@ -7,10 +7,11 @@ from typing import Any
 from attrs import evolve
 from numpy.typing import NDArray
 
-from irval.backend_gen.binary.dwarf import ArrayType, Encoding, PointerType, underlying
+from irval.backend_gen.binary.dwarf.model import ArrayType, Encoding, PointerType, underlying
 from irval.debug.across import across
 from irval.debug.execution import Execution
 from irval.debug.frames import Activation, FrameReader
+from irval.debug.hardware import grid
 from irval.debug.namespace import REGISTER_NAMES, Namespace
 from irval.debug.results import DebugError, Frame, Listing, MachineInstruction, Value, WorkItem, WorkItemState
 from irval.debug.symbols import listings, locations
@@ -50,9 +51,9 @@ class Inspector:
 
     def work_items(self, group_of: Iterable[int] | None = None) -> tuple[WorkItemState, ...]:
         """The state of each work item in the group of `group_of`, or else in the current group."""
-        grid = self._execution.grid
-        item = grid.checked(tuple(group_of or self._current or (0, 0, 0)))
-        return tuple(map(self._execution.state, grid.group_of(item)))
+        execution = self._execution
+        item = execution.grid.checked(tuple(group_of or self._current or (0, 0, 0)))
+        return tuple(map(execution.state, grid.group_of(item, execution.grid.local_size)))
 
     def across(self, expression: str, format: str | None = None) -> dict[WorkItem, Value]:
         """An expression for each work item of the current group, in the selected frame's function."""

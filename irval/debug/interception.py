@@ -6,7 +6,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from irval.backend_gen.isa import Target
 from irval.debug.hardware.threads import Threads, debug_setup
 from irval.debug.session import Session
 from irval.device import Job, LoadedKernel, launch_hooks
@@ -37,7 +36,7 @@ def intercept(handler: Callable[[Session], object], kernels: Container[str] | No
 
 def run_unclaimed(kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> dict[str, NDArray[Any]]:
     """Launch a kernel with debugging enabled, as for any other, and resume each thread that stops."""
-    job = Job(kernel, launch, debug=debug_setup(Target(kernel.binary.target)), max_steps=max_steps)
+    job = Job(kernel, launch, debug=debug_setup(kernel.binary.target), max_steps=max_steps)
     if fault := Threads(job).run_to_end():
         raise fault
     return job.outputs()

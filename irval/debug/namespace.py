@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from irval.backend_gen.binary.dwarf import ArrayType, BaseType, Encoding, Type
-from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
+from irval.backend_gen.binary.dwarf.model import ArrayType, BaseType, Encoding, Type
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 from irval.debug.frames import Activation, FrameReader, UnknownName
 from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.grid import Grid
@@ -25,7 +25,7 @@ _HISTORY_NAME = re.compile(r"\$(?P<backwards>\$?)(?P<number>[0-9]{0,9})")
 _WRITABLE: dict[str, tuple[int, Type]] = {
     "f0": (sip.FLAGS, UINT),
     "f1": (sip.FLAGS + 4, UINT),
-    "a0": (sip.A0, ArrayType(TYPES["ushort"], 16, is_vector=True)),
+    "a0": (sip.A0, TYPES["ushort"]),  # A vector of as many as the target has.
     **{f"r{n}": (sip.GRF + GRF_BYTES * n, ArrayType(UINT, 8, is_vector=True)) for n in range(GRF_COUNT)},
 }
 _READ_ONLY: dict[str, tuple[int, Type]] = {
@@ -88,18 +88,17 @@ class Namespace:
         if name not in REGISTER_NAMES:
             raise DebugError(f"No register named {name}. There are pc, r0 to r127, f0, f1, a0, acc0, ce0 and cr0.")
         start, type = _WRITABLE.get(name) or _READ_ONLY[name]
-        if name == "a0" and self.program.target is Target.HSW:
-            type = ArrayType(TYPES["ushort"], 8, is_vector=True)
+        if name == "a0":
+            type = ArrayType(type, self.program.target.address_subregisters, is_vector=True)
         storage = SavedRegisters(self.activation.lane.registers.area, start)
         return Datum(type, storage if name in _WRITABLE else ReadOnly(storage, f"${name} cannot be changed."))
 
     def _dollar_name(self, name: str) -> Datum:
         if found := _HISTORY_NAME.fullmatch(name):
             latest = len(self.history)
-            if found["backwards"]:
+            number = int(found["number"] or latest)  # `$3`, or `$` for the latest.
+            if found["backwards"]:  # `$$3`, or `$$` for the one before the latest.
                 number = latest - int(found["number"] or 1)
-            else:
-                number = int(found["number"] or latest)
             if not 0 < number <= latest:
                 raise DebugError(f"There is no {name} yet: the history has {latest} values.")
             return self.history[number - 1]

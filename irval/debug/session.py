@@ -9,6 +9,7 @@ from typing import Any
 from attrs import evolve
 from numpy.typing import NDArray
 
+from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.debug.execution import Execution
 from irval.debug.frames import FrameReader
 from irval.debug.hardware.threads import debug_setup
@@ -65,7 +66,7 @@ class Session(Inspector):
         kernel: str | os.PathLike[str],
         launch: str | os.PathLike[str] | Launch,
         *,
-        target: str = "skl",
+        target: str = DEFAULT_TARGET,
         simd: int | None = None,
         max_steps: int | None = DEFAULT_MAX_STEPS,
     ) -> Session:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from irval.debug.attach.wire import VERSION, Link, LinkLost
 from irval.debug.interception import run_unclaimed
-from irval.debug.messages import is_bug
 from irval.debug.session import Session
 from irval.device import LoadedKernel
+from irval.errors import IrvalError, as_internal_error
 from irval.launch.model import Launch
 
 _RETRY_SECONDS = 0.02
@@ -87,5 +87,8 @@ def _answer(session: Session, call: dict[str, Any]) -> Mapping[str, object]:
         return _failure(error)
 
 
-def _failure(error: Exception) -> dict[str, str]:
-    return {"bug": repr(error)} if is_bug(error) else {"error": str(error)}
+def _failure(error: Exception) -> dict[str, Any]:
+    if isinstance(error, IrvalError):
+        return {"error": str(error)}
+    bug = as_internal_error(error)
+    return {"bug": str(bug), "place": bug.place}

@@ -14,7 +14,7 @@ from irval.debug.debuggee import Reports, RunCall, describe_launch
 from irval.debug.results import Breakpoint, DebugError, WorkItem, WorkItemState
 from irval.debug.session import Session
 from irval.device.runtime.job import DEBUGGER_VARIABLE
-from irval.errors import InternalError
+from irval.errors import InternalError, bug_report
 
 _GREETING_SECONDS = 10
 _SIGNAL_STATUS_BASE = 128  # A shell adds this to the number of the signal that ended a command.
@@ -137,7 +137,10 @@ class AttachedCommand:
             self._link = link
             try:
                 yield from self._greet(link, process)
-            except (DebugError, InternalError) as error:
+            except InternalError as error:
+                yield f"[A launch runs without the debugger]\n{bug_report(error)}"
+                self._release()
+            except DebugError as error:
                 yield f"[A launch runs without the debugger. {error}]"
                 self._release()
 

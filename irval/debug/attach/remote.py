@@ -74,7 +74,9 @@ class RemoteSession:
         while (reply := self._link.receive(TICK_SECONDS)) is None:
             self._while_waiting()
         if "bug" in reply:
-            raise InternalError(reply["bug"])
+            bug = InternalError(reply["bug"])
+            bug.place = reply["place"]
+            raise bug
         if "error" in reply:
             raise DebugError(reply["error"])
         return reply.get("result")

@@ -6,18 +6,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
-from irval.debug.dap import console, memory
+from irval.backend_gen.isa.targets import DEFAULT_TARGET
+from irval.debug.dap import console, memory, requests
 from irval.debug.dap.background_run import BackgroundRun
 from irval.debug.dap.breakpoints import Breakpoints
-from irval.debug.dap.protocol import Arguments, Channel, Json, read_messages
+from irval.debug.dap.protocol import Channel, Json, read_messages
+from irval.debug.dap.requests import NoArguments, read_arguments
 from irval.debug.dap.view import View
 from irval.debug.debuggee import describe_launch
 from irval.debug.results import DebugError, Stop
 from irval.debug.session import Session
 from irval.device import DEFAULT_MAX_STEPS, KernelFault
-from irval.errors import IrvalError
+from irval.errors import InternalError, IrvalError, bug_report
 from irval.text import printable
 
 _CAPABILITIES = (
@@ -45,7 +47,11 @@ _REASONS = {
     "interrupt": "pause",
     "fault": "exception",
 }
-_CHOICES = {"target": ("hsw", "bdw", "skl"), "simd": (8, 16)}
+_MAX_SEQUENCE = 2**31 - 1
+
+T = TypeVar("T")
+_Handler = Callable[[object], Json | None]
+"""Takes a request's arguments as the client sent them, and gives the body of the response."""
 
 
 def serve(read: Callable[[], bytes], output: BinaryIO) -> None:
@@ -66,35 +72,35 @@ class Adapter:
         self._afterwards: list[Callable[[], object]] = []  # Events must follow the response that causes them.
         self._first_line = self._first_column = 1
         self._is_configured = self._is_over = False
-        self._handlers: dict[str, Callable[[Arguments], Json | None]] = {
-            "initialize": self._initialize,
-            "launch": self._launch,
-            "configurationDone": self._configuration_done,
-            "terminate": self._terminate,
-            "disconnect": self._disconnect,
-            "pause": self._pause,
-            "threads": lambda arguments: self._view.threads(arguments) if self._view else {"threads": []},
-            "setExceptionBreakpoints": lambda _: None,  # A fault always stops.
-            "setBreakpoints": self._between_stops(lambda each: breakpoints.in_source(each, self._first_line)),
-            "setFunctionBreakpoints": self._between_stops(breakpoints.at_functions),
-            "setInstructionBreakpoints": self._between_stops(breakpoints.at_instructions),
-            "setDataBreakpoints": self._between_stops(breakpoints.on_data),
-        }
-        self._when_stopped: dict[str, Callable[[View, Arguments], Json | None]] = {
-            "continue": self._continue,
-            "next": partial(self._step, Session.next),
-            "stepIn": partial(self._step, Session.step),
-            "stepOut": partial(self._step, Session.finish),
-            "stackTrace": View.stack_trace,
-            "scopes": View.scopes,
-            "variables": View.variables,
-            "setVariable": View.set_variable,
-            "evaluate": self._evaluate,
-            "exceptionInfo": _exception_info,
-            "dataBreakpointInfo": breakpoints.describe_data,
-            "readMemory": memory.read_memory,
-            "writeMemory": memory.write_memory,
-            "disassemble": memory.disassemble,
+        self._handlers: dict[str, _Handler] = {
+            "initialize": self._at_any_time(requests.Initialize, self._initialize),
+            "launch": self._at_any_time(requests.Launch, self._launch),
+            "configurationDone": self._at_any_time(NoArguments, self._configuration_done),
+            "terminate": self._at_any_time(NoArguments, self._terminate),
+            "disconnect": self._at_any_time(NoArguments, self._disconnect),
+            "pause": self._at_any_time(NoArguments, self._pause),
+            "threads": self._at_any_time(NoArguments, self._threads),
+            "setExceptionBreakpoints": self._at_any_time(NoArguments, lambda _: None),  # A fault always stops.
+            "setBreakpoints": self._after_halting(requests.SetBreakpoints, self._set_source_breakpoints),
+            "setFunctionBreakpoints": self._after_halting(requests.SetFunctionBreakpoints, breakpoints.at_functions),
+            "setInstructionBreakpoints": self._after_halting(
+                requests.SetInstructionBreakpoints, breakpoints.at_instructions
+            ),
+            "setDataBreakpoints": self._after_halting(requests.SetDataBreakpoints, breakpoints.on_data),
+            "continue": self._when_stopped(NoArguments, self._continue),
+            "next": self._when_stopped(requests.Step, partial(self._step, Session.next)),
+            "stepIn": self._when_stopped(requests.Step, partial(self._step, Session.step)),
+            "stepOut": self._when_stopped(requests.Step, partial(self._step, Session.finish)),
+            "stackTrace": self._when_stopped(requests.StackTrace, View.stack_trace),
+            "scopes": self._when_stopped(requests.Scopes, View.scopes),
+            "variables": self._when_stopped(requests.Variables, View.variables),
+            "setVariable": self._when_stopped(requests.SetVariable, View.set_variable),
+            "evaluate": self._when_stopped(requests.Evaluate, self._evaluate),
+            "exceptionInfo": self._when_stopped(NoArguments, _exception_info),
+            "dataBreakpointInfo": self._when_stopped(requests.DataBreakpointInfo, breakpoints.describe_data),
+            "readMemory": self._when_stopped(requests.ReadMemory, memory.read_memory),
+            "writeMemory": self._when_stopped(requests.WriteMemory, memory.write_memory),
+            "disassemble": self._when_stopped(requests.Disassemble, memory.disassemble),
         }
 
     def serve(self, read: Callable[[], bytes]) -> None:
@@ -119,27 +125,40 @@ class Adapter:
 
     def _answer(self, request: Json) -> None:
         sequence, command = request.get("seq"), request.get("command")
-        if type(sequence) is not int or not 0 < sequence < 1 << 31 or request.get("type") != "request":
+        if type(sequence) is not int or not 0 < sequence <= _MAX_SEQUENCE or request.get("type") != "request":
             self._say('A message was ignored: a request has a positive `seq` and the `type` "request".', "important")
             return
         command = command if isinstance(command, str) else ""
         try:
-            body = self._dispatch(command, Arguments(request.get("arguments")))
+            if command not in self._handlers:
+                raise DebugError(f"The request `{command}` is not supported.")
+            body = self._handlers[command](request.get("arguments"))
         except Exception as error:  # Nothing that a client sends may end the session.
             self._channel.refuse(sequence, command, _explain(error))
         else:
             self._channel.respond(sequence, command, body)
 
-    def _dispatch(self, command: str, arguments: Arguments) -> Json | None:
-        if command in self._handlers:
-            return self._handlers[command](arguments)
-        if command not in self._when_stopped:
-            raise DebugError(f"The request `{command}` is not supported.")
-        if self._running:
-            raise DebugError("The kernel is running. Pause it first.")
-        if self._view is None:
-            raise DebugError("No kernel is loaded. Send `launch` first.")
-        return self._when_stopped[command](self._view, arguments)
+    def _at_any_time(self, shape: type[T], handler: Callable[[T], Json | None]) -> _Handler:
+        return lambda arguments: handler(read_arguments(shape, arguments))
+
+    def _after_halting(self, shape: type[T], handler: Callable[[T], Json]) -> _Handler:
+        """Breakpoints may change while the kernel runs: it is halted for a moment, unseen unless it was stepping."""
+
+        def handle(arguments: object) -> Json:
+            self._stop_and_report(resumes=True)
+            return handler(read_arguments(shape, arguments))
+
+        return handle
+
+    def _when_stopped(self, shape: type[T], handler: Callable[[View, T], Json | None]) -> _Handler:
+        def handle(arguments: object) -> Json | None:
+            if self._running:
+                raise DebugError("The kernel is running. Pause it first.")
+            if self._view is None:
+                raise DebugError("No kernel is loaded. Send `launch` first.")
+            return handler(self._view, read_arguments(shape, arguments))
+
+        return handle
 
     def _say(self, text: str, category: str = "console") -> None:
         self._channel.say(printable(text), category)
@@ -149,26 +168,26 @@ class Adapter:
 
     # The life of a session
 
-    def _initialize(self, arguments: Arguments) -> Json:
-        self._first_line = int(arguments.get("linesStartAt1", bool) is not False)
-        self._first_column = int(arguments.get("columnsStartAt1", bool) is not False)
+    def _initialize(self, arguments: requests.Initialize) -> Json:
+        self._first_line = 1 if arguments.lines_start_at1 else 0
+        self._first_column = 1 if arguments.columns_start_at1 else 0
         self._later("initialized")
         return dict.fromkeys(_CAPABILITIES, True)
 
-    def _launch(self, arguments: Arguments) -> None:
+    def _launch(self, arguments: requests.Launch) -> None:
         if self._view:
             raise DebugError("A kernel is loaded already. Start another debug session for another launch.")
         session = _open(arguments)
-        stops_on_entry = arguments.get("stopOnEntry", bool)
+
         self._view = View(session, self._first_line, self._first_column)
-        self._first_run = session.start if stops_on_entry else session.run
+        self._first_run = session.start if arguments.stop_on_entry else session.run
         for notice in (f"Kernel {describe_launch(session)}.", *session.notices):
             self._afterwards.append(partial(self._say, notice))
         for point in self._breakpoints.attach(self._view):
             self._later("breakpoint", reason="changed", breakpoint=point)
         self._begin()
 
-    def _configuration_done(self, _: Arguments) -> None:
+    def _configuration_done(self, _: NoArguments) -> None:
         self._is_configured = True
         self._begin()
 
@@ -178,7 +197,7 @@ class Adapter:
             self._run_in_background(self._first_run)
             self._first_run = None
 
-    def _terminate(self, _: Arguments) -> None:
+    def _terminate(self, _: NoArguments) -> None:
         self._halt()
         self._first_run = None
         if self._view:
@@ -186,39 +205,36 @@ class Adapter:
             self._view.forget_references()
         self._later("terminated")
 
-    def _disconnect(self, _: Arguments) -> None:
+    def _disconnect(self, _: NoArguments) -> None:
         self._is_over = True
+
+    def _threads(self, _: NoArguments) -> Json:
+        return {"threads": self._view.threads() if self._view else []}
+
+    def _set_source_breakpoints(self, arguments: requests.SetBreakpoints) -> Json:
+        return self._breakpoints.in_source(arguments, self._first_line)
 
     # Running
 
-    def _continue(self, view: View, _: Arguments) -> Json:
+    def _continue(self, view: View, _: NoArguments) -> Json:
         if not view.session.is_running:
             raise DebugError("The kernel is not running.")
         self._run_in_background(view.session.resume)
         return {"allThreadsContinued": True}
 
-    def _step(self, step: Callable[[Session], Stop], view: View, arguments: Arguments) -> None:
+    def _step(self, step: Callable[[Session], Stop], view: View, arguments: requests.Step) -> None:
         session = view.session
-        session.select(view.work_item(arguments), exclusive=False)
+        session.select(view.work_item(arguments.thread_id), exclusive=False)
         frames = session.backtrace()
         if step is Session.finish:
             if len(frames) < 2:
                 raise DebugError("There is no caller to step out to. Continue instead.")
-        elif arguments.get("granularity", str) == "instruction" or not session.files:
+        elif arguments.granularity == "instruction" or not session.files:
             step = Session.step_instruction
         self._run_in_background(partial(step, session))
 
-    def _pause(self, _: Arguments) -> None:
+    def _pause(self, _: NoArguments) -> None:
         self._afterwards.append(self._stop_and_report)
-
-    def _between_stops(self, handler: Callable[[Arguments], Json]) -> Callable[[Arguments], Json]:
-        """Breakpoints may change while the kernel runs: it is halted for a moment, unseen unless it was stepping."""
-
-        def halted(arguments: Arguments) -> Json:
-            self._stop_and_report(resumes=True)
-            return handler(arguments)
-
-        return halted
 
     def _run_in_background(self, call: Callable[[], Stop]) -> None:
         assert self._view is not None
@@ -232,13 +248,17 @@ class Adapter:
 
     def _stop_and_report(self, resumes: bool = False) -> None:
         """Bring the kernel to a stop, if it is running, and tell the client of it."""
-        running, view, self._running = self._running, self._view, None
+        running, self._running = self._running, None
+        view = self._view
+        exit_code = IrvalError.exit_status
         if running is None or view is None:
             return
         try:
             stop = running.result()
         except Exception as error:  # The client thinks that the kernel is running, and must hear otherwise.
             self._say(_explain(error), "important")
+            if not isinstance(error, IrvalError):
+                exit_code = InternalError.exit_status
             item = view.session.work_item if view.session.is_running else None
             stop = Stop("interrupt", item) if item else Stop("terminated")
         view.forget_references()
@@ -249,12 +269,13 @@ class Adapter:
         if resumes and running.is_free_run and stop.reason == "interrupt":
             self._afterwards.append(partial(self._run_in_background, view.session.resume))
         else:
-            self._report(view, stop)
+            self._report(view, stop, exit_code)
 
-    def _report(self, view: View, stop: Stop) -> None:
+    def _report(self, view: View, stop: Stop, failure_code: int = IrvalError.exit_status) -> None:
         if stop.is_final or stop.work_item is None:
-            self._say("[Kernel exited normally]" if stop.reason == "exited" else "[Kernel terminated]")
-            self._channel.event("exited", exitCode=int(stop.reason != "exited"))
+            has_failed = stop.reason != "exited"
+            self._say("[Kernel terminated]" if has_failed else "[Kernel exited normally]")
+            self._channel.event("exited", exitCode=failure_code if has_failed else 0)
             self._channel.event("terminated")
             return
         if stop.fault:
@@ -272,11 +293,11 @@ class Adapter:
             hitBreakpointIds=[stop.breakpoint.number] if stop.breakpoint else None,
         )
 
-    def _evaluate(self, view: View, arguments: Arguments) -> Json:
-        prefix, _, line = arguments.need("expression", str).strip().partition(" ")
-        if prefix != console.PREFIX or arguments.get("context", str) not in (None, "repl"):
+    def _evaluate(self, view: View, arguments: requests.Evaluate) -> Json:
+        prefix, _, line = arguments.expression.strip().partition(" ")
+        if prefix != console.PREFIX or arguments.context != "repl":
             return view.evaluate(arguments)
-        session, before = view.session, view.place(arguments).item
+        session, before = view.session, view.select_frame(arguments.frame_id).item
         said = console.run_command(session, line)
         if session.work_item and session.work_item != before and session.frame:
             view.forget_references()
@@ -284,23 +305,19 @@ class Adapter:
         return {"result": said, "variablesReference": 0}
 
 
-def _open(arguments: Arguments) -> Session:
-    folder = arguments.get("cwd", str) or ""
-    kernel, launch = (os.path.join(folder, arguments.need(key, str)) for key in ("program", "launch"))
-    target, simd = arguments.get("target", str), arguments.get("simd", int)
-    for key, value in ("target", target), ("simd", simd):
-        if value is not None and value not in _CHOICES[key]:
-            raise DebugError(f"`{key}` should be one of {', '.join(map(str, _CHOICES[key]))}.")
-    item = arguments.get("workItem", list)
-    if item and not all(type(index) is int for index in item):
-        raise DebugError("`workItem` should be a global id, such as [1, 2, 3].")
-    limit = arguments.count("maxSteps") or DEFAULT_MAX_STEPS
-    session = Session.open(kernel, launch, target=target or "skl", simd=simd, max_steps=limit)
-    session.select(item or None)
+def _open(arguments: requests.Launch) -> Session:
+    session = Session.open(
+        os.path.join(arguments.cwd, arguments.program),
+        os.path.join(arguments.cwd, arguments.launch),
+        target=arguments.target or DEFAULT_TARGET,
+        simd=arguments.simd,
+        max_steps=arguments.max_steps or DEFAULT_MAX_STEPS,
+    )
+    session.select(arguments.work_item or None)
     return session
 
 
-def _exception_info(view: View, _: Arguments) -> Json:
+def _exception_info(view: View, _: NoArguments) -> Json:
     stop = view.session.last_stop
     if stop is None or not isinstance(stop.fault, KernelFault):
         raise DebugError("The kernel has not faulted.")
@@ -308,5 +325,4 @@ def _exception_info(view: View, _: Arguments) -> Json:
 
 
 def _explain(error: Exception) -> str:
-    is_known = isinstance(error, IrvalError)
-    return printable(str(error) if is_known else f"Internal error, which is a bug in irval: {error!r}")
+    return printable(str(error) if isinstance(error, IrvalError) else bug_report(error))

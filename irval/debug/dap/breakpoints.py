@@ -5,7 +5,8 @@ from itertools import count
 
 from attrs import define, evolve
 
-from irval.debug.dap.protocol import Arguments, Json, without_nulls
+from irval.debug.dap import requests
+from irval.debug.dap.protocol import Json, without_nulls
 from irval.debug.dap.view import FrameChoice, View
 from irval.debug.debuggee import set_breakpoint
 from irval.debug.results import Breakpoint, DebugError
@@ -15,6 +16,8 @@ _NOT_LAUNCHED = "The kernel is not loaded yet."
 
 @define
 class _Requested:
+    """What the client asked for. `bound` is the session's breakpoint for it, or else `refusal` says why none is."""
+
     request: Breakpoint
     number: int
     bound: Breakpoint | None = None
@@ -43,36 +46,35 @@ class Breakpoints:
                 requested.bound, requested.refusal = None, "The variable no longer exists."
                 yield self._shown(requested)
 
-    def in_source(self, arguments: Arguments, first_line: int) -> Json:
-        source = arguments.part("source")
-        path = source.get("path", str) or source.need("name", str)
-        requests = [
-            _request(each, f"{path}:{each.need('line', int) + 1 - first_line}")
-            for each in arguments.parts("breakpoints")
+    def in_source(self, arguments: requests.SetBreakpoints, first_line: int) -> Json:
+        path = arguments.source.path or arguments.source.name
+        if not path:
+            raise DebugError("`source` needs a `path` or a `name`.")
+        points = [_request(f"{path}:{each.line + 1 - first_line}", each.condition) for each in arguments.breakpoints]
+        return self._replace(f"source {path}", points)
+
+    def at_functions(self, arguments: requests.SetFunctionBreakpoints) -> Json:
+        return self._replace("functions", [_request(each.name, each.condition) for each in arguments.breakpoints])
+
+    def at_instructions(self, arguments: requests.SetInstructionBreakpoints) -> Json:
+        points = [
+            _request(f"*{each.instruction_reference + each.offset:#x}", each.condition)
+            for each in arguments.breakpoints
         ]
-        return self._replace(f"source {path}", requests)
+        return self._replace("code", points)
 
-    def at_functions(self, arguments: Arguments) -> Json:
-        points = arguments.parts("breakpoints")
-        return self._replace("functions", [_request(each, each.need("name", str)) for each in points])
-
-    def at_instructions(self, arguments: Arguments) -> Json:
-        points = arguments.parts("breakpoints")
-        return self._replace("code", [_request(each, f"*{each.address('instructionReference'):#x}") for each in points])
-
-    def on_data(self, arguments: Arguments) -> Json:
-        points = arguments.parts("breakpoints")
-        if any(each.get("accessType", str) not in (None, "write") for each in points):
+    def on_data(self, arguments: requests.SetDataBreakpoints) -> Json:
+        if any(each.access_type != "write" for each in arguments.breakpoints):
             raise DebugError("Only writes can be watched.")
-        requests = [evolve(_request(each, each.need("dataId", str)), kind="watchpoint") for each in points]
-        return self._replace("data", requests)
+        points = [evolve(_request(each.data_id, each.condition), kind="watchpoint") for each in arguments.breakpoints]
+        return self._replace("data", points)
 
-    def describe_data(self, view: View, arguments: Arguments) -> Json:
+    def describe_data(self, view: View, arguments: requests.DataBreakpointInfo) -> Json:
         try:
-            if arguments.get("variablesReference", int):
-                where, value, expression = view.child(arguments)
+            if arguments.variables_reference:
+                where, value, expression = view.child(arguments.variables_reference, arguments.name)
             else:
-                where, expression = view.place(arguments), arguments.need("name", str)
+                where, expression = view.select_frame(arguments.frame_id), arguments.name
                 value = view.session.evaluate(expression)
             if value.address is None and not value.problem:
                 raise DebugError(f"{expression} is not in memory, so it cannot be watched.")
@@ -85,12 +87,14 @@ class Breakpoints:
     def _all(self) -> list[_Requested]:
         return [requested for listed in self._lists.values() for requested in listed]
 
-    def _replace(self, key: str, requests: list[Breakpoint]) -> Json:
+    def _replace(self, key: str, points: list[Breakpoint]) -> Json:
         """Those that are in both the old list and the new keep their numbers and hit counts."""
         old, new = self._lists.get(key, []), []
-        for request in requests:
-            kept = next((index for index, requested in enumerate(old) if requested.request == request), None)
-            new.append(self._bind(_Requested(request, next(self._numbers))) if kept is None else old.pop(kept))
+        for point in points:
+            kept = next((requested for requested in old if requested.request == point), None)
+            if kept:
+                old.remove(kept)
+            new.append(kept or self._bind(_Requested(point, next(self._numbers))))
         for requested in old:
             if self._view and requested.bound:
                 self._view.session.delete_breakpoint(requested.number)
@@ -125,5 +129,5 @@ class Breakpoints:
         )
 
 
-def _request(arguments: Arguments, location: str) -> Breakpoint:
-    return Breakpoint(0, "breakpoint", location, condition=arguments.get("condition", str) or None)
+def _request(location: str, condition: str) -> Breakpoint:
+    return Breakpoint(0, "breakpoint", location, condition=condition or None)

@@ -1,22 +1,18 @@
-"""The protocol's framing, and checked access to what a client sends."""
+"""The protocol's framing: reading a client's messages, and writing responses and events."""
 
 from __future__ import annotations
 
 import json
 import re
-import reprlib
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, TypeAlias, TypeVar
-
-from irval.debug.results import DebugError
+from typing import Any, BinaryIO, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
-T = TypeVar("T")
+
 
 MAX_MESSAGE_BYTES = 1 << 24
 _MAX_HEADER_BYTES = 1024
 _HEADER = re.compile(rb"(?i)Content-Length:([^\r\n]{0,99})\r?\n(?:[\w-]{1,99}:[^\r\n]{0,99}\r?\n){0,4}\r?\n")
-_TYPE_NAMES = {int: "a whole number", str: "a string", bool: "true or false", list: "a list", dict: "an object"}
 
 
 def read_messages(read: Callable[[], bytes]) -> Iterator[Json | str]:
@@ -81,49 +77,3 @@ class Channel:
 
 def without_nulls(**members: object) -> Json:
     return {name: value for name, value in members.items() if value is not None}
-
-
-class Arguments:
-    """An object from the client. A member that is missing or of the wrong type is refused by name."""
-
-    def __init__(self, members: object, name: str = "arguments") -> None:
-        # Lua has one empty table, so nvim-dap may send [] for {}.
-        self._members: Json = _checked(name, {} if members in (None, []) else members, dict)
-
-    def need(self, name: str, type: type[T]) -> T:
-        if self._members.get(name) is None:
-            raise DebugError(f"`{name}` is missing. It should be {_TYPE_NAMES[type]}.")
-        return _checked(name, self._members[name], type)
-
-    def get(self, name: str, type: type[T]) -> T | None:
-        return None if self._members.get(name) is None else self.need(name, type)
-
-    def part(self, name: str) -> Arguments:
-        return Arguments(self._members.get(name), name)
-
-    def parts(self, name: str) -> list[Arguments]:
-        return [Arguments(each, name) for each in self.get(name, list) or ()]
-
-    def count(self, name: str) -> int:
-        if (count := self.get(name, int) or 0) < 0:
-            raise DebugError(f"`{name}` cannot be negative.")
-        return count
-
-    def address(self, name: str) -> int:
-        """A memory reference, with the `offset` that goes with it."""
-        text = self.need(name, str)
-        if not re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}|[0-9]{1,20}", text):
-            raise DebugError(f"`{name}` should be an address such as 0x120, not {reprlib.repr(text)}.")
-        return int(text, 16 if "x" in text.lower() else 10) + (self.get("offset", int) or 0)
-
-    @property
-    def format(self) -> str | None:
-        """The session's letter for the request's `format`."""
-        return "x" if self.part("format").get("hex", bool) else None
-
-
-def _checked(name: str, value: Any, wanted: type[T]) -> T:
-    if type(value) is not wanted:
-        raise DebugError(f"`{name}` should be {_TYPE_NAMES[wanted]}, not {reprlib.repr(value)}.")
-    checked: T = value
-    return checked

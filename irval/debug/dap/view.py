@@ -14,8 +14,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 from attrs import frozen
 
-from irval.debug.dap.protocol import Arguments, Json, without_nulls
+from irval.debug.dap import requests
+from irval.debug.dap.protocol import Json, without_nulls
+from irval.debug.hardware.grid import group_of
 from irval.debug.messages import format_item
+from irval.debug.namespace import WORK_ITEM_NAMES
 from irval.debug.results import DebugError, Value, WorkItem
 from irval.debug.session import Session
 
@@ -26,7 +29,6 @@ _SCOPE_HINTS: dict[_Scope, str | None] = {
     "Work item": None,
     "Registers": "registers",
 }
-_WORK_ITEM_NAMES = ("$global_id", "$local_id", "$group_id", "$lane")
 
 
 @frozen
@@ -41,7 +43,7 @@ class FrameChoice:
 class _Parent:
     """What a `variablesReference` stands for. `path` is an expression for a value."""
 
-    place: FrameChoice
+    choice: FrameChoice
     contents: _Scope | Value
     path: str = ""
 
@@ -56,7 +58,7 @@ class View:
         self._numbers = count(1)
         self._frames: dict[int, FrameChoice] = {}
         self._parents: dict[int, _Parent] = {}
-        self._owners: dict[str, WorkItem | None] = {}
+        self._owners: dict[int, WorkItem | None] = {}
         self._group: list[WorkItem] = []
         self.forget_references()
 
@@ -65,38 +67,36 @@ class View:
         self._frames.clear()
         self._parents.clear()
         self._owners.clear()
-        item, sizes = self.session.work_item or (0, 0, 0), self.session.local_size
-        x, y, z = (index - index % size for index, size in zip(item, sizes, strict=True))
-        self._group = [(x + i, y + j, z + k) for k, j, i in np.ndindex(sizes[::-1])]
+        self._group = group_of(self.session.work_item or (0, 0, 0), self.session.local_size)
 
     def thread_id(self, item: WorkItem) -> int:
         return 1 + int(np.ravel_multi_index(item, self.session.global_size, order="F"))
 
-    def work_item(self, arguments: Arguments) -> WorkItem:
-        thread, sizes = arguments.need("threadId", int), self.session.global_size
+    def work_item(self, thread: int) -> WorkItem:
+        sizes = self.session.global_size
         if not 1 <= thread <= math.prod(sizes):
             raise DebugError(f"There is no thread {thread}. The work items are threads 1 to {math.prod(sizes)}.")
         x, y, z = map(int, np.unravel_index(thread - 1, sizes, order="F"))
         return x, y, z
 
-    def select(self, place: FrameChoice) -> None:
-        if place.item:
-            self.session.select(place.item, exclusive=False)
-            if place.level:
-                self.session.select_frame(place.level)
+    def select(self, choice: FrameChoice) -> None:
+        if choice.item:
+            self.session.select(choice.item, exclusive=False)
+            if choice.level:
+                self.session.select_frame(choice.level)
 
-    def place(self, arguments: Arguments) -> FrameChoice:
-        """Select the request's frame; by default the innermost of the work item that stopped."""
-        number, stop = arguments.get("frameId", int), self.session.last_stop
+    def select_frame(self, number: int) -> FrameChoice:
+        """Select a frame by its `frameId`. 0 is the innermost of the work item that stopped."""
+        stop = self.session.last_stop
         if number and number not in self._frames:
             raise DebugError(f"There is no frame {number}: frames last only until the kernel runs.")
-        place = self._frames[number] if number else FrameChoice(stop.work_item if stop else None)
-        self.select(place)
-        return place
+        choice = self._frames[number] if number else FrameChoice(stop.work_item if stop else None)
+        self.select(choice)
+        return choice
 
-    def owner(self, reference: str) -> WorkItem | None:
-        """The work item whose variable last had this memory reference."""
-        return self._owners.get(reference)
+    def select_owner(self, reference: int) -> None:
+        """Local and scratch addresses mean something only for the work item that the reference was last given for."""
+        self.select(FrameChoice(self._owners.get(reference)))
 
     def source(self, file: str, path: str | None, line: int) -> Json:
         """The members that say where something is."""
@@ -105,35 +105,35 @@ class View:
         source = without_nulls(name=os.path.basename(file), path=path, presentationHint=None if path else "deemphasize")
         return {"source": source, "line": line + self.line_shift}
 
-    def child(self, arguments: Arguments) -> tuple[FrameChoice, Value, str]:
+    def child(self, reference: int, name: str) -> tuple[FrameChoice, Value, str]:
         """The variable that a request names within a parent, and an expression for it."""
-        parent, name = self._parent(arguments), arguments.need("name", str)
+        parent = self._parent(reference)
         index = re.fullmatch(r"\[([0-9]{1,9})\]", name)
-        for value in self._children(parent, int(index[1]), 1) if index else self._children(parent):
+        candidates = self._children(parent, int(index[1]), 1) if index else self._children(parent)
+        for value in candidates:
             if value.name == name:
-                return parent.place, value, _path(parent, value)
+                return parent.choice, value, _path(parent, value)
         raise DebugError(f"There is no variable named {name} there.")
 
     # Requests
 
-    def threads(self, _: Arguments) -> Json:
-        """It does not touch the session, for a client asks while the kernel runs."""
-        return {
-            "threads": [{"id": self.thread_id(item), "name": f"work item {format_item(item)}"} for item in self._group]
-        }
+    def threads(self) -> list[Json]:
+        """This does not touch the session, since a client asks while the kernel runs."""
+        return [{"id": self.thread_id(item), "name": f"work item {format_item(item)}"} for item in self._group]
 
-    def stack_trace(self, arguments: Arguments) -> Json:
-        item = self.work_item(arguments)
+    def stack_trace(self, arguments: requests.StackTrace) -> Json:
+        item = self.work_item(arguments.thread_id)
         state = self.session.select(item, exclusive=False)
         frames = self.session.backtrace() if state and state.frame else ()
         is_off = state is not None and state.state == "inactive"
         shown = []
-        for frame in frames[arguments.count("startFrame") :][: arguments.count("levels") or None]:
-            self._frames[number := next(self._numbers)] = FrameChoice(item, frame.level)
+        for frame in frames[arguments.start_frame :][: arguments.levels or None]:
+            number = next(self._numbers)
+            self._frames[number] = FrameChoice(item, frame.level)
             shown.append(
                 {
                     "id": number,
-                    "name": frame.function + " (lane off)" * (is_off and frame.level == 0),
+                    "name": f"{frame.function} (lane off)" if is_off and frame.level == 0 else frame.function,
                     "line": 0,
                     "column": self._first_column if frame.line else 0,
                     "instructionPointerReference": f"{frame.address:#x}",
@@ -142,57 +142,51 @@ class View:
             )
         return {"stackFrames": shown, "totalFrames": len(frames)}
 
-    def scopes(self, arguments: Arguments) -> Json:
-        arguments.need("frameId", int)
-        place = self.place(arguments)
+    def scopes(self, arguments: requests.Scopes) -> Json:
+        choice = self.select_frame(arguments.frame_id)
         return {
             "scopes": [
                 without_nulls(
                     name=name,
                     presentationHint=hint,
-                    variablesReference=self._refer(_Parent(place, name)),
+                    variablesReference=self._refer(_Parent(choice, name)),
                     expensive=name == "Registers",
                 )
                 for name, hint in _SCOPE_HINTS.items()
             ]
         }
 
-    def variables(self, arguments: Arguments) -> Json:
-        parent, wanted = self._parent(arguments), arguments.get("filter", str)
-        if wanted and wanted != ("indexed" if _is_indexed(parent.contents) else "named"):
+    def variables(self, arguments: requests.Variables) -> Json:
+        parent = self._parent(arguments.variables_reference)
+        kind = "indexed" if _is_indexed(parent.contents) else "named"
+        if arguments.filter not in ("", kind):
             return {"variables": []}
-        values = self._children(parent, arguments.count("start"), arguments.count("count") or None, arguments.format)
-        return {
-            "variables": [
-                {
-                    "name": value.name,
-                    "value": value.text,
-                    "evaluateName": _path(parent, value),
-                    **self._details(parent.place, value, _path(parent, value)),
-                }
-                for value in values
-            ]
-        }
+        shown = []
+        for value in self._children(parent, arguments.start, arguments.count or None, arguments.format.letter):
+            path = _path(parent, value)
+            details = self._details(parent.choice, value, path)
+            shown.append({"name": value.name, "value": value.text, "evaluateName": path, **details})
+        return {"variables": shown}
 
-    def set_variable(self, arguments: Arguments) -> Json:
-        place, value, path = self.child(arguments)
-        value = self.session.assign(value, arguments.need("value", str))
-        return {"value": value.text, **self._details(place, value, path)}
+    def set_variable(self, arguments: requests.SetVariable) -> Json:
+        choice, value, path = self.child(arguments.variables_reference, arguments.name)
+        value = self.session.assign(value, arguments.value)
+        return {"value": value.text, **self._details(choice, value, path)}
 
-    def evaluate(self, arguments: Arguments) -> Json:
-        place, expression = self.place(arguments), arguments.need("expression", str)
-        value = self.session.evaluate(expression, arguments.format)
-        return {"result": value.text, **self._details(place, value, f"({expression})")}
+    def evaluate(self, arguments: requests.Evaluate) -> Json:
+        choice = self.select_frame(arguments.frame_id)
+        value = self.session.evaluate(arguments.expression, arguments.format.letter)
+        return {"result": value.text, **self._details(choice, value, f"({arguments.expression})")}
 
     def _refer(self, parent: _Parent) -> int:
-        self._parents[number := next(self._numbers)] = parent
+        number = next(self._numbers)
+        self._parents[number] = parent
         return number
 
-    def _parent(self, arguments: Arguments) -> _Parent:
-        number = arguments.need("variablesReference", int)
+    def _parent(self, number: int) -> _Parent:
         if number not in self._parents:
             raise DebugError(f"There is no variablesReference {number}: they last only until the kernel runs.")
-        self.select(self._parents[number].place)
+        self.select(self._parents[number].choice)
         return self._parents[number]
 
     def _children(
@@ -203,18 +197,23 @@ class View:
             case Value() as value:
                 return session.children(value, start, count, format)
             case "Registers":
-                return session.registers()[start:][:count]
+                values = session.registers()
             case "Work item":
-                return [session.evaluate(name, format) for name in _WORK_ITEM_NAMES][start:][:count]
-        return (session.locals if parent.contents == "Locals" else session.arguments)(format)[start:][:count]
+                values = tuple(session.evaluate(name, format) for name in WORK_ITEM_NAMES)
+            case "Locals":
+                values = session.locals(format)
+            case "Arguments":
+                values = session.arguments(format)
+        return values[start:][:count]
 
-    def _details(self, place: FrameChoice, value: Value, path: str) -> Json:
-        reference = None if value.address is None else f"{value.address:#x}"
-        if reference:
-            self._owners[reference] = place.item
+    def _details(self, choice: FrameChoice, value: Value, path: str) -> Json:
+        reference = None
+        if value.address is not None:
+            reference = f"{value.address:#x}"
+            self._owners[value.address] = choice.item
         return without_nulls(
             type=value.type,
-            variablesReference=self._refer(_Parent(place, value, path)) if value.length else 0,
+            variablesReference=self._refer(_Parent(choice, value, path)) if value.length else 0,
             indexedVariables=value.length if _is_indexed(value) else None,
             memoryReference=reference,
         )

@@ -42,8 +42,9 @@ class Grid:
         x, y, z = self.group_id(item)
         return x + self.groups[0] * (y + self.groups[1] * z)
 
-    def group_of(self, item: WorkItem) -> list[WorkItem]:
-        """The work items that share a group with `item`, with x fastest."""
-        sides = zip(self.group_id(item), self.local_size, strict=True)
-        xs, ys, zs = (range(index * size, (index + 1) * size) for index, size in sides)
-        return [(x, y, z) for z, y, x in product(zs, ys, xs)]
+
+def group_of(item: WorkItem, local_size: WorkItem) -> list[WorkItem]:
+    """The work items that share a group with `item`, with x fastest."""
+    starts = (index - index % size for index, size in zip(item, local_size, strict=True))
+    xs, ys, zs = (range(start, start + size) for start, size in zip(starts, local_size, strict=True))
+    return [(x, y, z) for z, y, x in product(zs, ys, xs)]

@@ -8,30 +8,10 @@ threads do not use, and from then on each block is sent behind the last register
 from collections.abc import Iterator
 from functools import cache
 
-from irval.backend_gen.isa import (
-    GRF_BYTES,
-    GRF_COUNT,
-    Cond,
-    File,
-    Instruction,
-    Message,
-    Msg,
-    Op,
-    Operand,
-    Reg,
-    Region,
-    Target,
-    ThreadControl,
-    Type,
-    arf,
-    assemble,
-    grf,
-    imm,
-    null,
-    send,
-)
-
-BINDING_TABLE_INDEX = 240
+from irval.backend_gen.isa import Cond, Instruction, Message, Msg, Op, Target, Type, assemble, grf, imm, null, send
+from irval.backend_gen.isa.opcodes import ThreadControl
+from irval.backend_gen.isa.operands import File, Operand, Reg, Region, arf
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 
 # A thread's area, in bytes. The architecture registers fill one message of four registers.
 GRF, GRF_SIZE = 0, GRF_COUNT * GRF_BYTES
@@ -55,6 +35,11 @@ _PARKING = arf(File.TDR)
 def system_routine(target: Target) -> bytes:
     """The routine's machine code."""
     return assemble(instructions(target), target).code
+
+
+def surface_index(target: Target) -> int:
+    """The debug surface's entry in the binding table: the first that no kernel may use."""
+    return target.max_surfaces
 
 
 def instructions(target: Target) -> list[Instruction]:
@@ -90,7 +75,7 @@ def _save(target: Target) -> Iterator[Instruction]:
 
 
 def _live_lanes(target: Target) -> Iterator[Instruction]:
-    if target is not Target.HSW:
+    if target.has_readable_channel_enables:
         yield _alu(Op.MOV, 1, _staged(LIVE_LANES), arf(File.CE))
         return
     # Haswell's ce0 reads as all ones without the execution mask, so a comparison under the mask shows it instead.
@@ -124,7 +109,7 @@ def _restored(target: Target) -> Iterator[tuple[Reg, int]]:
         yield arf(File.CR, 0, subreg), CR0 + 4 * subreg
     for number in range(2):
         yield arf(File.F, number), FLAGS + 4 * number
-    for half in range(1 if target is Target.HSW else 2):
+    for half in range(target.address_subregisters // 8):
         yield arf(File.A, 0, 8 * half, Type.UW, Region(8, 8, 1)), A0 + 16 * half
 
 
@@ -146,10 +131,10 @@ def _alu(op: Op, size: int, dst: Reg, *sources: Operand) -> Instruction:
 
 
 def _write(target: Target, header: int, registers: int) -> Instruction:
-    message = Message(Msg.OWORD_BLOCK_WRITE, 1 + registers, 0, True, bti=BINDING_TABLE_INDEX, owords=2 * registers)
+    message = Message(Msg.OWORD_BLOCK_WRITE, 1 + registers, 0, True, bti=surface_index(target), owords=2 * registers)
     return send(message, target, 16 if registers > 1 else 8, null(), grf(header), no_mask=True)
 
 
 def _read(target: Target, first: int) -> Instruction:
-    message = Message(Msg.OWORD_BLOCK_READ, 1, 4, True, bti=BINDING_TABLE_INDEX, owords=8)
+    message = Message(Msg.OWORD_BLOCK_READ, 1, 4, True, bti=surface_index(target), owords=8)
     return send(message, target, 16, grf(first), grf(0), no_mask=True)

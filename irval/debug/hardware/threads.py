@@ -17,7 +17,7 @@ Slots = NDArray[np.intp]
 
 def debug_setup(target: Target) -> DebugSetup:
     """What the runtime needs in order to launch a kernel under debug."""
-    return DebugSetup(sip.system_routine(target), sip.AREA_SIZE, sip.BINDING_TABLE_INDEX)
+    return DebugSetup(sip.system_routine(target), sip.AREA_SIZE, sip.surface_index(target))
 
 
 @frozen(eq=False)

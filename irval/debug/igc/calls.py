@@ -9,7 +9,9 @@ from itertools import pairwise
 
 from attrs import frozen
 
-from irval.backend_gen.isa import GRF_BYTES, Decoded, File, Imm, Op, Reg
+from irval.backend_gen.isa import Decoded, Op
+from irval.backend_gen.isa.operands import File, Imm, Reg
+from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.debug.symbols.program import Program
 
 # Places in the register file, in bytes.

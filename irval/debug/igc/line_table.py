@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby, zip_longest
 
-from irval.backend_gen.binary import Symbol
-from irval.backend_gen.binary.dwarf import LineRow
+from irval.backend_gen.binary.dwarf.model import LineRow
+from irval.backend_gen.binary.model import Symbol
 from irval.backend_gen.isa import Decoded
 
 _SourceLine = tuple[str, int]

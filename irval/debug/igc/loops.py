@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from irval.backend_gen.binary.dwarf import Scope, Variable, covers
+from irval.backend_gen.binary.dwarf.model import Scope, Variable, covers
 from irval.backend_gen.isa import Op
 from irval.debug.symbols.program import Program
 

@@ -1,7 +1,7 @@
 """What a function has returned, by IGC's calling convention."""
 
-from irval.backend_gen.binary.dwarf import ArrayType, BaseType, PointerType, underlying
-from irval.backend_gen.isa import GRF_BYTES
+from irval.backend_gen.binary.dwarf.model import ArrayType, BaseType, PointerType, underlying
+from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.debug.frames import Activation
 from irval.debug.hardware.threads import SavedRegisters
 from irval.debug.symbols.program import Program

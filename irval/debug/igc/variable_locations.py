@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from attrs import define, evolve
 
-from irval.backend_gen.binary.dwarf import SHARED_MEMORY, Location, PointerType, Scope, Variable, in_shared, underlying
+from irval.backend_gen.binary.dwarf import in_shared
 from irval.backend_gen.binary.dwarf.expressions import (
     FIRST_GRF,
     SCRATCH_TAG,
@@ -22,19 +22,10 @@ from irval.backend_gen.binary.dwarf.expressions import (
     operations,
 )
 from irval.backend_gen.binary.dwarf.expressions import Op as DwarfOp
-from irval.backend_gen.isa import (
-    GRF_BYTES,
-    Decoded,
-    File,
-    Imm,
-    Instruction,
-    Msg,
-    Op,
-    Operand,
-    Reg,
-    Type,
-    decode_message,
-)
+from irval.backend_gen.binary.dwarf.model import SHARED_MEMORY, Location, PointerType, Scope, Variable, underlying
+from irval.backend_gen.isa import Decoded, Instruction, Msg, Op, Type, decode_message
+from irval.backend_gen.isa.operands import File, Imm, Operand, Reg
+from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.debug.hardware.memory import tag_of
 from irval.debug.igc import local_pointers
 from irval.debug.igc.calls import FRAME_POINTER

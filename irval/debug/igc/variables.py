@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property, partial
 
-from irval.backend_gen.binary.dwarf import SHARED_MEMORY, Scope, Variable
+from irval.backend_gen.binary.dwarf.model import SHARED_MEMORY, Scope, Variable
 from irval.debug.hardware.store_log import Freshness
 from irval.debug.igc.calls import CallGraph
 from irval.debug.igc.loops import Loops

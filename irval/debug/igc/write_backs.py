@@ -3,8 +3,10 @@
 Such a store does not set the other components. It is found by following each byte through the moves of one statement.
 """
 
-from irval.backend_gen.binary.dwarf import ArrayType, StructType, Type, underlying
-from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, File, Instruction, Message, Msg, Op, Reg, decode_message
+from irval.backend_gen.binary.dwarf.model import ArrayType, StructType, Type, underlying
+from irval.backend_gen.isa import Instruction, Message, Msg, Op, decode_message
+from irval.backend_gen.isa.operands import File, Reg
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 from irval.debug.symbols.program import Program
 
 _LOADS = (Msg.A64_SCATTERED_READ, Msg.A64_UNTYPED_READ)

@@ -9,9 +9,10 @@ from typing import Literal
 from attrs import define, field, frozen
 
 from irval.debug.debuggee import Debuggee
-from irval.debug.messages import explain, suggestion
+from irval.debug.messages import suggestion
 from irval.debug.results import DebugError, Frame, WorkItem
 from irval.debug.session import Session
+from irval.errors import bug_report
 from irval.text import printable
 
 # What to use for those of GDB's commands that do not exist here.
@@ -54,7 +55,7 @@ class Context:
 
     def report_bug(self, error: Exception) -> None:
         self.has_met_bug = True
-        self.say(explain(error))
+        self.say(bug_report(error))
 
     def say(self, *lines: str) -> None:
         """The only way to the terminal, so that no source text or name can drive it."""

@@ -4,12 +4,12 @@ import inspect
 import re
 from collections.abc import Iterable, Sequence
 
-from irval.debug.messages import is_bug
 from irval.debug.namespace import WORK_ITEM_NAMES
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, find, split_word
 from irval.debug.prompt.commands import breakpoints, listing, running, stack, values
 from irval.debug.results import DebugError
+from irval.errors import IrvalError
 
 TOPICS = (
     Command("locals", values.info_locals, ("l",)),
@@ -72,13 +72,12 @@ def execute(context: Context, line: str) -> bool:
         _call(context, command, argument)
         if command.repeats:
             context.again = line
+    except IrvalError as error:
+        context.say(str(error))
     except OSError:  # The output is gone, so there is nobody to tell.
         raise
     except Exception as error:  # Even a bug of ours should not cost the user the state that they have reached.
-        if is_bug(error):
-            context.report_bug(error)
-        else:
-            context.say(str(error))
+        context.report_bug(error)
     else:
         return True
     return False

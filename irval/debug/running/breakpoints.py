@@ -109,8 +109,7 @@ class Entry:
         else:
             why = f"{absent}; choose another with `workitem`" if chosen else absent
         place = f"{point.file}:{point.line}" if point.line else point.location
-        return f"Breakpoint {point.number} at {place} was never hit {who}: {why}.",
-        )
+        return f"Breakpoint {point.number} at {place} was never hit {who}: {why}."
 
 
 @define

@@ -255,9 +255,9 @@ class RunControl:
         """The current work item's slot and lane, unless it is inactive or at a barrier while another is neither."""
         threads, execution = self._threads, self._execution
         slots = np.flatnonzero(threads.held)
-        ranks = 2 * np.isin(threads.addresses(slots), execution.program.barrier_waits) + (
-            threads.live_lanes(slots) == 0
-        )
+        is_at_barrier = np.isin(threads.addresses(slots), execution.program.barrier_waits)
+        has_no_live_lane = threads.live_lanes(slots) == 0
+        ranks = np.where(is_at_barrier, 2, 0) + np.where(has_no_live_lane, 1, 0)  # The lowest is best.
         for item in (self._current, self._chosen):
             position = execution.position(item) if item else None
             if position and threads.is_live(*position) and ranks[slots == position[0]][0] == ranks.min():

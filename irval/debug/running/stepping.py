@@ -1,6 +1,6 @@
 """Where each stepping command stops, as a goal for the work item that it follows."""
 
-from irval.backend_gen.binary.dwarf import covers
+from irval.backend_gen.binary.dwarf.model import covers
 from irval.debug.frames import Activation
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.running.control import Goal

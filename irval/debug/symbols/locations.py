@@ -6,7 +6,7 @@ from itertools import groupby
 
 from attrs import frozen
 
-from irval.backend_gen.binary.dwarf import LineRow
+from irval.backend_gen.binary.dwarf.model import LineRow
 from irval.debug.igc.line_table import is_bare_jump
 from irval.debug.messages import suggestion
 from irval.debug.results import DebugError

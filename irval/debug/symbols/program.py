@@ -4,9 +4,12 @@ import os
 from bisect import bisect_right
 from functools import cached_property
 
-from irval.backend_gen.binary import Binary, Kernel, Symbol
-from irval.backend_gen.binary.dwarf import LineRow, Scope, covers, find_source, read_dwarf, row_at, source_lines
-from irval.backend_gen.isa import Decoded, Op, Target, Undecodable, decode_all
+from irval.backend_gen.binary import Binary, Kernel
+from irval.backend_gen.binary.dwarf import read_dwarf
+from irval.backend_gen.binary.dwarf.lines import find_source, row_at, source_lines
+from irval.backend_gen.binary.dwarf.model import LineRow, Scope, covers
+from irval.backend_gen.binary.model import Symbol
+from irval.backend_gen.isa import Decoded, Op, Undecodable, decode_all
 from irval.debug.igc.line_table import statement_rows
 
 
@@ -16,7 +19,7 @@ class Program:
     def __init__(self, binary: Binary, kernel: Kernel) -> None:
         self.binary = binary
         self.kernel = kernel
-        self.target = Target(binary.target)
+        self.target = binary.target
         self.is_nir = kernel.nir is not None
         self.info = read_dwarf(binary, kernel)
         self.rows = self.info.rows if self.info else ()

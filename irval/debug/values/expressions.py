@@ -11,7 +11,15 @@ import numpy as np
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 from lark.visitors import Interpreter
 
-from irval.backend_gen.binary.dwarf import ArrayType, BaseType, Encoding, PointerType, StructType, Type, underlying
+from irval.backend_gen.binary.dwarf.model import (
+    ArrayType,
+    BaseType,
+    Encoding,
+    PointerType,
+    StructType,
+    Type,
+    underlying,
+)
 from irval.debug.messages import suggestion
 from irval.debug.results import DebugError
 from irval.debug.values.scalars import (
@@ -132,8 +140,10 @@ class _Evaluator(Interpreter[Token, Datum]):
         value = int(digits, 8 if is_octal else 10) if digits.isdigit() else int(digits, 0)
         if "u" in suffix:
             types = [UINT, ULONG]
+        elif digits.isdigit():
+            types = [INT, LONG, ULONG]
         else:
-            types = [INT, LONG, ULONG] if digits.isdigit() else [INT, UINT, LONG, ULONG]
+            types = [INT, UINT, LONG, ULONG]
         for type in types:
             value_bits = 8 * type.size - 1 if is_signed(type) else 8 * type.size
             if value.bit_length() <= value_bits and ("l" not in suffix or type.size == 8):

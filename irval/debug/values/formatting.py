@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from attrs import evolve
 
-from irval.backend_gen.binary.dwarf import ArrayType, Encoding, EnumType, PointerType, StructType, underlying
+from irval.backend_gen.binary.dwarf.model import ArrayType, Encoding, EnumType, PointerType, StructType, underlying
 from irval.debug.results import DebugError, Value
 from irval.debug.values.scalars import TYPES, encoding_of, number
 from irval.debug.values.storage import Datum, Fixed, Unavailable

@@ -4,8 +4,16 @@ import math
 
 import numpy as np
 
-from irval.backend_gen.binary.dwarf import SHARED_MEMORY, BaseType, Encoding, EnumType, PointerType, Type, underlying
 from irval.backend_gen.binary.dwarf.expressions import SHARED_TAG
+from irval.backend_gen.binary.dwarf.model import (
+    SHARED_MEMORY,
+    BaseType,
+    Encoding,
+    EnumType,
+    PointerType,
+    Type,
+    underlying,
+)
 from irval.debug.igc import local_pointers
 from irval.debug.results import DebugError
 from irval.debug.values.storage import Datum, Fixed

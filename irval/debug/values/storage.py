@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from attrs import evolve, frozen
 
-from irval.backend_gen.binary.dwarf import Type
+from irval.backend_gen.binary.dwarf.model import Type
 from irval.debug.results import DebugError
 
 NOT_SET = "not yet set"

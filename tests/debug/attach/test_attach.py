@@ -96,6 +96,14 @@ def test_kernels_are_claimed_by_name(tmp_path):
     assert "[21 42] [21 42]" in said and status == 0
 
 
+def test_a_bug_in_the_agent_is_no_verdict_on_a_breakpoint_and_spares_the_host(tmp_path):
+    waiting_kernel(tmp_path, (21, 0))
+    planted = "from irval.debug import Session\nSession.add_breakpoint = lambda *_, **__: 1 / 0\n"
+    said, status = debug(tmp_path, ["start", "break other.cl:3"], host(tmp_path, planted + "print(launch()['flag'])"))
+    assert "internal error: ZeroDivisionError" in said and "pending" not in said
+    assert "[21 42]" in said and status == 70
+
+
 def test_a_command_that_is_missing_or_launches_nothing_says_so(tmp_path):
     said, status = debug(tmp_path, ["run"], ["./missing"])
     assert "Cannot run ./missing: No such file" in said and status == 2
@@ -131,7 +139,7 @@ def test_the_kernel_runs_on_when_the_debugger_is_killed_while_it_runs(tmp_path):
         tmp_path,
         """
 from irval.debug import Session
-from irval.device import Listener
+from irval.launch.events import Listener
 def detach(session, detach=Session.detach):
     session.evaluate("flag[0] = 4")
     return detach(session)

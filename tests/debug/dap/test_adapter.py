@@ -308,7 +308,7 @@ def test_a_malformed_request_is_refused_by_name(stopped):
     @given(st.sampled_from([(command, key) for command in good for key in good[command]]), st.sampled_from(wrong))
     def check(target, replacement):
         command, key = target
-        assert "Internal error" not in stopped.send(command, {**good[command], key: replacement}).get("message", "")
+        assert "internal error" not in stopped.send(command, {**good[command], key: replacement}).get("message", "")
 
     check()
     assert value(stopped, "%18") == "47.5"

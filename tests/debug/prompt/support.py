@@ -65,12 +65,12 @@ def waiting_kernel(folder, flag=(0, 0), groups=1, source=WAITING):
 
 def environment(folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return {**os.environ, "PATH": path, "TERM": "dumb", "INPUTRC": os.devnull, "XDG_STATE_HOME": str(folder)}
+    return {**os.environ, "PATH": path, "TERM": "dumb", "PROMPT_TOOLKIT_NO_CPR": "1", "XDG_STATE_HOME": str(folder)}
 
 
 class Terminal(pexpect.spawn):
-    def __init__(self, command, folder, cwd=None):
-        options = {"env": environment(folder), "cwd": cwd or folder, "dimensions": (50, 500), "timeout": PATIENCE}
+    def __init__(self, command, folder, cwd=None, term="dumb"):
+        options = {"env": environment(folder) | {"TERM": term}, "cwd": cwd or folder, "dimensions": (50, 500), "timeout": PATIENCE}
         super().__init__(command[0], list(command[1:]), encoding="utf-8", **options)
         self.delaybeforesend = None
 

@@ -1,3 +1,4 @@
+from irval.debug.prompt.terminal import run_prompt
 import re
 
 import pytest
@@ -245,6 +246,13 @@ def test_no_line_is_an_internal_error(stopped):
     def check(word, rest):
         if not stopped.context.session.frame:
             stopped("delete", "workitem 5,1,2", f"break {COMPARE}", "run")
-        assert "Internal error" not in stopped(f"{word} {''.join(rest)}")
+        assert "internal error" not in stopped(f"{word} {''.join(rest)}")
 
     check()
+
+
+def test_a_bug_is_said_to_be_ours_and_the_session_goes_on(monkeypatch, capsys):
+    monkeypatch.setattr(Session, "locals", lambda _: {}["planted"])
+    assert run_prompt(SingleLaunch(Session.open(NIR, NIR_LAUNCH)), ["info locals", "print 7"], batch=True) == 70
+    said = capsys.readouterr().out
+    assert "internal error: KeyError: 'planted'" in said and "bug in irval" in said and "$1 = 7" in said

@@ -1,3 +1,6 @@
+import stat
+import pytest
+from irval.debug.prompt.line_editor import HistoryFile
 import subprocess
 
 from tests.debug.prompt.support import (
@@ -35,7 +38,7 @@ def test_ctrl_c_interrupts_a_kernel_that_hangs_and_clears_a_line(tmp_path):
     with Terminal([*IRVAL, "debug", kernel, "--launch", launch, "-ex", "start"], tmp_path) as terminal:
         terminal.answer()
         terminal.sendline("continue")
-        terminal.expect("continue\r\n")
+        terminal.expect("continue\r+\n")
         assert "main ()" in terminal.interrupt_until("Kernel interrupted.")
         terminal.send("half a line")
         terminal.expect("half a line")
@@ -53,3 +56,35 @@ def test_commands_from_a_pipe_as_an_editor_saves_them():
     done = subprocess.run(command, input=script, capture_output=True, timeout=PATIENCE, check=True, text=False)
     said = done.stdout.decode()
     assert f"{PROMPT}$1 = true" in said and said.count("Undefined command") == 1 and f"{STORE_LO}\t" not in said
+
+
+def test_a_terminal_that_can_move_its_cursor(tmp_path):
+    with Terminal([*IRVAL, "debug", NIR, "--launch", NIR_LAUNCH], tmp_path, term="xterm") as terminal:
+        for keys, answer in [
+            ("40 + 2\x01print \r", "$1 = 42"),  # Ctrl-A
+            ("\x1b[A\x7f3\r", "$2 = 43"),  # Up, Backspace
+            ("\x1b[200~print 5\rprint 6\x1b[201~\r", "$3 = 5\r\n$4 = 6"),  # A paste
+            ("dis\t\t", "display"),
+            ("\x03", "Quit"),
+            ("\x04", "quit"),
+        ]:
+            terminal.expect_exact(PROMPT.strip())
+            terminal.send(keys)
+            terminal.expect_exact(answer)
+        assert terminal.exit_status() == 0
+    assert stat.S_IMODE((tmp_path / "irval" / "history").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("old", [b"run\nprint x\n", b"\xff\nprint x", b"_HiStOrY_V2_\nrun\nprint\\040x\n"])
+def test_an_existing_history_is_read_and_kept(tmp_path, old):
+    path = tmp_path / "history"
+    path.write_bytes(old)
+    HistoryFile(path).store_string("next")
+    assert path.read_bytes().startswith(old)
+    assert HistoryFile(path).load_history_strings()[:2] == ["next", "print x"]
+
+
+def test_a_history_that_cannot_be_used_is_empty(tmp_path):
+    history = HistoryFile(tmp_path)
+    history.store_string("next")
+    assert history.load_history_strings() == []
