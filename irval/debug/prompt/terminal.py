@@ -1,6 +1,7 @@
 """The prompt's loop: reading lines, running them, and Ctrl-C."""
 
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -77,7 +78,8 @@ def _interact(context: Context) -> None:
 
 
 def _line_reader(context: Context) -> Callable[[str], str]:
-    if sys.stdin.isatty() and sys.stdout.isatty():
+    # On a dumb terminal, such as Emacs's, prompt_toolkit would write escapes and echo a line twice.
+    if sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown"):
         from irval.debug.prompt.line_editor import LineEditor  # A batch need not pay for prompt_toolkit.
 
         return LineEditor(context).read

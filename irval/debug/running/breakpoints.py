@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from attrs import define, evolve, field
 
-from irval.debug.messages import format_item
-from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import InMemory, Memory
+from irval.debug.messages import format_item
 from irval.debug.results import Breakpoint, DebugError, Value, WorkItem
 from irval.debug.values import expressions
 from irval.debug.values.expressions import Syntax

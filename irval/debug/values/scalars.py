@@ -88,7 +88,7 @@ def to_bytes(value: Number, type: Type) -> bytes:
         value = true if value else 0
     if not math.isfinite(value):
         raise DebugError(f"{value} cannot become a {type.name}.")
-    return (int(value) % 2 ** (8 * size)).to_bytes(size, "little")
+    return (int(value) % (1 << (8 * size))).to_bytes(size, "little")
 
 
 def scalar(value: Number, type: Type) -> Datum:

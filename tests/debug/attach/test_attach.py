@@ -184,7 +184,7 @@ except KeyboardInterrupt:
         terminal.expect("launches main")
         assert "main ()" in terminal.interrupt_until("Kernel interrupted.")
         terminal.ask("set var flag[0] = 21")
-        terminal.sendline("continue")
+        terminal.enter("continue")
         terminal.expect_exact("hello kernel [21 42]\r\nwaiting")
         assert "with status 3" in terminal.interrupt_until("[Command exited")
         terminal.sendline("quit")

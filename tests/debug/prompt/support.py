@@ -14,6 +14,9 @@ MINMAX = ROOT / "examples" / "minmax"
 NIR, NIR_LAUNCH = str(MINMAX / "minmax.nir"), str(MINMAX / "launch-nir.json")
 IRVAL = [sys.executable, "-m", "irval"]
 PROMPT = "(irval) "
+# The line editor turns bracketed paste on when it begins to read a line, and off when it has one.
+EDITING_BEGINS, EDITING_ENDS = "\x1b[?2004h", "\x1b[?2004l"
+ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 PATIENCE = 120  # Seconds after which a test gives up rather than hang.
 
 # Each work item waits until flag[0] is not 0, and then stores twice that in flag[1].
@@ -65,24 +68,34 @@ def waiting_kernel(folder, flag=(0, 0), groups=1, source=WAITING):
 
 def environment(folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return {**os.environ, "PATH": path, "TERM": "dumb", "PROMPT_TOOLKIT_NO_CPR": "1", "XDG_STATE_HOME": str(folder)}
+    return {**os.environ, "PATH": path, "PROMPT_TOOLKIT_NO_CPR": "1", "XDG_STATE_HOME": str(folder)}
 
 
 class Terminal(pexpect.spawn):
-    def __init__(self, command, folder, cwd=None, term="dumb"):
-        options = {"env": environment(folder) | {"TERM": term}, "cwd": cwd or folder, "dimensions": (50, 500), "timeout": PATIENCE}
+    def __init__(self, command, folder, cwd=None, term="xterm"):
+        options = {
+            "env": environment(folder) | {"TERM": term},
+            "cwd": cwd or folder,
+            "dimensions": (50, 500),
+            "timeout": PATIENCE,
+        }
         super().__init__(command[0], list(command[1:]), encoding="utf-8", **options)
         self.delaybeforesend = None
 
     def answer(self):
         """All up to the next prompt, or to the end."""
-        self.expect([re.escape(PROMPT), pexpect.EOF])
-        return self.before.replace("\r\n", "\n")
+        self.expect_exact([EDITING_BEGINS, pexpect.EOF])
+        return ESCAPE.sub("", self.before).replace("\r\n", "\n")
+
+    def enter(self, line):
+        """Type a line at the prompt, and wait until it has been read."""
+        self.sendline(line)
+        self.expect_exact(EDITING_ENDS)
 
     def ask(self, line):
         """The answer without the echo."""
-        self.sendline(line)
-        return self.answer().partition("\n")[2]
+        self.enter(line)
+        return self.answer()
 
     def exit_status(self):
         self.expect(pexpect.EOF)

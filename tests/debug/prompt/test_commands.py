@@ -1,4 +1,3 @@
-from irval.debug.prompt.terminal import run_prompt
 import re
 
 import pytest
@@ -11,6 +10,7 @@ from irval.debug import Session
 from irval.debug.debuggee import SingleLaunch
 from irval.debug.prompt.command import Context, find
 from irval.debug.prompt.interpreter import COMMANDS, TOPICS, complete, execute
+from irval.debug.prompt.terminal import run_prompt
 from irval.device import load_kernel, load_launch
 from tests.debug.prompt.support import (
     BARRIER,

@@ -1,8 +1,9 @@
 import stat
-import pytest
-from irval.debug.prompt.line_editor import HistoryFile
 import subprocess
 
+import pytest
+
+from irval.debug.prompt.line_editor import HistoryFile
 from tests.debug.prompt.support import (
     COMPARE,
     IRVAL,
@@ -37,8 +38,7 @@ def test_ctrl_c_interrupts_a_kernel_that_hangs_and_clears_a_line(tmp_path):
     kernel, launch = waiting_kernel(tmp_path)
     with Terminal([*IRVAL, "debug", kernel, "--launch", launch, "-ex", "start"], tmp_path) as terminal:
         terminal.answer()
-        terminal.sendline("continue")
-        terminal.expect("continue\r+\n")
+        terminal.enter("continue")
         assert "main ()" in terminal.interrupt_until("Kernel interrupted.")
         terminal.send("half a line")
         terminal.expect("half a line")
@@ -58,8 +58,16 @@ def test_commands_from_a_pipe_as_an_editor_saves_them():
     assert f"{PROMPT}$1 = true" in said and said.count("Undefined command") == 1 and f"{STORE_LO}\t" not in said
 
 
-def test_a_terminal_that_can_move_its_cursor(tmp_path):
-    with Terminal([*IRVAL, "debug", NIR, "--launch", NIR_LAUNCH], tmp_path, term="xterm") as terminal:
+def test_a_dumb_terminal_gets_no_escapes(tmp_path):
+    with Terminal([*IRVAL, "debug", NIR, "--launch", NIR_LAUNCH], tmp_path, term="dumb") as terminal:
+        terminal.expect_exact(PROMPT)
+        terminal.sendline("print 7")
+        terminal.expect_exact(PROMPT)
+        assert terminal.before == "print 7\r\n$1 = 7\r\n"
+
+
+def test_cursor_keys_a_paste_and_a_list_of_completions(tmp_path):
+    with Terminal([*IRVAL, "debug", NIR, "--launch", NIR_LAUNCH], tmp_path) as terminal:
         for keys, answer in [
             ("40 + 2\x01print \r", "$1 = 42"),  # Ctrl-A
             ("\x1b[A\x7f3\r", "$2 = 43"),  # Up, Backspace
