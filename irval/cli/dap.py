@@ -17,6 +17,6 @@ def command() -> None:
     """Serve the Debug Adapter Protocol on standard input and output. An editor starts this."""
     # nvim-dap ends an adapter with SIGINT, and shows any status but 0 as an error.
     with suppress(KeyboardInterrupt), open(os.dup(_OUTPUT), "wb") as output:
-        os.dup2(_ERRORS, _OUTPUT)  # Whatever else prints, be it a compiler, must not get into the protocol.
+        os.dup2(_ERRORS, _OUTPUT)  # Whatever else prints, such as a compiler, must not get into the protocol.
         serve(partial(os.read, _INPUT, 1 << 16), output)
     signal.signal(signal.SIGINT, signal.SIG_IGN)

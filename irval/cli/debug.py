@@ -11,7 +11,8 @@ from irval.debug import Session
 from irval.debug.attach.debuggee import AttachedCommand
 from irval.debug.debuggee import Debuggee, SingleLaunch
 from irval.debug.prompt.terminal import run_prompt
-from irval.device import DEFAULT_MAX_STEPS, load_launch
+from irval.device import load_launch
+from irval.device.state import DEFAULT_MAX_STEPS
 
 
 @click.command("debug")

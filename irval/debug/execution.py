@@ -15,7 +15,7 @@ from irval.debug.namespace import Namespace, launch_buffers
 from irval.debug.results import DebugError, WorkItem, WorkItemState
 from irval.debug.symbols.program import Program
 from irval.debug.values.storage import Datum
-from irval.device import Job
+from irval.device.runtime.job import Job
 
 
 class Execution:

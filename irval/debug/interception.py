@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from irval.debug.hardware.threads import Threads, debug_setup
 from irval.debug.session import Session
-from irval.device import Job, LoadedKernel, launch_hooks
+from irval.device.runtime.job import Job, launch_hooks
+from irval.device.runtime.loader import LoadedKernel
 from irval.launch.model import Launch
 
 

@@ -28,7 +28,10 @@ from irval.debug.running.control import Goal, RunControl
 from irval.debug.symbols import locations
 from irval.debug.symbols.program import Program
 from irval.debug.values import expressions
-from irval.device import DEFAULT_MAX_STEPS, Job, LoadedKernel, load_kernel, load_launch
+from irval.device import load_kernel, load_launch
+from irval.device.runtime.job import Job
+from irval.device.runtime.loader import LoadedKernel
+from irval.device.state import DEFAULT_MAX_STEPS
 from irval.launch.model import Launch
 
 

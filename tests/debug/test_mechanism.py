@@ -10,7 +10,10 @@ from irval.backend_gen.isa import Target, check, decode
 from irval.debug import intercept
 from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.threads import Threads, debug_setup
-from irval.device import Attention, Job, Listener, Stalled, run
+from irval.device import run
+from irval.device.events import Attention, Stalled
+from irval.device.runtime.job import Job
+from irval.launch.events import Listener
 from tests.debug.support import TARGETS, built, line, stop_at, walk, walk_launch, walk_result
 
 each_target = pytest.mark.parametrize("target", TARGETS)

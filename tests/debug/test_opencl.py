@@ -10,7 +10,9 @@ import pytest
 
 from irval.backend_gen.binary import write_zebin
 from irval.debug import DebugError, Session
-from irval.device import FaultKind, KernelFault, Listener, Local, load_kernel, make_launch, run
+from irval.device import KernelFault, Local, load_kernel, make_launch, run
+from irval.launch.events import Listener
+from irval.launch.faults import FaultKind
 from tests.debug.support import KERNELS, built, flow, flow_launch, line, stop_at, texts, types
 
 each_target = pytest.mark.parametrize("target", ["bdw", "skl"])

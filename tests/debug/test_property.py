@@ -4,7 +4,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from irval.print import to_text
+from irval.print.printer import to_text
 from irval.testing import generate
 from tests.debug.oracle import check_stepping
 from tests.debug.support import KERNELS, TARGETS, walk_launch

@@ -5,7 +5,8 @@ import pytest
 
 from irval.backend_gen.binary import write_zebin
 from irval.debug import DebugError, Session
-from irval.device import Listener, load_kernel
+from irval.device import load_kernel
+from irval.launch.events import Listener
 from tests.debug.support import KERNELS, TARGETS, built, line, stop_at, texts, walk, walk_launch, walk_result
 
 

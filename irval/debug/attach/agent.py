@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from irval.debug.attach.wire import VERSION, Link, LinkLost
 from irval.debug.interception import run_unclaimed
 from irval.debug.session import Session
-from irval.device import LoadedKernel
+from irval.device.runtime.loader import LoadedKernel
 from irval.errors import IrvalError, as_internal_error
 from irval.launch.model import Launch
 

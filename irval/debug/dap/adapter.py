@@ -18,7 +18,8 @@ from irval.debug.dap.view import View
 from irval.debug.debuggee import describe_launch
 from irval.debug.results import DebugError, Stop
 from irval.debug.session import Session
-from irval.device import DEFAULT_MAX_STEPS, KernelFault
+from irval.device import KernelFault
+from irval.device.state import DEFAULT_MAX_STEPS
 from irval.errors import InternalError, IrvalError, bug_report
 from irval.text import printable
 

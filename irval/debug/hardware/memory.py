@@ -7,7 +7,8 @@ from irval.debug.hardware.store_log import Freshness, StoreLog
 from irval.debug.igc import local_pointers
 from irval.debug.results import DebugError
 from irval.debug.values.storage import NOT_SET, Storage, Unavailable
-from irval.device import BufferObject, Job
+from irval.device.memory import BufferObject
+from irval.device.runtime.job import Job
 
 _ADDRESS_SPACE = 2**64
 _TAG_MASK = 0xFF << 56

@@ -9,7 +9,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from irval.device import BufferObject, Job, Listener, MemoryAccess
+from irval.device.events import MessageAccess
+from irval.device.memory import BufferObject
+from irval.device.runtime.job import Job
+from irval.launch.events import Listener, MemoryAccess
 
 Freshness = Callable[[int], bool]
 """Whether what the instruction at an address stored is still a variable's value."""
@@ -36,6 +39,7 @@ class StoreLog(Listener):
         self._marks = {buffer: np.zeros(buffer.size + _SPARE_MARKS, self.mark_type) for buffer in self._buffers}
 
     def on_access(self, access: MemoryAccess) -> None:
+        assert isinstance(access, MessageAccess)
         if access.writes and access.buffer in self._marks:
             self._record(access, self._marks[access.buffer])
 
@@ -51,7 +55,7 @@ class StoreLog(Listener):
         if buffer in self._marks:
             self._marks[buffer][offset : offset + size] = STORED
 
-    def _record(self, access: MemoryAccess, marks: Marks) -> None:
+    def _record(self, access: MessageAccess, marks: Marks) -> None:
         mark_elements(marks, access, STORED)
 
 

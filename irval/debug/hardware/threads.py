@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 from irval.backend_gen.isa import Target
 from irval.debug.hardware import system_routine as sip
 from irval.debug.values.storage import Storage
-from irval.device import Attention, DebugSetup, Dispatched, Event, Faulted, Job, KernelFault, Stalled
+from irval.device import KernelFault
+from irval.device.events import Attention, Event, Faulted, Stalled
+from irval.device.runtime.job import Job
+from irval.device.runtime.setup import DebugSetup
+from irval.launch.events import Dispatched
 
 Slots = NDArray[np.intp]
 

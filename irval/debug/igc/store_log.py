@@ -9,7 +9,9 @@ from irval.debug.hardware.store_log import NEVER_STORED, STORED, Freshness, Mark
 from irval.debug.igc.calls import CallGraph
 from irval.debug.igc.write_backs import partial_stores
 from irval.debug.symbols.program import Program
-from irval.device import BufferObject, Job, MemoryAccess
+from irval.device.events import MessageAccess
+from irval.device.memory import BufferObject
+from irval.device.runtime.job import Job
 
 _STORED_AT = STORED + 1
 
@@ -46,8 +48,8 @@ class IgcStoreLog(StoreLog):
     def times(self, slot: int, lane: int) -> dict[int, int]:
         return {address: int(times[lane, slot]) for address, times in self._times.items()}
 
-    def _record(self, access: MemoryAccess, marks: Marks) -> None:
-        address = access.ip - self._job.kernel_start
+    def _record(self, access: MessageAccess, marks: Marks) -> None:
+        address = access.instruction
         if address in self._new_frames:  # A call begins, so what an earlier one left in its frame is not set.
             marks.put(access.offsets[0][:, None] + self._new_frames[address], NEVER_STORED, mode="clip")
             return

@@ -12,7 +12,10 @@ from irval.debug.values import expressions
 from irval.debug.values.expressions import Syntax
 from irval.debug.values.formatting import describe
 from irval.debug.values.storage import Datum
-from irval.device import BufferObject, Job, Listener, MemoryAccess
+from irval.device.events import MessageAccess
+from irval.device.memory import BufferObject
+from irval.device.runtime.job import Job
+from irval.launch.events import Listener, MemoryAccess
 
 
 class Watch:
@@ -46,7 +49,7 @@ class Watch:
         self.value = describe(self.name, self._datum)
         self.contents = [buffer.data[start : start + size].copy() for buffer, start, size in self.extents]
 
-    def writer(self, access: MemoryAccess) -> tuple[int, int | None] | None:
+    def writer(self, access: MessageAccess) -> tuple[int, int | None] | None:
         """The slot and lane whose part in `access` changed the value, if any did."""
         found = None
         for (buffer, start, size), before in zip(self.extents, self.contents, strict=True):
@@ -187,11 +190,12 @@ class Watcher(Listener):
         self._table = table
 
     def on_access(self, access: MemoryAccess) -> None:
+        assert isinstance(access, MessageAccess)
         if not access.writes:
             return
         for entry, watch in self._table.watches():
             if entry.point.enabled and (writer := watch.writer(access)):
                 old = watch.value
                 watch.refresh()
-                self.changes.append(Change(entry, *writer, access.ip - self._job.kernel_start, old, watch.value))
+                self.changes.append(Change(entry, *writer, access.instruction, old, watch.value))
                 self._job.halt()
