@@ -50,6 +50,7 @@ class Threads:
         self.has_ended = False
         self.on_dispatch: Callable[[], None] = lambda: None
         self._events = job.events()
+        self._error: Exception | None = None
         self._arrivals: list[Slots] = []
         self._areas = job.debug_surface.data[: job.max_threads * sip.AREA_SIZE].reshape(-1, sip.AREA_SIZE)
         self._words = self._areas.view("<u4")
@@ -58,7 +59,13 @@ class Threads:
 
     def advance(self) -> Event | None:
         """Let the device run until its next event. None means that the kernel has ended."""
-        event = next(self._events, None)
+        if self._error:  # It ended the device's run, which must not now pass for the kernel's own end.
+            raise self._error
+        try:
+            event = next(self._events, None)
+        except Exception as error:
+            self._error = error
+            raise
         match event:
             case None:
                 self.has_ended = True

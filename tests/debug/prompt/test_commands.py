@@ -12,6 +12,7 @@ from irval.debug.prompt.command import Context, find
 from irval.debug.prompt.interpreter import COMMANDS, TOPICS, complete, execute
 from irval.debug.prompt.terminal import run_prompt
 from irval.device import load_kernel, load_launch
+from irval.launch.events import Listener
 from tests.debug.prompt.support import (
     BARRIER,
     COMPARE,
@@ -256,3 +257,16 @@ def test_a_bug_is_said_to_be_ours_and_the_session_goes_on(monkeypatch, capsys):
     assert run_prompt(SingleLaunch(Session.open(NIR, NIR_LAUNCH)), ["info locals", "print 7"], batch=True) == 70
     said = capsys.readouterr().out
     assert "internal error: KeyError: 'planted'" in said and "bug in irval" in said and "$1 = 7" in said
+
+
+def test_a_launch_that_a_bug_ended_never_exits_normally(capsys):
+    class Broken(Listener):
+        def on_access(self, access):
+            raise KeyError("planted")
+
+    session = Session.open(NIR, NIR_LAUNCH)
+    session._execution.job.listeners.append(Broken())
+    assert run_prompt(SingleLaunch(session), ["run", "continue"], batch=True) == 70
+    assert capsys.readouterr().out.count("internal error: KeyError") == 2
+    with pytest.raises(KeyError):
+        session.detach()
