@@ -31,12 +31,14 @@ class StoreLog(Listener):
     mark_type: type[np.uint8 | np.uint32] = np.uint8
 
     def __init__(self, job: Job, variables: BufferObject | None) -> None:
-        self._buffers = [buffer for buffer in (variables, job.shared_buffer) if buffer]
+        self._job = job
+        self._variables = variables
         self._marks: dict[BufferObject, Marks] = {}
 
     def clear(self) -> None:
         """A new batch of work groups takes over the same memory."""
-        self._marks = {buffer: np.zeros(buffer.size + _SPARE_MARKS, self.mark_type) for buffer in self._buffers}
+        buffers = self._variables, self._job.shared_buffer
+        self._marks = {buffer: np.zeros(buffer.size + _SPARE_MARKS, self.mark_type) for buffer in buffers if buffer}
 
     def on_access(self, access: MemoryAccess) -> None:
         assert isinstance(access, MessageAccess)

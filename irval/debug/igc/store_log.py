@@ -23,7 +23,7 @@ class IgcStoreLog(StoreLog):
 
     def __init__(self, job: Job, program: Program, calls: CallGraph) -> None:
         super().__init__(job, job.private_buffer)
-        self._job = job
+
         self._new_frames = {
             routine.frame_store: np.arange(routine.frame_size)
             for routine in calls.routines[1:]
