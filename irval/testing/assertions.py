@@ -18,11 +18,12 @@ from irval.validate.catalogue import RULES
 ShaderLike: TypeAlias = Shader | str | os.PathLike[str]
 """A string is always NIR text; a file is named by a `Path`."""
 
-CONTEXT = 20
+CONTEXT_LINES = 20
+"""How much of a dump a failure shows around each diagnostic."""
 
 
 def _read(shader: ShaderLike, name: str) -> Shader:
-    """A syntax error is left for the validator, which shows it in place."""
+    """The shader in a text or a file. A syntax error is left for the validator, which shows it in place."""
     __tracebackhide__ = True
     if isinstance(shader, Shader):
         return shader
@@ -36,7 +37,8 @@ def _read(shader: ShaderLike, name: str) -> Shader:
         return parse_source(sources[0]) if len(sources) == 1 else parse_whole(shader, name)
     except InputError as error:
         is_file_name = isinstance(shader, str) and "\n" not in shader and shader.endswith((".nir", ".log"))
-        raise CheckFailed(f"{error}{'; to name a file, pass a Path' * is_file_name}") from None
+        hint = "; to name a file, pass a Path" if is_file_name else ""
+        raise CheckFailed(f"{error}{hint}") from None
 
 
 def parse_valid(shader: ShaderLike, name: str = "<text>") -> Shader:
@@ -44,7 +46,7 @@ def parse_valid(shader: ShaderLike, name: str = "<text>") -> Shader:
     __tracebackhide__ = True
     report = validate(_read(shader, name))
     if not report.ok:
-        raise CheckFailed(report.annotated(context=CONTEXT))
+        raise CheckFailed(report.annotated(context=CONTEXT_LINES))
     return report.shader
 
 
@@ -65,10 +67,11 @@ def assert_warnings(shader: ShaderLike, *rules: str) -> Report:
 
 
 def describe_rule(rule: str) -> str:
-    """Its name, and a remark if there is no such rule."""
+    """A rule's name, with a remark if there is no such rule."""
     if rule in RULES:
         return rule
-    hint = "".join(f"; did you mean {close}?" for close in get_close_matches(rule, RULES, 1))
+    close = get_close_matches(rule, RULES, 1)
+    hint = f"; did you mean {close[0]}?" if close else ""
     return f"{rule} (there is no such rule{hint})"
 
 
@@ -79,4 +82,6 @@ def _compare(report: Report, what: str, expected: Iterable[str], diagnostics: It
         lines = [f"the shader's {what} are not those expected"]
         lines += [f"  missing:    {describe_rule(rule)}" for rule in sorted(wanted - found)]
         lines += [f"  unexpected: {rule}" for rule in sorted(found - wanted)]
-        raise CheckFailed("\n".join([*lines, "", report.annotated(context=CONTEXT) if report.diagnostics else ""]))
+        raise CheckFailed(
+            "\n".join([*lines, "", report.annotated(context=CONTEXT_LINES) if report.diagnostics else ""])
+        )

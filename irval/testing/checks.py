@@ -14,7 +14,7 @@ from attrs import evolve, frozen
 from irval.errors import InputError
 from irval.files import write_atomically
 from irval.interp import Fault, Launch, LaunchError, first_difference, run, seeded_launch
-from irval.ir import Shader, modernize, renumber
+from irval.ir import Shader, modernize
 from irval.ir.clone import clone
 from irval.ir.compare import same_structure
 from irval.passes import Pass
@@ -22,22 +22,29 @@ from irval.passes.runner import named_pass
 from irval.print import to_text
 from irval.print.diff import diff, diff_text
 from irval.read import parse_file
-from irval.testing.assertions import CONTEXT, ShaderLike, parse_valid
+from irval.testing.assertions import CONTEXT_LINES, ShaderLike, parse_valid
 from irval.testing.failures import CheckFailed, NothingCompared
 from irval.testing.generator import Generated
-from irval.testing.reducer import NotInteresting, reduce
+from irval.testing.reducer import NotInteresting, reduce, renumbered_text
 from irval.testing.reducer.edits import instructions
-from irval.testing.traces import MOST_LINES, explain
+from irval.testing.traces import MAX_SHOWN_LINES, explain
 from irval.validate import validate
 
 FailureKind: TypeAlias = Literal["crash", "invalid", "progress", "results"]
 
 _ATTEMPTS_PER_SEED = 4
-_MOST_SHRINK_TESTS = 3000
+_MAX_SHRINK_TESTS = 3000
 
 
 class PassFailed(CheckFailed):
-    """A pass has a bug. `shader` shows it, on `launch` if the results differ, and `kind` says how."""
+    """A pass crashed, made a shader invalid, changed it without saying so, or changed what it computes."""
+
+    kind: FailureKind
+    """Which of those it was: `crash`, `invalid`, `progress` or `results`."""
+    shader: Shader
+    """The shader on which the pass fails, as it was before the pass."""
+    launch: Launch | None
+    """The inputs on which the results differ, if they do."""
 
     def __init__(self, message: str, kind: FailureKind, trial: _Trial, shader: Shader) -> None:
         super().__init__(message)
@@ -45,6 +52,7 @@ class PassFailed(CheckFailed):
 
     @property
     def instructions(self) -> int:
+        """How many instructions the shader has."""
         return len(instructions(self.shader))
 
     def shrink(self) -> PassFailed:
@@ -52,15 +60,18 @@ class PassFailed(CheckFailed):
         trial, launch = self._trial, self._trial.launch
         # Cutting a shader up makes many endless loops, which must not take long to spot.
         quick = evolve(trial, max_steps=2 * _count_steps(self.shader, trial) + 100, explains=False)
-        if launch is not None and self._recurs(smaller := evolve(quick, launch=evolve(launch, groups=(1, 1, 1)))):
-            quick = smaller
+        if launch is not None:
+            one_group = evolve(quick, launch=evolve(launch, groups=(1, 1, 1)))
+            if self._recurs(one_group):
+                quick = one_group
         try:
-            small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MOST_SHRINK_TESTS)
+            small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MAX_SHRINK_TESTS)
         except NotInteresting:
             return self
         return self._recurs(evolve(trial, launch=quick.launch), small) or self
 
     def _recurs(self, trial: _Trial, shader: Shader | None = None) -> PassFailed | None:
+        """The failure of another trial, if it is of the same kind as this one."""
         try:
             trial.run(shader or self.shader)
         except PassFailed as failure:
@@ -82,27 +93,33 @@ def _count_steps(shader: Shader, trial: _Trial) -> int:
 class _Trial:
     """The checks that need no expected text, and so hold for any shader."""
 
-    step: Pass
+    apply_pass: Pass
     name: str
     launch: Launch | None
     seeds: int
     tolerance: float
     max_steps: int
     explains: bool = True
+    """Whether a difference in the results comes with a trace of both shaders."""
     wants_output: bool = False
+    """Whether to warn of a shader that writes nothing."""
+
+    def without_running(self) -> _Trial:
+        return evolve(self, launch=None, seeds=0)
 
     def run(self, before: Shader) -> tuple[Shader, bool]:
+        """The shader after the pass, and whether the pass reported progress."""
         __tracebackhide__ = True
         after = clone(before)
-        structural = evolve(self, launch=None, seeds=0)
+        structural = self.without_running()
         try:
-            progress: object = self.step(after)
+            progress: object = self.apply_pass(after)
         except Exception as error:
             problem = f"raised {type(error).__name__}: {error}".removesuffix(": ")
             raise structural.failure("crash", problem, before) from error
         report = validate(after, edited=True)
         if not report.ok:
-            dump = report.annotated(label=self.name, context=CONTEXT)
+            dump = report.annotated(label=self.name, context=CONTEXT_LINES)
             raise structural.failure("invalid", f"made the shader invalid\n\n{dump}", before)
         if progress not in (True, False):
             raise CheckFailed(f"{self.name} returned {progress!r}, but a pass returns whether it changed the shader")
@@ -115,7 +132,7 @@ class _Trial:
 
     def failure(self, kind: FailureKind, problem: str, before: Shader) -> PassFailed:
         text = to_text(before)
-        shown = f"\n\nBefore the pass:\n{indent(text, '    ')}" if text.count("\n") <= MOST_LINES else ""
+        shown = f"\n\nBefore the pass:\n{indent(text, '    ')}" if text.count("\n") <= MAX_SHOWN_LINES else ""
         return PassFailed(f"{self.name} {problem.rstrip()}{shown}", kind, self, before)
 
     def launches(self, shader: Shader) -> Iterator[Launch]:
@@ -125,7 +142,7 @@ class _Trial:
             yield from (seeded_launch(shader, seed) for seed in range(self.seeds * _ATTEMPTS_PER_SEED))
 
     def compare(self, before: Shader, after: Shader) -> None:
-        """Inputs on which the shader faults before the pass show nothing, so others are drawn."""
+        """Run both shaders. Inputs on which `before` faults show nothing, so others are drawn in their place."""
         __tracebackhide__ = True
         ran: list[Launch] = []
         faults: list[Exception] = []
@@ -137,7 +154,8 @@ class _Trial:
                     faults.append(fault)
                 else:
                     ran.append(launch)
-                if len(ran) == self.seeds or sum(_is_slow(fault) for fault in faults) == self.seeds:
+                too_slow = [fault for fault in faults if _hit_step_limit(fault)]
+                if self.seeds in (len(ran), len(too_slow)):
                     break
         except (Fault, LaunchError) as error:
             faults.append(error)
@@ -146,7 +164,7 @@ class _Trial:
                 f"cannot tell whether {self.name} keeps the results: the shader does not run even before the pass\n\n"
                 f"{faults[0]}\n\nGive inputs that suit it with launch=, or turn this check off with compare=False."
             )
-        if self.wants_output and ran and not any(_writes(before, launch, self.max_steps) for launch in ran):
+        if self.wants_output and ran and not any(_writes_anything(before, launch, self.max_steps) for launch in ran):
             problem = f"the shader writes no buffer, image or output, so running it shows nothing about {self.name}"
             warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=4)
 
@@ -159,11 +177,11 @@ class _Trial:
             raise PassFailed(message, "results", evolve(self, launch=launch, wants_output=False), before)
 
 
-def _is_slow(fault: Exception) -> bool:
+def _hit_step_limit(fault: Exception) -> bool:
     return isinstance(fault, Fault) and fault.kind == "step-limit"
 
 
-def _writes(shader: Shader, launch: Launch, max_steps: int) -> bool:
+def _writes_anything(shader: Shader, launch: Launch, max_steps: int) -> bool:
     given = {buffer.name: buffer.array.tobytes() for buffer in launch.buffers}
     results = run(shader, launch, max_steps=max_steps)
     return any(
@@ -174,7 +192,10 @@ def _writes(shader: Shader, launch: Launch, max_steps: int) -> bool:
 
 @frozen
 class PassChecker:
-    """What the fixture `check_pass` is. With `on_update`, it writes golden files and reports each that it changed."""
+    """Runs a pass on a shader and checks the result. The fixture `check_pass` is one of these.
+
+    With `on_update`, it writes golden files, and calls `on_update` with each that it changed.
+    """
 
     on_update: Callable[[Path], object] | None = None
 
@@ -208,7 +229,7 @@ class PassChecker:
             before = clone(parse_valid(shader, "<input>"))
             modernize(before)
         trial = _Trial(step, name, launch, seeds, tolerance, max_steps, wants_output=not isinstance(shader, Generated))
-        after, reported = (trial if compare else evolve(trial, launch=None, seeds=0)).run(before)
+        after, reported = (trial if compare else trial.without_running()).run(before)
         if isinstance(expected, os.PathLike):
             self._check_golden(name, after, Path(expected))
         elif expected is not None:
@@ -227,16 +248,13 @@ class PassChecker:
             advice = f"If that is right, run pytest --irval-update to rewrite {path}."
             _check_text(name, after, parse_valid(path), advice)
         elif not _is_current(path, after):
-            tidy = clone(after)
-            for function in tidy.impls:
-                renumber(function)
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, to_text(tidy).encode())
+            write_atomically(path, renumbered_text(after).encode())
             self.on_update(path)
 
 
 def _is_current(path: Path, after: Shader) -> bool:
-    """A golden file that still matches keeps its comments."""
+    """Whether a golden file still matches. Such a file is not rewritten, so it keeps its comments."""
     try:
         return not _differences(parse_file(path), after)
     except InputError:
@@ -244,7 +262,7 @@ def _is_current(path: Path, after: Shader) -> bool:
 
 
 def _differences(expected: Shader, actual: Shader) -> str:
-    """An expected text with no header says nothing about it."""
+    """A diff, or nothing if they match. Headers are compared only if `expected` has one."""
     expected = clone(expected)
     modernize(expected)
     return diff_text(diff(expected, actual, header=expected.stage is not None), "expected", "actual")

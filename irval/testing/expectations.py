@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irval.read import parse_source, scan_text
-from irval.testing.assertions import CONTEXT, describe_rule
+from irval.testing.assertions import CONTEXT_LINES, describe_rule
 from irval.testing.failures import CheckFailed
 from irval.validate import Diagnostic, validate
 
@@ -25,40 +25,46 @@ class Expectation(NamedTuple):
     words: str
 
     def is_met_by(self, found: Diagnostic) -> bool:
-        return (found.line, found.severity, found.rule) == self[:3] and self.words in found.message
+        is_same_kind = found.severity == self.severity and found.rule == self.rule
+        return is_same_kind and found.line == self.line and self.words in found.message
 
 
 def check_expected_errors(path: Path, name: str = "") -> None:
-    """Each expectation must be met, and each error expected. So must each warning be, if any is."""
+    """Fail unless the errors in a file are exactly those that its `// expected-error[RULE]` comments name.
+
+    If the file has an `// expected-warning[RULE]` comment, the same holds of its warnings.
+    """
     name = name or str(path)
     text, expected = _separate(path.read_text("utf-8-sig", "replace"), name)
     reports = [validate(parse_source(source), edited=False) for source in scan_text(text, name)]
     if not reports:
         raise CheckFailed(f"{name}: it has expected-error comments, but no shader")
-    severities = {"error", *(one.severity for one in expected)}
-    surplus = [one for report in reports for one in report.diagnostics if one.severity in severities]
+    severities = {"error", *(expectation.severity for expectation in expected)}
+    surplus = [found for report in reports for found in report.diagnostics if found.severity in severities]
     problems = []
-    for one in sorted(expected, key=lambda one: -len(one.words)):  # The most particular choose first.
-        match = next(filter(one.is_met_by, surplus), None)
+    # A comment with more words matches fewer diagnostics, so it chooses first.
+    for wanted in sorted(expected, key=lambda expectation: len(expectation.words), reverse=True):
+        match = next(filter(wanted.is_met_by, surplus), None)
         if match is None:
-            saying = f" saying {one.words!r}" if one.words else ""
-            problems.append((one.line, f"missing {one.severity}[{describe_rule(one.rule)}]{saying}"))
+            saying = f" saying {wanted.words!r}" if wanted.words else ""
+            problems.append((wanted.line, f"missing {wanted.severity}[{describe_rule(wanted.rule)}]{saying}"))
         else:
             surplus.remove(match)
-    problems += [(one.line, f"unexpected {one.severity}[{one.rule}]: {one.message}") for one in surplus]
+    problems += [(found.line, f"unexpected {found.severity}[{found.rule}]: {found.message}") for found in surplus]
     if problems:
         lines = [f"{name}:{line}: {problem}" for line, problem in sorted(problems)]
-        dumps = [report.annotated(context=CONTEXT) for report in reports if report.diagnostics]
+        dumps = [report.annotated(context=CONTEXT_LINES) for report in reports if report.diagnostics]
         raise CheckFailed("\n".join([*lines, "", *dumps]))
 
 
 def _separate(text: str, name: str) -> tuple[str, list[Expectation]]:
-    """The text without the comments, which would spoil a `// preds:` before them; and what they expect."""
+    """The text without its expectations, which would spoil a `// preds:` before them, and the expectations."""
     lines, expected, guilty = [], [], 1
     for number, line in enumerate(text.split("\n"), 1):
         code, *comments = _START.split(line)
         lines.append(code)
-        guilty = number if code.strip() else guilty
+        if code.strip():
+            guilty = number
         for comment in comments:
             parts = _REST.match(comment)
             if parts is None:

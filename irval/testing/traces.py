@@ -14,13 +14,16 @@ from irval.launch.model import Array
 from irval.passes.copy_propagation import COPIES
 from irval.print import to_lines
 
-MOST_LINES = 70
-_MOST_INPUTS = 16
-_MOST_TRIPS = 4
+MAX_SHOWN_LINES = 70
+"""A failure does not print a longer shader."""
+_MAX_INPUTS = 16
+_MAX_TRIPS = 4
 _LAST_COLUMN = 60
+_FIRST_IN_HEX = 100
 
 
 def explain(difference: Difference, before: Shader, after: Shader, launch: Launch, max_steps: int) -> str:
+    """Both shaders, each with the values that it computed in the invocation where they differ."""
     invocation = difference.invocation
     index = invocation.index if invocation else 0
     who = str(invocation or "the first invocation")
@@ -39,26 +42,31 @@ def _trace(shader: Shader, launch: Launch, invocation: int, max_steps: int) -> d
         if step.value is None or not isinstance(instr, Instr) or instr.dest is None or isinstance(instr, Const | Deref):
             return
         lanes = np.flatnonzero(step.invocations == invocation)
-        if lanes.size and len(values := seen.setdefault(instr, [])) <= _MOST_TRIPS:
-            values.append("..." if len(values) == _MOST_TRIPS else _spell(step.value[:, lanes[0]], instr.dest))
+        if not lanes.size:
+            return
+        values = seen.setdefault(instr, [])
+        if len(values) < _MAX_TRIPS:
+            values.append(_format(step.value[:, lanes[0]], instr.dest))
+        elif len(values) == _MAX_TRIPS:
+            values.append("...")
 
     with suppress(Fault, LaunchError):
         run(shader, launch, max_steps=max_steps, listener=listen)
     return seen
 
 
-def _spell(components: Array, value: Def) -> str:
+def _format(components: Array, value: Def) -> str:
     if components.dtype == np.bool_:
         words = [str(bit).lower() for bit in components.tolist()]
     elif value.bit_size >= 16 and _is_float(value):
         words = [str(number) for number in np.ascontiguousarray(components).view(f"f{components.itemsize}")]
     else:
-        words = [str(bits) if bits < 100 else hex(bits) for bits in components.tolist()]
+        words = [str(bits) if bits < _FIRST_IN_HEX else hex(bits) for bits in components.tolist()]
     return words[0] if len(words) == 1 else f"({', '.join(words)})"
 
 
 def _is_float(value: Def) -> bool:
-    """NIR's values have no type, so this goes by what makes it or reads it."""
+    """Whether to show a value as a float. NIR's values have no type, so this goes by what makes or reads it."""
     maker = value.instr
     if isinstance(maker, Alu) and maker.op in COPIES:
         maker = maker.srcs[0].value.instr
@@ -75,10 +83,11 @@ def _is_float(value: Def) -> bool:
 def _listing(title: str, who: str, shader: Shader, seen: dict[object, list[str]]) -> str:
     rows: Sequence[tuple[object, str]] = to_lines(shader)
     heading = f"{title}, with the values in {who}:"
-    if len(rows) > MOST_LINES:
+    if len(rows) > MAX_SHOWN_LINES:
         inputs = [(node, text.strip()) for node, text in rows if node in seen and isinstance(node, Intrinsic | Tex)]
-        heading = f"{title}, {who} read{f' (the first {_MOST_INPUTS})' * (len(inputs) > _MOST_INPUTS)}:"
-        rows = inputs[:_MOST_INPUTS] or [(None, "nothing")]
+        remark = f" (the first {_MAX_INPUTS})" if len(inputs) > _MAX_INPUTS else ""
+        heading = f"{title}, {who} read{remark}:"
+        rows = inputs[:_MAX_INPUTS] or [(None, "nothing")]
     column = min(max((len(text) for node, text in rows if node in seen), default=0), _LAST_COLUMN)
     lines = [f"{text:{column}}  // = {', then '.join(seen[node])}" if node in seen else text for node, text in rows]
     return "\n".join([heading, *(f"    {line}".rstrip() for line in lines)])

@@ -20,9 +20,9 @@ from irval.ir.builder import Builder
 from irval.launch.model import MAX_GROUP_SIZE, Launch
 from irval.print import to_text
 from irval.testing.generator import arithmetic, control, memory, subgroups
-from irval.testing.generator.choices import GENES, Genes
+from irval.testing.generator.choices import STATEMENT_BYTES, Choices, pick_by_byte
 from irval.testing.generator.inputs import make_inputs
-from irval.testing.generator.writer import Statement, Writer
+from irval.testing.generator.writer import Planned, Statement, Writer
 
 FEATURES = frozenset(
     {"ifs", "loops", "break", "continue", "return", "phis", "calls"}
@@ -31,13 +31,17 @@ FEATURES = frozenset(
     | {"ssbo", "ubo", "shared", "scratch", "variables", "arrays", "registers"}
     | {"atomics", "barriers", "subgroups"}
 )
+"""The names of all that a generated shader may contain beyond scalar 32-bit integer code."""
 DEFAULT_FEATURES = FEATURES - {"approximate"}
-"""All but the operations whose results differ between processors, such as `fsin` and `fdiv`."""
+"""Every feature but `approximate`, whose operations, such as `fsin`, give different results on each processor."""
 DEFAULT_SIZE = 25
+GRID_BYTES = 3
+"""The bytes that choose the size of a work group, the number of groups and the seed of the inputs."""
 
 _GROUP_SIZES = ((1, 1, 1), (2, 1, 1), (8, 1, 1), (5, 1, 1), (3, 2, 1), (16, 1, 1), (20, 1, 1), (4, 3, 2), (33, 1, 1))
+_GROUP_COUNTS = (1, 1, 2, 3)
 
-# Weight, statement, and the features that it needs; simplest first. None closes a body.
+# Each statement's weight, its function, and the features that it needs. The simplest come first. None closes a body.
 _STATEMENTS: Sequence[tuple[int, Statement | None, str]] = (
     (32, None, ""),
     (8, arithmetic.load_input, ""),
@@ -49,7 +53,7 @@ _STATEMENTS: Sequence[tuple[int, Statement | None, str]] = (
     (7, arithmetic.select, ""),
     (7, arithmetic.convert, ""),
     (6, arithmetic.repeat, ""),
-    (7, arithmetic.twins, ""),
+    (7, arithmetic.similar_pairs, ""),
     (6, arithmetic.constants, ""),
     (11, arithmetic.vector, "vectors"),
     (10, arithmetic.floating, "floats"),
@@ -78,10 +82,12 @@ _STATEMENTS: Sequence[tuple[int, Statement | None, str]] = (
 
 @frozen(eq=False, repr=False)
 class Generated:
-    """A shader, and inputs that suit it."""
+    """A generated shader, and inputs that suit it."""
 
     shader: Shader
+    """A valid compute shader."""
     launch: Launch
+    """Inputs on which the shader ends without a fault."""
 
     def __repr__(self) -> str:
         return f"// {self.launch.groups[0]} x 1 x 1 work groups\n{to_text(self.shader)}"
@@ -93,6 +99,8 @@ class Generated:
 
 @frozen
 class Options:
+    """What `generate` or `shaders` was asked for, once checked."""
+
     features: frozenset[str]
     workgroup_size: tuple[int, int, int] | None
 
@@ -100,7 +108,7 @@ class Options:
     def of(
         features: Iterable[str], without: Iterable[str], size: int, workgroup_size: tuple[int, int, int] | None
     ) -> Options:
-        wanted, unwanted = (frozenset([names] if isinstance(names, str) else names) for names in (features, without))
+        wanted, unwanted = _as_set(features), _as_set(without)
         if unknown := sorted((wanted | unwanted) - FEATURES):
             raise ValueError(f"no feature is named {unknown[0]!r}; there are: {', '.join(sorted(FEATURES))}")
         if size < 1:
@@ -108,6 +116,10 @@ class Options:
         if workgroup_size and (min(workgroup_size) < 1 or math.prod(workgroup_size) > MAX_GROUP_SIZE):
             raise ValueError(f"a work group has from 1 to {MAX_GROUP_SIZE} invocations, unlike {workgroup_size}")
         return Options(wanted - unwanted, workgroup_size)
+
+
+def _as_set(names: Iterable[str]) -> frozenset[str]:
+    return frozenset([names] if isinstance(names, str) else names)
 
 
 def generate(
@@ -118,27 +130,40 @@ def generate(
     size: int = DEFAULT_SIZE,
     workgroup_size: tuple[int, int, int] | None = None,
 ) -> Generated:
-    """What the strategy `shaders` makes, but from a seed, and without Hypothesis."""
-    options, rng = Options.of(features, without, size, workgroup_size), random.Random(seed)
-    return build(
-        rng.randbytes(3), [rng.randbytes(GENES) for _ in range(rng.randint(size // 2, size * 3 // 2))], options
-    )
+    """Make a valid compute shader and its launch from a seed, without Hypothesis.
+
+    The options are those of the strategy `shaders`.
+    """
+    options = Options.of(features, without, size, workgroup_size)
+    source = random.Random(seed)
+    grid = source.randbytes(GRID_BYTES)
+    length = source.randint(size // 2, size * 3 // 2)
+    return build(grid, [source.randbytes(STATEMENT_BYTES) for _ in range(length)], options)
 
 
 def build(grid: bytes, plan: Sequence[bytes], options: Options) -> Generated:
-    genes, kinds = Genes(grid), _kinds(options.features)
-    group_size, groups = genes.choice(_GROUP_SIZES), genes.choice((1, 1, 2, 3))
+    """The shader that a plan describes."""
+    choices = Choices(grid)
+    group_size, groups = choices.one_of(_GROUP_SIZES), choices.one_of(_GROUP_COUNTS)
     shader, _ = Builder.compute_shader(options.workgroup_size or group_size)
-    w = Writer(shader, options.features, groups, ((kinds[data[0] * len(kinds) // 256], data) for data in plan))
-    while w.statements():
+    kinds = _weighted_statements(options.features)
+    steps = (Planned(pick_by_byte(kinds, data[0]), label=data[1], details=data[2:]) for data in plan)
+    writer = Writer(shader, options.features, groups, steps)
+    # At the top of `main` there is no body to close, so go on to the end of the plan.
+    while writer.statements():
         pass
-    w.observe_unused()
-    w.main.finish()
+    writer.store_unused()
+    writer.main.finish()
     for function in shader.functions:
         renumber(function)
-    return Generated(shader, make_inputs(genes.byte(), groups, w.group_size))
+    return Generated(shader, make_inputs(choices.byte(), groups, writer.group_size))
 
 
 @cache
-def _kinds(features: frozenset[str]) -> list[Statement | None]:
-    return [kind for weight, kind, needs in _STATEMENTS if features >= set(needs.split()) for _ in range(weight)]
+def _weighted_statements(features: frozenset[str]) -> list[Statement | None]:
+    """The statements that these features allow, each repeated as often as its weight says."""
+    allowed = []
+    for weight, statement, needs in _STATEMENTS:
+        if features.issuperset(needs.split()):
+            allowed += [statement] * weight
+    return allowed

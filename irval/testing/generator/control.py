@@ -12,208 +12,237 @@ from irval.ir.builder import new_function
 from irval.ir.nodes import JumpKind
 from irval.ir.rewrite import set_incoming
 from irval.testing.generator.arithmetic import condition
-from irval.testing.generator.writer import Frame, OpenLoop, Value, Writer
+from irval.testing.generator.writer import OpenFunction, OpenLoop, Value, Writer
 
 MAX_DEPTH = 4
 MAX_TRIPS = 64
 """No instruction runs more often than this in one call from `main`."""
 _LOOP_TRIPS = 4
+_JUMPING_ARMS = (None, None, None, None, None, None, "then", "else")
+"""Which branch of an if ends in a jump. Mostly neither does."""
 _RESULT_TYPE = Type.named("uint")
 
 
 @contextmanager
-def _scope(w: Writer, *, uniform: bool = True) -> Iterator[list[Value]]:
-    frame, outside = w.frame, w.frame.uniform
-    frame.scopes.append([])
-    frame.uniform &= uniform
-    w.depth += 1
-    yield frame.scopes[-1]
-    w.depth -= 1
-    frame.uniform = outside
-    frame.scopes.pop()
+def _scope(writer: Writer, *, uniform: bool = True) -> Iterator[list[Value]]:
+    """Open a body. `uniform` says whether all invocations that reach it agree on entering it."""
+    current, outside = writer.current, writer.current.uniform
+    current.scopes.append([])
+    current.uniform &= uniform
+    writer.depth += 1
+    yield current.scopes[-1]
+    writer.depth -= 1
+    current.uniform = outside
+    current.scopes.pop()
+
+
+def _phi_count(writer: Writer, options: tuple[int, ...]) -> int:
+    count = writer.choices.one_of(options)
+    return count if "phis" in writer.features else 0
 
 
 # Ifs and jumps
 
 
-def branch(w: Writer) -> None:
+def branch(writer: Writer) -> None:
     """An if. Either branch may end in a jump; otherwise phis may join their values."""
-    if w.depth >= MAX_DEPTH:
+    if writer.depth >= MAX_DEPTH:
         return
-    b, phis, has_else = w.b, w.genes.choice((0, 1, 1, 2)) * ("phis" in w.features), w.genes.chance(0.5)
-    jumping_arm = w.genes.choice((None, None, None, None, None, None, 0, 1))
-    test, uniform = condition(w)
-    kind = None if jumping_arm is None else _jump_kind(w, uniform)
+    b = writer.builder
+    phi_count = _phi_count(writer, (0, 1, 1, 2))
+    has_else = writer.choices.chance(0.5)
+    jumping_arm = writer.choices.one_of(_JUMPING_ARMS)
+    test, uniform = condition(writer)
+    kind = None if jumping_arm is None else _jump_kind(writer, uniform)
     models: list[Value] = []
-    with b.if_(test) as node, _scope(w, uniform=uniform):
-        w.statements()
-        models += [w.pick(w.base()) for _ in range(0 if kind else phis)]
-        _end_arm(w, kind if jumping_arm == 0 else None)
-    with b.else_(node), _scope(w, uniform=uniform):
+    with b.if_(test) as node, _scope(writer, uniform=uniform):
+        writer.statements()
+        if kind is None:
+            models = [writer.pick(writer.base()) for _ in range(phi_count)]
+        _end_arm(writer, kind if jumping_arm == "then" else None)
+    with b.else_(node), _scope(writer, uniform=uniform):
         if has_else:
-            w.statements()
-        others = [w.alike(model, besides=model) for model in models]
-        _end_arm(w, kind if jumping_arm == 1 else None)
+            writer.statements()
+        others = [writer.same_type(model, besides=model) for model in models]
+        _end_arm(writer, kind if jumping_arm == "else" else None)
     for model, other in zip(models, others, strict=True):
-        w.add(b.if_phi(node, model.ssa, other), model.base)
+        writer.add(b.if_phi(node, model.ssa, other), model.base)
 
 
-def _end_arm(w: Writer, kind: JumpKind | None) -> None:
+def _end_arm(writer: Writer, kind: JumpKind | None) -> None:
     # The branch may have brought a barrier into the loop since the jump was chosen.
-    if kind is None or not _may_jump(w, kind, uniform=True):
-        w.observe_unused()
+    if kind is None or not _may_jump(writer, kind, uniform=True):
+        writer.store_unused()
     else:
-        _leave(w, kind)
+        _leave(writer, kind)
 
 
-def jump(w: Writer) -> None:
+def jump(writer: Writer) -> None:
     """An if that holds only a jump."""
-    kind = _jump_kind(w, uniform=True)
+    kind = _jump_kind(writer, uniform=True)
     if kind is not None:
-        test, uniform = condition(w, uniform=not _may_jump(w, kind, uniform=False))
+        test, uniform = condition(writer, uniform=not _may_jump(writer, kind, uniform=False))
         if kind == "return":
-            w.observe_unused()
-        with w.b.if_(test), _scope(w, uniform=uniform):
-            _leave(w, kind)
+            writer.store_unused()
+        with writer.builder.if_(test), _scope(writer, uniform=uniform):
+            _leave(writer, kind)
 
 
-def _jump_kind(w: Writer, uniform: bool) -> JumpKind | None:
-    kinds: list[JumpKind] = ["break", "break", "continue", "continue", "return"] if w.frame.loops else ["return"]
-    kind = w.genes.choice(kinds)
+def _jump_kind(writer: Writer, uniform: bool) -> JumpKind | None:
+    kinds: list[JumpKind] = ["break", "break", "continue", "continue", "return"] if writer.current.loops else ["return"]
+    kind = writer.choices.one_of(kinds)
     # A return from the top of `main` hides all that follows, so it is rare.
-    wanted = kind in w.features and (bool(w.frame.loops) or w.frame is not w.main or w.genes.chance(0.3))
-    return kind if wanted and _may_jump(w, kind, uniform) else None
+    wanted = kind in writer.features and (
+        bool(writer.current.loops) or writer.current is not writer.main or writer.choices.chance(0.3)
+    )
+    return kind if wanted and _may_jump(writer, kind, uniform) else None
 
 
-def _may_jump(w: Writer, kind: JumpKind, uniform: bool) -> bool:
-    """All of a work group must stay in a loop that has a barrier."""
-    loops = w.frame.loops if kind == "return" else w.frame.loops[-1:]
+def _may_jump(writer: Writer, kind: JumpKind, uniform: bool) -> bool:
+    """Whether a jump is allowed here. It must not take part of a work group out of a loop that has a barrier."""
+    loops = writer.current.loops if kind == "return" else writer.current.loops[-1:]
     if kind == "continue" and not loops[0].may_continue:
         return False
-    return (uniform and w.frame.all_present) or not any(loop.has_barrier for loop in loops)
+    return (uniform and writer.current.all_present) or not any(loop.has_barrier for loop in loops)
 
 
-def _leave(w: Writer, kind: JumpKind) -> None:
-    frame = w.frame
+def _leave(writer: Writer, kind: JumpKind) -> None:
+    """Write a jump, and note what it gives to the phis at its target."""
+    current = writer.current
     if kind == "return":
-        frame.diverged |= not frame.all_present
+        current.diverged |= not current.all_present
     else:
-        loop = frame.loops[-1]
-        loop.diverged |= not frame.all_present
+        loop = current.loops[-1]
+        loop.diverged |= not current.all_present
         if kind == "continue":
-            _repeat(w, loop)
+            _repeat(writer, loop)
         else:
-            if loop.lasting is None:
-                loop.lasting = list(loop.scope)
+            if loop.before_breaks is None:
+                loop.before_breaks = list(loop.scope)
             if loop.result is not None:
-                loop.exits.append((w.b.cursor, w.alike(loop.result)))
-    w.observe_unused()
-    w.b.jump(kind)
+                loop.exits.append((writer.builder.cursor, writer.same_type(loop.result)))
+    writer.store_unused()
+    writer.builder.jump(kind)
 
 
 # Loops
 
 
-def _repeat(w: Writer, loop: OpenLoop) -> None:
-    """Choose what the header's phis become. One that takes another's value makes a swap, which copies get wrong."""
+def _repeat(writer: Writer, loop: OpenLoop) -> None:
+    """Choose the next values of the header's phis. Some swap, which a pass that makes copies may get wrong."""
     values = []
     for index, phi in enumerate(loop.phis):
         other = loop.phis[index - 1]
-        swaps = other is not phi and w.genes.chance(0.5)
-        values.append(other.ssa if swaps else w.alike(phi, besides=phi))
-    loop.repeats.append((w.b.cursor, values))
+        swaps = other is not phi and writer.choices.chance(0.5)
+        values.append(other.ssa if swaps else writer.same_type(phi, besides=phi))
+    loop.repeats.append((writer.builder.cursor, values))
 
 
-def loop(w: Writer) -> None:
-    """It counts, at the top or the bottom, to a limit that may differ between invocations."""
-    if w.depth >= MAX_DEPTH or w.trips * _LOOP_TRIPS > MAX_TRIPS:
+def loop(writer: Writer) -> None:
+    """A loop that counts to a limit, which may differ between invocations. It tests at its top or its bottom."""
+    if writer.depth >= MAX_DEPTH or writer.trips * _LOOP_TRIPS > MAX_TRIPS:
         return
-    b, frame, has_phis = w.b, w.frame, "phis" in w.features
-    count, tests_first = w.genes.choice((0, 1, 1, 2, 2, 3)) * has_phis, w.genes.chance(0.7)
-    bound = w.pick("int", 32) if w.genes.chance(0.5) else None
+    b, current = writer.builder, writer.current
+    phi_count = _phi_count(writer, (0, 1, 1, 2, 2, 3))
+    tests_first = writer.choices.chance(0.7)
+    bound = writer.pick("int", 32) if writer.choices.chance(0.5) else None
     uniform = bound is None or bound.uniform
-    limit = b.const(1 + w.genes.below(_LOOP_TRIPS - 1)) if bound is None else b.iand(w.read(bound), _LOOP_TRIPS - 1)
-    model = w.pick(w.base()) if count else None
-    starts = [] if model is None else [model.ssa, *(w.alike(model, besides=model) for _ in range(count - 1))]
-    state = OpenLoop([], model if w.genes.chance(0.4) else None, may_continue=tests_first, diverged=not uniform)
-    zero, outer_trips = frame.number(0), w.trips
-    w.trips *= _LOOP_TRIPS
-    frame.peak_trips = max(frame.peak_trips, w.trips)
-    frame.loops.append(state)
+    if bound is None:
+        limit = b.const(1 + writer.choices.below(_LOOP_TRIPS - 1))
+    else:
+        limit = b.iand(writer.read(bound), _LOOP_TRIPS - 1)
+    model, starts = None, []
+    if phi_count:
+        model = writer.pick(writer.base())
+        starts = [model.ssa, *(writer.same_type(model, besides=model) for _ in range(phi_count - 1))]
+    state = OpenLoop([], model if writer.choices.chance(0.4) else None, may_continue=tests_first, diverged=not uniform)
+    zero, outer_trips = current.number(0), writer.trips
+    writer.trips *= _LOOP_TRIPS
+    current.peak_trips = max(current.peak_trips, writer.trips)
+    current.loops.append(state)
 
     def test() -> None:
-        with b.if_(b.uge(counter, limit)), _scope(w, uniform=uniform):
-            _leave(w, "break")
+        with b.if_(b.uge(counter, limit)), _scope(writer, uniform=uniform):
+            _leave(writer, "break")
 
-    with b.loop() as node, _scope(w) as state.scope:
+    with b.loop() as node, _scope(writer) as state.scope:
         counter = b.loop_phi(node, zero)
-        w.add(counter, "int", uniform=True).used = True
-        state.phis = [] if model is None else [w.add(b.loop_phi(node, start), model.base) for start in starts]
-        following = b.iadd(counter, frame.number(1))
+        writer.add(counter, "int", uniform=True).used = True
+        if model is not None:
+            state.phis = [writer.add(b.loop_phi(node, start), model.base) for start in starts]
+        following = b.iadd(counter, current.number(1))
         if tests_first:
             test()
-        w.statements()
+        writer.statements()
         if not tests_first:
             test()
-        _repeat(w, state)
-        w.observe_unused()
-    frame.loops.pop()
-    w.trips = outer_trips
+        _repeat(writer, state)
+        writer.store_unused()
+    current.loops.pop()
+    writer.trips = outer_trips
+    _close_loop(writer, state, counter, following)
+
+
+def _close_loop(writer: Writer, state: OpenLoop, counter: Def, following: Def) -> None:
+    """Complete the phis of the header, and put in scope what the loop leaves behind."""
     for cursor, values in state.repeats:
         set_incoming(counter, cursor.block, following)
         for phi, value in zip(state.phis, values, strict=True):
             set_incoming(phi.ssa, cursor.block, value)
-    frame.scopes[-1] += [evolve(value, uniform=False, used=value not in state.phis) for value in state.lasting or ()]
+    for value in state.before_breaks or ():
+        writer.current.scopes[-1].append(evolve(value, uniform=False, used=value not in state.phis))
     if state.result is not None:
-        w.add(b.phi({cursor.block: value for cursor, value in state.exits}), state.result.base)
+        writer.add(writer.builder.phi({cursor.block: value for cursor, value in state.exits}), state.result.base)
 
 
 # Calls
 
 
-def define_and_call(w: Writer) -> None:
+def define_and_call(writer: Writer) -> None:
     """The statements that follow become a function. It may give a result through a pointer, as in SPIR-V."""
-    if w.depth >= MAX_DEPTH:
+    if writer.depth >= MAX_DEPTH:
         return
-    caller = w.frame
-    models = [w.pick(w.base()) for _ in range(w.genes.below(3))]
-    has_result = "variables" in w.features and w.genes.chance(0.6)
-    params = [Param(model.ssa.bit_size, model.ssa.num_components) for model in models] + [Param(32, 1)] * has_result
-    function = new_function(w.shader, f"f{len(w.shader.functions)}", params)
-    w.frame = frame = Frame(function)
-    b = frame.b
+    caller = writer.current
+    models = [writer.pick(writer.base()) for _ in range(writer.choices.below(3))]
+    has_result = "variables" in writer.features and writer.choices.chance(0.6)
+    params = [Param(model.ssa.bit_size, model.ssa.num_components) for model in models]
+    if has_result:
+        params.append(Param(32, 1))
+    function = new_function(writer.shader, f"f{len(writer.shader.functions)}", params)
+    writer.current = current = OpenFunction(function)
+    b = current.builder
     for index, model in enumerate(models):
         size, width = model.ssa.bit_size, model.ssa.num_components
-        w.add(b.intrinsic("load_param", bit_size=size, num_components=width, param_idx=index), model.base)
-    w.depth += 1
-    w.statements()
-    w.depth -= 1
+        writer.add(b.intrinsic("load_param", bit_size=size, num_components=width, param_idx=index), model.base)
+    writer.depth += 1
+    writer.statements()
+    writer.depth -= 1
     if has_result:
         pointer = Src(b.intrinsic("load_param", param_idx=len(models)))
         cast = b.insert(Deref(Def(32), [pointer], "cast", ("function_temp",), _RESULT_TYPE))
-        b.store(cast.dest, w.whole(w.pick("int", 32)))
-    w.observe_unused()
-    frame.finish()
-    w.frame = caller
-    caller.peak_trips = max(caller.peak_trips, frame.peak_trips)
-    w.callees.append((function, models, max(frame.peak_trips // w.trips, 1)))
-    _call(w, function, [model.ssa for model in models])
+        b.store(cast.dest, writer.read_def(writer.pick("int", 32)))
+    writer.store_unused()
+    current.finish()
+    writer.current = caller
+    caller.peak_trips = max(caller.peak_trips, current.peak_trips)
+    writer.callees.append((function, models, max(current.peak_trips // writer.trips, 1)))
+    _call(writer, function, [model.ssa for model in models])
 
 
-def call_again(w: Writer) -> None:
-    """Only from `main`, so that there is no recursion, and inlining adds little."""
-    if w.callees and w.frame is w.main:
-        function, models, trips = w.genes.choice(w.callees)
-        if trips * w.trips <= MAX_TRIPS:
-            _call(w, function, [w.alike(model) for model in models])
+def call_again(writer: Writer) -> None:
+    """Call an earlier function. Only `main` does, so that there is no recursion and inlining adds little."""
+    if writer.callees and writer.current is writer.main:
+        function, models, trips = writer.choices.one_of(writer.callees)
+        if trips * writer.trips <= MAX_TRIPS:
+            _call(writer, function, [writer.same_type(model) for model in models])
 
 
-def _call(w: Writer, function: Function, args: list[Def]) -> None:
-    b = w.b
+def _call(writer: Writer, function: Function, args: list[Def]) -> None:
+    b = writer.builder
     if len(args) == len(function.params or ()):
         b.call(function, *args)
         return
     result = b.deref(b.local(f"result{len(b.function.variables)}", _RESULT_TYPE))
-    b.store(result, w.frame.number(0))  # The callee may return early.
+    b.store(result, writer.current.number(0))  # The callee may return early.
     b.call(function, *args, result)
-    w.add(b.load(result), "int")
+    writer.add(b.load(result), "int")

@@ -10,7 +10,10 @@ from irval.launch.model import Array, Buffer, Launch
 
 # SSBO 0 has a row for each invocation: memory to work in, integers and floats to read, then results.
 WORK_BYTES = 32
-INTEGERS, FLOATS, RESULTS, ROW_BYTES = WORK_BYTES, 96, 128, 1024
+INTEGERS_START = WORK_BYTES
+FLOATS_START = 96
+RESULTS_START = 128
+ROW_BYTES = 1024
 # SSBO 1 has a counter for each commutative atomic. UBO 0 has integers.
 COUNTER_OPS = ("iadd", "umax", "umin", "imax", "imin", "iand", "ior", "ixor")
 UBO_BYTES = 64
@@ -25,9 +28,10 @@ def make_inputs(seed: int, groups: int, group_size: int) -> Launch:
     random = np.random.default_rng(seed)
     count = groups * group_size
     rows = np.full((count, ROW_BYTES // 4), _UNWRITTEN, np.uint32)
-    rows[:, : FLOATS // 4] = _integers(random, (count, FLOATS // 4))
-    floats = random.choice(np.array([*COARSE_FLOATS, math.nan, math.nan], np.float32), (count, (RESULTS - FLOATS) // 4))
-    rows[:, FLOATS // 4 : RESULTS // 4] = floats.view(np.uint32)
+    first_float, first_result = FLOATS_START // 4, RESULTS_START // 4
+    rows[:, :first_float] = _integers(random, (count, first_float))
+    floats = np.array([*COARSE_FLOATS, math.nan, math.nan], np.float32)
+    rows[:, first_float:first_result] = random.choice(floats, (count, first_result - first_float)).view(np.uint32)
     return Launch(
         groups=(groups, 1, 1),
         ssbo={0: Buffer("ssbo0", rows), 1: Buffer("ssbo1", _integers(random, (len(COUNTER_OPS),)))},
@@ -37,7 +41,7 @@ def make_inputs(seed: int, groups: int, group_size: int) -> Launch:
 
 
 def _integers(random: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    """Small numbers, which often equal each other; numbers at the edges of each size; and any bits."""
+    """A mix of small numbers, which often equal each other, numbers at the edges of each size, and random bits."""
     bits = random.integers(1 << 32, size=shape)
     kinds = [bits % 8, np.array(_EDGES)[bits % len(_EDGES)], bits]
     return np.asarray(np.choose(random.integers(3, size=shape), kinds).astype(np.uint32))

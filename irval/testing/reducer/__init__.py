@@ -16,29 +16,33 @@ from itertools import islice
 from typing import NamedTuple
 
 from irval.errors import InputError
-from irval.ir import Block, Const, Instr, Shader, modernize, renumber
+from irval.ir import Const, Instr, Shader, modernize, renumber
 from irval.ir.clone import clone
 from irval.print import to_text
 from irval.read import parse_source, require_whole, scan_text
-from irval.testing.reducer.edits import COARSE, FINE, Edit, instructions, sweep
+from irval.testing.reducer.edits import COARSE, FINE, Edit, ifs_and_loops, instructions, sweep
 from irval.validate import validate
 
 _PATH = "<reduced>"
 _COMMENT = re.compile(r"\s*(//.*|/\*.*?\*/)")
 _LONGEST_RUN = 7
-"""Lines in an if with two empty branches."""
+"""The most adjacent lines to remove at every position: those of an if with two empty branches."""
+_EARLY_PARTS = (4, 32)
+"""Into how many chunks, at most, each of the first rounds splits an edit's targets."""
 
 
 class NotInteresting(InputError):
-    """The test rejects the input itself."""
+    """The test of a reduction rejects the input itself, so there is nothing to reduce."""
 
 
 class Candidate(NamedTuple):
+    """A shader that may be given to the test."""
+
     text: str
     shader: Shader
     """As read from `text`."""
     size: tuple[int, ...]
-    """Every step lowers it, so the search ends."""
+    """A measure that every step must lower, so that the search ends."""
 
     @property
     def instructions(self) -> int:
@@ -75,22 +79,24 @@ class Reduction:
         self._by_lines = False
 
     def start(self, shader: Shader) -> bool:
-        """Whether the shader is interesting: as printed, or else as written, which allows only removing lines."""
+        """Whether the shader is interesting, either as irval prints it or as it was written.
+
+        If only the written text is, the search can do no more than remove lines from it.
+        """
         self._rules = {error.rule for error in validate(shader).errors}
-        texts = [(False, _printed(shader))]
-        if shader.source is not None:
-            texts.append((True, "".join(f"{line}\n" for line in shader.source.lines)))
-        for self._by_lines, text in texts:
-            candidate = self._admit(text)
-            if candidate is not None:
-                self.tests += 1
-                if self.test(candidate):
-                    self.best = candidate
-                    return True
-        return False
+        if self._start_from(_printed(shader), by_lines=False):
+            return True
+        if shader.source is None:
+            return False
+        return self._start_from("".join(f"{line}\n" for line in shader.source.lines), by_lines=True)
+
+    def _start_from(self, text: str, *, by_lines: bool) -> bool:
+        self._by_lines = by_lines
+        candidate = self._admit(text)
+        return candidate is not None and self._accepts(candidate)
 
     def run(self) -> bool:
-        """False if it stopped at `max_tests`."""
+        """Search until nothing helps. False if it stopped at `max_tests` instead."""
         try:
             if self._by_lines:
                 self._remove_lines()
@@ -102,28 +108,29 @@ class Reduction:
 
     def _edit(self) -> None:
         # Every edit gets a turn with large chunks before any goes down to single targets, which is the costly part.
-        for parts in (4, 32):
+        for parts in _EARLY_PARTS:
             self._round(COARSE, parts)
-        while self._round(COARSE) | self._round(FINE):
-            pass
+        before = None
+        while before is not self.best:
+            before = self.best
+            self._round(COARSE)
+            self._round(FINE)
         self.activity = "renumbering"
-        tidy = clone(self.best.shader)
-        for function in tidy.impls:
-            renumber(function)
-        self._try(to_text(tidy), must_shrink=False)
+        self._try(renumbered_text(self.best.shader), must_shrink=False)
 
-    def _round(self, edits: Sequence[Edit], parts: float = math.inf) -> bool:
-        before = self.best
+    def _round(self, edits: Sequence[Edit], parts: float = math.inf) -> None:
         for edit in edits:
             self.activity = edit.name
             self._bisect(partial(self._count_targets, edit), partial(self._edited, edit), parts)
-        return self.best is not before
 
     def _count_targets(self, edit: Edit) -> int:
         return len(edit.targets(self.best.shader))
 
     def _bisect(self, count: Callable[[], int], without: Callable[[slice], str], parts: float = math.inf) -> None:
-        """Chunks go from the end, so that those yet to be tried keep their places."""
+        """Try the text `without` ever smaller chunks of `count()` targets, down to one target or `parts` chunks.
+
+        Chunks are taken from the end, so that those yet to be tried keep their places.
+        """
         chunk = count()
         while chunk:
             end = count()
@@ -132,13 +139,13 @@ class Reduction:
                 end = min(start, count()) if self._try(without(slice(start, end))) else start
             if chunk == 1 or count() >= parts * chunk:
                 break
-            chunk = -(-min(chunk, count()) // 2)
+            chunk = math.ceil(min(chunk, count()) / 2)
 
     def _edited(self, edit: Edit, chunk: slice) -> str:
-        """Empty if the edit cannot be made."""
+        """The text of the best shader after an edit of some targets. Empty if the edit cannot be made."""
         shader = clone(self.best.shader)
         used = [instr for instr in instructions(shader) if instr.dest is not None and instr.dest.uses]
-        # Rewriting assumes a valid shader, which the input may not be, nor what half of an edit leaves.
+        # Rewriting assumes a valid shader. The input may be invalid, and so may the state halfway through an edit.
         with suppress(ValueError, LookupError, AssertionError, AttributeError, InputError):
             edit.apply(edit.targets(shader)[chunk], shader)
             if edit.sweeps:
@@ -171,12 +178,18 @@ class Reduction:
             return False
         if self.max_tests is not None and self.tests >= self.max_tests:
             raise _OutOfTests
+        return self._accepts(candidate)
+
+    def _accepts(self, candidate: Candidate) -> bool:
+        """Run the test, and keep the candidate if it is interesting."""
         self.tests += 1
-        if interesting := self.test(candidate):
+        interesting = self.test(candidate)
+        if interesting:
             self.best = candidate
         return interesting
 
     def _admit(self, text: str, below: tuple[int, ...] | None = None) -> Candidate | None:
+        """A candidate, if the text is new, is one shader, has a size under `below`, and breaks no further rule."""
         digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
         if digest in self._seen:
             return None
@@ -193,8 +206,16 @@ class Reduction:
         return Candidate(text, shader, size)
 
 
+def renumbered_text(shader: Shader) -> str:
+    """The text of a shader with its values and blocks numbered in order. The shader does not change."""
+    copy = clone(shader)
+    for function in copy.impls:
+        renumber(function)
+    return to_text(copy)
+
+
 def _printed(shader: Shader) -> str:
-    """Empty if printing would lose part of the text."""
+    """The shader in current syntax. Empty if printing would lose part of the text."""
     with suppress(InputError):
         copy = clone(require_whole(shader))
         modernize(copy)
@@ -203,17 +224,19 @@ def _printed(shader: Shader) -> str:
 
 
 def _size(shader: Shader) -> tuple[int, ...]:
+    """First how many parts a shader has, then how complex its instructions are, then the size of its work group."""
     instrs = instructions(shader)
-    constructs = sum(not isinstance(node, Block) for function in shader.impls for node in function.nodes())
+    constructs = len(ifs_and_loops(shader))
     declarations = len(shader.variables) + sum(2 + len(function.variables) for function in shader.functions)
-    computed = sum(not isinstance(instr, Const) for instr in instrs)
+    weights = sum(1 if isinstance(instr, Const) else 2 for instr in instrs)
     return (
-        len(instrs) + computed + 2 * constructs + declarations + len(shader.info),
-        sum(map(_intricacy, instrs)),
+        weights + 2 * constructs + declarations + len(shader.info),
+        sum(map(_complexity, instrs)),
         math.prod(shader.workgroup_size or ()),
     )
 
 
-def _intricacy(instr: Instr) -> int:
+def _complexity(instr: Instr) -> int:
+    # A constant of 0 is simpler than one of 1, and that is simpler than any other.
     constants = sum(min(bits, 2) for bits in instr.values) if isinstance(instr, Const) else 0
     return constants + len(instr.srcs) + (instr.dest.num_components if instr.dest else 0)

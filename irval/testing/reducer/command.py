@@ -12,16 +12,16 @@ from pathlib import Path
 
 from irval.errors import InputError
 
-FIRST_TIMEOUT = 600.0
-LEAST_TIMEOUT = 5.0
-_SLACK = 10
+_FIRST_TIMEOUT = 600.0
+_MIN_TIMEOUT = 5.0
+_TIMEOUT_FACTOR = 10
 _PLACEHOLDER = "{}"
 _SHELL_WORDS = frozenset({"|", "||", "&&", ";", "!", "&", "<", ">", ">>", "2>&1", "|&", ">/dev/null", "2>/dev/null"})
 _SHOWN_BYTES = 2000
 
 
 class Command:
-    """Runs on a file at `path`, which is also its standard input. Exit status 0 means interesting.
+    """A command that judges the file at `path`, which is also its standard input. Exit status 0 means interesting.
 
     With no `timeout`, it gets ten times as long as its first success took.
     """
@@ -36,7 +36,7 @@ class Command:
 
     def __call__(self, text: str) -> bool:
         self.path.write_text(text, "utf-8", "backslashreplace")
-        started, limit = time.monotonic(), self.timeout or FIRST_TIMEOUT
+        started, limit = time.monotonic(), self.timeout or _FIRST_TIMEOUT
         status = self._run(limit)
         if status is None:
             self.timeouts += 1
@@ -44,7 +44,7 @@ class Command:
         else:
             self.outcome = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
         if status == 0 and self.timeout is None:
-            self.timeout = max(_SLACK * (time.monotonic() - started), LEAST_TIMEOUT)
+            self.timeout = max(_TIMEOUT_FACTOR * (time.monotonic() - started), _MIN_TIMEOUT)
         return status == 0
 
     def output(self) -> str:
@@ -54,6 +54,7 @@ class Command:
             return log.read().decode(errors="replace").rstrip()
 
     def _run(self, limit: float) -> int | None:
+        """The exit status, or None if the command was still running after `limit` seconds."""
         with self.path.open("rb") as shader, self._log.open("wb") as log:
             try:
                 process = subprocess.Popen(self.argv, stdin=shader, stdout=log, stderr=log, start_new_session=True)
@@ -65,7 +66,7 @@ class Command:
         except subprocess.TimeoutExpired:
             return None
         finally:
-            with suppress(ProcessLookupError, PermissionError):  # Whatever it started goes with it.
+            with suppress(ProcessLookupError, PermissionError):  # Also end whatever it started.
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 

@@ -19,20 +19,26 @@ from irval.testing.reducer import gotos
 
 @frozen
 class Edit:
+    """One way to simplify a shader, which can be applied to any number of its targets at once."""
+
     name: str
     targets: Callable[[Shader], Sequence[Any]]
     apply: Callable[[Sequence[Any], Shader], object]
-    """To some of the targets."""
+    """Changes the shader, at the targets that it is given."""
     sweeps: bool = True
-    """Whether what it leaves unused goes too. That is quick, but may take the interesting part along."""
+    """Whether to remove what the edit leaves unused. That is quick, but may remove the interesting part too."""
 
 
 def instructions(shader: Shader) -> list[Instr]:
     return [instr for function in shader.impls for instr in function.instructions()]
 
 
+def ifs_and_loops(shader: Shader) -> list[If | Loop]:
+    return [node for function in shader.impls for node in function.nodes() if not isinstance(node, Block)]
+
+
 def sweep(instrs: Iterable[Instr]) -> None:
-    """Remove those that have no effect and no user, and then likewise what they read."""
+    """Remove the instructions that have no effect and no user, and then likewise what they read."""
     pending = list(instrs)
     while pending:
         instr = pending.pop()
@@ -43,7 +49,7 @@ def sweep(instrs: Iterable[Instr]) -> None:
 
 
 def _each(change: Callable[[Any], object]) -> Callable[[Sequence[Any], Shader], None]:
-    """Last first, so that users go before what they use. An earlier change may have taken a target away."""
+    """Apply `change` to each target that is still in the shader. The last is first, so users go before values."""
 
     def apply(targets: Sequence[Instr | If | Loop], shader: Shader) -> None:
         for target in reversed(targets):
@@ -57,12 +63,16 @@ def _where(wanted: Callable[[Instr], object]) -> Callable[[Shader], list[Instr]]
     return lambda shader: [instr for instr in instructions(shader) if wanted(instr)]
 
 
+def _of_class(*classes: type[Instr]) -> Callable[[Shader], list[Instr]]:
+    return _where(lambda instr: isinstance(instr, classes))
+
+
 def _jumps(kind: str) -> Callable[[Shader], list[Instr]]:
     return _where(lambda instr: isinstance(instr, Jump) and instr.kind == kind)
 
 
-def _constructs(*kinds: type[If | Loop]) -> Callable[[Shader], list[Any]]:
-    return lambda shader: [node for function in shader.impls for node in function.nodes() if isinstance(node, kinds)]
+def _constructs(kind: type[If | Loop]) -> Callable[[Shader], list[If | Loop]]:
+    return lambda shader: [node for node in ifs_and_loops(shader) if isinstance(node, kind)]
 
 
 # Instructions
@@ -73,24 +83,26 @@ def _is_pointer(instr: Instr) -> bool:
 
 
 def _is_computed(instr: Instr) -> bool:
+    """Whether it gives a number that something uses."""
     return instr.dest is not None and bool(instr.dest.uses) and not _is_pointer(instr)
 
 
-def _cut(number: int | float, targets: Sequence[Instr], shader: Shader) -> None:
-    """Remove instructions. Their remaining users read a constant, which all of one size share."""
+def _remove_for_constant(number: int | float, targets: Sequence[Instr], shader: Shader) -> None:
+    """Remove instructions. Their remaining users read `number` instead, from one constant for each size."""
     constants: dict[tuple[Function, int, tuple[int, ...]], Def] = {}
     for function in shader.impls:
         for instr in first_block(function.body):
             if not isinstance(instr, Const):
                 break
             constants.setdefault((function, instr.dest.bit_size, instr.values), instr.dest)
+    min_bit_size = 16 if isinstance(number, float) else 1
     for instr in reversed(targets):
         value = instr.dest
         if isinstance(instr, Jump) and instr.targets:
             continue
         if value is None or not value.uses:
             remove(instr)
-        elif not _is_pointer(instr) and value.bit_size >= (16 if isinstance(number, float) else 1):
+        elif not _is_pointer(instr) and value.bit_size >= min_bit_size:
             function, bits = function_of(instr), (to_bits(number, value.bit_size),) * value.num_components
             key = function, value.bit_size, bits
             maker = constants[key].instr if key in constants else None
@@ -100,12 +112,13 @@ def _cut(number: int | float, targets: Sequence[Instr], shader: Shader) -> None:
                 replace(instr, constants[key])
 
 
-def _fits(value: Def, instr: Instr) -> bool:
+def _can_replace(value: Def, instr: Instr) -> bool:
     dest = instr.dest
     return dest is not None and value is not dest and value.bit_size == dest.bit_size
 
 
 def _substitute(instr: Instr, value: Def) -> None:
+    """Replace an instruction with a value, whose components are repeated or dropped to match."""
     assert instr.dest is not None
     count = instr.dest.num_components
     if value.num_components == count:
@@ -123,8 +136,14 @@ def _substitute(instr: Instr, value: Def) -> None:
 
 def _forward(position: int) -> Edit:
     """Replace an instruction with one of its sources."""
-    targets = _where(lambda i: _is_computed(i) and len(i.srcs) > position and _fits(i.srcs[position].value, i))
-    return Edit("forwarding sources", targets, _each(lambda instr: _substitute(instr, instr.srcs[position].value)))
+
+    def can_forward(instr: Instr) -> bool:
+        return _is_computed(instr) and len(instr.srcs) > position and _can_replace(instr.srcs[position].value, instr)
+
+    def forward(instr: Instr) -> None:
+        _substitute(instr, instr.srcs[position].value)
+
+    return Edit("forwarding sources", _where(can_forward), _each(forward))
 
 
 def _reuse(distance: int, instr: Instr) -> None:
@@ -133,7 +152,7 @@ def _reuse(distance: int, instr: Instr) -> None:
     entry = first_block(function_of(instr).body)
     for earlier in (instr.prev, None if instr.block is entry else entry.last):
         while earlier is not None and len(found) <= distance:
-            if earlier.dest is not None and _fits(earlier.dest, instr) and not _is_pointer(earlier):
+            if earlier.dest is not None and _can_replace(earlier.dest, instr) and not _is_pointer(earlier):
                 found.append(earlier.dest)
             earlier = earlier.prev
     if len(found) > distance:
@@ -191,6 +210,7 @@ def _unwrap_loop(loop: Loop) -> None:
 
 
 def _unused_declarations(shader: Shader) -> list[tuple[list[Any], object]]:
+    """Each function or variable that nothing uses, after the list that declares it."""
     instrs = instructions(shader)
     used = {instr.var for instr in instrs if isinstance(instr, Deref)} | {shader.entrypoint}
     used |= {instr.callee for instr in instrs if isinstance(instr, Call)}
@@ -200,7 +220,8 @@ def _unused_declarations(shader: Shader) -> list[tuple[list[Any], object]]:
 
 def _undeclare(targets: Sequence[tuple[list[Any], object]], shader: Shader) -> None:
     unwanted = {item for _, item in targets}
-    for declared in {id(declared): declared for declared, _ in targets}.values():
+    distinct_lists = {id(declared): declared for declared, _ in targets}
+    for declared in distinct_lists.values():
         declared[:] = [item for item in declared if item not in unwanted]
 
 
@@ -208,7 +229,7 @@ def _drop_header(keys: Sequence[str], shader: Shader) -> None:
     shader.info = {key: value for key, value in shader.info.items() if key not in keys}
 
 
-def _whole(name: str, change: Callable[[Shader], object]) -> Edit:
+def _on_whole_shader(name: str, change: Callable[[Shader], object]) -> Edit:
     return Edit(name, lambda shader: [shader], lambda _, shader: change(shader))
 
 
@@ -221,31 +242,47 @@ def _is_effect(instr: Instr) -> bool:
     return not isinstance(instr, Jump) and not can_remove(instr)
 
 
+def _is_dead(instr: Instr) -> bool:
+    return instr.dest is not None and not instr.dest.uses and can_remove(instr)
+
+
+def _has_computed_index(instr: Instr) -> bool:
+    return isinstance(instr, Deref) and len(instr.srcs) == 2
+
+
+def _optional_header_fields(shader: Shader) -> list[str]:
+    return [key for key in shader.info if key != "workgroup_size"]
+
+
 COARSE = (
     Edit("removing declarations", _unused_declarations, _undeclare),
-    Edit("removing ifs and loops", _constructs(If, Loop), _each(remove)),
-    Edit("removing effects", _where(_is_effect), partial(_cut, 0)),
-    Edit("removing dead code", _where(lambda i: i.dest and not i.dest.uses and can_remove(i)), partial(_cut, 0)),
+    Edit("removing ifs and loops", ifs_and_loops, _each(remove)),
+    Edit("removing effects", _where(_is_effect), partial(_remove_for_constant, 0)),
+    Edit("removing dead code", _where(_is_dead), partial(_remove_for_constant, 0)),
     Edit("keeping then branches", _constructs(If), _each(lambda node: unwrap(node, node.then_body))),
     Edit("keeping else branches", _constructs(If), _each(lambda node: unwrap(node, node.else_body))),
     Edit("unwrapping loops", _constructs(Loop), _each(_unwrap_loop)),
     *[Edit("deciding gotos", _jumps("goto_if"), _each(partial(gotos.decide, side))) for side in (0, 1)],
     Edit("joining blocks", _jumps("goto"), _each(gotos.join)),
-    Edit("removing instructions", instructions, partial(_cut, 0), sweeps=False),
+    Edit("removing instructions", instructions, partial(_remove_for_constant, 0), sweeps=False),
 )
-"""Enough to take most of a large shader away."""
+"""The edits that take most of a large shader away."""
 
 FINE = (
-    *[_whole("shrinking the work group", partial(_shrink_group, size)) for size in (1, 2)],
-    _whole("inlining calls", InlineFunctions(limit=10_000)),
-    *[_whole("promoting variables", promote) for promote in (VariablesToSsa(), RegistersToSsa())],
+    *[_on_whole_shader("shrinking the work group", partial(_shrink_group, size)) for size in (1, 2)],
+    _on_whole_shader("inlining calls", InlineFunctions(limit=10_000)),
+    *[_on_whole_shader("promoting variables", promote) for promote in (VariablesToSsa(), RegistersToSsa())],
     *[_forward(position) for position in range(3)],
-    *[Edit("using constants", _where(_is_computed), partial(_cut, number)) for number in (0, 1, -1, 1.0)],
-    Edit("folding constants", _where(lambda i: isinstance(i, Alu | Deref)), _each(ConstantFolding().rewrite)),
-    Edit("propagating copies", _where(lambda i: isinstance(i, Alu | Phi)), _each(CopyPropagation().rewrite)),
-    Edit("fixing indices", _where(lambda i: isinstance(i, Deref) and len(i.srcs) == 2), _each(_fix_index)),
+    *[
+        Edit("using constants", _where(_is_computed), partial(_remove_for_constant, number))
+        for number in (0, 1, -1, 1.0)
+    ],
+    Edit("folding constants", _of_class(Alu, Deref), _each(ConstantFolding().rewrite)),
+    Edit("propagating copies", _of_class(Alu, Phi), _each(CopyPropagation().rewrite)),
+    Edit("fixing indices", _where(_has_computed_index), _each(_fix_index)),
     Edit("simplifying stores", _where(_is_plain_store), _each(_store_directly)),
     *[Edit("narrowing vectors", _where(partial(_can_narrow, n)), _each(partial(_narrow, n))) for n in range(4)],
     *[Edit("reusing values", _where(_is_computed), _each(partial(_reuse, distance))) for distance in range(4)],
-    Edit("removing header fields", lambda shader: [k for k in shader.info if k != "workgroup_size"], _drop_header),
+    Edit("removing header fields", _optional_header_fields, _drop_header),
 )
+"""The edits that simplify what is left."""
