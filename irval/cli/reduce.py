@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 
 from irval.errors import InputError
 from irval.files import write_atomically
+from irval.progress import Progress
 from irval.read import parse_log
 from irval.testing.reducer import Candidate, NotInteresting, Reduction
 from irval.testing.reducer.command import Command
@@ -45,9 +45,10 @@ def command(
     """
     if output and os.path.exists(output) and os.path.exists(path) and os.path.samefile(output, path):
         raise InputError(f"{output}: the output would replace the input; name another file")
-    with tempfile.TemporaryDirectory(prefix="irval-reduce-") as scratch:
-        job = _Job(Command(test, Path(scratch, "shader.nir"), shell=shell, timeout=timeout), output, max_tests)
-        # The test has a session of its own, so only unwinding from here ends it.
+    with tempfile.TemporaryDirectory(prefix="irval-reduce-") as scratch, Progress("test", max_tests) as progress:
+        judge = Command(test, Path(scratch, "shader.nir"), shell=shell, timeout=timeout)
+        job = _Job(judge, output, max_tests, progress)
+        # The test runs in its own session, where our signals do not reach it. Treating them as Ctrl-C lets us end it.
         endings = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
         previous = {number: signal.signal(number, signal.default_int_handler) for number in endings}
         try:
@@ -59,14 +60,13 @@ def command(
 
 
 class _Job:
-    """Runs the tests, saves each gain and shows progress: in one line on a terminal, else in a line now and then."""
+    """Runs the tests, saves each gain and shows progress: with a bar on a terminal, else in a line now and then."""
 
-    def __init__(self, test: Command, output: str | None, max_tests: int | None) -> None:
-        self.command, self.output = test, output
+    def __init__(self, test: Command, output: str | None, max_tests: int | None, progress: Progress) -> None:
+        self.command, self.output, self.progress = test, output, progress
         self.reduction = Reduction(self.test, max_tests)
         self.first: Candidate | None = None
         self.shown_at = time.monotonic()
-        self.erase = "\r\x1b[K" if sys.stderr.isatty() else ""
 
     def start(self, path: str) -> None:
         count = 0
@@ -94,15 +94,19 @@ class _Job:
             self.finish(ending)
 
     def test(self, candidate: Candidate) -> bool:
-        now, reduction = time.monotonic(), self.reduction
-        if self.first and (self.erase or now - self.shown_at >= _SECONDS_BETWEEN_LINES):
-            self.shown_at = now
-            progress = f"test {reduction.tests}: {_size(reduction.best)}; {reduction.activity}"
-            click.echo(self.erase + progress, err=True, nl=not self.erase)
+        self.show_progress()
         interesting = self.command(candidate.text)
         if interesting and self.output:
             write_atomically(self.output, candidate.text.encode(errors="backslashreplace"))
         return interesting
+
+    def show_progress(self) -> None:
+        status = f"{_size(self.reduction.best)}; {self.reduction.activity}" if self.first else self.reduction.activity
+        self.progress.advance(status=status)
+        now = time.monotonic()
+        if self.first and not self.progress.on_terminal and now - self.shown_at >= _SECONDS_BETWEEN_LINES:
+            self.shown_at = now
+            self.say(f"test {self.reduction.tests}: {status}")
 
     def finish(self, ending: str) -> None:
         best, first = self.reduction.best, self.first or self.reduction.best
@@ -114,7 +118,8 @@ class _Job:
             click.echo(printable(best.text), nl=False)
 
     def say(self, message: str) -> None:
-        click.echo(self.erase + printable(message), err=True)
+        self.progress.clear()
+        click.echo(printable(message), err=True)
 
 
 def _size(candidate: Candidate) -> str:

@@ -3,43 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from attrs import Factory, define, frozen
+from attrs import Factory, define
 
 from irval.interp.alu import dtype_of
-from irval.interp.faults import Trap
 from irval.interp.grid import Grid
-from irval.interp.layout import round_up
 from irval.interp.program import Program
-from irval.interp.regions import AddressSpace, Region, Scope
-from irval.ir import Def, If, Instr, Intrinsic, Src
+from irval.interp.regions import AddressSpace, Region
+from irval.ir import Def, Instr, Intrinsic, Src
+from irval.ir.layout import round_up
+from irval.launch.events import Listener, MemorySpace
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import MAX_ARRAY_BYTES, Array, Buffer, Launch
 
-
-@frozen(eq=False)
-class Step:
-    """One instruction that has just run, or one `if` that is about to branch. A call is told before it is entered."""
-
-    instr: Instr | If
-    invocations: Array
-    """The `Invocation.index` of each that ran it."""
-    value: Array | None
-    """The bits of its result or condition, of shape (components, len(invocations))."""
-
-
-class Write(NamedTuple):
-    region: Region
-    positions: Array
-    """In the region's data, of the first byte of each number written."""
-    itemsize: int
-    invocations: Array
-    instr: Instr
+_ROW_ALIGNMENT = 16
 
 
 @define(eq=False, kw_only=True)
 class Run:
+    """What all the batches of one run share."""
+
     program: Program
     launch: Launch
     grid: Grid
@@ -51,15 +36,13 @@ class Run:
     robust: bool
     undefined: int
     """The byte that fills whatever has no defined value."""
-    listener: Callable[[Step], object] | None
-    writes: list[Write] | None
-    """Filled in, unless it is None."""
+    listeners: Sequence[Listener]
     regions: dict[Hashable, Region] = Factory(dict)
 
 
 @define(eq=False)
-class Frame:
-    """One call."""
+class Activation:
+    """One call of a function, with its SSA values and the memory of its locals."""
 
     arguments: Sequence[Array]
     depth: int = 0
@@ -70,24 +53,30 @@ class Frame:
 
 
 class Batch:
-    """Values span all lanes. Intrinsics, though, see only the active lanes, through `read` and its like."""
+    """Whole work groups that run in step: `lanes` invocations, from the one numbered `first` on.
+
+    An SSA value is an array of shape (components, lanes), or (components, 1) if it is the same in every lane.
+    Intrinsics see only the active lanes of a value, through `read`, `integers` and `truth`.
+    """
 
     instr: Instr
+    """The instruction that is running."""
 
     def __init__(self, run: Run, first: int, lanes: int) -> None:
         self.run, self.program, self.grid = run, run.program, run.grid
         self.first, self.lanes = first, lanes
         self._all = np.arange(lanes)
         self.alive: Array = self._all < run.grid.count - first
-        """Not halted or terminated."""
+        """Which lanes have neither halted nor been terminated."""
         self.discarded: Array | None = None
         self.regions: dict[Hashable, Region] = {}
         self.slots: dict[str, np.dtype[np.generic]] = {}
         """The lowered outputs written so far."""
-        self.frame = Frame(())
+        self.activation = Activation(())
         self.select(self.alive)
 
     def select(self, mask: Array) -> None:
+        """Make these lanes the active ones."""
         self.mask = mask
         self.count = int(np.count_nonzero(mask))
         self.is_full = self.count == self.lanes
@@ -95,6 +84,7 @@ class Batch:
 
     @property
     def active(self) -> Array:
+        """The numbers of the active lanes."""
         if self._active is None:
             self._active = self.mask.nonzero()[0]
         return self._active
@@ -118,43 +108,50 @@ class Batch:
         return wide
 
     def read(self, src: Src) -> Array:
-        return self.narrow(self.frame.values[src.value])
+        return self.narrow(self.activation.values[src.value])
 
     def integers(self, src: Src) -> Array:
         """The first component, zero-extended."""
-        return self.narrow(self.frame.values[src.value][:1].astype(np.int64))[0, :]
+        return self.narrow(self.activation.values[src.value][:1].astype(np.int64))[0, :]
 
     def truth(self, src: Src) -> Array:
         return self.read(src)[0, :].astype(bool)
 
+    def own_rows(self, rows: Array) -> Array:
+        """From an array with a row for each invocation of the launch, a row for each lane."""
+        return rows.take(self.first + self._all, axis=0, mode="clip")
+
     def undefined(self, like: Def) -> Array:
-        bits = int.from_bytes(bytes([self.run.undefined]) * 8) & (1 << like.bit_size) - 1
+        """What stands for an undefined value of the same size as `like`."""
+        bits = int.from_bytes(bytes([self.run.undefined]) * 8) % (1 << like.bit_size)
         return np.full((like.num_components, 1), bits, dtype_of(like.bit_size))
 
-    def allocate(self, name: str, size: int, scope: Scope) -> Region:
-        rows = {"run": 1, "group": self.lanes // self.grid.group_lanes, "lane": self.lanes}[scope]
-        stride = round_up(size or 1, 16)
+    def allocate(self, name: str, size: int, space: MemorySpace) -> Region:
+        rows = {"global": 1, "shared": self.lanes // self.grid.group_lanes, "private": self.lanes}[space]
+        stride = round_up(size or 1, _ROW_ALIGNMENT)
         if rows * stride > MAX_ARRAY_BYTES:
-            raise Trap("limit", f"{name} needs {rows * stride:,} bytes, past the limit of {MAX_ARRAY_BYTES:,}")
+            raise Trap(FaultKind.LIMIT, f"{name} needs {rows * stride:,} bytes, past the limit of {MAX_ARRAY_BYTES:,}")
         data = np.zeros(rows * stride, np.uint8)
         if self.run.undefined:
             data.fill(self.run.undefined)
-        return Region(name, data, size, scope, stride)
+        return Region(name, data, size, space, stride)
 
-    def region(self, name: str, size: int, scope: Scope) -> Region:
+    def region(self, name: str, size: int, space: MemorySpace) -> Region:
         """The memory of this name, which lasts as long as the batch."""
         if name not in self.regions:
-            self.regions[name] = self.allocate(name, size, scope)
+            self.regions[name] = self.allocate(name, size, space)
         return self.regions[name]
 
     def bound(self, key: str, index: int) -> Region:
+        """The buffer that the launch binds at an index, where `key` is `ssbo` or `ubo`."""
         buffer = (self.run.launch.ssbo if key == "ssbo" else self.run.launch.ubo).get(index)
         return self.run.buffers[buffer] if buffer else Region.absent(f"{key}.{index}, which the launch does not bind")
 
 
 Compute: TypeAlias = Callable[[Batch], "Array | None"]
+"""Runs one instruction, and gives its result for all lanes."""
 Handler: TypeAlias = Callable[[Batch, Intrinsic], "Array | None"]
-"""It gives its result for the active lanes, or one lane for all: as integers of any size, or as booleans."""
+"""Runs an intrinsic. The result, integers of any size or booleans, is for the active lanes, or one lane for all."""
 
 
 def result_of(instr: Instr) -> Def:

@@ -1,19 +1,22 @@
-"""Holding a launch against a shader before it runs: the grid, the bindings, the inputs and the arguments."""
+"""Checking a launch against a shader before it runs: the grid, the bindings, the inputs and the arguments."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from irval.interp.grid import Grid
-from irval.interp.program import Port, Program
+from irval.interp.program import SLOT_WORDS, NamedInput, Program
+from irval.interp.variable_data import stored_as
 from irval.ir import Function, Shader
 from irval.launch.model import IMAGE_FORMATS, Array, Image, Launch, Local, Scalar
 
 COMPUTE_STAGES = ("compute", "kernel")
 GRAPHICS_STAGES = ("vertex", "fragment")
+_MIN_POINTER_BYTES = 4
 
 
 def fixed_group_size(shader: Shader) -> tuple[int, int, int] | None:
@@ -27,12 +30,13 @@ def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
     if shader.stage in COMPUTE_STAGES or (shader.stage is None and not by_rows):
         if launch.invocations is not None:
             raise launch.error("invocations", "is for vertex and fragment shaders; a compute shader takes `groups`")
-        size = launch.group_size(fixed_group_size(shader) or (None if shader.stage or launch.local else (1, 1, 1)))
-        return Grid(launch.groups, size, math.prod(launch.groups) * math.prod(size), subgroup_size, True)
+        default = None if shader.stage or launch.local else (1, 1, 1)
+        size = launch.group_size(fixed_group_size(shader) or default)
+        return Grid(launch.groups, size, math.prod(launch.groups) * math.prod(size), subgroup_size, is_compute=True)
     count = launch.invocations or next((len(rows) for rows in launch.inputs.values() if rows.ndim), 0)
     if not count:
         raise launch.error("invocations", f"is missing; give the number of times that this {shader.stage} shader runs")
-    return Grid((-(-count // subgroup_size), 1, 1), (subgroup_size, 1, 1), count, subgroup_size, False)
+    return Grid((math.ceil(count / subgroup_size), 1, 1), (subgroup_size, 1, 1), count, subgroup_size, is_compute=False)
 
 
 def check_bindings(program: Program, launch: Launch) -> None:
@@ -56,15 +60,18 @@ def bind_inputs(program: Program, launch: Launch, count: int) -> dict[str, Array
 
 
 def bind_uniforms(program: Program, launch: Launch, arguments: Mapping[str, Array]) -> dict[str, Array]:
-    """One that is not given by name comes from the kernel's arguments, or else from the default block, UBO 0."""
+    """A uniform that is not given by name comes from the kernel's arguments, or else from the default block, UBO 0."""
     given = {**arguments, **launch.uniforms}
-    for variable in program.variables if 0 in launch.ubo else ():
-        port, start = program.uniforms.get(variable.name), 4 * (variable.driver_location or 0)
-        if port and variable.mode == "uniform" and variable.name not in given:
-            dtype = np.dtype("uint32") if port.dtype == bool else port.dtype
-            raw = launch.ubo[0].to_bytes()[start : start + math.prod(port.shape) * dtype.itemsize]
-            if raw.size == math.prod(port.shape) * dtype.itemsize:
-                given[variable.name] = raw.view(dtype).astype(port.dtype)
+    if 0 in launch.ubo:
+        block = launch.ubo[0].to_bytes()
+        for variable in program.variables:
+            needed = program.uniforms.get(variable.name)
+            if needed and variable.mode == "uniform" and variable.name not in given:
+                dtype = stored_as(needed.dtype)
+                start, size = 4 * (variable.driver_location or 0), math.prod(needed.shape) * dtype.itemsize
+                raw = block[start : start + size]
+                if raw.size == size:
+                    given[variable.name] = raw.view(dtype).astype(needed.dtype)
     return _bind(launch, "uniforms", given, program.uniforms, ())
 
 
@@ -83,37 +90,47 @@ def check_arguments(entry: Function, launch: Launch) -> None:
     if params and len(params) != len(args):
         raise launch.error("args", f"has {len(args)} entries, but {entry.name} takes {len(params)}")
     for position, argument in enumerate(args):
-        size = params[position].bit_size // 8 if params else 0
         if isinstance(argument, Image):
             raise launch.error(f"args[{position}]", "the interpreter takes no image arguments")
-        if size and (np.dtype(argument.kind).itemsize != size if isinstance(argument, Scalar) else size < 4):
-            given = (
-                argument.kind if isinstance(argument, Scalar) else "local" if isinstance(argument, Local) else "buffer"
-            )
-            raise launch.error(f"args[{position}]", f"is a {given}, but the parameter has {size * 8} bits")
+        size = params[position].bit_size // 8 if params else 0
+        if isinstance(argument, Scalar):
+            kind, suits = argument.kind, np.dtype(argument.kind).itemsize == size
+        else:
+            kind, suits = "local" if isinstance(argument, Local) else "buffer", size >= _MIN_POINTER_BYTES
+        if size and not suits:
+            raise launch.error(f"args[{position}]", f"is a {kind}, but the parameter has {size * 8} bits")
 
 
 def _missing(line: int) -> str:
-    return f"is missing, but {f'line {line} of ' * bool(line)}the shader uses it"
+    user = f"line {line} of the shader" if line else "the shader"
+    return f"is missing, but {user} uses it"
 
 
 def _bind(
-    launch: Launch, key: str, given: Mapping[str, Array], ports: Mapping[str, Port], rows: tuple[int, ...]
+    launch: Launch, key: str, given: Mapping[str, Array], needs: Mapping[str, NamedInput], rows: tuple[int, ...]
 ) -> dict[str, Array]:
+    """Each array that the shader needs, in its type and shape. `rows` is the shape of the axes that come before."""
     bound = {}
-    for name, port in ports.items():
+    for name, needed in needs.items():
         if name not in given:
-            if port.required:
-                raise launch.error(f"{key}.{name}", _missing(port.line))
+            if needed.required:
+                raise launch.error(f"{key}.{name}", _missing(needed.line))
             continue
-        array, shape = given[name], (*rows, *port.shape)
-        if port.slot:
-            # A slot has no type: 32-bit numbers go in as they are.
-            wanted = array.dtype.name if array.itemsize == 4 else "float32" if array.dtype.kind == "f" else port.dtype
-            array = array.astype(wanted).view(port.dtype).reshape(*rows, -1)
-            array = np.pad(array, ((0, 0), (0, max(4 - array.shape[1], 0))))
-        if array.size != math.prod(shape) or (array.dtype.kind == "f" and port.dtype.kind != "f"):
+        array, shape = given[name], (*rows, *needed.shape)
+        if needed.is_slot:
+            array = _as_slots(array, needed.dtype, rows)
+        if array.size != math.prod(shape) or (array.dtype.kind == "f" and needed.dtype.kind != "f"):
             got = f"{given[name].dtype} of shape {given[name].shape}"
-            raise launch.error(f"{key}.{name}", f"expected {port.dtype} of shape {shape}, got {got}")
-        bound[name] = array.astype(port.dtype).reshape(shape)
+            raise launch.error(f"{key}.{name}", f"expected {needed.dtype} of shape {shape}, got {got}")
+        bound[name] = array.astype(needed.dtype).reshape(shape)
     return bound
+
+
+def _as_slots(array: Array, dtype: np.dtype[Any], rows: tuple[int, ...]) -> Array:
+    """Rows of at least four words. A slot has no type, so 32-bit numbers keep their bits and others are converted."""
+    if array.itemsize == 4:
+        words = array.astype(array.dtype.name)
+    else:
+        words = array.astype(np.float32 if array.dtype.kind == "f" else dtype)
+    words = words.view(dtype).reshape(*rows, -1)
+    return np.pad(words, ((0, 0), (0, max(SLOT_WORDS - words.shape[1], 0))))

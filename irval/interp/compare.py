@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 from attrs import frozen
 
-from irval.interp.batch import Write
 from irval.interp.binding import make_grid
-from irval.interp.faults import Fault, Invocation
+from irval.interp.faults import unsupported
+from irval.interp.grid import Grid
 from irval.interp.program import INPUT_LOADS, Program
 from irval.interp.runner import default_subgroup_size, run_program
 from irval.ir import Alu, Def, Instr, Intrinsic, Phi, Shader, Tex
 from irval.ir.signatures import ALU
+from irval.launch.events import Listener, MemoryAccess
+from irval.launch.faults import Fault
+from irval.launch.invocations import Invocation
 from irval.launch.model import Array, Launch, LaunchError
 
 _OTHER_UNDEFINED = (0x01, 0xA4, 0xFF)
+"""Bytes to fill undefined values with. A result that changes with them is undefined itself."""
+_STEP_ALLOWANCE = 10
+"""How many times more steps the second shader gets. A pass may lengthen a shader that was just within the limit."""
+_FLOAT_SIZES = (2, 4, 8)
+_LEAST_LIKELY_FLOAT, _GREATEST_LIKELY_FLOAT = 1e-9, 1e12
 # Ways to reach the same data: a mode of variable, or an intrinsic. A launch gives the data apart for each.
 _FORMS = (
     {"shader_in", *INPUT_LOADS},
@@ -32,18 +43,28 @@ class Outcome:
     line: int
 
     def __str__(self) -> str:
-        value = self.value
-        text = f"{value:#0{2 + 2 * value.itemsize}x} ({value})" if value.dtype.kind in "iu" else str(value)
-        if value.dtype == np.uint32 and 1e-9 < abs(number := value.view(np.float32)) < 1e12:
-            text = f"{value:#010x} ({value}, or {number!s} as a float)"
+        text = _describe(self.value)
         if self.invocation is None:
             return f"{text}, never written"
-        return f"{text}, from {self.invocation}{f' at line {self.line}' * bool(self.line)}"
+        place = f" at line {self.line}" if self.line else ""
+        return f"{text}, from {self.invocation}{place}"
+
+
+def _describe(value: np.generic) -> str:
+    """An integer comes in hex and in decimal, and as a float too if its bits look like one."""
+    if value.dtype.kind not in "iu":
+        return str(value)
+    bits = f"{value:#0{2 + 2 * value.itemsize}x}"
+    if value.dtype == np.uint32:
+        number = value.view(np.float32)
+        if _LEAST_LIKELY_FLOAT < abs(number) < _GREATEST_LIKELY_FLOAT:
+            return f"{bits} ({value}, or {number!s} as a float)"
+    return f"{bits} ({value})"
 
 
 @frozen
 class Difference:
-    """Either one element of one result, or else the `fault` that only the second shader meets."""
+    """How two shaders differ: in one element of one result, or by a `fault` that only the second meets."""
 
     name: str = ""
     index: tuple[int, ...] = ()
@@ -66,6 +87,21 @@ class Difference:
         return f"{self.name}{list(self.index)} differs{others}\n  before: {self.before}\n  after:  {self.after}"
 
 
+class _WriteLog(Listener):
+    """Every write of one run, in order."""
+
+    reads = False
+
+    def __init__(self) -> None:
+        self.writes: list[MemoryAccess] = []
+
+    def on_access(self, access: MemoryAccess) -> None:
+        self.writes.append(access)
+
+    def to_buffer(self, name: str) -> list[MemoryAccess]:
+        return [write for write in self.writes if write.buffer.name == name and write.space == "global"]
+
+
 def first_difference(
     before: Shader,
     after: Shader,
@@ -76,101 +112,113 @@ def first_difference(
     max_steps: int = 50_000,
     robust: bool = False,
 ) -> Difference | None:
-    """Run both. A `Fault` of `before` is raised: this launch then shows nothing about `after`. So is one of kind
-    `unsupported` if inputs, outputs or uniforms are variables in one shader and lowered in the other.
+    """Run two shaders on one launch, and give the first difference in their results, or None if there is none.
 
     Results must have the same bits, but for three things. Any NaN equals another. Floats may differ by `tolerance`,
     both relative and absolute. And whatever `before` computes from an undefined value may be anything.
+
+    A `Fault` of `before` is raised, since the launch then shows nothing about `after`. So is one of kind `unsupported`
+    if inputs, outputs or uniforms are variables in one shader and lowered in the other.
     """
     size = subgroup_size or default_subgroup_size(before)
-    programs = Program(before), Program(after)
-    # A pass may well lengthen a shader that was just within the limit.
-    limits = max_steps, 10 * max_steps
+    old_program, new_program = Program(before), Program(after)
+    run_old = partial(run_program, old_program, launch, size, max_steps, robust)
+    run_new = partial(run_program, new_program, launch, size, _STEP_ALLOWANCE * max_steps, robust)
 
-    def run(side: int, undefined: int = 0, writes: list[Write] | None = None) -> dict[str, Array]:
-        return run_program(programs[side], launch, size, limits[side], robust, undefined=undefined, writes=writes)
-
-    _require_same_forms(*programs)
-    old = run(0)
+    _require_same_forms(old_program, new_program)
+    old = run_old()
     try:
-        new = run(1)
+        new = run_new()
     except (Fault, LaunchError) as fault:
         return Difference(fault=fault)
-    for name in old.keys() ^ new.keys():
-        absent = np.zeros_like(old[name] if name in old else new[name])
-        old.setdefault(name, absent), new.setdefault(name, absent)
+    # An output that only one shader writes is zero in the other.
+    for name in old.keys() - new.keys():
+        new[name] = np.zeros_like(old[name])
+    for name in new.keys() - old.keys():
+        old[name] = np.zeros_like(new[name])
     suspects = [name for name in old if old[name].tobytes() != new[name].tobytes()]
     if not suspects:
         return None
 
-    logs: tuple[list[Write], list[Write]] = [], []
-    for side, log in enumerate(logs):
-        run(side, writes=log)
-    variants = [run(0, undefined) for undefined in _OTHER_UNDEFINED]
+    old_log, new_log = _WriteLog(), _WriteLog()
+    run_old(listeners=[old_log])
+    run_new(listeners=[new_log])
+    variants = [run_old(undefined=byte) for byte in _OTHER_UNDEFINED]
     grid = make_grid(before, launch, size)
     for name in suspects:
-        if old[name].shape != new[name].shape or old[name].itemsize != new[name].itemsize:
-            return Difference(fault=launch.error(name, f"had {_layout(old[name])}, and now has {_layout(new[name])}"))
-        differs = _bytes(old[name]) != _bytes(new[name])
-        for size_in_bytes, is_float in _float_bytes(name, old[name], logs):
-            differs &= ~(is_float & _close(_bytes(old[name]), _bytes(new[name]), size_in_bytes, tolerance))
-        elements = differs.reshape(old[name].size, -1).any(axis=1)
+        was, now = old[name], new[name]
+        if was.shape != now.shape or was.itemsize != now.itemsize:
+            problem = f"had {was.dtype} of shape {was.shape}, and now has {now.dtype} of shape {now.shape}"
+            return Difference(fault=launch.error(name, problem))
+        differs = _bytes(was) != _bytes(now)
+        for float_size, is_float in _float_bytes(name, was, (old_log, new_log)):
+            differs &= ~(is_float & _close(_bytes(was), _bytes(now), float_size, tolerance))
+        by_element = differs.reshape(was.size, -1)
+        elements = by_element.any(axis=1)
         for variant in variants:
-            other = variant.get(name, old[name])
-            elements &= (_bytes(other) == _bytes(old[name])).reshape(old[name].size, -1).all(axis=1)
+            is_defined = _bytes(variant.get(name, was)) == _bytes(was)
+            elements &= is_defined.reshape(was.size, -1).all(axis=1)
         if elements.any():
-            at = int(elements.argmax())
-            byte = at * old[name].itemsize + int(differs[at * old[name].itemsize :].argmax())
-            index = tuple(map(int, np.unravel_index(at, old[name].shape)))
-            outcomes = []
-            for array, log in zip((old[name], new[name]), logs, strict=True):
-                writer, line = _writer(name, index, byte, log)
-                outcomes.append(Outcome(array[index], None if writer is None else grid.invocation(writer), line))
-            return Difference(name, index, outcomes[0], outcomes[1], int(elements.sum()))
+            element = int(elements.argmax())
+            byte = element * was.itemsize + int(by_element[element].argmax())
+            index = tuple(map(int, np.unravel_index(element, was.shape)))
+            old_outcome = Outcome(was[index], *_writer(name, index, byte, old_log, grid))
+            new_outcome = Outcome(now[index], *_writer(name, index, byte, new_log, grid))
+            return Difference(name, index, old_outcome, new_outcome, int(elements.sum()))
     return None
 
 
 def _require_same_forms(before: Program, after: Program) -> None:
-    old, new = ({*program.operations, *(v.mode for v in program.variables)} for program in (before, after))
+    old, new = _forms_used(before), _forms_used(after)
     for forms in _FORMS:
-        lost, gained = sorted(forms & old - new), sorted(forms & new - old)
+        lost, gained = sorted(forms & (old - new)), sorted(forms & (new - old))
         if lost and gained and not {*lost, *gained} <= set(INPUT_LOADS):
             problem = f"one shader uses {lost[0]} where the other uses {gained[0]}, so no launch means the same to both"
-            raise Fault("unsupported", problem, before.shader, None, None)
+            raise unsupported(problem, before.shader)
 
 
-def _layout(array: Array) -> str:
-    return f"{array.dtype} of shape {array.shape}"
+def _forms_used(program: Program) -> set[str]:
+    return program.operations | {variable.mode for variable in program.variables}
 
 
 def _bytes(array: Array) -> Array:
     return np.frombuffer(array.tobytes(), np.uint8)
 
 
-def _writer(name: str, index: tuple[int, ...], byte: int, log: list[Write]) -> tuple[int | None, int]:
-    """The last invocation to write a byte, and the line. An output's row is its invocation."""
-    for write in reversed(log):
-        if name.startswith("out:") and write.region.name == name.partition(".")[0] and index[0] in write.invocations:
-            return index[0], write.instr.line
-        if write.region.name == name and write.region.scope == "run":
-            hits = write.invocations[(write.positions <= byte) & (byte < write.positions + write.itemsize)]
-            if hits.size:
-                return int(hits[-1]), write.instr.line
-    return (index[0] if name == "out:discarded" else None), 0
+def _writer(name: str, index: tuple[int, ...], byte: int, log: _WriteLog, grid: Grid) -> tuple[Invocation | None, int]:
+    """The last invocation to write a byte of a result, and the line at which it did."""
+    if name == "out:discarded":
+        return grid.invocation(index[0]), 0
+    if name.startswith("out:"):
+        variable, row = name.partition(".")[0], index[0]  # An output has a row for each invocation.
+        for write in reversed(log.writes):
+            if write.buffer.name == variable and row in write.invocations[write.enabled]:
+                return grid.invocation(row), _instruction(write).line
+    for write in reversed(log.to_buffer(name)):
+        covers = write.enabled & (write.offsets <= byte) & (byte < write.offsets + write.size)
+        if covers.any():
+            return grid.invocation(int(write.invocations[covers][-1])), _instruction(write).line
+    return None, 0
 
 
-def _float_bytes(name: str, array: Array, logs: tuple[list[Write], list[Write]]) -> list[tuple[int, Array]]:
+def _instruction(write: MemoryAccess) -> Intrinsic:
+    assert isinstance(write.instruction, Intrinsic)
+    return write.instruction
+
+
+def _float_bytes(name: str, array: Array, logs: Sequence[_WriteLog]) -> list[tuple[int, Array]]:
     """For each size of float, which bytes of a result hold one: by its type, or by what either shader stored."""
     if array.dtype.kind == "f":
         return [(array.itemsize, np.ones(array.nbytes, bool))]
     found = []
     for log in logs:
-        writes = [write for write in log if write.region.name == name and write.region.scope == "run"]
-        stores_float = {instr: _stores_float(instr) for instr in {write.instr for write in writes}}
-        sizes = np.zeros(array.nbytes, np.uint8)
+        writes = log.to_buffer(name)
+        float_stores = set(filter(_stores_float, {_instruction(write) for write in writes}))
+        sizes = np.zeros(array.nbytes, np.uint8)  # For each byte, the size of the float that it is part of, or 0.
         for write in writes:
-            sizes[write.positions[..., None] + np.arange(write.itemsize)] = write.itemsize * stores_float[write.instr]
-        found += [(size, sizes == size) for size in (2, 4, 8) if size in sizes]
+            written = write.offsets[write.enabled][:, None] + np.arange(write.size)
+            sizes[written] = write.size if write.instruction in float_stores else 0
+        found += [(size, sizes == size) for size in _FLOAT_SIZES if size in sizes]
     return found
 
 
@@ -178,7 +226,9 @@ def _close(old: Array, new: Array, size: int, tolerance: float) -> Array:
     """For each byte, whether the floats that it is part of count as the same."""
     a, b = (np.pad(raw, (0, -raw.size % size)).view(f"f{size}") for raw in (old, new))
     with np.errstate(all="ignore"):
-        same = (a != a) & (b != b) | (tolerance > 0) & np.isclose(a, b, tolerance, tolerance)
+        same = np.isnan(a) & np.isnan(b)
+        if tolerance > 0:
+            same |= np.isclose(a, b, tolerance, tolerance)
     return np.repeat(same, size)[: old.size]
 
 

@@ -9,17 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from irval.interp import speculation
-from irval.interp.batch import Batch, Compute, Frame, Step
-from irval.interp.faults import Fault, Trap
+from irval.interp.batch import Activation, Batch, Compute
+from irval.interp.faults import fault_at
 from irval.interp.instructions import prepare
-from irval.interp.schedule import Schedule
+from irval.interp.schedule import ENTRY, Rank, Schedule
 from irval.ir import Block, Call, Def, Function, If, Instr, Jump, Loop, Phi
+from irval.launch.events import Listener, Step
+from irval.launch.faults import Fault, FaultKind, Trap
 from irval.launch.model import Array
 
 MAX_CALL_DEPTH = 256
 
 
 class _Action(NamedTuple):
+    """An instruction, ready to run."""
+
     instr: Instr
     compute: Compute | None
     """None for a call."""
@@ -29,7 +33,7 @@ class _Action(NamedTuple):
 
 
 class _Edge(NamedTuple):
-    rank: tuple[float, int]
+    rank: Rank
     copies: list[tuple[Def, Def]]
     """Each phi of the target, and its source on this edge."""
     repeats: Loop | Instr | None
@@ -37,25 +41,29 @@ class _Edge(NamedTuple):
 
 
 class _Code(NamedTuple):
+    """A block, ready to run."""
+
     phis: list[Phi]
     actions: list[_Action]
     jump: Jump | None
     branch: If | Jump | None
+    """What chooses between two edges. The first edge is for a true condition."""
     edges: list[_Edge | None]
     """None leads to the function's end."""
 
 
 class Executor:
-    """One for a whole run: each block is prepared when first reached, and kept for the later batches."""
+    """Runs the batches of one run. It prepares each block when first reached, and keeps it for later batches."""
 
-    def __init__(self) -> None:
+    def __init__(self, listeners: Sequence[Listener]) -> None:
+        self._step_listeners = [listener for listener in listeners if listener.steps]
         self._code: dict[Block, _Code] = {}
         self._steps = 0
 
     def execute(self, batch: Batch, entry: Function, arguments: Sequence[Array]) -> None:
-        """A call suspends the caller's generator, so that Python's own stack stays flat."""
+        """Run a batch to its end. A call suspends the caller's generator, so that Python's own stack stays flat."""
         self._steps = 0
-        stack = [self._function(batch, entry, Frame(arguments))]
+        stack = [self._function(batch, entry, Activation(arguments))]
         try:
             while stack:
                 call = next(stack[-1], None)
@@ -64,89 +72,95 @@ class Executor:
                     continue
                 if call.indirect or not call.callee.body:
                     what = "a call through a pointer" if call.indirect else f"{call.callee.name}, which has no body,"
-                    raise Trap("unsupported", f"{what} cannot be run")
+                    raise Trap(FaultKind.UNSUPPORTED, f"{what} cannot be run")
                 if len(stack) > MAX_CALL_DEPTH:
-                    raise Trap("limit", f"calls nest more than {MAX_CALL_DEPTH} deep")
+                    raise Trap(FaultKind.LIMIT, f"calls nest more than {MAX_CALL_DEPTH} deep")
                 self._check_steps(batch, call)
-                frame = Frame([batch.frame.values[src.value] for src in call.args], len(stack))
-                stack.append(self._function(batch, call.callee, frame))
+                activation = Activation([batch.activation.values[src.value] for src in call.args], len(stack))
+                stack.append(self._function(batch, call.callee, activation))
         except Trap as trap:
             raise _fault(batch, trap, batch.instr) from None
 
-    def _function(self, batch: Batch, function: Function, frame: Frame) -> Iterator[Call]:
-        schedule, values, listening = batch.program.schedule(function), frame.values, batch.run.listener is not None
-        ranks: list[tuple[float, int]] = [(0, 0)]
-        waiting = {ranks[0]: batch.mask}
-        batch.frame = frame
+    def _function(self, batch: Batch, function: Function, activation: Activation) -> Iterator[Call]:
+        """Run a function for the active lanes. It yields each call, and goes on once that has returned."""
+        schedule = batch.program.schedule(function)
+        ranks = [ENTRY]
+        waiting = {ENTRY: batch.mask}
+        batch.activation = activation
         while ranks:
             rank = heapq.heappop(ranks)
-            block, mask = schedule.blocks[-rank[1]], waiting.pop(rank)
+            block, mask = schedule.blocks[-rank.negated_target], waiting.pop(rank)
             if mask is not batch.mask:
                 batch.select(mask)
             code = self._code.get(block) or self._prepare(schedule, block)
             self._steps += len(code.actions) + 1
-            if listening:
-                for phi in code.phis:
-                    _tell(batch, phi, values[phi.dest])
-            for instr, compute, dest, merges in code.actions:
-                batch.instr = instr
-                if frame.poison:
-                    speculation.spread(batch, instr)
-                result = compute(batch) if compute else None
-                if dest is not None and result is not None:
-                    keep = merges and not batch.is_full and dest in values
-                    values[dest] = np.where(mask, result, values[dest]) if keep else result
-                if listening:
-                    _tell(batch, instr, result, mask)
-                if isinstance(instr, Call):
-                    yield instr
-                    batch.frame = frame
-                    batch.select(mask & batch.alive)
-                if batch.mask is not mask:
-                    mask = batch.mask
-                    if not batch.count:
-                        break
-            else:
-                for edge, lanes in self._leave(batch, code):
-                    if edge.rank in waiting:
-                        waiting[edge.rank] = waiting[edge.rank] | lanes
-                    else:
-                        waiting[edge.rank] = lanes
-                        heapq.heappush(ranks, edge.rank)
+            yield from self._block(batch, code)
+            if not batch.count:
+                continue
+            for edge, lanes in self._leave(batch, code):
+                if edge.rank in waiting:
+                    waiting[edge.rank] = waiting[edge.rank] | lanes
+                else:
+                    waiting[edge.rank] = lanes
+                    heapq.heappush(ranks, edge.rank)
+
+    def _block(self, batch: Batch, code: _Code) -> Iterator[Call]:
+        """Run the instructions of a block, unless all lanes halt or are terminated first."""
+        activation, values = batch.activation, batch.activation.values
+        if self._step_listeners:
+            for phi in code.phis:
+                self._announce(batch, phi, values[phi.dest], batch.mask)
+        for instr, compute, dest, merges in code.actions:
+            batch.instr, mask = instr, batch.mask
+            if activation.poison:
+                speculation.spread(batch, instr)
+            result = compute(batch) if compute else None
+            if dest is not None and result is not None:
+                keep = merges and not batch.is_full and dest in values
+                values[dest] = np.where(mask, result, values[dest]) if keep else result
+            if self._step_listeners:
+                self._announce(batch, instr, result, mask)
+            if isinstance(instr, Call):
+                yield instr
+                batch.activation = activation
+                batch.select(mask & batch.alive)
+            if not batch.count:
+                return
 
     def _leave(self, batch: Batch, code: _Code) -> Iterator[tuple[_Edge, Array]]:
         """The edges that lanes take out of a block. Their phis are set on the way."""
-        mask, values, branch = batch.mask, batch.frame.values, code.branch
-        routes = [(code.edges[0], mask)] if code.edges else []
-        condition = None
-        if branch is not None:
-            tested = (branch.condition if isinstance(branch, If) else branch.srcs[0]).value
-            speculation.require_clean(batch, tested)
-            condition = values[tested][:1]
-            taken = np.logical_and(mask, condition[0])
-            count = np.count_nonzero(taken)
-            if count < batch.count:
-                routes = [(code.edges[0], taken), (code.edges[1], mask ^ taken)] if count else [(code.edges[1], mask)]
-        if batch.run.listener and (last := code.jump or branch):
-            _tell(batch, last, condition)
+        mask, values = batch.mask, batch.activation.values
+        condition = _condition(batch, code.branch) if code.branch else None
+        last = code.jump or code.branch
+        if self._step_listeners and last:
+            self._announce(batch, last, condition, mask)
         if code.jump and code.jump.kind in ("halt", "abort"):
             batch.alive = batch.alive & ~mask
-        for edge, lanes in routes:
+        for edge, lanes in _routes(batch, code.edges, condition):
             if edge is None:
                 continue
             if edge.repeats:
                 self._check_steps(batch, edge.repeats)
             everyone = batch.is_full and lanes is mask
-            for phi, value in [(phi, values[source]) for phi, source in edge.copies]:
+            # One phi may be the source of another, so all are read before any is written.
+            incoming = [(phi, values[source]) for phi, source in edge.copies]
+            for phi, value in incoming:
                 values[phi] = value if everyone or phi not in values else np.where(lanes, value, values[phi])
-            if batch.frame.poison:
+            if batch.activation.poison:
                 speculation.cross_edge(batch, edge.copies, lanes)
             yield edge, lanes
+
+    def _announce(self, batch: Batch, node: Instr | If, value: Array | None, mask: Array) -> None:
+        """`mask` has the lanes that ran the instruction, which may have stopped some of them."""
+        invocations = np.flatnonzero(mask) + batch.first
+        step = Step(node, invocations, None if value is None else batch.narrow(value).copy())
+        for listener in self._step_listeners:
+            listener.on_step(step)
 
     def _check_steps(self, batch: Batch, place: Instr | Loop) -> None:
         if self._steps > batch.run.max_steps:
             problem = f"still running after {batch.run.max_steps:,} steps; if it does end, raise the step limit"
-            raise _fault(batch, Trap("step-limit", problem), place)
+            raise _fault(batch, Trap(FaultKind.STEP_LIMIT, problem), place)
 
     def _prepare(self, schedule: Schedule, block: Block) -> _Code:
         actions = []
@@ -155,8 +169,12 @@ class Executor:
                 merges = instr.dest is not None and schedule.outlives_iteration(block, instr.dest)
                 actions.append(_Action(instr, None if isinstance(instr, Call) else prepare(instr), instr.dest, merges))
         jump = block.jump
-        branch = schedule.branches.get(block) if jump is None else jump if jump.srcs else None
-        targets = (jump and jump.targets) or schedule.successors[block]  # Where true goes comes first.
+        branch: If | Jump | None
+        if jump is None:
+            branch = schedule.branches.get(block)
+        else:
+            branch = jump if jump.srcs else None
+        targets = jump.targets if jump and jump.targets else schedule.successors[block]
         edges = [_edge(schedule, block, target) for target in targets]
         code = self._code[block] = _Code(block.phis, actions, jump, branch, edges)
         return code
@@ -167,16 +185,30 @@ def _edge(schedule: Schedule, block: Block, target: Block) -> _Edge | None:
         return None
     rank = schedule.rank(block, target)
     copies = [(phi.dest, src.value) for phi in target.phis for src in phi.srcs if src.pred is block]
-    return _Edge(rank, copies, (schedule.loops.get(target) or block.last) if rank[0] % 1 else None)
+    repeats = (schedule.loops.get(target) or block.last) if rank.goes_back else None
+    return _Edge(rank, copies, repeats)
 
 
-def _tell(batch: Batch, node: Instr | If, value: Array | None, mask: Array | None = None) -> None:
-    """`mask` is who ran the instruction, where that may have stopped some."""
-    lanes = batch.active if mask is None or mask is batch.mask else np.flatnonzero(mask)
-    if batch.run.listener:
-        batch.run.listener(Step(node, lanes + batch.first, None if value is None else batch.narrow(value).copy()))
+def _condition(batch: Batch, branch: If | Jump) -> Array:
+    tested = (branch.condition if isinstance(branch, If) else branch.srcs[0]).value
+    speculation.require_clean(batch, tested)
+    return batch.activation.values[tested][:1]
+
+
+def _routes(batch: Batch, edges: list[_Edge | None], condition: Array | None) -> list[tuple[_Edge | None, Array]]:
+    """Each edge that some active lanes take, with those lanes."""
+    mask = batch.mask
+    if condition is None:
+        return [(edges[0], mask)] if edges else []
+    taken = np.logical_and(mask, condition[0])
+    count = np.count_nonzero(taken)
+    if count == batch.count:
+        return [(edges[0], mask)]
+    if count == 0:
+        return [(edges[1], mask)]
+    return [(edges[0], taken), (edges[1], mask ^ taken)]
 
 
 def _fault(batch: Batch, trap: Trap, place: Instr | Loop) -> Fault:
-    invocation = batch.grid.invocation(int(batch.invocations[trap.lane]))
-    return Fault(trap.kind, trap.problem, batch.program.shader, place, invocation)
+    invocation = batch.grid.invocation(int(batch.invocations[trap.lane or 0]))
+    return fault_at(trap, batch.program.shader, place, invocation)

@@ -1,4 +1,4 @@
-"""How invocations are numbered: through the first work group, x fastest, then through the next."""
+"""The invocations of a launch, and their ids for many at once."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ import math
 import numpy as np
 from attrs import frozen
 
-from irval.interp.faults import Invocation
+from irval.launch.invocations import Invocation
 from irval.launch.model import Array, Size
 
 
 @frozen
 class Grid:
-    """Vertices and fragments go in groups of one subgroup, of which the last may not be full."""
+    """Vertices and fragments go in work groups of one subgroup each, and the last of those may not be full."""
 
     groups: Size
     size: Size
+    """Of one work group."""
     count: int
+    """The number of invocations in all."""
     subgroup_size: int
     is_compute: bool
 
@@ -27,8 +29,8 @@ class Grid:
 
     @property
     def subgroups(self) -> int:
-        """In one work group."""
-        return -(-self.group_lanes // self.subgroup_size)
+        """The number of subgroups in one work group."""
+        return math.ceil(self.group_lanes / self.subgroup_size)
 
     def local_ids(self, indices: Array) -> Array:
         return _coordinates(indices % self.group_lanes, self.size)
@@ -40,10 +42,7 @@ class Grid:
         return np.asarray(self.group_ids(indices) * np.array(self.size)[:, None] + self.local_ids(indices))
 
     def invocation(self, index: int) -> Invocation:
-        if not self.is_compute:
-            return Invocation(index)
-        ids = (self.global_ids, self.group_ids, self.local_ids)
-        return Invocation(index, *(tuple(of(np.array([index]))[:, 0].tolist()) for of in ids))
+        return Invocation.in_grid(index, self.groups, self.size) if self.is_compute else Invocation(index)
 
 
 def _coordinates(indices: Array, size: Size) -> Array:

@@ -6,12 +6,12 @@ import numpy as np
 
 from irval.interp.alu import OPCODES, dtype_of, operation
 from irval.interp.batch import Batch, Compute
-from irval.interp.faults import Trap
 from irval.interp.intrinsics import HANDLERS, derefs, graphics, system_values, textures
 from irval.interp.speculation import deferring
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef
 from irval.ir.effects import is_plain_load
 from irval.ir.signatures import ALU
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 
@@ -35,7 +35,7 @@ def prepare(instr: Instr) -> Compute:
 
 def _refuse(problem: str) -> Compute:
     def compute(batch: Batch) -> None:
-        raise Trap("unsupported", problem)
+        raise Trap(FaultKind.UNSUPPORTED, problem)
 
     return compute
 
@@ -49,7 +49,7 @@ def _alu(instr: Alu) -> Compute:
     operands = [(src.value, _rows(instr, position, src)) for position, src in enumerate(instr.srcs)]
 
     def read(batch: Batch) -> list[Array]:
-        values = batch.frame.values
+        values = batch.activation.values
         return [values[value] if rows is None else values[value][rows] for value, rows in operands]
 
     if instr.op not in OPCODES:

@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irval.interp.alu import bit_size_of, dtype_of, evaluate
-from irval.interp.batch import Batch, Write
-from irval.interp.faults import Trap
-from irval.interp.layout import stored
+from irval.interp.batch import Batch
 from irval.interp.regions import Region
+from irval.interp.variable_data import stored
 from irval.ir.indices import RENAMED_ATOMICS
+from irval.ir.layout import bytes_of
+from irval.launch.events import AccessKind, MemoryAccess
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 from irval.text import plural
 
+_VERBS = {AccessKind.READ: "reads", AccessKind.WRITE: "writes", AccessKind.ATOMIC: "updates"}
 _ASSOCIATIVE = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor", "xchg")
 _OLD_NAMES = {**RENAMED_ATOMICS, "fcomp_swap": "fcmpxchg"}
 _SAME_NAMES = ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax", "inc_wrap", "dec_wrap")
@@ -31,31 +34,35 @@ class Place(NamedTuple):
     which: Array | slice = slice(None)
 
 
-def stored_dtype(bit_size: int) -> np.dtype[Any]:
-    return dtype_of(32 if bit_size == 1 else bit_size)
-
-
 def load(batch: Batch, places: Iterable[Place], bit_size: int, components: int) -> Array:
-    dtype = stored_dtype(bit_size)
-    result = np.empty((components, batch.count), dtype)
+    """A vector for each active lane. In a robust run, a component that is out of bounds is zero."""
+    return load_channels(batch, places, bit_size, range(components))
+
+
+def load_channels(batch: Batch, places: Iterable[Place], bit_size: int, channels: Sequence[int]) -> Array:
+    """Like `load`, for components that need not be adjacent."""
+    dtype = dtype_of(8 * bytes_of(bit_size))
+    result = np.empty((len(channels), batch.count), dtype)
     for place in places:
-        positions, inside = _locate(batch, place, range(components), dtype.itemsize, "reads")
+        positions, inside = _locate(batch, place, channels, dtype.itemsize, AccessKind.READ)
         value = _gather(place.region.data, positions, dtype)
-        result[:, place.which] = value if inside is None else value * inside
+        result[:, place.which] = value if inside is None else np.where(inside, value, 0)
+        _announce(batch, AccessKind.READ, place, positions, dtype.itemsize, inside)
     return result
 
 
 def store(batch: Batch, places: Iterable[Place], value: Array, channels: Sequence[int]) -> None:
+    """Write these channels. `value` has either a row for each of them, or all the components of a wider vector."""
     value = stored(value if len(channels) == len(value) else value[list(channels)])
     for place in places:
-        positions, inside = _locate(batch, place, channels, value.itemsize, "writes")
-        allowed = _may_write(batch, place, inside)
-        lanes = np.broadcast_to(batch.active[place.which], positions.shape) if batch.run.writes is not None else None
+        positions, inside = _locate(batch, place, channels, value.itemsize, AccessKind.WRITE)
+        allowed = _may_write(batch, place, inside, positions.shape)
         data = value[:, place.which]
-        if allowed is not None:
-            allowed = np.broadcast_to(allowed, positions.shape)
-            positions, data, lanes = positions[allowed], data[allowed], None if lanes is None else lanes[allowed]
-        _scatter(batch, place.region, positions, data, lanes)
+        if allowed is None:
+            _scatter(place.region.data, positions, data)
+        else:
+            _scatter(place.region.data, positions[allowed], data[allowed])
+        _announce(batch, AccessKind.WRITE, place, positions, value.itemsize, allowed)
 
 
 def atomic_name(op: str, index: object) -> str:
@@ -64,32 +71,36 @@ def atomic_name(op: str, index: object) -> str:
 
 
 def atomic(batch: Batch, places: Iterable[Place], name: str, operands: Sequence[Array]) -> Array:
-    """Lanes take their turns in order. Gives what each one found."""
+    """Apply the atomic operation `name`, one lane after another, and give what each lane found in memory."""
     found = np.zeros_like(operands[0])
     for place in places:
-        positions, inside = _locate(batch, place, range(len(found)), found.itemsize, "updates")
-        allowed = _may_write(batch, place, inside)
+        positions, inside = _locate(batch, place, range(len(found)), found.itemsize, AccessKind.ATOMIC)
+        allowed = _may_write(batch, place, inside, positions.shape)
         turns = np.arange(batch.count)[place.which]
         for channel, row in enumerate(positions):
             order = np.argsort(row, kind="stable")
             if allowed is not None:
-                order = order[np.broadcast_to(allowed, positions.shape)[channel, order]]
+                order = order[allowed[channel, order]]
             if order.size:
-                lanes, row = turns[order], row[order]
-                before = _gather(place.region.data, row, found.dtype)
-                found[channel, lanes], after = _take_turns(name, row, before, [o[channel, lanes] for o in operands])
-                last = np.append(row[1:] != row[:-1], True)
-                _scatter(batch, place.region, row[last], after[last], batch.active[lanes[last]])
+                lanes, ordered = turns[order], row[order]
+                before = _gather(place.region.data, ordered, found.dtype)
+                arguments = [operand[channel, lanes] for operand in operands]
+                found[channel, lanes], after = _take_turns(name, ordered, before, arguments)
+                is_last = np.append(ordered[1:] != ordered[:-1], True)
+                _scatter(place.region.data, ordered[is_last], after[is_last])
+        _announce(batch, AccessKind.ATOMIC, place, positions, found.itemsize, allowed)
     return found
 
 
 def _take_turns(name: str, positions: Array, memory: Array, operands: list[Array]) -> tuple[Array, Array]:
-    """What each lane finds and leaves. Lanes at one position are adjacent."""
+    """What each lane finds in memory, and what it leaves there. `positions` is sorted."""
     turn = np.arange(positions.size) - np.searchsorted(positions, positions)
     after = _apply(name, memory, *operands).copy()
     if name in _ASSOCIATIVE:
+        # A prefix scan, in which each round doubles how far back a lane's total reaches.
         after, reach = np.where(turn == 0, after, operands[0]), 1
-        while (later := np.flatnonzero(turn >= reach)).size:
+        while reach <= turn.max():
+            later = np.flatnonzero(turn >= reach)
             after[later] = _apply(name, after[later - reach], after[later])
             reach *= 2
     else:
@@ -110,13 +121,13 @@ def _apply(name: str, old: Array, operand: Array, replacement: Array | None = No
         return np.where((old == 0) | (old > operand), operand, old - 1)
     if name in (*_ASSOCIATIVE, "isub", "fadd", "fmin", "fmax"):
         return evaluate(name, [old, operand], bit_size_of(old))
-    raise Trap("unsupported", f"the atomic operation {name} is not supported")
+    raise Trap(FaultKind.UNSUPPORTED, f"the atomic operation {name} is not supported")
 
 
 def _locate(
-    batch: Batch, place: Place, channels: Sequence[int], itemsize: int, verb: str
+    batch: Batch, place: Place, channels: Sequence[int], itemsize: int, kind: AccessKind
 ) -> tuple[Array, Array | None]:
-    """Positions in the region's data for each channel and lane, and which are inside it, unless all are."""
+    """The position in the region's data for each channel and lane, and which are in bounds. None means all are."""
     region, inside = place.region, None
     positions = place.offsets + np.array([channel * itemsize for channel in channels], np.int64)[:, None]
     # As unsigned numbers, negative offsets are past the end too.
@@ -126,37 +137,51 @@ def _locate(
             first = int(inside.all(axis=0).argmin())
             start, length = int(positions[0, first]), (channels[-1] - channels[0] + 1) * itemsize
             size = f", which has {plural(region.size, 'byte')}" if region.size else ""
-            problem = f"{verb} {plural(length, 'byte')} at offset {start} of {region.name}{size}"
-            raise Trap("out-of-bounds", problem, int(np.arange(batch.count)[place.which][first]))
-        positions = positions * inside
-    if region.scope != "run":
+            problem = f"{_VERBS[kind]} {plural(length, 'byte')} at offset {start} of {region.name}{size}"
+            raise Trap(FaultKind.OUT_OF_BOUNDS, problem, int(np.arange(batch.count)[place.which][first]))
+        positions = np.where(inside, positions, 0)
+    if region.space != "global":
         lanes = batch.active[place.which]
-        positions += (lanes if region.scope == "lane" else lanes // batch.grid.group_lanes) * region.stride
+        positions += (lanes if region.space == "private" else lanes // batch.grid.group_lanes) * region.stride
     return positions, inside
 
 
-def _may_write(batch: Batch, place: Place, inside: Array | None) -> Array | None:
-    """A demoted fragment goes on running, but changes only its own memory."""
-    if batch.discarded is None or place.region.scope == "lane":
+def _may_write(batch: Batch, place: Place, inside: Array | None, shape: tuple[int, ...]) -> Array | None:
+    """Which writes take effect, or None if all do. A demoted fragment runs on, but changes only its own memory."""
+    if batch.discarded is None or place.region.space == "private":
         return inside
-    real: Array = ~batch.discarded[batch.active[place.which]]
-    return real if inside is None else real & inside
+    is_kept = np.broadcast_to(~batch.discarded[batch.active[place.which]], shape)
+    return is_kept if inside is None else is_kept & inside
 
 
 def _is_aligned(positions: Array, itemsize: int) -> bool:
-    return not np.count_nonzero(positions & itemsize - 1)
+    return not np.count_nonzero(positions & (itemsize - 1))
 
 
 def _gather(data: Array, positions: Array, dtype: np.dtype[Any]) -> Array:
     if _is_aligned(positions, dtype.itemsize):
-        return data.view(dtype).take(positions >> dtype.itemsize.bit_length() - 1)
+        return data.view(dtype).take(positions // dtype.itemsize)
     return data.take(positions[..., None] + np.arange(dtype.itemsize)).view(dtype)[..., 0]
 
 
-def _scatter(batch: Batch, region: Region, positions: Array, value: Array, lanes: Array | None) -> None:
+def _scatter(data: Array, positions: Array, value: Array) -> None:
     if _is_aligned(positions, value.itemsize):
-        region.data.view(value.dtype).put(positions >> value.itemsize.bit_length() - 1, value)
+        data.view(value.dtype).put(positions // value.itemsize, value)
     else:
-        region.data.put(positions[..., None] + np.arange(value.itemsize), np.ascontiguousarray(value).view(np.uint8))
-    if batch.run.writes is not None and lanes is not None:
-        batch.run.writes.append(Write(region, positions, value.itemsize, lanes + batch.first, batch.instr))
+        data.put(positions[..., None] + np.arange(value.itemsize), np.ascontiguousarray(value).view(np.uint8))
+
+
+def _announce(batch: Batch, kind: AccessKind, place: Place, positions: Array, size: int, enabled: Array | None) -> None:
+    for listener in batch.run.listeners:
+        if listener.reads or kind is not AccessKind.READ:
+            access = MemoryAccess(
+                kind=kind,
+                buffer=place.region,
+                space=place.region.space,
+                offsets=positions,
+                size=size,
+                enabled=np.ones(positions.shape, bool) if enabled is None else enabled,
+                invocations=np.broadcast_to(batch.invocations[place.which], positions.shape),
+                instruction=batch.instr,
+            )
+            listener.on_access(access)

@@ -1,4 +1,4 @@
-"""A shader made ready to run, and what one walk over it tells: above all, what it needs of a launch."""
+"""A shader made ready to run, with a list of what it needs of a launch."""
 
 from __future__ import annotations
 
@@ -11,17 +11,22 @@ import numpy as np
 
 from irval.interp.alu import OPCODES, fold
 from irval.interp.alu.bits import BIT_SIZES
-from irval.interp.faults import Fault, Trap
-from irval.interp.layout import Layout
+from irval.interp.faults import unsupported
 from irval.interp.schedule import Schedule
+from irval.interp.variable_data import Leaf, number_leaves, size_of
 from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, ModifiedSrc, Shader, Src, Variable, modernize
 from irval.ir.clone import clone
 from irval.ir.effects import eager_loads, guarded_loads
 from irval.ir.indices import int_index, io_semantics
+from irval.ir.layout import HANDLE_BYTES, Layout, LayoutError, Layouts
 from irval.ir.signatures import ALU
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS
 
+SLOT_WORDS = 4
+"""The 32-bit words in one location of lowered I/O."""
 _FOLD_DEPTH = 6
+_MAX_IMAGES_PER_VARIABLE = 64
 _BUFFER_SOURCES = {
     "load_ssbo": ("ssbo", 0),
     "store_ssbo": ("ssbo", 1),
@@ -35,15 +40,15 @@ INPUT_LOADS = ("load_input", "load_interpolated_input", "load_per_primitive_inpu
 _GLSL_SUFFIXES = {"float": "f", "uint": "ui", "sint": "i", "unorm": "", "snorm": "_snorm"}
 
 
-class Port(NamedTuple):
+class NamedInput(NamedTuple):
     """An array that a launch gives by name. For an input, `shape` is that of one invocation's row."""
 
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     line: int
     required: bool = True
-    slot: bool = False
-    """Four untyped words of lowered I/O, of which a launch may give fewer."""
+    is_slot: bool = False
+    """Whether it is four untyped words of lowered I/O, of which a launch may give fewer."""
 
 
 class Program:
@@ -54,22 +59,23 @@ class Program:
             modernize(shader)
             instrs = [instr for function in shader.impls for instr in function.instructions()]
         self.shader = shader
-        self.layout = Layout()
+        self._layouts = Layouts(shader)
         self.roots: dict[Def, Variable] = {}
         """The variable that a deref leads into, where its chain shows it."""
         self.bindings: dict[tuple[str, int], int] = {}
-        """A launch's key and the index under it, for each that the shader names outright, with the line."""
+        """For each binding that the shader names by a constant, such as `("ssbo", 0)`, the first line that does."""
         self.dynamic: set[str] = set()
-        """The keys under which it also computes an index."""
+        """The kinds of binding, such as `ssbo`, for which the shader computes an index as it runs."""
         self.blobs: dict[str, int] = {}
+        """For `push_constants` and `constants`, if the shader reads them, the first line that does."""
         self.image_formats: dict[int, str] = {}
-        """As a launch names them; where the shader gives none, the base type of the texels."""
-        self.inputs: dict[str, Port] = {}
-        self.uniforms: dict[str, Port] = {}
+        """Each image's format, as a launch names it. Where the shader gives none, the base type of the texels."""
+        self.inputs: dict[str, NamedInput] = {}
+        self.uniforms: dict[str, NamedInput] = {}
         self.system_values: dict[str, Def] = {}
         self.operations: set[str] = set()
         self.variables: dict[Variable, int] = {}
-        """Those that the shader reaches, with the first line that does."""
+        """The variables that the shader reaches, each with the first line that does."""
         self.value_bytes = 0
         """Roughly what one lane's SSA values take."""
         self._schedules: dict[Function, Schedule] = {}
@@ -77,7 +83,7 @@ class Program:
         for instr in instrs:
             if instr.dest is not None:
                 if instr.dest.bit_size not in BIT_SIZES or not instr.dest.num_components:
-                    raise Fault("unsupported", "the text gives this value no size that can be run", shader, instr, None)
+                    raise unsupported("the text gives this value no size that can be run", shader, instr)
                 self.value_bytes += instr.dest.num_components * 4
             if isinstance(instr, Intrinsic):
                 self._note_intrinsic(instr)
@@ -89,7 +95,23 @@ class Program:
 
     @cached_property
     def guarded(self) -> set[Instr]:
+        """The loads that Mesa may have moved ahead of their bounds test: see `speculation`."""
         return guarded_loads(self.shader) | eager_loads(self.shader)
+
+    def layout(self, of: Variable | Deref) -> Layout:
+        """The layout of the memory that holds a variable, or that a deref points into. It can measure their type."""
+        layout = self._layouts.of(of.mode) if isinstance(of, Variable) else self._layouts.of(*of.modes)
+        try:
+            layout.size(of.type)
+        except LayoutError as error:
+            raise Trap(FaultKind.LIMIT, str(error)) from None
+        return layout
+
+    def size_of(self, variable: Variable) -> int:
+        return size_of(self.layout(variable), variable.type, variable.name)
+
+    def leaves(self, variable: Variable) -> list[Leaf]:
+        return number_leaves(self.layout(variable), variable)
 
     def schedule(self, function: Function) -> Schedule:
         if function not in self._schedules:
@@ -104,11 +126,8 @@ class Program:
         parent = instr.parent
         if instr.var is not None:
             self.roots[instr.dest] = instr.var
-        elif parent is not None:
-            if parent.dest in self.roots:
-                self.roots[instr.dest] = self.roots[parent.dest]
-            if instr.kind == "struct":
-                self.layout.add_member(parent.type, instr.member, instr.type)
+        elif parent is not None and parent.dest in self.roots:
+            self.roots[instr.dest] = self.roots[parent.dest]
         root = self.roots.get(instr.dest)
         # Lowering leaves chains behind that nothing reads.
         if root is not None and any(not isinstance(use.user, Deref) for use in instr.dest.uses):
@@ -150,14 +169,15 @@ class Program:
         words = int_index(instr, "component") + instr.dest.num_components * (2 if instr.dest.bit_size == 64 else 1)
         declared = int(slots[:2]) if slots.isdecimal() else 1
         for offset in range(declared) if known is None else range(known, known + (words + 3) // 4):
-            port = Port(slot_dtype(instr, "dest_type"), (4,), instr.line, slot=True)
-            self.inputs.setdefault(slot_name(instr, offset), port)
+            needed = NamedInput(slot_dtype(instr, "dest_type"), (SLOT_WORDS,), instr.line, is_slot=True)
+            self.inputs.setdefault(slot_name(instr, offset), needed)
 
     def _note_variable(self, variable: Variable, line: int) -> None:
         element = variable.type.without_array
         if element.kind == "image":
-            count = self.layout.size_of(variable) // self.layout.shape(element).stride
-            for index in range(variable.driver_location or 0, (variable.driver_location or 0) + min(count, 64)):
+            count = self.size_of(variable) // HANDLE_BYTES
+            first = variable.driver_location or 0
+            for index in range(first, first + min(count, _MAX_IMAGES_PER_VARIABLE)):
                 self.bindings.setdefault(("image", index), line)
                 self.image_formats[index] = glsl_format(variable.image_format) or element.base
         elif variable.mode == "ssbo":
@@ -166,10 +186,10 @@ class Program:
             name = system_value_name(variable)
             self.system_values[name] = Def(variable.type.bit_size, variable.type.components)
         elif variable.mode in ("shader_in", "uniform", "ubo", "push_const"):
-            ports = self.inputs if variable.mode == "shader_in" else self.uniforms
-            for leaf in self.layout.leaves(variable):
+            needs = self.inputs if variable.mode == "shader_in" else self.uniforms
+            for leaf in self.leaves(variable):
                 required = variable.initializer is None
-                ports[variable.name + leaf.suffix] = Port(leaf.dtype, leaf.offsets.shape, line, required)
+                needs[variable.name + leaf.suffix] = NamedInput(leaf.dtype, leaf.offsets.shape, line, required)
 
 
 def system_value_name(variable: Variable) -> str:

@@ -3,49 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import Literal
 
 import numpy as np
 from attrs import define
 
-from irval.interp.faults import Trap
-from irval.interp.layout import round_up
+from irval.ir.layout import round_up
+from irval.launch.events import MemorySpace
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
-
-Scope = Literal["run", "group", "lane"]
 
 # Variables get addresses that fit a 32-bit deref, with gaps between them.
 _FIRST_ADDRESS = 0x1000_0000
 _GAP = 0x1000
-POISON = 0xF000_0000
+INVALID_ADDRESS = 0xF000_0000
 """Where a deref points after an index past the end of its array. Only an access through it is a fault."""
+WIDEST_NUMBER = 8
+"""In bytes. The data of a region is a multiple of it, so that it can be viewed as numbers of any size."""
+_FEW_LANES = 64
+"""Below this, a Python set finds distinct keys sooner than NumPy does."""
 
 
 @define(eq=False)
 class Region:
-    """`data` holds one copy of `size` bytes for the run, or a copy every `stride` bytes for each group or lane."""
+    """A piece of memory of `size` bytes.
+
+    In shared or private memory, `data` holds a copy for each work group or lane, every `stride` bytes.
+    """
 
     name: str
     data: Array
     size: int
-    scope: Scope = "run"
+    space: MemorySpace = "global"
     stride: int = 0
 
     @staticmethod
     def holding(name: str, content: Array) -> Region:
-        """It is padded, so that it can be viewed as numbers of any size."""
-        padding = np.zeros(-content.size % 8 + 8 * (content.size == 0), np.uint8)
+        """A region of global memory with these bytes."""
+        padding = np.zeros(round_up(max(content.size, 1), WIDEST_NUMBER) - content.size, np.uint8)
         return Region(name, np.concatenate([content, padding]) if padding.size else content, content.size)
 
     @staticmethod
     def absent(name: str) -> Region:
+        """A region in which every access is out of bounds."""
         return Region.holding(name, np.zeros(0, np.uint8))
 
     def rows(self, dtype: np.typing.DTypeLike) -> Array:
+        """A view of the data with a row for each copy."""
         return self.data.view(dtype).reshape(-1, (self.stride or self.data.size) // np.dtype(dtype).itemsize)
 
 
 class AddressSpace:
+    """Gives regions their addresses. The launch fixes those of global memory, and the others avoid them."""
+
     def __init__(self, fixed: dict[int, Region]) -> None:
         self._fixed = sorted(fixed.items(), key=lambda item: item[0])
         self._regions = {0: Region.absent("memory that nothing is bound to")} | fixed
@@ -58,8 +67,8 @@ class AddressSpace:
             for start, taken in self._fixed:
                 if start < self._next + region.size + _GAP and self._next < start + taken.size + _GAP:
                     self._next = round_up(start + taken.size + _GAP, _GAP)
-            if self._next + region.size > POISON:
-                raise Trap("limit", "the memory that derefs reach does not fit in a 32-bit address space")
+            if self._next + region.size > INVALID_ADDRESS:
+                raise Trap(FaultKind.LIMIT, "the memory that derefs reach does not fit in a 32-bit address space")
             self._addresses[key] = self._next
             self._next = round_up(self._next + region.size + _GAP, _GAP)
         self._regions[self._addresses[key]] = region
@@ -75,7 +84,7 @@ class AddressSpace:
 
 def partition(keys: Array) -> list[tuple[int, Array | slice]]:
     """Each distinct key, and which lanes have it."""
-    distinct = set(keys.tolist()) if keys.size < 64 else np.unique(keys).tolist()
+    distinct = set(keys.tolist()) if keys.size < _FEW_LANES else np.unique(keys).tolist()
     if len(distinct) == 1:
         return [(int(keys[0]), slice(None))]
     return [(key, np.flatnonzero(keys == key)) for key in sorted(distinct)]

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from irval.errors import InputError
 from irval.interp import binding
-from irval.interp.batch import Batch, Run, Step, Write
+from irval.interp.batch import Batch, Run
 from irval.interp.executor import Executor
-from irval.interp.faults import Fault, Trap
+from irval.interp.faults import fault_at, unsupported
 from irval.interp.grid import Grid
 from irval.interp.intrinsics import graphics, variables
 from irval.interp.intrinsics.buffers import DEFAULT_SCRATCH_BYTES, DEFAULT_SHARED_BYTES
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region
-from irval.ir import Shader
+from irval.ir import Function, Shader
+from irval.launch.events import Dispatched, Listener, Step
+from irval.launch.faults import Fault, Trap
 from irval.launch.model import Array, Buffer, Launch, Local, Scalar
 
 MAX_STEPS = 1_000_000
@@ -25,6 +28,20 @@ SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
 DEFAULT_SUBGROUP_SIZE = 16
 _BATCH_LANES = 1 << 14
 _BATCH_BYTES = 1 << 28
+_LANE_OVERHEAD_BYTES = 64
+
+
+class _StepCallback(Listener):
+    """Passes each step to a plain function."""
+
+    reads = False
+    steps = True
+
+    def __init__(self, callback: Callable[[Step], object]) -> None:
+        self._callback = callback
+
+    def on_step(self, step: Step) -> None:
+        self._callback(step)
 
 
 def run(
@@ -42,7 +59,8 @@ def run(
     instruction, run for any number of invocations in one batch of work groups. A `robust` run reads zero and writes
     nothing out of bounds. `listener` is told of every step.
     """
-    return run_program(Program(shader), launch, subgroup_size, max_steps, robust, listener=listener)
+    listeners = [] if listener is None else [_StepCallback(listener)]
+    return run_program(Program(shader), launch, subgroup_size, max_steps, robust, listeners=listeners)
 
 
 def default_subgroup_size(shader: Shader) -> int:
@@ -60,18 +78,18 @@ def run_program(
     max_steps: int,
     robust: bool,
     *,
-    listener: Callable[[Step], object] | None = None,
+    listeners: Sequence[Listener] = (),
     undefined: int = 0,
-    writes: list[Write] | None = None,
 ) -> dict[str, Array]:
+    """Like `run`, for a shader that is ready. `undefined` is the byte that fills whatever has no defined value."""
     shader = program.shader
     if subgroup_size not in (None, *SUBGROUP_SIZES):
         raise InputError(f"a subgroup size is one of {', '.join(map(str, SUBGROUP_SIZES))}, not {subgroup_size}")
     if shader.stage not in (None, *binding.COMPUTE_STAGES, *binding.GRAPHICS_STAGES):
-        raise Fault("unsupported", f"{shader.stage} shaders cannot be run", shader, None, None)
+        raise unsupported(f"{shader.stage} shaders cannot be run", shader)
     entry = binding.find_entry(shader, launch)
     if entry is None:
-        raise Fault("unsupported", "no function has a body", shader, None, None)
+        raise unsupported("no function has a body", shader)
     grid = binding.make_grid(shader, launch, subgroup_size or default_subgroup_size(shader))
     binding.check_arguments(entry, launch)
     if not robust:
@@ -80,7 +98,6 @@ def run_program(
     every_buffer = (*launch.buffers, launch.push_constants, launch.constants)
     buffers = {buffer: Region.holding(buffer.name, buffer.to_bytes()) for buffer in every_buffer if buffer}
     addresses = AddressSpace({address: buffers[buffer] for address, buffer in launch.global_memory.items()})
-    outputs: list[tuple[int, dict[str, Array]]] = []
     try:
         with np.errstate(all="ignore"):
             arguments = _arguments(launch, buffers, addresses)
@@ -95,31 +112,48 @@ def run_program(
                 max_steps=max_steps,
                 robust=robust,
                 undefined=undefined,
-                listener=listener,
-                writes=writes,
+                listeners=listeners,
             )
-            executor, lanes = Executor(), _batch_lanes(program, launch, grid)
-            for first in range(0, grid.count, lanes):
-                groups = -(-min(lanes, grid.count - first) // grid.group_lanes)
-                batch = Batch(state, first, groups * grid.group_lanes)
-                for position, argument in enumerate(launch.args or ()):
-                    if isinstance(argument, Local):
-                        addresses.map(position, batch.region(f"args[{position}]", argument.size, "group"))
-                executor.execute(batch, entry, arguments)
-                outputs.append((first, _outputs(batch)))
+            outputs = _run_batches(state, entry, arguments)
     except Trap as trap:
-        raise Fault(trap.kind, trap.problem, shader, None, None) from None
-    results = {buffer.name: buffer.from_bytes(buffers[buffer].data) for buffer in launch.buffers}
-    for first, found in outputs:
-        for name, rows in found.items():
-            if f"out:{name}" not in results:
-                results[f"out:{name}"] = np.zeros((grid.count, *rows.shape[1:]), rows.dtype)
-            results[f"out:{name}"][first : first + len(rows)] = rows[: grid.count - first]
-    return results
+        raise _announced(fault_at(trap, shader), listeners) from None
+    except Fault as fault:
+        _announced(fault, listeners)
+        raise
+    return {buffer.name: buffer.from_bytes(buffers[buffer].data) for buffer in launch.buffers} | outputs
+
+
+def _announced(fault: Fault, listeners: Sequence[Listener]) -> Fault:
+    for listener in listeners:
+        listener.on_fault(fault)
+    return fault
+
+
+def _run_batches(state: Run, entry: Function, arguments: list[Array]) -> dict[str, Array]:
+    """Run every work group, and give the outputs as `out:NAME`, with a row for each invocation."""
+    grid, executor = state.grid, Executor(state.listeners)
+    outputs: dict[str, Array] = {}
+    lanes = _batch_lanes(state.program, state.launch, grid)
+    for first in range(0, grid.count, lanes):
+        count = min(lanes, grid.count - first)
+        groups = math.ceil(count / grid.group_lanes)
+        batch = Batch(state, first, groups * grid.group_lanes)
+        for position, argument in enumerate(state.launch.args or ()):
+            if isinstance(argument, Local):
+                state.addresses.map(position, batch.region(f"args[{position}]", argument.size, "shared"))
+        for listener in state.listeners:
+            listener.on_dispatch(Dispatched(first // grid.group_lanes, groups))
+        executor.execute(batch, entry, arguments)
+        for name, rows in _outputs(batch).items():
+            key = f"out:{name}"
+            if key not in outputs:
+                outputs[key] = np.zeros((grid.count, *rows.shape[1:]), rows.dtype)
+            outputs[key][first : first + count] = rows[:count]
+    return outputs
 
 
 def _arguments(launch: Launch, buffers: dict[Buffer, Region], addresses: AddressSpace) -> list[Array]:
-    """An OpenCL kernel's, as values. Each batch maps its own local memory at the address reserved here."""
+    """An OpenCL kernel's arguments, as values. Each batch maps its own local memory at the address reserved here."""
     values = []
     for position, argument in enumerate(launch.args or ()):
         if isinstance(argument, Scalar):
@@ -134,19 +168,19 @@ def _arguments(launch: Launch, buffers: dict[Buffer, Region], addresses: Address
 
 def _argument_uniforms(program: Program, arguments: list[Array]) -> dict[str, Array]:
     """Mesa makes a kernel's arguments uniforms, whose locations are their positions."""
-    by_location, found = {str(position): value[:, 0] for position, value in enumerate(arguments)}, {}
+    by_location = {str(position): value[:, 0] for position, value in enumerate(arguments)}
+    found = {}
     for variable in program.variables:
-        port, value = program.uniforms.get(variable.name), by_location.get(variable.location or "")
-        if port and value is not None and variable.mode == "uniform":
-            found[variable.name] = value.astype(f"u{port.dtype.itemsize}").view(port.dtype)[
-                : max(port.shape, default=1)
-            ]
+        needed, value = program.uniforms.get(variable.name), by_location.get(variable.location or "")
+        if needed and value is not None and variable.mode == "uniform":
+            numbers = value.astype(f"u{needed.dtype.itemsize}").view(needed.dtype)
+            found[variable.name] = numbers[: max(needed.shape, default=1)]
     return found
 
 
 def _batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
-    """Whole work groups, as many as keep the batch's memory modest."""
-    per_lane = program.value_bytes + 64
+    """How many lanes a batch has: as many whole work groups as keep its memory modest."""
+    per_lane = program.value_bytes + _LANE_OVERHEAD_BYTES
     per_group = sum(argument.size for argument in launch.args or () if isinstance(argument, Local))
     if any("scratch" in op for op in program.operations):
         per_lane += program.header_number("scratch") or DEFAULT_SCRATCH_BYTES
@@ -154,14 +188,14 @@ def _batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
         per_group += program.header_number("shared_size") or DEFAULT_SHARED_BYTES
     for variable in program.variables:
         with suppress(Trap):
-            size = program.layout.size_of(variable)
+            size = program.size_of(variable)
             per_group += size if variable.mode == "shared" else size * grid.group_lanes
     groups = min(_BATCH_LANES // grid.group_lanes, _BATCH_BYTES // (per_group + per_lane * grid.group_lanes))
     return max(groups, 1) * grid.group_lanes
 
 
 def _outputs(batch: Batch) -> dict[str, Array]:
-    """A discarded fragment's outputs are zero."""
+    """The outputs of a batch that has run, with a row for each lane. A discarded fragment's are zero."""
     found = {name: graphics.output_slot(batch, name).rows(dtype) for name, dtype in batch.slots.items()}
     for variable in batch.program.variables:
         if variable.mode == "shader_out":

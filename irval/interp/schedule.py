@@ -9,46 +9,67 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from irval.ir import Block, Def, Function, If, Loop, PhiSrc, implied_successors
-from irval.ir.cfg import Edges, predecessors
+from irval.ir import Block, Def, Function, If, Loop, PhiSrc, Src, implied_successors
+from irval.ir.cfg import predecessors
+from irval.ir.dominance import Dominance
 
 
-class Span(NamedTuple):
+class Rank(NamedTuple):
+    """When the lanes on an edge get to run. The lowest rank runs first."""
+
+    after: int
+    """The position in the schedule at which they run."""
+    goes_back: bool
+    """Whether the edge jumps back. Those lanes run just after the block at that position."""
+    negated_target: int
+    """The position of their block, negated so that an inner loop repeats before an outer one."""
+
+
+ENTRY = Rank(0, False, 0)
+
+
+class _Span(NamedTuple):
+    """Consecutive positions in the schedule."""
+
     first: int
     last: int
 
 
 class Schedule:
+    """The blocks of one function, in the order in which they run."""
+
     def __init__(self, function: Function) -> None:
         self.successors = implied_successors(function)
         self.blocks: list[Block] = []
         self.branches: dict[Block, If] = {}
         """The `if` that follows a block."""
         self.loops: dict[Block, Loop] = {}
-        """By header."""
-        self._ranks: dict[Block | If | None, int] = {}
+        """The loop that a block is the header of."""
+        self._positions: dict[Block | If | None, int] = {}
         self._loop_ends: dict[Block, int] = {}
-        self._repeated: dict[Block, Span] = {}
-        """For a block that may run again, the blocks that finish with its values before it does."""
+        self._repeated: dict[Block, _Span] = {}
+        """For a block that may run again, the blocks that are done with its values by the time that it does."""
 
         for node in function.nodes():
             if isinstance(node, Block):
-                self._ranks[node] = len(self.blocks)
+                self._positions[node] = len(self.blocks)
                 self.blocks.append(node)
             elif isinstance(node, If):
-                self._ranks[node] = len(self.blocks) - 1
+                self._positions[node] = len(self.blocks) - 1
                 self.branches[self.blocks[-1]] = node
             elif isinstance(node.body[0], Block):
                 self.loops[node.body[0]] = node
         if any(block.jump and block.jump.targets for block in self.blocks):
-            self._order_gotos()
+            self._order_gotos(function)
         else:
             self._span_loops()
 
-    def rank(self, source: Block, target: Block) -> tuple[float, int]:
-        """Of lanes on this edge; the second number, negated, is the target's place in `blocks`."""
-        start, end = self._ranks[source], self._ranks[target]
-        return (end if end > start else max(start, self._loop_ends.get(target, 0)) + 0.5), -end
+    def rank(self, source: Block, target: Block) -> Rank:
+        """The rank of the lanes that go from one block to another."""
+        start, end = self._positions[source], self._positions[target]
+        if end > start:
+            return Rank(end, False, -end)
+        return Rank(max(start, self._loop_ends.get(target, 0)), True, -end)
 
     def outlives_iteration(self, block: Block, value: Def) -> bool:
         """Whether a lane may read this value after other lanes have computed it again."""
@@ -56,56 +77,53 @@ class Schedule:
         if span is None:
             return False
         for use in value.uses:
-            user = use.user
-            reader = use.pred if isinstance(use, PhiSrc) else user if isinstance(user, If | None) else user.block
-            if not span.first <= self._ranks.get(reader, -1) <= span.last:
+            if not span.first <= self._positions.get(_reader(use), -1) <= span.last:
                 return True
         return False
 
     def _span_loops(self) -> None:
-        open_loops: list[Span] = []
-        for rank, block in enumerate(self.blocks):
+        open_loops: list[_Span] = []
+        for position, block in enumerate(self.blocks):
             if loop := self.loops.get(block):
                 last = (loop.continue_body or loop.body)[-1]
                 assert isinstance(last, Block)
-                self._loop_ends[block] = self._ranks[last]
-                open_loops.append(Span(rank, self._ranks[last]))
+                self._loop_ends[block] = self._positions[last]
+                open_loops.append(_Span(position, self._positions[last]))
             if open_loops:
                 self._repeated[block] = open_loops[-1]
-                if open_loops[-1].last == rank:
+                if open_loops[-1].last == position:
                     open_loops.pop()
 
-    def _order_gotos(self) -> None:
+    def _order_gotos(self, function: Function) -> None:
         """Reverse postorder, with the blocks of each natural loop drawn together behind its header."""
-        order = _reverse_postorder(self.blocks[0], self.successors)
-        place, sources = {block: at for at, block in enumerate(order)}, predecessors(order, self.successors)
+        order = [block for block in Dominance(function, self.successors).order if block is not function.end_block]
+        number = {block: index for index, block in enumerate(order)}
+        preds = predecessors(order, self.successors)
+        # For each block, the numbers of the headers of the loops around it, outermost first.
         headers: dict[Block, list[int]] = {block: [] for block in order}
         for header in order:
             body: set[Block] = set()
-            pending = [block for block in sources[header] if place[block] >= place[header]]
+            pending = [block for block in preds[header] if number[block] >= number[header]]
             while pending:
                 block = pending.pop()
-                if block not in body and place[block] >= place[header]:
+                if block not in body and number[block] >= number[header]:
                     body.add(block)
-                    headers[block].append(place[header])
-                    pending += sources[block] if block is not header else []
-        self.blocks = sorted(order, key=lambda block: [*headers[block], place[block]])
-        self._ranks = {block: rank for rank, block in enumerate(self.blocks)}
-        self._ranks.update({branch: self._ranks.get(block, -1) for block, branch in self.branches.items()})
-        self._loop_ends = {order[header]: rank for rank, block in enumerate(self.blocks) for header in headers[block]}
-        self._repeated = {block: Span(rank, rank) for rank, block in enumerate(self.blocks)}
+                    headers[block].append(number[header])
+                    if block is not header:
+                        pending += preds[block]
+        self.blocks = sorted(order, key=lambda block: [*headers[block], number[block]])
+        self._positions = {}
+        for position, block in enumerate(self.blocks):
+            self._positions[block] = position
+            if block in self.branches:
+                self._positions[self.branches[block]] = position
+            self._repeated[block] = _Span(position, position)
+            for header_number in headers[block]:
+                self._loop_ends[order[header_number]] = position
 
 
-def _reverse_postorder(entry: Block, successors: Edges) -> list[Block]:
-    """Without the end block."""
-    finished, seen, path = [], {entry}, [(entry, reversed(successors[entry]))]
-    while path:
-        block, targets = path[-1]
-        target = next((target for target in targets if target not in seen and successors[target]), None)
-        if target is None:
-            finished.append(block)
-            path.pop()
-        else:
-            seen.add(target)
-            path.append((target, reversed(successors[target])))
-    return finished[::-1]
+def _reader(use: Src) -> Block | If | None:
+    """Where a use reads its value. A phi reads at the end of a predecessor."""
+    if isinstance(use, PhiSrc):
+        return use.pred
+    return use.user if isinstance(use.user, If | None) else use.user.block

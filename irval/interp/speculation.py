@@ -13,24 +13,26 @@ from typing import NoReturn
 import numpy as np
 from attrs import evolve, frozen
 
-from irval.interp import memory
-from irval.interp.batch import Batch, Compute, Frame, result_of
-from irval.interp.faults import Trap
+from irval.errors import InternalError
+from irval.interp.batch import Activation, Batch, Compute, result_of
 from irval.interp.intrinsics import buffers, derefs
 from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src
 from irval.ir.effects import is_plain_load
+from irval.ir.layout import bytes_of
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 _CLEAN = np.array(None)
+"""The origin of a lane that has no poison."""
 
 
 @frozen(eq=False)
 class _Origin:
-    """A load as it ran. `Frame.poison` holds one of these, or None, for each lane."""
+    """A load as it ran. `Activation.poison` holds one of these, or None, for each lane."""
 
     load: Intrinsic
     compute: Compute
-    frame: Frame
+    activation: Activation
 
 
 def deferring(load: Intrinsic, compute: Compute) -> Compute:
@@ -40,30 +42,31 @@ def deferring(load: Intrinsic, compute: Compute) -> Compute:
         try:
             return compute(batch)
         except Trap as trap:
-            if trap.kind != "out-of-bounds" or load not in batch.program.guarded:
+            if trap.kind is not FaultKind.OUT_OF_BOUNDS or load not in batch.program.guarded:
                 raise
-        strict, batch.run = batch.run, evolve(batch.run, robust=True)
-        result, strays = compute(batch), _strays(batch, load)
+        strict = batch.run
+        batch.run = evolve(strict, robust=True)
+        result, outside = compute(batch), _lanes_out_of_bounds(batch, load)
         batch.run = strict
-        origins = np.full(batch.lanes, _Origin(load, compute, evolve(batch.frame, values=dict(batch.frame.values))))
-        _mark(batch, result_of(load), origins, strays)
+        snapshot = evolve(batch.activation, values=dict(batch.activation.values))
+        _mark(batch, result_of(load), np.full(batch.lanes, _Origin(load, compute, snapshot)), outside)
         return result
 
     return attempt
 
 
-def _strays(batch: Batch, load: Intrinsic) -> Array:
-    dest, strays = result_of(load), np.zeros(batch.lanes, bool)
+def _lanes_out_of_bounds(batch: Batch, load: Intrinsic) -> Array:
+    dest, outside = result_of(load), np.zeros(batch.lanes, bool)
     find = derefs.find if load.op == "load_deref" else buffers.READABLE[load.op.removeprefix("load_")]
-    size = memory.stored_dtype(dest.bit_size).itemsize * dest.num_components
+    size = bytes_of(dest.bit_size) * dest.num_components
     for region, offsets, which in find(batch, load, load.srcs):
-        strays[batch.active[which]] = (offsets < 0) | (offsets + size > region.size)
-    return strays
+        outside[batch.active[which]] = (offsets < 0) | (offsets + size > region.size)
+    return outside
 
 
 def spread(batch: Batch, instr: Instr) -> None:
     """Before an instruction runs: give its result the poison of its sources, or fault if it has an effect."""
-    poison, origins = batch.frame.poison, None
+    poison, origins = batch.activation.poison, None
     for position, src in enumerate(instr.srcs):
         if src.value in poison:
             if not isinstance(instr, Alu | Deref) and not is_plain_load(instr):
@@ -77,27 +80,34 @@ def spread(batch: Batch, instr: Instr) -> None:
 
 def cross_edge(batch: Batch, copies: Sequence[tuple[Def, Def]], lanes: Array) -> None:
     """Give each phi the poison of its source."""
-    for phi, origins in [(phi, batch.frame.poison.get(source)) for phi, source in copies]:
+    # One phi may be the source of another, so all are read before any is written.
+    incoming = [(phi, batch.activation.poison.get(source)) for phi, source in copies]
+    for phi, origins in incoming:
         _mark(batch, phi, origins, lanes)
 
 
 def require_clean(batch: Batch, value: Def) -> None:
-    origins = batch.frame.poison.get(value)
-    if origins is not None and (poisoned := origins.astype(bool) & batch.mask).any():
+    """Fault if an active lane has poison in this value."""
+    origins = batch.activation.poison.get(value)
+    if origins is None:
+        return
+    poisoned = origins.astype(bool) & batch.mask
+    if poisoned.any():
         lane = int(poisoned.argmax())
         _fault(batch, origins[lane], lane)
 
 
 def _fault(batch: Batch, origin: _Origin, lane: int) -> NoReturn:
     """Run the load again as it ran, for this lane alone."""
-    batch.frame, batch.instr = origin.frame, origin.load
+    batch.activation, batch.instr = origin.activation, origin.load
     batch.select(np.arange(batch.lanes) == lane)
     origin.compute(batch)
-    raise AssertionError("a load that was out of bounds no longer is")
+    raise InternalError("a load that was out of bounds no longer is")
 
 
 def _mark(batch: Batch, value: Def, origins: Array | None, lanes: Array) -> None:
-    poison = batch.frame.poison
+    """Set the poison of a value in these lanes. With no `origins`, clear it."""
+    poison = batch.activation.poison
     if origins is not None or value in poison:
         merged = np.where(lanes, _CLEAN if origins is None else origins, poison.pop(value, _CLEAN))
         if merged.any():
@@ -108,8 +118,9 @@ def _is_dropped(batch: Batch, instr: Instr, position: int) -> Array | bool:
     """For each lane, whether another operand makes this one count for nothing."""
     if not isinstance(instr, Alu):
         return False
-    if instr.op in ("bcsel", "b8csel", "b16csel", "b32csel") and position:
-        return _always(batch, instr, instr.srcs[0], lambda bits: (bits == 0) == (position == 1))
+    if instr.op in ("bcsel", "b8csel", "b16csel", "b32csel") and position > 0:
+        picks_other = np.equal if position == 1 else np.not_equal
+        return _always(batch, instr, instr.srcs[0], lambda condition: picks_other(condition, 0))
     if instr.op == "iand":
         return _always(batch, instr, instr.srcs[1 - position], lambda bits: bits == 0)
     if instr.op == "ior":
@@ -118,7 +129,8 @@ def _is_dropped(batch: Batch, instr: Instr, position: int) -> Array | bool:
 
 
 def _always(batch: Batch, instr: Alu, src: Src, test: Callable[[Array], Array]) -> Array:
-    """Where the operand is no poison itself, and all its components pass."""
-    passes = np.asarray(test(batch.frame.values[src.value][list(src.channels(instr.dest.num_components))]).all(axis=0))
-    origins = batch.frame.poison.get(src.value)
+    """The lanes in which an operand has no poison itself, and all its components pass the test."""
+    components = batch.activation.values[src.value][list(src.channels(instr.dest.num_components))]
+    passes = np.asarray(test(components).all(axis=0))
+    origins = batch.activation.poison.get(src.value)
     return passes if origins is None else passes & ~origins.astype(bool)

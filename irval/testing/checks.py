@@ -13,10 +13,12 @@ from attrs import evolve, frozen
 
 from irval.errors import InputError
 from irval.files import write_atomically
-from irval.interp import Fault, Launch, LaunchError, first_difference, run, seeded_launch
+from irval.interp import Fault, Launch, first_difference, run, seeded_launch
 from irval.ir import Shader, modernize
 from irval.ir.clone import clone
 from irval.ir.compare import same_structure
+from irval.launch.faults import FaultKind
+from irval.launch.model import LaunchError
 from irval.passes import Pass
 from irval.passes.runner import named_pass
 from irval.print import to_text
@@ -178,7 +180,7 @@ class _Trial:
 
 
 def _hit_step_limit(fault: Exception) -> bool:
-    return isinstance(fault, Fault) and fault.kind == "step-limit"
+    return isinstance(fault, Fault) and fault.kind is FaultKind.STEP_LIMIT
 
 
 def _writes_anything(shader: Shader, launch: Launch, max_steps: int) -> bool:

@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from irval.interp import Difference, Fault, Launch, LaunchError, Step, run
+from irval.interp import Fault, Launch, Step, run
+from irval.interp.compare import Difference
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Shader, Tex
 from irval.ir.signatures import ALU
-from irval.launch.model import Array
+from irval.launch.model import Array, LaunchError
 from irval.passes.copy_propagation import COPIES
 from irval.print import to_lines
 

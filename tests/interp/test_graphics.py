@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from irval.interp import Fault, LaunchError, first_difference, make_launch, run, seeded_launch
+from irval.interp import Fault, first_difference, make_launch, run, seeded_launch
+from irval.launch.model import LaunchError
 from tests.interp.shaders import shader
 
 VERTEX = """shader: MESA_SHADER_VERTEX

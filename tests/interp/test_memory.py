@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from irval.interp import Fault, LaunchError, Local, make_launch, run
+from irval.interp import Fault, make_launch, run
+from irval.launch.model import LaunchError, Local
 from tests.interp.shaders import MEMORY, kernel, line_of, shader, words
 
 LOCAL = "decl_var  INTERP_MODE_NONE none"

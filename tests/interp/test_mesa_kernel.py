@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from attrs import evolve
 
-from irval.interp import LaunchError, load_launch, run
+from irval.interp import load_launch, run
+from irval.launch.model import LaunchError
 from irval.read import parse_file
 
 CASE = Path(__file__).with_name("struct_particles")

@@ -10,11 +10,11 @@ import numpy as np
 from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.batch import Batch, Handler, result_of
-from irval.interp.faults import Trap
 from irval.interp.memory import ATOMIC_SUFFIXES, Place
 from irval.interp.regions import Region, partition
 from irval.ir import Intrinsic, Src
 from irval.ir.indices import int_index, mask_channels
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array, Buffer
 
 Finder: TypeAlias = Callable[[Batch, Intrinsic, Sequence[Src]], list[Place]]
@@ -63,12 +63,12 @@ def at_addresses(batch: Batch, addresses: Array) -> list[Place]:
 
 def shared_memory(batch: Batch) -> Region:
     size = batch.program.header_number("shared_size")
-    return batch.region("shared memory", DEFAULT_SHARED_BYTES if size is None else size, "group")
+    return batch.region("shared memory", DEFAULT_SHARED_BYTES if size is None else size, "shared")
 
 
 def scratch_memory(batch: Batch) -> Region:
     size = batch.program.header_number("scratch")
-    return batch.region("scratch memory", DEFAULT_SCRATCH_BYTES if size is None else size, "lane")
+    return batch.region("scratch memory", DEFAULT_SCRATCH_BYTES if size is None else size, "private")
 
 
 def _offsets(batch: Batch, instr: Intrinsic, src: Src, unit: int = 1) -> Array:
@@ -83,7 +83,7 @@ def _indexed(key: str, unit: int = 1) -> Finder:
         offsets = _offsets(batch, instr, srcs[1], unit)
         if unit != 1:
             offsets = offsets + 4 * (int_index(instr, "component") & 3)
-        indices = batch.frame.values[srcs[0].value]
+        indices = batch.activation.values[srcs[0].value]
         groups = partition(indices[0] if indices.shape[1] == 1 else batch.integers(srcs[0]))
         return [Place(batch.bound(key, index), offsets[which], which) for index, which in groups]
 
@@ -117,15 +117,17 @@ def _size(key: str) -> Handler:
 def _register(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
     declaration = srcs[0].value.instr
     if not isinstance(declaration, Intrinsic) or declaration.op != "decl_reg":
-        raise Trap("unsupported", "the register is not named by its @decl_reg")
+        raise Trap(FaultKind.UNSUPPORTED, "the register is not named by its @decl_reg")
     bit_size = int_index(declaration, "bit_size", 32)
     element = int_index(declaration, "num_components", 1) * (4 if bit_size == 1 else bit_size // 8)
-    if declaration not in batch.frame.regions:
+    if declaration not in batch.activation.regions:
         size = element * max(1, int_index(declaration, "num_array_elems"))
-        batch.frame.regions[declaration] = batch.allocate(f"the register of line {declaration.line}", size, "lane")
+        batch.activation.regions[declaration] = batch.allocate(
+            f"the register of line {declaration.line}", size, "private"
+        )
     if len(srcs) > 1:
-        return [Place(batch.frame.regions[declaration], _offsets(batch, instr, srcs[1]) * element)]
-    return [Place(batch.frame.regions[declaration], np.full(batch.count, int_index(instr, "base") * element))]
+        return [Place(batch.activation.regions[declaration], _offsets(batch, instr, srcs[1]) * element)]
+    return [Place(batch.activation.regions[declaration], np.full(batch.count, int_index(instr, "base") * element))]
 
 
 def _modified(instr: Intrinsic, value: Array, *ops: str) -> Array:

@@ -7,9 +7,10 @@ import numpy as np
 from irval.interp.alu.bits import Operation, unsigned
 from irval.interp.alu.conversions import float_to_integer, round_directed
 from irval.interp.batch import Batch, Handler, result_of
-from irval.interp.faults import Trap
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index
+from irval.launch.events import Barrier
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 # Every lane sees each store at once, so a fence has nothing to do.
@@ -24,23 +25,35 @@ _ROUNDINGS: dict[str, Operation] = {"rtne": np.rint, "ru": np.ceil, "rd": np.flo
 def _barrier(batch: Batch, instr: Intrinsic) -> None:
     """Lanes run in step, so a barrier only has to check that none is missing."""
     scope = str(instr.indices.get("execution_scope", "WORKGROUP")).upper()
-    if batch.is_full or not batch.grid.is_compute or scope.endswith(("NONE", "INVOCATION", "SUBGROUP")):
+    if not batch.grid.is_compute or scope.endswith(("NONE", "INVOCATION", "SUBGROUP")):
         return
     size = batch.grid.group_lanes
     arrived = batch.mask.reshape(-1, size)
-    counts = arrived.sum(axis=1)
-    for group in np.flatnonzero(counts % size)[:1].tolist():
+    if not batch.is_full:
+        _require_whole_groups(batch, arrived)
+    for listener in batch.run.listeners:
+        listener.on_barrier(Barrier(batch.first // size + np.flatnonzero(arrived[:, 0]), instr))
+
+
+def _require_whole_groups(batch: Batch, arrived: Array) -> None:
+    """`arrived` has a row for each work group."""
+    size, counts = batch.grid.group_lanes, arrived.sum(axis=1)
+    partial = np.flatnonzero(counts % size)
+    if partial.size:
+        group = int(partial[0])
         absent = batch.grid.invocation(batch.first + group * size + int(arrived[group].argmin()))
         problem = f"only {counts[group]} of the work group's {size} invocations reach this barrier; {absent} does not"
-        raise Trap("barrier", problem, int(counts[:group].sum()))
+        raise Trap(FaultKind.BARRIER, problem, int(counts[:group].sum()))
 
 
 def _parameter(batch: Batch, instr: Intrinsic) -> Array:
-    position, arguments = int_index(instr, "param_idx"), batch.frame.arguments
+    position, arguments = int_index(instr, "param_idx"), batch.activation.arguments
     if not 0 <= position < len(arguments):
-        raise Trap("unsupported", f"nothing gives parameter {position}; an entry point takes its own from `args`")
+        raise Trap(
+            FaultKind.UNSUPPORTED, f"nothing gives parameter {position}; an entry point takes its own from `args`"
+        )
     if len(arguments[position]) < result_of(instr).num_components:
-        raise Trap("unsupported", f"parameter {position} has only {len(arguments[position])} components")
+        raise Trap(FaultKind.UNSUPPORTED, f"parameter {position} has only {len(arguments[position])} components")
     return batch.narrow(arguments[position])
 
 
@@ -50,7 +63,7 @@ def _convert(batch: Batch, instr: Intrinsic) -> Array:
     sizes = [bits.itemsize, result_of(instr).bit_size // 8]
     source, target = (f"{kind}{size}" for kind, size in zip(kinds, sizes, strict=True))
     if not set(kinds) <= set("iuf") or {source, target} & {"f0", "f1", "i0", "u0"}:
-        raise Trap("unsupported", "only conversions between integers and floats are supported")
+        raise Trap(FaultKind.UNSUPPORTED, "only conversions between integers and floats are supported")
     value = bits.view(source)
     if kinds[1] == "f":
         return unsigned(round_directed(value.astype(np.longdouble), target, mode))

@@ -14,40 +14,45 @@ from irval.interp import memory
 from irval.interp.alu import dtype_of
 from irval.interp.alu.bits import signed
 from irval.interp.batch import Batch, Handler
-from irval.interp.faults import Trap
 from irval.interp.intrinsics import variables
 from irval.interp.intrinsics.buffers import at_addresses, atomics, loader, written_channels
 from irval.interp.memory import Place
-from irval.interp.regions import POISON
+from irval.interp.regions import INVALID_ADDRESS
+from irval.interp.variable_data import Leaf, leaves, stored_as
 from irval.ir import Def, Deref, Intrinsic, Src, Type
+from irval.ir.layout import Layout
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 # The launch supplies the bytes of these, so their layout is not ours to choose.
 _EXPLICIT_MODES = frozenset(("ssbo", "ubo", "global", "constant", "push_const", "generic"))
+_MAX_COPY_BYTES = 1 << 26
 
 
 def address(batch: Batch, instr: Deref) -> Array:
-    """For all lanes."""
+    """The value of a deref, for all lanes."""
     if instr.dest.num_components != 1:
-        raise Trap("unsupported", "a deref of several components is not supported")
-    dtype, layout = dtype_of(instr.dest.bit_size), batch.program.layout
+        raise Trap(FaultKind.UNSUPPORTED, "a deref of several components is not supported")
+    dtype = dtype_of(instr.dest.bit_size)
     if instr.var is not None:
         _, start = variables.locate(batch, instr.var)
         return np.array([[start + variables.block_offset(batch, instr.var)]]).astype(dtype)
-    base, parent = batch.frame.values[instr.srcs[0].value][:1].astype(np.int64), instr.parent
+    base = batch.activation.values[instr.srcs[0].value][:1].astype(np.int64)
+    parent = instr.parent
     if instr.kind in ("cast", "array_wildcard"):
         return base.astype(dtype)
     if parent is None:
-        raise Trap("unsupported", "the parent of this deref is not a deref")
+        raise Trap(FaultKind.UNSUPPORTED, "the parent of this deref is not a deref")
     if instr.kind == "struct":
         _require_own_layout(batch, instr, parent.type)
-        return (base + layout.offset(parent.type, instr.member, instr.type)).astype(dtype)
+        return (base + batch.program.layout(parent).offset(parent.type, instr.member, instr.type)).astype(dtype)
     index = _index(batch, instr)
     if instr.kind == "ptr_as_array":
-        return np.asarray(base + index * (parent.layout.get("ptr_stride", 0) % POISON or _stride(batch, instr)), dtype)
+        given_stride = parent.layout.get("ptr_stride", 0) % INVALID_ADDRESS
+        return np.asarray(base + index * (given_stride or _stride(batch, instr)), dtype)
     element: Array = base + index * _stride(batch, instr)
     if parent.type.length:
-        element = np.where(index.view(np.uint64) < parent.type.length, element, POISON)
+        element = np.where(index.view(np.uint64) < parent.type.length, element, INVALID_ADDRESS)
     return element.astype(dtype)
 
 
@@ -55,19 +60,20 @@ def element_number(batch: Batch, pointer: Def) -> Array:
     """For a deref of a sampler or an image: which one of its variable's it is, for each active lane."""
     variable = batch.program.roots.get(pointer)
     if variable is None:
-        raise Trap("unsupported", "the text does not show which variable this sampler or image is")
+        raise Trap(FaultKind.UNSUPPORTED, "the text does not show which variable this sampler or image is")
     (place,) = places(batch, pointer)
     if variable.type.without_array.kind == "struct":
         return np.zeros_like(place.offsets)
-    return place.offsets // batch.program.layout.shape(variable.type.without_array).stride
+    return place.offsets // batch.program.layout(variable).stride(variable.type.without_array)
 
 
 def places(batch: Batch, pointer: Def, offset: int = 0) -> list[Place]:
-    addresses = batch.narrow(batch.frame.values[pointer].astype(np.int64))[0]
+    """Where the active lanes point, `offset` bytes past a pointer."""
+    addresses = batch.narrow(batch.activation.values[pointer].astype(np.int64))[0]
     variable = batch.program.roots.get(pointer)
     if variable is None:
         return at_addresses(batch, addresses + offset)
-    if not batch.run.robust and addresses.max() >= POISON:
+    if not batch.run.robust and addresses.max() >= INVALID_ADDRESS:
         _blame_index(batch, pointer, int(addresses.argmax()))
     region, start = variables.locate(batch, variable)
     return [Place(region, addresses + (offset - start))]
@@ -83,31 +89,42 @@ def _chain(pointer: Def) -> list[Deref]:
 
 
 def _blame_index(batch: Batch, pointer: Def, lane: int) -> None:
+    """Trap on the array index that made this lane's pointer invalid, if there is one."""
     for link, parent in itertools.pairwise(_chain(pointer)):
         if link.kind == "array" and parent.type.length:
             indices = batch.narrow(_index(batch, link))[0]
             if not 0 <= indices[lane] < parent.type.length:
                 lane = int(((indices < 0) | (indices >= parent.type.length)).argmax())
                 name = batch.program.roots[pointer].name
-                raise Trap("out-of-bounds", f"index {indices[lane]} is outside the {parent.type} in {name}", lane)
+                raise Trap(
+                    FaultKind.OUT_OF_BOUNDS, f"index {indices[lane]} is outside the {parent.type} in {name}", lane
+                )
 
 
 def _index(batch: Batch, instr: Deref) -> Array:
     if instr.const_index is not None:
         return np.array([[instr.const_index % (1 << 64)]], np.uint64).view(np.int64)
-    return signed(batch.frame.values[instr.srcs[1].value]).astype(np.int64)
+    return signed(batch.activation.values[instr.srcs[1].value]).astype(np.int64)
+
+
+def _layout(batch: Batch, instr: Deref) -> Layout:
+    """The layout of what a deref points to. It traps unless the size of that is known."""
+    if instr.type.without_array.kind == "struct":
+        _require_own_layout(batch, instr, instr.type.without_array)
+    return batch.program.layout(instr)
 
 
 def _stride(batch: Batch, instr: Deref) -> int:
-    if instr.type.without_array.kind == "struct":
-        _require_own_layout(batch, instr, instr.type.without_array)
-    return min(batch.program.layout.shape(instr.type).stride, POISON)
+    return min(_layout(batch, instr).stride(instr.type), INVALID_ADDRESS)
 
 
 def _require_own_layout(batch: Batch, instr: Deref, struct: Type) -> None:
     root = batch.program.roots.get(instr.dest)
-    if root.mode == "ssbo" if root else _EXPLICIT_MODES.intersection(instr.modes):
-        raise Trap("unsupported", f"the text does not show how {struct} is laid out in {'|'.join(instr.modes)} memory")
+    is_explicit = root.mode == "ssbo" if root else not _EXPLICIT_MODES.isdisjoint(instr.modes)
+    if is_explicit:
+        raise Trap(
+            FaultKind.UNSUPPORTED, f"the text does not show how {struct} is laid out in {'|'.join(instr.modes)} memory"
+        )
 
 
 def find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
@@ -120,6 +137,7 @@ def _store(batch: Batch, instr: Intrinsic) -> None:
 
 
 def _wildcard_offsets(batch: Batch, pointer: Def) -> list[int]:
+    """The offset of each element that the wildcards in a chain of derefs stand for."""
     offsets = [0]
     for link, parent in itertools.pairwise(_chain(pointer)):
         if link.kind == "array_wildcard":
@@ -127,39 +145,43 @@ def _wildcard_offsets(batch: Batch, pointer: Def) -> list[int]:
     return offsets
 
 
-def _move(batch: Batch, instr: Intrinsic, size: int, unit: int, to: int = 0, start: int = 0) -> None:
-    value = memory.load(batch, places(batch, instr.srcs[1].value, start), unit * 8, size // unit)
-    memory.store(batch, places(batch, instr.srcs[0].value, to), value, range(len(value)))
-
-
 def _copy(batch: Batch, instr: Intrinsic) -> None:
-    target, source = (src.value for src in instr.srcs)
-    links = [pointer.instr for pointer in (target, source) if isinstance(pointer.instr, Deref)]
-    if len(links) != 2:
-        raise Trap("unsupported", "the type of this copy is not known")
-    for link in links:
-        _stride(batch, link)
-    size, alignment = batch.program.layout.shape(links[0].type)
-    for to, start in zip(_wildcard_offsets(batch, target), _wildcard_offsets(batch, source), strict=False):
-        _move(batch, instr, size, 4 if size % 4 == alignment % 4 == 0 else 1, to, start)
+    """It goes part by part, because the two kinds of memory may lay out one type differently."""
+    target, source = (src.value.instr for src in instr.srcs)
+    if not isinstance(target, Deref) or not isinstance(source, Deref):
+        raise Trap(FaultKind.UNSUPPORTED, "the type of this copy is not known")
+    target_leaves, source_leaves = (
+        list(leaves(_layout(batch, deref), target.type, "this copy")) for deref in (target, source)
+    )
+    for to, start in zip(_wildcard_offsets(batch, target.dest), _wildcard_offsets(batch, source.dest), strict=False):
+        for written, read in zip(target_leaves, source_leaves, strict=True):
+            size = stored_as(read.dtype).itemsize
+            value = memory.load_channels(batch, places(batch, source.dest, start), size * 8, _channels(read, size))
+            memory.store(batch, places(batch, target.dest, to), value, _channels(written, size))
+
+
+def _channels(leaf: Leaf, size: int) -> list[int]:
+    """The offsets of a leaf, counted in numbers of `size` bytes."""
+    return list(leaf.offsets.ravel() // size)
 
 
 def _copy_bytes(batch: Batch, instr: Intrinsic) -> None:
-    mask, sizes = batch.mask, batch.frame.values[instr.srcs[2].value][0]
+    mask, sizes = batch.mask, batch.activation.values[instr.srcs[2].value][0]
     for size in np.unique(batch.read(instr.srcs[2])).tolist():
         batch.select(mask & (sizes == size))
-        if size * batch.count > 1 << 26:
-            raise Trap("limit", f"a copy of {size:,} bytes in each invocation is too large")
-        _move(batch, instr, size, 1)
+        if size * batch.count > _MAX_COPY_BYTES:
+            raise Trap(FaultKind.LIMIT, f"a copy of {size:,} bytes in each invocation is too large")
+        value = memory.load(batch, places(batch, instr.srcs[1].value), 8, size)
+        memory.store(batch, places(batch, instr.srcs[0].value), value, range(size))
     batch.select(mask)
 
 
 def _array_length(batch: Batch, instr: Intrinsic) -> Array:
     array = instr.srcs[0].value.instr
     if not isinstance(array, Deref) or array.type.element is None:
-        raise Trap("unsupported", "the type of this array is not known")
-    _stride(batch, array)
-    lengths, stride = np.empty((1, batch.count), np.int64), batch.program.layout.shape(array.type.element).stride
+        raise Trap(FaultKind.UNSUPPORTED, "the type of this array is not known")
+    stride = _layout(batch, array).stride(array.type.element)
+    lengths = np.empty((1, batch.count), np.int64)
     for region, offsets, which in places(batch, array.dest):
         lengths[0, which] = np.maximum(region.size - offsets, 0) // max(stride, 1)
     return lengths

@@ -11,7 +11,6 @@ from irval.interp import memory
 from irval.interp.alu import bit_size_of, evaluate
 from irval.interp.alu.bits import split
 from irval.interp.batch import Batch, Handler, result_of
-from irval.interp.faults import Trap
 from irval.interp.intrinsics.buffers import written_channels
 from irval.interp.intrinsics.subgroups import Subgroups
 from irval.interp.memory import Place
@@ -19,6 +18,7 @@ from irval.interp.program import INPUT_LOADS, slot_dtype, slot_name
 from irval.interp.regions import Region, partition
 from irval.ir import Def, Intrinsic
 from irval.ir.indices import int_index, io_semantics
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 DERIVATIVES = tuple(f"dd{axis}{kind}" for axis in "xy" for kind in ("", "_fine", "_coarse"))
@@ -34,7 +34,7 @@ def derivative(batch: Batch, op: str, value: Array, dest: Def) -> Array:
 
 
 def output_slot(batch: Batch, name: str) -> Region:
-    return batch.region(f"out:{name}", _SLOT_BYTES, "lane")
+    return batch.region(f"out:{name}", _SLOT_BYTES, "private")
 
 
 def _input_slot(batch: Batch, name: str) -> Region:
@@ -42,7 +42,7 @@ def _input_slot(batch: Batch, name: str) -> Region:
         return Region.absent(f"inputs.{name}, which the launch does not give")
     if f"in:{name}" not in batch.regions:
         rows = batch.run.inputs[name].take(batch.first + np.arange(batch.lanes), axis=0, mode="clip")
-        batch.region(f"in:{name}", _SLOT_BYTES, "lane").rows(rows.dtype)[:] = rows
+        batch.region(f"in:{name}", _SLOT_BYTES, "private").rows(rows.dtype)[:] = rows
     return batch.regions[f"in:{name}"]
 
 
@@ -51,10 +51,12 @@ def _slots(batch: Batch, instr: Intrinsic, word: int) -> list[tuple[str, Array, 
     further, component = divmod(int_index(instr, "component") + word, 4)
     offsets, slots = batch.integers(instr.srcs[-1]), io_semantics(instr).get("slots", "")
     places = np.full(batch.count, 4 * component)
-    if slots.isdecimal() and batch.frame.values[instr.srcs[-1].value].shape[1] > 1:
+    if slots.isdecimal() and batch.activation.values[instr.srcs[-1].value].shape[1] > 1:
         outside = offsets >= int(slots[:10])
         if outside.any() and not batch.run.robust:
-            raise Trap("out-of-bounds", f"slot {offsets[outside][0]} is past the {slots} here", int(outside.argmax()))
+            raise Trap(
+                FaultKind.OUT_OF_BOUNDS, f"slot {offsets[outside][0]} is past the {slots} here", int(outside.argmax())
+            )
         offsets, places = offsets * ~outside, np.where(outside, _SLOT_BYTES, places)
     return [(slot_name(instr, offset + further), places[which], which) for offset, which in partition(offsets)]
 
@@ -87,7 +89,7 @@ def _store(batch: Batch, instr: Intrinsic) -> None:
 
 def _discard(batch: Batch, instr: Intrinsic) -> None:
     """A demoted fragment runs on as a helper; a terminated one stops."""
-    chosen = batch.mask & (batch.frame.values[instr.srcs[0].value][0] != 0) if instr.srcs else batch.mask
+    chosen = batch.mask & (batch.activation.values[instr.srcs[0].value][0] != 0) if instr.srcs else batch.mask
     batch.discarded = chosen if batch.discarded is None else batch.discarded | chosen
     if not instr.op.startswith("demote"):
         batch.alive = batch.alive & ~chosen

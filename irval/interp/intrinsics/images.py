@@ -10,12 +10,12 @@ from irval.interp import memory
 from irval.interp.alu.bits import signed, unsigned
 from irval.interp.alu.conversions import denormalize, normalize
 from irval.interp.batch import Batch, Handler, result_of
-from irval.interp.faults import Trap
 from irval.interp.intrinsics.buffers import atomics
 from irval.interp.intrinsics.derefs import element_number
 from irval.interp.memory import Place
 from irval.interp.regions import partition
 from irval.ir import Deref, Intrinsic, Src
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS, Array, Image, ImageFormat
 
 _FLOAT_KINDS = ("float", "unorm", "snorm")
@@ -31,12 +31,14 @@ def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array 
         dim, arrayed = str(instr.indices.get("image_dim", "2D")), instr.indices.get("image_array") in ("true", 1)
         indices = batch.integers(instr.srcs[0])
     if dim not in ("2D", "Rect", "2DRect") or arrayed:
-        raise Trap("unsupported", f"only 2D images are supported, and this is {dim}{' array' * arrayed}")
+        raise Trap(FaultKind.UNSUPPORTED, f"only 2D images are supported, and this is {dim}{' array' * arrayed}")
     for index, which in partition(indices):
         if index in batch.run.launch.image:
             yield index, batch.run.launch.image[index], which
         elif not batch.run.robust:
-            raise Trap("out-of-bounds", f"the launch does not bind image.{index}", int((indices == index).argmax()))
+            raise Trap(
+                FaultKind.OUT_OF_BOUNDS, f"the launch does not bind image.{index}", int((indices == index).argmax())
+            )
 
 
 def _texels(batch: Batch, instr: Intrinsic) -> Iterator[tuple[ImageFormat, Place, Array]]:
@@ -48,7 +50,7 @@ def _texels(batch: Batch, instr: Intrinsic) -> Iterator[tuple[ImageFormat, Place
         if not batch.run.robust and not inside.all():
             at = int(inside.argmin())
             problem = f"texel ({x[at]}, {y[at]}) is outside image.{index}, which is {image.width} by {image.height}"
-            raise Trap("out-of-bounds", problem, int(np.arange(batch.count)[which][at]))
+            raise Trap(FaultKind.OUT_OF_BOUNDS, problem, int(np.arange(batch.count)[which][at]))
         region = batch.run.buffers[image.buffer]
         offsets = (y * image.width + x) * (region.size // (image.width * image.height))
         yield IMAGE_FORMATS[image.format], Place(region, np.where(inside, offsets, region.size), which), inside

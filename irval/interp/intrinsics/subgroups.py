@@ -12,9 +12,9 @@ import numpy as np
 from irval.interp.alu import bit_size_of, evaluate
 from irval.interp.alu.bits import unsigned
 from irval.interp.batch import Batch, Handler, result_of
-from irval.interp.faults import Trap
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 MAX_SUBGROUP_SIZE = 128
@@ -134,7 +134,7 @@ def _identity(op: str, like: Array) -> Array:
     highest = (ones >> 1).astype(like.dtype)
     integers = {"iand": ones, "umin": ones, "imin": highest, "imax": ~highest, "imul": np.ones_like(ones)}
     if op not in (*integers, "iadd", "ior", "ixor", "umax"):
-        raise Trap("unsupported", f"the reduction {op} is not supported")
+        raise Trap(FaultKind.UNSUPPORTED, f"the reduction {op} is not supported")
     return integers.get(op, ~ones)
 
 

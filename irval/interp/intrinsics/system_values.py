@@ -9,9 +9,9 @@ import numpy as np
 
 from irval.interp.alu.bits import unsigned
 from irval.interp.batch import Batch, Handler, result_of
-from irval.interp.faults import Trap
 from irval.interp.grid import Grid
 from irval.ir import Intrinsic
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 _QUADS_PER_ROW = 16
@@ -94,13 +94,13 @@ def system_value(batch: Batch, name: str, lanes: Array, bit_size: int, component
     elif name in UNIFORM:
         value = np.array(UNIFORM[name](batch.grid)).reshape(-1, 1)
     else:
-        raise Trap("unsupported", f"the system value {name} has no default; give it among the launch's inputs")
+        raise Trap(FaultKind.UNSUPPORTED, f"the system value {name} has no default; give it among the launch's inputs")
     if value.dtype.kind == "f":
         value = unsigned(value.astype(f"f{max(bit_size // 8, 2)}"))
     if len(value) == 1 < components:
         return value.repeat(components, axis=0)
     if len(value) < components:
-        raise Trap("unsupported", f"the system value {name} has {len(value)} components, not {components}")
+        raise Trap(FaultKind.UNSUPPORTED, f"the system value {name} has {len(value)} components, not {components}")
     return value[:components]
 
 
