@@ -19,11 +19,6 @@ GRAPHICS_STAGES = ("vertex", "fragment")
 _MIN_POINTER_BYTES = 4
 
 
-def fixed_group_size(shader: Shader) -> tuple[int, int, int] | None:
-    size = shader.workgroup_size
-    return size if size and all(size) and "variable" not in shader.info["workgroup_size"] else None
-
-
 def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
     """Text with no header is a compute shader, unless the launch has inputs and no work-group size."""
     by_rows = launch.invocations is not None or (bool(launch.inputs) and launch.local is None)
@@ -31,7 +26,7 @@ def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
         if launch.invocations is not None:
             raise launch.error("invocations", "is for vertex and fragment shaders; a compute shader takes `groups`")
         default = None if shader.stage or launch.local else (1, 1, 1)
-        size = launch.group_size(fixed_group_size(shader) or default)
+        size = launch.group_size(shader.info.fixed_workgroup_size or default)
         return Grid(launch.groups, size, math.prod(launch.groups) * math.prod(size), subgroup_size, is_compute=True)
     count = launch.invocations or next((len(rows) for rows in launch.inputs.values() if rows.ndim), 0)
     if not count:

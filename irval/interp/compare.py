@@ -8,13 +8,14 @@ from functools import partial
 import numpy as np
 from attrs import frozen
 
+from irval.interp.batch import has_source, source
 from irval.interp.binding import make_grid
 from irval.interp.faults import unsupported
 from irval.interp.grid import Grid
 from irval.interp.program import INPUT_LOADS, Program
 from irval.interp.runner import default_subgroup_size, run_program
-from irval.ir import Alu, Def, Instr, Intrinsic, Phi, Shader, Tex
-from irval.ir.signatures import ALU
+from irval.ir import Alu, Intrinsic, Phi, Shader, Tex, ops
+from irval.ir.indices import name_index
 from irval.launch.events import Listener, MemoryAccess
 from irval.launch.faults import Fault
 from irval.launch.invocations import Invocation
@@ -232,20 +233,21 @@ def _close(old: Array, new: Array, size: int, tolerance: float) -> Array:
     return np.repeat(same, size)[: old.size]
 
 
-def _stores_float(store: Instr) -> bool:
+def _stores_float(store: Intrinsic) -> bool:
     """Whether a float operation feeds the stored value, through moves, selects and phis."""
-    if not isinstance(store, Intrinsic) or "atomic" in store.op:
-        return isinstance(store, Intrinsic) and str(store.indices.get("atomic_op")).startswith("f")
-    pending: list[Def] = [src.value for src in store.srcs[store.op == "store_deref" :][:1]]
+    if ops.intrinsic(store.op).kind == "atomic":
+        return name_index(store, "atomic_op").startswith("f")
+    if not has_source(store, "value"):
+        return False
+    pending = [source(store, "value").value]
     seen = set(pending)
     while pending:
         instr = pending.pop().instr
-        if isinstance(instr, Tex) or (isinstance(instr, Alu) and ALU[instr.op][0].out.base == "float"):
+        record = ops.alu(instr.op) if isinstance(instr, Alu) else None
+        if isinstance(instr, Tex) or (record and record.signature.out.base == "float"):
             return True
-        if isinstance(instr, Phi) or (
-            isinstance(instr, Alu) and ("csel" in instr.op or instr.op[:3] in ("mov", "vec"))
-        ):
-            sources = {src.value for src in instr.srcs} - seen
-            seen |= sources
-            pending += sources
+        if instr is not None and (isinstance(instr, Phi) or (record and record.kind in ("move", "select"))):
+            unseen = {src.value for src in instr.srcs} - seen
+            seen |= unseen
+            pending += unseen
     return False

@@ -169,11 +169,8 @@ class Executor:
                 merges = instr.dest is not None and schedule.outlives_iteration(block, instr.dest)
                 actions.append(_Action(instr, None if isinstance(instr, Call) else prepare(instr), instr.dest, merges))
         jump = block.jump
-        branch: If | Jump | None
-        if jump is None:
-            branch = schedule.branches.get(block)
-        else:
-            branch = jump if jump.srcs else None
+        conditional_jump = jump if jump and jump.srcs else None
+        branch = schedule.branches.get(block) if jump is None else conditional_jump
         targets = jump.targets if jump and jump.targets else schedule.successors[block]
         edges = [_edge(schedule, block, target) for target in targets]
         code = self._code[block] = _Code(block.phis, actions, jump, branch, edges)

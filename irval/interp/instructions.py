@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from irval.interp.alu import OPCODES, dtype_of, operation
+from irval.interp.alu import OPCODES, operation
+from irval.interp.alu.bits import dtype_of
 from irval.interp.batch import Batch, Compute
 from irval.interp.intrinsics import HANDLERS, derefs, graphics, system_values, textures
+from irval.interp.program import is_system_value
 from irval.interp.speculation import deferring
-from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef
+from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef, ops
 from irval.ir.effects import is_plain_load
-from irval.ir.signatures import ALU
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 
 def prepare(instr: Instr) -> Compute:
-    """Not for phis, jumps and calls, which belong to the executor."""
+    """The function that runs an instruction. The executor runs phis, jumps and calls itself."""
     if isinstance(instr, Alu):
         return _alu(instr)
     if isinstance(instr, Const):
@@ -34,6 +35,8 @@ def prepare(instr: Instr) -> Compute:
 
 
 def _refuse(problem: str) -> Compute:
+    """What cannot be run is a fault only once an invocation reaches it."""
+
     def compute(batch: Batch) -> None:
         raise Trap(FaultKind.UNSUPPORTED, problem)
 
@@ -41,11 +44,9 @@ def _refuse(problem: str) -> Compute:
 
 
 def _alu(instr: Alu) -> Compute:
-    dest = instr.dest
-    if instr.op in OPCODES:
-        apply = operation(instr.op, tuple([src.value.bit_size for src in instr.srcs]), dest.bit_size)
-    elif instr.op.removeprefix("f") not in graphics.DERIVATIVES:
+    if instr.op not in OPCODES and instr.op.removeprefix("f") not in graphics.DERIVATIVES:
         return _refuse(f"the opcode {instr.op} is not supported")
+    dest = instr.dest
     operands = [(src.value, _rows(instr, position, src)) for position, src in enumerate(instr.srcs)]
 
     def read(batch: Batch) -> list[Array]:
@@ -54,7 +55,8 @@ def _alu(instr: Alu) -> Compute:
 
     if instr.op not in OPCODES:
         return lambda batch: batch.widen(graphics.derivative(batch, instr.op, batch.narrow(*read(batch)), dest))
-    if "_replicated" in instr.op:
+    apply = operation(instr.op, tuple([src.value.bit_size for src in instr.srcs]), dest.bit_size)
+    if ops.alu(instr.op).kind == "replicated":
         return lambda batch: apply(*read(batch)).repeat(dest.num_components, axis=0)
     return lambda batch: apply(*read(batch))
 
@@ -65,13 +67,13 @@ def _rows(instr: Alu, position: int, src: Src) -> slice | list[int] | None:
         return slice(src.swizzle[0], src.swizzle[0] + 1) if len(src.swizzle) == 1 else list(src.swizzle)
     if src.value.num_components == 1:
         return None
-    return slice(ALU[instr.op][0].inputs[position].components or instr.dest.num_components)
+    return slice(ops.alu(instr.op).signature.inputs[position].components or instr.dest.num_components)
 
 
 def _intrinsic(instr: Intrinsic) -> Compute:
     dest, handle = instr.dest, HANDLERS.get(instr.op)
     if handle is None:
-        if dest is None or instr.srcs or instr.indices or not instr.op.startswith("load_"):
+        if dest is None or not is_system_value(instr):
             return _refuse(f"the intrinsic @{instr.op} is not supported")
         handle = system_values.load_system_value
 
@@ -83,5 +85,6 @@ def _intrinsic(instr: Intrinsic) -> Compute:
 
 
 def _as_result(batch: Batch, dest: Def, value: Array) -> Array:
+    """What a handler gave, as the bits of `dest` for all lanes. A wide boolean is all ones if true."""
     bits = value[: dest.num_components].astype(dtype_of(dest.bit_size), copy=False)
     return batch.widen(-bits if value.dtype == bool and dest.bit_size > 1 else bits)

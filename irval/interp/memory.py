@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irval.interp.alu import bit_size_of, dtype_of, evaluate
+from irval.interp.alu import evaluate
+from irval.interp.alu.bits import bit_size_of, dtype_of
 from irval.interp.batch import Batch
 from irval.interp.regions import Region
 from irval.interp.variable_data import stored
-from irval.ir.indices import RENAMED_ATOMICS
 from irval.ir.layout import bytes_of
 from irval.launch.events import AccessKind, MemoryAccess
 from irval.launch.faults import FaultKind, Trap
@@ -20,10 +20,6 @@ from irval.text import plural
 
 _VERBS = {AccessKind.READ: "reads", AccessKind.WRITE: "writes", AccessKind.ATOMIC: "updates"}
 _ASSOCIATIVE = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor", "xchg")
-_OLD_NAMES = {**RENAMED_ATOMICS, "fcomp_swap": "fcmpxchg"}
-_SAME_NAMES = ("imin", "umin", "imax", "umax", "fadd", "fmin", "fmax", "inc_wrap", "dec_wrap")
-ATOMIC_SUFFIXES = ("", "_swap", *(f"_{name}" for name in (*_OLD_NAMES, *_SAME_NAMES)))
-"""What may follow `ssbo_atomic` and its like. Before Mesa 23.2 the name, not an index, gave the operation."""
 
 
 class Place(NamedTuple):
@@ -63,11 +59,6 @@ def store(batch: Batch, places: Iterable[Place], value: Array, channels: Sequenc
         else:
             _scatter(place.region.data, positions[allowed], data[allowed])
         _announce(batch, AccessKind.WRITE, place, positions, value.itemsize, allowed)
-
-
-def atomic_name(op: str, index: object) -> str:
-    name = op.removesuffix("_2x32").partition("_atomic")[2].removeprefix("_")
-    return str(index) if name in ("", "swap") else _OLD_NAMES.get(name, name)
 
 
 def atomic(batch: Batch, places: Iterable[Place], name: str, operands: Sequence[Array]) -> Array:

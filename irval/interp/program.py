@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -14,28 +15,36 @@ from irval.interp.alu.bits import BIT_SIZES
 from irval.interp.faults import unsupported
 from irval.interp.schedule import Schedule
 from irval.interp.variable_data import Leaf, number_leaves, size_of
-from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, ModifiedSrc, Shader, Src, Variable, modernize
-from irval.ir.clone import clone
+from irval.ir import (
+    Alu,
+    Const,
+    Def,
+    Deref,
+    Function,
+    Instr,
+    Intrinsic,
+    Shader,
+    Src,
+    Variable,
+    ops,
+)
 from irval.ir.effects import eager_loads, guarded_loads
-from irval.ir.indices import int_index, io_semantics
+from irval.ir.indices import int_index, io_index, name_index, type_index
 from irval.ir.layout import HANDLE_BYTES, Layout, LayoutError, Layouts
-from irval.ir.signatures import ALU
+from irval.ir.ops.records import Memory
+from irval.ir.respell import in_current_nir
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS
 
 SLOT_WORDS = 4
 """The 32-bit words in one location of lowered I/O."""
+_MAX_SLOTS = 64
+"""Mesa keeps the number of slots of an input in six bits."""
+_MAX_DIGITS = 10
 _FOLD_DEPTH = 6
 _MAX_IMAGES_PER_VARIABLE = 64
-_BUFFER_SOURCES = {
-    "load_ssbo": ("ssbo", 0),
-    "store_ssbo": ("ssbo", 1),
-    "get_ssbo_size": ("ssbo", 0),
-    "load_ubo": ("ubo", 0),
-    "load_ubo_vec4": ("ubo", 0),
-    "get_ubo_size": ("ubo", 0),
-}
-_BLOBS = {"load_push_constant": "push_constants", "load_constant": "constants"}
+_BLOB_KEYS = {"push_constant": "push_constants", "constant": "constants"}
+"""The key of a launch that gives each of these kinds of memory."""
 INPUT_LOADS = ("load_input", "load_interpolated_input", "load_per_primitive_input")
 _GLSL_SUFFIXES = {"float": "f", "uint": "ui", "sint": "i", "unorm": "", "snorm": "_snorm"}
 
@@ -53,11 +62,7 @@ class NamedInput(NamedTuple):
 
 class Program:
     def __init__(self, shader: Shader) -> None:
-        instrs = [instr for function in shader.impls for instr in function.instructions()]
-        if any(function.registers for function in shader.impls) or any(map(_has_modifiers, instrs)):
-            shader = clone(shader)
-            modernize(shader)
-            instrs = [instr for function in shader.impls for instr in function.instructions()]
+        shader = in_current_nir(shader)
         self.shader = shader
         self._layouts = Layouts(shader)
         self.roots: dict[Def, Variable] = {}
@@ -74,13 +79,14 @@ class Program:
         self.uniforms: dict[str, NamedInput] = {}
         self.system_values: dict[str, Def] = {}
         self.operations: set[str] = set()
+        """The names of the intrinsics that the shader has."""
         self.variables: dict[Variable, int] = {}
         """The variables that the shader reaches, each with the first line that does."""
         self.value_bytes = 0
         """Roughly what one lane's SSA values take."""
         self._schedules: dict[Function, Schedule] = {}
 
-        for instr in instrs:
+        for instr in (instr for function in shader.impls for instr in function.instructions()):
             if instr.dest is not None:
                 if instr.dest.bit_size not in BIT_SIZES or not instr.dest.num_components:
                     raise unsupported("the text gives this value no size that can be run", shader, instr)
@@ -118,9 +124,9 @@ class Program:
             self._schedules[function] = Schedule(function)
         return self._schedules[function]
 
-    def header_number(self, key: str) -> int | None:
-        text = self.shader.info.get(key, "").strip()
-        return int(text) if text.isdecimal() and len(text) <= 10 else None
+    def accesses(self, memory: Memory) -> bool:
+        """Whether some intrinsic reaches this kind of memory, other than through a deref."""
+        return any(ops.intrinsic(op).memory == memory for op in self.operations)
 
     def _note_deref(self, instr: Deref) -> None:
         parent = instr.parent
@@ -134,26 +140,27 @@ class Program:
             self.variables.setdefault(root, instr.line)
 
     def _note_intrinsic(self, instr: Intrinsic) -> None:
-        op = instr.op
-        self.operations.add(op)
-        if op in _BUFFER_SOURCES or op.startswith("ssbo_atomic"):
-            key, position = _BUFFER_SOURCES.get(op, ("ssbo", 0))
-            self._note_binding(key, instr.srcs[position], instr.line)
-        elif op.startswith("image_") and not op.startswith("image_deref"):
-            index = self._note_binding("image", instr.srcs[0], instr.line)
-            if index is not None:
-                texels = str(instr.indices.get("dest_type") or instr.indices.get("src_type") or "uint").rstrip(
-                    "0123456789"
-                )
-                self.image_formats.setdefault(index, glsl_format(str(instr.indices.get("format"))) or texels)
-        elif op == "load_uniform":
+        record = ops.intrinsic(instr.op)
+        self.operations.add(instr.op)
+        if record.memory and "buffer" in record.roles:
+            self._note_binding(record.memory, instr.srcs[record.roles.index("buffer")], instr.line)
+        elif "image" in record.roles:
+            self._note_image(instr, instr.srcs[record.roles.index("image")])
+        elif record.memory == "uniform":
             self.bindings.setdefault(("ubo", 0), instr.line)
-        elif op in _BLOBS:
-            self.blobs.setdefault(_BLOBS[op], instr.line)
-        elif op in INPUT_LOADS:
+        elif record.memory in _BLOB_KEYS:
+            self.blobs.setdefault(_BLOB_KEYS[record.memory], instr.line)
+        elif instr.op in INPUT_LOADS:
             self._note_input(instr)
-        elif op.startswith("load_") and instr.dest is not None and not instr.srcs and not instr.indices:
-            self.system_values[op.removeprefix("load_")] = instr.dest
+        elif instr.dest is not None and is_system_value(instr):
+            self.system_values[instr.op.removeprefix("load_")] = instr.dest
+
+    def _note_image(self, instr: Intrinsic, image: Src) -> None:
+        index = self._note_binding("image", image, instr.line)
+        if index is not None:
+            texel = type_index(instr, "dest_type") or type_index(instr, "src_type")
+            declared = glsl_format(name_index(instr, "format"))
+            self.image_formats.setdefault(index, declared or (texel.base if texel else "uint"))
 
     def _note_binding(self, key: str, src: Src, line: int) -> int | None:
         known = _constant(src.value)
@@ -165,10 +172,14 @@ class Program:
 
     def _note_input(self, instr: Intrinsic) -> None:
         assert instr.dest is not None
-        known, slots = _constant(instr.srcs[-1].value), io_semantics(instr).get("slots", "1")
-        words = int_index(instr, "component") + instr.dest.num_components * (2 if instr.dest.bit_size == 64 else 1)
-        declared = int(slots[:2]) if slots.isdecimal() else 1
-        for offset in range(declared) if known is None else range(known, known + (words + 3) // 4):
+        known = _constant(instr.srcs[-1].value)
+        if known is None:
+            declared = io_index(instr).slots
+            offsets = range(1 if declared is None else min(declared, _MAX_SLOTS))
+        else:
+            words = int_index(instr, "component") + word_count(instr.dest)
+            offsets = range(known, known + math.ceil(words / SLOT_WORDS))
+        for offset in offsets:
             needed = NamedInput(slot_dtype(instr, "dest_type"), (SLOT_WORDS,), instr.line, is_slot=True)
             self.inputs.setdefault(slot_name(instr, offset), needed)
 
@@ -192,41 +203,57 @@ class Program:
                 needs[variable.name + leaf.suffix] = NamedInput(leaf.dtype, leaf.offsets.shape, line, required)
 
 
+def is_system_value(instr: Intrinsic) -> bool:
+    """Whether an intrinsic is a load that needs nothing to say what it loads, such as `load_instance_id`."""
+    return instr.op.startswith("load_") and not instr.srcs and not instr.indices
+
+
 def system_value_name(variable: Variable) -> str:
-    return (variable.location or variable.name).removeprefix("SYSTEM_VALUE_").lower()
+    """The current name of the system value in a variable, such as `workgroup_id`."""
+    name = (variable.location or variable.name).removeprefix("SYSTEM_VALUE_").lower()
+    return ops.intrinsic(f"load_{name}").current_name.removeprefix("load_")
+
+
+def word_count(value: Def) -> int:
+    """How many words of a slot a value takes. A narrow component takes a whole one."""
+    return value.num_components * (2 if value.bit_size == 64 else 1)
 
 
 def slot_name(instr: Intrinsic, offset: int) -> str:
     """The location that lowered I/O reaches: one past `VARYING_SLOT_VAR0` is `VARYING_SLOT_VAR1`."""
-    semantics = io_semantics(instr)
-    location = semantics.get("location", str(int_index(instr, "base")))
+    semantics = io_index(instr)
+    location = semantics.location or str(int_index(instr, "base"))
     stem = location.rstrip("0123456789")
     if offset:
-        number = location[len(stem) :][:10]
+        number = location.removeprefix(stem)[:_MAX_DIGITS]
         location = f"{stem}{int(number) + offset}" if number else f"{location}+{offset}"
-    return location + "".join(f".{flag}" for flag in ("dualsrc", "high_16bits") if flag in semantics)
+    return location + "".join(f".{flag}" for flag in ("dualsrc", "high_16bits") if flag in semantics.flags)
 
 
 def slot_dtype(instr: Intrinsic, index: str) -> np.dtype[Any]:
-    base = str(instr.indices.get(index, "float")).rstrip("0123456789")
+    """The type of the words in a slot, by the index `src_type` or `dest_type` of an access to it."""
+    declared = type_index(instr, index)
+    base = declared.base if declared else "float"
     return np.dtype({"float": "float32", "int": "int32"}.get(base, "uint32"))
 
 
 def glsl_format(printed: str) -> str | None:
     """`r8g8b8a8_unorm` is `rgba8`. None for a format that a launch cannot hold."""
     found = re.fullmatch(r"r(\d+)((?:[gba]\1)*)_([a-z]+)", printed)
-    if not found or found[3] not in _GLSL_SUFFIXES:
+    if not found:
         return None
-    name = f"r{found[2].replace(found[1], '')}{found[1]}{_GLSL_SUFFIXES[found[3]]}"
+    bits, others, kind = found.groups()
+    if kind not in _GLSL_SUFFIXES:
+        return None
+    name = f"r{others.replace(bits, '')}{bits}{_GLSL_SUFFIXES[kind]}"
     return name if name in IMAGE_FORMATS else None
 
 
-def _has_modifiers(instr: object) -> bool:
-    return isinstance(instr, Alu) and ("sat" in instr.flags or ModifiedSrc in map(type, instr.srcs))
-
-
 def _constant(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | None:
-    """One component, if a few steps give it. Mesa leaves a buffer's index as a sum, or in a vector with the offset."""
+    """One component of a value, if a few steps of folding give it.
+
+    Mesa may leave a buffer's index as a sum of constants, or in a vector with the offset.
+    """
     instr = value.instr
     if isinstance(instr, Const):
         return instr.values[channel]
@@ -234,7 +261,7 @@ def _constant(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | N
         return None
     if instr.op.startswith("vec"):
         return _constant(instr.srcs[channel].value, instr.srcs[channel].channels(1)[0], depth - 1)
-    signature = ALU[instr.op][0]
+    signature = ops.alu(instr.op).signature
     if any(operand.components for operand in (signature.out, *signature.inputs)):
         return None
     operands = []

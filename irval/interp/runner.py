@@ -65,10 +65,8 @@ def run(
 
 def default_subgroup_size(shader: Shader) -> int:
     """The size that the header requires, or else 16."""
-    info = {key: value.strip() for key, value in shader.info.items() if "subgroup_size" in key}
-    only = info.get("min_subgroup_size") if info.get("min_subgroup_size") == info.get("max_subgroup_size") else None
-    required = (info.get("subgroup_size"), only, info.get("api_subgroup_size"))
-    return next((size for text in required for size in SUBGROUP_SIZES if text == str(size)), DEFAULT_SUBGROUP_SIZE)
+    required = shader.info.required_subgroup_size
+    return required if required in SUBGROUP_SIZES else DEFAULT_SUBGROUP_SIZE
 
 
 def run_program(
@@ -182,10 +180,10 @@ def _batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
     """How many lanes a batch has: as many whole work groups as keep its memory modest."""
     per_lane = program.value_bytes + _LANE_OVERHEAD_BYTES
     per_group = sum(argument.size for argument in launch.args or () if isinstance(argument, Local))
-    if any("scratch" in op for op in program.operations):
-        per_lane += program.header_number("scratch") or DEFAULT_SCRATCH_BYTES
-    if any("shared" in op for op in program.operations):
-        per_group += program.header_number("shared_size") or DEFAULT_SHARED_BYTES
+    if program.accesses("scratch"):
+        per_lane += program.shader.info.scratch_size or DEFAULT_SCRATCH_BYTES
+    if program.accesses("shared"):
+        per_group += program.shader.info.shared_size or DEFAULT_SHARED_BYTES
     for variable in program.variables:
         with suppress(Trap):
             size = program.size_of(variable)

@@ -76,10 +76,8 @@ class Schedule:
         span = self._repeated.get(block)
         if span is None:
             return False
-        for use in value.uses:
-            if not span.first <= self._positions.get(_reader(use), -1) <= span.last:
-                return True
-        return False
+        readers = (self._positions.get(_reader(use), -1) for use in value.uses)
+        return any(not span.first <= position <= span.last for position in readers)
 
     def _span_loops(self) -> None:
         open_loops: list[_Span] = []

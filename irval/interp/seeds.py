@@ -30,6 +30,7 @@ _MIN_BUFFER_WORDS = 4096
 _WORDS_PER_INVOCATION = 32
 _DYNAMIC_BINDINGS = 8
 _IMAGE_SIDE = 64
+_STYLES = ("mixed", "small", "floats", "any")
 _SMALL = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 0.25, 3.0, -2.5, 0.1, 1 / 3, 1.5, -7.75, 100.0, 255.0)
 _ODD_FLOATS = (-0.0, math.inf, -math.inf, math.nan, 1e-40, 3e38, 16777217.0)
@@ -41,7 +42,7 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
     Nothing here knows what the shader does with its numbers, so a run may still fault; then try another seed.
     """
     program, numbers = Program(shader), _Numbers(seed)
-    size = binding.fixed_group_size(shader)
+    size = shader.info.fixed_workgroup_size
     is_compute = shader.stage in (None, *binding.COMPUTE_STAGES)
     # Groups that do not know which they are would all write to the same place.
     knows_group = any("workgroup_i" in name or "global_invocation" in name for name in program.system_values)
@@ -54,13 +55,17 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
 
     def indices(key: str) -> list[int]:
         named = {index for kind, index in program.bindings if kind == key}
-        return sorted(named.union(range(_DYNAMIC_BINDINGS if key in program.dynamic else 0)))
+        if key in program.dynamic:
+            named.update(range(_DYNAMIC_BINDINGS))
+        return sorted(named)
 
-    inputs = {name: numbers.array(name, port.dtype, (count, *port.shape)) for name, port in program.inputs.items()}
+    inputs = {
+        name: numbers.array(name, needed.dtype, (count, *needed.shape)) for name, needed in program.inputs.items()
+    }
     for name, value in program.system_values.items():
         if not has_default(name):
             inputs[name] = numbers.array(name, np.dtype("uint32"), (count, value.num_components), untyped=True)
-    uniforms = {name: numbers.array(name, port.dtype, port.shape) for name, port in program.uniforms.items()}
+    uniforms = {name: numbers.array(name, needed.dtype, needed.shape) for name, needed in program.uniforms.items()}
     args = _arguments(program, numbers, buffer)
     return Launch(
         groups=(groups, 1, 1),
@@ -70,7 +75,7 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
         ssbo={index: buffer(f"ssbo{index}") for index in indices("ssbo")},
         ubo={index: buffer(f"ubo{index}") for index in indices("ubo")},
         image={index: numbers.image(index, _image_format(program, index)) for index in indices("image")},
-        global_memory={0: buffer("global0")} if any(map(_is_global_access, program.operations)) else {},
+        global_memory={0: buffer("global0")} if program.accesses("global") else {},
         push_constants=buffer("push_constants") if "push_constants" in program.blobs else None,
         constants=buffer("constants") if "constants" in program.blobs else None,
         inputs=inputs,
@@ -79,17 +84,13 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
     )
 
 
-def _is_global_access(op: str) -> bool:
-    return op.startswith(("load_global", "store_global", "global_atomic")) and "invocation" not in op
-
-
 def _image_format(program: Program, index: int) -> str:
     hint = program.image_formats.get(index, "float")
     return hint if hint in IMAGE_FORMATS else {"int": "r32i", "uint": "r32ui"}.get(hint, "rgba32f")
 
 
 def _arguments(program: Program, numbers: _Numbers, buffer: Callable[[str], Buffer]) -> list[Argument] | None:
-    """A 64-bit argument is taken for a pointer."""
+    """The arguments of an OpenCL kernel, or None for another shader. A 64-bit argument is taken for a pointer."""
     entry = program.shader.entrypoint
     if entry and entry.params:
         sizes = [(param.bit_size, param.num_components) for param in entry.params]
@@ -116,7 +117,7 @@ class _Numbers:
         random = np.random.default_rng([self.seed % 2**64, zlib.crc32(name.encode(errors="replace"))])
         if dtype.kind == "b":
             return np.asarray(random.integers(2, size=shape) == 1)
-        style = ("mixed", "small", "floats", "any")[self.seed % 4]
+        style = _STYLES[self.seed % len(_STYLES)]
         if style == "any":
             style = ("small", "boundaries", "floats", "bits")[random.integers(4)]
         if style == "bits" and dtype.kind != "f":
@@ -126,20 +127,22 @@ class _Numbers:
 
     def image(self, index: int, name: str) -> Image:
         dtype, channels, kind = IMAGE_FORMATS[name]
-        shape = (_IMAGE_SIDE, _IMAGE_SIDE, *(channels,) * (channels > 1))
-        numbers = _Numbers(self.seed - self.seed % 4) if kind.endswith("norm") else self
+        shape = (_IMAGE_SIDE, _IMAGE_SIDE) if channels == 1 else (_IMAGE_SIDE, _IMAGE_SIDE, channels)
+        # In a normalized format small integers are all nearly 0, so it always gets the mixed style.
+        numbers = _Numbers(self.seed - self.seed % len(_STYLES)) if kind.endswith("norm") else self
         return Image(Buffer(f"image{index}", numbers.array(f"image{index}", np.dtype(dtype), shape)), name)
 
 
 @cache
 def _pool(dtype: np.dtype[Any], style: str, untyped: bool) -> Array:
+    """The numbers to draw from. The shader may read `untyped` words as floats, so some of those hold floats."""
     with np.errstate(all="ignore"):
         if dtype.kind == "f":
             by_style = {"small": _SMALL, "floats": _FLOATS, "boundaries": _ODD_FLOATS + _FLOATS[:3]}
             return np.array(by_style.get(style, _FLOATS * 3 + _ODD_FLOATS)).astype(dtype)
         bits = dtype.itemsize * 8
         edges = [(1 << power) + step for power in (5, 7, 8, 15, 16, 31, bits - 1) for step in (-1, 0)]
-        boundaries = [0, 1, -1, -1, -2, -3, -8, 1 << bits - 1, 0x55555555, 0xDEADBEEF, *edges]
+        boundaries = [0, 1, -1, -1, -2, -3, -8, 1 << (bits - 1), 0x55555555, 0xDEADBEEF, *edges]
         floats = np.array(_FLOATS, np.float32).view(np.uint32).tolist() if untyped and bits == 32 else []
         numbers = {
             "small": list(_SMALL),

@@ -16,7 +16,7 @@ from attrs import evolve, frozen
 from irval.errors import InternalError
 from irval.interp.batch import Activation, Batch, Compute, result_of
 from irval.interp.intrinsics import buffers, derefs
-from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src
+from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src, ops
 from irval.ir.effects import is_plain_load
 from irval.ir.layout import bytes_of
 from irval.launch.faults import FaultKind, Trap
@@ -59,7 +59,7 @@ def _lanes_out_of_bounds(batch: Batch, load: Intrinsic) -> Array:
     dest, outside = result_of(load), np.zeros(batch.lanes, bool)
     find = derefs.find if load.op == "load_deref" else buffers.READABLE[load.op.removeprefix("load_")]
     size = bytes_of(dest.bit_size) * dest.num_components
-    for region, offsets, which in find(batch, load, load.srcs):
+    for region, offsets, which in find(batch, load):
         outside[batch.active[which]] = (offsets < 0) | (offsets + size > region.size)
     return outside
 
@@ -118,7 +118,7 @@ def _is_dropped(batch: Batch, instr: Instr, position: int) -> Array | bool:
     """For each lane, whether another operand makes this one count for nothing."""
     if not isinstance(instr, Alu):
         return False
-    if instr.op in ("bcsel", "b8csel", "b16csel", "b32csel") and position > 0:
+    if ops.alu(instr.op).selects_by_boolean and position > 0:
         picks_other = np.equal if position == 1 else np.not_equal
         return _always(batch, instr, instr.srcs[0], lambda condition: picks_other(condition, 0))
     if instr.op == "iand":

@@ -12,8 +12,10 @@ from irval.ir import Shader
 from irval.read import ParseError, parse_log, parse_source, scan_text
 from irval.read import parse as parse_whole
 from irval.testing.failures import CheckFailed
-from irval.validate import Diagnostic, Report, validate
+from irval.validate import validate
 from irval.validate.catalogue import RULES
+from irval.validate.diagnostics import Diagnostic
+from irval.validate.report import Report
 
 ShaderLike: TypeAlias = Shader | str | os.PathLike[str]
 """A string is always NIR text; a file is named by a `Path`."""

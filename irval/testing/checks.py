@@ -19,7 +19,7 @@ from irval.ir.clone import clone
 from irval.ir.compare import same_structure
 from irval.launch.faults import FaultKind
 from irval.launch.model import LaunchError
-from irval.passes import Pass
+from irval.passes.base import Pass
 from irval.passes.runner import named_pass
 from irval.print import to_text
 from irval.print.diff import diff, diff_text

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from irval.read import parse_source, scan_text
 from irval.testing.assertions import CONTEXT_LINES, describe_rule
 from irval.testing.failures import CheckFailed
-from irval.validate import Diagnostic, validate
+from irval.validate import validate
+from irval.validate.diagnostics import Diagnostic
 
 _START = re.compile(r"//\s*expected-(?=error|warning)")
 _REST = re.compile(r"(error|warning)\[([\w-]+)\]:?(.*)")

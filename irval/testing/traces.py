@@ -9,10 +9,9 @@ import numpy as np
 
 from irval.interp import Fault, Launch, Step, run
 from irval.interp.compare import Difference
-from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Shader, Tex
-from irval.ir.signatures import ALU
+from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Shader, Tex, ops
+from irval.ir.respell import in_current_nir
 from irval.launch.model import Array, LaunchError
-from irval.passes.copy_propagation import COPIES
 from irval.print import to_lines
 
 MAX_SHOWN_LINES = 70
@@ -30,7 +29,7 @@ def explain(difference: Difference, before: Shader, after: Shader, launch: Launc
     who = str(invocation or "the first invocation")
     return "\n\n".join(
         _listing(f"{title} the pass", who, shader, _trace(shader, launch, index, max_steps))
-        for title, shader in (("Before", before), ("After", after))
+        for title, shader in (("Before", in_current_nir(before)), ("After", in_current_nir(after)))
     )
 
 
@@ -69,16 +68,16 @@ def _format(components: Array, value: Def) -> str:
 def _is_float(value: Def) -> bool:
     """Whether to show a value as a float. NIR's values have no type, so this goes by what makes or reads it."""
     maker = value.instr
-    if isinstance(maker, Alu) and maker.op in COPIES:
+    if isinstance(maker, Alu) and ops.alu(maker.op).kind == "move":
         maker = maker.srcs[0].value.instr
     if isinstance(maker, Tex):
-        return maker.dest_type.startswith("float")
+        return maker.result_type is not None and maker.result_type.base == "float"
     if isinstance(maker, Intrinsic) and maker.op == "load_deref" and isinstance(maker.srcs[0].value.instr, Deref):
         return maker.srcs[0].value.instr.type.base == "float"
-    if isinstance(maker, Alu) and maker.op in ALU and ALU[maker.op][0].out.base == "float":
+    if isinstance(maker, Alu) and ops.alu(maker.op).signatures and ops.alu(maker.op).signature.out.base == "float":
         return True
-    users = [use.user for use in value.uses if isinstance(use.user, Alu) and use.user.op in ALU]
-    return any(ALU[user.op][0].inputs[0].base == "float" for user in users)
+    users = [use.user for use in value.uses if isinstance(use.user, Alu) and ops.alu(use.user.op).signatures]
+    return any(ops.alu(user.op).signature.inputs[0].base == "float" for user in users)
 
 
 def _listing(title: str, who: str, shader: Shader, seen: dict[object, list[str]]) -> str:

@@ -6,7 +6,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from irval.interp.alu import OPCODES, dtype_of, evaluate, fold
+from irval.interp.alu import OPCODES, evaluate, fold
+from irval.interp.alu.bits import dtype_of
 from irval.ir.signatures import ALU
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -49,7 +49,12 @@ BUGS = {
         "(src.value, src.channels(1)[0])",
         "(src.value, 0)",
     ),
-    "subtraction taken to commute": Bug("cse", "Cse()", '{"iadd", "imul",', '{"iadd", "isub", "imul",'),
+    "subtraction taken to commute": Bug(
+        "cse",
+        "Cse()",
+        "    if isinstance(instr, Alu):\n",
+        "    if isinstance(instr, Alu):\n        operands = frozenset(operands) if instr.op == 'isub' else operands\n",
+    ),
     "an ignored write mask": Bug(
         "variables",
         "VariablesToSsa()",

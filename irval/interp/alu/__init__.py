@@ -1,8 +1,8 @@
 """What each vendor-neutral ALU opcode computes: the one table behind the interpreter and constant folding.
 
 A value is an array of unsigned bits (`bool` for one bit) of shape (components, lanes), so its dtype is its bit size.
-One lane stands for all. The tables in this package see operands as the types that the opcode's signature gives them,
-with halves widened to singles, as Mesa's folder does.
+A value with one lane is the same in all. The tables in this package see operands as the types that the opcode's
+signature gives them, with halves widened to singles, as Mesa's folder does.
 
 What Mesa leaves undefined is fixed here: division by zero gives 0, a conversion to an integer saturates and takes NaN
 to 0, and a bit field that does not fit gives 0.
@@ -17,9 +17,7 @@ import numpy as np
 
 from irval.interp.alu import conversions, floats, integers
 from irval.interp.alu.bits import BOOL_SUFFIXES, WIDTHS, Array, Operation, bit_size_of, dtype_of, stack
-from irval.ir.signatures import ALU
-
-__all__ = ["OPCODES", "bit_size_of", "dtype_of", "evaluate", "fold", "operation"]
+from irval.ir import ops
 
 # These mean the same on bits of any type, so they skip all conversion.
 _ON_BITS: dict[str, Operation] = {
@@ -50,7 +48,7 @@ def operation(op: str, operand_sizes: tuple[int, ...], bit_size: int) -> Operati
     if op == "fmad":  # Its product is rounded to the operands' size, which the tables do not know for halves.
         multiply, add = (operation(step, operand_sizes[:2], bit_size) for step in ("fmul", "fadd"))
         return lambda a, b, c: add(multiply(a, b), c)
-    compute, signature = _TYPED[op], ALU[op][0]
+    compute, signature = _TYPED[op], ops.alu(op).signature
     readers = [_reader(operand.base, size) for operand, size in zip(signature.inputs, operand_sizes, strict=True)]
     write = _writer(signature.out.base, bit_size)
     if len(readers) == 2:
@@ -76,19 +74,29 @@ def fold(op: str, operands: Sequence[tuple[int, Sequence[int]]], bit_size: int, 
 
 
 def _reader(base: str, bit_size: int) -> Callable[[Array], Array]:
+    """The function from an operand's bits to the numbers that the tables take."""
     if base == "bool":
         return lambda bits: bits.astype(bool, copy=False)
+    if bit_size == 1 and base == "int":
+        return lambda bits: -bits.astype(np.int8)
     if bit_size == 1:
-        return (lambda bits: -bits.astype(np.int8)) if base == "int" else (lambda bits: bits.astype(np.uint8))
+        return lambda bits: bits.astype(np.uint8)
     dtype = np.dtype(f"{base}{bit_size}")
-    return (lambda bits: bits.view(dtype).astype(np.float32)) if dtype == np.float16 else lambda bits: bits.view(dtype)
+    if dtype == np.float16:
+        return lambda bits: bits.view(dtype).astype(np.float32)
+    return lambda bits: bits.view(dtype)
 
 
 def _writer(base: str, bit_size: int) -> Callable[[Array], Array]:
+    """The function from what the tables give to the result's bits."""
     bits = dtype_of(bit_size)
+    if base == "bool" and bit_size == 1:
+        return lambda result: result
     if base == "bool":
-        return (lambda result: result) if bit_size == 1 else lambda result: -result.astype(bits)
+        return lambda result: -result.astype(bits)
     if base == "float":
         dtype = np.dtype(f"float{bit_size}")
         return lambda result: result.astype(dtype, copy=False).view(bits)
-    return (lambda result: result & 1 == 1) if bit_size == 1 else lambda result: result.astype(bits, copy=False)
+    if bit_size == 1:
+        return lambda result: (result & 1) == 1
+    return lambda result: result.astype(bits, copy=False)

@@ -14,6 +14,7 @@ Operation: TypeAlias = Callable[..., Array]
 BIT_SIZES = (1, 8, 16, 32, 64)
 WIDTHS = (2, 3, 4, 5, 8, 16)
 BOOL_SUFFIXES = ("", "8", "16", "32")
+SMALLEST_NORMAL_HALF = 2.0**-14
 _DTYPES: dict[int, np.dtype[Any]] = {1: np.dtype(bool), **{n: np.dtype(f"uint{n}") for n in (8, 16, 32, 64)}}
 
 
@@ -65,5 +66,5 @@ def join(bits: int, *fields: Array) -> Array:
     """The inverse of `split`. Each field is cut to `bits` bits."""
     result: Array = np.zeros((1, 1), np.uint64)
     for position, field in enumerate(fields):
-        result = result | (field.astype(np.uint64) & (1 << bits) - 1) << position * bits
+        result = result | ((field.astype(np.uint64) & ((1 << bits) - 1)) << (position * bits))
     return result

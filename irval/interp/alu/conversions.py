@@ -6,24 +6,31 @@ from functools import cache
 
 import numpy as np
 
-from irval.interp.alu.bits import BIT_SIZES, WIDTHS, Array, Operation, join, split, unsigned
+from irval.interp.alu.bits import BIT_SIZES, SMALLEST_NORMAL_HALF, WIDTHS, Array, Operation, join, split, unsigned
 from irval.interp.alu.fma import fused_multiply_add
+
+_BFLOAT_QUIET_BIT = 0x40
+_FLOAT8_SIGN = 0x80
+_FLOAT8_MAGNITUDE = 0x7F
+_FLOAT8_NAN = 0x7F
+# The numbers of fields, and their bits, that the opcodes `pack_*` and `unpack_*` come in.
+_FIELDS = ((2, 16), (4, 8), (2, 32), (4, 16))
 
 
 def float_to_integer(a: Array, dtype: str) -> Array:
     """Toward zero, saturating; NaN gives 0."""
     limits, wide = np.iinfo(dtype), a.astype(np.float64)
     above = wide >= float(limits.max + 1)
-    inside = np.where(above | (wide != wide), 0, np.maximum(wide, limits.min)).astype(dtype)
+    inside = np.where(above | np.isnan(wide), 0, np.maximum(wide, limits.min)).astype(dtype)
     return np.where(above, limits.dtype.type(limits.max), inside)
 
 
 def round_directed(a: Array, dtype: str, mode: str) -> Array:
     """To a narrower float, where `mode` is `rtz`, `ru` or `rd`; anything else is to nearest even."""
     nearest = a.astype(dtype)
-    too_low, too_high = nearest < a, nearest > a
-    raise_it = too_low & (mode == "ru" or (mode == "rtz" and a < 0))
-    lower_it = too_high & (mode == "rd" or (mode == "rtz" and a > 0))
+    rounds_up = a < 0 if mode == "rtz" else mode == "ru"
+    rounds_down = a > 0 if mode == "rtz" else mode == "rd"
+    raise_it, lower_it = (nearest < a) & rounds_up, (nearest > a) & rounds_down
     toward = np.where(raise_it, np.inf, -np.inf).astype(dtype)
     return np.where(raise_it | lower_it, np.nextafter(nearest, toward), nearest)
 
@@ -52,12 +59,12 @@ def _to_half(mode: str) -> Operation:
 
 
 def _pack(bits: int, convert: Operation = _same) -> Operation:
-    """From one vector."""
+    """Packs the components of one vector."""
     return lambda a: join(bits, *convert(a))
 
 
 def _pack_split(bits: int, convert: Operation = _same) -> Operation:
-    """From an operand for each field."""
+    """Packs several operands, one for each field."""
     return lambda *parts: join(bits, *map(convert, parts))
 
 
@@ -74,7 +81,8 @@ def _normalizer(dtype: str) -> Operation:
 
 
 def _flush(half: Array) -> Array:
-    return np.where(np.abs(half) < 2.0**-14, np.copysign(0, half), half)
+    """A denormal half becomes zero."""
+    return np.where(np.abs(half) < SMALLEST_NORMAL_HALF, np.copysign(0, half), half)
 
 
 def _from_bfloat(a: Array) -> Array:
@@ -83,21 +91,24 @@ def _from_bfloat(a: Array) -> Array:
 
 def _to_bfloat(a: Array) -> Array:
     bits = a.astype(np.float32).view(np.uint32)
-    return np.where(a != a, bits >> 16 | 0x40, bits + 0x7FFF + (bits >> 16 & 1) >> 16)
+    high = bits >> 16
+    nearest_even = (bits + 0x7FFF + (high & 1)) >> 16
+    return np.where(np.isnan(a), high | _BFLOAT_QUIET_BIT, nearest_even)
 
 
 @cache
 def _magnitudes(mantissa_bits: int) -> Array:
     """What each 8-bit code below 128 would be worth if none were infinite or NaN."""
     exponent, mantissa = np.divmod(np.arange(128), 1 << mantissa_bits)
-    bias = (1 << 6 - mantissa_bits) - 1
-    significand = mantissa + (exponent > 0) * (1 << mantissa_bits)
+    bias = (1 << (6 - mantissa_bits)) - 1
+    significand = np.where(exponent > 0, mantissa + (1 << mantissa_bits), mantissa)
     return np.asarray(np.ldexp(significand, np.maximum(exponent, 1) - bias - mantissa_bits))
 
 
 def _from_e4m3(a: Array) -> Array:
-    magnitude = np.where(a & 0x7F == 0x7F, np.nan, _magnitudes(3)[a & 0x7F])
-    return np.where(a & 0x80, -magnitude, magnitude).astype(np.float32)
+    code = a & _FLOAT8_MAGNITUDE
+    magnitude = np.where(code == _FLOAT8_NAN, np.nan, _magnitudes(3)[code])
+    return np.where(a & _FLOAT8_SIGN, -magnitude, magnitude).astype(np.float32)
 
 
 def _from_e5m2(a: Array) -> Array:
@@ -110,7 +121,8 @@ def _to_float8(a: Array, mantissa_bits: int, highest: int) -> Array:
     midpoints, magnitude = (values[1:] + values[:-1]) / 2, np.abs(a)
     below, above = np.searchsorted(midpoints, magnitude, "left"), np.searchsorted(midpoints, magnitude, "right")
     code = np.minimum(np.where(below & 1, above, below), highest)
-    return np.where((a != a) | (code == 0x7F), 0x7F, code | np.signbit(a) * 0x80)
+    with_sign = np.where(np.signbit(a), code | _FLOAT8_SIGN, code)
+    return np.where(np.isnan(a) | (code == _FLOAT8_NAN), _FLOAT8_NAN, with_sign)
 
 
 def _accumulate(a: Array, b: Array, total: Array) -> Array:
@@ -137,7 +149,7 @@ OPERATIONS: dict[str, Operation] = {
     **{f"f2f16_{mode}": _to_half(mode) for mode in ("rtz", "ru", "rd")},
     "fmul_rtz": lambda a, b: round_directed(a.astype(np.float64) * b, "float32", "rtz"),
     # Packing.
-    **{f"pack_{n * bits}_{n}x{bits}": _pack(bits) for n, bits in ((2, 16), (4, 8), (2, 32), (4, 16))},
+    **{f"pack_{n * bits}_{n}x{bits}": _pack(bits) for n, bits in _FIELDS},
     **{f"pack_{n * bits}_{n}x{bits}_split": _pack_split(bits) for n, bits in ((2, 16), (4, 8), (2, 32))},
     **{f"pack_unorm_{32 // bits}x{bits}": _pack(bits, _normalizer(f"uint{bits}")) for bits in (8, 16)},
     **{f"pack_snorm_{32 // bits}x{bits}": _pack(bits, _normalizer(f"int{bits}")) for bits in (8, 16)},
@@ -149,7 +161,7 @@ OPERATIONS: dict[str, Operation] = {
     "pack_uvec2_to_uint": _pack(16),
     "pack_uvec4_to_uint": lambda a: a[:1] | a[1:2] << 8 | a[2:3] << 16 | a[3:] << 24,
     # Unpacking.
-    **{f"unpack_{n * bits}_{n}x{bits}": _unpack(bits) for n, bits in ((2, 16), (4, 8), (2, 32), (4, 16))},
+    **{f"unpack_{n * bits}_{n}x{bits}": _unpack(bits) for n, bits in _FIELDS},
     **{f"unpack_{2 * bits}_2x{bits}_split_{'xy'[at]}": _unpack_field(bits, at) for bits in (16, 32) for at in (0, 1)},
     **{f"unpack_unorm_{32 // bits}x{bits}": _unpack(bits, "u", denormalize) for bits in (8, 16)},
     **{f"unpack_snorm_{32 // bits}x{bits}": _unpack(bits, "i", denormalize) for bits in (8, 16)},
@@ -172,11 +184,11 @@ OPERATIONS: dict[str, Operation] = {
     # 8-bit floats.
     "e4m3fn2f": _from_e4m3,
     "e5m22f": _from_e5m2,
-    "f2e4m3fn": lambda a: _to_float8(a, 3, 0x7F),
-    "f2e4m3fn_sat": lambda a: _to_float8(a, 3, 0x7E),
-    "f2e4m3fn_satfn": lambda a: np.where(np.isinf(a), 0x7F, _to_float8(a, 3, 0x7E)),
-    "f2e5m2": lambda a: _to_float8(a, 2, 0x7C),
-    "f2e5m2_sat": lambda a: _to_float8(a, 2, 0x7B),
+    "f2e4m3fn": lambda a: _to_float8(a, 3, highest=_FLOAT8_NAN),
+    "f2e4m3fn_sat": lambda a: _to_float8(a, 3, highest=0x7E),
+    "f2e4m3fn_satfn": lambda a: np.where(np.isinf(a), _FLOAT8_NAN, _to_float8(a, 3, highest=0x7E)),
+    "f2e5m2": lambda a: _to_float8(a, 2, highest=0x7C),
+    "f2e5m2_sat": lambda a: _to_float8(a, 2, highest=0x7B),
     "e4m3fn_dot4_fadd": _float8_dot(_from_e4m3, _from_e4m3),
     "e5m2_dot4_fadd": _float8_dot(_from_e5m2, _from_e5m2),
     "e4m3fn_e5m2_dot4_fadd": _float8_dot(_from_e4m3, _from_e5m2),

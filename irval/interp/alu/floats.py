@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from irval.interp.alu.bits import BOOL_SUFFIXES, WIDTHS, Array, Operation, median_of_three, selector
+from irval.interp.alu.bits import (
+    BOOL_SUFFIXES,
+    SMALLEST_NORMAL_HALF,
+    WIDTHS,
+    Array,
+    Operation,
+    median_of_three,
+    selector,
+)
 from irval.interp.alu.fma import fused_multiply_add
 
 
@@ -19,11 +27,12 @@ def _single(a: Array) -> Array:
 
 
 def _minimum(a: Array, b: Array) -> Array:
-    return np.where((a < b) | (b != b) | (a == b) & np.signbit(a), a, b)
+    """A number wins over a NaN, and -0 is less than +0."""
+    return np.where((a < b) | np.isnan(b) | ((a == b) & np.signbit(a)), a, b)
 
 
 def _maximum(a: Array, b: Array) -> Array:
-    return np.where((a > b) | (b != b) | (a == b) & np.signbit(b), a, b)
+    return np.where((a > b) | np.isnan(b) | ((a == b) & np.signbit(b)), a, b)
 
 
 def _is_normal(a: Array) -> Array:
@@ -71,8 +80,8 @@ _COMPARISONS: dict[str, Operation] = {
     "fneo": lambda a, b: (a < b) | (a > b),
     "fltu": lambda a, b: ~(a >= b),
     "fgeu": lambda a, b: ~(a < b),
-    "ford": lambda a, b: (a == a) & (b == b),
-    "funord": lambda a, b: (a != a) | (b != b),
+    "ford": lambda a, b: ~np.isnan(a) & ~np.isnan(b),
+    "funord": lambda a, b: np.isnan(a) | np.isnan(b),
 }
 
 OPERATIONS: dict[str, Operation] = {
@@ -92,7 +101,7 @@ OPERATIONS: dict[str, Operation] = {
     "fcanonicalize": lambda a: a * 1,
     "fneg": np.negative,
     "fabs": np.abs,
-    "fsign": lambda a: np.where(a == 0, a, np.where(a == a, np.sign(a), 0)),
+    "fsign": lambda a: np.where(a == 0, a, np.where(np.isnan(a), 0, np.sign(a))),
     "fmin": _minimum,
     "fmax": _maximum,
     "fsat": lambda a: np.where(a > 0, np.minimum(a, 1), 0),
@@ -121,7 +130,7 @@ OPERATIONS: dict[str, Operation] = {
     "ffloor": np.floor,
     "fround_even": np.rint,
     "ffract": lambda a: a - np.floor(a),
-    "fquantize2f16": lambda a: np.where(np.abs(a) < 2.0**-14, np.copysign(0, a), a.astype(np.float16)),
+    "fquantize2f16": lambda a: np.where(np.abs(a) < SMALLEST_NORMAL_HALF, np.copysign(0, a), a.astype(np.float16)),
     "frexp_sig": lambda a: np.frexp(a)[0],
     "frexp_exp": lambda a: np.where(np.isfinite(a), np.frexp(a)[1], 0),
     "ldexp": _ldexp,

@@ -36,28 +36,34 @@ def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
 
 
 def _halves(a: Array) -> tuple[Array, Array]:
+    """Two doubles that add up to `a`, each with so few bits that their products are exact."""
     scaled = a * _SPLITTER
     high = scaled - (scaled - a)
     return high, a - high
 
 
 def _add_exactly(a: Array, b: Array) -> tuple[Array, Array]:
+    """The rounded sum, and its rounding error."""
     total = a + b
     b_part = total - a
     return total, (a - (total - b_part)) + (b - b_part)
 
 
 def _add_to_odd(a: Array, b: Array) -> Array:
+    """The sum, rounded toward zero, with its last bit set if it is inexact."""
     total, error = _add_exactly(a, b)
     inexact = np.abs(error) > 0
     if not inexact.any():
         return total
-    toward_zero = total.view(np.int64) - (inexact & (np.signbit(error) != np.signbit(total)))
-    odd: Array = (toward_zero | inexact).view(np.float64)
+    bits = total.view(np.int64)
+    rounded_away = inexact & (np.signbit(error) != np.signbit(total))
+    toward_zero = np.where(rounded_away, bits - 1, bits)
+    odd: Array = np.where(inexact, toward_zero | 1, toward_zero).view(np.float64)
     return odd
 
 
 def _with_integers(a: float, b: float, c: float) -> float:
+    """`a * b + c` as an exact fraction, rounded once. It is slow, but suits operands of any size."""
     (a_top, a_bottom), (b_top, b_bottom), (c_top, c_bottom) = (x.as_integer_ratio() for x in (a, b, c))
     top = a_top * b_top * c_bottom + c_top * a_bottom * b_bottom
     try:

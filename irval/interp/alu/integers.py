@@ -17,16 +17,16 @@ from irval.interp.alu.bits import (
     unsigned,
 )
 
-_LOW = 0xFFFFFFFF
+_LOW_WORD = 0xFFFFFFFF
 
 
 def _width(a: Array) -> int:
     return a.itemsize * 8
 
 
-def _count(a: Array, count: Array) -> Array:
+def _shift_count(a: Array, count: Array) -> Array:
     """Shifts use only the low bits of their count."""
-    return (count & _width(a) - 1).astype(a.dtype, copy=False)
+    return (count & (_width(a) - 1)).astype(a.dtype, copy=False)
 
 
 def _wide(a: Array) -> Array:
@@ -34,6 +34,7 @@ def _wide(a: Array) -> Array:
 
 
 def _saturated(a: Array, result: Array, overflowed: Array) -> Array:
+    """`result`, or where it overflowed, the limit that has the sign of `a`."""
     limits = np.iinfo(a.dtype)
     return np.where(overflowed, np.where(a < 0, limits.min, limits.max).astype(a.dtype), result)
 
@@ -41,9 +42,10 @@ def _saturated(a: Array, result: Array, overflowed: Array) -> Array:
 def _multiply_high(a: Array, b: Array) -> Array:
     if _width(a) < 64:
         return np.asarray(_wide(a) * _wide(b) >> _width(a))
+    # No type is wider, so multiply by 32-bit halves as unsigned numbers, and then correct for the signs.
     x, y = unsigned(a), unsigned(b)
-    middle = (x >> 32) * (y & _LOW) + ((x & _LOW) * (y & _LOW) >> 32)
-    carried = (x & _LOW) * (y >> 32) + (middle & _LOW)
+    middle = (x >> 32) * (y & _LOW_WORD) + ((x & _LOW_WORD) * (y & _LOW_WORD) >> 32)
+    carried = (x & _LOW_WORD) * (y >> 32) + (middle & _LOW_WORD)
     high: Array = (x >> 32) * (y >> 32) + (middle >> 32) + (carried >> 32)
     return np.asarray(high - np.where(a < 0, y, 0) - np.where(b < 0, x, 0))
 
@@ -73,7 +75,7 @@ def _without_sign(a: Array) -> Array:
 def _reverse(a: Array) -> Array:
     for shift, mask in ((1, 0x55), (2, 0x33), (4, 0x0F)):
         low = int.from_bytes(bytes([mask]) * a.itemsize, "little")
-        a = (a & low) << shift | a >> shift & low
+        a = ((a & low) << shift) | ((a >> shift) & low)
     return a.byteswap()
 
 
@@ -82,30 +84,32 @@ def _ones(count: Array) -> Array:
 
 
 def _field(base: Array, offset: Array, count: Array) -> Array:
-    """Extended by the sign of the type of `base`."""
+    """`count` bits from `offset` on. They are sign-extended if the type of `base` is signed."""
     top = _wide(base) << (64 - offset - count).astype(f"{base.dtype.kind}8")
     return np.where(count == 0, 0, top >> (64 - count).astype(top.dtype))
 
 
-def _fits(base: Array, offset: Array, count: Array) -> Array:
+def _field_fits(base: Array, offset: Array, count: Array) -> Array:
     return np.logical_and((offset >= 0) & (count >= 0), _wide(offset) + count <= _width(base))
 
 
 def _insert_field(base: Array, insert: Array, offset: Array, count: Array) -> Array:
     shift = offset.astype(np.uint64)
     mask = _ones(count) << shift
-    return np.where(count == 0, base, np.where(_fits(base, offset, count), base & ~mask | insert << shift & mask, 0))
+    merged = (base & ~mask) | ((insert << shift) & mask)
+    return np.where(count == 0, base, np.where(_field_fits(base, offset, count), merged, 0))
 
 
 def _extract(bits: int, kind: str) -> Operation:
-    return lambda a, n: (a >> n * bits).astype(f"{kind}{bits // 8}")
+    return lambda a, n: (a >> (n * bits)).astype(f"{kind}{bits // 8}")
 
 
 def _insert(bits: int) -> Operation:
-    return lambda a, n: (_wide(a) & (1 << bits) - 1) << _wide(n) * bits
+    return lambda a, n: (_wide(a) & ((1 << bits) - 1)) << (_wide(n) * bits)
 
 
 def _dot(bits: int, kinds: str, saturate: bool) -> Operation:
+    """A dot product of packed fields. `kinds` has an `i` or a `u` for each operand, for signed or unsigned."""
     limits = np.iinfo(f"{kinds[0]}4")
 
     def dot(a: Array, b: Array, total: Array) -> Array:
@@ -117,8 +121,12 @@ def _dot(bits: int, kinds: str, saturate: bool) -> Operation:
 
 
 def _byte_distance(reference: Array, other: Array, total: Array, masked: bool = True) -> Array:
+    """`total` plus the differences between bytes. If `masked`, a zero byte of `reference` counts for nothing."""
     first, second = (split(word.astype(np.uint32), 8).astype(np.int64) for word in (reference, other))
-    distance: Array = (np.abs(first - second) * (first != 0 if masked else 1)).sum(axis=0).astype(total.dtype)
+    differences = np.abs(first - second)
+    if masked:
+        differences = np.where(first == 0, 0, differences)
+    distance: Array = differences.sum(axis=0).astype(total.dtype)
     return distance + total
 
 
@@ -141,8 +149,8 @@ _COMPARISONS: dict[str, Operation] = {
     "ult": np.less,
     "ige": np.greater_equal,
     "uge": np.greater_equal,
-    "bitz": lambda a, n: a >> _count(a, n) & 1 == 0,
-    "bitnz": lambda a, n: a >> _count(a, n) & 1 == 1,
+    "bitz": lambda a, n: ((a >> _shift_count(a, n)) & 1) == 0,
+    "bitnz": lambda a, n: ((a >> _shift_count(a, n)) & 1) == 1,
 }
 _EITHER_SIGN: dict[str, Operation] = {
     "min": np.minimum,
@@ -158,7 +166,7 @@ _EITHER_SIGN: dict[str, Operation] = {
     "mul24_relaxed": np.multiply,
     "mod": np.mod,  # NumPy gives 0 for a divisor of 0, as Mesa does.
     "bfe": lambda a, offset, count: _field(a, offset & 31, np.minimum(count & 31, 32 - (offset & 31))),
-    "bitfield_extract": lambda a, offset, count: np.where(_fits(a, offset, count), _field(a, offset, count), 0),
+    "bitfield_extract": lambda a, offset, count: np.where(_field_fits(a, offset, count), _field(a, offset, count), 0),
 }
 
 OPERATIONS: dict[str, Operation] = {
@@ -173,8 +181,8 @@ OPERATIONS: dict[str, Operation] = {
     "iadd": np.add,
     "isub": np.subtract,
     "iadd3": lambda a, b, c: a + b + c,
-    "iadd_sat": lambda a, b: _saturated(a, a + b, (a ^ a + b) & (b ^ a + b) < 0),
-    "isub_sat": lambda a, b: _saturated(a, a - b, (a ^ b) & (a ^ a - b) < 0),
+    "iadd_sat": lambda a, b: _saturated(a, a + b, ((a ^ (a + b)) & (b ^ (a + b))) < 0),
+    "isub_sat": lambda a, b: _saturated(a, a - b, ((a ^ b) & (a ^ (a - b))) < 0),
     "uadd_sat": lambda a, b: a + np.minimum(b, ~a),
     "usub_sat": lambda a, b: a - np.minimum(a, b),
     "uadd_carry": lambda a, b: a + b < a,
@@ -208,11 +216,11 @@ OPERATIONS: dict[str, Operation] = {
     "sad_u8x4": lambda a, b, total: _byte_distance(a, b, total, masked=False),
     "mqsad_4x8": lambda a, b, totals: _byte_distance(a, stack(*(join(32, *b) >> n for n in (0, 8, 16, 24))), totals),
     # Shifts.
-    "ishl": lambda a, n: a << _count(a, n),
-    "ishr": lambda a, n: a >> _count(a, n),
-    "ushr": lambda a, n: a >> _count(a, n),
-    "urol": lambda a, n: a << _count(a, n) | a >> _count(a, -n),
-    "uror": lambda a, n: a >> _count(a, n) | a << _count(a, -n),
+    "ishl": lambda a, n: a << _shift_count(a, n),
+    "ishr": lambda a, n: a >> _shift_count(a, n),
+    "ushr": lambda a, n: a >> _shift_count(a, n),
+    "urol": lambda a, n: (a << _shift_count(a, n)) | (a >> _shift_count(a, -n)),
+    "uror": lambda a, n: (a >> _shift_count(a, n)) | (a << _shift_count(a, -n)),
     "shfr": lambda high, low, n: join(32, low, high) >> (n & 31),
     # Counting bits.
     "bit_count": np.bitwise_count,
@@ -224,10 +232,10 @@ OPERATIONS: dict[str, Operation] = {
     "uclz": lambda a: 32 - _bit_length(a),
     # Bit fields.
     "bitfield_reverse": _reverse,
-    "bitfield_select": lambda mask, a, b: mask & a | ~mask & b,
+    "bitfield_select": lambda mask, a, b: (mask & a) | (~mask & b),
     "bitfield_insert": _insert_field,
     "bfm": lambda count, offset: _ones(count & 31) << unsigned(offset & 31),
-    "bfi": lambda mask, insert, base: base & ~mask | insert * (mask & -mask) & mask,
+    "bfi": lambda mask, insert, base: (base & ~mask) | ((insert * (mask & -mask)) & mask),
     **{f"extract_{kind}{bits}": _extract(bits, kind) for kind in "iu" for bits in (8, 16)},
     **{f"insert_u{bits}": _insert(bits) for bits in (8, 16)},
     "interleave": lambda a, b: _spread(a) | _spread(b) << 1,

@@ -2,56 +2,59 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
 from irval.interp import memory
 from irval.interp.alu import evaluate
-from irval.interp.batch import Batch, Handler, result_of
-from irval.interp.memory import ATOMIC_SUFFIXES, Place
+from irval.interp.batch import Batch, Handler, has_source, result_of, source
+from irval.interp.memory import Place
 from irval.interp.regions import Region, partition
-from irval.ir import Intrinsic, Src
-from irval.ir.indices import int_index, mask_channels
+from irval.ir import Intrinsic, ops
+from irval.ir.indices import bool_index, int_index, mask_channels, name_index
+from irval.ir.layout import bytes_of
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array, Buffer
 
-Finder: TypeAlias = Callable[[Batch, Intrinsic, Sequence[Src]], list[Place]]
-"""From the sources that make up an address."""
+Finder: TypeAlias = Callable[[Batch, Intrinsic], list[Place]]
+"""Finds where the active lanes of a memory access point."""
 
 # For a header that gives no size, as in text written by hand.
 DEFAULT_SHARED_BYTES = 1 << 16
 DEFAULT_SCRATCH_BYTES = 1 << 12
+_WORD_MASK = 0xFFFFFFFF
 
 
 def written_channels(instr: Intrinsic, value: Array) -> tuple[int, ...]:
-    return mask_channels(int_index(instr, "write_mask", -1) & (1 << len(value)) - 1)
+    return mask_channels(int_index(instr, "write_mask", -1) & ((1 << len(value)) - 1))
 
 
 def loader(find: Finder) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> Array:
         dest = result_of(instr)
-        return memory.load(batch, find(batch, instr, instr.srcs), dest.bit_size, dest.num_components)
+        return memory.load(batch, find(batch, instr), dest.bit_size, dest.num_components)
 
     return handle
 
 
 def storer(find: Finder) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> None:
-        value = batch.read(instr.srcs[0])
-        memory.store(batch, find(batch, instr, instr.srcs[1:]), value, written_channels(instr, value))
+        value = batch.read(source(instr, "value"))
+        memory.store(batch, find(batch, instr), value, written_channels(instr, value))
 
     return handle
 
 
-def atomics(stem: str, find: Finder, address_sources: int, ending: str = "") -> dict[str, Handler]:
-    def handle(batch: Batch, instr: Intrinsic) -> Array:
-        name = memory.atomic_name(instr.op, instr.indices.get("atomic_op"))
-        operands = [batch.read(src) for src in instr.srcs[address_sources:]]
-        return memory.atomic(batch, find(batch, instr, instr.srcs[:address_sources]), name, operands)
+def atomics(stem: str, find: Finder, ending: str = "") -> dict[str, Handler]:
+    """The handlers of `STEM_atomic` and `STEM_atomic_swap`."""
 
-    return {f"{stem}_atomic{suffix}{ending}": handle for suffix in ATOMIC_SUFFIXES}
+    def handle(batch: Batch, instr: Intrinsic) -> Array:
+        operands = [batch.read(instr.srcs[position]) for position in ops.intrinsic(instr.op).data_sources]
+        return memory.atomic(batch, find(batch, instr), name_index(instr, "atomic_op"), operands)
+
+    return {f"{stem}_atomic{ending}": handle, f"{stem}_atomic_swap{ending}": handle}
 
 
 def at_addresses(batch: Batch, addresses: Array) -> list[Place]:
@@ -62,94 +65,105 @@ def at_addresses(batch: Batch, addresses: Array) -> list[Place]:
 
 
 def shared_memory(batch: Batch) -> Region:
-    size = batch.program.header_number("shared_size")
+    size = batch.program.shader.info.shared_size
     return batch.region("shared memory", DEFAULT_SHARED_BYTES if size is None else size, "shared")
 
 
 def scratch_memory(batch: Batch) -> Region:
-    size = batch.program.header_number("scratch")
+    size = batch.program.shader.info.scratch_size
     return batch.region("scratch memory", DEFAULT_SCRATCH_BYTES if size is None else size, "private")
 
 
-def _offsets(batch: Batch, instr: Intrinsic, src: Src, unit: int = 1) -> Array:
-    offsets, base, shift = batch.integers(src), int_index(instr, "base"), int_index(instr, "offset_shift")
+def _offsets(batch: Batch, instr: Intrinsic, unit: int = 1) -> Array:
+    """The offset of an access in bytes, with its `base` and `offset_shift`. Its source counts in `unit` bytes."""
+    offsets = batch.integers(source(instr, "offset"))
+    base, shift = int_index(instr, "base") & _WORD_MASK, min(int_index(instr, "offset_shift"), 31)
     if base or shift or unit != 1:
-        offsets = (offsets + (base & 0xFFFFFFFF) << min(shift, 31)) * unit & 0xFFFFFFFF
+        offsets = (((offsets + base) << shift) * unit) & _WORD_MASK
     return offsets
 
 
-def _indexed(key: str, unit: int = 1) -> Finder:
-    def find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
-        offsets = _offsets(batch, instr, srcs[1], unit)
-        if unit != 1:
-            offsets = offsets + 4 * (int_index(instr, "component") & 3)
-        indices = batch.activation.values[srcs[0].value]
-        groups = partition(indices[0] if indices.shape[1] == 1 else batch.integers(srcs[0]))
-        return [Place(batch.bound(key, index), offsets[which], which) for index, which in groups]
+def _in_bound_buffers(batch: Batch, instr: Intrinsic, key: str, offsets: Array) -> list[Place]:
+    buffer = source(instr, "buffer")
+    indices = batch.activation.values[buffer.value]
+    is_uniform = indices.shape[1] == 1
+    groups = partition(indices[0] if is_uniform else batch.integers(buffer))
+    return [Place(batch.bound(key, index), offsets[which], which) for index, which in groups]
 
-    return find
+
+def _bound(key: str) -> Finder:
+    return lambda batch, instr: _in_bound_buffers(batch, instr, key, _offsets(batch, instr))
+
+
+def _ubo_vec4(batch: Batch, instr: Intrinsic) -> list[Place]:
+    """Its offset counts in vectors of four words, and its `component` picks the first word."""
+    offsets = _offsets(batch, instr, unit=16) + 4 * (int_index(instr, "component") % 4)
+    return _in_bound_buffers(batch, instr, "ubo", offsets)
 
 
 def _single(region: Callable[[Batch], Region], unit: int = 1) -> Finder:
-    return lambda batch, instr, srcs: [Place(region(batch), _offsets(batch, instr, srcs[0], unit))]
+    """For memory of which there is only one."""
+    return lambda batch, instr: [Place(region(batch), _offsets(batch, instr, unit))]
 
 
 def _blob(batch: Batch, key: str, buffer: Buffer | None) -> Region:
     return batch.run.buffers[buffer] if buffer else Region.absent(f"{key}, which the launch does not give")
 
 
-def _global(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
-    halves = batch.read(srcs[0]).astype(np.int64)
-    addresses = halves[0] | halves[1] << 32 if len(halves) == 2 else halves[0]
-    return at_addresses(batch, addresses + _offsets(batch, instr, srcs[1]) if len(srcs) > 1 else addresses)
+def _global(batch: Batch, instr: Intrinsic) -> list[Place]:
+    parts = batch.read(source(instr, "address")).astype(np.int64)
+    addresses = parts[0] | (parts[1] << 32) if len(parts) == 2 else parts[0]
+    if has_source(instr, "offset"):
+        addresses = addresses + _offsets(batch, instr)
+    return at_addresses(batch, addresses)
 
 
 def _size(key: str) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> Array:
         sizes = np.empty((1, batch.count), np.int64)
-        for index, which in partition(batch.integers(instr.srcs[0])):
+        for index, which in partition(batch.integers(source(instr, "buffer"))):
             sizes[0, which] = batch.bound(key, index).size
         return sizes
 
     return handle
 
 
-def _register(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
-    declaration = srcs[0].value.instr
+def _register(batch: Batch, instr: Intrinsic) -> list[Place]:
+    declaration = source(instr, "register").value.instr
     if not isinstance(declaration, Intrinsic) or declaration.op != "decl_reg":
         raise Trap(FaultKind.UNSUPPORTED, "the register is not named by its @decl_reg")
-    bit_size = int_index(declaration, "bit_size", 32)
-    element = int_index(declaration, "num_components", 1) * (4 if bit_size == 1 else bit_size // 8)
+    element = int_index(declaration, "num_components", 1) * bytes_of(int_index(declaration, "bit_size", 32))
     if declaration not in batch.activation.regions:
         size = element * max(1, int_index(declaration, "num_array_elems"))
         batch.activation.regions[declaration] = batch.allocate(
             f"the register of line {declaration.line}", size, "private"
         )
-    if len(srcs) > 1:
-        return [Place(batch.activation.regions[declaration], _offsets(batch, instr, srcs[1]) * element)]
-    return [Place(batch.activation.regions[declaration], np.full(batch.count, int_index(instr, "base") * element))]
+    is_indirect = has_source(instr, "offset")
+    indices = _offsets(batch, instr) if is_indirect else np.full(batch.count, int_index(instr, "base"))
+    return [Place(batch.activation.regions[declaration], indices * element)]
 
 
-def _modified(instr: Intrinsic, value: Array, *ops: str) -> Array:
-    for op in ops:
-        if instr.indices.get(f"legacy_{op}") not in (None, 0, "false"):
+def _modified(instr: Intrinsic, value: Array, *modifiers: str) -> Array:
+    """A register's value, after those of the modifiers that the access asks for."""
+    for op in modifiers:
+        if bool_index(instr, f"legacy_{op}"):
             value = evaluate(op, [value], value.itemsize * 8)
     return value
 
 
 def _load_register(batch: Batch, instr: Intrinsic) -> Array:
     dest = result_of(instr)
-    value = memory.load(batch, _register(batch, instr, instr.srcs), dest.bit_size, dest.num_components)
+    value = memory.load(batch, _register(batch, instr), dest.bit_size, dest.num_components)
     return _modified(instr, value, "fabs", "fneg")
 
 
 def _store_register(batch: Batch, instr: Intrinsic) -> None:
-    value = _modified(instr, batch.read(instr.srcs[0]), "fsat")
-    memory.store(batch, _register(batch, instr, instr.srcs[1:]), value, written_channels(instr, value))
+    value = _modified(instr, batch.read(source(instr, "value")), "fsat")
+    memory.store(batch, _register(batch, instr), value, written_channels(instr, value))
 
 
 _READ_WRITE: dict[str, Finder] = {
-    "ssbo": _indexed("ssbo"),
+    "ssbo": _bound("ssbo"),
     "shared": _single(shared_memory),
     "scratch": _single(scratch_memory),
     "global": _global,
@@ -158,9 +172,9 @@ _READ_WRITE: dict[str, Finder] = {
 }
 READABLE: dict[str, Finder] = {
     **_READ_WRITE,
-    "ubo": _indexed("ubo"),
-    "ubo_vec4": _indexed("ubo", 16),
-    "uniform": _single(lambda batch: batch.bound("ubo", 0), 4),
+    "ubo": _bound("ubo"),
+    "ubo_vec4": _ubo_vec4,
+    "uniform": _single(lambda batch: batch.bound("ubo", 0), unit=4),
     "push_constant": _single(lambda batch: _blob(batch, "push_constants", batch.run.launch.push_constants)),
     "constant": _single(lambda batch: _blob(batch, "constants", batch.run.launch.constants)),
     "global_constant": _global,
@@ -170,10 +184,10 @@ READABLE: dict[str, Finder] = {
 HANDLERS: dict[str, Handler] = {
     **{f"load_{name}": loader(find) for name, find in READABLE.items()},
     **{f"store_{name}": storer(find) for name, find in _READ_WRITE.items()},
-    **atomics("ssbo", _READ_WRITE["ssbo"], 2),
-    **atomics("shared", _READ_WRITE["shared"], 1),
-    **atomics("global", _global, 1),
-    **atomics("global", _global, 1, "_2x32"),
+    **atomics("ssbo", _READ_WRITE["ssbo"]),
+    **atomics("shared", _READ_WRITE["shared"]),
+    **atomics("global", _global),
+    **atomics("global", _global, "_2x32"),
     "get_ssbo_size": _size("ssbo"),
     "get_ubo_size": _size("ubo"),
     "decl_reg": lambda batch, instr: np.zeros((1, 1), int),

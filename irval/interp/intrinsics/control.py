@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 
 from irval.interp.alu.bits import Operation, unsigned
 from irval.interp.alu.conversions import float_to_integer, round_directed
 from irval.interp.batch import Batch, Handler, result_of
 from irval.ir import Intrinsic
-from irval.ir.indices import int_index
+from irval.ir.indices import bool_index, int_index, name_index, type_index
 from irval.launch.events import Barrier
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
-# Every lane sees each store at once, so a fence has nothing to do.
-_FENCES = ("", "_buffer", "_image", "_shared", "_atomic_counter", "_tcs_patch")
-_IGNORED = (
-    *(f"memory_barrier{memory}" for memory in _FENCES),
-    *("group_memory_barrier", "begin_invocation_interlock", "end_invocation_interlock", "nop", "use"),
-)
+_IGNORED = ("begin_invocation_interlock", "end_invocation_interlock", "nop", "use")
+_MIN_BIT_SIZES = {"int": 8, "uint": 8, "float": 16}
 _ROUNDINGS: dict[str, Operation] = {"rtne": np.rint, "ru": np.ceil, "rd": np.floor}
 
 
 def _barrier(batch: Batch, instr: Intrinsic) -> None:
-    """Lanes run in step, so a barrier only has to check that none is missing."""
-    scope = str(instr.indices.get("execution_scope", "WORKGROUP")).upper()
+    """Lanes run in step, so a barrier only has to check that none is missing. Each sees every store at once."""
+    scope = name_index(instr, "execution_scope", "WORKGROUP").upper()
     if not batch.grid.is_compute or scope.endswith(("NONE", "INVOCATION", "SUBGROUP")):
         return
     size = batch.grid.group_lanes
@@ -57,26 +56,30 @@ def _parameter(batch: Batch, instr: Intrinsic) -> Array:
     return batch.narrow(arguments[position])
 
 
-def _convert(batch: Batch, instr: Intrinsic) -> Array:
-    bits, mode = batch.read(instr.srcs[0]), str(instr.indices.get("rounding_mode"))
-    kinds = [str(instr.indices.get(index))[:1] for index in ("src_type", "dest_type")]
-    sizes = [bits.itemsize, result_of(instr).bit_size // 8]
-    source, target = (f"{kind}{size}" for kind, size in zip(kinds, sizes, strict=True))
-    if not set(kinds) <= set("iuf") or {source, target} & {"f0", "f1", "i0", "u0"}:
+def _number_type(instr: Intrinsic, index: str, bit_size: int) -> np.dtype[Any]:
+    declared = type_index(instr, index)
+    if declared is None or bit_size < _MIN_BIT_SIZES.get(declared.base, math.inf):
         raise Trap(FaultKind.UNSUPPORTED, "only conversions between integers and floats are supported")
+    return np.dtype(f"{declared.base}{bit_size}")
+
+
+def _convert(batch: Batch, instr: Intrinsic) -> Array:
+    bits, mode = batch.read(instr.srcs[0]), name_index(instr, "rounding_mode")
+    source = _number_type(instr, "src_type", bits.itemsize * 8)
+    target = _number_type(instr, "dest_type", result_of(instr).bit_size)
     value = bits.view(source)
-    if kinds[1] == "f":
-        return unsigned(round_directed(value.astype(np.longdouble), target, mode))
-    if kinds[0] == "f":
-        return float_to_integer(_ROUNDINGS.get(mode, np.trunc)(value), target)
-    if instr.indices.get("saturate") not in (None, 0, "false"):
+    if target.kind == "f":
+        return unsigned(round_directed(value.astype(np.longdouble), target.name, mode))
+    if source.kind == "f":
+        return float_to_integer(_ROUNDINGS.get(mode, np.trunc)(value), target.name)
+    if bool_index(instr, "saturate"):
         have, want = np.iinfo(source), np.iinfo(target)
         return value.clip(max(have.min, want.min), min(have.max, want.max))
     return value
 
 
 HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(("barrier", "scoped_barrier", "control_barrier"), _barrier),
+    "barrier": _barrier,
     **dict.fromkeys(_IGNORED, lambda batch, instr: None),
     "load_param": _parameter,
     "convert_alu_types": _convert,

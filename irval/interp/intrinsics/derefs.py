@@ -6,20 +6,18 @@ A deref's value is an address, so it can pass through phis, selects, casts and p
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
 
 import numpy as np
 
 from irval.interp import memory
-from irval.interp.alu import dtype_of
-from irval.interp.alu.bits import signed
+from irval.interp.alu.bits import dtype_of, signed
 from irval.interp.batch import Batch, Handler
 from irval.interp.intrinsics import variables
-from irval.interp.intrinsics.buffers import at_addresses, atomics, loader, written_channels
+from irval.interp.intrinsics.buffers import at_addresses, atomics, loader, storer
 from irval.interp.memory import Place
 from irval.interp.regions import INVALID_ADDRESS
 from irval.interp.variable_data import Leaf, leaves, stored_as
-from irval.ir import Def, Deref, Intrinsic, Src, Type
+from irval.ir import Def, Deref, Intrinsic, Type
 from irval.ir.layout import Layout
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
@@ -127,13 +125,8 @@ def _require_own_layout(batch: Batch, instr: Deref, struct: Type) -> None:
         )
 
 
-def find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
-    return places(batch, srcs[0].value)
-
-
-def _store(batch: Batch, instr: Intrinsic) -> None:
-    value = batch.read(instr.srcs[1])
-    memory.store(batch, places(batch, instr.srcs[0].value), value, written_channels(instr, value))
+def find(batch: Batch, instr: Intrinsic) -> list[Place]:
+    return places(batch, instr.srcs[0].value)
 
 
 def _wildcard_offsets(batch: Batch, pointer: Def) -> list[int]:
@@ -189,11 +182,11 @@ def _array_length(batch: Batch, instr: Intrinsic) -> Array:
 
 HANDLERS: dict[str, Handler] = {
     "load_deref": loader(find),
-    "store_deref": _store,
+    "store_deref": storer(find),
     "copy_deref": _copy,
     "memcpy_deref": _copy_bytes,
     "deref_buffer_array_length": _array_length,
-    **atomics("deref", find, 1),
+    **atomics("deref", find),
     # An input has one value for the whole fragment.
     **{f"interp_deref_at_{where}": loader(find) for where in ("centroid", "offset", "sample", "vertex")},
 }

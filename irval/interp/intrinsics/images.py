@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from irval.interp import memory
 from irval.interp.alu.bits import signed, unsigned
 from irval.interp.alu.conversions import denormalize, normalize
-from irval.interp.batch import Batch, Handler, result_of
+from irval.interp.batch import Batch, Handler, has_source, result_of, source
 from irval.interp.intrinsics.buffers import atomics
 from irval.interp.intrinsics.derefs import element_number
 from irval.interp.memory import Place
 from irval.interp.regions import partition
-from irval.ir import Deref, Intrinsic, Src
+from irval.ir import Deref, Intrinsic
+from irval.ir.indices import bool_index, name_index
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS, Array, Image, ImageFormat
 
@@ -23,15 +24,18 @@ _FLOAT_KINDS = ("float", "unorm", "snorm")
 
 def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array | slice]]:
     """Each image that the active lanes name. A robust run leaves out those that are not bound."""
-    handle = instr.srcs[0].value
-    if instr.op.startswith("image_deref") and isinstance(handle.instr, Deref):
-        dim, arrayed = handle.instr.type.dim + "MS" * handle.instr.type.multisample, handle.instr.type.arrayed
-        indices = element_number(batch, handle) + (batch.program.roots[handle].driver_location or 0)
+    handle = source(instr, "deref" if has_source(instr, "deref") else "image")
+    deref = handle.value.instr
+    if has_source(instr, "deref") and isinstance(deref, Deref):
+        dim = f"{deref.type.dim}MS" if deref.type.multisample else deref.type.dim
+        arrayed = deref.type.arrayed
+        indices = element_number(batch, deref.dest) + (batch.program.roots[deref.dest].driver_location or 0)
     else:
-        dim, arrayed = str(instr.indices.get("image_dim", "2D")), instr.indices.get("image_array") in ("true", 1)
-        indices = batch.integers(instr.srcs[0])
+        dim, arrayed = name_index(instr, "image_dim", "2D"), bool_index(instr, "image_array")
+        indices = batch.integers(handle)
     if dim not in ("2D", "Rect", "2DRect") or arrayed:
-        raise Trap(FaultKind.UNSUPPORTED, f"only 2D images are supported, and this is {dim}{' array' * arrayed}")
+        kind = f"{dim} array" if arrayed else dim
+        raise Trap(FaultKind.UNSUPPORTED, f"only 2D images are supported, and this is {kind}")
     for index, which in partition(indices):
         if index in batch.run.launch.image:
             yield index, batch.run.launch.image[index], which
@@ -42,8 +46,8 @@ def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array 
 
 
 def _texels(batch: Batch, instr: Intrinsic) -> Iterator[tuple[ImageFormat, Place, Array]]:
-    """Also gives which of the place's lanes are inside the image."""
-    coordinates = signed(batch.read(instr.srcs[1])).astype(np.int64)
+    """For each image that lanes name: its format, where their texels lie, and which of those are inside it."""
+    coordinates = signed(batch.read(source(instr, "coord"))).astype(np.int64)
     for index, image, which in _images(batch, instr):
         x, y = coordinates[0, which], coordinates[1, which]
         inside = (x >= 0) & (x < image.width) & (y >= 0) & (y < image.height)
@@ -63,14 +67,14 @@ def _load(batch: Batch, instr: Intrinsic) -> Array:
     for (dtype, channels, kind), place, inside in _texels(batch, instr):
         raw = memory.load(batch, [place], np.dtype(dtype).itemsize * 8, channels)[:, place.which].view(dtype)
         texel = np.zeros((4, inside.size), f"f{max(size, 2)}" if kind in _FLOAT_KINDS else f"i{size}")
-        texel[3] = 1
+        texel[3] = 1  # The alpha of a format that has none.
         texel[:channels] = denormalize(raw) if kind.endswith("norm") else raw
-        result[:4, place.which] = unsigned(texel) * inside
+        result[:4, place.which] = np.where(inside, unsigned(texel), 0)
     return result
 
 
 def _store(batch: Batch, instr: Intrinsic) -> None:
-    bits = batch.read(instr.srcs[3])
+    bits = batch.read(source(instr, "value"))
     for (dtype, channels, kind), place, _ in _texels(batch, instr):
         value = bits[:channels].view(f"f{max(bits.itemsize, 2)}") if kind in _FLOAT_KINDS else bits[:channels]
         if kind.endswith("norm"):
@@ -88,7 +92,7 @@ def _size(batch: Batch, instr: Intrinsic) -> Array:
     return sizes
 
 
-def _find(batch: Batch, instr: Intrinsic, srcs: Sequence[Src]) -> list[Place]:
+def _find(batch: Batch, instr: Intrinsic) -> list[Place]:
     return [place for _, place, _ in _texels(batch, instr)]
 
 
@@ -96,6 +100,6 @@ _BY_VERB: dict[str, Handler] = {"load": _load, "store": _store, "size": _size}
 
 HANDLERS: dict[str, Handler] = {
     **{f"{stem}_{name}": handler for stem in ("image", "image_deref") for name, handler in _BY_VERB.items()},
-    **atomics("image", _find, 3),
-    **atomics("image_deref", _find, 3),
+    **atomics("image", _find),
+    **atomics("image_deref", _find),
 }

@@ -9,15 +9,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irval.interp.alu import bit_size_of, evaluate
-from irval.interp.alu.bits import unsigned
+from irval.interp.alu import evaluate
+from irval.interp.alu.bits import bit_size_of, unsigned
 from irval.interp.batch import Batch, Handler, result_of
 from irval.ir import Intrinsic
-from irval.ir.indices import int_index
+from irval.ir.indices import int_index, name_index
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 MAX_SUBGROUP_SIZE = 128
+QUAD = 4
 
 _FLOAT_IDENTITIES = {"fadd": 0.0, "fmul": 1.0, "fmin": np.inf, "fmax": -np.inf}
 
@@ -27,15 +28,15 @@ class Subgroups:
 
     def __init__(self, batch: Batch, width: int = 0) -> None:
         grid = batch.grid
-        self.batch = batch
-        self.width = width if 0 < width < grid.subgroup_size and grid.subgroup_size % width == 0 else grid.subgroup_size
+        is_cluster = 0 < width < grid.subgroup_size and grid.subgroup_size % width == 0
+        self.width = width if is_cluster else grid.subgroup_size
         group, local = np.divmod(batch.active, grid.group_lanes)
         padded = grid.subgroups * grid.subgroup_size
         self.row, self.lane = np.divmod(group * padded + local, self.width)
         self._rows = batch.lanes // grid.group_lanes * padded // self.width
 
     def table(self, value: Array) -> Array:
-        """Zero where no lane is active."""
+        """A value of the active lanes, laid out in the table. It is zero where no lane is active."""
         table = np.zeros((*value.shape[:-1], self._rows, self.width), value.dtype)
         table[..., self.row, self.lane] = value
         return table
@@ -46,14 +47,16 @@ class Subgroups:
 
     @property
     def present(self) -> Array:
+        """Which places in the table have an active lane."""
         return self.table(np.ones(self.lane.size, bool))
 
     @property
     def first(self) -> Array:
+        """For each active lane, the first active lane of its row."""
         return np.asarray(self.present.argmax(axis=1)[self.row])
 
     def fetch(self, value: Array, lanes: Array, otherwise: Array) -> Array:
-        """Each lane's view of another lane's value."""
+        """For each active lane, the value in the lane that `lanes` names, or `otherwise` if that is not active."""
         inside = lanes.clip(0, self.width - 1)
         valid = (inside == lanes) & self.present[self.row, inside]
         return np.where(valid, self.table(value)[:, self.row, inside], otherwise)
@@ -80,7 +83,11 @@ def _mask(compare: Callable[[Array, Array], Array]) -> Handler:
 
 
 def _of_ballot(compute: Callable[[Array, Array], Array]) -> Handler:
-    """`compute` takes flags of shape (lanes, width), and how far each is past the lane's own, or the one it names."""
+    """An intrinsic that reads a ballot.
+
+    `compute` takes its bits, of shape (lanes, width), and the distance of each bit from the lane's own. If the
+    intrinsic names a bit, the distances are from that one.
+    """
 
     def handle(batch: Batch, instr: Intrinsic) -> Array:
         groups, words = Subgroups(batch), np.ascontiguousarray(batch.read(instr.srcs[0]).T)
@@ -99,10 +106,13 @@ def _highest(flags: Array) -> Array:
     return np.where(flags.any(axis=1), flags.shape[1] - 1 - flags[:, ::-1].argmax(axis=1), -1)
 
 
-def _vote(every: bool, width: int = 0) -> Handler:
+def _vote(combine: Callable[..., Array], width: int = 0) -> Handler:
+    """`combine` is `np.all` or `np.any`."""
+
     def handle(batch: Batch, instr: Intrinsic) -> Array:
-        dissent = Subgroups(batch, width).peers(batch.truth(instr.srcs[0]) != every)
-        return np.not_equal(dissent.any(axis=1), every)[None]
+        groups = Subgroups(batch, width)
+        votes = groups.table(batch.truth(instr.srcs[0]))
+        return combine(votes, axis=1, where=groups.present)[None, groups.row]
 
     return handle
 
@@ -139,8 +149,8 @@ def _identity(op: str, like: Array) -> Array:
 
 
 def _reduce(batch: Batch, instr: Intrinsic) -> Array:
-    """Also the scans. Lanes are combined in order."""
-    op, value = str(instr.indices.get("reduction_op")), batch.read(instr.srcs[0])
+    """A reduction or a scan. Lanes are combined in order."""
+    op, value = name_index(instr, "reduction_op"), batch.read(instr.srcs[0])
     groups = Subgroups(batch, int_index(instr, "cluster_size"))
     table, present = groups.table(value), groups.present
     totals = np.empty((*table.shape[:2], groups.width + 1), value.dtype)
@@ -163,10 +173,10 @@ def _last(batch: Batch, instr: Intrinsic) -> Array:
 
 
 HANDLERS: dict[str, Handler] = {
-    "vote_all": _vote(True),
-    "vote_any": _vote(False),
-    "quad_vote_all": _vote(True, 4),
-    "quad_vote_any": _vote(False, 4),
+    "vote_all": _vote(np.all),
+    "vote_any": _vote(np.any),
+    "quad_vote_all": _vote(np.all, QUAD),
+    "quad_vote_any": _vote(np.any, QUAD),
     "vote_ieq": _vote_equal("ieq"),
     "vote_feq": _vote_equal("feq"),
     "elect": _elect,
@@ -194,10 +204,10 @@ HANDLERS: dict[str, Handler] = {
     "shuffle_up": _shuffle(lambda groups, delta: groups.lane - delta),
     "shuffle_down": _shuffle(lambda groups, delta: groups.lane + delta),
     "rotate": _shuffle(lambda groups, delta: (groups.lane + delta) % groups.width),
-    "quad_broadcast": _shuffle(lambda _, lane: lane, 4),
-    "quad_swap_horizontal": _shuffle(lambda groups, _: groups.lane ^ 1, 4),
-    "quad_swap_vertical": _shuffle(lambda groups, _: groups.lane ^ 2, 4),
-    "quad_swap_diagonal": _shuffle(lambda groups, _: groups.lane ^ 3, 4),
+    "quad_broadcast": _shuffle(lambda _, lane: lane, QUAD),
+    "quad_swap_horizontal": _shuffle(lambda groups, _: groups.lane ^ 1, QUAD),
+    "quad_swap_vertical": _shuffle(lambda groups, _: groups.lane ^ 2, QUAD),
+    "quad_swap_diagonal": _shuffle(lambda groups, _: groups.lane ^ 3, QUAD),
     "reduce": _reduce,
     "inclusive_scan": _reduce,
     "exclusive_scan": _reduce,

@@ -10,6 +10,7 @@ import numpy as np
 from irval.interp.alu.bits import unsigned
 from irval.interp.batch import Batch, Handler, result_of
 from irval.interp.grid import Grid
+from irval.interp.intrinsics.subgroups import QUAD
 from irval.ir import Intrinsic
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
@@ -19,11 +20,18 @@ _QUADS_PER_ROW = 16
 
 def _pixels(indices: Array) -> Array:
     """Fragments fill 2x2 quads, and quads fill rows."""
-    row, column = np.divmod(indices >> 2, _QUADS_PER_ROW)
-    return np.array([2 * column + (indices & 1), 2 * row + (indices >> 1 & 1)])
+    quad, corner = np.divmod(indices, QUAD)
+    row, column = np.divmod(quad, _QUADS_PER_ROW)
+    return np.array([2 * column + corner % 2, 2 * row + corner // 2])
+
+
+def _faces_front(grid: Grid, indices: Array) -> Array:
+    """Every other quad does."""
+    return np.asarray(indices // QUAD % 2 == 0)
 
 
 def _fragment_position(grid: Grid, indices: Array) -> Array:
+    """The centre of the pixel, with a z of 0.5 and a w of 1."""
     return np.vstack([_pixels(indices) + 0.5, np.full((2, indices.size), [[0.5], [1.0]])])
 
 
@@ -51,8 +59,8 @@ PER_LANE: dict[str, Callable[[Grid, Array], Array]] = {
     "frag_coord": _fragment_position,
     "frag_coord_xy": lambda grid, indices: _fragment_position(grid, indices)[:2],
     "pixel_coord": lambda grid, indices: _pixels(indices),
-    "front_face": lambda grid, indices: indices & 4 == 0,
-    "front_face_fsign": lambda grid, indices: np.where(indices & 4, -1.0, 1.0),
+    "front_face": _faces_front,
+    "front_face_fsign": lambda grid, indices: np.where(_faces_front(grid, indices), 1.0, -1.0),
 }
 _ZERO = (
     *("instance_id", "base_instance", "base_vertex", "first_vertex", "draw_id", "is_indexed_draw", "view_index"),
@@ -72,20 +80,15 @@ UNIFORM: dict[str, Callable[[Grid], object]] = {
     **dict.fromkeys(("frag_coord_w", "frag_coord_w_rcp"), lambda grid: 1.0),
     **dict.fromkeys(_ZERO, lambda grid: 0),
 }
-_OLD_NAMES = {
-    "work_group_id": "workgroup_id",
-    "num_work_groups": "num_workgroups",
-    "local_group_size": "workgroup_size",
-}
 
 
 def has_default(name: str) -> bool:
-    return name in PER_LANE or name in UNIFORM or name in _OLD_NAMES or name.startswith("subgroup_")
+    return name in PER_LANE or name in UNIFORM or name.startswith("subgroup_")
 
 
 def system_value(batch: Batch, name: str, lanes: Array, bit_size: int, components: int) -> Array:
-    """As bits for floats; otherwise as integers or booleans."""
-    indices, name = lanes + batch.first, _OLD_NAMES.get(name, name)
+    """A system value in these lanes. Floats come as their bits, and all else as integers or booleans."""
+    indices = lanes + batch.first
     if name in batch.run.launch.inputs:
         given = batch.run.launch.inputs[name]
         value = given.reshape(len(given), math.prod(given.shape[1:])).take(indices, axis=0, mode="clip").T
@@ -97,7 +100,7 @@ def system_value(batch: Batch, name: str, lanes: Array, bit_size: int, component
         raise Trap(FaultKind.UNSUPPORTED, f"the system value {name} has no default; give it among the launch's inputs")
     if value.dtype.kind == "f":
         value = unsigned(value.astype(f"f{max(bit_size // 8, 2)}"))
-    if len(value) == 1 < components:
+    if len(value) == 1 and components > 1:
         return value.repeat(components, axis=0)
     if len(value) < components:
         raise Trap(FaultKind.UNSUPPORTED, f"the system value {name} has {len(value)} components, not {components}")
@@ -109,4 +112,4 @@ def load_system_value(batch: Batch, instr: Intrinsic) -> Array:
     return system_value(batch, instr.op.removeprefix("load_"), batch.active, dest.bit_size, dest.num_components)
 
 
-HANDLERS: dict[str, Handler] = {f"load_{name}": load_system_value for name in (*PER_LANE, *UNIFORM, *_OLD_NAMES)}
+HANDLERS: dict[str, Handler] = {f"load_{name}": load_system_value for name in (*PER_LANE, *UNIFORM)}

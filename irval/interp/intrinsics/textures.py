@@ -34,7 +34,8 @@ def sample(batch: Batch, instr: Tex) -> Array:
     wave: Array = (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2
     if instr.op in _QUERIES:
         return 1 + (wave * 15).astype(np.int64)
-    if instr.dest_type.startswith(("int", "uint", "bool")) or dest.bit_size < 16:
+    is_integer = instr.result_type is not None and instr.result_type.base in ("int", "uint", "bool")
+    if is_integer or dest.bit_size < 16:
         return (wave * 255).astype(np.int64)
     if all(src.kind != "comparator" for src in instr.srcs):
         wave = 3 * wave - 1  # Past both ends of [0, 1], so that a pass that drops an `fsat` or an `fabs` shows.
@@ -52,4 +53,5 @@ def _operand(batch: Batch, instr: Tex, src: TexSrc) -> Array:
 
 
 def _weight(*key: object) -> float:
+    """An arbitrary number from 1 to 3 that depends only on the key."""
     return 1 + zlib.crc32(repr(key).encode()) / 2**31

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from irval.ir import Alu, Def, Intrinsic, Src
+from irval.ir import Alu, Def, Intrinsic, Src, ops
 from irval.ir.clone import clone_instr
-from irval.ir.signatures import ALU
 from irval.testing.generator.writer import Base, Value, Writer
 
 _INTEGER = (
@@ -79,7 +78,7 @@ def logic(writer: Writer) -> None:
 
 def _apply(writer: Writer, op: str, base: Base, bits: int = 0) -> Value:
     """Apply an opcode to operands of one base type."""
-    signature, width = ALU[op][0], writer.width()
+    signature, width = ops.alu(op).signature, writer.width()
     operands = [writer.operand(base, bits, constant=0.1)]
     for kind in signature.inputs[1:]:
         operands.append(writer.operand(base, kind.bit_size or operands[0].ssa.bit_size))
@@ -101,7 +100,7 @@ def constants(writer: Writer) -> None:
     bits, width = writer.choices.one_of(writer.sizes("int")), writer.width()
     for _ in range(1 + writer.choices.below(3)):
         op = writer.choices.one_of((*dict.fromkeys(_INTEGER), *_COMPARISONS["int"]))
-        inputs = ALU[op][0].inputs
+        inputs = ops.alu(op).signature.inputs
         srcs = [writer.builder.const(writer.choices.one_of(_SIGNED_CONSTANTS), bits)]
         srcs += [writer.read_def(writer.constant("int", kind.bit_size or bits), width) for kind in inputs[1:]]
         writer.add(writer.builder.alu(op, *srcs), "bool" if op in _COMPARISONS["int"] else "int", uniform=True)
@@ -227,11 +226,12 @@ def vector(writer: Writer) -> None:
 
 def repeat(writer: Writer) -> None:
     """Compute or load something again. Memory may have changed since."""
-    wanted = _RELOADS if writer.choices.chance(0.6) else ALU
+    reloads = writer.choices.chance(0.6)
     candidates = []
     for value in writer.visible():
         instr = value.ssa.instr
-        if isinstance(instr, Alu | Intrinsic) and instr.op in wanted:
+        is_load = isinstance(instr, Intrinsic) and instr.op in _RELOADS
+        if instr is not None and (is_load if reloads else isinstance(instr, Alu)):
             candidates.append((value, instr))
     if candidates:
         earlier, instr = writer.choices.one_of(candidates)

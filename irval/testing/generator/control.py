@@ -189,8 +189,8 @@ def _close_loop(writer: Writer, state: OpenLoop, counter: Def, following: Def) -
         set_incoming(counter, cursor.block, following)
         for phi, value in zip(state.phis, values, strict=True):
             set_incoming(phi.ssa, cursor.block, value)
-    for value in state.before_breaks or ():
-        writer.current.scopes[-1].append(evolve(value, uniform=False, used=value not in state.phis))
+    for inner in state.before_breaks or ():
+        writer.current.scopes[-1].append(evolve(inner, uniform=False, used=inner not in state.phis))
     if state.result is not None:
         writer.add(writer.builder.phi({cursor.block: value for cursor, value in state.exits}), state.result.base)
 

@@ -8,11 +8,28 @@ from typing import Any
 
 from attrs import frozen
 
-from irval.ir import Alu, Block, Call, Const, Def, Deref, Function, If, Instr, Intrinsic, Jump, Loop, Phi, Shader, walk
+from irval.ir import (
+    Alu,
+    Block,
+    Call,
+    Const,
+    Def,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Jump,
+    Loop,
+    Phi,
+    Shader,
+    ops,
+    walk,
+)
 from irval.ir.builder import Builder, swizzle, to_bits
 from irval.ir.effects import can_remove
+from irval.ir.info import WorkgroupSize
 from irval.ir.rewrite import Cursor, enclosing_loop, first_block, function_of, remove, replace, set_sources, unwrap
-from irval.ir.signatures import ALU
 from irval.passes import ConstantFolding, CopyPropagation, InlineFunctions, RegistersToSsa, VariablesToSsa
 from irval.testing.reducer import gotos
 
@@ -171,9 +188,9 @@ def _narrow(channel: int, instr: Alu) -> None:
 
 
 def _can_narrow(channel: int, instr: Instr) -> bool:
-    if not isinstance(instr, Alu) or instr.op not in ALU:
+    if not isinstance(instr, Alu) or not ops.alu(instr.op).signatures:
         return False
-    return instr.dest.num_components > max(channel, 1) and not ALU[instr.op][0].out.components
+    return instr.dest.num_components > max(channel, 1) and not ops.alu(instr.op).signature.out.components
 
 
 def _store_directly(store: Intrinsic) -> None:
@@ -226,7 +243,8 @@ def _undeclare(targets: Sequence[tuple[list[Any], object]], shader: Shader) -> N
 
 
 def _drop_header(keys: Sequence[str], shader: Shader) -> None:
-    shader.info = {key: value for key, value in shader.info.items() if key not in keys}
+    for key in keys:
+        del shader.info[key]
 
 
 def _on_whole_shader(name: str, change: Callable[[Shader], object]) -> Edit:
@@ -235,7 +253,7 @@ def _on_whole_shader(name: str, change: Callable[[Shader], object]) -> Edit:
 
 def _shrink_group(size: int, shader: Shader) -> None:
     if shader.workgroup_size is not None:
-        shader.info["workgroup_size"] = f"{size}, 1, 1"
+        shader.info["workgroup_size"] = WorkgroupSize((size, 1, 1))
 
 
 def _is_effect(instr: Instr) -> bool:
