@@ -12,9 +12,8 @@ from irval.interp.alu.bits import dtype_of
 from irval.interp.grid import Grid
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region
-from irval.ir import Def, Instr, Intrinsic, Src, ops
+from irval.ir import Def, Instr, Intrinsic, Src
 from irval.ir.layout import round_up
-from irval.ir.ops.records import Role
 from irval.launch.events import Listener, MemorySpace
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import MAX_ARRAY_BYTES, Array, Buffer, Launch
@@ -153,17 +152,3 @@ Compute: TypeAlias = Callable[[Batch], "Array | None"]
 """Runs one instruction, and gives its result for all lanes."""
 Handler: TypeAlias = Callable[[Batch, Intrinsic], "Array | None"]
 """Runs an intrinsic. The result, integers of any size or booleans, is for the active lanes, or one lane for all."""
-
-
-def result_of(instr: Instr) -> Def:
-    assert instr.dest is not None
-    return instr.dest
-
-
-def source(instr: Intrinsic, role: Role) -> Src:
-    """The source of a memory access that has this role, such as `offset`."""
-    return instr.srcs[ops.intrinsic(instr.op).roles.index(role)]
-
-
-def has_source(instr: Intrinsic, role: Role) -> bool:
-    return role in ops.intrinsic(instr.op).roles

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from irval.interp.grid import Grid
-from irval.interp.program import SLOT_WORDS, NamedInput, Program
+from irval.interp.io_slots import SLOT_WORDS
+from irval.interp.program import NamedInput, Program
 from irval.interp.variable_data import stored_as
 from irval.ir import Function, Shader
 from irval.launch.model import IMAGE_FORMATS, Array, Image, Launch, Local, Scalar

@@ -8,11 +8,12 @@ from functools import partial
 import numpy as np
 from attrs import frozen
 
-from irval.interp.batch import has_source, source
 from irval.interp.binding import make_grid
 from irval.interp.faults import unsupported
 from irval.interp.grid import Grid
-from irval.interp.program import INPUT_LOADS, Program
+from irval.interp.io_slots import INPUT_LOADS
+from irval.interp.operands import has_source, source
+from irval.interp.program import Program
 from irval.interp.runner import default_subgroup_size, run_program
 from irval.ir import Alu, Intrinsic, Phi, Shader, Tex, ops
 from irval.ir.indices import name_index

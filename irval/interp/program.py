@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -13,39 +12,23 @@ import numpy as np
 from irval.interp.alu import OPCODES, fold
 from irval.interp.alu.bits import BIT_SIZES
 from irval.interp.faults import unsupported
+from irval.interp.io_slots import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name, slot_offsets
+from irval.interp.operands import source
 from irval.interp.schedule import Schedule
 from irval.interp.variable_data import Leaf, number_leaves, size_of
-from irval.ir import (
-    Alu,
-    Const,
-    Def,
-    Deref,
-    Function,
-    Instr,
-    Intrinsic,
-    Shader,
-    Src,
-    Variable,
-    ops,
-)
+from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Variable, ops
 from irval.ir.effects import eager_loads, guarded_loads
-from irval.ir.indices import int_index, io_index, name_index, type_index
+from irval.ir.indices import name_index, type_index
 from irval.ir.layout import HANDLE_BYTES, Layout, LayoutError, Layouts
 from irval.ir.ops.records import Memory
 from irval.ir.respell import in_current_nir
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS
 
-SLOT_WORDS = 4
-"""The 32-bit words in one location of lowered I/O."""
-_MAX_SLOTS = 64
-"""Mesa keeps the number of slots of an input in six bits."""
-_MAX_DIGITS = 10
 _FOLD_DEPTH = 6
 _MAX_IMAGES_PER_VARIABLE = 64
 _BLOB_KEYS = {"push_constant": "push_constants", "constant": "constants"}
 """The key of a launch that gives each of these kinds of memory."""
-INPUT_LOADS = ("load_input", "load_interpolated_input", "load_per_primitive_input")
 _GLSL_SUFFIXES = {"float": "f", "uint": "ui", "sint": "i", "unorm": "", "snorm": "_snorm"}
 
 
@@ -61,6 +44,8 @@ class NamedInput(NamedTuple):
 
 
 class Program:
+    """A shader in current NIR, and what one walk over its instructions shows. Many runs can share it."""
+
     def __init__(self, shader: Shader) -> None:
         shader = in_current_nir(shader)
         self.shader = shader
@@ -105,10 +90,10 @@ class Program:
         return guarded_loads(self.shader) | eager_loads(self.shader)
 
     def layout(self, of: Variable | Deref) -> Layout:
-        """The layout of the memory that holds a variable, or that a deref points into. It can measure their type."""
+        """The layout of the memory that holds a variable, or that a deref points into."""
         layout = self._layouts.of(of.mode) if isinstance(of, Variable) else self._layouts.of(*of.modes)
         try:
-            layout.size(of.type)
+            layout.size(of.type)  # Once this has worked, no question about the type or its parts can fail.
         except LayoutError as error:
             raise Trap(FaultKind.LIMIT, str(error)) from None
         return layout
@@ -143,9 +128,9 @@ class Program:
         record = ops.intrinsic(instr.op)
         self.operations.add(instr.op)
         if record.memory and "buffer" in record.roles:
-            self._note_binding(record.memory, instr.srcs[record.roles.index("buffer")], instr.line)
+            self._note_binding(record.memory, source(instr, "buffer"), instr.line)
         elif "image" in record.roles:
-            self._note_image(instr, instr.srcs[record.roles.index("image")])
+            self._note_image(instr)
         elif record.memory == "uniform":
             self.bindings.setdefault(("ubo", 0), instr.line)
         elif record.memory in _BLOB_KEYS:
@@ -155,14 +140,15 @@ class Program:
         elif instr.dest is not None and is_system_value(instr):
             self.system_values[instr.op.removeprefix("load_")] = instr.dest
 
-    def _note_image(self, instr: Intrinsic, image: Src) -> None:
-        index = self._note_binding("image", image, instr.line)
+    def _note_image(self, instr: Intrinsic) -> None:
+        index = self._note_binding("image", source(instr, "image"), instr.line)
         if index is not None:
             texel = type_index(instr, "dest_type") or type_index(instr, "src_type")
             declared = glsl_format(name_index(instr, "format"))
             self.image_formats.setdefault(index, declared or (texel.base if texel else "uint"))
 
     def _note_binding(self, key: str, src: Src, line: int) -> int | None:
+        """Gives the index of the binding, if it is a constant."""
         known = _constant(src.value)
         if known is None:
             self.dynamic.add(key)
@@ -171,15 +157,7 @@ class Program:
         return known
 
     def _note_input(self, instr: Intrinsic) -> None:
-        assert instr.dest is not None
-        known = _constant(instr.srcs[-1].value)
-        if known is None:
-            declared = io_index(instr).slots
-            offsets = range(1 if declared is None else min(declared, _MAX_SLOTS))
-        else:
-            words = int_index(instr, "component") + word_count(instr.dest)
-            offsets = range(known, known + math.ceil(words / SLOT_WORDS))
-        for offset in offsets:
+        for offset in slot_offsets(instr, _constant(source(instr, "offset").value)):
             needed = NamedInput(slot_dtype(instr, "dest_type"), (SLOT_WORDS,), instr.line, is_slot=True)
             self.inputs.setdefault(slot_name(instr, offset), needed)
 
@@ -212,29 +190,6 @@ def system_value_name(variable: Variable) -> str:
     """The current name of the system value in a variable, such as `workgroup_id`."""
     name = (variable.location or variable.name).removeprefix("SYSTEM_VALUE_").lower()
     return ops.intrinsic(f"load_{name}").current_name.removeprefix("load_")
-
-
-def word_count(value: Def) -> int:
-    """How many words of a slot a value takes. A narrow component takes a whole one."""
-    return value.num_components * (2 if value.bit_size == 64 else 1)
-
-
-def slot_name(instr: Intrinsic, offset: int) -> str:
-    """The location that lowered I/O reaches: one past `VARYING_SLOT_VAR0` is `VARYING_SLOT_VAR1`."""
-    semantics = io_index(instr)
-    location = semantics.location or str(int_index(instr, "base"))
-    stem = location.rstrip("0123456789")
-    if offset:
-        number = location.removeprefix(stem)[:_MAX_DIGITS]
-        location = f"{stem}{int(number) + offset}" if number else f"{location}+{offset}"
-    return location + "".join(f".{flag}" for flag in ("dualsrc", "high_16bits") if flag in semantics.flags)
-
-
-def slot_dtype(instr: Intrinsic, index: str) -> np.dtype[Any]:
-    """The type of the words in a slot, by the index `src_type` or `dest_type` of an access to it."""
-    declared = type_index(instr, index)
-    base = declared.base if declared else "float"
-    return np.dtype({"float": "float32", "int": "int32"}.get(base, "uint32"))
 
 
 def glsl_format(printed: str) -> str | None:

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from irval.ir import Block, Def, Function, If, Loop, PhiSrc, Src, implied_successors
-from irval.ir.cfg import predecessors
+from irval.ir import Block, Def, Function, If, Loop, PhiSrc, Src
+from irval.ir.cfg import implied_successors, predecessors
 from irval.ir.dominance import Dominance
 
 

@@ -14,8 +14,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from irval.errors import InternalError
-from irval.interp.batch import Activation, Batch, Compute, result_of
+from irval.interp.batch import Activation, Batch, Compute
 from irval.interp.intrinsics import buffers, derefs
+from irval.interp.operands import result_of
 from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src, ops
 from irval.ir.effects import is_plain_load
 from irval.ir.layout import bytes_of

@@ -9,8 +9,10 @@ from typing import TypeAlias
 
 from irval.errors import InputError
 from irval.ir import Shader
-from irval.read import ParseError, parse_log, parse_source, scan_text
+from irval.read import ParseError, parse_log
 from irval.read import parse as parse_whole
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.testing.failures import CheckFailed
 from irval.validate import validate
 from irval.validate.catalogue import RULES

@@ -13,16 +13,18 @@ from attrs import evolve, frozen
 
 from irval.errors import InputError
 from irval.files import write_atomically
-from irval.interp import Fault, Launch, first_difference, run, seeded_launch
+from irval.interp.compare import first_difference
+from irval.interp.runner import run
+from irval.interp.seeds import seeded_launch
 from irval.ir import Shader, modernize
 from irval.ir.clone import clone
 from irval.ir.compare import same_structure
-from irval.launch.faults import FaultKind
-from irval.launch.model import LaunchError
+from irval.launch.faults import Fault, FaultKind
+from irval.launch.model import Launch, LaunchError
 from irval.passes.base import Pass
 from irval.passes.runner import named_pass
-from irval.print import to_text
 from irval.print.diff import diff, diff_text
+from irval.print.printer import to_text
 from irval.read import parse_file
 from irval.testing.assertions import CONTEXT_LINES, ShaderLike, parse_valid
 from irval.testing.failures import CheckFailed, NothingCompared

@@ -9,7 +9,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from irval.read import parse_source, scan_text
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.testing.assertions import CONTEXT_LINES, describe_rule
 from irval.testing.failures import CheckFailed
 from irval.validate import validate

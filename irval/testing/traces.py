@@ -7,12 +7,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from irval.interp import Fault, Launch, Step, run
 from irval.interp.compare import Difference
+from irval.interp.runner import run
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Shader, Tex, ops
 from irval.ir.respell import in_current_nir
-from irval.launch.model import Array, LaunchError
-from irval.print import to_lines
+from irval.launch.events import Step
+from irval.launch.faults import Fault
+from irval.launch.model import Array, Launch, LaunchError
+from irval.print.printer import to_lines
 
 MAX_SHOWN_LINES = 70
 """A failure does not print a longer shader."""

@@ -3,7 +3,7 @@ import pytest
 
 from irval.interp import Fault, make_launch, run
 from irval.ir import If
-from irval.print import to_text
+from irval.print.printer import to_text
 from tests.interp.shaders import MEMORY, kernel, line_of, shader, words
 
 BARRIER = "@barrier (execution_scope=WORKGROUP, memory_scope=WORKGROUP, mem_semantics=ACQ|REL, mem_modes=shared)"

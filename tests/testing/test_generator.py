@@ -10,7 +10,7 @@ from irval.interp.program import Program
 from irval.interp.runner import run_program
 from irval.ir import Alu, Call, If, Intrinsic, Jump, Loop, Phi
 from irval.ir.compare import same_structure
-from irval.passes import PASSES
+from irval.passes.pipeline import PASSES
 from irval.testing import DEFAULT_FEATURES, FEATURES, generate, shaders
 from irval.testing.generator.inputs import ROW_BYTES
 from irval.testing.reducer.edits import instructions

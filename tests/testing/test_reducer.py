@@ -2,7 +2,8 @@ import pytest
 
 import irval
 from irval.ir.compare import structure
-from irval.read import parse_source, scan_text
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.testing import NotInteresting, generate, reduce
 from irval.testing.reducer.edits import instructions
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from irval.interp import memory
 from irval.interp.alu import evaluate
-from irval.interp.batch import Batch, Handler, has_source, result_of, source
+from irval.interp.batch import Batch, Handler
 from irval.interp.memory import Place
+from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import Region, partition
 from irval.ir import Intrinsic, ops
 from irval.ir.indices import bool_index, int_index, mask_channels, name_index

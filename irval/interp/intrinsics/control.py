@@ -9,7 +9,8 @@ import numpy as np
 
 from irval.interp.alu.bits import Operation, unsigned
 from irval.interp.alu.conversions import float_to_integer, round_directed
-from irval.interp.batch import Batch, Handler, result_of
+from irval.interp.batch import Batch, Handler
+from irval.interp.operands import result_of
 from irval.ir import Intrinsic
 from irval.ir.indices import bool_index, int_index, name_index, type_index
 from irval.launch.events import Barrier

@@ -10,11 +10,12 @@ import numpy as np
 from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.alu.bits import bit_size_of, split
-from irval.interp.batch import Batch, Handler, result_of, source
+from irval.interp.batch import Batch, Handler
 from irval.interp.intrinsics.buffers import written_channels
 from irval.interp.intrinsics.subgroups import QUAD, Subgroups
+from irval.interp.io_slots import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name, word_count
 from irval.interp.memory import Place
-from irval.interp.program import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name, word_count
+from irval.interp.operands import result_of, source
 from irval.interp.regions import Region, partition
 from irval.ir import Def, Intrinsic
 from irval.ir.indices import int_index, io_index

@@ -9,10 +9,11 @@ import numpy as np
 from irval.interp import memory
 from irval.interp.alu.bits import signed, unsigned
 from irval.interp.alu.conversions import denormalize, normalize
-from irval.interp.batch import Batch, Handler, has_source, result_of, source
+from irval.interp.batch import Batch, Handler
 from irval.interp.intrinsics.buffers import atomics
 from irval.interp.intrinsics.derefs import element_number
 from irval.interp.memory import Place
+from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import partition
 from irval.ir import Deref, Intrinsic
 from irval.ir.indices import bool_index, name_index

@@ -11,7 +11,8 @@ import numpy as np
 
 from irval.interp.alu import evaluate
 from irval.interp.alu.bits import bit_size_of, unsigned
-from irval.interp.batch import Batch, Handler, result_of
+from irval.interp.batch import Batch, Handler
+from irval.interp.operands import result_of
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index, name_index
 from irval.launch.faults import FaultKind, Trap

@@ -8,9 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from irval.interp.alu.bits import unsigned
-from irval.interp.batch import Batch, Handler, result_of
+from irval.interp.batch import Batch, Handler
 from irval.interp.grid import Grid
 from irval.interp.intrinsics.subgroups import QUAD
+from irval.interp.operands import result_of
 from irval.ir import Intrinsic
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array

@@ -15,10 +15,11 @@ from typing import Any
 
 from attrs import frozen
 
-from irval.ir import Shader, renumber
+from irval.ir import Shader
 from irval.ir.builder import Builder
+from irval.ir.cfg import renumber
 from irval.launch.model import MAX_GROUP_SIZE, Launch
-from irval.print import to_text
+from irval.print.printer import to_text
 from irval.testing.generator import arithmetic, control, memory, subgroups
 from irval.testing.generator.choices import STATEMENT_BYTES, Choices, pick_by_byte
 from irval.testing.generator.inputs import make_inputs

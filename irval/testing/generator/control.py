@@ -91,11 +91,13 @@ def jump(writer: Writer) -> None:
 def _jump_kind(writer: Writer, uniform: bool) -> JumpKind | None:
     kinds: list[JumpKind] = ["break", "break", "continue", "continue", "return"] if writer.current.loops else ["return"]
     kind = writer.choices.one_of(kinds)
+    if kind not in writer.features:
+        return None
     # A return from the top of `main` hides all that follows, so it is rare.
-    wanted = kind in writer.features and (
-        bool(writer.current.loops) or writer.current is not writer.main or writer.choices.chance(0.3)
-    )
-    return kind if wanted and _may_jump(writer, kind, uniform) else None
+    is_top_of_main = writer.current is writer.main and not writer.current.loops
+    if is_top_of_main and not writer.choices.chance(0.3):
+        return None
+    return kind if _may_jump(writer, kind, uniform) else None
 
 
 def _may_jump(writer: Writer, kind: JumpKind, uniform: bool) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 
 from irval.ir import Def, Intrinsic, Type, Variable
 from irval.ir.builder import Builder
-from irval.ir.nodes import IndexValue
+from irval.ir.index_values import IndexValue
 from irval.testing.generator.inputs import COUNTER_OPS, INTEGERS_START, ROW_BYTES, UBO_BYTES, WORK_BYTES
 from irval.testing.generator.writer import Base, OpenFunction, Statement, Writer
 

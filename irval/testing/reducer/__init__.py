@@ -16,10 +16,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from irval.errors import InputError
-from irval.ir import Const, Instr, Shader, modernize, renumber
+from irval.ir import Const, Instr, Shader, modernize
+from irval.ir.cfg import renumber
 from irval.ir.clone import clone
-from irval.print import to_text
-from irval.read import parse_source, require_whole, scan_text
+from irval.print.printer import to_text
+from irval.read import require_whole
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
 from irval.testing.reducer.edits import COARSE, FINE, Edit, ifs_and_loops, instructions, sweep
 from irval.validate import validate
 

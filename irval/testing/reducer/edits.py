@@ -8,27 +8,11 @@ from typing import Any
 
 from attrs import frozen
 
-from irval.ir import (
-    Alu,
-    Block,
-    Call,
-    Const,
-    Def,
-    Deref,
-    Function,
-    If,
-    Instr,
-    Intrinsic,
-    Jump,
-    Loop,
-    Phi,
-    Shader,
-    ops,
-    walk,
-)
+from irval.ir import Alu, Block, Call, Const, Def, Deref, Function, If, Instr, Intrinsic, Jump, Loop, Phi, Shader, ops
 from irval.ir.builder import Builder, swizzle, to_bits
 from irval.ir.effects import can_remove
 from irval.ir.info import WorkgroupSize
+from irval.ir.nodes import walk
 from irval.ir.rewrite import Cursor, enclosing_loop, first_block, function_of, remove, replace, set_sources, unwrap
 from irval.passes import ConstantFolding, CopyPropagation, InlineFunctions, RegistersToSsa, VariablesToSsa
 from irval.testing.reducer import gotos
