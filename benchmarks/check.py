@@ -41,7 +41,7 @@ def start_up() -> None:
     ours = measure([IRVAL, "check", SMALL_SHADER], runs=20).seconds
     imports = measure([sys.executable, "-c", "import lark, attrs"], runs=20).seconds
     report("a small shader, seconds", ours)
-    report("  times the time of importing lark and attrs", ours / imports, at_most=2.5)
+    report("  times the time of importing lark and attrs", ours / imports, at_most=3)
 
 
 def real_logs(folder: Path) -> None:

@@ -12,14 +12,14 @@ from measure import IRVAL, measure, report
 
 PASSES = ["nir_copy_prop", "nir_opt_dce", "nir_opt_cse", "nir_opt_algebraic", "nir_opt_constant_folding"]
 OPCODES = ["iadd", "imul", "iand", "ior", "ixor", "imax", "umin", "ishl"]
-REPEATED = 0.05  # The share of dumps that are the same as the one before.
+REPEATED_SHARE = 0.05  # The share of dumps that are the same as the one before.
 
 
-def dump(chance: random.Random) -> str:
+def dump(rng: random.Random) -> str:
     """A valid compute shader of 50 to 800 lines, with random data flow."""
     lines = [
         "shader: MESA_SHADER_COMPUTE",
-        f"name: GLSL{chance.randrange(100)}",
+        f"name: GLSL{rng.randrange(100)}",
         "workgroup_size: 64, 1, 1",
         "num_ssbos: 1",
         "decl_function main () (entrypoint)",
@@ -36,15 +36,15 @@ def dump(chance: random.Random) -> str:
         return len(lines) - 1
 
     def arithmetic() -> str:
-        return f"{chance.choice(OPCODES)} %{live[-1]}, %{chance.choice(live)}"
+        return f"{rng.choice(OPCODES)} %{live[-1]}, %{rng.choice(live)}"
 
     access = "access=none, align_mul=4, align_offset=0"
-    for _ in range(chance.randrange(2, 32)):
-        live.append(define(f"load_const (0x{chance.getrandbits(32):08x})"))
-        live.append(define(f"@load_ssbo (%0 (0x0), %{chance.choice(live)}) ({access})"))
-        for _ in range(chance.randrange(4, 20)):
+    for _ in range(rng.randrange(2, 32)):
+        live.append(define(f"load_const (0x{rng.getrandbits(32):08x})"))
+        live.append(define(f"@load_ssbo (%0 (0x0), %{rng.choice(live)}) ({access})"))
+        for _ in range(rng.randrange(4, 20)):
             live.append(define(arithmetic()))
-        condition = define(f"ult %{live[-1]}, %{chance.choice(live)}", size=1)
+        condition = define(f"ult %{live[-1]}, %{rng.choice(live)}", size=1)
         then, other, join = block + 1, block + 2, block + 3
         lines += [f"{'':16}// succs: b{then} b{other}", f"    if %{condition} {{"]
         lines.append(f"        block b{then}:   // preds: b{block}")
@@ -60,12 +60,12 @@ def dump(chance: random.Random) -> str:
 
 
 def write_log(path: Path, megabytes: float) -> None:
-    chance = random.Random(1)
-    text, written = dump(chance), 0
+    rng = random.Random(1)
+    text, written = dump(rng), 0
     with path.open("w") as log:
         while written < megabytes * 1e6:
-            written += log.write(f"{chance.choice(PASSES)}\n{text}")
-            text = text if chance.random() < REPEATED else dump(chance)
+            written += log.write(f"{rng.choice(PASSES)}\n{text}")
+            text = text if rng.random() < REPEATED_SHARE else dump(rng)
 
 
 def main() -> None:
@@ -76,16 +76,16 @@ def main() -> None:
         small, large = Path(folder, "small.log"), Path(folder, "large.log")
         write_log(small, size / 10)
         write_log(large, size)
-        tenth = measure([IRVAL, "check", "-j", "1", small])
-        one = measure([IRVAL, "check", "-j", "1", large], runs=1)
-        two = measure([IRVAL, "check", "-j", "2", large], runs=1)
-    report(f"{size:g} MB log, one core: seconds", one.seconds)
-    report(f"{size:g} MB log, one core: MB of log a second", size / one.seconds)
-    report(f"{size:g} MB log, one core: peak memory in MB", one.megabytes, at_most=300)
-    report(f"{size:g} MB log, two cores: peak memory of the largest process in MB", two.megabytes)
-    report(f"{size:g} MB log against {size / 10:g} MB: time", one.seconds / tenth.seconds, at_most=13)
-    report("two cores against one: speed", one.seconds / two.seconds, at_least=1.6)
-    report("two cores against one: CPU time", two.cpu_seconds / one.cpu_seconds)
+        small_log = measure([IRVAL, "check", "-j", "1", small])
+        one_core = measure([IRVAL, "check", "-j", "1", large], runs=1)
+        two_cores = measure([IRVAL, "check", "-j", "2", large], runs=1)
+    report(f"{size:g} MB log, one core: seconds", one_core.seconds)
+    report(f"{size:g} MB log, one core: MB of log a second", size / one_core.seconds)
+    report(f"{size:g} MB log, one core: peak memory in MB", one_core.megabytes, at_most=300)
+    report(f"{size:g} MB log, two cores: peak memory of the largest process in MB", two_cores.megabytes)
+    report(f"{size:g} MB log against {size / 10:g} MB: time", one_core.seconds / small_log.seconds, at_most=13)
+    report("two cores against one: speed", one_core.seconds / two_cores.seconds, at_least=1.6)
+    report("two cores against one: CPU time", two_cores.cpu_seconds / one_core.cpu_seconds)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import traceback
 
 _PACKAGE_FOLDER = os.path.dirname(__file__)
 
@@ -60,8 +59,10 @@ def bug_report(error: Exception) -> str:
 
 def _innermost_place(error: Exception) -> str | None:
     """The last line of irval's own code that the exception passed through."""
+    from traceback import walk_tb  # Every command loads this module, and few runs get here.
+
     place = None
-    for frame, line in traceback.walk_tb(error.__traceback__):
+    for frame, line in walk_tb(error.__traceback__):
         folder, file = _PACKAGE_FOLDER + os.sep, frame.f_code.co_filename
         if file.startswith(folder):
             place = f"irval/{file.removeprefix(folder)}:{line}, in {frame.f_code.co_qualname}"

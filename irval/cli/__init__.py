@@ -14,8 +14,6 @@ from irval.collector import collector_paused
 from irval.errors import InputError, InternalError, IrvalError, bug_report
 from irval.text import printable
 
-__all__ = ["main"]
-
 COMMANDS = {
     "check": "Validate NIR dumps and show each failure in place.",
     "explain": "Give the reason for a rule, with a failing example.",
@@ -30,11 +28,14 @@ COMMANDS = {
     "debug": "Debug a kernel with GDB's commands.",
     "dap": "Serve the Debug Adapter Protocol to an editor.",
 }
-INTERRUPTED, PIPE_CLOSED = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
+INTERRUPTED = 130  # What a shell reports for SIGINT.
+PIPE_CLOSED = 141  # Likewise for SIGPIPE.
 _YOUNG_OBJECTS = 50_000  # At Python's 700, the collector runs over and over while modules load.
 
 
 class _Commands(click.Group):
+    """Loads a subcommand when it is called, and turns whatever it raises into a message and an exit status."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -35,5 +35,6 @@ def command(
         found = plural(blame.breaks, "break") if blame.breaks else "no shader is broken"
         unread = f"; {blame.skipped} cut short or unreadable, which `irval check` shows" if blame.skipped else ""
         console.conclude(f"{plural(dumps, 'dump')}: {found}{unread}", in_report=form == "text")
-    incomplete = InputError.exit_status if console.summary.exit_status else 0
-    sys.exit(IrvalError.exit_status if blame.breaks else incomplete)
+    if blame.breaks:
+        sys.exit(IrvalError.exit_status)
+    sys.exit(InputError.exit_status if console.summary.exit_status else 0)

@@ -1,4 +1,4 @@
-"""The validator: what Mesa's own rejects is an error, and real faults that it misses are warnings.
+"""The validator: what Mesa's validator rejects is an error, and a fault that it misses is a warning.
 
 A valid shader keeps these invariants, each in the module named:
 
@@ -8,6 +8,7 @@ A valid shader keeps these invariants, each in the module named:
 - `variables`, `derefs`, `access`: a pointer's type and mode follow from its variable, and accesses respect both.
 - `memory`, `varyings`: the indices of lowered accesses make sense.
 - `links`: use lists, instruction lists and parents mirror what they stand for.
+- `fields`: each field of a node holds its type.
 
 `irval.validate.catalogue` has each rule's reason and a failing example.
 """

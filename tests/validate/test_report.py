@@ -11,15 +11,10 @@ from irval.ir.signatures import SIGNATURES, IntrinsicSignature
 from irval.read import parse
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
-from irval.validate import (
-    Diagnostic,
-    Finding,
-    ValidationError,
-    annotate,
-    report_findings,
-    validate,
-    validate_assert,
-)
+from irval.validate import Finding, annotate, report_findings, validate
+from irval.validate.diagnostics import Diagnostic
+from irval.validate.report import ValidationError
+from irval.validate.state import validate_assert
 from tests.validate.marked import holds, read
 
 BROKEN = """\
