@@ -11,7 +11,6 @@ from irval.launch.arguments import read_argument
 from irval.launch.arrays import Arrays
 from irval.launch.document import SCHEMA, Document
 from irval.launch.model import Buffer, Launch, LaunchError, PathLike
-from irval.launch.results import save_results as save_results
 from irval.schema import SchemaError, WrongValue, parse_json
 
 MAX_FILE_BYTES = 1 << 20
