@@ -9,7 +9,7 @@ from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
     from irval.passes.algebraic import Algebraic
-    from irval.passes.base import FunctionPass, InstrPass, Pass, ShaderPass
+    from irval.passes.base import FunctionPass, InstrPass, ShaderPass
     from irval.passes.constant_folding import ConstantFolding
     from irval.passes.copy_propagation import CopyPropagation
     from irval.passes.cse import Cse
@@ -19,15 +19,14 @@ if TYPE_CHECKING:
     from irval.passes.inline import InlineFunctions
     from irval.passes.jumps import LowerContinueConstructs, LowerReturns
     from irval.passes.licm import Licm
-    from irval.passes.pipeline import PASSES, Optimize, Simplify, optimize
+    from irval.passes.pipeline import Optimize, Simplify
     from irval.passes.registers import RegistersToSsa
     from irval.passes.rules import Rule
-    from irval.passes.runner import PassError, find_pass, pass_name, run_passes
+    from irval.passes.runner import PassError, run_passes
     from irval.passes.scalarize import Scalarize
     from irval.passes.variables import VariablesToSsa
 
 __all__ = [
-    "PASSES",
     "Algebraic",
     "ConstantFolding",
     "CopyPropagation",
@@ -42,7 +41,6 @@ __all__ = [
     "LowerContinueConstructs",
     "LowerReturns",
     "Optimize",
-    "Pass",
     "PassError",
     "RegistersToSsa",
     "Rule",
@@ -50,9 +48,6 @@ __all__ = [
     "ShaderPass",
     "Simplify",
     "VariablesToSsa",
-    "find_pass",
-    "optimize",
-    "pass_name",
     "run_passes",
 ]
 
@@ -60,7 +55,7 @@ __getattr__ = lazy_names(
     __name__,
     {
         "algebraic": ["Algebraic"],
-        "base": ["FunctionPass", "InstrPass", "Pass", "ShaderPass"],
+        "base": ["FunctionPass", "InstrPass", "ShaderPass"],
         "constant_folding": ["ConstantFolding"],
         "copy_propagation": ["CopyPropagation"],
         "cse": ["Cse"],
@@ -70,10 +65,10 @@ __getattr__ = lazy_names(
         "inline": ["InlineFunctions"],
         "jumps": ["LowerContinueConstructs", "LowerReturns"],
         "licm": ["Licm"],
-        "pipeline": ["PASSES", "Optimize", "Simplify", "optimize"],
+        "pipeline": ["Optimize", "Simplify"],
         "registers": ["RegistersToSsa"],
         "rules": ["Rule"],
-        "runner": ["PassError", "find_pass", "pass_name", "run_passes"],
+        "runner": ["PassError", "run_passes"],
         "scalarize": ["Scalarize"],
         "variables": ["VariablesToSsa"],
     },

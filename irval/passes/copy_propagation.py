@@ -9,8 +9,6 @@ from irval.ir.builder import Builder
 from irval.ir.rewrite import constant, replace
 from irval.passes.base import InstrPass
 
-COPIES = frozenset({"mov", "vec2", "vec3", "vec4", "vec5", "vec8", "vec16"})
-
 
 @frozen
 class CopyPropagation(InstrPass):

@@ -6,16 +6,10 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from attrs import frozen
 
-from irval.ir import Alu, Block, Const, Def, Deref, Dominance, Function, Instr, Intrinsic, Phi, Src, Tex, Undef
+from irval.ir import Alu, Block, Const, Def, Deref, Dominance, Function, Instr, Intrinsic, Phi, Src, Tex, Undef, ops
 from irval.ir.effects import can_reorder
 from irval.ir.rewrite import constant, replace
 from irval.passes.base import FunctionPass, Rewrite, sweep
-
-# Float arithmetic is absent, because which of two NaNs it yields depends on their order.
-COMMUTATIVE = frozenset(
-    {"iadd", "imul", "iand", "ior", "ixor", "imin", "imax", "umin", "umax", "imul_high", "umul_high"}
-    | {"uadd_carry", "uadd_sat", "iadd_sat", "ieq", "ine", "feq", "fneu", "ieq32", "ine32", "feq32", "fneu32"}
-)
 
 
 @frozen
@@ -76,7 +70,9 @@ def _meaning(instr: Instr) -> Hashable:
         return instr.values
     operands = tuple([_operand(src) for src in instr.srcs])
     if isinstance(instr, Alu):
-        return instr.op, instr.flags, instr.fp_math, frozenset(operands) if instr.op in COMMUTATIVE else operands
+        # Float arithmetic keeps its order, because that decides which of two NaNs it yields.
+        in_any_order = len(operands) == 2 and ops.alu(instr.op).commutes_exactly
+        return instr.op, instr.flags, instr.fp_math, frozenset(operands) if in_any_order else operands
     if isinstance(instr, Intrinsic):
         return instr.op, operands, tuple(instr.indices.items())
     if isinstance(instr, Phi):

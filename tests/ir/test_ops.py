@@ -44,8 +44,8 @@ def test_an_old_name_has_the_facts_of_the_new():
 
 
 def test_floats_commute_but_not_exactly():
-    found = [(ops.alu(op).commutative, ops.alu(op).commutes_exactly) for op in ("iadd", "feq", "fadd", "isub")]
-    assert found == [(True, True), (True, True), (True, False), (False, False)]
+    found = [(ops.alu(op).commutative, ops.alu(op).commutes_exactly) for op in ("iadd", "feq", "fadd", "bfmul", "isub")]
+    assert found == [(True, True), (True, True), (True, False), (True, False), (False, False)]
 
 
 def test_an_unknown_name_allows_nothing():

@@ -5,12 +5,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from irval.interp.alu import dtype_of, evaluate
+from irval.interp.alu import OPCODES, dtype_of, evaluate
 from irval.ir import Alu, Const
 from irval.ir.builder import Builder, to_bits
-from irval.ir.signatures import ALU
+from irval.ir.ops import alu
 from irval.passes import Algebraic, Rule, rules
-from irval.passes.cse import COMMUTATIVE
 from tests.passes.support import ops
 
 SIZES = (1, 8, 16, 32, 64)
@@ -40,7 +39,7 @@ def build(b, expression, leaves):
     if not isinstance(expression, tuple):
         return leaves[expression] if isinstance(expression, str) else expression
     result = b.alu(expression[0], *[build(b, operand, leaves) for operand in expression[1:]])
-    for src, operand in zip(result.instr.srcs, ALU[expression[0]][0].inputs, strict=True):
+    for src, operand in zip(result.instr.srcs, alu(expression[0]).signature.inputs, strict=True):
         size = src.value.bit_size
         if (operand.base == "float" and size < 16) or (size == 1 and expression[0] not in ON_BOOLEANS):
             raise ValueError("no such type")
@@ -125,7 +124,12 @@ def test_the_edge_values_catch_a_wrong_rule(wrong):
         assert_holds(wrong, edge_values)
 
 
-@pytest.mark.parametrize("op", sorted(COMMUTATIVE))
+def cse_commutes(op):
+    widths = [operand.components for operand in alu(op).signature.inputs]
+    return alu(op).commutes_exactly and widths == [0, 0]
+
+
+@pytest.mark.parametrize("op", sorted(filter(cse_commutes, OPCODES)))
 def test_commutative_opcodes_commute(op):
     assert_holds(Rule((op, "a", "b"), (op, "b", "a")), edge_values)
 

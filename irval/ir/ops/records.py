@@ -8,8 +8,11 @@ from typing import Literal, NamedTuple
 Version = tuple[int, ...]
 ANY_WIDTH = -1
 
-AluKind = Literal["move", "select", "derivative", "replicated"]
-"""A `move` is `mov` or `vecN`. A `select` gives its second or third source. `replicated` fills every component."""
+AluKind = Literal["move", "select", "derivative", "replicated", "bfloat"]
+"""A `move` is `mov` or `vecN`. A `select` gives its second or third source. `replicated` fills every component.
+
+`bfloat` is float arithmetic on bfloat16 values, which signatures call `uint16`.
+"""
 
 IntrinsicKind = Literal["load", "store", "atomic", "size", "barrier", "derivative", "predicate"]
 """A `size` asks how large a buffer or image is. A `predicate` gives a boolean."""
@@ -99,7 +102,7 @@ class AluOp(NamedTuple):
     @property
     def commutes_exactly(self) -> bool:
         """Whether swapping the first two sources keeps every bit of the result."""
-        return self.commutative and self.signature.out.base != "float"
+        return self.commutative and self.kind != "bfloat" and self.signature.out.base != "float"
 
     @property
     def selects_by_boolean(self) -> bool:
