@@ -6,10 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from irval.ir import ops
-from irval.ir.ops.records import AluSignature as AluSignature
-from irval.ir.ops.records import IntrinsicSignature as IntrinsicSignature
-from irval.ir.ops.records import Operand as Operand
-from irval.ir.ops.records import Version as Version
+from irval.ir.ops.records import AluSignature, IntrinsicSignature
 
 Signature = TypeVar("Signature", AluSignature, IntrinsicSignature)
 

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from irval.interp.alu import OPCODES, dtype_of, evaluate
+from irval.interp.alu import OPCODES, evaluate
+from irval.interp.alu.bits import dtype_of
 from irval.ir import Alu, Const
 from irval.ir.builder import Builder, to_bits
 from irval.ir.ops import alu
