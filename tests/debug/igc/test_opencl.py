@@ -208,7 +208,7 @@ def test_a_kernel_that_hangs_is_interrupted_from_another_thread():
         reads = False
 
         def on_access(self, access):
-            stores.append(access.ip)
+            stores.append(access.instruction)
             if len(stores) == 1000:
                 threading.Thread(target=session.interrupt).start()
 

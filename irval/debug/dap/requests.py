@@ -1,0 +1,219 @@
+"""The arguments of the requests, as far as the adapter reads them. A field's key is its name in camel case."""
+
+import base64
+import re
+import reprlib
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, NewType, TypeAlias, TypeVar
+
+from attrs import frozen
+
+from irval.backend_gen.isa.targets import TARGET_NAMES
+from irval.debug.results import DebugError
+from irval.schema import MissingKey, Range, Schema, WrongValue, camel_case
+
+T = TypeVar("T")
+
+_MAX_INSTRUCTIONS = 1 << 16
+
+Count: TypeAlias = Annotated[int, Range(0)]
+Address = NewType("Address", int)
+Base64 = NewType("Base64", bytes)
+TargetName = NewType("TargetName", str)
+SimdWidth = NewType("SimdWidth", int)
+
+
+@frozen
+class NoArguments:
+    pass
+
+
+@frozen
+class Initialize:
+    lines_start_at1: bool = True
+    columns_start_at1: bool = True
+
+
+@frozen
+class Launch:
+    program: str
+    launch: str
+    cwd: str = ""
+    target: TargetName | None = None
+    simd: SimdWidth | None = None
+    work_item: tuple[int, ...] = ()
+    max_steps: Count = 0
+    stop_on_entry: bool = False
+
+
+@frozen
+class Step:
+    thread_id: int
+    granularity: str = "line"
+
+
+@frozen
+class StackTrace:
+    thread_id: int
+    start_frame: Count = 0
+    levels: Count = 0
+
+
+@frozen
+class Scopes:
+    frame_id: int
+
+
+@frozen
+class ValueFormat:
+    hex: bool = False
+
+    @property
+    def letter(self) -> str | None:
+        """The session's name for this format."""
+        return "x" if self.hex else None
+
+
+@frozen
+class Variables:
+    variables_reference: int
+    filter: str = ""
+    start: Count = 0
+    count: Count = 0
+    format: ValueFormat = ValueFormat()
+
+
+@frozen
+class SetVariable:
+    variables_reference: int
+    name: str
+    value: str
+
+
+@frozen
+class Evaluate:
+    expression: str
+    frame_id: int = 0
+    context: str = "repl"
+    format: ValueFormat = ValueFormat()
+
+
+@frozen
+class ReadMemory:
+    memory_reference: Address
+    count: int
+    offset: int = 0
+
+
+@frozen
+class WriteMemory:
+    memory_reference: Address
+    data: Base64
+    offset: int = 0
+
+
+@frozen
+class Disassemble:
+    memory_reference: Address
+    instruction_count: Annotated[int, Range(0, _MAX_INSTRUCTIONS)]
+    offset: int = 0
+    instruction_offset: int = 0
+
+
+@frozen
+class Source:
+    path: str = ""
+    name: str = ""
+
+
+@frozen
+class SourceBreakpoint:
+    line: int
+    condition: str = ""
+
+
+@frozen
+class SetBreakpoints:
+    source: Source
+    breakpoints: tuple[SourceBreakpoint, ...] = ()
+
+
+@frozen
+class FunctionBreakpoint:
+    name: str
+    condition: str = ""
+
+
+@frozen
+class SetFunctionBreakpoints:
+    breakpoints: tuple[FunctionBreakpoint, ...] = ()
+
+
+@frozen
+class InstructionBreakpoint:
+    instruction_reference: Address
+    offset: int = 0
+    condition: str = ""
+
+
+@frozen
+class SetInstructionBreakpoints:
+    breakpoints: tuple[InstructionBreakpoint, ...] = ()
+
+
+@frozen
+class DataBreakpoint:
+    data_id: str
+    access_type: str = "write"
+    condition: str = ""
+
+
+@frozen
+class SetDataBreakpoints:
+    breakpoints: tuple[DataBreakpoint, ...] = ()
+
+
+@frozen
+class DataBreakpointInfo:
+    name: str
+    variables_reference: int = 0
+    frame_id: int = 0
+
+
+def read_arguments(shape: type[T], arguments: object) -> T:
+    """Raises a DebugError that names the member which is missing or wrong."""
+    try:
+        return _SCHEMA.read(shape, {} if arguments is None else arguments)
+    except MissingKey as error:
+        raise DebugError(f"`{error.path}` is missing. It should be {error.wanted}.") from None
+    except WrongValue as error:
+        name = error.path or "arguments"
+        raise DebugError(f"`{name}` should be {error.wanted}, not {reprlib.repr(error.found)}.") from None
+
+
+def _address(value: object) -> int:
+    if isinstance(value, str) and re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}|[0-9]{1,20}", value):
+        return int(value, 16 if "x" in value.lower() else 10)
+    raise WrongValue("an address such as 0x120", value)
+
+
+def _base64(value: object) -> bytes:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return base64.b64decode(value, validate=True)
+    raise WrongValue("base64", value)
+
+
+def _one_of(choices: Sequence[object], value: object) -> object:
+    if isinstance(value, float) or value not in choices:
+        raise WrongValue(f"one of {', '.join(map(str, choices))}", value)
+    return value
+
+
+_SCHEMA = Schema(key_of=camel_case, empty_list_is_object=True)
+_SCHEMA.define(Address, _address)
+_SCHEMA.define(Base64, _base64)
+_SCHEMA.define(TargetName, partial(_one_of, TARGET_NAMES))
+_SCHEMA.define(SimdWidth, partial(_one_of, (8, 16)))
