@@ -45,4 +45,3 @@ class MessageAccess(MemoryAccess):
     instruction: int
     slots: Array
     first_channel: int | None
-    ip: int

@@ -209,7 +209,6 @@ def announce(cohort: Cohort, buffer: BufferObject, places: Array, on: Array | No
         is_collective=operation.is_collective,
         slots=cohort.slots,
         first_channel=operation.first_channel,
-        ip=cohort.ip,
     )
     for listener in listeners:
         listener.on_access(access)
