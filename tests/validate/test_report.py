@@ -7,7 +7,8 @@ import pytest
 from irval.errors import IrvalError
 from irval.ir import Alu, Block, Def, Function, Shader, Src, Undef
 from irval.ir.cfg import relink
-from irval.ir.signatures import SIGNATURES, IntrinsicSignature
+from irval.ir.ops.records import IntrinsicSignature
+from irval.ir.signatures import SIGNATURES
 from irval.read import parse
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
