@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 
 ProblemKind = Literal["syntax", "mesa-error", "truncated", "too-old", "limit", "foreign-line"]
 
@@ -53,6 +53,10 @@ class Source:
     def line(self) -> int:
         """Where the dump starts."""
         return self.numbers[0]
+
+    def copy(self) -> Source:
+        """A copy to parse, since parsing sets `problems` and `header_lines`. It shares the lines."""
+        return evolve(self, problems=list(self.problems), header_lines={})
 
     def position(self, line: int) -> int:
         """Where in `lines` a line of the file is; for one that is not there, the next that is, or the last."""
