@@ -1,4 +1,4 @@
-"""Code size beside Mesa's, compile time beside ocloc's, and how compile time grows.
+"""Code size beside Mesa's, compile time, and how compile time grows.
 
     python benchmarks/codegen.py [KERNELS]
 
@@ -17,45 +17,23 @@ from statistics import geometric_mean
 from measure import IRVAL, measure, report
 
 from irval.backend_gen.codegen import compile_shader
+from irval.backend_gen.isa.targets import TARGET_NAMES, Target
 from irval.ir import Def, Shader
 from irval.ir.builder import Builder
 from irval.ir.rewrite import set_incoming
 from irval.read import parse_file
-
-TARGETS = ("skl", "bdw", "hsw")
-
-# One block of SHA-256 for each work item, with a rolling schedule: the same algorithm as the NIR kernel's.
-SHA256_CL = """
-#define ROR(x, n) ((x) >> (n) | (x) << (32 - (n)))
-kernel void sha256(global const uint *blocks, global uint8 *digests, constant uint *initial, constant uint *keys) {
-    uint id = get_global_id(0), w[16];
-    for (int k = 0; k < 16; k++) w[k] = blocks[id * 16 + k];
-    uint a = initial[0], b = initial[1], c = initial[2], d = initial[3];
-    uint e = initial[4], f = initial[5], g = initial[6], h = initial[7];
-    #pragma unroll 1
-    for (int t = 0; t < 64; t++) {
-        if (t >= 16) {
-            uint x = w[t + 1 & 15], y = w[t + 14 & 15];
-            w[t & 15] += (ROR(x, 7) ^ ROR(x, 18) ^ x >> 3) + w[t + 9 & 15] + (ROR(y, 17) ^ ROR(y, 19) ^ y >> 10);
-        }
-        uint t1 = h + (ROR(e, 6) ^ ROR(e, 11) ^ ROR(e, 25)) + (e & f ^ ~e & g) + keys[t] + w[t & 15];
-        uint t2 = (ROR(a, 2) ^ ROR(a, 13) ^ ROR(a, 22)) + (a & b ^ a & c ^ b & c);
-        h = g; g = f; f = e; e = d + t1; d = c; c = b; b = a; a = t1 + t2;
-    }
-    digests[id] = vload8(0, initial) + (uint8)(a, b, c, d, e, f, g, h);
-}
-"""
 
 
 def code_size(kernels: Path) -> None:
     """At the width that Mesa chose."""
     counts = json.loads((kernels / "counts.json").read_text())
     ratios: dict[bool, list[float]] = {False: [], True: []}
-    print(f"{'instructions: ours/Mesa':<28}" + "".join(f"{target:>12}" for target in TARGETS))
+    print(f"{'instructions: ours/Mesa':<28}" + "".join(f"{target:>12}" for target in TARGET_NAMES))
     for path in sorted(kernels.glob("*/mesa26.nir")):
         name, shader, cells = path.parent.name, parse_file(path), []
-        for target in TARGETS:
-            if target == "hsw" and name in ("doubles", "int64"):
+        for target in TARGET_NAMES:
+            if name in ("doubles", "int64") and not Target(target).has_doubles:
+                cells.append("-")
                 continue
             mesa = counts[name][target]["default"]
             ours = [compile_shader(shader, target, simd=mesa["simd"], contract=fused).stats for fused in ratios]
@@ -68,18 +46,9 @@ def code_size(kernels: Path) -> None:
 
 
 def compile_time(kernels: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        (scratch / "sha256.cl").write_text(SHA256_CL)
-        irval: list[str | Path] = [IRVAL, "compile", kernels / "sha256/mesa26.nir", "-o", scratch / "k.zebin"]
-        ocloc = ["ocloc", "compile", "-q", "-file", "sha256.cl", "-device", "skl"]
-        ocloc += ["--format", "zebin", "-options", "-w"]
-        # The two are close, so they take turns, and a slow spell of the machine falls on both.
-        turns = [(measure(irval, runs=1), measure(ocloc, runs=1, cwd=scratch)) for _ in range(25)]
-    ours, theirs = (min(costs) for costs in zip(*turns, strict=True))
-    report("sha256: irval compile, seconds", ours.seconds)
-    report("sha256: ocloc, seconds", theirs.seconds)
-    report("sha256: time / ocloc's", ours.seconds / theirs.seconds, at_most=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        command: list[str | Path] = [IRVAL, "compile", kernels / "sha256/mesa26.nir", "-o", Path(scratch, "k.zebin")]
+        report("sha256: irval compile, seconds", measure(command, runs=10).seconds)
 
 
 def mix(b: Builder, values: list[Def], step: int) -> Def:

@@ -7,7 +7,7 @@ import click
 
 from irval.backend_gen.codegen import compile_shader
 from irval.backend_gen.codegen.pipeline import MIN_REGISTERS
-from irval.backend_gen.isa import GRF_COUNT, Target
+from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_COUNT, TARGET_NAMES
 from irval.errors import InputError
 from irval.files import write_together
 from irval.read import parse_file
@@ -16,7 +16,7 @@ from irval.text import plural, printable
 
 @click.command("compile")
 @click.argument("file")
-@click.option("--target", type=click.Choice([target.value for target in Target]), default="skl", show_default=True)
+@click.option("--target", type=click.Choice(TARGET_NAMES), default=DEFAULT_TARGET.value, show_default=True)
 @click.option("--simd", type=click.Choice(["8", "16"]), help="Lanes in a thread.  [default: 16, or 8 to avoid spills]")
 @click.option("-g", "debug", is_flag=True, help="Keep every line and value, for the debugger.")
 @click.option("-o", "--output", metavar="OUT.zebin", help="Write the kernel here.")

@@ -6,39 +6,35 @@ which line each instruction belongs to.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from attrs import Factory, define, evolve
 
 from irval.backend_gen import isa
-from irval.backend_gen.codegen.machine import FLOW, Inst, Pseudo, Source, View, VReg
-from irval.backend_gen.isa import (
-    GRF_BYTES,
-    GRF_COUNT,
-    File,
-    Flag,
-    Imm,
-    Instruction,
-    Label,
-    MathFn,
-    Message,
-    Msg,
-    Op,
-    Pred,
-    Reg,
-    Region,
-    Target,
-    ThreadControl,
-    Type,
+from irval.backend_gen.codegen.machine import (
+    FLAGS,
+    FLOW,
+    REGISTER_LANES,
+    SCALAR_BYTES,
+    Inst,
+    Pseudo,
+    Source,
+    View,
+    VReg,
 )
+from irval.backend_gen.isa import Instruction, Label, Message, Msg, Op, Pred, Target, Type
+from irval.backend_gen.isa.opcodes import MathFn, ThreadControl
+from irval.backend_gen.isa.operands import PACKED, File, Imm, Reg, Region, acc, arf, indirect
+from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 
-_HALF = 8
 _SCRATCH_POINTER_BITS = 0xFFFFFC00
 _KEEP_DENORMALS = 0x4C0  # In cr0.0: of halves, singles and doubles.
-_FLAGS = [Flag(number // 2, number % 2) for number in range(4)]
 
 
 class Origin(NamedTuple):
+    """The line of NIR that an instruction comes from."""
+
     line: int
     starts_statement: bool
 
@@ -48,6 +44,7 @@ class _Construct:
     """An open `if` or loop. When its last lane goes, the thread skips to `next_stop`."""
 
     start: Label = Factory(Label)
+    """The top of a loop, or where the lanes go that fail an `if`."""
     next_stop: Label = Factory(Label)
     end: Label = Factory(Label)
     has_else: bool = False
@@ -63,24 +60,24 @@ def _register(view: View, width: int, first_lane: int = 0) -> Reg:
     return Reg(File.GRF, number, offset, view.type, Region.linear(view.stride, width, size), view.negate, view.absolute)
 
 
-def _first(regs: list[VReg] | tuple[VReg, ...]) -> Reg:
+def _first(regs: Sequence[VReg]) -> Reg:
     return isa.grf((regs[0].address or 0) // GRF_BYTES)
 
 
-def _length(regs: list[VReg] | tuple[VReg, ...]) -> int:
+def _length(regs: Sequence[VReg]) -> int:
     return sum(reg.size for reg in regs) // GRF_BYTES
 
 
 def _widest(inst: Inst) -> int:
     """How many lanes one hardware instruction can take."""
-    if inst.width <= _HALF:
+    if inst.width <= REGISTER_LANES:
         return inst.width
     if inst.math in (MathFn.IQOT, MathFn.IREM) or inst.op in (Pseudo.MUL_HIGH, Pseudo.INDIRECT):
-        return _HALF
+        return REGISTER_LANES
     views = [operand for operand in (inst.dst, *inst.srcs) if isinstance(operand, View)]
-    if any(view.type in (Type.HF, Type.DF) or view.stride * view.type.size > 4 for view in views):
-        return _HALF
-    return min(inst.width, 2 * _HALF)
+    if any(view.type in (Type.HF, Type.DF) or view.stride * view.type.size > SCALAR_BYTES for view in views):
+        return REGISTER_LANES
+    return min(inst.width, 2 * REGISTER_LANES)
 
 
 class Emitter:
@@ -89,7 +86,9 @@ class Emitter:
         self.origins: list[Origin] = []
         """One for each instruction."""
         self._target, self._spill_size = target, spill_size
-        self._line, self._starts_statement, self._after_long_math = 0, False, False
+        self._line = 0
+        self._starts_statement = False
+        self._after_long_math = False
         self._constructs: list[_Construct] = []
         self._loops: list[_Construct] = []
 
@@ -97,8 +96,9 @@ class Emitter:
         self._begin(code, uses_shared_memory)
         for inst in code:
             if self._starts_statement and inst.op in (Pseudo.STATEMENT, Pseudo.LABEL, Pseudo.DO):
-                self._add(Instruction(Op.NOP))
-            self._line = inst.line if not self._starts_statement else self._line
+                self._add(Instruction(Op.NOP))  # A statement with no code still needs an address to stop at.
+            if not self._starts_statement:
+                self._line = inst.line
             if inst.op is Pseudo.STATEMENT:
                 self._starts_statement = True
             elif inst.label:
@@ -115,11 +115,11 @@ class Emitter:
 
     def _add(self, instruction: Instruction) -> None:
         if self._after_long_math and instruction.dst and not instruction.op.is_send:
-            # Gen8 and 9 can hang if the instruction after a pow or fdiv writes two registers.
+            # The thread can hang if the instruction after a pow or fdiv writes two registers.
             dst = instruction.dst
             if dst.file is not File.NULL and instruction.exec_size * dst.region.dst_stride * dst.type.size > GRF_BYTES:
                 self._add(Instruction(Op.NOP))
-        self._after_long_math = instruction.math in (MathFn.POW, MathFn.FDIV) and self._target.gen >= 8
+        self._after_long_math = instruction.math in (MathFn.POW, MathFn.FDIV) and self._target.has_long_math_hazard
         self.items.append(instruction)
         self.origins.append(Origin(self._line, self._starts_statement))
         self._starts_statement = False
@@ -128,33 +128,35 @@ class Emitter:
         self._add(Instruction(op, 1, dst, srcs, no_mask=True, **options))
 
     def _begin(self, code: list[Inst], uses_shared_memory: bool) -> None:
-        if self._target.gen == 7 and uses_shared_memory:
-            # Haswell leaves it to the thread to copy its group's part of shared memory from r0 to sr0.
-            self._scalar(Op.MOV, isa.arf(File.SR, 0, 2, Type.UW), isa.grf(0, Type.UW).scalar(1))
-        if self._target.gen >= 8 and any(src.type.is_float for inst in code for src in inst.srcs):
-            control = isa.arf(File.CR)
+        if self._target.thread_sets_shared_memory_index and uses_shared_memory:
+            # The index of the group's part of shared memory arrives in r0, and is needed in sr0.
+            self._scalar(Op.MOV, arf(File.SR, 0, 2, Type.UW), isa.grf(0, Type.UW).scalar(1))
+        if self._target.has_denormal_control and any(src.type.is_float for inst in code for src in inst.srcs):
+            control = arf(File.CR)
             self._scalar(Op.OR, control, control, Imm(_KEEP_DENORMALS), thread_control=ThreadControl.SWITCH)
 
     def _end(self) -> None:
         self._line, last = 0, isa.grf(GRF_COUNT - 1)
-        self._add(Instruction(Op.MOV, _HALF, last, (isa.grf(0),), no_mask=True))
-        self._add(isa.send(Message(Msg.END_OF_THREAD), self._target, _HALF, None, last, no_mask=True, eot=True))
+        self._add(Instruction(Op.MOV, REGISTER_LANES, last, (isa.grf(0),), no_mask=True))
+        self._add(
+            isa.send(Message(Msg.END_OF_THREAD), self._target, REGISTER_LANES, None, last, no_mask=True, eot=True)
+        )
 
     def _options(self, inst: Inst, lane: int = 0) -> dict[str, Any]:
         options: dict[str, Any] = {"no_mask": inst.no_mask}
         if not inst.no_mask:
-            options["channel_offset"] = inst.group + lane
+            options["channel_offset"] = inst.first_lane + lane
         if inst.predicate:
             options |= {"pred": Pred.NORMAL, "pred_inverse": inst.predicate < 0}
         if inst.predicate or (inst.cond and inst.op is not Op.SEL):
-            options["flag"] = _FLAGS[inst.flag]
+            options["flag"] = FLAGS[inst.flag]
         return options
 
     def _alu(self, inst: Inst, width: int, lane: int) -> None:
         dst = _register(inst.dst, width, lane) if isinstance(inst.dst, View) else inst.dst
         srcs, options = tuple([_physical(src, width, lane) for src in inst.srcs]), self._options(inst, lane)
         if isinstance(inst.op, Op):
-            if inst.op is Op.CMP and self._target.gen == 7 and dst and dst.file is File.NULL:
+            if inst.op is Op.CMP and self._target.null_compare_needs_switch and dst and dst.file is File.NULL:
                 options["thread_control"] = ThreadControl.SWITCH
             self._add(
                 Instruction(
@@ -169,10 +171,11 @@ class Emitter:
                 self._scalar(Op.ADD, dst, dst, Imm(self._spill_size))
         elif inst.op is Pseudo.MUL_HIGH:
             factor = inst.srcs[1]
-            if self._target.gen >= 8:
+            if self._target.has_dword_multiply:
+                # `mach` expects the product with only the low word, so the `mul` must not see the rest.
                 factor = factor.field(Type.UW, 0) if isinstance(factor, View) else isa.imm(_bits(factor), Type.UW)
             low = srcs[0], _physical(factor, width, lane)
-            self._add(Instruction(Op.MUL, width, isa.acc(dst.type), low, **options))
+            self._add(Instruction(Op.MUL, width, acc(dst.type), low, **options))
             self._add(Instruction(Op.MACH, width, dst, srcs, acc_write=True, **options))
         else:
             self._add(Instruction(Op.MOV, width, dst, (self._indirect(inst, width, srcs[1], options),), **options))
@@ -180,16 +183,16 @@ class Emitter:
     def _indirect(self, inst: Inst, width: int, offset: Reg | Imm, options: dict[str, Any]) -> Reg:
         start = _first(inst.reads())
         if isinstance(offset, Imm):
-            return start.scalar(offset.bits // 4)
+            return start.scalar(offset.bits // SCALAR_BYTES)
         base = Imm(start.address, Type.UW)
         if offset.region.is_scalar:
-            self._scalar(Op.ADD, isa.arf(File.A, type=Type.UW), offset, base)
-            return isa.indirect(0)
+            self._scalar(Op.ADD, arf(File.A, type=Type.UW), offset, base)
+            return indirect(0)
         # The addresses of idle lanes are looked at too, so they must lie in the register file.
-        addresses = isa.arf(File.A, type=Type.UW, region=isa.PACKED)
+        addresses = arf(File.A, type=Type.UW, region=PACKED)
         self._add(Instruction(Op.MOV, width, addresses, (base,), no_mask=True))
         self._add(Instruction(Op.ADD, width, addresses, (offset, base), **options))
-        return isa.indirect(0, region=Region(None, 1, 0))
+        return indirect(0, region=Region(None, 1, 0))
 
     def _send(self, inst: Inst, message: Message) -> None:
         head, *data = inst.payloads
@@ -198,8 +201,8 @@ class Emitter:
         dst, options = _first(inst.results) if inst.results else None, self._options(inst)
         send = isa.send(message, self._target, inst.width, dst, _first(head), second, second_length, **options)
         if inst.srcs and isinstance(send.desc, int):
-            self._scalar(Op.ADD, isa.arf(File.A), _physical(inst.srcs[0], 1), Imm(send.desc))
-            send = evolve(send, desc=isa.arf(File.A))
+            self._scalar(Op.ADD, arf(File.A), _physical(inst.srcs[0], 1), Imm(send.desc))
+            send = evolve(send, desc=arf(File.A))
         self._add(send)
 
     def _flow(self, inst: Inst) -> None:
@@ -210,8 +213,9 @@ class Emitter:
             self._add(Instruction(op, inst.width, jip=jip, uip=uip, **self._options(inst)))
 
         if op is Op.IF:
-            constructs.append(new := _Construct())
-            jump(new.start, new.end)
+            branch = _Construct()
+            constructs.append(branch)
+            jump(branch.start, branch.end)
         elif op is Op.ELSE:
             branch = constructs[-1]
             items.append(branch.next_stop)
@@ -224,9 +228,10 @@ class Emitter:
             jump(constructs[-1].next_stop if constructs else following)
             items.append(following)
         elif op is Pseudo.DO:
-            constructs.append(new := _Construct())
-            self._loops.append(new)
-            items.append(new.start)
+            loop = _Construct()
+            constructs.append(loop)
+            self._loops.append(loop)
+            items.append(loop.start)
         elif op is Op.WHILE:
             if items[-1] is constructs.pop().start:
                 self._add(Instruction(Op.NOP))  # A `while` cannot jump to itself.

@@ -2,73 +2,77 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 from attrs import evolve
 
-from irval.backend_gen.binary.model import NirInterface, NirPush, NirSurface, PayloadArgument, SurfaceKind
+from irval.backend_gen.binary.model import NirInterface, NirPush, NirSurface, PayloadArgument
+from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.machine import View, VReg
-from irval.backend_gen.codegen.scalar.form import Access, Surface, UnsupportedError, Value
-from irval.backend_gen.isa import BTI_SLM, BTI_STATELESS, GRF_BYTES, Type
+from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Access, Axis, PushedDword, Surface, Value
+from irval.backend_gen.isa import Target, Type
+from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS
+from irval.backend_gen.isa.targets import GRF_BYTES
 
-MAX_SURFACES = 240
-_GROUP_ID_DWORDS = (1, 6, 7)
+_AXES = 3
+_GROUP_ID_DWORDS = (1, 6, 7)  # Of r0, for each axis.
 _FIXED_INDICES = {"shared": BTI_SLM, "private": BTI_STATELESS}
 
 
 class Interface:
     """The payload is r0, a register for each axis of the local id that is used, then the values that are pushed."""
 
-    def __init__(self, program: list[Value], binding_counts: dict[str, int]) -> None:
+    def __init__(self, program: list[Value], binding_counts: dict[str, int], target: Target) -> None:
         self.binding_counts = binding_counts
-        self.registers: dict[int, VReg] = {}
-        self._axes = max((value.attr + 1 for value in program if value.op == "local_id"), default=0)
-        self._offsets: dict[tuple[str, int, int], int] = {}
+        self._registers: dict[int, VReg] = {}
+        self._axes = max((value.payload_as(Axis).index + 1 for value in program if value.op == "local_id"), default=0)
+        self._offsets: dict[PushedDword, int] = {}
         self._pushes: list[NirPush] = []
         self._surfaces: dict[Surface, NirSurface] = {}
-        self._lay_out_pushes({arg.attr for value in program for arg in value.args if arg.op == "pushed"})
-        self._lay_out_surfaces({value.attr.surface for value in program if isinstance(value.attr, Access)})
+        self._lay_out_pushes(
+            {arg.payload for value in program for arg in value.args if isinstance(arg.payload, PushedDword)}
+        )
+        self._lay_out_surfaces(
+            {value.payload.surface for value in program if isinstance(value.payload, Access)}, target
+        )
         self.header = self._register(0)
 
-    def _lay_out_pushes(self, keys: set[tuple[str, int, int]]) -> None:
-        if any(kind == "group_count" for kind, _, _ in keys):
-            keys |= {("group_count", 0, axis) for axis in range(3)}
-        for kind, binding, dword in sorted(keys):
-            offset = self._offsets[kind, binding, dword] = 4 * len(self._offsets)
-            if kind == "ubo_range" and (kind, binding, dword - 1) in keys:
-                self._pushes[-1] = evolve(self._pushes[-1], size=self._pushes[-1].size + 4)
-            elif kind != "group_count":
-                self._pushes.append(NirPush(kind, binding, offset, start=4 * dword))  # type: ignore[arg-type]
+    def _lay_out_pushes(self, used: set[PushedDword]) -> None:
+        if any(pushed.kind == "group_count" for pushed in used):
+            used |= {PushedDword("group_count", dword=axis) for axis in range(_AXES)}
+        for pushed in sorted(used):
+            offset = self._offsets[pushed] = DWORD_BYTES * len(self._offsets)
+            if pushed.kind == "ubo_range" and pushed._replace(dword=pushed.dword - 1) in used:
+                self._pushes[-1] = evolve(self._pushes[-1], size=self._pushes[-1].size + DWORD_BYTES)
+            elif pushed.kind != "group_count":
+                self._pushes.append(NirPush(pushed.kind, pushed.binding, offset, start=DWORD_BYTES * pushed.dword))
 
-    def _lay_out_surfaces(self, used: set[Surface]) -> None:
+    def _lay_out_surfaces(self, used: set[Surface], target: Target) -> None:
         """Where a binding is computed, all those of its kind get consecutive entries."""
-        used = {surface for surface in used if surface.space not in _FIXED_INDICES}
-        wanted = {
-            surface._replace(binding=binding)
-            for surface in used
-            for binding in (range(self.binding_counts[surface.space]) if surface.binding is None else [surface.binding])
-        }
-        if len(wanted) > MAX_SURFACES:
-            raise UnsupportedError(f"the shader reaches {len(wanted)} buffers and images; {MAX_SURFACES} can be bound")
-        for index, surface in enumerate(sorted(wanted, key=lambda each: (each.space, each.view or "", each.binding))):
-            kind, binding = cast(SurfaceKind, surface.space), surface.binding or 0
-            self._surfaces[surface] = NirSurface(kind, binding, index, surface not in used, surface.view)
+        wanted = {surface for surface in used if surface.binding is not None}
+        for surface in used - wanted:
+            wanted.update(surface._replace(binding=binding) for binding in range(self.binding_counts[surface.space]))
+        for surface in sorted(wanted, key=lambda each: (each.space, each.view or "", each.binding)):
+            if surface.space != "shared" and surface.space != "private":
+                index, optional = len(self._surfaces), surface not in used
+                self._surfaces[surface] = NirSurface(surface.space, surface.binding or 0, index, optional, surface.view)
+        count = len(self._surfaces)
+        if count > target.max_surfaces:
+            raise UnsupportedError(f"the shader reaches {count} buffers and images; {target.max_surfaces} can be bound")
 
     def _register(self, number: int) -> VReg:
-        if number not in self.registers:
-            self.registers[number] = VReg(GRF_BYTES, address=number * GRF_BYTES, fixed=True, spillable=False)
-        return self.registers[number]
+        if number not in self._registers:
+            self._registers[number] = VReg(GRF_BYTES, address=number * GRF_BYTES, fixed=True, spillable=False)
+        return self._registers[number]
 
     def header_dword(self, index: int) -> View:
-        return View(self.header, Type.UD, 4 * index, 0)
+        return View(self.header, Type.UD, DWORD_BYTES * index, stride=0)
 
     def local_id(self, axis: int) -> View:
         return View(self._register(1 + axis), Type.UW)
 
     def scalar(self, leaf: Value) -> View:
         if leaf.op == "group_id":
-            return self.header_dword(_GROUP_ID_DWORDS[leaf.attr])
-        number, offset = divmod(self._offsets[leaf.attr], GRF_BYTES)
+            return self.header_dword(_GROUP_ID_DWORDS[leaf.payload_as(Axis).index])
+        number, offset = divmod(self._offsets[leaf.payload_as(PushedDword)], GRF_BYTES)
         return View(self._register(1 + self._axes + number), Type.UD, offset, 0)
 
     def table_index(self, surface: Surface) -> int:
@@ -87,5 +91,5 @@ class Interface:
 
     @property
     def cross_thread_arguments(self) -> tuple[PayloadArgument, ...]:
-        offset = self._offsets.get(("group_count", 0, 0))
-        return () if offset is None else (PayloadArgument("group_count", offset, 12),)
+        offset = self._offsets.get(PushedDword("group_count"))
+        return () if offset is None else (PayloadArgument("group_count", offset, _AXES * DWORD_BYTES),)

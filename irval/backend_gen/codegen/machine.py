@@ -8,9 +8,17 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
-from irval.backend_gen.isa import GRF_BYTES, Cond, File, Imm, Label, MathFn, Message, Op, Reg, Type
+from irval.backend_gen.isa import Cond, Label, Message, Op, Type
+from irval.backend_gen.isa.instruction import Flag
+from irval.backend_gen.isa.opcodes import MathFn
+from irval.backend_gen.isa.operands import File, Imm, Reg
+from irval.backend_gen.isa.targets import GRF_BYTES
 
 SCALAR_BYTES = 4
+REGISTER_LANES = GRF_BYTES // SCALAR_BYTES
+"""How many lanes' dwords one register holds."""
+FLAGS = tuple(Flag(register, half) for register in range(2) for half in range(2))
+"""The 16-bit flag registers."""
 
 
 class Pseudo(Enum):
@@ -23,7 +31,7 @@ class Pseudo(Enum):
     INDIRECT = auto()  # Each lane reads src0 at the byte offset in src1.
     SCRATCH_BASE = auto()  # The address of the thread's scratch space, past the spills.
 
-    __hash__ = object.__hash__
+    __hash__ = object.__hash__  # Enum's own hash is slow, and every instruction is looked up in `FLOW`.
 
 
 FLOW = frozenset({Op.IF, Op.ELSE, Op.ENDIF, Pseudo.DO, Op.BREAK, Op.CONT, Op.WHILE})
@@ -46,6 +54,10 @@ class VReg:
     """Whether a message needs it to lie next to others."""
     spillable: bool = True
 
+    @property
+    def natural_stride(self) -> int:
+        return 0 if self.scalar else 1
+
 
 class View(NamedTuple):
     """An operand: lane n has the element at `offset + n * stride` elements."""
@@ -58,7 +70,7 @@ class View(NamedTuple):
     negate: bool = False
     absolute: bool = False
 
-    def as_(self, type: Type) -> View:
+    def as_type(self, type: Type) -> View:
         return self if type is self.type else View(self.reg, type, *self[2:])
 
     def field(self, type: Type, index: int) -> View:
@@ -68,7 +80,8 @@ class View(NamedTuple):
     @property
     def is_whole(self) -> bool:
         """Whether it is just what its register holds."""
-        return not (self.offset or self.negate or self.absolute or self.reg.fixed) and self.stride != self.reg.scalar
+        is_modified = self.offset or self.negate or self.absolute
+        return self.stride == self.reg.natural_stride and not (is_modified or self.reg.fixed)
 
 
 Source = View | Imm | Reg
@@ -82,19 +95,20 @@ class Inst:
     srcs: list[Source] = Factory(list)
     no_mask: bool = False
     line: int = 0
-    group: int = 0
-    """The first lane."""
+    first_lane: int = 0
     predicate: int = 0
     """1 to run where the flag is set, -1 where it is clear."""
     cond: Cond | None = None
     flag: int = 0
-    """Which of the four 16-bit flag registers."""
+    """An index into `FLAGS`."""
     saturate: bool = False
     math: MathFn | None = None
     partial: bool = False
     """Whether it adds to what earlier instructions put in its destination."""
     flag_is_read: bool = False
+    """Whether a later instruction needs the flag that this one sets."""
     is_copy: bool = False
+    """Whether it moves a whole register to another of the same layout, so that the two might be merged."""
     uniform: bool = False
     """Of an `if` or a `do`: whether all lanes go the same way."""
     label: Label | None = None
@@ -135,37 +149,51 @@ def _is_flag(operand: Source | None) -> bool:
     return isinstance(operand, Reg) and operand.file is File.F
 
 
-def listing(code: Iterable[Inst]) -> str:
+def machine_listing(code: Iterable[Inst]) -> str:
     """The code as text: `v` names a vector, `s` a scalar, and `r` a register that has been chosen."""
-    numbers: dict[VReg, int] = {}
+    printer = _Printer()
+    return "".join(f"{printer.inst(inst):<80} // line {inst.line}\n" for inst in code if inst.op is not Pseudo.LABEL)
 
-    def name(reg: VReg) -> str:
-        if reg.address is not None:
-            return f"r{reg.address // GRF_BYTES}.{reg.address % GRF_BYTES // 4}".removesuffix(".0")
-        return f"{'s' if reg.scalar else 'v'}{numbers.setdefault(reg, len(numbers))}"
 
-    def operand(it: Source) -> str:
-        if isinstance(it, Imm):
-            return f"{it.value if it.type.is_float else hex(it.bits)}:{it.type.suffix}"
-        if isinstance(it, Reg):
-            return it.file.name.lower()
-        text = name(it.reg) + f"+{it.offset}" * bool(it.offset) + f"<{it.stride}>" * (it.stride == it.reg.scalar)
-        text += f"<{it.stride}>" * (it.stride > 1 and not it.reg.scalar)
-        return "-" * it.negate + (f"|{text}|" if it.absolute else text) + f":{it.type.suffix}"
+class _Printer:
+    def __init__(self) -> None:
+        self._numbers: dict[VReg, int] = {}
 
-    lines = []
-    for inst in code:
-        if inst.op is Pseudo.LABEL:
-            continue
-        flag = f"f{inst.flag // 2}.{inst.flag % 2}"
-        guards = ["W"] * inst.no_mask + [f"{'~' * (inst.predicate < 0)}{flag}"] * abs(inst.predicate)
-        op = inst.op.name.lower() + (f".{inst.math.name.lower()}" if inst.math else "") + ".sat" * inst.saturate
-        op += f".{inst.cond.name.lower()}" + f".{flag}" * inst.sets_flag if inst.cond else ""
-        words = [operand(it) for it in (inst.dst, *inst.srcs) if it is not None]
-        if inst.message and inst.message.kind:
-            groups = ["[" + " ".join(map(name, group)) + "]" for group in (inst.results, *inst.payloads)]
-            words = [*groups, *words, inst.message.kind.title]
+    def inst(self, inst: Inst) -> str:
+        flag = "f{}.{}".format(*divmod(inst.flag, 2))
+        guards = ["W"] if inst.no_mask else []
+        if inst.predicate:
+            guards.append(flag if inst.predicate > 0 else f"~{flag}")
         guard = f"({'&'.join(guards)})" if guards else ""
-        lines.append(f"{guard:<10}{op} ({inst.width}|M{inst.group})  {', '.join(words)}".ljust(80))
-        lines.append(f" // line {inst.line}\n")
-    return "".join(lines)
+        mnemonic = [inst.op.name]
+        if inst.math:
+            mnemonic.append(inst.math.name)
+        if inst.saturate:
+            mnemonic.append("sat")
+        if inst.cond:
+            mnemonic += [inst.cond.name, flag] if inst.sets_flag else [inst.cond.name]
+        words = [self._operand(operand) for operand in (inst.dst, *inst.srcs) if operand is not None]
+        if inst.message and inst.message.kind:
+            groups = [f"[{' '.join(map(self._name, group))}]" for group in (inst.results, *inst.payloads)]
+            words = [*groups, *words, inst.message.kind.title]
+        return f"{guard:<10}{'.'.join(mnemonic).lower()} ({inst.width}|M{inst.first_lane})  {', '.join(words)}"
+
+    def _name(self, reg: VReg) -> str:
+        if reg.address is None:
+            return f"{'s' if reg.scalar else 'v'}{self._numbers.setdefault(reg, len(self._numbers))}"
+        number, offset = divmod(reg.address, GRF_BYTES)
+        return f"r{number}.{offset // SCALAR_BYTES}" if offset else f"r{number}"
+
+    def _operand(self, operand: Source) -> str:
+        if isinstance(operand, Imm):
+            return f"{operand.value if operand.type.is_float else hex(operand.bits)}:{operand.type.suffix}"
+        if isinstance(operand, Reg):
+            return operand.file.name.lower()
+        text = self._name(operand.reg)
+        if operand.offset:
+            text += f"+{operand.offset}"
+        if operand.stride != operand.reg.natural_stride:
+            text += f"<{operand.stride}>"
+        if operand.absolute:
+            text = f"|{text}|"
+        return f"{'-' if operand.negate else ''}{text}:{operand.type.suffix}"

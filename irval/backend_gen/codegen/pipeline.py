@@ -8,39 +8,43 @@ from attrs import frozen
 
 from irval.backend_gen import isa
 from irval.backend_gen.binary import dwarf, write_zebin
+from irval.backend_gen.binary.dwarf.model import DebugInfo
 from irval.backend_gen.binary.model import Binary, Kernel, MemoryBuffer, Section, text_section
-from irval.backend_gen.codegen import debug_info, machine
+from irval.backend_gen.codegen import debug_info
 from irval.backend_gen.codegen.emit import Emitter
+from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.interface import Interface
 from irval.backend_gen.codegen.lower.alu import Arithmetic
-from irval.backend_gen.codegen.lower.context import Context
-from irval.backend_gen.codegen.lower.frames import DebugValues, Frame, Values
-from irval.backend_gen.codegen.lower.layout import Arena, Layout
+from irval.backend_gen.codegen.lower.context import Arena, Context
 from irval.backend_gen.codegen.lower.prepare import prepared
-from irval.backend_gen.codegen.lower.requirements import Requirements, refuse, requirements_of
+from irval.backend_gen.codegen.lower.requirements import SIMD_WIDTHS, Requirements, refuse, requirements_of
 from irval.backend_gen.codegen.lower.translate import Translator
+from irval.backend_gen.codegen.lower.values import DebugValues, FunctionInstance, Values
+from irval.backend_gen.codegen.machine import Inst, machine_listing
 from irval.backend_gen.codegen.regalloc.allocate import allocate
 from irval.backend_gen.codegen.regalloc.coalesce import coalesce
 from irval.backend_gen.codegen.regalloc.spill import Spiller
-from irval.backend_gen.codegen.scalar import form
 from irval.backend_gen.codegen.scalar.builder import Builder
-from irval.backend_gen.codegen.scalar.form import Access, UnsupportedError, Value
-from irval.backend_gen.codegen.scalar.optimize import merge_accesses, remove_dead
+from irval.backend_gen.codegen.scalar.dead_code import remove_dead
+from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Access, Value
+from irval.backend_gen.codegen.scalar.listing import scalar_listing
+from irval.backend_gen.codegen.scalar.merge_accesses import merge_accesses
 from irval.backend_gen.codegen.scalar.uniformity import mark_uniform
-from irval.backend_gen.codegen.select.operands import Operands
 from irval.backend_gen.codegen.select.peephole import fold_comparisons, predicate_branches, remove_unread
 from irval.backend_gen.codegen.select.selection import select
-from irval.backend_gen.isa import GRF_BYTES, GRF_COUNT, Target
+from irval.backend_gen.codegen.select.selector import Selector
+from irval.backend_gen.isa import Target
+from irval.backend_gen.isa.assembler import Assembly
+from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_BYTES, GRF_COUNT
 from irval.collector import collector_paused
-from irval.errors import InputError, IrvalError
+from irval.errors import InputError, InternalError
 from irval.ir import Shader
 from irval.ir.effects import eager_loads, guarded_loads
+from irval.ir.layout import Layouts
 from irval.print import to_text
 from irval.validate import validate
 
 MIN_REGISTERS = 32
-MAX_SCRATCH = 2 << 20
-MAX_SHARED = 64 << 10
 _PUSHED_SHARE = 5  # At most one register in so many holds UBO contents.
 
 StageListener = Callable[[str, str], None]
@@ -48,7 +52,7 @@ StageListener = Callable[[str, str], None]
 
 @frozen
 class Stats:
-    """`spills` and `fills` count instructions, and `registers` those that are used."""
+    """The size of a compiled kernel. `registers` counts those that are used, and the others count instructions."""
 
     instructions: int
     sends: int
@@ -59,7 +63,7 @@ class Stats:
 
 @frozen
 class Compiled:
-    """`code` is the machine code inside `zebin`, without its padding."""
+    """A compiled kernel. `code` is the machine code inside `zebin`, without its padding."""
 
     zebin: bytes
     code: bytes
@@ -70,7 +74,7 @@ class Compiled:
 @collector_paused()
 def compile_shader(
     shader: Shader,
-    target: str = "skl",
+    target: str = DEFAULT_TARGET,
     *,
     simd: int | None = None,
     debug: bool = False,
@@ -83,15 +87,14 @@ def compile_shader(
     `simd` is 8 or 16; by default it is 16, unless only 8 avoids spills or the work group fits in 8 lanes. `contract`
     allows a multiply and an add to be fused. `on_stage` is given the name and the listing of each stage.
     """
-    if str(target) not in [each.value for each in Target]:
-        raise InputError(f"the target is hsw, bdw or skl, not {target!r}")
-    if simd not in (None, 8, 16):
+    target = Target.named(target)
+    if simd is not None and simd not in SIMD_WIDTHS:
         raise InputError(f"the SIMD width is 8 or 16, not {simd!r}")
     if not MIN_REGISTERS <= registers <= GRF_COUNT:
         raise InputError(f"the number of registers is from {MIN_REGISTERS} to {GRF_COUNT}, not {registers}")
     validate(shader).raise_if_failed()
-    needs = requirements_of(shader, simd)
-    job = _Job(prepared(shader, debug, contract), needs, Target(str(target)), debug, registers, on_stage)
+    needs = requirements_of(shader, target, simd)
+    job = _Job(prepared(shader, debug, contract), needs, target, debug, registers, on_stage)
     job.show("nir", lambda: to_text(job.shader))
     builds = (_Build(job, width) for width in needs.widths)
     best = next(builds)
@@ -102,6 +105,8 @@ def compile_shader(
 
 @frozen
 class _Job:
+    """What the builds at each SIMD width share."""
+
     shader: Shader
     needs: Requirements
     target: Target
@@ -120,12 +125,12 @@ class _Build:
     def __init__(self, job: _Job, simd: int) -> None:
         self.job, self.simd = job, simd
         self.context = self._context()
-        self.frame, program = self._translate()
+        self.entry_instance, program = self._translate()
         program = self._optimize(program)
         self.uses_barrier = any(value.op == "barrier" for value in program)
-        self.spaces = {value.attr.surface.space for value in program if isinstance(value.attr, Access)}
-        self.interface = Interface(program, job.needs.binding_counts)
-        self.spiller = Spiller(self.interface.header, job.target.gen, simd)
+        self.spaces = {value.payload.surface.space for value in program if isinstance(value.payload, Access)}
+        self.interface = Interface(program, job.needs.binding_counts, job.target)
+        self.spiller = Spiller(self.interface.header, job.target, simd)
         self.code = self._generate(program)
 
     def _show(self, name: str, listing: Callable[[], str]) -> None:
@@ -133,18 +138,18 @@ class _Build:
 
     def _context(self) -> Context:
         job, builder = self.job, Builder()
-        shared = Arena("shared memory", MAX_SHARED)
-        private = Arena("scratch space for each invocation", MAX_SCRATCH // self.simd)
-        shared.reserve(job.needs.shared_size)
-        private.reserve(job.needs.scratch_size)
+        shared = Arena("shared memory", job.target.max_shared_bytes)
+        private = Arena("scratch space for each invocation", job.target.max_scratch_bytes // self.simd)
+        shared.reserve(job.shader.info.shared_size or 0)
+        private.reserve(job.shader.info.scratch_size or 0)
         return Context(
             builder,
-            Arithmetic(builder, has_doubles=job.target.gen >= 8),
-            Layout(job.shader),
-            job.target.gen,
+            Arithmetic(builder, has_doubles=job.target.has_doubles),
+            Layouts(job.shader),
+            job.target,
             self.simd,
             job.needs.group_size,
-            push_limit=job.registers // _PUSHED_SHARE * GRF_BYTES // 4,
+            push_limit=job.registers // _PUSHED_SHARE * GRF_BYTES // DWORD_BYTES,
             binding_counts=job.needs.binding_counts,
             guarded_loads=guarded_loads(job.shader) | eager_loads(job.shader),
             shared=shared,
@@ -152,73 +157,78 @@ class _Build:
             keeps_barriers=job.debug,
         )
 
-    def _translate(self) -> tuple[Frame, list[Value]]:
+    def _translate(self) -> tuple[FunctionInstance, list[Value]]:
         job, context = self.job, self.context
-        translator = Translator(job.shader, context, (DebugValues if job.debug else Values)(context))
+        values = DebugValues(context) if job.debug else Values(context)
+        translator = Translator(job.shader, context, values)
         entry = job.shader.entrypoint
         assert entry is not None
-        frame = translator.run(entry)
+        instance = translator.run(entry)
         if job.needs.problem:
             translator.problems[entry] = job.needs.problem
         if translator.problems:
-            refuse(job.shader, job.target.value, translator.problems)
-        self._show("scalar form", lambda: form.listing(context.b.program))
-        return frame, context.b.program
+            refuse(job.shader, job.target, translator.problems)
+        self._show("scalar form", lambda: scalar_listing(context.builder.program))
+        return instance, context.builder.program
 
     def _optimize(self, program: list[Value]) -> list[Value]:
         program = remove_dead(program)
         if not self.job.debug:
             program = remove_dead(merge_accesses(program))
-        self._show("optimised", lambda: form.listing(program))
+        self._show("optimised", lambda: scalar_listing(program))
         mark_uniform(program)
-        self._show("uniformity", lambda: form.listing(program, show_uniformity=True))
+        self._show("uniformity", lambda: scalar_listing(program, show_uniformity=True))
         return program
 
-    def _generate(self, program: list[Value]) -> list[machine.Inst]:
+    def _generate(self, program: list[Value]) -> list[Inst]:
         job = self.job
-        code = remove_unread(select(program, Operands(self.interface, job.target.gen, self.simd)))
+        code = remove_unread(select(program, Selector(self.interface, job.target, self.simd)))
         if not job.debug:
             code = remove_unread(fold_comparisons(code))
-        self._show("selection", lambda: machine.listing(code))
+        self._show("selection", lambda: machine_listing(code))
         code = coalesce(code)
-        self._show("coalescing", lambda: machine.listing(code))
+        self._show("coalescing", lambda: machine_listing(code))
         code = allocate(code, self.spiller, job.registers)
-        self._show("allocation", lambda: machine.listing(code))
+        self._show("allocation", lambda: machine_listing(code))
         return code if job.debug else predicate_branches(code)
 
     def finish(self) -> Compiled:
         job, emitter = self.job, Emitter(self.job.target, self.spiller.size)
         emitter.run(self.code, "shared" in self.spaces)
         if violations := isa.check(emitter.items, job.target):
-            raise IrvalError(f"the compiler made code that {job.target} cannot run, which is a bug: {violations[0]}")
+            raise InternalError(f"the compiler made code that {job.target} cannot run: {violations[0]}")
         try:
             assembly = isa.assemble(emitter.items, job.target, compact=True)
         except isa.EncodeError as error:
-            # The checker has encoded all but the distances of jumps, which Haswell keeps in 16 bits.
+            # The checker has encoded all but the distances of jumps.
+            if not job.target.has_word_jumps:
+                raise InternalError(f"the compiler made code that cannot be encoded: {error}") from error
             raise UnsupportedError(f"an `if` or a loop is too long for {job.target} to jump over: {error}") from None
         self._show("assembly", lambda: isa.disassemble(assembly.code, job.target))
         kernel = self._kernel(assembly.code)
         sections = self._debug_sections(emitter, assembly)
-        zebin = write_zebin(Binary(job.target.value, (kernel,), debug=sections))
+        zebin = write_zebin(Binary(job.target, (kernel,), debug=sections))
         sends = sum(isinstance(item, isa.Instruction) and item.op.is_send for item in emitter.items)
-        used = {
-            ((reg.address or 0) + offset) // GRF_BYTES
-            for reg in {self.interface.header, *(reg for inst in self.code for reg in (*inst.reads(), *inst.writes()))}
-            for offset in range(0, reg.size, GRF_BYTES)
-        }
-        stats = Stats(len(assembly.offsets), sends, self.spiller.spills, self.spiller.fills, len(used))
+        stats = Stats(len(assembly.offsets), sends, self.spiller.spills, self.spiller.fills, self._registers_used())
         return Compiled(zebin, assembly.code, self.simd, stats)
+
+    def _registers_used(self) -> int:
+        regs = {self.interface.header}
+        for inst in self.code:
+            regs.update(inst.reads(), inst.writes())
+        starts = ((reg.address or 0) + offset for reg in regs for offset in range(0, reg.size, GRF_BYTES))
+        return len({start // GRF_BYTES for start in starts})
 
     def _kernel(self, code: bytes) -> Kernel:
         name, interface, context = self.job.needs.entry.name, self.interface, self.context
         scratch = self.spiller.size + context.private.size * self.simd
-        Arena("scratch space for each thread", MAX_SCRATCH).reserve(scratch)
+        Arena("scratch space for each thread", self.job.target.max_scratch_bytes).reserve(scratch)
         return Kernel(
             name,
             text_section(name, code),
             self.simd,
             slm_size=context.shared.size,
-            barrier_count=int(self.uses_barrier),
+            barrier_count=1 if self.uses_barrier else 0,
             required_work_group_size=context.group_size,
             payload_arguments=interface.cross_thread_arguments,
             per_thread_payload_arguments=interface.per_thread_arguments,
@@ -226,14 +236,16 @@ class _Build:
             nir=interface.nir,
         )
 
-    def _debug_sections(self, emitter: Emitter, assembly: isa.Assembly) -> tuple[Section, ...]:
+    def _debug_sections(self, emitter: Emitter, assembly: Assembly) -> tuple[Section, ...]:
         job, size = self.job, len(assembly.code)
-        file, prefix = job.shader.source.path if job.shader.source else "<shader>", debug_info.value_prefix(job.shader)
+        file = job.shader.source.path if job.shader.source else "<shader>"
+        prefix = debug_info.value_prefix(job.shader)
         if job.debug:
-            private = self.spiller.size, self.context.private.size
-            scopes = debug_info.Scopes(file, prefix, self.context.layout, assembly.labels, *private)
-            scope = scopes.of(self.frame, size)
+            scopes = debug_info.Scopes(
+                file, prefix, self.context.layouts, assembly.labels, self.spiller.size, self.context.private.size
+            )
+            scope = scopes.of(self.entry_instance, size)
         else:
             scope = debug_info.optimized_scope(job.needs.entry, file, prefix, size)
         rows = debug_info.line_rows(emitter.origins, assembly.offsets, file, optimized=not job.debug)
-        return dwarf.write_dwarf(dwarf.DebugInfo(file, "", size, rows, (scope,), optimized=not job.debug))
+        return dwarf.write_dwarf(DebugInfo(file, "", size, rows, (scope,), optimized=not job.debug))

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from irval.backend_gen.codegen import compile_shader, pipeline
-from irval.backend_gen.codegen.select.operands import Operands
+from irval.backend_gen.codegen.select.selector import Selector
 from irval.backend_gen.isa import Target, disassemble
-from irval.errors import IrvalError
+from irval.errors import InternalError
 from irval.interp import make_launch
 from irval.ir.builder import Builder
 from irval.ir.compare import structure
@@ -147,6 +147,6 @@ def test_illegal_code_is_never_returned(monkeypatch, debug):
     """A selector that takes Haswell for Skylake is caught."""
     k = Kernel()
     k.store(k.b.imul(k.load(), k.load(1)))
-    monkeypatch.setattr(pipeline, "Operands", lambda interface, _, simd: Operands(interface, 9, simd))
-    with pytest.raises(IrvalError, match="code that hsw cannot run"):
+    monkeypatch.setattr(pipeline, "Selector", lambda interface, _, simd: Selector(interface, Target.SKL, simd))
+    with pytest.raises(InternalError, match="code that hsw cannot run"):
         compile_shader(k.shader, "hsw", debug=debug)

@@ -1,7 +1,7 @@
 """The DWARF of debug and optimised builds. The debugger's tests check the values that it leads to."""
 
-from irval.backend_gen.binary import read_zebin
 from irval.backend_gen.binary.dwarf import read_dwarf
+from irval.backend_gen.binary.reader import read_zebin
 from irval.backend_gen.codegen import compile_shader
 from irval.read import parse
 

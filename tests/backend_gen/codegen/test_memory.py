@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from irval.backend_gen.binary import read_zebin
+from irval.backend_gen.binary.reader import read_zebin
 from irval.backend_gen.codegen import compile_shader
 from irval.interp import make_launch
 from irval.ir.builder import Builder

@@ -1,102 +1,143 @@
-"""Lowering loads, stores and atomics on 2D images."""
+"""Lowering loads, stores and atomics on 2D images.
+
+The first source of each intrinsic is the image's binding, whether that is an index or comes from a deref.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from irval.backend_gen.codegen.lower import memory
-from irval.backend_gen.codegen.lower.context import Context, Lowering, Vector, result_of
-from irval.backend_gen.codegen.scalar.form import Access, Number, Surface, UnsupportedError, Value
-from irval.backend_gen.isa import AtomicOp
+from irval.backend_gen.codegen.errors import UnsupportedError
+from irval.backend_gen.codegen.lower.atomics import atomic
+from irval.backend_gen.codegen.lower.context import Context, Lowering, Sources, by_role, result_of
+from irval.backend_gen.codegen.lower.conversions import i2i, u2u
+from irval.backend_gen.codegen.lower.memory import pushed_size, send
+from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.lower.recipes.bits import extract_signed, extract_unsigned
+from irval.backend_gen.codegen.lower.recipes.packing import unpack_half_2x16, unpack_snorm, unpack_unorm
+from irval.backend_gen.codegen.scalar.form import Access, Surface
+from irval.backend_gen.isa.message_kinds import AtomicOp
 from irval.ir import Deref, Intrinsic
+from irval.ir.indices import bool_index, name_index
 
-_FORMAT = re.compile(r"((?:[rgba](8|16|32))+)_(unorm|snorm|uint|sint|float)")
-# How a field of a dword becomes a channel, for the formats that a typed read cannot convert.
-_UNPACK = {
-    ("unorm", 8): "unpack_unorm_4x8",
-    ("snorm", 8): "unpack_snorm_4x8",
-    ("unorm", 16): "unpack_unorm_2x16",
-    ("snorm", 16): "unpack_snorm_2x16",
-    ("float", 16): "unpack_half_2x16",
-}
+_CHANNELS = 4
+_DWORD_VIEW = Surface("image", view="r32ui")
+_FORMAT = re.compile(r"(?P<channels>([rgba](?P<bits>8|16|32))+)_(?P<kind>unorm|snorm|uint|sint|float)")
 
 
-def _coordinates(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> list[Value]:
-    _require_2d(instr)
-    return [c.alu("i2i32", number).value for number in sources[1][:2]]
+class _Format(NamedTuple):
+    """A format whose channels all have one size."""
+
+    channels: int
+    bits: int
+    kind: str
+
+    @property
+    def dwords(self) -> int:
+        return self.channels * self.bits // 32
 
 
-def _require_2d(instr: Intrinsic) -> None:
-    if instr.indices.get("image_dim", "2D") not in ("2D", "Rect") or instr.indices.get("image_array") == "true":
-        raise UnsupportedError("only 2D images that are not arrays are supported")
-
-
-def _format(instr: Intrinsic) -> str:
-    name, deref = str(instr.indices.get("format", "none")), instr.srcs[0].value.instr
+def _format_name(instr: Intrinsic) -> str:
+    name, deref = name_index(instr, "format", "none"), instr.srcs[0].value.instr
     return deref.var.image_format if name == "none" and isinstance(deref, Deref) and deref.var else name
 
 
-def _load(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-    """Before Gen9 a typed read takes only dwords as they are; Gen9 still converts no normalised format."""
-    dest, (x, y), binding = result_of(instr), _coordinates(c, instr, sources), sources[0][0].value
-    if dest.bit_size != 32:
+def _format(instr: Intrinsic) -> _Format | None:
+    match = _FORMAT.fullmatch(_format_name(instr))
+    return _Format(match["channels"].count(match["bits"]), int(match["bits"]), match["kind"]) if match else None
+
+
+def _require_2d(instr: Intrinsic) -> None:
+    if name_index(instr, "image_dim", "2D") not in ("2D", "Rect") or bool_index(instr, "image_array"):
+        raise UnsupportedError("only 2D images that are not arrays are supported")
+
+
+def _require_32_bits(texel_bits: int) -> None:
+    if texel_bits != 32:
         raise UnsupportedError("only 32-bit texels are supported")
-    match = _FORMAT.fullmatch(_format(instr))
-    channels, bits, kind = (match[1].count(match[2]), int(match[2]), match[3]) if match else (0, 0, "")
-    dwords = channels * bits // 32
-    if not dwords or (channels, bits) == (1, 32) or (c.gen >= 9 and not kind.endswith("norm")):
-        words = memory.send(c, "image_load", [x, y], Access(Surface("image"), dwords=4), binding)
-        return [Number(word) for word in words[: dest.num_components]]
-    texel: list[Number] = []
-    for n in range(dwords):
-        column = c.b.op("iadd", c.b.op("imul", x, dwords), n)
-        word = Number(memory.send(c, "image_load", [column, y], Access(Surface("image", view="r32ui")), binding)[0])
-        if (kind, bits) in _UNPACK:
-            texel += c.alu.apply(_UNPACK[kind, bits], [word])
-        elif bits < 32:
-            texel += [c.alu(f"extract_{'i' if kind == 'sint' else 'u'}{bits}", word, at) for at in range(32 // bits)]
-        else:
-            texel.append(word)
-    defaults = [c.alu.constant(number) for number in (0, 0, 0, 1 if kind.endswith("int") else 1.0)]
-    return [*texel, *defaults[channels:]][: dest.num_components]
 
 
-def _store(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> None:
-    if sources[3][0].bits != 32:
-        raise UnsupportedError("only 32-bit texels are supported")
-    match = _FORMAT.fullmatch(_format(instr))
-    data = [number.value for number in sources[3][: match[1].count(match[2]) if match else 4]]
-    access = Access(Surface("image"), dwords=len(data))
-    memory.send(c, "image_store", [*_coordinates(c, instr, sources), *data], access, sources[0][0].value)
-
-
-def _atomic(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-    coordinates = _coordinates(c, instr, sources)
-    surface = Surface("image", view="r32ui" if _format(instr).endswith("float") else None)
-
-    def perform(op: AtomicOp, data: list[Value]) -> Value:
-        return memory.send(c, "image_atomic", [*coordinates, *data], Access(surface, atomic=op), sources[0][0].value)[0]
-
-    return memory.atomic(c, instr, sources[3:], perform)
-
-
-def _size(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
+def _coordinates(instr: Intrinsic, sources: Sources) -> list[Number]:
     _require_2d(instr)
-    dest = result_of(instr)
-    sizes = [memory.pushed_size(c, kind, sources[0][0]) for kind in ("image_width", "image_height")]
-    sizes += [c.alu.constant(1)] * 2
-    return [c.alu(f"u2u{dest.bit_size}", size) for size in sizes[: dest.num_components]]
+    return [i2i(number, 32) for number in by_role(instr, sources)["coord"][:2]]
 
 
-# A deref of an image has the image's binding as its value, so both spellings lower alike.
-LOWERINGS: dict[str, Lowering] = {
-    name: lowering
-    for prefix in ("image", "image_deref")
-    for name, lowering in (
-        (f"{prefix}_load", _load),
-        (f"{prefix}_store", _store),
-        (f"{prefix}_size", _size),
-        *((name, _atomic) for name in memory.atomic_names(prefix)),
+def _send(ctx: Context, op: str, args: Vector, access: Access, sources: Sources) -> list[Number]:
+    return send(ctx, op, [number.value for number in args], access, binding=sources[0][0])
+
+
+def _load(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    dest, format = result_of(instr), _format(instr)
+    x, y = _coordinates(instr, sources)
+    _require_32_bits(dest.bit_size)
+    if format is None or not _needs_unpacking(ctx, format):
+        texel = _send(ctx, "image_load", [x, y], Access(Surface("image"), dwords=_CHANNELS), sources)
+        return texel[: dest.num_components]
+    texel = []
+    for index in range(format.dwords):
+        (word,) = _send(ctx, "image_load", [x * format.dwords + index, y], Access(_DWORD_VIEW), sources)
+        texel += _unpacked(word, format)
+    opaque = 1 if format.kind.endswith("int") else 1.0
+    texel += [ctx.alu.constant(default) for default in (0, 0, 0, opaque)[format.channels :]]
+    return texel[: dest.num_components]
+
+
+def _needs_unpacking(ctx: Context, format: _Format) -> bool:
+    """Whether the image must be read as plain dwords, because a typed read cannot convert its format."""
+    if not format.dwords or (format.channels, format.bits) == (1, 32):
+        return False
+    return format.kind.endswith("norm") or not ctx.target.typed_reads_convert_formats
+
+
+def _unpacked(word: Number, format: _Format) -> Vector:
+    """The channels that one dword of a texel holds."""
+    if format.bits == 32:
+        return [word]
+    if format.kind == "unorm":
+        return unpack_unorm(word, format.bits)
+    if format.kind == "snorm":
+        return unpack_snorm(word, format.bits)
+    if format.kind == "float":
+        return unpack_half_2x16(word)
+    extract = extract_signed if format.kind == "sint" else extract_unsigned
+    return [extract(word, index, format.bits) for index in range(32 // format.bits)]
+
+
+def _store(ctx: Context, instr: Intrinsic, sources: Sources) -> None:
+    texel, format = by_role(instr, sources)["value"], _format(instr)
+    _require_32_bits(texel[0].bits)
+    data = texel[: format.channels if format else _CHANNELS]
+    _send(
+        ctx, "image_store", [*_coordinates(instr, sources), *data], Access(Surface("image"), dwords=len(data)), sources
     )
+
+
+def _atomic(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    coordinates = _coordinates(instr, sources)
+    surface = _DWORD_VIEW if _format_name(instr).endswith("float") else Surface("image")
+
+    def perform(op: AtomicOp, data: Vector) -> Number:
+        return _send(ctx, "image_atomic", [*coordinates, *data], Access(surface, atomic=op), sources)[0]
+
+    return atomic(ctx, instr, sources, perform)
+
+
+def _size(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    _require_2d(instr)
+    dest, binding, one = result_of(instr), sources[0][0], ctx.alu.constant(1)
+    width = pushed_size(ctx, "image_width", "image", binding)
+    height = pushed_size(ctx, "image_height", "image", binding)
+    return [u2u(size, dest.bit_size) for size in (width, height, one, one)[: dest.num_components]]
+
+
+_BY_SUFFIX: dict[str, Lowering] = {
+    "load": _load,
+    "store": _store,
+    "size": _size,
+    "atomic": _atomic,
+    "atomic_swap": _atomic,
+}
+LOWERINGS = {
+    f"{prefix}_{suffix}": lowering for prefix in ("image", "image_deref") for suffix, lowering in _BY_SUFFIX.items()
 }

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from irval.ir import Alu, Function, Shader, Src, modernize
+from irval.ir import Alu, Function, Shader, Src
 from irval.ir.clone import clone
+from irval.ir.legacy import modernize
+from irval.ir.respell import respell
 from irval.ir.rewrite import set_sources
 from irval.passes import InlineFunctions, RegistersToSsa, VariablesToSsa
 
@@ -12,8 +14,10 @@ def prepared(shader: Shader, debug: bool, contract: bool) -> Shader:
     """A copy in current NIR. For a debug build it keeps every call, variable and value as it was written."""
     shader = clone(shader)
     modernize(shader)
-    for function in shader.impls if contract else ():
-        _contract(function)
+    respell(shader)
+    if contract:
+        for function in shader.impls:
+            _contract(function)
     if not debug:
         for step in (InlineFunctions(), VariablesToSsa(), RegistersToSsa()):
             step.apply(shader)
@@ -23,18 +27,25 @@ def prepared(shader: Shader, debug: bool, contract: bool) -> Shader:
 def _contract(function: Function) -> None:
     """Fuse each product that is only added to something, unless either is `exact`. Both stay in their block."""
     for add in function.instructions():
-        if not isinstance(add, Alu) or add.op != "fadd" or add.exact:
+        if not isinstance(add, Alu) or not _is_inexact(add, "fadd"):
             continue
-        for product, other in (add.srcs, add.srcs[::-1]):
+        for product, addend in (add.srcs, reversed(add.srcs)):
             multiply = product.value.instr
-            if not isinstance(multiply, Alu) or multiply.op != "fmul" or multiply.exact:
+            if not isinstance(multiply, Alu) or not _is_inexact(multiply, "fmul"):
                 continue
             if multiply.block is add.block and len(multiply.dest.uses) == 1:
                 channels = product.channels(add.dest.num_components)
-                factors = [
-                    Src(src.value, tuple(src.channels(multiply.dest.num_components)[n] for n in channels))
-                    for src in multiply.srcs
-                ]
+                factors = [_swizzled(src, multiply.dest.num_components, channels) for src in multiply.srcs]
                 add.op = "ffma"
-                set_sources(add, [*factors, Src(other.value, other.swizzle)])
+                set_sources(add, [*factors, Src(addend.value, addend.swizzle)])
                 break
+
+
+def _is_inexact(instr: Alu, op: str) -> bool:
+    return instr.op == op and not instr.exact
+
+
+def _swizzled(src: Src, width: int, channels: tuple[int, ...]) -> Src:
+    """Some channels of a source that is `width` components wide."""
+    own = src.channels(width)
+    return Src(src.value, tuple(own[channel] for channel in channels))

@@ -7,15 +7,14 @@ from typing import NoReturn
 
 from attrs import frozen
 
+from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.lower import subgroups
-from irval.backend_gen.codegen.scalar.form import UnsupportedError
+from irval.backend_gen.isa import Target
 from irval.ir import Function, Instr, Intrinsic, Shader, Variable
 from irval.validate import Finding, report_findings
 
-MAX_THREADS = 64
-_PORTABLE_THREADS = 42  # What every part can give a work group. Broadwell GT1 has no more.
+SIMD_WIDTHS = (8, 16)
 _MIN_BINDINGS = 16
-_MAX_BINDINGS = 240
 _CONTEXT_LINES = 3
 
 Problems = dict[Instr | Function | Variable, str]
@@ -27,50 +26,51 @@ class Requirements:
     group_size: tuple[int, int, int]
     widths: tuple[int, ...]
     """The SIMD widths to try, best first."""
-    shared_size: int
-    scratch_size: int
     binding_counts: dict[str, int]
-    problem: str = ""
+    problem: str | None
     """Why it cannot be compiled, whatever its instructions."""
 
 
-def requirements_of(shader: Shader, simd: int | None) -> Requirements:
-    entry, size = shader.entrypoint, shader.workgroup_size
+def requirements_of(shader: Shader, target: Target, simd: int | None) -> Requirements:
+    entry = shader.entrypoint
     if entry is None:
         raise UnsupportedError("the shader has no `impl` to compile")
-    problem, invocations = "", prod(size or ())
     # The width is the subgroup size. A shader that can see it gets the same one however it is built.
     sees_width = _uses_subgroups(shader)
-    subgroup_size = _subgroup_size(shader) if sees_width else None
-    simd = simd or (subgroup_size if subgroup_size == 8 else None)
+    subgroup_size = shader.info.required_subgroup_size if sees_width else None
+    if simd is None and subgroup_size == 8:
+        simd = 8
+    problem = _header_problem(shader, target, simd, subgroup_size)
+    # After a problem in the header, translation still runs, to find those in the instructions.
+    group_size = (None if problem else shader.info.fixed_workgroup_size) or (1, 1, 1)
+    widths = (simd,) if simd else _widths(prod(group_size), target, sees_width)
+    counts = {kind: _binding_count(shader, target, kind) for kind in ("ssbo", "ubo", "image")}
+    return Requirements(entry, group_size, widths, counts, problem)
+
+
+def _header_problem(shader: Shader, target: Target, simd: int | None, subgroup_size: int | None) -> str | None:
+    size, widest = shader.info.fixed_workgroup_size, simd or max(SIMD_WIDTHS)
+    most_invocations = target.max_threads_per_group * widest
     if shader.stage not in (None, "compute", "kernel"):
-        problem = f"only compute shaders can be compiled, and this is a {shader.stage} shader"
-    elif not size or not invocations or "variable" in shader.info["workgroup_size"]:
-        problem = "the header must give a fixed size, such as `workgroup_size: 64, 1, 1`"
-    elif invocations > MAX_THREADS * (simd or 16):
-        problem = f"a work group has at most {MAX_THREADS * (simd or 16)} invocations at SIMD{simd or 16}"
-    elif subgroup_size not in (None, 8, 16) or (simd and subgroup_size not in (None, simd)):
-        problem = f"the header requires subgroups of {subgroup_size}, and a thread has {simd or '8 or 16'} lanes"
-    if simd or (invocations <= 8 and not sees_width):
-        widths: tuple[int, ...] = (simd or 8,)
-    else:
-        widths = (16,) if invocations > _PORTABLE_THREADS * 8 or sees_width else (16, 8)
-    counts = {kind: max(_number(shader, f"num_{kind}s"), _MIN_BINDINGS) for kind in ("ssbo", "ubo", "image")}
-    counts = {kind: min(count, _MAX_BINDINGS) for kind, count in counts.items()}
-    shared, scratch = _number(shader, "shared_size"), _number(shader, "scratch")
-    return Requirements(entry, size if size and not problem else (1, 1, 1), widths, shared, scratch, counts, problem)
+        return f"only compute shaders can be compiled, and this is a {shader.stage} shader"
+    if size is None:
+        return "the header must give a fixed size, such as `workgroup_size: 64, 1, 1`"
+    if prod(size) > most_invocations:
+        return f"a work group has at most {most_invocations} invocations at SIMD{widest}"
+    if subgroup_size not in (None, widest):
+        return f"the header requires subgroups of {subgroup_size}, and a thread has {simd or '8 or 16'} lanes"
+    return None
 
 
-def _number(shader: Shader, key: str) -> int:
-    text = shader.info.get(key, "")
-    return int(text) if text.isdecimal() and len(text) < 20 else 0
+def _widths(invocations: int, target: Target, sees_width: bool) -> tuple[int, ...]:
+    if sees_width or invocations > target.portable_threads_per_group * 8:
+        return (16,)
+    return (8,) if invocations <= 8 else (16, 8)
 
 
-def _subgroup_size(shader: Shader) -> int | None:
-    """What the header requires. Below 8, old Mesa's numbers name policies rather than sizes."""
-    least, most = _number(shader, "min_subgroup_size"), _number(shader, "max_subgroup_size")
-    sizes = _number(shader, "subgroup_size"), least * (least == most), _number(shader, "api_subgroup_size")
-    return next((size for size in sizes if size >= 8), None)
+def _binding_count(shader: Shader, target: Target, kind: str) -> int:
+    stated = shader.info.number(f"num_{kind}s") or 0
+    return min(max(stated, _MIN_BINDINGS), target.max_surfaces)
 
 
 def _uses_subgroups(shader: Shader) -> bool:
@@ -78,9 +78,10 @@ def _uses_subgroups(shader: Shader) -> bool:
     return any(isinstance(instr, Intrinsic) and instr.op in subgroups.LOWERINGS for instr in instrs)
 
 
-def refuse(shader: Shader, target: str, problems: Problems) -> NoReturn:
+def refuse(shader: Shader, target: Target, problems: Problems) -> NoReturn:
     """Show each problem under its instruction: in the user's own lines, if the shader has them."""
     edited = shader.source is None or not all(node.line for node in problems if isinstance(node, Instr))
+    # Inlining copies instructions, and the copies of one have the same line.
     distinct = {
         (node.line or node, message): Finding(node, "unsupported", message) for node, message in problems.items()
     }

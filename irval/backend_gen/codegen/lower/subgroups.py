@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from math import inf
+from collections.abc import Callable
+from functools import partial
+from math import ceil, inf
 
-from irval.backend_gen.codegen.lower.context import Context, Lowering, Vector, result_of
-from irval.backend_gen.codegen.scalar.form import MASK, Number, UnsupportedError, Value
+from irval.backend_gen.codegen.errors import UnsupportedError
+from irval.backend_gen.codegen.lower.context import Context, Lowering, Sources, result_of
+from irval.backend_gen.codegen.lower.conversions import b2b, i2i, u2u
+from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.lower.opcodes import (
+    bcsel,
+    bit_count,
+    find_lsb,
+    fneu,
+    ieq,
+    ine,
+    udiv,
+    ufind_msb,
+    uge,
+    ult,
+)
+from irval.backend_gen.codegen.lower.recipes.bits import bitnz
+from irval.backend_gen.codegen.scalar.form import Value, low_bits
 from irval.ir import Intrinsic
-from irval.ir.indices import int_index
+from irval.ir.indices import int_index, name_index
 
+_QUAD = 4
+
+# For each reduction, the number that changes nothing, at a bit size.
 _IDENTITIES: dict[str, Callable[[int], int | float]] = {
     **dict.fromkeys(("iadd", "ior", "ixor", "umax"), lambda _: 0),
     **dict.fromkeys(("iand", "umin"), lambda _: -1),
     "imul": lambda _: 1,
-    "imin": lambda bits: (1 << bits - 1) - 1,
-    "imax": lambda bits: 1 << bits - 1,
+    "imin": lambda bits: low_bits(bits - 1),
+    "imax": lambda bits: 1 << (bits - 1),
     "fadd": lambda _: 0.0,
     "fmul": lambda _: 1.0,
     "fmin": lambda _: inf,
@@ -23,177 +43,191 @@ _IDENTITIES: dict[str, Callable[[int], int | float]] = {
 }
 
 
-def lanes_where(c: Context, condition: Value) -> Value:
+def _lanes_where(ctx: Context, condition: Number) -> Number:
     """The mask of the live lanes in which a boolean is true."""
-    lanes = c.b.add("ballot", condition, bits=32)
-    lanes.bound = (1 << c.simd) - 1
-    return lanes
+    lanes = ctx.builder.add("ballot", condition.value, bits=32)
+    lanes.bound = low_bits(ctx.simd)
+    return ctx.alu.number(lanes)
 
 
-def first_lane(c: Context, lanes: Value) -> Value:
-    return c.b.op("find_lsb", lanes)
+def _live_lanes(ctx: Context) -> Number:
+    return _lanes_where(ctx, ctx.alu.constant(1, bits=1))
 
 
-def _live(c: Context) -> Value:
-    return lanes_where(c, c.b.const(MASK))
+def first_live_lane(ctx: Context) -> Number:
+    return find_lsb(_live_lanes(ctx))
 
 
-def _truth(c: Context, sources: Sequence[Vector]) -> Value:
-    return c.alu("b2b1", sources[0][0]).value
+def _boolean_result(instr: Intrinsic, truth: Number) -> Vector:
+    return [b2b(truth, result_of(instr).bit_size)]
 
 
-def _boolean(c: Context, instr: Intrinsic, truth: Value) -> Vector:
-    return [c.alu(f"b2b{result_of(instr).bit_size}", Number(truth, 1))]
-
-
-def _mask(c: Context, instr: Intrinsic, lanes: Value) -> Vector:
+def _mask_result(instr: Intrinsic, lanes: Number) -> Vector:
     dest = result_of(instr)
-    words = [Number(lanes), *[c.alu.constant(0)] * (dest.num_components - 1)]
-    return [c.alu(f"u2u{dest.bit_size}", word) for word in words]
+    zeros = [lanes.alu.constant(0, dest.bit_size)] * (dest.num_components - 1)
+    return [u2u(lanes, dest.bit_size), *zeros]
 
 
-def _from_lane(c: Context, op: str, number: Number, lane: Value) -> Number:
+def _from_lane(ctx: Context, op: str, number: Number, lane: Number) -> Number:
     """`op` is `broadcast` if the lane is uniform, and else `shuffle`."""
-    words = [word if word.op == "const" else c.b.add(op, word, lane, bits=32) for word in c.alu.words(number)]
+    words = [word if word.op == "const" else ctx.builder.add(op, word, lane.value, bits=32) for word in number.words()]
     if number.bits == 1:
         words[0].boolean = True
-    return c.alu.from_words(words, number.bits)
+    return ctx.alu.from_words(words, number.bits)
 
 
-def _read_first(c: Context, vector: Vector) -> Vector:
-    lane = first_lane(c, _live(c))
-    return [_from_lane(c, "broadcast", number, lane) for number in vector]
+def _read_first(ctx: Context, _: Intrinsic, sources: Sources) -> Vector:
+    lane = first_live_lane(ctx)
+    return [_from_lane(ctx, "broadcast", number, lane) for number in sources[0]]
 
 
-def _shuffle(source_lane: Callable[[Context, Intrinsic, Value, Value], Value]) -> Lowering:
+def _shuffle(source_lane: Callable[[Number, Number], Number], ctx: Context, _: Intrinsic, sources: Sources) -> Vector:
     """`source_lane` is given the reading lane and the intrinsic's second source."""
-
-    def lower(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-        operand = c.alu("u2u32", sources[1][0]).value if len(sources) > 1 else c.b.const(0)
-        lane = c.b.op("iand", source_lane(c, instr, c.lane(), operand), c.simd - 1)
-        return [_from_lane(c, "broadcast" if lane.op == "const" else "shuffle", x, lane) for x in sources[0]]
-
-    return lower
+    operand = u2u(sources[1][0], 32) if len(sources) > 1 else ctx.alu.constant(0)
+    lane = source_lane(ctx.lane(), operand) & (ctx.simd - 1)
+    op = "broadcast" if lane.value.op == "const" else "shuffle"
+    return [_from_lane(ctx, op, number, lane) for number in sources[0]]
 
 
-def _in_cluster(c: Context, lane: Value, position: Value, size: int) -> Value:
-    return c.b.op("ior", c.b.op("iand", lane, -size), c.b.op("iand", position, size - 1))
+def _rotate(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    size = _cluster_size(ctx, instr)
+    return _shuffle(lambda lane, step: _in_cluster(lane, lane + step, size), ctx, instr, sources)
 
 
-def _cluster_size(c: Context, instr: Intrinsic) -> int:
-    return min(int_index(instr, "cluster_size") or c.simd, c.simd)
+def _in_cluster(lane: Number, position: Number, size: int) -> Number:
+    """The lane at a position in the cluster that `lane` belongs to."""
+    return (lane & -size) | (position & (size - 1))
 
 
-def _vote_equal(op: str) -> Lowering:
-    def lower(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-        differs = c.b.const(0)
-        for number, first in zip(sources[0], _read_first(c, sources[0]), strict=True):
-            differs = c.b.op("ior", differs, c.alu(op, number, first).value)
-        return _boolean(c, instr, c.b.op("ieq", lanes_where(c, differs), 0))
-
-    return lower
+def _cluster_size(ctx: Context, instr: Intrinsic) -> int:
+    return min(int_index(instr, "cluster_size") or ctx.simd, ctx.simd)
 
 
-def _vote(every: bool, quad: bool = False) -> Lowering:
-    def lower(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-        b, truth = c.b, _truth(c, sources)
-        lanes = lanes_where(c, b.op("inot", truth) if every else truth)
-        if quad:
-            lanes = b.op("iand", b.op("ushr", lanes, b.op("iand", c.lane(), -4)), 0xF)
-        return _boolean(c, instr, b.op("ieq" if every else "ine", lanes, 0))
-
-    return lower
+def _vote_equal(differ: Callable[[Number, Number], Number], ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    differs = ctx.alu.constant(0, bits=1)
+    for number, first in zip(sources[0], _read_first(ctx, instr, sources), strict=True):
+        differs |= differ(number, first)
+    return _boolean_result(instr, ieq(_lanes_where(ctx, differs), 0))
 
 
-def _combine(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-    """A reduction or scan: a loop over the live lanes, in order, in which each lane takes in those that it should."""
-    b, op, bits = c.b, str(instr.indices.get("reduction_op")), sources[0][0].bits
+def _vote(ctx: Context, instr: Intrinsic, sources: Sources, *, needs_all: bool, in_quad: bool = False) -> Vector:
+    """`all` holds where no lane is false, and `any` where some lane is true."""
+    truth = b2b(sources[0][0], 1)
+    lanes = _lanes_where(ctx, ~truth if needs_all else truth)
+    if in_quad:
+        lanes = (lanes >> (ctx.lane() & -_QUAD)) & low_bits(_QUAD)
+    return _boolean_result(instr, ieq(lanes, 0) if needs_all else ine(lanes, 0))
+
+
+def _reduce_or_scan(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    """A loop over the live lanes, in order, in which each lane takes in those that it should."""
+    alu, builder = ctx.alu, ctx.builder
+    op, bits = name_index(instr, "reduction_op"), sources[0][0].bits
     if op not in _IDENTITIES:
         raise UnsupportedError(f"`{op}` is not a reduction")
-    identity = c.alu.constant(_IDENTITIES[op](bits), bits)
-    loop, end = Value("loop"), Value("endloop")
-    remaining = b.cell(_live(c), end)
-    totals = [[b.cell(word, end) for word in c.alu.words(identity)] for _ in sources[0]]
-    b.control(loop)
-    lanes = b.get(remaining)
-    lane, size = first_lane(c, lanes), _cluster_size(c, instr)
-    if instr.op == "reduce":
-        counts = b.op("ult", b.op("ixor", lane, c.lane()), size) if size < c.simd else b.const(MASK)
-    else:
-        counts = b.op("ult", lane, c.lane()) if instr.op == "exclusive_scan" else b.op("uge", c.lane(), lane)
-    for number, cells in zip(sources[0], totals, strict=True):
-        total = c.alu.from_words([b.get(cell) for cell in cells], bits)
-        total = c.alu("bcsel", Number(counts, 1), c.alu(op, total, _from_lane(c, "broadcast", number, lane)), total)
-        for cell, word in zip(cells, c.alu.words(total), strict=True):
-            b.set(cell, word)
-    b.set(remaining, rest := b.op("iand", lanes, b.op("iadd", lanes, -1)))
-    b.break_if(b.op("ieq", rest, 0))
-    b.control(end)
-    return [c.alu.from_words([b.get(cell) for cell in cells], bits) for cells in totals]
+    identity = alu.constant(_IDENTITIES[op](bits), bits)
+    end = Value("endloop")
+    remaining = builder.cell(_live_lanes(ctx).value, end)
+    totals = [[builder.cell(word, end) for word in identity.words()] for _ in sources[0]]
+    with builder.loop(end):
+        lanes = alu.get(remaining)
+        lane = find_lsb(lanes)
+        counts = _takes_in(ctx, instr, lane)
+        for number, cells in zip(sources[0], totals, strict=True):
+            total = alu.from_words([builder.get(cell) for cell in cells], bits)
+            total = bcsel(counts, alu(op, total, _from_lane(ctx, "broadcast", number, lane)), total)
+            for cell, word in zip(cells, total.words(), strict=True):
+                builder.set(cell, word)
+        without_lowest = lanes & (lanes - 1)
+        builder.set(remaining, without_lowest.value)
+        builder.break_if(ieq(without_lowest, 0).value)
+    return [alu.from_words([builder.get(cell) for cell in cells], bits) for cells in totals]
 
 
-def _lane_mask(c: Context, relation: str) -> Value:
-    """The lanes whose number is in that relation to this lane's."""
-    b = c.b
-    if relation == "eq":
-        return b.op("ishl", 1, c.lane())
-    above = b.op("ishl", -1 if relation in ("ge", "lt") else -2, c.lane())
-    return b.op("iand", above if relation[0] == "g" else b.op("inot", above), (1 << c.simd) - 1)
+def _takes_in(ctx: Context, instr: Intrinsic, other_lane: Number) -> Number:
+    """Whether a lane's reduction or scan includes another lane's value."""
+    if instr.op == "exclusive_scan":
+        return ult(other_lane, ctx.lane())
+    if instr.op == "inclusive_scan":
+        return uge(ctx.lane(), other_lane)
+    size = _cluster_size(ctx, instr)
+    return ult(other_lane ^ ctx.lane(), size) if size < ctx.simd else ctx.alu.constant(1, bits=1)
 
 
-def _on_ballot(op: str, relation: str | None = None) -> Lowering:
-    def lower(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-        lanes = _lane_mask(c, relation) if relation else c.b.const((1 << c.simd) - 1)
-        result = c.alu(op, Number(c.b.op("iand", c.alu("u2u32", sources[0][0]).value, lanes)))
-        return [c.alu(f"i2i{result_of(instr).bit_size}", result)]
+# The lanes whose number is in each relation to a lane's, given that lane and the mask of all lanes.
+_RELATIONS: dict[str, Callable[[Number, int], Number]] = {
+    "eq": lambda lane, _: 1 << lane,
+    "ge": lambda lane, every: (-1 << lane) & every,
+    "gt": lambda lane, every: (-2 << lane) & every,
+    "le": lambda lane, every: ~(-2 << lane) & every,
+    "lt": lambda lane, every: ~(-1 << lane) & every,
+}
+
+
+def _related_lanes(ctx: Context, relation: str) -> Number:
+    return _RELATIONS[relation](ctx.lane(), low_bits(ctx.simd))
+
+
+def _load_mask(relation: str, ctx: Context, instr: Intrinsic, _: Sources) -> Vector:
+    return _mask_result(instr, _related_lanes(ctx, relation))
+
+
+def _ballot(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    return _mask_result(instr, _lanes_where(ctx, b2b(sources[0][0], 1)))
+
+
+def _on_ballot(op: Callable[[Number], Number], relation: str | None = None) -> Lowering:
+    """Applies `op` to a ballot's bits: to all of them, or to those of the lanes in a relation to this one."""
+
+    def lower(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+        lanes = _related_lanes(ctx, relation) if relation else low_bits(ctx.simd)
+        return [i2i(op(u2u(sources[0][0], 32) & lanes), result_of(instr).bit_size)]
 
     return lower
 
 
-def _bit(c: Context, instr: Intrinsic, sources: Sequence[Vector]) -> Vector:
-    lane = sources[1][0] if len(sources) > 1 else Number(c.lane())
-    return _boolean(c, instr, c.alu("bitnz", sources[0][0], c.alu("u2u32", lane)).value)
-
-
-def _relation(relation: str) -> Lowering:
-    return lambda c, instr, _: _mask(c, instr, _lane_mask(c, relation))
-
-
-def _xor(flip: int) -> Lowering:
-    return _shuffle(lambda c, _, lane, __: c.b.op("ixor", lane, flip))
+def _ballot_bit(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+    lane = u2u(sources[1][0], 32) if len(sources) > 1 else ctx.lane()
+    return _boolean_result(instr, bitnz(sources[0][0], lane))
 
 
 LOWERINGS: dict[str, Lowering] = {
-    "load_subgroup_invocation": lambda c, *_: [Number(c.lane())],
-    "load_subgroup_size": lambda c, *_: [c.alu.constant(c.simd)],
-    "load_subgroup_id": lambda c, *_: [Number(c.b.op("udiv", c.local_index(), c.simd))],
-    "load_num_subgroups": lambda c, *_: [c.alu.constant(-(-c.invocations // c.simd))],
-    **{f"load_subgroup_{relation}_mask": _relation(relation) for relation in ("eq", "ge", "gt", "le", "lt")},
-    **dict.fromkeys(("ballot", "ballot_relaxed"), lambda c, i, s: _mask(c, i, lanes_where(c, _truth(c, s)))),
-    **dict.fromkeys(("inverse_ballot", "ballot_bitfield_extract"), _bit),
-    "ballot_bit_count_reduce": _on_ballot("bit_count"),
-    "ballot_bit_count_inclusive": _on_ballot("bit_count", "le"),
-    "ballot_bit_count_exclusive": _on_ballot("bit_count", "lt"),
-    "ballot_find_lsb": _on_ballot("find_lsb"),
-    "ballot_find_msb": _on_ballot("ufind_msb"),
-    "elect": lambda c, instr, _: _boolean(c, instr, c.b.op("ieq", c.lane(), first_lane(c, _live(c)))),
-    "first_invocation": lambda c, *_: [Number(first_lane(c, _live(c)))],
-    "last_invocation": lambda c, *_: [c.alu("ufind_msb", Number(_live(c)))],
-    "vote_any": _vote(every=False),
-    "vote_all": _vote(every=True),
-    "quad_vote_any": _vote(every=False, quad=True),
-    "quad_vote_all": _vote(every=True, quad=True),
-    "vote_ieq": _vote_equal("ine"),
-    "vote_feq": _vote_equal("fneu"),
-    **dict.fromkeys(("read_first_invocation", "as_uniform"), lambda c, _, sources: _read_first(c, sources[0])),
-    **dict.fromkeys(("read_invocation", "shuffle"), _shuffle(lambda c, _, lane, index: index)),
-    "shuffle_xor": _shuffle(lambda c, _, lane, mask: c.b.op("ixor", lane, mask)),
-    "shuffle_up": _shuffle(lambda c, _, lane, step: c.b.op("iadd", lane, c.b.op("ineg", step))),
-    "shuffle_down": _shuffle(lambda c, _, lane, step: c.b.op("iadd", lane, step)),
-    "rotate": _shuffle(lambda c, i, lane, step: _in_cluster(c, lane, c.b.op("iadd", lane, step), _cluster_size(c, i))),
-    "quad_broadcast": _shuffle(lambda c, _, lane, index: _in_cluster(c, lane, index, 4)),
-    "quad_swap_horizontal": _xor(1),
-    "quad_swap_vertical": _xor(2),
-    "quad_swap_diagonal": _xor(3),
-    **dict.fromkeys(("reduce", "inclusive_scan", "exclusive_scan"), _combine),
+    "load_subgroup_invocation": lambda ctx, *_: [ctx.lane()],
+    "load_subgroup_size": lambda ctx, *_: [ctx.alu.constant(ctx.simd)],
+    "load_subgroup_id": lambda ctx, *_: [udiv(ctx.local_index(), ctx.simd)],
+    "load_num_subgroups": lambda ctx, *_: [ctx.alu.constant(ceil(ctx.invocations / ctx.simd))],
+    **{f"load_subgroup_{relation}_mask": partial(_load_mask, relation) for relation in _RELATIONS},
+    "ballot": _ballot,
+    "ballot_relaxed": _ballot,
+    "inverse_ballot": _ballot_bit,
+    "ballot_bitfield_extract": _ballot_bit,
+    "ballot_bit_count_reduce": _on_ballot(bit_count),
+    "ballot_bit_count_inclusive": _on_ballot(bit_count, "le"),
+    "ballot_bit_count_exclusive": _on_ballot(bit_count, "lt"),
+    "ballot_find_lsb": _on_ballot(find_lsb),
+    "ballot_find_msb": _on_ballot(ufind_msb),
+    "elect": lambda ctx, instr, _: _boolean_result(instr, ieq(ctx.lane(), first_live_lane(ctx))),
+    "first_invocation": lambda ctx, *_: [first_live_lane(ctx)],
+    "last_invocation": lambda ctx, *_: [ufind_msb(_live_lanes(ctx))],
+    "vote_any": partial(_vote, needs_all=False),
+    "vote_all": partial(_vote, needs_all=True),
+    "quad_vote_any": partial(_vote, needs_all=False, in_quad=True),
+    "quad_vote_all": partial(_vote, needs_all=True, in_quad=True),
+    "vote_ieq": partial(_vote_equal, ine),
+    "vote_feq": partial(_vote_equal, fneu),
+    "read_first_invocation": _read_first,
+    "as_uniform": _read_first,
+    "read_invocation": partial(_shuffle, lambda _, index: index),
+    "shuffle": partial(_shuffle, lambda _, index: index),
+    "shuffle_xor": partial(_shuffle, lambda lane, mask: lane ^ mask),
+    "shuffle_up": partial(_shuffle, lambda lane, step: lane - step),
+    "shuffle_down": partial(_shuffle, lambda lane, step: lane + step),
+    "rotate": _rotate,
+    "quad_broadcast": partial(_shuffle, lambda lane, index: _in_cluster(lane, index, _QUAD)),
+    "quad_swap_horizontal": partial(_shuffle, lambda lane, _: lane ^ 1),
+    "quad_swap_vertical": partial(_shuffle, lambda lane, _: lane ^ 2),
+    "quad_swap_diagonal": partial(_shuffle, lambda lane, _: lane ^ 3),
+    "reduce": _reduce_or_scan,
+    "inclusive_scan": _reduce_or_scan,
+    "exclusive_scan": _reduce_or_scan,
 }

@@ -1,22 +1,21 @@
-"""From NIR to the scalar form: control flow, calls, phis and variables.
-
-Gen code can leave only the innermost loop. A `return`, a `halt`, and a jump past a continue construct therefore
-leave a loop that runs once, and set a flag that takes them out of each loop on the way.
-"""
+"""From NIR to the scalar form: the walk over control flow, calls and phis. It calls each lowering."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 from attrs import Factory, define
 
-from irval.backend_gen.codegen.lower import images, memory, subgroups, system_values
-from irval.backend_gen.codegen.lower.context import Context, Vector
-from irval.backend_gen.codegen.lower.frames import Frame, Values
-from irval.backend_gen.codegen.lower.layout import bytes_of
+from irval.backend_gen.codegen.errors import UnsupportedError
+from irval.backend_gen.codegen.lower import buffers, images, subgroups, system_values, variables
+from irval.backend_gen.codegen.lower.context import Context, Sources
+from irval.backend_gen.codegen.lower.conversions import b2b, u2u
+from irval.backend_gen.codegen.lower.loops import LoopStack, OpenLoop
+from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.lower.requirements import Problems
-from irval.backend_gen.codegen.scalar.form import MASK, Cell, Number, UnsupportedError, Value
+from irval.backend_gen.codegen.lower.values import FunctionInstance, Values
+from irval.backend_gen.codegen.scalar.form import Cell, Value
 from irval.ir import (
     Alu,
     Block,
@@ -35,242 +34,231 @@ from irval.ir import (
     Src,
     Undef,
     Variable,
+    ops,
 )
 from irval.ir.indices import int_index
-from irval.ir.signatures import ALU
+from irval.ir.layout import LayoutError
 
 MAX_OPERATIONS = 2_000_000
 
-_INTRINSICS = memory.LOWERINGS | images.LOWERINGS | subgroups.LOWERINGS | system_values.LOWERINGS
-_PRIVATE_MODES = frozenset(mode for mode, space in memory.VARIABLE_SPACES.items() if space == "private")
+_INTRINSICS = buffers.LOWERINGS | variables.LOWERINGS | images.LOWERINGS | subgroups.LOWERINGS | system_values.LOWERINGS
 
-Steps = Iterator[Any]
+Steps: TypeAlias = Iterator["Steps"]
 """A generator that yields the generators nested in it, so that depth costs no recursion."""
 
 
-@define(eq=False)
-class _Exit:
-    """An open loop of the scalar form."""
+class _JumpTargets(NamedTuple):
+    """The loops of the scalar form that the jumps in one of NIR's loops leave."""
 
-    marker: Value
-    leaving: Cell
-    """Set in lanes that are on their way out of it from a loop further in."""
-    passing: dict[_Exit, None] = Factory(dict)
-    """The loops further out that lanes may be leaving when this one ends."""
+    on_break: OpenLoop
+    on_continue: OpenLoop | None = None
+    """Only a loop with a continue construct has one."""
 
 
 @define(eq=False)
 class _Activation:
-    """One call of a function."""
+    """A function that is being translated, for one call."""
 
-    frame: Frame
-    arguments: Sequence[Vector]
-    variables: dict[Variable, int] = Factory(dict)
-    cells: dict[Phi, list[list[Cell]]] = Factory(dict)
+    instance: FunctionInstance
+    arguments: Sources
+    variable_offsets: dict[Variable, int] = Factory(dict)
+    phi_cells: dict[Phi, list[list[Cell]]] = Factory(dict)
     outgoing: dict[Block, list[tuple[Phi, Src]]] = Factory(dict)
     """What each block hands to the phis after it."""
-    on_return: _Exit | None = None
-    loops: list[tuple[_Exit, _Exit | None]] = Factory(list)
-    """Where `break` leads, and where `continue` does if there is a continue construct."""
+    on_return: OpenLoop | None = None
+    loops: list[_JumpTargets] = Factory(list)
 
 
 class Translator:
-    def __init__(self, shader: Shader, context: Context, values: Values) -> None:
+    def __init__(self, shader: Shader, ctx: Context, values: Values) -> None:
         self.problems: Problems = {}
-        self._shader, self._c, self._b, self._values = shader, context, context.b, values
-        self._globals: dict[Variable, int] = {}
-        self._exits: list[_Exit] = []
+        self._shader = shader
+        self._ctx = ctx
+        self._builder = ctx.builder
+        self._values = values
+        self._loops = LoopStack(ctx.builder)
+        self._global_offsets: dict[Variable, int] = {}
         self._calls: list[_Activation] = []
 
-    def run(self, entry: Function) -> Frame:
-        frame = Frame(entry)
-        self._c.private_base = self._b.add("private_base", self._c.lane(), bits=32)
-        used = {it.var for function in self._shader.impls for it in function.instructions() if isinstance(it, Deref)}
+    def run(self, entry: Function) -> FunctionInstance:
+        ctx, instance = self._ctx, FunctionInstance(entry)
+        ctx.private_base = self._builder.add("private_base", ctx.lane().value, bits=32)
+        used = _used_variables(self._shader)
         for variable in self._shader.variables:
-            if variable.mode in memory.VARIABLE_SPACES and variable in used:
-                self._globals[variable] = self._declare(variable, frame)
-        stack = [self._function(frame, ())]
+            if variable.mode in variables.SPACES and variable in used:
+                self._global_offsets[variable] = self._declare(variable, instance)
+        stack = [self._function(instance, ())]
         while stack:
             nested = next(stack[-1], None)
             if nested is None:
                 stack.pop()
             else:
                 stack.append(nested)
-        self._c.private_base.attr = self._c.private.size
-        return frame
+        # Only now is it known how much private memory each lane has.
+        ctx.private_base.args += (self._builder.const(ctx.private.size),)
+        return instance
 
-    def _declare(self, variable: Variable, frame: Frame) -> int:
-        c, space = self._c, memory.VARIABLE_SPACES[variable.mode]
-        offset = (c.shared if space == "shared" else c.private).reserve(c.layout.size(variable.type))
-        frame.variables.append((variable, offset))
+    def _declare(self, variable: Variable, instance: FunctionInstance) -> int:
+        try:
+            offset = variables.reserve_variable(self._ctx, variable)
+        except LayoutError as error:
+            raise UnsupportedError(str(error)) from None
+        instance.variables.append((variable, offset))
         if variable.initializer is not None:
             try:
-                memory.initialize(c, variable, memory.Place(space, c.b.const(offset)))
+                variables.initialize(self._ctx, variable, offset)
             except UnsupportedError as error:
                 self.problems[variable] = str(error)
         return offset
 
-    def _function(self, frame: Frame, arguments: Sequence[Vector]) -> Steps:
-        function, call = frame.function, _Activation(frame, arguments)
-        self._values.enter(frame)
-        call.variables = {variable: self._declare(variable, frame) for variable in function.variables}
-        for block in function.blocks():
-            for phi in block.phis:
-                for src in phi.srcs if len(phi.srcs) > 1 else ():
-                    call.outgoing.setdefault(src.pred, []).append((phi, src))
-        halts = not self._calls and any(_jumps(other, "halt") for other in self._shader.impls)
-        if halts or _jumps(function, "return") - {function.body[-1]}:
-            call.on_return = self._open()
+    def _function(self, instance: FunctionInstance, arguments: Sources) -> Steps:
+        function, call = instance.function, _Activation(instance, arguments)
+        self._values.enter(instance)
+        call.variable_offsets = {variable: self._declare(variable, instance) for variable in function.variables}
+        merging_phis = (phi for block in function.blocks() for phi in block.phis if len(phi.srcs) > 1)
+        for phi in merging_phis:
+            for src in phi.srcs:
+                call.outgoing.setdefault(src.pred, []).append((phi, src))
+        is_entry = not self._calls
+        halts = is_entry and any(_blocks_ending_in("halt", other) for other in self._shader.impls)
+        returns_early = _blocks_ending_in("return", function) - {function.body[-1]}
+        if halts or returns_early:
+            call.on_return = self._loops.open()
         self._calls.append(call)
         yield self._body(function.body, None)
         self._calls.pop()
         self._values.begin_block(None)
         if call.on_return:
-            self._close_once()
+            self._loops.close_after_one_round()
         self._values.leave()
 
     def _body(self, nodes: Sequence[CFNode], join: Value | None) -> Steps:
         """`join` is the marker whose uniformity decides that of the phis in the first block."""
-        b = self._b
         for position, node in enumerate(nodes):
             if isinstance(node, Block):
                 yield self._block(node, join)
             elif isinstance(node, If):
                 self._values.begin_statement(node.line)
-                condition = self._c.alu("b2b1", self._values.read(node.condition.value)[0])
-                join = b.control(Value("if", (condition.value,)))
+                condition = b2b(self._values.read(node.condition.value)[0], 1)
+                join = self._builder.control(Value("if", (condition.value,)))
                 yield self._body(node.then_body, None)
-                b.control(Value("else"))
+                self._builder.control(Value("else"))
                 yield self._body(node.else_body, None)
                 self._values.begin_block(nodes[position - 1])
-                b.control(Value("endif"))
+                self._builder.control(Value("endif"))
             else:
-                loop, end = self._open(), Value("endloop")
-                yield self._loop(node, loop, end, nodes[position - 1])
-                self._close(end)
+                loop = self._loops.open()
+                yield self._loop(node, loop, before=nodes[position - 1])
                 join = loop.marker
 
-    def _loop(self, node: Loop, loop: _Exit, end: Value, before: CFNode) -> Steps:
-        once = self._open() if node.continue_body else None
-        self._calls[-1].loops.append((loop, once))
+    def _loop(self, node: Loop, loop: OpenLoop, before: CFNode) -> Steps:
+        targets, end = self._calls[-1].loops, Value("endloop")
+        one_round = self._loops.open() if node.continue_body else None
+        targets.append(_JumpTargets(loop, one_round))
         yield self._body(node.body, end)
-        if once:
+        if one_round:
             self._values.begin_block(before)
-            self._close_once()
-            self._calls[-1].loops[-1] = loop, None
-            yield self._body(node.continue_body, once.marker)
-        self._calls[-1].loops.pop()
+            self._loops.close_after_one_round()
+            targets[-1] = _JumpTargets(loop)
+            yield self._body(node.continue_body, one_round.marker)
+        targets.pop()
         self._values.begin_block(before)
-
-    def _open(self) -> _Exit:
-        leaving = self._b.cell(self._b.const(0))
-        leaving.boolean = True
-        self._exits.append(_Exit(self._b.control(Value("loop")), leaving))
-        return self._exits[-1]
-
-    def _close_once(self) -> None:
-        self._b.control(Value("break"))
-        self._close(Value("endloop"))
-
-    def _close(self, end: Value) -> None:
-        self._b.control(end)
-        for target in self._exits.pop().passing:
-            self._b.break_if(self._b.get(target.leaving))
-            if target is not self._exits[-1]:
-                self._exits[-1].passing[target] = None
-
-    def _leave(self, target: _Exit) -> None:
-        if target is not self._exits[-1]:
-            self._b.set(target.leaving, self._b.const(MASK))
-            self._exits[-1].passing[target] = None
-        self._b.control(Value("break"))
+        self._loops.close(end)
 
     def _block(self, block: Block, join: Value | None) -> Steps:
         self._values.begin_block(block)
         for instr in block:
             self._values.begin_statement(instr.line)
             if isinstance(instr, Call) and self._can_call(instr):
-                self._calls[-1].frame.calls.append(frame := Frame(instr.callee, instr.line))
-                yield self._function(frame, [self._values.read(src.value) for src in instr.srcs])
+                callee = FunctionInstance(instr.callee, instr.line)
+                self._calls[-1].instance.calls.append(callee)
+                yield self._function(callee, [self._values.read(src.value) for src in instr.srcs])
             elif not isinstance(instr, Call | Jump):
                 self._instruction(instr, join)
         for phi, src in self._calls[-1].outgoing.get(block, ()):
-            for number, cells in zip(self._values.read(src.value), self._cells(phi), strict=True):
-                for cell, word in zip(cells, self._c.alu.words(number) if cells[1:] else [number.value], strict=True):
-                    self._b.set(cell, word)
+            self._set_phi(phi, self._values.read(src.value))
         if block.jump:
             self._jump(block.jump)
 
     def _can_call(self, call: Call) -> bool:
-        if len(self._b.program) > MAX_OPERATIONS:
+        if len(self._builder.program) > MAX_OPERATIONS:
             raise UnsupportedError(f"inlining its calls takes the shader past {MAX_OPERATIONS:,} operations")
         if call.indirect or not call.callee.body:
             self.problems[call] = "only direct calls of functions that have an `impl` are supported"
-        elif any(active.frame.function is call.callee for active in self._calls):
+        elif any(active.instance.function is call.callee for active in self._calls):
             self.problems[call] = "recursion is not supported"
         return call not in self.problems
 
     def _jump(self, jump: Jump) -> None:
         call = self._calls[-1]
         if jump.kind in ("return", "halt"):
-            if target := (call if jump.kind == "return" else self._calls[0]).on_return:
-                self._leave(target)
-        elif jump.kind in ("break", "continue"):
-            if target := call.loops[-1][jump.kind == "continue"]:
-                self._leave(target)
-            else:
-                self._b.control(Value("continue"))
-        else:
+            ending = call if jump.kind == "return" else self._calls[0]
+            if ending.on_return:
+                self._loops.leave(ending.on_return)
+        elif jump.kind == "break":
+            self._loops.leave(call.loops[-1].on_break)
+        elif jump.kind != "continue":
             self.problems[jump] = "unstructured control flow is not supported"
+        elif target := call.loops[-1].on_continue:
+            self._loops.leave(target)
+        else:
+            self._builder.control(Value("continue"))
 
     def _cells(self, phi: Phi) -> list[list[Cell]]:
         """For each component: one cell, or two for the halves of a 64-bit integer."""
-        cells, bits = self._calls[-1].cells, phi.dest.bit_size
+        cells, bits = self._calls[-1].phi_cells, phi.dest.bit_size
         if phi not in cells:
-            sizes = [32] if bits < 64 else [64] if self._c.gen > 7 and _is_float(phi) else [32, 32]
-            cells[phi] = [[Cell(size, bits == 1) for size in sizes] for _ in range(phi.dest.num_components)]
+            sizes = [32]
+            if bits == 64:
+                sizes = [64] if self._ctx.target.has_doubles and _is_float(phi) else [32, 32]
+            cells[phi] = [[Cell(size, boolean=bits == 1) for size in sizes] for _ in range(phi.dest.num_components)]
         return cells[phi]
 
-    def _instruction(self, instr: Instr, join: Value | None) -> None:
-        try:
-            result = self._phi(instr, join) if isinstance(instr, Phi) else self._compute(instr)
-        except UnsupportedError as error:
-            self.problems[instr] = str(error)
-            result = None
-        if instr.dest is not None:
-            zero = [self._c.alu.constant(0, instr.dest.bit_size)] * instr.dest.num_components
-            self._values.write(instr.dest, result or zero)
+    def _set_phi(self, phi: Phi, vector: Vector) -> None:
+        for number, cells in zip(vector, self._cells(phi), strict=True):
+            values = number.words() if len(cells) == 2 else [number.value]
+            for cell, value in zip(cells, values, strict=True):
+                self._builder.set(cell, value)
 
-    def _phi(self, phi: Phi, join: Value | None) -> Vector | None:
+    def _get_phi(self, phi: Phi, join: Value | None) -> Vector | None:
         if len(phi.srcs) < 2:
             return self._values.read(phi.srcs[0].value) if phi.srcs else None
-        result = []
+        alu, bits, result = self._ctx.alu, phi.dest.bit_size, []
         for cells in self._cells(phi):
             for cell in cells:
                 cell.join = join
-            words = [self._b.get(cell) for cell in cells]
-            result.append(self._c.alu.from_words(words, 64) if cells[1:] else Number(words[0], phi.dest.bit_size))
+            values = [self._builder.get(cell) for cell in cells]
+            result.append(alu.from_words(values, bits) if len(cells) == 2 else alu.number(values[0], bits))
         return result
+
+    def _instruction(self, instr: Instr, join: Value | None) -> None:
+        try:
+            result = self._get_phi(instr, join) if isinstance(instr, Phi) else self._compute(instr)
+        except (UnsupportedError, LayoutError) as error:
+            self.problems[instr] = str(error)
+            result = None
+        if instr.dest is not None:
+            self._values.write(instr.dest, result or self._values.zero(instr.dest))
 
     def _compute(self, instr: Instr) -> Vector | None:
         sources = [self._values.read(src.value) for src in instr.srcs]
         if isinstance(instr, Alu):
             return self._alu(instr, sources)
         if isinstance(instr, Const):
-            return [self._c.alu.constant(bits, instr.dest.bit_size) for bits in instr.values]
+            return [self._ctx.alu.constant(pattern, instr.dest.bit_size) for pattern in instr.values]
         if isinstance(instr, Undef):
             return None
         if isinstance(instr, Deref):
-            return [self._c.alu(f"u2u{instr.dest.bit_size}", self._deref(instr, sources))] * instr.dest.num_components
+            return [u2u(self._deref(instr, sources), instr.dest.bit_size)] * instr.dest.num_components
         if not isinstance(instr, Intrinsic):
             raise UnsupportedError(f"{type(instr).__name__.lower()} instructions are not supported")
         if instr.op == "load_param":
             return self._parameter(instr)
         if instr.op == "decl_reg":
-            return self._register(instr)
+            return self._declare_register(instr)
         if instr.op not in _INTRINSICS:
             raise UnsupportedError(f"@{instr.op} is not supported")
-        return _INTRINSICS[instr.op](self._c, instr, sources)
+        return _INTRINSICS[instr.op](self._ctx, instr, sources)
 
     def _parameter(self, instr: Intrinsic) -> Vector:
         arguments, index = self._calls[-1].arguments, int_index(instr, "param_idx")
@@ -278,51 +266,40 @@ class Translator:
             raise UnsupportedError("the entry point may take no parameters")
         return arguments[index]
 
-    def _register(self, instr: Intrinsic) -> Vector:
-        count = int_index(instr, "num_components", 1) * max(int_index(instr, "num_array_elems"), 1)
-        offset = self._c.private.reserve(count * bytes_of(int_index(instr, "bit_size", 32)))
-        self._calls[-1].frame.registers.append((instr, offset))
-        return [self._c.alu.constant(offset)]
+    def _declare_register(self, instr: Intrinsic) -> Vector:
+        offset = variables.reserve_register(self._ctx, instr)
+        self._calls[-1].instance.registers.append((instr, offset))
+        return [self._ctx.alu.constant(offset)]
 
-    def _alu(self, instr: Alu, sources: Sequence[Vector]) -> Vector:
-        signature, width = ALU[instr.op][0], instr.dest.num_components
+    def _alu(self, instr: Alu, sources: Sources) -> Vector:
+        alu, record, width = self._ctx.alu, ops.alu(instr.op), instr.dest.num_components
+        inputs = record.signature.inputs
         operands = [
-            [vector[channel] for channel in src.channels(operand.components or width)]
-            for src, vector, operand in zip(instr.srcs, sources, signature.inputs, strict=True)
+            [vector[channel] for channel in src.channels(wanted.components or width)]
+            for src, vector, wanted in zip(instr.srcs, sources, inputs, strict=True)
         ]
-        if instr.op.startswith("vec"):
-            return [operand[0] for operand in operands]
-        if not any(operand.components for operand in signature.inputs):
-            return [self._c.alu(instr.op, *component) for component in zip(*operands, strict=True)]
-        result = self._c.alu.apply(instr.op, [operand if operand[1:] else operand[0] for operand in operands])
-        return [result] * width if isinstance(result, Number) else list(result)
+        if record.kind == "move":
+            return [number for operand in operands for number in operand]
+        if not any(wanted.components for wanted in inputs):
+            return [alu(instr.op, *component) for component in zip(*operands, strict=True)]
+        result = alu.apply(instr.op, [operand if len(operand) > 1 else operand[0] for operand in operands])
+        return [result] * width if isinstance(result, Number) else result
 
-    def _deref(self, deref: Deref, sources: Sequence[Vector]) -> Number:
-        """An offset into private or shared memory, or an image's binding. Any other deref is 0, and is never read."""
-        c, parent = self._c, deref.parent
-        if deref.var is not None and deref.kind == "var":
-            offset = self._calls[-1].variables.get(deref.var, self._globals.get(deref.var))
-            return c.alu.constant(deref.var.driver_location or 0 if offset is None else offset)
-        base = c.alu("u2u32", sources[0][0])
-        types = {deref.type.bare, parent.type.bare} if parent and deref.kind == "cast" else set()
-        if len(types) > 1 and any(type.without_array.kind == "struct" for type in types):
-            raise UnsupportedError("a struct cannot be seen as another type: the dump does not give its layout")
-        if deref.kind == "cast" or parent is None:
-            return base
-        if deref.kind == "struct":
-            return c.alu("iadd", base, c.layout.struct(parent.type).members[deref.member][1])
-        if deref.kind == "array_wildcard":
-            raise UnsupportedError("a wildcard must be lowered to a copy of each element first")
-        index = c.alu("i2i32", sources[1][0]) if deref.const_index is None else c.alu.constant(deref.const_index)
-        if deref.kind == "array" and parent.type.length and _PRIVATE_MODES.issuperset(deref.modes):
-            # Mesa moves loads of local arrays ahead of their bounds tests, and spills lie next to the arrays.
-            index = c.alu("umin", index, parent.type.length - 1)
-        stride = c.layout.size(deref.type) // (4 if deref.type.without_array.kind == "image" else 1)
-        return c.alu("iadd", c.alu("imul", index, stride), base)
+    def _deref(self, deref: Deref, sources: Sources) -> Number:
+        variable = deref.var
+        if variable is None or deref.kind != "var":
+            return variables.follow_deref(self._ctx, deref, sources)
+        offset = self._calls[-1].variable_offsets.get(variable, self._global_offsets.get(variable))
+        binding = variable.driver_location or 0
+        return self._ctx.alu.constant(binding if offset is None else offset)
 
 
-def _jumps(function: Function, kind: str) -> set[Block]:
-    return {block for block in function.blocks() if block.jump and block.jump.kind == kind}
+def _used_variables(shader: Shader) -> set[Variable | None]:
+    return {instr.var for function in shader.impls for instr in function.instructions() if isinstance(instr, Deref)}
+
+
+def _blocks_ending_in(jump_kind: str, function: Function) -> set[Block]:
+    return {block for block in function.blocks() if block.jump and block.jump.kind == jump_kind}
 
 
 def _is_float(phi: Phi) -> bool:

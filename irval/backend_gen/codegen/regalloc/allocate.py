@@ -12,13 +12,12 @@ from itertools import accumulate
 
 from attrs import Factory, define
 
-from irval.backend_gen.codegen.machine import SCALAR_BYTES, Inst, VReg
-from irval.backend_gen.codegen.regalloc.liveness import Liveness, Occupancy, Span
+from irval.backend_gen.codegen.errors import UnsupportedError
+from irval.backend_gen.codegen.machine import REGISTER_LANES, SCALAR_BYTES, Inst, VReg
+from irval.backend_gen.codegen.regalloc.liveness import Liveness, Occupancy, Span, read_position
 from irval.backend_gen.codegen.regalloc.spill import Spiller
-from irval.backend_gen.codegen.scalar.form import UnsupportedError
-from irval.backend_gen.isa import GRF_BYTES
+from irval.backend_gen.isa.targets import GRF_BYTES
 
-_SCALARS_PER_REGISTER = GRF_BYTES // SCALAR_BYTES
 _SPILL_HEADROOM = 4  # Vectors kept free for the values that spills and fills pass through.
 
 
@@ -26,7 +25,7 @@ def allocate(code: list[Inst], spiller: Spiller, registers: int) -> list[Inst]:
     """Give every virtual register its address, and return the code with its spills and fills."""
     while True:
         liveness = Liveness(code)
-        liveness.hulls[spiller.header] = 0, 2 * len(code)
+        liveness.hulls[spiller.header] = 0, read_position(len(code))
         headroom = _SPILL_HEADROOM * spiller.simd * SCALAR_BYTES
         victims = _over_pressure(liveness, registers * GRF_BYTES, headroom) or _Placement(liveness, registers).run()
         if not victims:
@@ -35,11 +34,13 @@ def allocate(code: list[Inst], spiller: Spiller, registers: int) -> list[Inst]:
 
 
 def _worth(liveness: Liveness, reg: VReg) -> float:
+    """What spilling a register would cost, for each byte and position that it would free."""
     start, end = liveness.hulls[reg]
     return liveness.costs[reg] / ((end - start + 1) * reg.size)
 
 
 def _over_pressure(liveness: Liveness, capacity: int, headroom: int) -> list[VReg]:
+    """What to spill so that no more than `capacity` bytes are ever live, less `headroom` once anything spills."""
     victims: dict[VReg, None] = {}
     ending: list[tuple[int, int, VReg]] = []
     cheapest: list[tuple[float, int, VReg]] = []
@@ -47,12 +48,13 @@ def _over_pressure(liveness: Liveness, capacity: int, headroom: int) -> list[VRe
     for order, (reg, (start, end)) in enumerate(sorted(liveness.hulls.items(), key=lambda item: item[1])):
         while ending and ending[0][0] < start:
             ended = heappop(ending)[2]
-            live -= ended.size * (ended not in victims)
+            if ended not in victims:
+                live -= ended.size
         live += reg.size
         heappush(ending, (end, order, reg))
         if reg.spillable:
             heappush(cheapest, (_worth(liveness, reg), order, reg))
-        while cheapest and live > capacity - headroom * bool(victims):
+        while cheapest and live > (capacity - headroom if victims else capacity):
             victim = heappop(cheapest)[2]
             if liveness.hulls[victim][1] >= start:
                 victims[victim] = None
@@ -66,6 +68,7 @@ class _Pool:
 
     start: int
     free_from: list[int]
+    """For each dword, the first position at which it is free."""
     members: list[tuple[VReg, int]] = Factory(list)
 
 
@@ -79,7 +82,9 @@ class _Placement:
     def run(self) -> list[VReg]:
         """Returns what must be spilled; if nothing, every register has its address."""
         self._pool_scalars()
-        groups = [[*group] for inst in self._liveness.code for group in (*inst.payloads, inst.results) if group[1:]]
+        groups: list[list[VReg]] = []
+        for inst in self._liveness.code:
+            groups += [list(group) for group in (*inst.payloads, inst.results) if len(group) > 1]
         placed = {reg for group in groups for reg in group}
         groups.sort(key=lambda group: any(reg.spillable for reg in group))
         singles = [reg for reg in self._hulls if reg not in placed and not reg.fixed]
@@ -105,8 +110,9 @@ class _Placement:
             open_pools = [pool for pool in open_pools if max(pool.free_from) >= start]
             pool = next((pool for pool in open_pools if min(pool.free_from) <= start), None)
             if pool is None:
-                open_pools.append(pool := _Pool(start, [0] * _SCALARS_PER_REGISTER))
-                self._pools[VReg(GRF_BYTES, True)] = pool
+                pool = _Pool(start, [0] * REGISTER_LANES)
+                open_pools.append(pool)
+                self._pools[VReg(GRF_BYTES, scalar=True)] = pool
             slot = next(slot for slot, free in enumerate(pool.free_from) if free <= start)
             pool.free_from[slot] = end + 1
             pool.members.append((reg, slot))
@@ -118,11 +124,15 @@ class _Placement:
             occupancy.add(*self._hulls[reg], reg)
 
     def _place(self, group: list[VReg]) -> list[VReg]:
-        """Each register is aligned to its size, so that two of one size overlap wholly or not at all."""
+        """Place registers side by side, or return what to spill so that they fit.
+
+        Each register is aligned to its size, so that two of one size overlap wholly or not at all.
+        """
         offsets = [0, *accumulate(reg.size // GRF_BYTES for reg in group)]
         needs = [self._hulls[reg] for reg in group for _ in range(reg.size // GRF_BYTES)]
         step, file = group[-1].size // GRF_BYTES, self._file
-        bases = range(-offsets[-2] % step, len(file) - len(needs) + 1, step)
+        last_offset = offsets[-2]
+        bases = range(-last_offset % step, len(file) - len(needs) + 1, step)
         first, rest = needs[0], list(enumerate(needs))[1:]
         for base in bases:
             if file[base].is_free(*first) and all(file[base + n].is_free(*span) for n, span in rest):
@@ -131,8 +141,12 @@ class _Placement:
                 return []
         if spillable := [reg for reg in group if reg.spillable]:
             return [max(spillable, key=lambda reg: self._hulls[reg][1] - self._hulls[reg][0])]
-        blockers = [[reg for n, span in enumerate(needs) for reg in file[base + n].meeting(*span)] for base in bases]
+        blockers = [self._blockers(base, needs) for base in bases]
         choices = [regs for regs in blockers if all(reg.spillable for reg in regs)]
         if not choices:
             raise UnsupportedError(f"one instruction needs more than {len(file)} registers")
         return min(choices, key=lambda regs: sum(self._liveness.costs.get(reg, 0) for reg in regs))
+
+    def _blockers(self, base: int, needs: list[Span]) -> list[VReg]:
+        """What already holds the registers from `base` on, during the spans for which each is needed."""
+        return [reg for number, span in enumerate(needs, base) for reg in self._file[number].meeting(*span)]

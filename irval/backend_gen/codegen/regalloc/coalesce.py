@@ -1,4 +1,4 @@
-"""Leaving SSA for good: merging the two sides of each copy, wherever they are never live together."""
+"""Coalescing: merging the two sides of each copy, wherever they are never live together."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from irval.backend_gen.codegen.regalloc.liveness import Liveness, Occupancy
 def coalesce(code: list[Inst]) -> list[Inst]:
     liveness = Liveness(code)
     positions = [index for index, inst in enumerate(code) if inst.is_copy and inst.writes()]
-    positions.sort(key=lambda index: -liveness.depths[index])
+    positions.sort(key=lambda index: -liveness.depths[index])  # Copies in inner loops get the first chance.
     copies = [(code[index].writes()[0], code[index].reads()[0]) for index in positions]
     occupied: dict[VReg, Occupancy] = {}
     for reg, spans in liveness.live_ranges(dict.fromkeys(reg for copy in copies for reg in copy)).items():
@@ -23,11 +23,14 @@ def coalesce(code: list[Inst]) -> list[Inst]:
 
     for copy in copies:
         small, large = sorted(map(find, copy), key=lambda reg: len(occupied[reg].starts))
-        spans = list(zip(occupied[small].starts, occupied[small].ends, strict=True)) if small is not large else []
-        if spans and not (small.bundled and large.bundled) and all(occupied[large].is_free(*span) for span in spans):
+        if small is large or (small.bundled and large.bundled):
+            continue
+        spans = list(zip(occupied[small].starts, occupied[small].ends, strict=True))
+        if spans and all(occupied[large].is_free(*span) for span in spans):
             for start, end in spans:
                 occupied[large].add(start, end, large)
-            large.bundled, large.size = large.bundled or small.bundled, max(large.size, small.size)
+            large.bundled |= small.bundled
+            large.size = max(large.size, small.size)
             merged_into[small] = large
     names = {reg: find(reg) for reg in merged_into}
     for inst in code:

@@ -23,8 +23,20 @@ from irval.backend_gen.isa import Op
 Span = tuple[int, int]
 """The first position and the last."""
 
-_LOOP_WEIGHT = 8
+_LOOP_WEIGHT = 8  # How many times a loop is guessed to run.
 _MAX_WEIGHTED_DEPTH = 4
+
+
+def read_position(index: int) -> int:
+    return 2 * index
+
+
+def write_position(index: int) -> int:
+    return 2 * index + 1
+
+
+def _index_at(position: int) -> int:
+    return position // 2
 
 
 @define(eq=False)
@@ -43,47 +55,57 @@ class Liveness:
         self.costs: dict[VReg, int] = defaultdict(int)
         """How often each is touched, with a guess at how often loops run."""
         self.depths: list[int] = []
-        self.hulls: dict[VReg, Span] = {}
-        self._scan()
+        """How many loops lie around each instruction."""
+        loops = self._scan()
+        self.hulls = {reg: self._hull(reg, loops) for reg in self.costs}
 
-    def _scan(self) -> None:
-        loop, depth, loops = None, 0, []
+    def _scan(self) -> list[_Loop | None]:
+        """Note each read and write. Returns the innermost loop around each instruction."""
+        loop: _Loop | None = None
+        loops, depth = [], 0
         for index, inst in enumerate(self.code):
+            reading, writing = read_position(index), write_position(index)
             if inst.op is Pseudo.DO:
-                loop, depth = _Loop(2 * index, parent=loop), depth + 1
+                loop = _Loop(reading, parent=loop)
+                depth += 1
             loops.append(loop)
             self.depths.append(depth)
             weight, writes = _LOOP_WEIGHT ** min(depth, _MAX_WEIGHTED_DEPTH), inst.writes()
             for reg in inst.reads():
-                self.reads[reg].append(2 * index + _outlasts_write(inst, reg, writes))
+                self.reads[reg].append(writing if _outlasts_write(inst, reg, writes) else reading)
                 self.costs[reg] += weight
             for reg in writes:
-                (self.reads if inst.partial else self.kills)[reg].append(2 * index + 1)
+                positions = self.reads if inst.partial else self.kills
+                positions[reg].append(writing)
                 self.costs[reg] += weight
             if loop and inst.op is Op.WHILE:
-                loop.end, loop, depth = 2 * index + 1, loop.parent, depth - 1
-        for reg in self.costs:
-            positions = self.reads.get(reg, []) + self.kills.get(reg, [])
-            first, last = 0 if reg.fixed else min(positions), max(positions)
-            start, end = first, last
-            loop = loops[first // 2]
-            while loop and loop.end < last:
-                start, loop = loop.start, loop.parent
-            loop = loops[last // 2]
-            while loop and (loop.start > first or reg.fixed):
-                end, loop = loop.end, loop.parent
-            self.hulls[reg] = start, end
+                loop.end = writing
+                loop = loop.parent
+                depth -= 1
+        return loops
+
+    def _hull(self, reg: VReg, loops: list[_Loop | None]) -> Span:
+        positions = self.reads.get(reg, []) + self.kills.get(reg, [])
+        start = first = 0 if reg.fixed else min(positions)
+        end = last = max(positions)
+        loop = loops[_index_at(first)]
+        while loop and loop.end < last:
+            start, loop = loop.start, loop.parent
+        loop = loops[_index_at(last)]
+        while loop and (loop.start > first or reg.fixed):
+            end, loop = loop.end, loop.parent
+        return start, end
 
     def live_ranges(self, regs: Iterable[VReg]) -> dict[VReg, list[Span]]:
-        """In order, and apart from each other."""
+        """The spans of each register, which are in order and do not touch."""
         graph = _Graph(self.code)
         return {reg: self._ranges(reg, graph) for reg in regs}
 
     def _ranges(self, reg: VReg, graph: _Graph) -> list[Span]:
         kills, (lowest, highest) = self.kills.get(reg, []), self.hulls[reg]
         spans = [(kill, kill) for kill in kills]
-        # A read at an odd position happens before that instruction's write.
-        pending = [(graph.block_at(read), read & ~1, read) for read in self.reads.get(reg, ())]
+        # A read that outlasts its instruction's write still takes the value from before that write.
+        pending = [(graph.block_at(read), read_position(_index_at(read)), read) for read in self.reads.get(reg, ())]
         live_out: set[_Block] = set()
         while pending:
             block, before, until = pending.pop()
@@ -92,18 +114,22 @@ class Liveness:
                 spans.append((kills[index - 1], until))
                 continue
             spans.append((block.start, until))
-            for pred in block.preds + block.fallen_from * reg.scalar:
+            preds = block.preds + block.fallen_from if reg.scalar else block.preds
+            for pred in preds:
                 if pred not in live_out and pred.end >= lowest and pred.start <= highest:
                     live_out.add(pred)
                     pending.append((pred, pred.end, pred.end))
-        spans.sort()
-        merged = spans[:1]
-        for start, end in spans[1:]:
-            if start <= merged[-1][1] + 1:
-                merged[-1] = merged[-1][0], max(end, merged[-1][1])
-            else:
-                merged.append((start, end))
-        return merged
+        return _joined(spans)
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1] + 1:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
 
 
 def _outlasts_write(inst: Inst, reg: VReg, writes: tuple[VReg, ...]) -> bool:
@@ -124,32 +150,39 @@ class _Block:
 
 
 class _Graph:
-    """Each instruction of control flow ends a block."""
+    """The graph of basic blocks. Each instruction of control flow ends one."""
 
     def __init__(self, code: list[Inst]) -> None:
-        self._blocks = [block := _Block(0)]
+        block = _Block(0)
+        self._blocks = [block]
         branches: list[_Block] = []
-        loops: list[tuple[_Block, list[_Block]]] = []
+        headers: list[_Block] = []
+        breaks: list[list[_Block]] = []
         for index, inst in enumerate(code):
             if inst.op not in FLOW:
                 continue
-            block.end, following = 2 * index + 1, _Block(2 * index + 2)
-            falls = inst.op in (Op.IF, Op.ENDIF, Pseudo.DO)
-            (following.preds if falls else following.fallen_from).append(block)
+            block.end, following = write_position(index), _Block(read_position(index + 1))
+            if inst.op in (Op.IF, Op.ENDIF, Pseudo.DO):
+                following.preds.append(block)
+            else:
+                following.fallen_from.append(block)
             if inst.op in (Op.ELSE, Op.ENDIF):
                 following.preds.append(branches.pop())
             if inst.op in (Op.IF, Op.ELSE):
                 branches.append(block)
             elif inst.op is Pseudo.DO:
-                loops.append((following, []))
+                headers.append(following)
+                breaks.append([])
             elif inst.op is Op.BREAK:
-                loops[-1][1].append(block)
+                breaks[-1].append(block)
             elif inst.op in (Op.CONT, Op.WHILE):
-                loops[-1][0].preds.append(block)
+                headers[-1].preds.append(block)
             if inst.op is Op.WHILE:
-                following.preds += loops.pop()[1]
-            self._blocks.append(block := following)
-        block.end = 2 * len(code)
+                headers.pop()
+                following.preds += breaks.pop()
+            self._blocks.append(following)
+            block = following
+        block.end = read_position(len(code))
         self._starts = [block.start for block in self._blocks]
 
     def block_at(self, position: int) -> _Block:

@@ -6,10 +6,22 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-from irval.backend_gen.codegen.scalar.form import COMPARISONS, MASK, Cell, Value
-from irval.backend_gen.codegen.scalar.simplify import COMMUTATIVE, bound_of, simplified
-
-_KEEP_BOOLEANS = frozenset({"iand", "ior", "ixor", "inot"})
+from irval.backend_gen.codegen.scalar.form import (
+    ALL_ONES,
+    BITWISE,
+    CLOSES_BLOCK,
+    COMPARISONS,
+    OPENS_BLOCK,
+    Axis,
+    Cell,
+    Constant,
+    Payload,
+    PushedDword,
+    Value,
+    low_bits,
+)
+from irval.backend_gen.codegen.scalar.simplify import bound_of, simplified
+from irval.ir import ops
 
 Item = TypeVar("Item")
 
@@ -19,26 +31,27 @@ class Available(Generic[Item]):
 
     def __init__(self) -> None:
         self._items: dict[Hashable, Item] = {}
-        self._marks: list[int] = []
+        self._outer_counts: list[int] = []
+        """For each open branch or loop, how many items there were when it began."""
         self.get = self._items.get
 
     def add(self, key: Hashable, item: Item) -> Item:
         self._items[key] = item
         return item
 
-    def follow(self, control: str) -> None:
-        if control in ("else", "endif", "endloop"):
-            for _ in range(len(self._items) - self._marks.pop()):
-                self._items.popitem()
-        if control in ("if", "else", "loop"):
-            self._marks.append(len(self._items))
+    def follow(self, marker: str) -> None:
+        """Move past a marker of control flow."""
+        if marker in CLOSES_BLOCK:
+            self.forget()
+            self._outer_counts.pop()
+        if marker in OPENS_BLOCK:
+            self._outer_counts.append(len(self._items))
 
     def forget(self) -> None:
         """Drop what was added since the innermost branch or loop began."""
-        if self._marks:
-            self.follow("else")
-        else:
-            self._items.clear()
+        kept = self._outer_counts[-1] if self._outer_counts else 0
+        while len(self._items) > kept:
+            self._items.popitem()
 
 
 class Builder:
@@ -49,38 +62,41 @@ class Builder:
         self._leaves: dict[Hashable, Value] = {}
 
     def const(self, number: int, bits: int = 32) -> Value:
-        number &= (1 << bits) - 1
+        number &= low_bits(bits)
         value = self._leaves.get((number, bits))
         if value is None:
-            value = Value("const", (), bits, number, bound=number, boolean=bits == 32 and number in (0, MASK))
+            boolean = bits == 32 and number in (0, ALL_ONES)
+            value = Value("const", (), bits, Constant(number), bound=number, boolean=boolean)
             self._leaves[number, bits] = value
         return value
 
-    def leaf(self, op: str, attr: Hashable) -> Value:
-        return self._leaves.setdefault((op, attr), Value(op, attr=attr))
+    def group_id(self, axis: int) -> Value:
+        return self._leaves.setdefault(Axis(axis), Value("group_id", payload=Axis(axis)))
 
-    def op(self, op: str, *operands: Value | int, bits: int = 32, attr: Hashable = None) -> Value:
+    def pushed(self, dword: PushedDword) -> Value:
+        return self._leaves.setdefault(dword, Value("pushed", payload=dword))
+
+    def op(self, op: str, *operands: Value | int, bits: int = 32, payload: Axis | None = None) -> Value:
         """An operation whose result depends on its arguments alone."""
         args = tuple([self.const(arg) if isinstance(arg, int) else arg for arg in operands])
-        if op in COMMUTATIVE and args[0].op == "const":
-            args = (args[1], args[0], *args[2:])
-        found = self.available.get((op, args, attr))
-        if found is None and op in COMMUTATIVE:
-            found = self.available.get((op, (args[1], args[0], *args[2:]), attr))
+        commutative = ops.alu(op).commutative
+        if commutative and args[0].op == "const":
+            args = _swapped(args)
+        found = self.available.get((op, args, payload))
+        if found is None and commutative:
+            found = self.available.get((op, _swapped(args), payload))
         found = found or simplified(self, op, args)
         if found is not None:
             return found
-        value = self.add(op, *args, bits=bits, attr=attr)
+        value = self.add(op, *args, bits=bits, payload=payload)
         value.bound = bound_of(op, args)
-        if op in _KEEP_BOOLEANS or op == "bcsel":
-            value.boolean = args[-1].boolean and args[op == "bcsel"].boolean
-        else:
-            value.boolean = op in COMPARISONS
-        return self.available.add((op, args, attr), value)
+        value.boolean = _is_boolean(op, args)
+        return self.available.add((op, args, payload), value)
 
-    def add(self, op: str, *args: Value, bits: int = 0, attr: object = None) -> Value:
+    def add(self, op: str, *args: Value, bits: int = 0, payload: Payload | None = None) -> Value:
         """An operation that must happen just here."""
-        self.program.append(value := Value(op, args, bits, attr, self.line))
+        value = Value(op, args, bits, payload, self.line)
+        self.program.append(value)
         return value
 
     def control(self, marker: Value) -> Value:
@@ -91,12 +107,12 @@ class Builder:
         return marker
 
     def get(self, cell: Cell) -> Value:
-        value = self.add("get", bits=cell.bits, attr=cell)
+        value = self.add("get", bits=cell.bits, payload=cell)
         value.boolean = cell.boolean
         return value
 
     def set(self, cell: Cell, value: Value) -> None:
-        self.add("set", value, attr=cell)
+        self.add("set", value, payload=cell)
 
     def cell(self, initial: Value, join: Value | None = None) -> Cell:
         cell = Cell(initial.bits, join=join)
@@ -118,3 +134,15 @@ class Builder:
     def break_if(self, condition: Value) -> None:
         with self.when(condition):
             self.control(Value("break"))
+
+
+def _swapped(args: tuple[Value, ...]) -> tuple[Value, ...]:
+    return (args[1], args[0], *args[2:])
+
+
+def _is_boolean(op: str, args: tuple[Value, ...]) -> bool:
+    if op == "bcsel":
+        return args[1].boolean and args[2].boolean
+    if op in BITWISE:
+        return all(arg.boolean for arg in args)
+    return op in COMPARISONS

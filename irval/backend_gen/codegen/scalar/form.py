@@ -9,34 +9,110 @@ A boolean is 0 or all ones. An 8- or 16-bit value is zero-extended. A 64-bit int
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-from attrs import define
+from attrs import define, frozen
 
-from irval.backend_gen.isa import AtomicOp
-from irval.errors import IrvalError
+from irval.backend_gen.binary.model import PushKind, SurfaceKind
+from irval.backend_gen.isa import Label
+from irval.backend_gen.isa.message_kinds import AtomicOp
+from irval.errors import InternalError
 
-MASK = 0xFFFFFFFF
-SIGN = 0x80000000
+ALL_ONES = 0xFFFFFFFF
+SIGN_BIT = 0x80000000
+DWORD_BYTES = 4
+MAX_DWORDS = 4
+"""The most that one load or store moves for each lane."""
 
-Space = Literal["ssbo", "ubo", "image", "shared", "private"]
-
-
-def names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-CONTROL = frozenset({"if", "else", "endif", "loop", "break", "continue", "endloop"})
-WRITES = frozenset({"store", "atomic", "image_store", "image_atomic"})
-EFFECTS = CONTROL | WRITES | {"fence", "barrier", "order", "statement", "label"}
-# These need no instruction, and so stand in no program: constants, and scalars of the thread's payload.
-LEAVES = frozenset({"const", "group_id", "pushed"})
-COMPARISONS = frozenset({"ieq", "ine", "ilt", "ige", "ult", "uge", "feq", "fneu", "flt", "fge"})
+Space = SurfaceKind | Literal["shared", "private"]
 
 
-class UnsupportedError(IrvalError):
-    """The shader is valid, but holds something that the back end cannot compile."""
+def op_set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+OPENS_BLOCK = op_set("if else loop")
+CLOSES_BLOCK = op_set("else endif endloop")
+CONTROL = OPENS_BLOCK | CLOSES_BLOCK | {"break", "continue"}
+WRITES = op_set("store atomic image_store image_atomic")
+BARRIERS = op_set("fence barrier order")
+"""No access moves past one of these. An `order` does nothing else, and needs no instruction."""
+EFFECTS = CONTROL | WRITES | BARRIERS | {"statement", "label"}
+LEAVES = op_set("const group_id pushed")
+"""These need no instruction, and so stand in no program: constants, and scalars of the thread's payload."""
+COMPARISONS = op_set("ieq ine ilt ige ult uge feq fneu flt fge")
+BITWISE = op_set("iand ior ixor inot")
+
+
+@frozen
+class Constant:
+    """The bits of a `const`, as an unsigned number."""
+
+    pattern: int
+
+
+@frozen
+class Axis:
+    """The component that a `local_id` or a `group_id` gives: 0 for x, 1 for y and 2 for z."""
+
+    index: int
+
+
+@frozen
+class Part:
+    """The dword that a `part` takes from its load. `offset` counts bytes from the load's first argument."""
+
+    offset: int
+
+
+class PushedDword(NamedTuple):
+    """What the runtime puts in the thread's payload for a `pushed`."""
+
+    kind: PushKind | Literal["group_count"]
+    binding: int = 0
+    dword: int = 0
+
+
+@define(eq=False, repr=False, weakref_slot=False)
+class Cell:
+    """A variable of each lane, which a `set` writes and a `get` reads."""
+
+    bits: int = 32
+    boolean: bool = False
+    join: Value | None = None
+    """The marker of control flow at which its values meet. The cell can be uniform only if this marker is."""
+    uniform: bool = True
+
+
+class Surface(NamedTuple):
+    """What a message reaches. With no `binding`, the operation's last argument gives it, for the whole thread."""
+
+    space: Space
+    binding: int | None = 0
+    view: str | None = None
+    """The format to see an image in, if that is not its own."""
+
+
+@define(eq=False)
+class Access:
+    """A buffer is accessed at the first argument plus `offset`; an image, at the first two arguments."""
+
+    surface: Surface
+    offset: int = 0
+    dwords: int = 1
+    scattered_bytes: int = 0
+    """If not 0, the access is to this many bytes, at any alignment."""
+    atomic: AtomicOp | None = None
+    volatile: bool = False
+    reorderable: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.offset + DWORD_BYTES * self.dwords
+
+
+Payload = Constant | Axis | Part | PushedDword | Cell | Access | Label
+_Kind = TypeVar("_Kind", bound=Payload)
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -46,10 +122,10 @@ class Value:
     op: str
     args: tuple[Value, ...] = ()
     bits: int = 32
-    attr: Any = None
-    """A constant's bits, a cell, an `Access`, a component's number, or whatever else is fixed."""
+    payload: Payload | None = None
+    """The part of the operation that is fixed at compile time."""
     line: int = 0
-    bound: int = MASK
+    bound: int = ALL_ONES
     """The most that a 32-bit result can be, unsigned."""
     boolean: bool = False
     uses: int = 0
@@ -61,78 +137,29 @@ class Value:
 
     @property
     def constant(self) -> int | None:
-        return self.attr if self.op == "const" else None
+        """The bits of a `const`, or None for any other operation."""
+        return self.payload.pattern if isinstance(self.payload, Constant) else None
+
+    @property
+    def cell(self) -> Cell:
+        return self.payload_as(Cell)
+
+    @property
+    def access(self) -> Access:
+        return self.payload_as(Access)
+
+    def payload_as(self, kind: type[_Kind]) -> _Kind:
+        """The payload of an operation that always has one of this kind."""
+        if not isinstance(self.payload, kind):
+            raise InternalError(f"`{self.op}` has no {kind.__name__} in the scalar form")
+        return self.payload
 
 
-@define(eq=False, repr=False, weakref_slot=False)
-class Cell:
-    """A variable of each lane. It can be uniform only if it has a `join`, and that is uniform."""
-
-    bits: int = 32
-    boolean: bool = False
-    join: Value | None = None
-    uniform: bool = True
+def signed(pattern: int) -> int:
+    """32 bits, read as two's complement."""
+    return (pattern ^ SIGN_BIT) - SIGN_BIT
 
 
-class Number(NamedTuple):
-    """One component of a NIR value: its bit size in NIR, and the value that holds it."""
-
-    value: Value
-    bits: int = 32
-
-
-class Surface(NamedTuple):
-    """What a message reaches. With no `binding`, the operation's last argument gives it, for the whole thread."""
-
-    space: Space
-    binding: int | None = 0
-    view: str | None = None
-
-
-@define(eq=False)
-class Access:
-    """A buffer is accessed at the first argument plus `offset`; an image, at the first two arguments."""
-
-    surface: Surface
-    offset: int = 0
-    dwords: int = 1
-    scattered: int = 0
-    """If not 0, the access is to this many bytes, at any alignment."""
-    atomic: AtomicOp | None = None
-    volatile: bool = False
-    reorderable: bool = False
-
-
-def signed(bits: int) -> int:
-    return (bits ^ SIGN) - SIGN
-
-
-def listing(program: Iterable[Value], show_uniformity: bool = False) -> str:
-    """The program as text."""
-    given: dict[Value | Cell, str] = {}
-
-    def name(item: Value | Cell) -> str:
-        if isinstance(item, Value) and item.op in LEAVES:
-            return hex(item.attr) if item.op == "const" else f"{item.op}({item.attr})"
-        return given.setdefault(item, f"{'%' if isinstance(item, Value) else '$'}{len(given)}")
-
-    lines, depth = [], 0
-    for value in program:
-        if value.op == "label":
-            continue
-        depth -= value.op in ("else", "endif", "endloop")
-        words = [name(value.attr)] if isinstance(value.attr, Cell) else []
-        words += map(name, value.args)
-        if isinstance(access := value.attr, Access):
-            binding = "*" if access.surface.binding is None else access.surface.binding
-            atomic = "" if access.atomic is None else f" {access.atomic.name.lower()}"
-            size = access.scattered or 4 * access.dwords
-            words.append(f"{access.surface.space}[{binding}]+{access.offset} {size} bytes{atomic}")
-        elif isinstance(value.attr, int):
-            words.append(str(value.attr))
-        result = f"{name(value)} = " if value.bits or value.op.endswith("load") else ""
-        text = f"{'    ' * depth}{result}{value.op}{'.64' * (value.bits == 64)} {', '.join(words)}"
-        uniform = show_uniformity and value.uniform and (result or value.op in ("if", "loop"))
-        lines.append(f"{text:<72} // line {value.line}{', uniform' if uniform else ''}\n")
-        depth += value.op in ("if", "else", "loop")
-    return "".join(lines)
+def low_bits(count: int) -> int:
+    """A mask of the lowest `count` bits."""
+    return (1 << count) - 1

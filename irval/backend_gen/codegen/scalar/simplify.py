@@ -8,30 +8,45 @@ from __future__ import annotations
 import operator
 import struct
 from collections.abc import Callable
-from typing import Protocol
+from functools import partial
+from typing import TYPE_CHECKING
 
-from irval.backend_gen.codegen.scalar.form import MASK, SIGN, Value, names, signed
+from irval.backend_gen.codegen.scalar import division
+from irval.backend_gen.codegen.scalar.form import ALL_ONES, SIGN_BIT, Value, low_bits, signed
 from irval.ir.types import FLOAT_FORMATS
 
-ONE = 0x3F800000
+if TYPE_CHECKING:
+    from irval.backend_gen.codegen.scalar.builder import Builder
 
-COMMUTATIVE = names(
-    "iadd imul iand ior ixor imin imax umin umax imul_high umul_high ieq ine feq fneu "
-    "fadd fmul ffma fmin fmax iadd_sat uadd_sat irhadd urhadd"
-)
-_INVERSE = {"ieq": "ine", "ine": "ieq", "ilt": "ige", "ige": "ilt", "ult": "uge", "uge": "ult"}
-_INVERSE |= {"feq": "fneu", "fneu": "feq"}
-
-
-class Emitter(Protocol):
-    def const(self, number: int, bits: int = 32) -> Value: ...
-    def op(self, op: str, *operands: Value | int, bits: int = 32) -> Value: ...
+_SINGLE_ONE = 0x3F800000
+_SINGLE_MANTISSA_BITS = 23
+_SHIFT_COUNT_MASK = 31
+_OPPOSITES = {
+    "ieq": "ine",
+    "ine": "ieq",
+    "ilt": "ige",
+    "ige": "ilt",
+    "ult": "uge",
+    "uge": "ult",
+    "feq": "fneu",
+    "fneu": "feq",
+}
 
 
 def float_bits(number: float, bits: int = 32) -> int:
     return int.from_bytes(struct.pack(FLOAT_FORMATS[bits], number), "little")
 
 
+def _boolean(truth: bool) -> int:
+    return ALL_ONES if truth else 0
+
+
+def _signed_field(word: int, index: int, width: int) -> int:
+    at_top = (word << (32 - width * (index + 1))) & ALL_ONES
+    return signed(at_top) >> (32 - width)
+
+
+# The result of each operation on constants. The builder cuts it to 32 bits.
 _FOLDS: dict[str, Callable[..., int]] = {
     "iadd": operator.add,
     "imul": operator.mul,
@@ -40,50 +55,52 @@ _FOLDS: dict[str, Callable[..., int]] = {
     "ior": operator.or_,
     "ixor": operator.xor,
     "inot": operator.invert,
-    "iabs": lambda a: abs(signed(a)),
-    "ishl": lambda a, b: a << (b & 31),
-    "ushr": lambda a, b: a >> (b & 31),
-    "ishr": lambda a, b: signed(a) >> (b & 31),
+    "iabs": lambda x: abs(signed(x)),
+    "ishl": lambda x, y: x << (y & _SHIFT_COUNT_MASK),
+    "ushr": lambda x, y: x >> (y & _SHIFT_COUNT_MASK),
+    "ishr": lambda x, y: signed(x) >> (y & _SHIFT_COUNT_MASK),
     "umin": min,
     "umax": max,
-    "imin": lambda a, b: min(signed(a), signed(b)),
-    "imax": lambda a, b: max(signed(a), signed(b)),
-    "umul_high": lambda a, b: a * b >> 32,
-    "imul_high": lambda a, b: signed(a) * signed(b) >> 32,
-    "ieq": lambda a, b: -(a == b),
-    "ine": lambda a, b: -(a != b),
-    "ult": lambda a, b: -(a < b),
-    "uge": lambda a, b: -(a >= b),
-    "ilt": lambda a, b: -(signed(a) < signed(b)),
-    "ige": lambda a, b: -(signed(a) >= signed(b)),
-    "lo": lambda a: a,
-    "hi": lambda a: a >> 32,
-    "extract_u8": lambda a, n: a >> 8 * n & 0xFF,
-    "extract_u16": lambda a, n: a >> 16 * n & 0xFFFF,
-    "extract_i8": lambda a, n: signed(a << 24 - 8 * n & MASK) >> 24,
-    "extract_i16": lambda a, n: signed(a << 16 - 16 * n & MASK) >> 16,
+    "imin": lambda x, y: min(signed(x), signed(y)),
+    "imax": lambda x, y: max(signed(x), signed(y)),
+    "umul_high": lambda x, y: (x * y) >> 32,
+    "imul_high": lambda x, y: (signed(x) * signed(y)) >> 32,
+    "ieq": lambda x, y: _boolean(x == y),
+    "ine": lambda x, y: _boolean(x != y),
+    "ult": lambda x, y: _boolean(x < y),
+    "uge": lambda x, y: _boolean(x >= y),
+    "ilt": lambda x, y: _boolean(signed(x) < signed(y)),
+    "ige": lambda x, y: _boolean(signed(x) >= signed(y)),
+    "lo": lambda x: x,
+    "hi": lambda x: x >> 32,
+    "extract_u8": lambda x, index: (x >> 8 * index) & 0xFF,
+    "extract_u16": lambda x, index: (x >> 16 * index) & 0xFFFF,
+    "extract_i8": partial(_signed_field, width=8),
+    "extract_i16": partial(_signed_field, width=16),
     "u2f": float_bits,
-    "i2f": lambda a: float_bits(signed(a)),
+    "i2f": lambda x: float_bits(signed(x)),
 }
 
 
-def _filled(number: int) -> int:
-    return (1 << number.bit_length()) - 1
+def _possible_bits(bound: int) -> int:
+    """A mask of the bits that can be set in a number that is at most `bound`."""
+    return low_bits(bound.bit_length())
 
 
+# The most that each operation can give.
 _BOUNDS: dict[str, Callable[..., int]] = {
-    "iadd": lambda a, b: a.bound + b.bound,
-    "imul": lambda a, b: a.bound * b.bound,
-    "iand": lambda a, b: min(a.bound, b.bound),
-    "umin": lambda a, b: min(a.bound, b.bound),
-    "umax": lambda a, b: max(a.bound, b.bound),
-    "ior": lambda a, b: _filled(a.bound | b.bound),
-    "ixor": lambda a, b: _filled(a.bound | b.bound),
-    "ishl": lambda a, b: a.bound << min(b.bound, 31),
-    "ushr": lambda a, b: a.bound >> ((b.constant or 0) & 31),
-    "ineg": lambda a: 1 if a.boolean else MASK,
-    "bcsel": lambda _, a, b: max(a.bound, b.bound),
-    "umul_high": lambda a, b: a.bound * b.bound >> 32,
+    "iadd": lambda x, y: x.bound + y.bound,
+    "imul": lambda x, y: x.bound * y.bound,
+    "iand": lambda x, y: min(x.bound, y.bound),
+    "umin": lambda x, y: min(x.bound, y.bound),
+    "umax": lambda x, y: max(x.bound, y.bound),
+    "ior": lambda x, y: _possible_bits(x.bound | y.bound),
+    "ixor": lambda x, y: _possible_bits(x.bound | y.bound),
+    "ishl": lambda x, y: x.bound << min(y.bound, 31),
+    "ushr": lambda x, y: x.bound >> ((y.constant or 0) & _SHIFT_COUNT_MASK),
+    "ineg": lambda x: 1 if x.boolean else ALL_ONES,
+    "bcsel": lambda _, x, y: max(x.bound, y.bound),
+    "umul_high": lambda x, y: (x.bound * y.bound) >> 32,
     "extract_u8": lambda *_: 0xFF,
     "extract_u16": lambda *_: 0xFFFF,
     "bit_count": lambda _: 32,
@@ -92,235 +109,187 @@ _BOUNDS: dict[str, Callable[..., int]] = {
 
 
 def bound_of(op: str, args: tuple[Value, ...]) -> int:
-    return min(_BOUNDS[op](*args), MASK) if op in _BOUNDS else MASK
+    return min(_BOUNDS[op](*args), ALL_ONES) if op in _BOUNDS else ALL_ONES
 
 
-def simplified(b: Emitter, op: str, args: tuple[Value, ...]) -> Value | None:
+def simplified(builder: Builder, op: str, args: tuple[Value, ...]) -> Value | None:
     """A cheaper value that equals the operation, if there is one. A commutative operation has its constant second."""
     if op in _FOLDS and args[0].op == args[-1].op == "const":
-        return b.const(_FOLDS[op](*[arg.attr for arg in args]))
+        return builder.const(_FOLDS[op](*[arg.constant for arg in args]))
     rule = _RULES.get(op)
-    return None if rule is None else rule(b, *args)
+    return None if rule is None else rule(builder, *args)
 
 
-def _with_constant(value: Value, op: str) -> int | None:
+def _constant_of(value: Value, op: str) -> int | None:
     """The constant c, if the value is `op(x, c)`."""
     return value.args[1].constant if value.op == op else None
 
 
-def _is_power_of_two(number: int) -> bool:
-    return number.bit_count() == 1
-
-
-def _iadd(b: Emitter, x: Value, y: Value) -> Value | None:
-    if y.constant == 0:
+def _iadd(builder: Builder, x: Value, y: Value) -> Value | None:
+    term, inner_term = y.constant, _constant_of(x, "iadd")
+    if term == 0:
         return x
-    if y.op == "const" and (inner := _with_constant(x, "iadd")) is not None:
-        return b.op("iadd", x.args[0], inner + y.attr)
+    if term is not None and inner_term is not None:
+        return builder.op("iadd", x.args[0], inner_term + term)
     return None
 
 
-def _imul(b: Emitter, x: Value, y: Value) -> Value | None:
+def _imul(builder: Builder, x: Value, y: Value) -> Value | None:
     factor = y.constant
     if factor is None:
         return None
     if factor == 0:
         return y
-    if _is_power_of_two(factor):
-        return b.op("ishl", x, factor.bit_length() - 1)
-    if (inner := _with_constant(x, "imul")) is not None:
-        return b.op("imul", x.args[0], inner * factor)
-    return b.op("ineg", x) if factor == MASK else None
+    if division.is_power_of_two(factor):
+        return builder.op("ishl", x, factor.bit_length() - 1)
+    if (inner_factor := _constant_of(x, "imul")) is not None:
+        return builder.op("imul", x.args[0], inner_factor * factor)
+    return builder.op("ineg", x) if factor == ALL_ONES else None
 
 
-def _shift(op: str) -> Callable[[Emitter, Value, Value], Value | None]:
-    def rule(b: Emitter, x: Value, y: Value) -> Value | None:
-        count = y.constant
-        if x.constant == 0 or count == 0:
-            return x
-        if op == "ishr" and x.bound < SIGN:
-            return b.op("ushr", x, y)
-        if count is None:
-            return b.op(op, x, y.args[0]) if (_with_constant(y, "iand") or 0) & 31 == 31 else None
-        if count > 31:
-            return b.op(op, x, count & 31)
-        if op == "ushr" and x.bound >> count == 0:
-            return b.const(0)
-        if (inner := _with_constant(x, op)) is not None and inner + count < 32:
-            return b.op(op, x.args[0], inner + count)
-        if op == "ishl" and (factor := _with_constant(x, "imul")) is not None and factor << count <= 0xFFFF:
-            return b.op("imul", x.args[0], factor << count)
-        if op == "ishr" and count in (16, 24) and (left := _with_constant(x, "ishl")) is not None:
-            width = 32 - count
-            if left % width == 0:
-                return b.op(f"extract_i{width}", x.args[0], (count - left) // width)
-        return None
+def _shift(op: str, builder: Builder, x: Value, y: Value) -> Value | None:
+    count = y.constant
+    if x.constant == 0 or count == 0:
+        return x
+    if op == "ishr" and x.bound < SIGN_BIT:
+        return builder.op("ushr", x, y)
+    if count is None:
+        # The hardware masks the count itself.
+        mask = _constant_of(y, "iand") or 0
+        return builder.op(op, x, y.args[0]) if mask & _SHIFT_COUNT_MASK == _SHIFT_COUNT_MASK else None
+    if count > _SHIFT_COUNT_MASK:
+        return builder.op(op, x, count & _SHIFT_COUNT_MASK)
+    if op == "ushr" and x.bound >> count == 0:
+        return builder.const(0)
+    inner_count, factor, left_count = _constant_of(x, op), _constant_of(x, "imul"), _constant_of(x, "ishl")
+    if inner_count is not None and inner_count + count < 32:
+        return builder.op(op, x.args[0], inner_count + count)
+    if op == "ishl" and factor is not None and factor << count <= 0xFFFF:
+        return builder.op("imul", x.args[0], factor << count)
+    width = 32 - count
+    if op == "ishr" and width in (8, 16) and left_count is not None and left_count % width == 0:
+        return builder.op(f"extract_i{width}", x.args[0], (count - left_count) // width)
+    return None
 
-    return rule
 
-
-def _iand(b: Emitter, x: Value, y: Value) -> Value | None:
+def _iand(builder: Builder, x: Value, y: Value) -> Value | None:
     mask = y.constant
     if mask is None:
         return x if x is y else None
-    if _filled(x.bound) & ~mask == 0:
+    if _possible_bits(x.bound) & ~mask == 0:
         return x
-    if _filled(x.bound) & mask == 0:
-        return b.const(0)
-    if (inner := _with_constant(x, "iand")) is not None:
-        return b.op("iand", x.args[0], inner & mask)
-    if mask in (0xFF, 0xFFFF) and (count := _with_constant(x, "ushr")) and count % mask.bit_length() == 0:
-        return b.op(f"extract_u{mask.bit_length()}", x.args[0], count // mask.bit_length())
+    if _possible_bits(x.bound) & mask == 0:
+        return builder.const(0)
+    if (inner_mask := _constant_of(x, "iand")) is not None:
+        return builder.op("iand", x.args[0], inner_mask & mask)
+    count, width = _constant_of(x, "ushr"), mask.bit_length()
+    if mask in (0xFF, 0xFFFF) and count and count % width == 0:
+        return builder.op(f"extract_u{width}", x.args[0], count // width)
     return None
 
 
-def _ior(b: Emitter, x: Value, y: Value) -> Value | None:
-    return x if x is y or y.constant == 0 else y if y.constant == MASK else None
+def _ior(_: Builder, x: Value, y: Value) -> Value | None:
+    if x is y or y.constant == 0:
+        return x
+    return y if y.constant == ALL_ONES else None
 
 
-def _ixor(b: Emitter, x: Value, y: Value) -> Value | None:
-    return x if y.constant == 0 else b.op("inot", x) if y.constant == MASK else None
+def _ixor(builder: Builder, x: Value, y: Value) -> Value | None:
+    if y.constant == 0:
+        return x
+    return builder.op("inot", x) if y.constant == ALL_ONES else None
 
 
-def _inot(b: Emitter, x: Value) -> Value | None:
-    if x.op in _INVERSE:
-        return b.op(_INVERSE[x.op], *x.args)
+def _inot(builder: Builder, x: Value) -> Value | None:
+    if x.op in _OPPOSITES:
+        return builder.op(_OPPOSITES[x.op], *x.args)
     return x.args[0] if x.op == "inot" else None
 
 
-def _ine(b: Emitter, x: Value, y: Value) -> Value | None:
+def _ine(builder: Builder, x: Value, y: Value) -> Value | None:
     if y.constant == 0 and x.op == "ineg":
-        return b.op("ine", x.args[0], y)
+        return builder.op("ine", x.args[0], y)
     if y.constant == 0 and x.boolean:
         return x
-    return b.const(MASK) if y.op == "const" and y.attr > x.bound else None
+    return builder.const(ALL_ONES) if y.constant is not None and y.constant > x.bound else None
 
 
-def _ieq(b: Emitter, x: Value, y: Value) -> Value | None:
-    differ = _ine(b, x, y)
-    return None if differ is None else b.op("inot", differ)
+def _ieq(builder: Builder, x: Value, y: Value) -> Value | None:
+    differ = _ine(builder, x, y)
+    return None if differ is None else builder.op("inot", differ)
 
 
-def _ult(b: Emitter, x: Value, y: Value) -> Value | None:
-    if y.op == "const" and (y.attr == 0 or x.bound < y.attr):
-        return b.const(MASK if y.attr else 0)
-    return None
+def _ult(builder: Builder, x: Value, y: Value) -> Value | None:
+    if y.constant == 0:
+        return builder.const(0)
+    return builder.const(ALL_ONES) if y.constant is not None and x.bound < y.constant else None
 
 
-def _uge(b: Emitter, x: Value, y: Value) -> Value | None:
-    below = _ult(b, x, y)
-    return None if below is None else b.op("inot", below)
+def _uge(builder: Builder, x: Value, y: Value) -> Value | None:
+    below = _ult(builder, x, y)
+    return None if below is None else builder.op("inot", below)
 
 
-def _bcsel(b: Emitter, condition: Value, x: Value, y: Value) -> Value | None:
+def _umin(_: Builder, x: Value, y: Value) -> Value | None:
+    return x if y.constant is not None and x.bound <= y.constant else None
+
+
+def _bcsel(builder: Builder, condition: Value, x: Value, y: Value) -> Value | None:
     if condition.op == "const" or x is y:
         return y if condition.constant == 0 else x
     if condition.op == "inot":
-        return b.op("bcsel", condition.args[0], y, x, bits=x.bits)
-    if x.bits == 32 and y.constant == 0 and (x.op == "const" or x.boolean):
-        return b.op("iand", condition, x)
-    if x.bits == 32 and x.constant == 0 and (y.op == "const" or y.boolean):
-        return b.op("iand", b.op("inot", condition), y)
-    return b.op("ior", condition, y) if x.bits == 32 and x.constant == MASK else None
+        return builder.op("bcsel", condition.args[0], y, x, bits=x.bits)
+    if x.bits != 32:
+        return None
+    if y.constant == 0 and (x.op == "const" or x.boolean):
+        return builder.op("iand", condition, x)
+    if x.constant == 0 and (y.op == "const" or y.boolean):
+        return builder.op("iand", builder.op("inot", condition), y)
+    return builder.op("ior", condition, y) if x.constant == ALL_ONES else None
 
 
-def _fneg(b: Emitter, x: Value) -> Value | None:
-    if x.op == "const":
-        return b.const(x.attr ^ 1 << x.bits - 1, x.bits)
+def _fneg(builder: Builder, x: Value) -> Value | None:
+    if x.constant is not None:
+        return builder.const(x.constant ^ (1 << (x.bits - 1)), x.bits)
     return x.args[0] if x.op == "fneg" else None
 
 
-def _fabs(b: Emitter, x: Value) -> Value | None:
-    if x.op == "const":
-        return b.const(x.attr & ~(1 << x.bits - 1), x.bits)
-    return b.op("fabs", x.args[0], bits=x.bits) if x.op in ("fneg", "fabs") else None
+def _fabs(builder: Builder, x: Value) -> Value | None:
+    if x.constant is not None:
+        return builder.const(x.constant & low_bits(x.bits - 1), x.bits)
+    return builder.op("fabs", x.args[0], bits=x.bits) if x.op in ("fneg", "fabs") else None
 
 
-def _fmin(b: Emitter, x: Value, y: Value) -> Value | None:
-    if x.bits == 32 and y.constant == ONE and _with_constant(x, "fmax") == 0:
-        return b.op("fsat", x.args[0])
+def _fmin(builder: Builder, x: Value, y: Value) -> Value | None:
+    if x.bits == 32 and y.constant == _SINGLE_ONE and _constant_of(x, "fmax") == 0:
+        return builder.op("fsat", x.args[0])
     return None
 
 
-def _fdiv(b: Emitter, x: Value, y: Value) -> Value | None:
-    """The reciprocal of a power of two is exact."""
-    if y.op == "const" and y.attr & 0x7FFFFF == 0 and 0 < y.attr >> 23 & 0xFF < 254:
-        return b.op("fmul", x, y.attr & SIGN | 2 * ONE - (y.attr & ~SIGN))
-    return None
+def _fdiv(builder: Builder, x: Value, y: Value) -> Value | None:
+    """The reciprocal of a power of two is exact, if both are normal numbers."""
+    if y.constant is None or y.constant & low_bits(_SINGLE_MANTISSA_BITS):
+        return None
+    sign, magnitude = y.constant & SIGN_BIT, y.constant & ~SIGN_BIT
+    reciprocal = 2 * _SINGLE_ONE - magnitude  # The exponent is mirrored about that of 1.0.
+    return builder.op("fmul", x, sign | reciprocal) if magnitude > 0 and reciprocal > 0 else None
 
 
-def _pair(b: Emitter, low: Value, high: Value) -> Value | None:
-    if low.op == high.op == "const":
-        return b.const(high.attr << 32 | low.attr, 64)
+def _pair(builder: Builder, low: Value, high: Value) -> Value | None:
+    if low.constant is not None and high.constant is not None:
+        return builder.const((high.constant << 32) | low.constant, 64)
     return low.args[0] if (low.op, high.op) == ("lo", "hi") and low.args == high.args else None
-
-
-def _udiv(b: Emitter, x: Value, y: Value) -> Value:
-    divisor = y.constant
-    if divisor is None:
-        return _unless_zero(b, y, b.op("uquotient", x, y))
-    if divisor == 0 or x.bound < divisor:
-        return b.const(0)
-    if _is_power_of_two(divisor):
-        return b.op("ushr", x, divisor.bit_length() - 1)
-    # Granlund and Montgomery: the least shift whose rounded-up reciprocal errs by less than one step.
-    shift = next(s for s in range(65) if -(1 << s) % divisor * x.bound < 1 << s)
-    factor = -(-(1 << shift) // divisor)
-    if factor * x.bound <= MASK and shift < 32:
-        return b.op("ushr", b.op("imul", x, factor), shift)
-    if factor <= MASK:
-        return b.op("ushr", b.op("umul_high", x, factor << max(32 - shift, 0)), max(shift - 32, 0))
-    high = b.op("umul_high", x, factor)
-    return b.op("ushr", b.op("iadd", b.op("ushr", b.op("iadd", x, b.op("ineg", high)), 1), high), shift - 33)
-
-
-def _idiv(b: Emitter, x: Value, y: Value) -> Value:
-    if max(x.bound, y.bound) < SIGN or y.constant == 0:
-        return b.op("udiv", x, y)
-    if y.op != "const":
-        return _unless_zero(b, y, b.op("iquotient", x, y))
-    divisor = abs(signed(y.attr))
-    if divisor == 1:
-        quotient = x
-    elif _is_power_of_two(divisor):
-        bias = b.op("iand", b.op("ishr", x, 31), divisor - 1)
-        quotient = b.op("ishr", b.op("iadd", x, bias), divisor.bit_length() - 1)
-    else:
-        shift = next(s for s in range(32, 64) if -(1 << s) % divisor * SIGN <= 1 << s)
-        factor = -(-(1 << shift) // divisor)
-        high = b.op("imul_high", x, factor)
-        high = b.op("iadd", high, x) if factor >= SIGN else high
-        quotient = b.op("iadd", b.op("ishr", high, shift - 32), b.op("ushr", x, 31))
-    return b.op("ineg", quotient) if y.attr >= SIGN else quotient
-
-
-def _remainder(sign: str) -> Callable[[Emitter, Value, Value], Value]:
-    def rule(b: Emitter, x: Value, y: Value) -> Value:
-        if y.op != "const":
-            return _unless_zero(b, y, b.op(f"{sign}remainder", x, y))
-        if y.attr == 0:
-            return y
-        if _is_power_of_two(y.attr) and (sign == "u" or x.bound < SIGN):
-            return b.op("iand", x, y.attr - 1)
-        return b.op("iadd", x, b.op("ineg", b.op("imul", b.op(f"{sign}div", x, y), y)))
-
-    return rule
-
-
-def _unless_zero(b: Emitter, divisor: Value, result: Value) -> Value:
-    """NIR makes a division by zero 0; the hardware makes it the largest number."""
-    return b.op("bcsel", b.op("ine", divisor, 0), result, 0)
 
 
 _RULES: dict[str, Callable[..., Value | None]] = {
     "iadd": _iadd,
     "imul": _imul,
-    "ineg": lambda b, x: x.args[0] if x.op == "ineg" else None,
-    "umul_high": lambda b, x, y: b.const(0) if x.bound * y.bound <= MASK else None,
-    "umin": lambda b, x, y: x if y.op == "const" and x.bound <= y.attr else None,
-    "ishl": _shift("ishl"),
-    "ishr": _shift("ishr"),
-    "ushr": _shift("ushr"),
+    "ineg": lambda _, x: x.args[0] if x.op == "ineg" else None,
+    "umul_high": lambda builder, x, y: builder.const(0) if x.bound * y.bound <= ALL_ONES else None,
+    "umin": _umin,
+    "ishl": partial(_shift, "ishl"),
+    "ishr": partial(_shift, "ishr"),
+    "ushr": partial(_shift, "ushr"),
     "iand": _iand,
     "ior": _ior,
     "ixor": _ixor,
@@ -335,10 +304,10 @@ _RULES: dict[str, Callable[..., Value | None]] = {
     "fmin": _fmin,
     "fdiv": _fdiv,
     "pair": _pair,
-    "lo": lambda b, x: x.args[0] if x.op == "pair" else None,
-    "hi": lambda b, x: x.args[1] if x.op == "pair" else None,
-    "udiv": _udiv,
-    "idiv": _idiv,
-    "umod": _remainder("u"),
-    "irem": _remainder("i"),
+    "lo": lambda _, x: x.args[0] if x.op == "pair" else None,
+    "hi": lambda _, x: x.args[1] if x.op == "pair" else None,
+    "udiv": division.udiv,
+    "idiv": division.idiv,
+    "umod": partial(division.remainder, "u"),
+    "irem": partial(division.remainder, "i"),
 }

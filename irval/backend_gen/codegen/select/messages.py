@@ -7,171 +7,229 @@ message wants it. It is copied only if another message has already claimed it.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import NamedTuple
 
-from irval.backend_gen.codegen.machine import Pseudo, View, VReg
-from irval.backend_gen.codegen.scalar.form import MASK, Access, Value
-from irval.backend_gen.codegen.select.operands import Operands
-from irval.backend_gen.isa import GRF_BYTES, Cond, File, Imm, Message, Msg, Op, Type, arf
+from attrs import evolve
 
-_HALF = 8
-_BARRIER_ID_BITS = {7: 0x0F000000, 8: 0x0F000000, 9: 0x8F000000}
-_PIXEL_MASK_DWORD = 7
+from irval.backend_gen.codegen.machine import REGISTER_LANES, Pseudo, View, VReg
+from irval.backend_gen.codegen.scalar.form import ALL_ONES, DWORD_BYTES, Constant, Part, Value, low_bits
+from irval.backend_gen.codegen.select.selector import Selector
+from irval.backend_gen.isa import Cond, Message, Msg, Op, Type
+from irval.backend_gen.isa.operands import File, Imm, arf
+from irval.backend_gen.isa.targets import GRF_BYTES
+
+_COORDINATES = 2
+_PIXEL_MASK_DWORD = 7  # Of a typed message's header.
+_BARRIER_ID_DWORD = 2  # Of r0.
+_SCRATCH_POINTER_DWORD = 5  # Of r0.
 
 
-def _bundle(s: Operands, regs: Sequence[VReg], sent_too: Sequence[VReg] = ()) -> list[VReg]:
+class _Lanes(NamedTuple):
+    """The lanes that a message is sent for."""
+
+    width: int
+    first: int = 0
+    no_mask: bool = False
+
+
+_WHOLE_THREAD = _Lanes(1, no_mask=True)
+
+
+def _bundle(selector: Selector, regs: Sequence[VReg], sent_too: Sequence[VReg] = ()) -> list[VReg]:
+    """Registers that can lie side by side: these, or copies of those that already have other neighbours."""
     bundle: list[VReg] = []
     for reg in regs:
         if reg in sent_too or (reg.bundled and len(regs) > 1):
-            reg = s.copy(View(VReg(reg.size)), View(reg)).reg
-        reg.bundled |= len(regs) > 1
+            reg = selector.copy(View(VReg(reg.size)), View(reg)).reg
+        if len(regs) > 1:
+            reg.bundled = True
         bundle.append(reg)
     return bundle
 
 
 def _send(
-    s: Operands, value: Value, kind: Msg, head: list[VReg], data: list[VReg], results: Sequence[VReg], **fields: Any
+    selector: Selector,
+    value: Value,
+    message: Message,
+    lanes: _Lanes,
+    head: list[VReg],
+    data: list[VReg],
+    results: Sequence[VReg] = (),
 ) -> None:
-    """From Gen9 on, the data need not follow the addresses."""
-    access: Access = value.attr
-    options = {name: fields.pop(name) for name in ("width", "group", "scalar") if name in fields}
-    if data and s.gen >= 9:
-        payloads: tuple[list[VReg], ...] = (first := _bundle(s, head), _bundle(s, data, first))
+    """`head` is the header and the addresses. The message gets its surface and atomic operation from `value`."""
+    surface = value.access.surface
+    payloads: tuple[list[VReg], ...]
+    if data and selector.target.has_split_sends:
+        head = _bundle(selector, head)
+        payloads = (head, _bundle(selector, data, sent_too=head))
     else:
-        payloads = (_bundle(s, head + data),)
+        payloads = (_bundle(selector, head + data),)
     for reg in results:
         reg.bundled = len(results) > 1
     bindings = []
-    if access.surface.binding is None:
-        bindings.append(s.temporary(True))
-        last = Imm(s.interface.binding_counts[access.surface.space] - 1)
-        s.emit(Op.SEL, bindings[0], s.register(value.args[-1]), last, cond=Cond.LT)
-    message = Message(kind, bti=s.interface.table_index(access.surface), atomic=access.atomic, **fields)
-    s.emit(Op.SEND, None, *bindings, message=message, payloads=payloads, results=tuple(results), **options)
+    if surface.binding is None:
+        bindings.append(selector.scalar_temporary())
+        last = Imm(selector.interface.binding_counts[surface.space] - 1)
+        selector.emit(Op.SEL, bindings[0], selector.register(value.args[-1]), last, cond=Cond.LT)
+    message = evolve(message, bti=selector.interface.table_index(surface), atomic=value.access.atomic)
+    send = selector.emit(Op.SEND, None, *bindings, width=lanes.width, no_mask=lanes.no_mask, first_lane=lanes.first)
+    send.message, send.payloads, send.results = message, payloads, tuple(results)
 
 
 def _arguments(value: Value) -> tuple[Value, ...]:
-    return value.args[:-1] if value.attr.surface.binding is None else value.args
+    """Without the binding, if that is computed."""
+    return value.args[:-1] if value.access.surface.binding is None else value.args
 
 
-def _address(s: Operands, value: Value, scalar: bool = False) -> VReg:
-    base, offset = value.args[0], value.attr.offset & MASK
+def _message_register(selector: Selector, scalar: bool) -> View:
+    """Even a scalar needs a whole register in a message."""
+    return View(VReg(GRF_BYTES, scalar=True), stride=0) if scalar else selector.vector_temporary()
+
+
+def _address(selector: Selector, value: Value, scalar: bool = False) -> VReg:
+    base, offset = value.args[0], value.access.offset & ALL_ONES
     key = base, offset, scalar
-    known = s.available.get(key)
-    if known and not (known.reg.bundled and value.op != "load" and s.gen < 9):
+    known = selector.available.get(key)
+    data_follows = value.op != "load" and not selector.target.has_split_sends
+    if known and not (known.reg.bundled and data_follows):
         return known.reg
-    address = View(VReg(GRF_BYTES, True), stride=0) if scalar else s.temporary(False)
-    if base.op == "const":
-        s.emit(Op.MOV, address, Imm(base.attr + offset & MASK))
+    address = _message_register(selector, scalar)
+    if base.constant is not None:
+        selector.emit(Op.MOV, address, Imm((base.constant + offset) & ALL_ONES))
     elif offset:
-        s.emit(Op.ADD, address, s.register(base), Imm(offset))
+        selector.emit(Op.ADD, address, selector.register(base), Imm(offset))
     elif scalar:
-        s.copy(address, s.register(base))
+        selector.copy(address, selector.register(base))
     else:
-        return s.vector(base).reg
+        return selector.vector(base).reg
     # An address is kept for the store that may follow a load, but no longer: it costs less to add than to spill.
     if value.op == "load" and not known:
-        s.available.add(key, address)
+        selector.available.add(key, address)
     return address.reg
 
 
-def _parts(s: Operands, load: Value) -> dict[int, list[Value]]:
-    """The values that take each channel of a load."""
-    channels: dict[int, list[Value]] = {}
-    for part in sorted(s.parts.get(load, ()), key=lambda part: part.attr):
-        channels.setdefault((part.attr - load.attr.offset) // 4, []).append(part)
-    return channels
+def _define_parts(selector: Selector, load: Value, scalar: bool) -> tuple[int, list[View]]:
+    """Give a register to each channel of a load that is used. Returns the mask of those, and their registers."""
+    registers: dict[int, View] = {}
+    for part in selector.parts.get(load, ()):
+        channel = (part.payload_as(Part).offset - load.access.offset) // DWORD_BYTES
+        if channel not in registers:
+            registers[channel] = _message_register(selector, scalar)
+        selector.homes[part] = registers[channel]
+    return sum(1 << channel for channel in registers), [registers[channel] for channel in sorted(registers)]
 
 
-def _load(s: Operands, value: Value) -> None:
+def _load(selector: Selector, value: Value) -> None:
     """A uniform load runs in lane 0 alone, and each channel comes back at the start of a register."""
-    access, scalar, channels = value.attr, value.uniform, _parts(s, value)
-    results = [View(VReg(GRF_BYTES, True), stride=0) if scalar else s.temporary(False) for _ in channels]
-    for result, parts in zip(results, channels.values(), strict=True):
-        s.homes.update(dict.fromkeys(parts, result))
-    kind = Msg.BYTE_SCATTERED_READ if access.scattered else Msg.UNTYPED_READ
-    fields = {"channels": sum(1 << channel for channel in channels), "element_size": access.scattered or 4}
-    simd, regs = _HALF if scalar else s.simd, [result.reg for result in results]
-    _send(s, value, kind, [_address(s, value, scalar)], [], regs, simd=simd, scalar=scalar, **fields)
+    scalar, size = value.uniform, value.access.scattered_bytes
+    channels, results = _define_parts(selector, value, scalar)
+    kind = Msg.BYTE_SCATTERED_READ if size else Msg.UNTYPED_READ
+    simd, lanes = (REGISTER_LANES, _WHOLE_THREAD) if scalar else (selector.simd, _Lanes(selector.simd))
+    message = Message(kind, simd=simd, channels=channels, element_size=size or DWORD_BYTES)
+    _send(selector, value, message, lanes, [_address(selector, value, scalar)], [], [view.reg for view in results])
 
 
-def _store(s: Operands, value: Value) -> None:
-    access, data = value.attr, [s.vector(arg).reg for arg in _arguments(value)[1:]]
-    kind = Msg.BYTE_SCATTERED_WRITE if access.scattered else Msg.UNTYPED_WRITE
-    fields = {"channels": (1 << len(data)) - 1, "element_size": access.scattered or 4}
-    _send(s, value, kind, [_address(s, value)], data, (), simd=s.simd, **fields)
+def _data(selector: Selector, value: Value) -> list[VReg]:
+    return [selector.vector(arg).reg for arg in _arguments(value)[1:]]
 
 
-def _atomic(s: Operands, value: Value) -> None:
-    data, results = [s.vector(arg).reg for arg in _arguments(value)[1:]], [s.define(value).reg] * bool(value.uses)
-    _send(s, value, Msg.UNTYPED_ATOMIC, [_address(s, value)], data, results, simd=s.simd, returns=bool(results))
+def _store(selector: Selector, value: Value) -> None:
+    data, size = _data(selector, value), value.access.scattered_bytes
+    kind = Msg.BYTE_SCATTERED_WRITE if size else Msg.UNTYPED_WRITE
+    message = Message(kind, simd=selector.simd, channels=low_bits(len(data)), element_size=size or DWORD_BYTES)
+    _send(selector, value, message, _Lanes(selector.simd), [_address(selector, value)], data)
 
 
-def _half_of(s: Operands, value: Value, group: int) -> VReg:
-    if s.simd == _HALF:
-        return s.vector(value).reg
-    source, half = s.source(value), VReg(GRF_BYTES)
+def _atomic(selector: Selector, value: Value) -> None:
+    data = _data(selector, value)
+    results = [selector.define(value).reg] if value.uses else []
+    message = Message(Msg.UNTYPED_ATOMIC, simd=selector.simd, returns=bool(results))
+    _send(selector, value, message, _Lanes(selector.simd), [_address(selector, value)], data, results)
+
+
+def _image_load(selector: Selector, value: Value) -> None:
+    channels, outputs = _define_parts(selector, value, scalar=False)
+    _send_typed(selector, value, Message(Msg.TYPED_READ, channels=channels), outputs)
+
+
+def _image_store(selector: Selector, value: Value) -> None:
+    channels = low_bits(len(_arguments(value)) - _COORDINATES)
+    _send_typed(selector, value, Message(Msg.TYPED_WRITE, channels=channels), [])
+
+
+def _image_atomic(selector: Selector, value: Value) -> None:
+    outputs = [selector.define(value)] if value.uses else []
+    _send_typed(selector, value, Message(Msg.TYPED_ATOMIC, returns=bool(outputs)), outputs)
+
+
+def _send_typed(selector: Selector, value: Value, message: Message, outputs: list[View]) -> None:
+    """A typed message has eight lanes, so a wider kernel sends one for each half."""
+    is_halved = selector.simd > REGISTER_LANES
+    for half, first_lane in enumerate(range(0, selector.simd, REGISTER_LANES)):
+        lanes = _Lanes(REGISTER_LANES, first_lane)
+        header = [_typed_header(selector)] if selector.target.typed_messages_need_header else []
+        args = [
+            _half_of(selector, arg, first_lane) if is_halved else selector.vector(arg).reg for arg in _arguments(value)
+        ]
+        results = [VReg(GRF_BYTES) if is_halved else output.reg for output in outputs]
+        message = evolve(message, header=bool(header), slot_group=half)
+        _send(selector, value, message, lanes, header + args[:_COORDINATES], args[_COORDINATES:], results)
+        if is_halved:
+            for output, result in zip(outputs, results, strict=True):
+                dst = output._replace(offset=DWORD_BYTES * first_lane)
+                selector.emit(Op.MOV, dst, View(result), width=REGISTER_LANES, first_lane=first_lane, partial=half > 0)
+
+
+def _typed_header(selector: Selector) -> VReg:
+    """Its pixel mask lets all lanes through."""
+    header = VReg(GRF_BYTES)
+    selector.emit(Op.MOV, View(header), Imm(0), width=REGISTER_LANES, no_mask=True)
+    selector.emit(Op.MOV, View(header, offset=DWORD_BYTES * _PIXEL_MASK_DWORD), Imm(0xFFFF), scalar=True, partial=True)
+    return header
+
+
+def _half_of(selector: Selector, value: Value, first_lane: int) -> VReg:
+    source, half = selector.source(value), VReg(GRF_BYTES)
     if isinstance(source, View):
-        source = source._replace(offset=source.offset + 4 * group * source.stride)
-    s.emit(Op.MOV, View(half), source, width=_HALF, group=group)
+        source = source._replace(offset=source.offset + DWORD_BYTES * first_lane * source.stride)
+    selector.emit(Op.MOV, View(half), source, width=REGISTER_LANES, first_lane=first_lane)
     return half
 
 
-def _typed(s: Operands, value: Value) -> None:
-    """Typed messages have eight lanes. Before Gen9 they need a header, whose mask lets all lanes through."""
-    args = _arguments(value)
-    if value.op == "image_load":
-        channels = _parts(s, value)
-        outputs = [s.temporary(False) for _ in channels]
-        for output, parts in zip(outputs, channels.values(), strict=True):
-            s.homes.update(dict.fromkeys(parts, output))
-        kind, fields = Msg.TYPED_READ, {"channels": sum(1 << channel for channel in channels)}
-    elif value.op == "image_store":
-        kind, outputs, fields = Msg.TYPED_WRITE, [], {"channels": (1 << len(args) - 2) - 1}
+def _fence(selector: Selector, _: Value) -> None:
+    message = Message(Msg.MEMORY_FENCE, header=True)
+    selector.emit(Op.SEND, scalar=True, message=message, payloads=([selector.interface.header],))
+
+
+def _barrier(selector: Selector, _: Value) -> None:
+    payload, barrier_id = View(VReg(GRF_BYTES)), selector.interface.header_dword(_BARRIER_ID_DWORD)
+    selector.emit(Op.AND, payload, barrier_id, Imm(selector.target.barrier_id_mask), width=REGISTER_LANES, no_mask=True)
+    selector.emit(Op.SEND, scalar=True, message=Message(Msg.BARRIER), payloads=([payload.reg],))
+    selector.emit(Op.WAIT, None, arf(File.N), scalar=True)
+
+
+def _private_base(selector: Selector, value: Value) -> None:
+    """The arguments are the lane's number, and how many bytes each lane has."""
+    lane, size = selector.register(value.args[0]), value.args[1].payload_as(Constant).pattern
+    base, offset = selector.scalar_temporary(), selector.vector_temporary()
+    selector.emit(Pseudo.SCRATCH_BASE, base, selector.interface.header_dword(_SCRATCH_POINTER_DWORD))
+    if size <= 0xFFFF:
+        selector.emit(Op.MUL, offset, lane, Imm(size, Type.UW))
     else:
-        kind, outputs, fields = Msg.TYPED_ATOMIC, [s.define(value)] * bool(value.uses), {"returns": bool(value.uses)}
-    for group in range(0, s.simd, _HALF):
-        header = [VReg(GRF_BYTES)] * (s.gen < 9)
-        for reg in header:
-            s.emit(Op.MOV, View(reg), Imm(0), width=_HALF, no_mask=True)
-            s.emit(Op.MOV, View(reg, offset=4 * _PIXEL_MASK_DWORD), Imm(0xFFFF), scalar=True, partial=True)
-        halves = [_half_of(s, arg, group) for arg in args]
-        results = [output.reg if s.simd == _HALF else VReg(GRF_BYTES) for output in outputs]
-        how = {"header": bool(header), "slot_group": group // _HALF, "width": _HALF, "group": group}
-        _send(s, value, kind, header + halves[:2], halves[2:], results, **how, **fields)
-        for output, result in zip(outputs, results, strict=True) if s.simd > _HALF else ():
-            s.emit(Op.MOV, output._replace(offset=4 * group), View(result), width=_HALF, group=group, partial=group > 0)
+        selector.emit(Op.MUL, offset, selector.copy(selector.scalar_temporary(), Imm(size)), lane.field(Type.UW, 0))
+    selector.emit(Op.ADD, selector.define(value), offset, base)
 
 
-def _fence(s: Operands, _: Value) -> None:
-    s.emit(Op.SEND, scalar=True, message=Message(Msg.MEMORY_FENCE, header=True), payloads=([s.interface.header],))
-
-
-def _barrier(s: Operands, _: Value) -> None:
-    payload = View(VReg(GRF_BYTES))
-    s.emit(Op.AND, payload, s.interface.header_dword(2), Imm(_BARRIER_ID_BITS[s.gen]), width=_HALF, no_mask=True)
-    s.emit(Op.SEND, scalar=True, message=Message(Msg.BARRIER), payloads=([payload.reg],))
-    s.emit(Op.WAIT, None, arf(File.N), scalar=True)
-
-
-def _private_base(s: Operands, value: Value) -> None:
-    """Lane after lane, each has `value.attr` bytes."""
-    base, offset, lane = s.temporary(True), s.temporary(False), s.register(value.args[0])
-    s.emit(Pseudo.SCRATCH_BASE, base, s.interface.header_dword(5))
-    if value.attr <= 0xFFFF:
-        s.emit(Op.MUL, offset, lane, Imm(value.attr, Type.UW))
-    else:
-        s.emit(Op.MUL, offset, s.copy(s.temporary(True), Imm(value.attr)), lane.field(Type.UW, 0))
-    s.emit(Op.ADD, s.define(value), offset, base)
-
-
-SELECTORS: dict[str, Callable[[Operands, Value], object]] = {
+RULES: dict[str, Callable[[Selector, Value], object]] = {
     "load": _load,
-    **dict.fromkeys(("part", "order"), lambda *_: None),
+    "part": lambda *_: None,  # Its load defines it.
     "store": _store,
     "atomic": _atomic,
-    **dict.fromkeys(("image_load", "image_store", "image_atomic"), _typed),
+    "image_load": _image_load,
+    "image_store": _image_store,
+    "image_atomic": _image_atomic,
     "fence": _fence,
     "barrier": _barrier,
+    "order": lambda *_: None,
     "private_base": _private_base,
 }

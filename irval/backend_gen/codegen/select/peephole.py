@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 
 from irval.backend_gen.codegen.machine import FLOW, Inst, Pseudo, View
-from irval.backend_gen.isa import LOGIC_OPS, Cond, File, Imm, Op, Reg, null
+from irval.backend_gen.isa import Cond, Op, null
+from irval.backend_gen.isa.opcodes import LOGIC_OPS
+from irval.backend_gen.isa.operands import File, Imm, Reg
 
-_WINDOW = 12
-_MAX_PREDICATED = 6
+_WINDOW = 12  # How far back the producer of a compared value is looked for.
+_MAX_PREDICATED = 6  # The longest `if` that predicates replace, in instructions.
 _JUMPS = (Op.BREAK, Op.CONT)
 _FLOAT_RESULTS = frozenset({Op.ADD, Op.MUL, Op.MAD, Op.RNDD, Op.RNDU, Op.RNDZ, Op.RNDE, Op.FRC})
 
@@ -19,9 +21,11 @@ def remove_unread(code: list[Inst]) -> list[Inst]:
     kept = []
     for inst in reversed(code):
         dst = inst.dst
-        if isinstance(dst, View) and not reads[dst.reg] and inst.flag_is_read:
-            inst.dst = dst if inst.op is Op.MAD else null(dst.type)
-        elif (isinstance(dst, View) and not reads[dst.reg]) or (_is_null(dst) and not inst.flag_is_read):
+        is_unread = isinstance(dst, View) and not reads[dst.reg]
+        if inst.flag_is_read:
+            if dst and is_unread and inst.op is not Op.MAD:  # A three-source instruction cannot write null.
+                inst.dst = null(dst.type)
+        elif is_unread or _is_null(dst):
             reads.subtract(reg for reg in inst.reads() if reg not in inst.writes())
             continue
         kept.append(inst)
@@ -48,7 +52,7 @@ def _producer(comparison: Inst, before: list[Inst]) -> Inst | None:
     value, zero = comparison.srcs
     if not (isinstance(value, View) and value.is_whole and isinstance(zero, Imm) and zero.bits == 0):
         return None
-    for inst in before[: -_WINDOW - 1 : -1]:
+    for inst in reversed(before[-_WINDOW:]):
         if value.reg in inst.writes():
             if inst.cond or inst.predicate or inst.saturate or inst.partial or inst.width != comparison.width:
                 return None
@@ -66,18 +70,17 @@ def _producer(comparison: Inst, before: list[Inst]) -> Inst | None:
 def predicate_branches(code: list[Inst]) -> list[Inst]:
     """Replace each short `if` by predicates, and let a `break` at the end of a loop become the loop's condition."""
     out: list[Inst] = []
-    # For each open `if`, where it and its `else` are in `out`; nothing if it has been closed early.
-    branches: list[list[int]] = []
-    continued: list[bool] = []
+    branches: list[int | None] = []  # Where each open `if` is in `out`, or None if it has been closed early.
+    continued: list[bool] = []  # Whether each open loop has a `continue`.
     for inst in code:
         if inst.op is Op.ELSE:
-            _begin_else(inst, out, branches[-1])
+            branches[-1] = _begin_else(inst, out, branches[-1])
             continue
         if inst.op is Op.ENDIF:
             _end_if(inst, out, branches.pop())
             continue
         if inst.op is Op.IF:
-            branches.append([len(out)])
+            branches.append(len(out))
         elif inst.op is Pseudo.DO:
             continued.append(False)
         elif inst.op is Op.CONT:
@@ -86,40 +89,41 @@ def predicate_branches(code: list[Inst]) -> list[Inst]:
             if out[-1].op is Op.CONT:
                 out.pop()
             if not continued.pop() and out[-1].op is Op.BREAK and out[-1].predicate:
-                inst.predicate, inst.flag = -out[-1].predicate, out.pop().flag
+                last_break = out.pop()
+                inst.predicate, inst.flag = -last_break.predicate, last_break.flag
         out.append(inst)
     return out
 
 
-def _begin_else(inst: Inst, out: list[Inst], branch: list[int]) -> None:
-    if len(out) == branch[0] + 1:
-        out[-1].predicate *= -1
+def _begin_else(inst: Inst, out: list[Inst], start: int | None) -> int | None:
+    """Returns `start`, or None if the `if` is closed here because its first arm ends in a jump."""
+    if start == len(out) - 1:
+        out[-1].predicate = -out[-1].predicate  # The first arm is empty.
     elif out[-1].op in _JUMPS and not out[-1].predicate:
-        _end_if(Inst(Op.ENDIF, inst.width), out, branch)
-        branch.clear()
+        _end_if(Inst(Op.ENDIF, inst.width), out, start)
+        return None
     else:
-        branch.append(len(out))
         out.append(inst)
+    return start
 
 
-def _end_if(inst: Inst, out: list[Inst], branch: list[int]) -> None:
-    if not branch:
+def _end_if(inst: Inst, out: list[Inst], start: int | None) -> None:
+    if start is None:
         return
     if out[-1].op is Op.ELSE:
         out.pop()
-    start = branch[0]
     body = out[start + 1 : start + _MAX_PREDICATED + 2]
-    if len(body) > _MAX_PREDICATED or not all(it.op is Op.ELSE or _can_predicate(it) for it in body):
+    if len(body) > _MAX_PREDICATED or not all(inner.op is Op.ELSE or _can_predicate(inner) for inner in body):
         out.append(inst)
         return
     sense, flag = out[start].predicate, out[start].flag
     del out[start:]
-    for it in body:
-        if it.op is Op.ELSE:
+    for inner in body:
+        if inner.op is Op.ELSE:
             sense = -sense
         else:
-            it.predicate, it.flag = sense, flag
-            out.append(it)
+            inner.predicate, inner.flag = sense, flag
+            out.append(inner)
 
 
 def _can_predicate(inst: Inst) -> bool:
