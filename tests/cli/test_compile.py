@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from irval.backend_gen.binary import load_zebin
 from irval.cli import main
-from irval.print import to_text
+from irval.print.printer import to_text
 from irval.testing import generate
 
 HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 16, 1, 1\ndecl_function main () (entrypoint)\n"

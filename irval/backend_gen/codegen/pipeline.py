@@ -41,7 +41,7 @@ from irval.errors import InputError, InternalError
 from irval.ir import Shader
 from irval.ir.effects import eager_loads, guarded_loads
 from irval.ir.layout import Layouts
-from irval.print import to_text
+from irval.print.printer import to_text
 from irval.validate import validate
 
 MIN_REGISTERS = 32

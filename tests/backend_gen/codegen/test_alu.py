@@ -8,9 +8,10 @@ import pytest
 
 from irval.backend_gen.codegen import UnsupportedError, compile_shader
 from irval.interp import make_launch
-from irval.interp.alu import OPCODES, dtype_of, evaluate
+from irval.interp.alu import OPCODES, evaluate
+from irval.interp.alu.bits import dtype_of
+from irval.ir import ops
 from irval.ir.builder import Builder
-from irval.ir.signatures import ALU
 from tests.backend_gen.codegen.support import simulate
 
 LANES = 128
@@ -28,7 +29,7 @@ SMALL = re.compile(r"(extract|insert)_[iu](8|16)")
 
 
 def sizes_of(op):
-    signature = ALU[op][0]
+    signature = ops.alu(op).signature
     unsized = [operand for operand in (*signature.inputs, signature.out) if not operand.bit_size]
     sizes = SIZES[unsized[0].base] if unsized else (32,)
     least = max(map(int, re.findall(r"(?:extract|insert)_[iu](\d+)", op)), default=1)
@@ -77,7 +78,10 @@ class Table:
     def add(self, op, size, constants=(), uniform=False):
         """The operands at the positions in `constants` are known to the compiler. Those, or all if `uniform`, are the
         same in all lanes."""
-        signature, random = ALU[op][0], np.random.default_rng(zlib.crc32(f"{op}{size}{len(self.wanted)}".encode()))
+        signature, random = (
+            ops.alu(op).signature,
+            np.random.default_rng(zlib.crc32(f"{op}{size}{len(self.wanted)}".encode())),
+        )
         operands, values = [], []
         for position, (base, bits, count) in enumerate(signature.inputs):
             array = operand_bits(random, base, bits or size, count or 1)
@@ -133,13 +137,13 @@ def cases(sizes):
 
 
 def has_doubles(op, size):
-    signature = ALU[op][0]
+    signature = ops.alu(op).signature
     return ("float", 64) in [(each.base, each.bit_size or size) for each in (*signature.inputs, signature.out)]
 
 
 def is_long(op):
     """Those on 5, 8 and 16 components repeat what the shorter ones do."""
-    return any(operand.components > 4 for operand in ALU[op][0].inputs)
+    return any(operand.components > 4 for operand in ops.alu(op).signature.inputs)
 
 
 @pytest.mark.parametrize(
@@ -167,8 +171,8 @@ def test_uniform_operands(target):
 @pytest.mark.parametrize("target", ["skl", "hsw"])
 def test_constant_operands(target):
     table = Table()
-    ops = "iadd imul udiv idiv umod irem imod ishl ishr ushr iand ior ixor ult ige imul_high umul_high bcsel"
-    for op in ops.split():
+    names = "iadd imul udiv idiv umod irem imod ishl ishr ushr iand ior ixor ult ige imul_high umul_high bcsel"
+    for op in names.split():
         for constants in [(0,), (0, 1)] + [(1,)] * (10 if op[1:] in ("div", "mod", "rem", "mul") else 3):
             table.add(op, 32, constants)
     assert table.differences(target=target, simd=16) == []
