@@ -130,3 +130,11 @@ def test_other_processes_make_the_same_bytes(tmp_path):
         command = [sys.executable, "-m", "irval", "compile", "k.nir", "--registers", "32", "-o", seed]
         subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+def test_illegal_code_is_our_bug(compile, tmp_path, monkeypatch):
+    monkeypatch.setattr("irval.backend_gen.isa.check", lambda *_: ["a planted violation"])
+    result = compile(HEADER + BODY, "-o", "k.zebin")
+    assert result.exit_code == 70
+    assert "the compiler made code that skl cannot run: a planted violation" in result.output
+    assert not (tmp_path / "k.zebin").exists()

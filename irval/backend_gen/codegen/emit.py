@@ -7,7 +7,7 @@ which line each instruction belongs to.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from attrs import Factory, define, evolve
 
@@ -24,6 +24,7 @@ from irval.backend_gen.codegen.machine import (
     VReg,
 )
 from irval.backend_gen.isa import Instruction, Label, Message, Msg, Op, Pred, Target, Type
+from irval.backend_gen.isa.instruction import Flag
 from irval.backend_gen.isa.opcodes import MathFn, ThreadControl
 from irval.backend_gen.isa.operands import PACKED, File, Imm, Reg, Region, acc, arf, indirect
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
@@ -37,6 +38,17 @@ class Origin(NamedTuple):
 
     line: int
     starts_statement: bool
+
+
+class _Options(TypedDict, total=False):
+    """The fields of an `Instruction` that say where and how it runs."""
+
+    no_mask: bool
+    channel_offset: int
+    pred: Pred
+    pred_inverse: bool
+    flag: Flag
+    thread_control: ThreadControl
 
 
 @define
@@ -124,8 +136,8 @@ class Emitter:
         self.origins.append(Origin(self._line, self._starts_statement))
         self._starts_statement = False
 
-    def _scalar(self, op: Op, dst: Reg, *srcs: Reg | Imm, **options: Any) -> None:
-        self._add(Instruction(op, 1, dst, srcs, no_mask=True, **options))
+    def _scalar(self, op: Op, dst: Reg, *srcs: Reg | Imm, thread_control: ThreadControl = ThreadControl.NORMAL) -> None:
+        self._add(Instruction(op, 1, dst, srcs, no_mask=True, thread_control=thread_control))
 
     def _begin(self, code: list[Inst], uses_shared_memory: bool) -> None:
         if self._target.thread_sets_shared_memory_index and uses_shared_memory:
@@ -142,12 +154,13 @@ class Emitter:
             isa.send(Message(Msg.END_OF_THREAD), self._target, REGISTER_LANES, None, last, no_mask=True, eot=True)
         )
 
-    def _options(self, inst: Inst, lane: int = 0) -> dict[str, Any]:
-        options: dict[str, Any] = {"no_mask": inst.no_mask}
+    def _options(self, inst: Inst, lane: int = 0) -> _Options:
+        options: _Options = {"no_mask": inst.no_mask}
         if not inst.no_mask:
             options["channel_offset"] = inst.first_lane + lane
         if inst.predicate:
-            options |= {"pred": Pred.NORMAL, "pred_inverse": inst.predicate < 0}
+            options["pred"] = Pred.NORMAL
+            options["pred_inverse"] = inst.predicate < 0
         if inst.predicate or (inst.cond and inst.op is not Op.SEL):
             options["flag"] = FLAGS[inst.flag]
         return options
@@ -180,7 +193,7 @@ class Emitter:
         else:
             self._add(Instruction(Op.MOV, width, dst, (self._indirect(inst, width, srcs[1], options),), **options))
 
-    def _indirect(self, inst: Inst, width: int, offset: Reg | Imm, options: dict[str, Any]) -> Reg:
+    def _indirect(self, inst: Inst, width: int, offset: Reg | Imm, options: _Options) -> Reg:
         start = _first(inst.reads())
         if isinstance(offset, Imm):
             return start.scalar(offset.bits // SCALAR_BYTES)

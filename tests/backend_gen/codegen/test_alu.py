@@ -7,6 +7,10 @@ import numpy as np
 import pytest
 
 from irval.backend_gen.codegen import UnsupportedError, compile_shader
+from irval.backend_gen.codegen.lower import recipes
+from irval.backend_gen.codegen.lower.alu import Arithmetic
+from irval.backend_gen.codegen.scalar.builder import Builder as ScalarBuilder
+from irval.errors import InternalError
 from irval.interp import make_launch
 from irval.interp.alu import OPCODES, evaluate
 from irval.interp.alu.bits import dtype_of
@@ -186,3 +190,13 @@ def test_haswell_has_64_bit_integers_but_no_doubles():
     table.add("fadd", 64)
     with pytest.raises(UnsupportedError, match="needs doubles, which only bdw and skl have"):
         table.differences(target="hsw")
+
+
+def test_every_recipe_is_for_an_opcode():
+    """A misspelt name would leave its recipe unused."""
+    assert {*recipes.ANY_SIZE, *recipes.WIDE, *recipes.NARROW} - set(ops.alu_names()) == set()
+
+
+def test_a_recipe_cannot_branch_on_a_number():
+    with pytest.raises(InternalError, match="must use `bcsel`"):
+        bool(Arithmetic(ScalarBuilder(), has_doubles=True).constant(0))

@@ -121,11 +121,14 @@ def _defining(selector: Selector, value: Value) -> Inst | None:
 
 def _simple(selector: Selector, value: Value) -> None:
     rule, args = _SIMPLE[value.op], value.args
-    folding = _NOTHING if rule.folding is _NOT and not selector.target.negate_inverts_logic_sources else rule.folding
+    folding = rule.folding
+    if not selector.target.negate_inverts_logic_sources:
+        folding -= _NOT
     if ops.alu(value.op).commutative and args[1].op in _NARROW:
-        args = args[::-1]
+        args = (args[1], args[0])  # Only the first source is read as a narrow region.
     first = selector.register(args[0], rule.kind, folding | _NARROW if value.op in _TAKE_NARROW_SOURCE else folding)
-    if first.type.size < 4 and first.type.is_signed and value.op == "ushr":
+    if value.op == "ushr" and first.type.is_signed:
+        # A signed byte or word must be extended to 32 bits before an unsigned shift.
         first = selector.register(args[0], rule.kind)
     rest = [
         selector.register(arg, rule.kind, folding) if rule.math else selector.source(arg, rule.kind, folding)
@@ -165,7 +168,8 @@ def _saturate(selector: Selector, value: Value) -> None:
     (x,) = value.args
     inst = _defining(selector, x)
     if inst and x.op in _SATURATING and x.uses == 1 and x.uniform == value.uniform:
-        inst.saturate, selector.homes[value] = True, selector.homes[x]
+        inst.saturate = True
+        selector.homes[value] = selector.homes[x]
     else:
         selector.emit(Op.MOV, selector.define(value, "f"), selector.register(x, "f", FLOAT_MODIFIERS), saturate=True)
 
@@ -178,9 +182,11 @@ def _multiply_add(selector: Selector, value: Value) -> None:
 
 
 def _spread(selector: Selector, scalar: View) -> View:
-    return selector.available.get(scalar) or selector.available.add(
-        scalar, selector.copy(selector.vector_temporary(scalar.type), scalar)
-    )
+    """A scalar, copied to every lane."""
+    vector = selector.available.get(scalar)
+    if vector is None:
+        vector = selector.available.add(scalar, selector.copy(selector.vector_temporary(scalar.type), scalar))
+    return vector
 
 
 def _multiply(selector: Selector, value: Value) -> None:

@@ -5,13 +5,14 @@ A `kind` says how an instruction reads its operands: `i` as signed, `u` as unsig
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 
 from irval.backend_gen.codegen.interface import Interface
 from irval.backend_gen.codegen.machine import FLAGS, SCALAR_BYTES, Inst, Pseudo, Source, View, VReg
 from irval.backend_gen.codegen.scalar.builder import Available
 from irval.backend_gen.codegen.scalar.form import COMPARISONS, LEAVES, Axis, Cell, Constant, Value
-from irval.backend_gen.isa import Cond, Op, Target, Type, null
+from irval.backend_gen.isa import Cond, Label, Message, Op, Target, Type, null
+from irval.backend_gen.isa.opcodes import MathFn
 from irval.backend_gen.isa.operands import Imm, Reg
 from irval.backend_gen.isa.targets import GRF_BYTES
 
@@ -34,6 +35,24 @@ class Predicate(NamedTuple):
 
     sense: int
     flag: int
+
+
+class _InstFields(TypedDict, total=False):
+    """The fields of an `Inst` that `Selector.emit` passes on."""
+
+    first_lane: int
+    predicate: int
+    cond: Cond | None
+    flag: int
+    saturate: bool
+    math: MathFn | None
+    partial: bool
+    flag_is_read: bool
+    is_copy: bool
+    uniform: bool
+    label: Label
+    message: Message
+    payloads: tuple[list[VReg], ...]
 
 
 class Selector:
@@ -76,12 +95,9 @@ class Selector:
         scalar: bool = False,
         width: int | None = None,
         no_mask: bool = False,
-        **fields: Any,
+        **fields: Unpack[_InstFields],
     ) -> Inst:
-        """An instruction for all lanes, or once for the thread if it is `scalar` or writes one.
-
-        `fields` are the other fields of `Inst`.
-        """
+        """An instruction for all lanes, or once for the thread if it is `scalar` or writes one."""
         scalar = scalar or (isinstance(dst, View) and dst.reg.scalar)
         if width is None:
             width = 1 if scalar else self.simd
