@@ -1,7 +1,7 @@
-"""The shader in memory: its classes, its control-flow graph, and the signatures of its operations."""
+"""The shader in memory: its classes, and `modernize`, which turns the registers of old Mesa into instructions."""
 
-from irval.ir.cfg import implied_successors, number_new, relink, renumber
 from irval.ir.dominance import Dominance
+from irval.ir.info import ShaderInfo
 from irval.ir.legacy import modernize
 from irval.ir.nodes import (
     Alu,
@@ -33,7 +33,6 @@ from irval.ir.nodes import (
     Undef,
     Unparsed,
     Variable,
-    walk,
 )
 from irval.ir.source import Source, Span
 from irval.ir.types import Type
@@ -63,6 +62,7 @@ __all__ = [
     "RegisterRead",
     "RegisterWrite",
     "Shader",
+    "ShaderInfo",
     "Source",
     "Span",
     "Src",
@@ -72,10 +72,5 @@ __all__ = [
     "Undef",
     "Unparsed",
     "Variable",
-    "implied_successors",
     "modernize",
-    "number_new",
-    "relink",
-    "renumber",
-    "walk",
 ]

@@ -17,7 +17,7 @@ from typing import TypeAlias, TypeVar
 
 from irval.ir import ops
 from irval.ir.cfg import relink
-from irval.ir.index_values import IndexValue
+from irval.ir.index_values import AluType, IndexValue, typed_index
 from irval.ir.indices import channel_letters
 from irval.ir.info import WorkgroupSize
 from irval.ir.nodes import (
@@ -60,7 +60,7 @@ _DEFAULT_INDICES: dict[str, IndexValue] = {
     "reduction_op": "iadd",
     "range": 0xFFFFFFFF,
     "image_dim": "2D",
-    "image_array": "false",
+    "image_array": False,
     "format": "none",
     "execution_scope": "WORKGROUP",
     "memory_scope": "WORKGROUP",
@@ -149,7 +149,7 @@ class Builder:
     def compute_shader(workgroup_size: tuple[int, int, int] = (1, 1, 1)) -> tuple[Shader, Builder]:
         """A new compute shader, and a builder in its empty `main`."""
         x, y, z = workgroup_size
-        shader = Shader("compute", {"workgroup_size": str(WorkgroupSize((x, y, z)))})
+        shader = Shader("compute", {"workgroup_size": WorkgroupSize((x, y, z))})
         return shader, Builder(Cursor.at_end(new_function(shader, "main", entrypoint=True)))
 
     @property
@@ -436,8 +436,8 @@ def _indices(
         **_DEFAULT_INDICES,
         "write_mask": (1 << data.num_components) - 1,
         "align_mul": max(data.bit_size // 8, 1),
-        "src_type": f"float{data.bit_size}",
-        "dest_type": f"float{data.bit_size}",
+        "src_type": AluType("float", data.bit_size),
+        "dest_type": AluType("float", data.bit_size),
         **given,
     }
-    return {name: values[name] for name in (*signature.indices, *given) if name in values}
+    return {name: typed_index(name, values[name]) for name in (*signature.indices, *given) if name in values}

@@ -87,7 +87,7 @@ class Cloner:
         self._owns_globals = True
         variables = [self._variable(variable) for variable in shader.variables]
         functions = [self.function(function) for function in shader.functions]
-        return evolve(shader, info=shader.info.copy(), variables=variables, functions=functions)
+        return evolve(shader, variables=variables, functions=functions)
 
     def function(self, function: Function) -> Function:
         """Copy as `clone_function` does."""

@@ -1,20 +1,15 @@
-"""The values of an intrinsic's indices.
+"""Reading an intrinsic's indices by their type, and the letters of swizzles and write masks.
 
-A number is an `int`, and so is `write_mask`. An index that Mesa prints with no name, such as `fp-fast-math`, is its
-own key, with the value `BARE`. All else is a `str`, spelled as current Mesa prints it:
-
-    access        "none", "readonly|reorderable"
-    image_array   "false"
-    dest_type     "float32"
-    io_semantics  "location=VARYING_SLOT_POS slots=1 no_varying gs_streams(x=0 y=0 z=0 w=0)"
-    io_xfb        "", "components=0..1 buffer=0 offset=0, component=2 buffer=1 offset=8"
+`index_values` has the types. A shader may be broken, so each reader says what it gives for an index that is absent or
+holds something else.
 """
 
 from __future__ import annotations
 
-from irval.ir.index_values import BARE as BARE
-from irval.ir.index_values import AluType, Flags, IoSemantics, XfbRange, XfbRanges, typed_index
-from irval.ir.nodes import IndexValue, Intrinsic
+from irval.ir.index_values import AluType, Flags, IndexValue, IoSemantics, XfbRange, XfbRanges, typed_index
+from irval.ir.nodes import Intrinsic
+
+MOST_COMPONENTS = 16
 
 # Indices that Mesa prints under another name than their own.
 PRINTED_NAMES = {
@@ -23,16 +18,6 @@ PRINTED_NAMES = {
     "memory_modes": "mem_modes",
     "resource_access_intel": "resource_intel",
     "cmat_signed_mask": "cmat_signed",
-}
-
-# Before Mesa 23.2 the end of an atomic's name gave its operation. These endings differ from the later `atomic_op`.
-RENAMED_ATOMICS = {
-    "add": "iadd",
-    "and": "iand",
-    "or": "ior",
-    "xor": "ixor",
-    "exchange": "xchg",
-    "comp_swap": "cmpxchg",
 }
 
 
@@ -76,21 +61,10 @@ def xfb_index(instr: Intrinsic) -> list[XfbRange]:
     return [captured for half in halves if isinstance(half, XfbRanges) for captured in half.ranges]
 
 
-def _value(instr: Intrinsic, name: str) -> object:
+def _value(instr: Intrinsic, name: str) -> IndexValue | None:
+    """The parser and the builder store typed values, but a pass may have assigned an index its printed text."""
     value = instr.indices.get(name)
     return None if value is None else typed_index(name, value)
-
-
-def flag_set(value: IndexValue | None) -> frozenset[str]:
-    """The members of a value such as `readonly|reorderable`."""
-    return frozenset(value.split("|")) - {"none", "NONE", ""} if isinstance(value, str) else frozenset()
-
-
-def io_semantics(instr: Intrinsic) -> dict[str, str]:
-    """`location` and `slots` with their values, and each flag with an empty one. Stream numbers are left out."""
-    before, _, streams = str(instr.indices.get("io_semantics", "")).partition("gs_streams(")
-    words = f"{before} {streams.partition(')')[2]}".split()
-    return {name: value for name, _, value in (word.partition("=") for word in words)}
 
 
 def channel_letters(width: int) -> str:
@@ -105,4 +79,4 @@ def channels_text(channels: tuple[int, ...], width: int) -> str:
 
 
 def mask_channels(mask: int) -> tuple[int, ...]:
-    return tuple(channel for channel in range(16) if mask >> channel & 1)
+    return tuple(channel for channel in range(MOST_COMPONENTS) if mask >> channel & 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import UserDict
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from attrs import frozen
 
@@ -67,31 +67,30 @@ _PARSERS: dict[str, Callable[[str], InfoValue | None]] = {
 }
 
 
-def _typed(key: str, value: InfoValue) -> InfoValue:
-    if not isinstance(value, str) or key not in _PARSERS:
-        return value
-    parsed = _PARSERS[key](value.strip())
-    return value if parsed is None else parsed
-
-
-class ShaderInfo(UserDict[str, Any]):
+class ShaderInfo(UserDict[str, InfoValue]):
     """The header's fields in printed order, under their current names. `str` of a value is its printed text.
 
     Sizes, counts and float controls are read into their types as they are stored, so `info["scratch"] = "16"` stores
     16. Other fields, and text that does not fit its field, stay text.
     """
 
+    def __setitem__(self, key: str, value: InfoValue) -> None:
+        parsed = _PARSERS[key](value.strip()) if isinstance(value, str) and key in _PARSERS else None
+        self.data[key] = value if parsed is None else parsed
+
     def number(self, key: str) -> int | None:
         """A size or a count, such as `num_ssbos`. None if it is absent or not a number."""
-        value = _typed(key, self.get(key, ""))
+        value = self.get(key)
         return value if isinstance(value, int) else None
 
     @property
     def name(self) -> str:
+        """What Mesa calls the shader, such as `GLSL3`. Empty if it is absent."""
         return str(self.get("name", ""))
 
     @property
     def label(self) -> str:
+        """What the application calls the shader. Empty if it is absent."""
         return str(self.get("label", ""))
 
     @property
@@ -102,7 +101,8 @@ class ShaderInfo(UserDict[str, Any]):
 
     @property
     def workgroup_size(self) -> WorkgroupSize | None:
-        value = _typed("workgroup_size", self.get("workgroup_size", ""))
+        """None unless the header gives three numbers."""
+        value = self.get("workgroup_size")
         return value if isinstance(value, WorkgroupSize) else None
 
     @property
@@ -131,5 +131,5 @@ class ShaderInfo(UserDict[str, Any]):
     @property
     def float_controls(self) -> int:
         """The bits of Mesa's `float_controls_execution_mode`; 0 asks for nothing."""
-        value = _typed("float_controls_execution_mode", self.get("float_controls_execution_mode", ""))
+        value = self.get("float_controls_execution_mode")
         return value.bits if isinstance(value, BitMask) else 0

@@ -13,8 +13,7 @@ from typing import Literal, TypeAlias
 
 from attrs import Factory, define, field, frozen
 
-from irval.ir.index_values import AluType
-from irval.ir.index_values import IndexValue as IndexValue
+from irval.ir.index_values import AluType, IndexValue
 from irval.ir.info import InfoValue, ShaderInfo
 from irval.ir.source import Source
 from irval.ir.types import Type
@@ -254,7 +253,7 @@ class Intrinsic(Instr):
     srcs: list[Src]
     op: str
     indices: dict[str, IndexValue] = Factory(dict)
-    """Under the names in the signatures, in printed order. `irval.ir.indices` describes the values."""
+    """Under the names in the signatures, in printed order. `irval.ir.indices` has a reader for each type of value."""
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -264,17 +263,13 @@ class Tex(Instr):
     dest: Def
     srcs: list[TexSrc]
     op: str
-    dest_type: str = ""
-    """Such as `float32`; old Mesa does not print it."""
+    result_type: AluType | None = None
+    """Such as `float32`. None where old Mesa does not print it."""
     indices: dict[str, int] = Factory(dict)
     """`gather_component`, `texture` and `sampler`, where printed."""
     gather_offsets: tuple[tuple[int, int], ...] = ()
     flags: tuple[str, ...] = ()
     """As printed: `implicit lod`, `sparse`, `texture non-uniform`, Mesa 26's `2D`, ..."""
-
-    @property
-    def result_type(self) -> AluType | None:
-        return AluType.parse(self.dest_type)
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -528,6 +523,7 @@ class Function:
 
 
 def _as_info(fields: Mapping[str, InfoValue]) -> ShaderInfo:
+    """A copy, so that no two shaders share a header."""
     return ShaderInfo(fields)
 
 

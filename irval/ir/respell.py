@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from irval.ir import ops
 from irval.ir.clone import clone
+from irval.ir.index_values import typed_index
 from irval.ir.legacy import modernize, needs_modernizing
 from irval.ir.nodes import Intrinsic, Shader
 from irval.ir.ops.records import Respelling
@@ -23,7 +24,8 @@ def respell(shader: Shader) -> None:
     """Rename each old intrinsic, and add the indices that its name implied: `ssbo_atomic_add` gets an `atomic_op`."""
     for instr, respelling in _old_intrinsics(shader):
         instr.op = respelling.name
-        instr.indices = {**instr.indices, **respelling.indices}
+        implied = {name: typed_index(name, text) for name, text in respelling.indices.items()}
+        instr.indices = instr.indices | implied
 
 
 def _old_intrinsics(shader: Shader) -> list[tuple[Intrinsic, Respelling]]:

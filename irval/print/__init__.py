@@ -1,6 +1,1 @@
-"""Writing NIR text."""
-
-from irval.print.instructions import instr_text
-from irval.print.printer import to_lines, to_text
-
-__all__ = ["instr_text", "to_lines", "to_text"]
+"""Writing NIR text: `printer` for a shader, `diff` for what differs between two, and `lexer` for Pygments."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from irval.ir import nodes, ops
 from irval.ir.index_values import BARE
-from irval.ir.indices import PRINTED_NAMES, channels_text, mask_channels
+from irval.ir.indices import MOST_COMPONENTS, PRINTED_NAMES, channels_text, mask_channels
 from irval.ir.nodes import Def, Deref, Instr, Intrinsic, RegisterAccess, RegisterRead, RegisterWrite, Src
 from irval.print import constants
 
@@ -140,9 +140,11 @@ def _index(instr: Intrinsic, name: str) -> str:
     value = instr.indices[name]
     if value is BARE:
         return name
-    if isinstance(value, int):
-        if name == "write_mask" and 0 <= value < 1 << 16:
-            return f"wrmask={channels_text(mask_channels(value), _own_width(instr))}"
+    if isinstance(value, bool):
+        value = "true" if value else "false"
+    elif isinstance(value, int):
+        if name == "write_mask" and 0 <= value < 1 << MOST_COMPONENTS:
+            value = channels_text(mask_channels(value), _own_width(instr))
     elif name == "io_semantics":
         return f"io {value}"
     elif name in ("io_xfb", "io_xfb2"):
@@ -165,7 +167,7 @@ def _tex(instr: nodes.Tex) -> str:
     sources = ", ".join(f"{operand(src)} ({src.kind})" for src in instr.srcs)
     op = "tex (pre-dispatchable)" if instr.op == "tex_prefetch" else instr.op
     items = ", ".join([sources, *leading, *indices, *(flag for flag in instr.flags if flag not in leading)])
-    result_type = f"({instr.dest_type})" if instr.dest_type else ""
+    result_type = f"({instr.result_type})" if instr.result_type else ""
     return f"{result_type}{op} {items}".rstrip()
 
 

@@ -14,22 +14,7 @@ from irval.errors import InputError
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
 from irval.read.log.inputs import scan_file, scan_text, why_no_shader
-from irval.read.log.scanner import scan
 from irval.read.reader import parse_source
-from irval.read.spans import locate
-
-__all__ = [
-    "ParseError",
-    "locate",
-    "parse",
-    "parse_file",
-    "parse_log",
-    "parse_source",
-    "require_whole",
-    "scan",
-    "scan_file",
-    "scan_text",
-]
 
 _MOST_PROBLEMS_SHOWN = 10
 

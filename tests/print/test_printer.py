@@ -2,6 +2,7 @@ import pytest
 
 import irval
 from irval import ir
+from irval.ir.cfg import relink
 from tests.read.samples import CURRENT, GOTOS, MESA_22, VALID, impl
 
 
@@ -28,7 +29,7 @@ def test_a_shader_built_in_memory_is_numbered_and_annotated():
     negated = ir.Alu(ir.Def(32), [ir.Src(one.dest)], "fneg")
     for instr in (one, negated):
         function.body[0].insert(instr)
-    ir.relink(function)
+    relink(function)
     text = irval.to_text(ir.Shader(functions=[function]), {negated: ["first", "second\nthird"]})
     assert "    32    %1 = fneg %0 (1.000000)\n    // first\n    // second\n    // third\n" in text
     assert irval.validate(irval.parse(text)).ok

@@ -4,7 +4,8 @@ import pytest
 
 import irval
 from irval import ir
-from irval.ir.indices import flag_set, io_semantics
+from irval.ir.indices import flags_index, io_index
+from irval.ir.info import WorkgroupSize
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.read.spans import locate
@@ -74,7 +75,7 @@ def test_instructions():
     assert by_index[12].exact and by_index[16].exact and not by_index[15].exact
     assert [src.value.instr for src in by_index[13].srcs] == [by_index[10], by_index[15]]
     store = instrs(CURRENT)[-1]
-    assert (store.indices["write_mask"], io_semantics(store)["location"]) == (0b1011, "FRAG_RESULT_DATA0")
+    assert (store.indices["write_mask"], io_index(store).location) == (0b1011, "FRAG_RESULT_DATA0")
 
 
 def test_calls_reach_the_overload_that_fits():
@@ -93,16 +94,16 @@ def test_use_lists_mirror_sources():
 def test_registers_and_modifiers():
     shader = irval.parse(MESA_22)
     _, _, product, move, _, store = shader.entrypoint.instructions()
-    assert shader.info == {"workgroup_size": "4, 1, 1", "shared_size": "16", "num_ubos": "1"}
+    assert shader.info == {"workgroup_size": WorkgroupSize((4, 1, 1)), "shared_size": 16, "num_ubos": 1}
     assert (product.dest.channels, product.flags) == ((1, 3), {"sat"})
     assert [(src.negate, src.absolute) for src in product.srcs] == [(True, False), (False, True)]
     assert (move.dest.access.offset, move.dest.access.indirect.user) == (1, move)
-    assert flag_set(store.indices["access"]) == {"writeonly"}
+    assert flags_index(store, "access") == {"writeonly"}
 
 
 def test_mesa_19_takes_indices_from_the_comments():
     _, wide, fetch, store = instrs(MESA_19)
-    assert (wide.values, fetch.op, fetch.dest_type) == ((1,), "txf", "")
+    assert (wide.values, fetch.op, fetch.result_type) == ((1,), "txf", None)
     assert store.indices == {"write_mask": 3, "align_mul": 4, "align_offset": 0}
 
 

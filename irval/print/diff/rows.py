@@ -41,7 +41,7 @@ _DIVERGENCE = re.compile(r"^(?:con|div) ")
 _UNSET = re.compile(r"(?:0|0x0+|false|none|\{(?:0x0+,? ?)+\})?")  # Mesa 25 stopped printing such fields.
 # Fields that hold links or places, or that `_instruction` treats by itself.
 _NOT_PLAIN = {"dest", "srcs", "line", "block", "prev", "next", "var", "targets", "callee", "value", "swizzle", "user"}
-_NOT_PLAIN |= {"pred", "indices", "layout", "dest_type", "flags", "fp_math"}
+_NOT_PLAIN |= {"pred", "indices", "layout", "result_type", "flags", "fp_math"}
 
 Detail = tuple[Hashable, Hashable]
 
@@ -161,7 +161,7 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
                 reads.append(instr.var)
         case Tex():
             shape.append((instr.flags, frozenset(instr.indices.items())))
-            details += [("dest_type", instr.dest_type)] if instr.dest_type else []
+            details += [("result_type", instr.result_type)] if instr.result_type else []
         case Phi():
             in_order = sorted(instr.srcs, key=lambda src: order.get(src.pred, -1))
             reads = [read for src in in_order for read in (src.pred, *_read_by(src.value))]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lark import Token
 
 from irval.ir import ops
-from irval.ir.index_values import BARE, IndexValue
+from irval.ir.index_values import BARE, Flags, IndexValue, typed_index
 from irval.ir.indices import PRINTED_NAMES
 from irval.read.grammar.line_parser import LineError
 from irval.read.steps.operands import channels
@@ -50,9 +50,10 @@ def read_indices(op: str, listed: Sequence[Token], comments: Sequence[Token]) ->
 def _index(text: str, token: Token) -> tuple[str, IndexValue]:
     text = _LOOSE_SPACE.sub(r"\1", " ".join(text.split()))
     if io := _IO_SEMANTICS.fullmatch(text):
-        return "io_semantics", io[1]
+        return "io_semantics", typed_index("io_semantics", io[1])
     if feedback := _FEEDBACK.fullmatch(text):
-        return f"io_{feedback[1]}", feedback[2]
+        name = f"io_{feedback[1]}"
+        return name, typed_index(name, feedback[2])
     printed, equals, value = text.partition("=")
     if not equals:
         return text, BARE
@@ -62,7 +63,7 @@ def _index(text: str, token: Token) -> tuple[str, IndexValue]:
     if _INTEGER.fullmatch(value):
         return name, _from_number(name, int(value))
     if name != "write_mask":
-        return name, value
+        return name, typed_index(name, value)
     written = channels(value)
     if written is None:
         raise LineError.at(token, f"expected a write mask such as xyz, but found `{value[:60]}`")
@@ -71,7 +72,7 @@ def _index(text: str, token: Token) -> tuple[str, IndexValue]:
 
 def _from_number(name: str, number: int) -> IndexValue:
     if name == "access" and 0 <= number <= sum(_ACCESS_BITS.values()):
-        return "|".join(flag for flag, bit in _ACCESS_BITS.items() if number & bit) or "none"
+        return Flags(tuple(flag for flag, bit in _ACCESS_BITS.items() if number & bit) or ("none",))
     if name == "interp_mode" and number in _INTERP_MODES:
         return f"INTERP_MODE_{_INTERP_MODES[number]}"
     return number

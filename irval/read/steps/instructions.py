@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 from lark import Token
 
 from irval.ir import nodes
-from irval.ir.index_values import BARE
+from irval.ir.index_values import BARE, AluType
 from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
 from irval.ir.types import FLOAT_FORMATS, PRECISIONS, Type
 from irval.read.grammar.line_parser import LineError, Node
@@ -233,7 +233,8 @@ def intrinsic(holes: Holes, result: Node | None, name: Token, *groups: Node | To
 
 def tex(holes: Holes, result: Node, *items: Node | Token | None) -> Step:
     make_dest = dest(result, holes)
-    op = dest_type = ""
+    op = ""
+    result_type = None
     sources: list[tuple[MakeDef, str]] = []
     indices: dict[str, int] = {}
     offsets: tuple[tuple[int, int], ...] = ()
@@ -251,13 +252,14 @@ def tex(holes: Holes, result: Node, *items: Node | Token | None) -> Step:
         elif item.type == "TEX_FLAG":
             flags += (str(item),)
         elif item.type == "TEX_TYPE":
-            dest_type = item[1:-1].strip()
+            type_name = item[1:-1].strip()
+            result_type = AluType.parse(type_name) or AluType(type_name)
         else:
             op = "tex_prefetch" if item.type == "PREFETCH" else str(item)
 
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
         srcs = [nodes.TexSrc(make(builder, parts), kind=kind) for make, kind in sources]
-        builder.add(nodes.Tex(make_dest(builder, parts), srcs, op, dest_type, indices.copy(), offsets, flags))
+        builder.add(nodes.Tex(make_dest(builder, parts), srcs, op, result_type, indices.copy(), offsets, flags))
 
     return step
 
