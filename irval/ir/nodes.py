@@ -32,11 +32,13 @@ class Def:
     bit_size: int
     num_components: int = 1
     index: int = UNNUMBERED
+    """The number in `%5`; -1 until the shader is printed or validated."""
     divergent: bool | None = None
+    """Whether Mesa marked it `div` or `con`; None if neither."""
     instr: Instr | None = None
     """What defines it; None if nothing does."""
     uses: dict[Src, None] = Factory(dict)
-    """An ordered set."""
+    """The sources that read it, as an ordered set."""
 
     def __repr__(self) -> str:
         return f"%{self.index}" if self.index >= 0 else "%?"
@@ -50,6 +52,7 @@ class Src:
     """The value that is read."""
     swizzle: tuple[int, ...] | None = None
     user: Instr | If | None = None
+    """The instruction or the if that it belongs to; None while that is in no block."""
 
     def set(self, value: Def) -> None:
         """Read another value, keeping both use lists right."""
@@ -189,7 +192,7 @@ class Alu(Instr):
     op: str
     """The opcode, such as `iadd`."""
     flags: frozenset[str] = frozenset()
-    """Of `exact` (printed `!`), `nsw`, `nuw` and, before Mesa 23.2, `sat`."""
+    """Any of `exact` (printed `!`), `nsw`, `nuw` and, before Mesa 23.2, `sat`."""
     fp_math: str = ""
     """Mesa 26's comment, such as `exact, preserve:inf,nan`."""
 
@@ -228,11 +231,15 @@ class Deref(Instr):
     srcs: list[Src]
     kind: DerefKind
     modes: tuple[str, ...]
+    """The kinds of memory that it may point into, such as `ssbo`."""
     type: Type
+    """The type of what it points to."""
     var: Variable | None = None
+    """The variable of a `var` deref."""
     const_index: int | None = None
-    """Mesa prints a constant index as a bare number, which hides the value that holds it."""
+    """A constant array index. Mesa prints it as a bare number, which hides the value that holds it."""
     member: str = ""
+    """The member that a `struct` deref names."""
     layout: dict[str, int] = Factory(dict)
     """A cast's `ptr_stride`, `align_mul` and `align_offset`, where printed."""
     precision: str = ""
@@ -252,8 +259,9 @@ class Intrinsic(Instr):
 
     srcs: list[Src]
     op: str
+    """Its name, without the `@`."""
     indices: dict[str, IndexValue] = Factory(dict)
-    """Under the names in the signatures, in printed order. `irval.ir.indices` has a reader for each type of value."""
+    """Its indices by name, in printed order. `irval.ir.indices` has a reader for each type of value."""
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -337,15 +345,21 @@ class Block:
     """
 
     index: int = UNNUMBERED
+    """The number in `b5`; -1 until the shader is printed or validated."""
     parent: Function | If | Loop | None = None
     preds: list[Block] = Factory(list)
+    """The blocks that lead here."""
     succs: list[Block] = Factory(list)
+    """The blocks that this one leads to."""
     first: Instr | None = None
     last: Instr | None = None
     divergent: bool | None = None
+    """Whether Mesa marked it `div` or `con`; None if neither."""
     line: int = 0
     preds_line: int = 0
+    """The line that states `preds`; 0 if they follow from the structure."""
     succs_line: int = 0
+    """The line that states `succs`; 0 if they follow from the structure."""
 
     def __iter__(self) -> Iterator[Instr]:
         """The instructions in order. The current one may be removed, and others inserted next to it, unvisited."""
@@ -371,7 +385,7 @@ class Block:
         return self.last if isinstance(self.last, Jump) else None
 
     def insert(self, instr: Instr, before: Instr | None = None) -> None:
-        """Put an instruction that is in no block ahead of `before`, or last. A jump needs `relink` afterwards."""
+        """Put an instruction that is in no block ahead of `before`, or last. For a jump, use `rewrite.insert`."""
         previous = self.last if before is None else before.prev
         instr.block, instr.prev, instr.next = self, previous, before
         if previous is None:
@@ -433,6 +447,7 @@ class Loop:
 
 
 CFNode: TypeAlias = Block | If | Loop
+"""What a body is a list of."""
 
 
 @define(eq=False, repr=False, weakref_slot=False)
@@ -487,13 +502,15 @@ class Function:
     flags: tuple[str, ...] = ()
     """As printed: `entrypoint`, `exported`, `inline`, `noinline`, `8x8x1`."""
     body: list[CFNode] = Factory(list)
+    """Blocks, ifs and loops. Empty if the function is only declared."""
     end_block: Block = Factory(Block)
-    """Not part of `body`."""
+    """The empty block that every return leads to. It is not part of `body`."""
     variables: list[Variable] = Factory(list)
+    """Its local variables."""
     registers: list[Register] = Factory(list)
     preamble: Function | None = None
     partial: bool = False
-    """Some of its structure was cut off or unreadable, so what seems missing may not be."""
+    """Whether some of its structure was cut off or unreadable, so that what seems missing may not be."""
     line: int = 0
     impl_line: int = 0
     preamble_line: int = 0
