@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from irval.errors import InputError, IrvalError
-    from irval.print import to_text
-    from irval.read import ParseError, parse, parse_file, parse_log
-    from irval.validate import Report, ValidationError, validate, validate_assert
+    from irval.errors import InputError
+    from irval.print.printer import to_text
+    from irval.read import parse, parse_file, parse_log
+    from irval.validate.report import Report, ValidationError
+    from irval.validate.shader import validate
+    from irval.validate.state import validate_assert
 
 __all__ = [
     "InputError",
-    "IrvalError",
-    "ParseError",
     "Report",
     "ValidationError",
     "parse",
@@ -31,10 +31,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "errors": ("InputError", "IrvalError"),
-    "read": ("ParseError", "parse", "parse_file", "parse_log"),
-    "print": ("to_text",),
-    "validate": ("Report", "ValidationError", "validate", "validate_assert"),
+    "errors": ("InputError",),
+    "read": ("parse", "parse_file", "parse_log"),
+    "print.printer": ("to_text",),
+    "validate.report": ("Report", "ValidationError"),
+    "validate.shader": ("validate",),
+    "validate.state": ("validate_assert",),
 }
 __getattr__ = lazy_names(__name__, _HOMES)
 

@@ -6,6 +6,7 @@ shows. It lists all the members of the IR's classes, because the author of a pas
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import griffe
@@ -84,9 +85,20 @@ def entry(name: str, thing: griffe.Object | griffe.Alias) -> str:
     return f"- `{heading(name, thing)}` {summary(thing)}".rstrip()
 
 
+@cache
+def exported_names(package: griffe.Module) -> set[str]:
+    return {str(name) for module in public_modules(package) for name in module.exports or ()}
+
+
+def is_exported(thing: griffe.Object) -> bool:
+    return thing.name in exported_names(thing.package)
+
+
 def member_entries(owner: griffe.Class, documented: set[str]) -> Iterator[str]:
     lists_all = owner.module.path == WHOLLY_PUBLIC
-    for name, member in owner.members.items():
+    # What a private base class provides has no other entry, so it is listed here.
+    members = {name: member for base in owner.mro() if not is_exported(base) for name, member in base.members.items()}
+    for name, member in (members | owner.members).items():
         is_public = not name.startswith("_") and (lists_all or name in documented)
         if name == "__init__" and isinstance(member, griffe.Function) and f"{owner.name}(" in documented:
             yield f"- `{owner.name}({parameters(member)})` {summary(member)}".rstrip()

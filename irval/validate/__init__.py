@@ -16,28 +16,12 @@ A valid shader keeps these invariants, each in the module named:
 import sys
 from types import ModuleType
 
-from irval.validate.diagnostics import Diagnostic, Severity, Status, status_of
 from irval.validate.render import annotate
-from irval.validate.report import Report, ValidationError, report_findings
+from irval.validate.report import report_findings
 from irval.validate.shader import validate
-from irval.validate.state import Check, Finding, Node, State, validate_assert
+from irval.validate.state import Finding
 
-__all__ = [
-    "Check",
-    "Diagnostic",
-    "Finding",
-    "Node",
-    "Report",
-    "Severity",
-    "State",
-    "Status",
-    "ValidationError",
-    "annotate",
-    "report_findings",
-    "status_of",
-    "validate",
-    "validate_assert",
-]
+__all__ = ["Finding", "annotate", "report_findings", "validate"]
 
 
 class _CallablePackage(ModuleType):

@@ -6,6 +6,7 @@ import irval
 from irval import ir
 from irval.ir.indices import flags_index, io_index
 from irval.ir.info import WorkgroupSize
+from irval.read import ParseError
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.read.spans import locate
@@ -182,7 +183,7 @@ def test_a_syntax_error_has_its_place_and_spoils_only_its_line(line, column, mes
     assert (kind, at_line, at_column) == ("syntax", 3, column)
     assert said.startswith(message)
     assert [diagnostic.line for diagnostic in irval.validate(lenient(text)).errors] == [3, 5]
-    with pytest.raises(irval.ParseError, match=f"<text>:3:{column}: "):
+    with pytest.raises(ParseError, match=f"<text>:3:{column}: "):
         irval.parse(text)
 
 
@@ -233,7 +234,7 @@ def test_nesting_up_to_the_limit_is_read_and_past_it_refused():
         return impl("1 %0 = undefined", *["if %0 {"] * depth, *["}"] * depth)
 
     assert irval.validate(irval.parse(irval.to_text(irval.parse(nested(1000))))).ok
-    with pytest.raises(irval.ParseError, match="1003:1: control flow is nested more than 1,000 deep"):
+    with pytest.raises(ParseError, match="1003:1: control flow is nested more than 1,000 deep"):
         irval.parse(nested(1001))
 
 
@@ -247,5 +248,5 @@ def test_nesting_up_to_the_limit_is_read_and_past_it_refused():
     ids=["array", "initializer", "register"],
 )
 def test_nesting_within_a_line_is_limited(line):
-    with pytest.raises(irval.ParseError, match="irval's limit"):
+    with pytest.raises(ParseError, match="irval's limit"):
         irval.parse(impl(line))

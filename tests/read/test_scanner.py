@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import irval
+from irval.read import ParseError
 from irval.read.log.inputs import scan_file, scan_text
 from irval.read.log.scanner import scan
 from irval.read.reader import parse_source
@@ -263,7 +264,7 @@ def test_a_back_ends_listing_after_the_end_block_is_not_nir():
 def test_gzip_and_bom(tmp_path):
     (tmp_path / "a.log.gz").write_bytes(gzip.compress(VALID.encode("utf-8-sig") * 2))
     assert [irval.to_text(shader) for shader in irval.parse_log(tmp_path / "a.log.gz")] == [VALID] * 2
-    with pytest.raises(irval.ParseError, match="a second shader starts here"):
+    with pytest.raises(ParseError, match="a second shader starts here"):
         irval.parse_file(tmp_path / "a.log.gz")
 
 
