@@ -116,10 +116,6 @@ class Target(_Capabilities, StrEnum):
             raise InputError(f"the target is {listed_targets('or')}, not {name!r}")
         return cls(name)
 
-    @property
-    def gen(self) -> int:
-        return {"hsw": 7, "bdw": 8, "skl": 9}[self]
-
 
 TARGET_NAMES = tuple(target.value for target in Target)
 DEFAULT_TARGET = Target.SKL
