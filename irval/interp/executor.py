@@ -164,11 +164,11 @@ class Executor:
 
     def _prepare(self, schedule: Schedule, block: Block) -> _Code:
         actions = []
+        jump = block.jump
         for instr in block:
-            if not isinstance(instr, Phi | Jump):
+            if instr is not jump and not isinstance(instr, Phi):
                 merges = instr.dest is not None and schedule.outlives_iteration(block, instr.dest)
                 actions.append(_Action(instr, None if isinstance(instr, Call) else prepare(instr), instr.dest, merges))
-        jump = block.jump
         conditional_jump = jump if jump and jump.srcs else None
         branch = schedule.branches.get(block) if jump is None else conditional_jump
         targets = jump.targets if jump and jump.targets else schedule.successors[block]

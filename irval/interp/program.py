@@ -71,15 +71,9 @@ class Program:
         """Roughly what one lane's SSA values take."""
         self._schedules: dict[Function, Schedule] = {}
 
-        for instr in (instr for function in shader.impls for instr in function.instructions()):
-            if instr.dest is not None:
-                if instr.dest.bit_size not in BIT_SIZES or not instr.dest.num_components:
-                    raise unsupported("the text gives this value no size that can be run", shader, instr)
-                self.value_bytes += instr.dest.num_components * 4
-            if isinstance(instr, Intrinsic):
-                self._note_intrinsic(instr)
-            elif isinstance(instr, Deref):
-                self._note_deref(instr)
+        for function in shader.impls:
+            for instr in function.instructions():
+                self._note(instr)
         for variable, line in self.variables.items():
             with suppress(Trap):  # It traps again if the variable is ever reached.
                 self._note_variable(variable, line)
@@ -112,6 +106,17 @@ class Program:
     def accesses(self, memory: Memory) -> bool:
         """Whether some intrinsic reaches this kind of memory, other than through a deref."""
         return any(ops.intrinsic(op).memory == memory for op in self.operations)
+
+    def _note(self, instr: Instr) -> None:
+        dest = instr.dest
+        if dest is not None:
+            if dest.bit_size not in BIT_SIZES or not dest.num_components:
+                raise unsupported("the text gives this value no size that can be run", self.shader, instr)
+            self.value_bytes += dest.num_components * 4
+        if isinstance(instr, Intrinsic):
+            self._note_intrinsic(instr)
+        elif isinstance(instr, Deref):
+            self._note_deref(instr)
 
     def _note_deref(self, instr: Deref) -> None:
         parent = instr.parent

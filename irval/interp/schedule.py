@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from irval.ir import Block, Def, Function, If, Loop, PhiSrc, Src
+from irval.ir import Block, Def, Function, If, Instr, Loop, PhiSrc, Src
 from irval.ir.cfg import implied_successors, predecessors
 from irval.ir.dominance import Dominance
 
@@ -124,4 +124,4 @@ def _reader(use: Src) -> Block | If | None:
     """Where a use reads its value. A phi reads at the end of a predecessor."""
     if isinstance(use, PhiSrc):
         return use.pred
-    return use.user if isinstance(use.user, If | None) else use.user.block
+    return use.user.block if isinstance(use.user, Instr) else use.user

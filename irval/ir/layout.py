@@ -15,8 +15,9 @@ of the text. That serves wherever only the shader sees the bytes.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple, TypeAlias
 
 from irval.ir.nodes import Deref, Shader
 from irval.ir.types import Type
@@ -27,6 +28,8 @@ HANDLE_BYTES = 8
 _BOOLEAN_BYTES = 4
 _MAX_NESTING = 64
 _TEMPORARY_MODES = frozenset(("function_temp", "shader_temp"))
+
+_NamedMembers: TypeAlias = dict[Type, list[tuple[str, Type]]]
 
 
 class LayoutError(Exception):
@@ -57,7 +60,7 @@ def round_up(size: int, alignment: int) -> int:
 class Layout:
     """The layout of types in one kind of memory. Get one from `Layouts.of`. Each method may raise `LayoutError`."""
 
-    def __init__(self, named_members: Mapping[Type, Sequence[tuple[str, Type]]], *, packs_vectors: bool) -> None:
+    def __init__(self, named_members: Callable[[], _NamedMembers], *, packs_vectors: bool) -> None:
         self._named_members = named_members
         self._packs_vectors = packs_vectors
         self._measures: dict[Type, _Measure] = {}
@@ -116,7 +119,7 @@ class Layout:
 
     def _measure_struct(self, struct: Type, depth: int) -> _Measure:
         members, end, alignment = [], 0, 1
-        for name, type in self._named_members.get(struct.bare, ()):
+        for name, type in self._named_members().get(struct.bare, ()):
             measure = self._measure(type, depth + 1)
             start = round_up(end, measure.alignment)
             members.append(Member(name, type, start))
@@ -131,7 +134,7 @@ class Layouts:
     """The layout of each kind of memory in one shader."""
 
     def __init__(self, shader: Shader) -> None:
-        members = _named_members(shader)
+        members = cache(lambda: _named_members(shader))  # Most shaders have no struct, and are spared the search.
         self._std430 = Layout(members, packs_vectors=False)
         self._temporary = self._std430 if shader.stage == "kernel" else Layout(members, packs_vectors=True)
 
@@ -140,7 +143,7 @@ class Layouts:
         return self._temporary if _TEMPORARY_MODES.issuperset(modes) else self._std430
 
 
-def _named_members(shader: Shader) -> dict[Type, list[tuple[str, Type]]]:
+def _named_members(shader: Shader) -> _NamedMembers:
     """For each struct, the name and type of each member that a deref reaches."""
     found: dict[Type, dict[tuple[str, Type], None]] = {}
     for function in shader.impls:
