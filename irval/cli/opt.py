@@ -8,7 +8,7 @@ import click
 
 from irval.passes.pipeline import PASSES
 from irval.passes.runner import find_pass, run_passes
-from irval.print import to_text
+from irval.print.printer import to_text
 from irval.read import parse_log
 from irval.text import printable
 from irval.validate.report import ValidationError

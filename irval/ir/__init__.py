@@ -1,6 +1,5 @@
 """The shader in memory: its classes, and `modernize`, which turns the registers of old Mesa into instructions."""
 
-from irval.ir.cfg import relink as relink
 from irval.ir.dominance import Dominance
 from irval.ir.info import ShaderInfo
 from irval.ir.legacy import modernize

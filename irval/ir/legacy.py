@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from irval.ir import ops
+from irval.ir.index_values import IndexValue
 from irval.ir.nodes import (
     Alu,
     Block,
     Def,
     Function,
     If,
-    IndexValue,
     Instr,
     Intrinsic,
     ModifiedSrc,

@@ -13,8 +13,7 @@ from typing import Literal, TypeAlias
 
 from attrs import Factory, define, field, frozen
 
-from irval.ir.index_values import AluType
-from irval.ir.index_values import IndexValue as IndexValue
+from irval.ir.index_values import AluType, IndexValue
 from irval.ir.info import InfoValue, ShaderInfo
 from irval.ir.source import Source
 from irval.ir.types import Type

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from irval.ir import Block, Def, Function, If, Intrinsic, Jump, Loop, Src, relink
+from irval.ir import Block, Def, Function, If, Intrinsic, Jump, Loop, Src
 from irval.ir.builder import Builder
+from irval.ir.cfg import relink
 from irval.ir.rewrite import Cursor, enclosing_loop, first_block, last_block, merge, move, remove, replace
 from irval.passes.base import FunctionPass
 from irval.passes.registers import TemporaryRegisters

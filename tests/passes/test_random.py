@@ -5,8 +5,9 @@ import random
 import pytest
 
 import irval
-from irval.ir import Block, Param, relink
+from irval.ir import Block, Param
 from irval.ir.builder import Builder, new_function, swizzle
+from irval.ir.cfg import relink
 from irval.ir.rewrite import Cursor
 from irval.passes.pipeline import PASSES, optimize
 from tests.passes.support import WRITES_NO_BUFFER
