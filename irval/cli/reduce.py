@@ -45,7 +45,7 @@ def command(
     """
     if output and os.path.exists(output) and os.path.exists(path) and os.path.samefile(output, path):
         raise InputError(f"{output}: the output would replace the input; name another file")
-    with tempfile.TemporaryDirectory(prefix="irval-reduce-") as scratch, Progress("test", max_tests) as progress:
+    with tempfile.TemporaryDirectory(prefix="irval-reduce-") as scratch, Progress(" tests", max_tests) as progress:
         judge = Command(test, Path(scratch, "shader.nir"), shell=shell, timeout=timeout)
         job = _Job(judge, output, max_tests, progress)
         # The test runs in its own session, where our signals do not reach it. Treating them as Ctrl-C lets us end it.
