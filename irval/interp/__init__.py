@@ -2,14 +2,34 @@
 
 >>> results = run(shader, make_launch(groups=(4, 1, 1), ssbo={0: data}))
 >>> results["ssbo0"]
+
+Names load on first use, because constant folding needs only the arithmetic in `alu`.
 """
 
-from irval.interp.compare import first_difference
-from irval.interp.runner import run
-from irval.interp.seeds import seeded_launch
-from irval.launch.events import Step
-from irval.launch.faults import Fault
-from irval.launch.files import load_launch, make_launch
-from irval.launch.model import Launch
+from typing import TYPE_CHECKING
+
+from irval.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from irval.interp.compare import first_difference
+    from irval.interp.runner import run
+    from irval.interp.seeds import seeded_launch
+    from irval.launch.events import Step
+    from irval.launch.faults import Fault
+    from irval.launch.files import load_launch, make_launch
+    from irval.launch.model import Launch
 
 __all__ = ["Fault", "Launch", "Step", "first_difference", "load_launch", "make_launch", "run", "seeded_launch"]
+
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "compare": ["first_difference"],
+        "runner": ["run"],
+        "seeds": ["seeded_launch"],
+        ".launch.events": ["Step"],
+        ".launch.faults": ["Fault"],
+        ".launch.files": ["load_launch", "make_launch"],
+        ".launch.model": ["Launch"],
+    },
+)

@@ -17,6 +17,7 @@ from typing import TypeAlias, TypeVar
 
 from irval.ir import ops
 from irval.ir.cfg import relink
+from irval.ir.fp_math import NO_FP_MATH
 from irval.ir.index_values import AluType, IndexValue, typed_index
 from irval.ir.indices import channel_letters
 from irval.ir.info import WorkgroupSize
@@ -130,7 +131,7 @@ class Builder:
         self.line = line
         self.flags: frozenset[str] = frozenset()
         """Given to each ALU instruction, as is `fp_math`."""
-        self.fp_math = ""
+        self.fp_math = NO_FP_MATH
 
     @staticmethod
     def before(node: Instr | If | Loop) -> Builder:

@@ -80,3 +80,8 @@ def channels_text(channels: tuple[int, ...], width: int) -> str:
 
 def mask_channels(mask: int) -> tuple[int, ...]:
     return tuple(channel for channel in range(MOST_COMPONENTS) if mask >> channel & 1)
+
+
+def written_channels(store: Intrinsic, width: int) -> tuple[int, ...]:
+    """The components that a store writes of a value this wide. With no write mask, it writes them all."""
+    return mask_channels(int_index(store, "write_mask", -1) & ((1 << width) - 1))

@@ -13,6 +13,7 @@ from typing import Literal, TypeAlias
 
 from attrs import Factory, define, field, frozen
 
+from irval.ir.fp_math import NO_FP_MATH, FpMath
 from irval.ir.index_values import AluType, IndexValue
 from irval.ir.info import InfoValue, ShaderInfo
 from irval.ir.source import Source
@@ -193,13 +194,13 @@ class Alu(Instr):
     """The opcode, such as `iadd`."""
     flags: frozenset[str] = frozenset()
     """Any of `exact` (printed `!`), `nsw`, `nuw` and, before Mesa 23.2, `sat`."""
-    fp_math: str = ""
+    fp_math: FpMath = NO_FP_MATH
     """Mesa 26's comment, such as `exact, preserve:inf,nan`."""
 
     @property
     def exact(self) -> bool:
         """Whether a pass must keep every bit of the result."""
-        return "exact" in self.flags or "exact" in self.fp_math
+        return "exact" in self.flags or self.fp_math.exact
 
 
 @define(eq=False, repr=False, weakref_slot=False)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NewType
 import numpy as np
 from attrs import Factory, frozen
 
-from irval.launch.model import IMAGE_FORMATS, MAX_INVOCATIONS, MAX_LOCAL_BYTES, Size
+from irval.launch.model import IMAGE_FORMATS, MAX_INVOCATIONS, MAX_SHARED_BYTES, Size
 from irval.schema import Range, Schema, WrongValue
 
 WholeNumber = NewType("WholeNumber", int)
@@ -52,7 +52,7 @@ class Document:
 
 @frozen
 class LocalArgument:
-    local: Annotated[WholeNumber, Range(1, MAX_LOCAL_BYTES)]
+    local: Annotated[WholeNumber, Range(1, MAX_SHARED_BYTES)]
 
 
 def members_of(value: object, key: str) -> dict[Any, Any]:

@@ -25,7 +25,7 @@ ChannelKind: TypeAlias = Literal["float", "unorm", "snorm", "uint", "sint"]
 MAX_INVOCATIONS = 1 << 26
 MAX_GROUP_SIZE = 1024
 MAX_ARRAY_BYTES = 1 << 30
-MAX_LOCAL_BYTES = 1 << 16
+MAX_SHARED_BYTES = 1 << 16
 SCALAR_KINDS = (
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *(f"float{bits}" for bits in (16, 32, 64)),

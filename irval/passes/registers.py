@@ -9,7 +9,7 @@ from attrs import frozen
 from irval.ir import Block, Def, Deref, Dominance, Function, If, Instr, Intrinsic, PhiSrc, Src
 from irval.ir.builder import Builder
 from irval.ir.clone import clone_instr
-from irval.ir.indices import bool_index, int_index, mask_channels
+from irval.ir.indices import bool_index, int_index, written_channels
 from irval.ir.rewrite import Cursor, block_of, insert, replace, replace_uses
 from irval.passes.base import FunctionPass
 from irval.passes.ssa import Read, Slot, Write, promote
@@ -44,17 +44,12 @@ def promote_registers(function: Function, handles: Iterable[Def]) -> bool:
             if user.op == "load_reg":
                 accesses[user] = Read(slot)
             else:
-                written = written_channels(user, user.srcs[0])
+                written = written_channels(user, user.srcs[0].value.num_components)
                 accesses[user] = Write(slot, user.srcs[0], {channel: channel for channel in written})
     promote(function, accesses)
     for declaration in declarations:
         declaration.remove()
     return bool(declarations)
-
-
-def written_channels(store: Intrinsic, data: Src) -> tuple[int, ...]:
-    everything = (1 << data.value.num_components) - 1
-    return mask_channels(int_index(store, "write_mask", everything) & everything)
 
 
 def _direct_access(use: Src) -> Intrinsic | None:

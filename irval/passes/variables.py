@@ -12,12 +12,11 @@ from attrs import frozen
 from irval.ir import Call, Deref, Function, Instr, Intrinsic, Shader, Src, Type, Variable
 from irval.ir.builder import to_bits
 from irval.ir.effects import can_remove
-from irval.ir.indices import flags_index, int_index
+from irval.ir.indices import flags_index, int_index, written_channels
 from irval.ir.nodes import Initializer
 from irval.ir.rewrite import constant
 from irval.passes.base import ShaderPass
 from irval.passes.copy_splitting import split_copies
-from irval.passes.registers import written_channels
 from irval.passes.ssa import Read, Slot, Write, promote
 
 Path = tuple[int | str, ...]
@@ -148,7 +147,7 @@ class _AccessedParts:
                 if user.op == "load_deref":
                     found[user] = Read(slot, component)
                 else:
-                    written = written_channels(user, user.srcs[1])
+                    written = written_channels(user, user.srcs[1].value.num_components)
                     first = component or 0
                     found[user] = Write(slot, user.srcs[1], {first + channel: channel for channel in written})
         return found

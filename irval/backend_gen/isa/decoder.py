@@ -90,7 +90,7 @@ def _instruction(word: int, size: int, native: NativeFormat) -> Instruction:
     found["pred"] = header["pred16" if found["align16"] else "pred1"].get(word)
     is_macro = op is Op.MADM or (op is Op.MATH and found["math"].is_macro)
     if is_macro and not (found["align16"] and native.target.has_math_macros):
-        raise DecodeError("a math macro needs Align16, on bdw or later")
+        raise DecodeError("a math macro needs Align16, on a target that has macros")
     if found["pred"] or found.get("cond") or (is_macro and op is Op.MATH):
         found["flag"] = header["ternary_flag" if op.form is Form.TERNARY else "flag"].get(word)
     found |= _OPERANDS[op.form](_Reader(word, native, op, found["align16"], is_macro), found)

@@ -118,7 +118,8 @@ class Msg(Enum):
     """A kind of message that a send can carry.
 
     A row gives the shared function, the type, the title and the descriptor's fields. Two more are optional: the
-    targets, if not all have the message, and descriptor bits that are always set.
+    targets, if not all have the message, and descriptor bits that are always set. The title is only for people.
+    The name says what the message is: it starts with `A64`, holds `BLOCK`, and ends in `WRITE` where those apply.
     """
 
     OWORD_BLOCK_READ = _DC0, 0, "oword block read", _OWORDS | _INVALIDATE
@@ -241,11 +242,11 @@ class Msg(Enum):
     @property
     def is_block(self) -> bool:
         """Whether the header holds one address for all the data, rather than the payload one for each channel."""
-        return "block" in self.title
+        return "BLOCK" in self.name or self.is_scratch
 
     @property
     def is_write(self) -> bool:
-        return self.title.endswith("write")
+        return self.name.endswith("_WRITE")
 
     @property
     def is_a64(self) -> bool:

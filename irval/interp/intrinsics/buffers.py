@@ -14,22 +14,18 @@ from irval.interp.memory import Place
 from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import Region, partition
 from irval.ir import Intrinsic, ops
-from irval.ir.indices import bool_index, int_index, mask_channels, name_index
+from irval.ir.indices import bool_index, int_index, name_index, written_channels
 from irval.ir.layout import bytes_of
 from irval.launch.faults import FaultKind, Trap
-from irval.launch.model import Array, Buffer
+from irval.launch.model import MAX_SHARED_BYTES, Array, Buffer
 
 Finder: TypeAlias = Callable[[Batch, Intrinsic], list[Place]]
 """Finds where the active lanes of a memory access point."""
 
 # For a header that gives no size, as in text written by hand.
-DEFAULT_SHARED_BYTES = 1 << 16
+DEFAULT_SHARED_BYTES = MAX_SHARED_BYTES
 DEFAULT_SCRATCH_BYTES = 1 << 12
 _WORD_MASK = 0xFFFFFFFF
-
-
-def written_channels(instr: Intrinsic, value: Array) -> tuple[int, ...]:
-    return mask_channels(int_index(instr, "write_mask", -1) & ((1 << len(value)) - 1))
 
 
 def loader(find: Finder) -> Handler:
@@ -43,7 +39,7 @@ def loader(find: Finder) -> Handler:
 def storer(find: Finder) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> None:
         value = batch.read(source(instr, "value"))
-        memory.store(batch, find(batch, instr), value, written_channels(instr, value))
+        memory.store(batch, find(batch, instr), value, written_channels(instr, len(value)))
 
     return handle
 
@@ -160,7 +156,7 @@ def _load_register(batch: Batch, instr: Intrinsic) -> Array:
 
 def _store_register(batch: Batch, instr: Intrinsic) -> None:
     value = _modified(instr, batch.read(source(instr, "value")), "fsat")
-    memory.store(batch, _register(batch, instr), value, written_channels(instr, value))
+    memory.store(batch, _register(batch, instr), value, written_channels(instr, len(value)))
 
 
 _READ_WRITE: dict[str, Finder] = {

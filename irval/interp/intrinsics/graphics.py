@@ -11,14 +11,13 @@ from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.alu.bits import bit_size_of, split
 from irval.interp.batch import Batch, Handler
-from irval.interp.intrinsics.buffers import written_channels
 from irval.interp.intrinsics.subgroups import QUAD, Subgroups
 from irval.interp.io_slots import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name, word_count
 from irval.interp.memory import Place
 from irval.interp.operands import result_of, source
 from irval.interp.regions import Region, partition
 from irval.ir import Def, Intrinsic
-from irval.ir.indices import int_index, io_index
+from irval.ir.indices import int_index, io_index, written_channels
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
@@ -82,7 +81,7 @@ def _load(batch: Batch, instr: Intrinsic) -> Array:
 
 def _store(batch: Batch, instr: Intrinsic) -> None:
     value, dtype = batch.read(source(instr, "value")), slot_dtype(instr, "src_type")
-    words = written_channels(instr, value)
+    words = written_channels(instr, len(value))
     if value.itemsize == 8:
         dtype, words = np.dtype("uint32"), tuple(2 * channel + half for channel in words for half in (0, 1))
         value = split(value, 32).swapaxes(0, 1).reshape(-1, batch.count)

@@ -15,13 +15,12 @@ from irval.interp.batch import Batch, Handler
 from irval.interp.operands import result_of
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index, name_index
+from irval.ir.ops.reductions import IDENTITIES
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 MAX_SUBGROUP_SIZE = 128
 QUAD = 4
-
-_FLOAT_IDENTITIES = {"fadd": 0.0, "fmul": 1.0, "fmin": np.inf, "fmax": -np.inf}
 
 
 class Subgroups:
@@ -139,14 +138,12 @@ def _shuffle(source: Callable[[Subgroups, Array], Array], width: int = 0) -> Han
 
 
 def _identity(op: str, like: Array) -> Array:
-    ones = ~np.zeros(1, like.dtype)
-    if op in _FLOAT_IDENTITIES and like.itemsize > 1:
-        return unsigned(np.array([_FLOAT_IDENTITIES[op]], f"f{like.itemsize}"))
-    highest = (ones >> 1).astype(like.dtype)
-    integers = {"iand": ones, "umin": ones, "imin": highest, "imax": ~highest, "imul": np.ones_like(ones)}
-    if op not in (*integers, "iadd", "ior", "ixor", "umax"):
-        raise Trap(FaultKind.UNSUPPORTED, f"the reduction {op} is not supported")
-    return integers.get(op, ~ones)
+    identity = IDENTITIES[op](bit_size_of(like)) if op in IDENTITIES else None
+    if isinstance(identity, int):
+        return np.array([identity], like.dtype)
+    if isinstance(identity, float) and like.itemsize > 1:
+        return unsigned(np.array([identity], f"f{like.itemsize}"))
+    raise Trap(FaultKind.UNSUPPORTED, f"the reduction {op} is not supported")
 
 
 def _reduce(batch: Batch, instr: Intrinsic) -> Array:

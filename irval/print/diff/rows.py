@@ -148,8 +148,8 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
             reads += _read_by(dest)
     match instr:
         case Alu():
-            float_controls = set(re.split(r"[, ]+", instr.fp_math)) - {"exact", ""}
-            shape.append((instr.exact, instr.flags - {"exact"}, frozenset(float_controls)))
+            float_controls = frozenset(instr.fp_math.restrictions + instr.fp_math.preserved) - {"exact"}
+            shape.append((instr.exact, instr.flags - {"exact"}, float_controls))
         case Intrinsic():
             optional = _indices_of_some_versions(instr.op)
             shape.append(frozenset(item for item in instr.indices.items() if item[0] not in optional))

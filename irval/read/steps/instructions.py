@@ -13,6 +13,7 @@ from typing import NamedTuple, cast
 from lark import Token
 
 from irval.ir import nodes
+from irval.ir.fp_math import NO_FP_MATH, FpMath
 from irval.ir.index_values import BARE, AluType
 from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
 from irval.ir.types import FLOAT_FORMATS, PRECISIONS, Type
@@ -69,15 +70,12 @@ def alu(holes: Holes, result: Node, opcode: Token, marks: Node, listed: Node, co
     return step
 
 
-def _fp_math(comment: Token | None) -> str:
-    """A comment such as `// exact, preserve:inf,nan`, spaced as Mesa spaces it."""
-    if comment is None:
-        return ""
-    return "".join(comment.removeprefix("//").split()).replace(",preserve", ", preserve")
+def _fp_math(comment: Token | None) -> FpMath:
+    return NO_FP_MATH if comment is None else FpMath.parse(comment)
 
 
 def _plain_alu(
-    op: str, flags: frozenset[str], fp_math: str, sources: list[tuple[int, tuple[int, ...] | None]], result: SsaDest
+    op: str, flags: frozenset[str], fp_math: FpMath, sources: list[tuple[int, tuple[int, ...] | None]], result: SsaDest
 ) -> Step:
     """The step for an ALU line with no register or modifier. Most lines are such, so it makes few calls."""
     dest_at, bit_size, components, divergent = result

@@ -15,6 +15,7 @@ from irval.backend_gen.codegen.lower.number import Number, Operand, Vector, hi, 
 from irval.backend_gen.codegen.scalar.builder import Builder
 from irval.backend_gen.codegen.scalar.form import ALL_ONES, BITWISE, COMPARISONS, Cell, Value, low_bits, op_set
 from irval.backend_gen.codegen.scalar.simplify import float_bits
+from irval.backend_gen.isa.targets import Target
 from irval.errors import InternalError
 from irval.ir import ops
 
@@ -66,7 +67,8 @@ class Arithmetic:
     def on_doubles(self, op: str, *args: Number) -> Number:
         """An operation of the scalar form that reads or writes doubles."""
         if not self._has_doubles:
-            raise UnsupportedError("this needs doubles, which only bdw and skl have")
+            capable = " and ".join(target for target in Target if target.has_doubles)
+            raise UnsupportedError(f"this needs doubles, which only {capable} have")
         bits = 1 if op in COMPARISONS else 64
         return Number(self, self.builder.op(op, *[arg.value for arg in args], bits=max(bits, 32)), bits)
 

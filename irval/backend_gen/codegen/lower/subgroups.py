@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from math import ceil, inf
+from math import ceil
 
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.lower.context import Context, Lowering, Sources, result_of
@@ -26,21 +26,9 @@ from irval.backend_gen.codegen.lower.recipes.bits import bitnz
 from irval.backend_gen.codegen.scalar.form import Value, low_bits
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index, name_index
+from irval.ir.ops.reductions import IDENTITIES
 
 _QUAD = 4
-
-# For each reduction, the number that changes nothing, at a bit size.
-_IDENTITIES: dict[str, Callable[[int], int | float]] = {
-    **dict.fromkeys(("iadd", "ior", "ixor", "umax"), lambda _: 0),
-    **dict.fromkeys(("iand", "umin"), lambda _: -1),
-    "imul": lambda _: 1,
-    "imin": lambda bits: low_bits(bits - 1),
-    "imax": lambda bits: 1 << (bits - 1),
-    "fadd": lambda _: 0.0,
-    "fmul": lambda _: 1.0,
-    "fmin": lambda _: inf,
-    "fmax": lambda _: -inf,
-}
 
 
 def _lanes_where(ctx: Context, condition: Number) -> Number:
@@ -123,9 +111,9 @@ def _reduce_or_scan(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
     """A loop over the live lanes, in order, in which each lane takes in those that it should."""
     alu, builder = ctx.alu, ctx.builder
     op, bits = name_index(instr, "reduction_op"), sources[0][0].bits
-    if op not in _IDENTITIES:
+    if op not in IDENTITIES:
         raise UnsupportedError(f"`{op}` is not a reduction")
-    identity = alu.constant(_IDENTITIES[op](bits), bits)
+    identity = alu.constant(IDENTITIES[op](bits), bits)
     end = Value("endloop")
     remaining = builder.cell(_live_lanes(ctx).value, end)
     totals = [[builder.cell(word, end) for word in identity.words()] for _ in sources[0]]

@@ -36,7 +36,7 @@ def allocate(code: list[Inst], spiller: Spiller, registers: int) -> list[Inst]:
 def _worth(liveness: Liveness, reg: VReg) -> float:
     """What spilling a register would cost, for each byte and position that it would free."""
     start, end = liveness.hulls[reg]
-    return liveness.costs[reg] / ((end - start + 1) * reg.size)
+    return liveness.spill_costs[reg] / ((end - start + 1) * reg.size)
 
 
 def _over_pressure(liveness: Liveness, capacity: int, headroom: int) -> list[VReg]:
@@ -145,7 +145,7 @@ class _Placement:
         choices = [regs for regs in blockers if all(reg.spillable for reg in regs)]
         if not choices:
             raise UnsupportedError(f"one instruction needs more than {len(file)} registers")
-        return min(choices, key=lambda regs: sum(self._liveness.costs.get(reg, 0) for reg in regs))
+        return min(choices, key=lambda regs: sum(self._liveness.spill_costs.get(reg, 0) for reg in regs))
 
     def _blockers(self, base: int, needs: list[Span]) -> list[VReg]:
         """What already holds the registers from `base` on, during the spans for which each is needed."""

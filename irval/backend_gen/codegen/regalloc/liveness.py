@@ -52,12 +52,12 @@ class Liveness:
         self.reads: dict[VReg, list[int]] = defaultdict(list)
         self.kills: dict[VReg, list[int]] = defaultdict(list)
         """Where each is written with no regard to what it held."""
-        self.costs: dict[VReg, int] = defaultdict(int)
+        self.spill_costs: dict[VReg, int] = defaultdict(int)
         """How often each is touched, with a guess at how often loops run."""
         self.depths: list[int] = []
         """How many loops lie around each instruction."""
         loops = self._scan()
-        self.hulls = {reg: self._hull(reg, loops) for reg in self.costs}
+        self.hulls = {reg: self._hull(reg, loops) for reg in self.spill_costs}
 
     def _scan(self) -> list[_Loop | None]:
         """Note each read and write. Returns the innermost loop around each instruction."""
@@ -73,11 +73,11 @@ class Liveness:
             weight, writes = _LOOP_WEIGHT ** min(depth, _MAX_WEIGHTED_DEPTH), inst.writes()
             for reg in inst.reads():
                 self.reads[reg].append(writing if _outlasts_write(inst, reg, writes) else reading)
-                self.costs[reg] += weight
+                self.spill_costs[reg] += weight
             for reg in writes:
                 positions = self.reads if inst.partial else self.kills
                 positions[reg].append(writing)
-                self.costs[reg] += weight
+                self.spill_costs[reg] += weight
             if loop and inst.op is Op.WHILE:
                 loop.end = writing
                 loop = loop.parent
