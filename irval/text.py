@@ -1,5 +1,6 @@
 """Keeping users' text harmless on its way to a terminal, and small pieces of wording."""
 
+import os
 import re
 
 # C0 and C1 controls other than tab and newline, the bidirectional overrides, and lone surrogates from file names.
@@ -14,6 +15,11 @@ def printable(text: str) -> str:
 def printable_line(text: str) -> str:
     """Like `printable`, and newlines are escaped too."""
     return printable(text).replace("\n", "\\n")
+
+
+def shown_path(path: str | os.PathLike[str]) -> str:
+    """A file's name as a message shows it. A name may hold any character, and must not start a line of its own."""
+    return printable_line(os.fspath(path))
 
 
 def plural(count: int, noun: str) -> str:
