@@ -26,7 +26,7 @@ def expected(program, tmp_path_factory):
 @pytest.mark.parametrize(("target", "debug"), [("skl", False), ("bdw", False), ("skl", True)])
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
 def test_same_results(expected, source, target, debug):
-    binary = read_zebin(build_opencl(source, target, debug))
+    binary = read_zebin(build_opencl(source, target, debug).zebin)
     assert len(binary.kernels) >= 5
     for kernel in binary.kernels:
         outputs = run(LoadedKernel(binary, kernel), standard_launch(input_words()))

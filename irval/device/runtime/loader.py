@@ -95,7 +95,7 @@ def _first_bytes(path: Path) -> bytes:
 def _build_opencl(path: Path, target: str, debug: bool, name: str | None, optimise: bool = False) -> bytes:
     from irval.ocloc.build import build_opencl
 
-    return build_opencl(path, target, debug, name, optimise)
+    return build_opencl(path, target, debug, name, optimise).zebin
 
 
 def _build(path: Path, name: str | None, target: str, simd: int | None, debug: bool) -> bytes:
