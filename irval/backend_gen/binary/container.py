@@ -28,6 +28,7 @@ STT_SECTION = 3
 # Section names.
 ZE_INFO = ".ze_info"
 NIR_INFO = ".misc.irval"
+CHECKS = ".misc.irval.checks"
 BUILD_OPTIONS = ".misc.buildOptions"
 COMPAT_NOTE = ".note.intelgt.compat"
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from irval.backend_gen.binary.checks import Checks
 from irval.backend_gen.binary.container import padding
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
 from irval.errors import InputError
@@ -222,6 +223,8 @@ class Binary:
     build_options: str = ""
     path: str = field(default="<zebin>", eq=False)
     library: tuple[Section, ...] = ()
+    checks: Checks = field(factory=Checks)
+    """The checks that were built into its kernels."""
 
     def kernel(self, name: str | None = None) -> Kernel:
         """The kernel called `name`, or the only one."""

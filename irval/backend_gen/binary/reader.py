@@ -10,8 +10,9 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from irval.backend_gen.binary import container
+from irval.backend_gen.binary.checks import Checks
 from irval.backend_gen.binary.container import FileHeader, Malformed, RawSection, SectionHeader, padding
-from irval.backend_gen.binary.metadata.reader import read_kernels
+from irval.backend_gen.binary.metadata.reader import read_checks, read_kernels
 from irval.backend_gen.binary.model import Binary, Relocation, RelocationKind, Section, Symbol
 from irval.backend_gen.isa.targets import Target, listed_targets
 from irval.errors import InputError
@@ -143,6 +144,7 @@ def _binary(raw: Sequence[RawSection], path: str) -> Binary:
         build_options=contents.get(container.BUILD_OPTIONS, b"").rstrip(b"\0").decode(errors="replace"),
         path=path,
         library=tuple(text for text in texts.values() if all(text.name != each.text.name for each in kernels)),
+        checks=read_checks(contents[container.CHECKS]) if container.CHECKS in contents else Checks(),
     )
 
 

@@ -7,7 +7,7 @@ from attrs import evolve
 from irval.backend_gen.binary import container
 from irval.backend_gen.binary.container import FileHeader, RawSection, SectionHeader, padding
 from irval.backend_gen.binary.metadata.records import ZE_INFO_VERSION
-from irval.backend_gen.binary.metadata.writer import write_nir_info, write_ze_info
+from irval.backend_gen.binary.metadata.writer import write_checks, write_nir_info, write_ze_info
 from irval.backend_gen.binary.model import Binary, Section, Symbol
 
 _ELF_VERSION = 1
@@ -113,6 +113,8 @@ def _metadata(binary: Binary) -> Iterator[RawSection]:
     yield RawSection(container.ZE_INFO, container.SHT_ZEBIN_ZEINFO, write_ze_info(binary.kernels))
     if nir_info := write_nir_info(binary.kernels):
         yield RawSection(container.NIR_INFO, container.SHT_ZEBIN_MISC, nir_info)
+    if binary.checks.sites:
+        yield RawSection(container.CHECKS, container.SHT_ZEBIN_MISC, write_checks(binary.checks))
     if binary.build_options:
         yield RawSection(container.BUILD_OPTIONS, container.SHT_ZEBIN_MISC, binary.build_options.encode())
     product = _note(container.NOTE_PRODUCT, binary.target.product_families[0].to_bytes(4, "little"))

@@ -144,11 +144,15 @@ class Bindings:
             kinds = (Scalar, Buffer)
         elif kind in ("arg_bypointer", "buffer_address") and slot.addrspace not in ("image", "sampler"):
             kinds = (Local,) if slot.addrmode == "slm" else (Buffer,)
+        elif kind == "buffer_size":
+            kinds = (Buffer, Local)
         elif kind in ("image_width", "image_height"):
             kinds = (Image,)
         else:
             raise UnsupportedKernelError(f"kernel {self._kernel.name} needs `{kind}`, which the runtime does not have")
         item = self._argument(slot.arg_index, kinds)
+        if kind == "buffer_size" and isinstance(item, Buffer | Local):
+            return struct.pack("<Q", item.size if isinstance(item, Local) else self._objects[item].size)
         if isinstance(item, Local):
             return struct.pack("<Q", self._local_offsets[slot.arg_index])
         if isinstance(item, Image):

@@ -2,6 +2,7 @@
 
 import os
 
+from irval.backend_gen.binary import Binary
 from irval.backend_gen.isa import Op, decode, format_instruction
 from irval.backend_gen.isa.errors import DecodeError
 from irval.backend_gen.isa.targets import Target
@@ -38,7 +39,7 @@ def source_place(kernel: LoadedKernel, offset: int) -> Place | None:
     if not with_lines.binary.debug:
         return None
     # Slow to load, and a run that succeeds has no use for it.
-    from irval.backend_gen.binary.dwarf.lines import read_lines, row_at, source_lines
+    from irval.backend_gen.binary.dwarf.lines import read_lines, row_at
 
     try:
         row = row_at(read_lines(with_lines.binary, with_lines.info), offset)
@@ -46,6 +47,13 @@ def source_place(kernel: LoadedKernel, offset: int) -> Place | None:
         return None
     if row is None or not row.line:
         return None
-    lines = source_lines(row.file, kernel.binary.path) or []
-    text = lines[row.line - 1].strip() if row.line <= len(lines) else None
-    return Place(os.path.normpath(row.file), row.line, text)
+    return with_text(Place(row.file, row.line), kernel.binary)
+
+
+def with_text(place: Place, binary: Binary) -> Place:
+    """The place with the text of its line, if its file can be read."""
+    from irval.backend_gen.binary.dwarf.lines import source_lines
+
+    lines = source_lines(place.file, binary.path) or []
+    text = lines[place.line - 1].strip() if place.line <= len(lines) else None
+    return Place(os.path.normpath(place.file), place.line, text)

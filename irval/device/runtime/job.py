@@ -17,9 +17,11 @@ from irval.device.eu.threads import AT_HOST, ENDED, EXECUTION_MASK, lowest_bit
 from irval.device.events import Attention, Event, Faulted, Stalled
 from irval.device.faults import KernelFault
 from irval.device.memory import BufferObject
-from irval.device.runtime.fault_details import hint, instruction_text, source_place
+from irval.device.runtime.failed_checks import explain
+from irval.device.runtime.fault_details import hint, instruction_text, source_place, with_text
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.runtime.setup import DebugSetup, Setup
+from irval.device.shared.check_port import FailedCheck
 from irval.device.state import DEFAULT_MAX_STEPS, Limits
 from irval.device.streamer import CommandStreamer
 from irval.device.walker import Walker
@@ -229,11 +231,12 @@ class Job(Setup):
             first_live_lane = lowest_bit(int(scheduler.threads.registers[EXECUTION_MASK, slot]))
             invocation = self._invocation(slot, first_live_lane) or Invocation.in_grid(0, self.groups, self.local_size)
         code, offset = self.instructions.data.tobytes(), trap.ip - self.kernel_start
+        place = explain(trap, self.binary.checks, self.launch.args or ()) if isinstance(trap, FailedCheck) else None
         return KernelFault(
             trap.kind,
             trap.problem + hint(code, trap.ip, self.target),
             invocation,
-            source_place(self._loaded, offset),
+            with_text(place, self.binary) if place else source_place(self._loaded, offset),
             kernel=self.kernel.name,
             offset=offset,
             instruction=instruction_text(code, trap.ip, self.target),

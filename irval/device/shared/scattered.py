@@ -10,6 +10,7 @@ from irval.device.eu.threads import Cohort, Lanes
 from irval.device.memory import BufferObject
 from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space
 from irval.device.shared.atomics import atomic_update
+from irval.device.shared.check_port import is_bound_to_port, reporter
 from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send, components, deliver
 from irval.launch.events import AccessKind
 from irval.launch.model import Array
@@ -144,12 +145,16 @@ def scatter(send: Send) -> Plan:
 
 
 def atomic(send: Send) -> Plan:
+    report = reporter(send)
+    if is_bound_to_port(send):
+        return send.channels(pixel_mask=True), report
     size = send.message.element_size
     operation = Operation.by_channel(send, AccessKind.ATOMIC, size, size)
     locate, data = _locator(send, operation)
     update = atomic_update(send, data, operation)
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
+        report(cohort, lanes)
         for part, places in locate(cohort, lanes):
             update(cohort, part.buffer, places, lanes.on if part.on is None else part.on)
 

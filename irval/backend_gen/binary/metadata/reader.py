@@ -1,12 +1,14 @@
 """The YAML sections to kernels, refusing what no compiler writes and what no hardware could launch."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, TypeVar
 
 import attrs
 import yaml
 
-from irval.backend_gen.binary.container import NIR_INFO, ZE_INFO, Malformed
+from irval.backend_gen.binary.checks import Checks
+from irval.backend_gen.binary.container import CHECKS, NIR_INFO, ZE_INFO, Malformed
 from irval.backend_gen.binary.metadata.records import NIR_INFO_VERSION, NirInfo, ZeInfo
 from irval.backend_gen.binary.model import (
     Kernel,
@@ -58,6 +60,13 @@ def read_kernels(
             raise Malformed(f"kernel `{kernel.name}` asks for {excess}")
         kernels[entry.name] = kernel
     return tuple(kernels.values())
+
+
+def read_checks(data: bytes) -> Checks:
+    try:
+        return Schema().read(Checks, json.loads(data), CHECKS)
+    except (ValueError, RecursionError, MissingKey, WrongValue):
+        raise Malformed(f"corrupt: {CHECKS} is not a table of checks") from None
 
 
 def _interfaces(nir_info: bytes) -> dict[str, NirInterface]:

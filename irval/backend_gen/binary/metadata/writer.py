@@ -1,10 +1,12 @@
 """Kernels to the YAML sections."""
 
+import json
 from collections.abc import Sequence
 
 import attrs
 import yaml
 
+from irval.backend_gen.binary.checks import Checks
 from irval.backend_gen.binary.metadata.records import (
     NIR_INFO_VERSION,
     ZE_INFO_VERSION,
@@ -39,6 +41,11 @@ def write_nir_info(kernels: Sequence[Kernel]) -> bytes | None:
     """None if no kernel was compiled from NIR."""
     entries = tuple(NirEntry(each.name, each.nir.surfaces, each.nir.pushes) for each in kernels if each.nir)
     return _write(NirInfo(NIR_INFO_VERSION, entries)) if entries else None
+
+
+def write_checks(checks: Checks) -> bytes:
+    """JSON, since a kernel may have thousands of checks and YAML is slow to write."""
+    return json.dumps(attrs.asdict(checks, filter=_is_written)).encode()
 
 
 def _entry(kernel: Kernel) -> KernelEntry:

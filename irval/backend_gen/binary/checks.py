@@ -1,0 +1,57 @@
+"""Checks that a compiler adds to a kernel, and how a failed one tells the device.
+
+A failed check sends one compare-and-swap to the check port. The offset into the port names the check and the region
+of memory. The two operands are the low and the high dword of the offset or index that failed. An atomic is used
+because no compiler splits it, merges it or sends it once for a whole thread.
+"""
+
+from typing import Literal
+
+from attrs import frozen
+
+CHECK_BTI = 241
+"""The port's binding table index. It follows the debugger's."""
+CHECK_ADDRESS = 1 << 46
+"""The port's address, for code that has no binding table entry for it."""
+MAX_ENTRIES = 1 << 15
+"""How many checks, and how many regions, a report can tell apart."""
+REGION_STEP = 4
+"""The bytes from one region's place in the port to the next one's."""
+
+
+@frozen
+class Check:
+    """A test of an access of `size` bytes. `limit` is the alignment that it needs, or the length of its array."""
+
+    kind: Literal["bounds", "alignment", "index"]
+    access: Literal["read", "write", "atomic"]
+    size: int
+    limit: int = 0
+    file: str = ""
+    line: int = 0
+
+
+@frozen
+class Region:
+    """Memory that an access must stay in: a variable of `size` bytes, or the launch's argument number `arg_index`."""
+
+    name: str
+    size: int = 0
+    arg_index: int | None = None
+
+
+@frozen
+class Checks:
+    """What the numbers in a report stand for."""
+
+    sites: tuple[Check, ...] = ()
+    regions: tuple[Region, ...] = ()
+
+
+def report_offset(site: int, region: int) -> int:
+    return (site * MAX_ENTRIES + region) * REGION_STEP
+
+
+def site_and_region(offset: int) -> tuple[int, int]:
+    """The inverse of `report_offset`."""
+    return divmod(offset // REGION_STEP, MAX_ENTRIES)
