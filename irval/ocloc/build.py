@@ -15,7 +15,7 @@ from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_z
 from irval.ocloc.opcodes import Op
 from irval.ocloc.sources import read_sources
 from irval.ocloc.spirv import Module, decode_string, encode_string, keep_one_kernel
-from irval.text import printable, printable_line
+from irval.text import printable, shown_path
 
 Edit = Callable[[Module], object]
 
@@ -50,14 +50,14 @@ def build_opencl(
     """
     supported = [each for each in Target if each.is_built_by_ocloc]
     if target not in supported:
-        raise InputError(f"{path}: ocloc builds for {' and '.join(supported)}, not for {target}")
+        raise InputError(f"{shown_path(path)}: ocloc builds for {' and '.join(supported)}, not for {target}")
     flags = ["-I", "."]
     if debug:
         flags += ["-g", "-s", _STAND_IN]
     if debug and not optimise:
         flags.append("-cl-opt-disable")
     sources = read_sources(path)
-    front = source_to_spirv(path, sources.main, target, flags)
+    front = source_to_spirv(path, sources, target, flags)
     module = Module(_product(path, front))
     _name_the_source(module, path.name)
     if debug and kernel:
@@ -81,10 +81,10 @@ def _name_the_source(module: Module, name: str) -> None:
 def _product(path: Path, output: Output) -> bytes:
     if output.product is None:
         said = _message(path, output.said) or "it gave no reason; is the file empty?"
-        raise BuildError(f"{path}: ocloc could not build it (status {output.status}):\n{said}")
+        raise BuildError(f"{shown_path(path)}: ocloc could not build it (status {output.status}):\n{said}")
     return output.product
 
 
 def _message(path: Path, said: str) -> str:
-    name = printable_line(os.fspath(path))
+    name = shown_path(path)
     return _SOURCE_IN_MESSAGE.sub(lambda found: found[1] + name, printable(_CHATTER.sub("", said))).strip()

@@ -4,11 +4,15 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from irval.errors import InputError, IrvalError
+from irval.ocloc import cache
+from irval.ocloc.sources import Sources, read_sources
+from irval.text import shown_path
 
 _TIMEOUT_SECONDS = 300
 
@@ -27,21 +31,44 @@ class Output(NamedTuple):
     """The ELF files that the compiler dumps for a debug build."""
 
 
-def source_to_spirv(path: Path, text: bytes, target: str, flags: Sequence[str]) -> Output:
-    """Compile `text` as if it lay where `path` does."""
-    return _run(path, path.parent, text, "input.cl", "built.spv", ["-spv_only", *_options(target, flags)])
+def source_to_spirv(path: Path, sources: Sources, target: str, flags: Sequence[str]) -> Output:
+    """Compile the text in `sources` as if it lay where `path` does."""
+    arguments = ["-spv_only", *_options(target, flags)]
+
+    def run() -> Output:
+        output = _run(path, path.parent, sources.main, "input.cl", "built.spv", arguments)
+        # ocloc reads the included files for itself.
+        if len(sources.texts) > 1 and read_sources(path) != sources:
+            raise InputError(f"{shown_path(path)}: it, or a file that it includes, changed during the build")
+        return output
+
+    return _cached(path, run, arguments, sources.texts) if sources.complete else run()
 
 
 def spirv_to_zebin(path: Path, spirv: bytes, target: str, flags: Sequence[str]) -> Output:
     """`path` is for messages."""
     arguments = ["-spirv_input", *_options(target, flags)]
-    return _run(path, None, spirv, "input.spv", "built", arguments, dump="-g" in flags)
+    run = partial(_run, path, None, spirv, "input.spv", "built", arguments, dump="-g" in flags)
+    return _cached(path, run, arguments, spirv)
 
 
-def find_ocloc(path: Path) -> str:
+def _cached(path: Path, run: Callable[[], Output], *inputs: object) -> Output:
+    key = cache.key_of(_find_ocloc(path), *inputs)
+    if (files := cache.load(key)) is not None and files.keys() >= {"product", "said"}:
+        return Output(files.pop("product"), 0, files.pop("said").decode(), list(files.values()))
+    output = run()
+    if output.product is not None:
+        dumps = {f"dump{index}": dump for index, dump in enumerate(output.dumps)}
+        cache.store(key, {"product": output.product, "said": output.said.encode(), **dumps})
+    return output
+
+
+def _find_ocloc(path: Path) -> str:
     ocloc = shutil.which("ocloc")
     if ocloc is None:
-        raise InputError(f"{path}: building OpenCL C needs ocloc on PATH (Debian: intel-opencl-icd); or give a zebin")
+        raise InputError(
+            f"{shown_path(path)}: building OpenCL C needs ocloc on PATH (Debian: intel-opencl-icd); or give a zebin"
+        )
     return os.path.abspath(ocloc)
 
 
@@ -59,7 +86,7 @@ def _run(
         dumping = {"IGC_ElfDumpEnable": "1", "IGC_DumpToCustomDir": name} if dump else {}
         try:
             done = subprocess.run(
-                [find_ocloc(path), "compile", *files, *arguments],
+                [_find_ocloc(path), "compile", *files, *arguments],
                 cwd=cwd or folder,
                 env={**os.environ, **dumping},
                 stdin=subprocess.DEVNULL,
@@ -71,7 +98,7 @@ def _run(
                 check=False,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise BuildError(f"{path}: ocloc did not finish: {error}") from None
+            raise BuildError(f"{shown_path(path)}: ocloc did not finish: {error}") from None
         built = folder / product
         return Output(
             built.read_bytes() if done.returncode == 0 and built.is_file() else None,

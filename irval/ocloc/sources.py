@@ -10,6 +10,7 @@ from pathlib import Path
 from attrs import frozen
 
 from irval.errors import InputError
+from irval.text import shown_path
 
 _SPLICE = re.compile(rb"(?:\\|\?\?/)[ \t]*(?:\r\n?|\n)")
 _GAP = rb"(?:[ \t\f\v]|/\*(?:[^*]|\*(?!/))*+\*/)*+"
@@ -38,7 +39,7 @@ def read_sources(path: Path) -> Sources:
     try:
         texts = {folder / path.name: path.read_bytes()}
     except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+        raise InputError(f"{shown_path(path)}: cannot read: {error.strerror}") from None
     complete = _add_includes(texts, folder, _INCLUDE)
     if not complete:
         _add_includes(texts, folder, _ANY_NAME)

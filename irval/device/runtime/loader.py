@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,7 @@ from irval.backend_gen.binary import Binary, Kernel, load_zebin
 from irval.backend_gen.binary.reader import is_zebin, read_zebin
 from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.errors import InputError, IrvalError
+from irval.text import shown_path
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
 
@@ -82,7 +84,7 @@ def _is_binary(path: Path) -> bool:
         # A pipe can be read only once, so it is left to the parser.
         start = b"" if path.is_fifo() else _first_bytes(path)
     except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+        raise InputError(f"{shown_path(path)}: cannot read: {error.strerror}") from None
     return is_zebin(start) or path.suffix in _BINARY_SUFFIXES
 
 
@@ -95,7 +97,10 @@ def _first_bytes(path: Path) -> bytes:
 def _build_opencl(path: Path, target: str, debug: bool, name: str | None, optimise: bool = False) -> bytes:
     from irval.ocloc.build import build_opencl
 
-    return build_opencl(path, target, debug, name, optimise).zebin
+    build = build_opencl(path, target, debug, name, optimise)
+    if build.warnings and not optimise:
+        logging.getLogger("irval.ocloc").warning("%s", build.warnings)
+    return build.zebin
 
 
 def _build(path: Path, name: str | None, target: str, simd: int | None, debug: bool) -> bytes:

@@ -1,0 +1,79 @@
+"""What earlier runs of ocloc made, kept in the user's cache folder under a hash of all that each run read."""
+
+import glob
+import hashlib
+import os
+import stat
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+import platformdirs
+
+_MAX_ENTRIES = 400
+_LIBRARY_NAMES = ("libocloc", "libigc", "libigdfcl", "libiga", "libopencl-clang", "libclang", "libLLVM")
+_LIBRARY_FOLDERS = ("lib", "lib64", "lib/*-linux-gnu")
+_SETTINGS = ("IGC_", "NEO", "LD_", "OverrideDefault")
+"""How the names of the environment variables start that choose or steer the compiler."""
+
+
+def key_of(ocloc: str, *inputs: object) -> str:
+    """A name for a run on these inputs. It changes with ocloc, its libraries and its settings."""
+    settings = sorted(each for each in os.environ.items() if each[0].startswith(_SETTINGS))
+    files = [(each, _version(each)) for each in (ocloc, *_libraries(ocloc), *Path(__file__).parent.glob("*.py"))]
+    return hashlib.sha256(ascii((inputs, settings, sorted(files, key=str))).encode()).hexdigest()
+
+
+def load(key: str) -> dict[str, bytes] | None:
+    """The files that were stored under `key`. The checksums of a ZIP archive catch an entry that is damaged."""
+    with suppress(OSError, BadZipFile, EOFError, ValueError, RuntimeError):
+        entry = _private_folder() / key
+        with ZipFile(entry) as archive:
+            files = {name: archive.read(name) for name in archive.namelist()}
+        os.utime(entry)
+        return files
+    return None
+
+
+def store(key: str, files: Mapping[str, bytes]) -> None:
+    """Keep the files if that is possible, and drop the entries that were used longest ago."""
+    with suppress(OSError, RuntimeError):
+        folder = _private_folder()
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft, ZipFile(draft, "w") as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+        os.replace(draft.name, folder / key)
+        for entry in sorted(folder.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
+            entry.unlink()
+
+
+def _private_folder() -> Path:
+    folder = platformdirs.user_cache_path("irval") / "ocloc"
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    for each in (folder.parent, folder):
+        status = each.stat()
+        if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+            raise PermissionError(f"another user could have written {each}")
+    return folder
+
+
+def _libraries(ocloc: str) -> list[str]:
+    prefixes = {os.path.dirname(os.path.dirname(os.path.realpath(ocloc))), "/usr", "/usr/local"}
+    folders = [each for prefix in prefixes for name in _LIBRARY_FOLDERS for each in glob.glob(f"{prefix}/{name}")]
+    folders += os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    found = ["/etc/ld.so.cache"]  # It is written anew when a library is installed anywhere else.
+    for folder in folders:
+        with suppress(OSError):
+            found += [os.path.join(folder, name) for name in os.listdir(folder) if name.startswith(_LIBRARY_NAMES)]
+    return found
+
+
+def _version(file: str | Path) -> tuple[int, ...]:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
