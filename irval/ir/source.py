@@ -48,6 +48,8 @@ class Source:
     """The line of each key of `Shader.info`."""
     coherent: bool = True
     """False if the lines make up no shader, such as a function's end alone. `problems` says why; none is parsed."""
+    above: Sequence[str] = ()
+    """The log's last lines between the dump before and this one, without any prefix."""
 
     @property
     def line(self) -> int:

@@ -34,8 +34,8 @@ class Dump:
 
     def __init__(self, prefix: Prefix, before: Sequence[Row], has_header: bool = False) -> None:
         self.prefix, self.has_header = prefix, has_header
-        above = [text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]]
-        self.label, self.mesa_failed = find_label(above)
+        self.above = [text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]]
+        self.label, self.mesa_failed = find_label(self.above)
         self.lines: list[str] = []
         self.numbers: list[int] = []
         self.margins: dict[int, int] = {}
@@ -120,14 +120,16 @@ class Dump:
 
     def holds_nir(self) -> bool:
         """Whether this is NIR rather than Rust, which has `impl` blocks too."""
+        if self.has_header:
+            return True
         inner = [
             line for line in self.lines if line.strip() not in ("", "}") and not line_patterns.IMPL.match(line.lstrip())
         ]
-        return self.has_header or any(map(line_patterns.is_nir, inner)) or all(map(line_patterns.COMMENT.match, inner))
+        return any(map(line_patterns.is_nir, inner)) or all(map(line_patterns.COMMENT.match, inner))
 
     def source(self, path: str) -> Source:
         margins = [self.margins.get(number, 0) for number in self.numbers] if self.margins else None
-        source = Source(path, self.lines, self.numbers, margins, self.label, self.mesa_failed)
+        source = Source(path, self.lines, self.numbers, margins, self.label, self.mesa_failed, above=self.above)
         if self.flaw:
             source.problems.append(Problem(*self.flaw, source.whole_line(source.line)))
             source.coherent = False
