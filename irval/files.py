@@ -40,6 +40,10 @@ def is_stream(path: PathLike) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
+def is_standard_output(path: PathLike) -> bool:
+    return _descriptor(path) == _STANDARD_OUTPUT
+
+
 def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace `path` with `data` in one step, or leave it as it was."""
     with replacing(path) as file:

@@ -6,13 +6,16 @@ import importlib
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import click
 
+from irval.cli.signals import ending_by_exception
 from irval.collector import collector_paused
 from irval.errors import InputError, InternalError, IrvalError, bug_report
-from irval.text import printable
+from irval.text import printable, printable_line
 
 COMMANDS = {
     "check": "Validate NIR dumps and show each failure in place.",
@@ -51,6 +54,11 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _harmless_usage_errors():
+            return super().parse_args(ctx, args)
+
+    @ending_by_exception()
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(_YOUNG_OBJECTS)
         atexit.register(gc.freeze)  # The collections that Python runs on exit would add a sixth to a short command.
@@ -60,7 +68,8 @@ class _Commands(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             try:
-                return super().invoke(ctx)
+                with _harmless_usage_errors():
+                    return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
         except IrvalError as error:
@@ -79,6 +88,17 @@ class _Commands(click.Group):
             raise
         except Exception as error:
             _fail(ctx, bug_report(error), InternalError.exit_status)
+
+
+@contextmanager
+def _harmless_usage_errors() -> Iterator[None]:
+    """click repeats the words that it does not expect, and one may be a file's name with escapes in it."""
+    try:
+        yield
+    except click.exceptions.NoArgsIsHelpError:
+        raise
+    except click.UsageError as error:
+        raise click.UsageError(printable_line(error.format_message()), error.ctx) from None
 
 
 def _fail(ctx: click.Context, message: str, exit_status: int) -> NoReturn:

@@ -1,6 +1,8 @@
 """`irval compile`."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
@@ -9,9 +11,9 @@ from irval.backend_gen.codegen import compile_shader
 from irval.backend_gen.codegen.pipeline import MIN_REGISTERS
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_COUNT, TARGET_NAMES
 from irval.errors import InputError
-from irval.files import write_together
+from irval.files import check_output, is_standard_output, write_together
 from irval.read import parse_file
-from irval.text import plural, printable
+from irval.text import plural, printable, shown_path
 
 
 @click.command("compile")
@@ -19,7 +21,7 @@ from irval.text import plural, printable
 @click.option("--target", type=click.Choice(TARGET_NAMES), default=DEFAULT_TARGET.value, show_default=True)
 @click.option("--simd", type=click.Choice(["8", "16"]), help="Lanes in a thread.  [default: 16, or 8 to avoid spills]")
 @click.option("-g", "debug", is_flag=True, help="Keep every line and value, for the debugger.")
-@click.option("-o", "--output", metavar="OUT.zebin", help="Write the kernel here.")
+@click.option("-o", "--output", metavar="OUT.zebin", help="Write the kernel here; `-` is standard output.")
 @click.option("--raw", metavar="OUT.bin", help="Write the machine code alone here.")
 @click.option("--contract", is_flag=True, help="Fuse multiplies and adds that are not `exact`. This changes rounding.")
 @click.option("--registers", type=click.IntRange(MIN_REGISTERS, GRF_COUNT), default=GRF_COUNT, help="Use only so many.")
@@ -43,7 +45,9 @@ def command(
     """
     if not (output or raw or stats or dump_stages):
         raise click.UsageError("Give -o, --raw, --stats or --dump-stages.")
-    _check_outputs(file, [path for path in (output, raw) if path])
+    _check_outputs(file, output, raw)
+    # Text must not be mixed into a binary that goes to standard output.
+    say = partial(click.echo, err=any(map(is_standard_output, filter(None, (output, raw)))))
     compiled = compile_shader(
         parse_file(file),
         target,
@@ -51,29 +55,25 @@ def command(
         debug=debug,
         contract=contract,
         registers=registers,
-        on_stage=_print_stage if dump_stages else None,
+        on_stage=partial(_print_stage, say) if dump_stages else None,
     )
     write_together({path: data for path, data in ((output, compiled.zebin), (raw, compiled.code)) if path})
     if stats:
         counts = compiled.stats
-        click.echo(
+        say(
             f"{target} SIMD{compiled.simd}: {plural(counts.instructions, 'instruction')}, "
             f"{plural(len(compiled.code), 'byte')}, {plural(counts.sends, 'send')}, {plural(counts.spills, 'spill')}, "
             f"{plural(counts.fills, 'fill')}, {plural(counts.registers, 'register')}"
         )
 
 
-def _print_stage(name: str, listing: str) -> None:
-    click.echo(f"// ---- {name} ----\n{printable(listing)}")
+def _print_stage(say: Callable[[str], None], name: str, listing: str) -> None:
+    say(f"// ---- {name} ----\n{printable(listing)}")
 
 
-def _check_outputs(file: str, outputs: list[str]) -> None:
+def _check_outputs(file: str, output: str | None, raw: str | None) -> None:
     """Refuse, before the work is done, a place that cannot be written or would overwrite the shader."""
-    taken = {Path(os.path.realpath(file)): "the shader"}
-    for output in outputs:
-        path = Path(os.path.realpath(output))
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"{output}: cannot write: {'it is a' if path.is_dir() else 'there is no such'} directory")
-        if path in taken and not path.is_char_device():
-            raise InputError(f"{output}: cannot write: it is also {taken[path]}")
-        taken[path] = "the other output"
+    for path in filter(None, (output, raw)):
+        check_output(path, [file], "the shader")
+    if output and raw and os.path.realpath(output) == os.path.realpath(raw) and not Path(raw).is_char_device():
+        raise InputError(f"{shown_path(raw)}: cannot write: it is also the other output")

@@ -18,7 +18,8 @@ from typing import TypeAlias, TypeVar
 from irval.ir import ops
 from irval.ir.cfg import relink
 from irval.ir.fp_math import NO_FP_MATH
-from irval.ir.index_values import AluType, IndexValue, typed_index
+from irval.ir.index_defaults import default_indices
+from irval.ir.index_values import IndexValue, typed_index
 from irval.ir.indices import channel_letters
 from irval.ir.info import WorkgroupSize
 from irval.ir.nodes import (
@@ -52,25 +53,6 @@ __all__ = ["Builder", "new_function", "swizzle"]
 Value: TypeAlias = Def | Src | int | float
 """A value, some of its components (see `swizzle`), or a number, which becomes a constant of the size that fits."""
 AnyInstr = TypeVar("AnyInstr", bound=Instr)
-
-_DEFAULT_INDICES: dict[str, IndexValue] = {
-    "access": "none",
-    "src_access": "none",
-    "dst_access": "none",
-    "atomic_op": "iadd",
-    "reduction_op": "iadd",
-    "range": 0xFFFFFFFF,
-    "image_dim": "2D",
-    "image_array": False,
-    "format": "none",
-    "execution_scope": "WORKGROUP",
-    "memory_scope": "WORKGROUP",
-    "memory_semantics": "ACQ|REL",
-    "memory_modes": "ssbo|shared",
-    "divergent": 1,
-    **dict.fromkeys(("base", "range_base", "component", "align_offset", "cluster_size", "num_array_elems"), 0),
-    **dict.fromkeys(("legacy_fabs", "legacy_fneg", "legacy_fsat", "param_idx"), 0),
-}
 
 
 def to_bits(number: int | float, bit_size: int) -> int:
@@ -433,12 +415,5 @@ def _indices(
     for name in given:
         if not any(name in known.indices for known in ops.intrinsic(op).signatures):
             raise ValueError(f"{op} has no index {name}; it has: {', '.join(signature.indices) or 'none'}")
-    values = {
-        **_DEFAULT_INDICES,
-        "write_mask": (1 << data.num_components) - 1,
-        "align_mul": max(data.bit_size // 8, 1),
-        "src_type": AluType("float", data.bit_size),
-        "dest_type": AluType("float", data.bit_size),
-        **given,
-    }
+    values = {**default_indices(data.bit_size, data.num_components), **given}
     return {name: typed_index(name, values[name]) for name in (*signature.indices, *given) if name in values}

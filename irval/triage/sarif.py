@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +19,7 @@ from irval.validate.catalogue import RULES
 from irval.validate.diagnostics import Diagnostic
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/os/schemas/sarif-schema-2.1.0.json"
+_NUMBERING = re.compile(r"(?:%|\bssa_|\bblock_|\bb)\d+")
 
 
 def sarif_report(results: Iterable[Checked | File]) -> Iterator[str]:
@@ -23,9 +27,11 @@ def sarif_report(results: Iterable[Checked | File]) -> Iterator[str]:
     unreadable: list[File] = []
 
     def findings() -> Iterator[object]:
+        fingerprints = _Fingerprints()
         for result in results:
             if isinstance(result, Checked):
-                yield from (_result(result, diagnostic) for diagnostic in result.verdict.diagnostics)
+                for diagnostic in result.verdict.diagnostics:
+                    yield _result(result, diagnostic, fingerprints.of(result, diagnostic))
             elif result.error is not None:
                 unreadable.append(result)
 
@@ -38,6 +44,24 @@ def sarif_report(results: Iterable[Checked | File]) -> Iterator[str]:
     ]
     invocation = {"executionSuccessful": not unreadable, "toolExecutionNotifications": notifications}
     yield f'],\n"invocations": [{json.dumps(invocation)}]}}]}}\n'
+
+
+class _Fingerprints:
+    """Names by which a service knows a finding again after lines have moved or values have been renumbered."""
+
+    def __init__(self) -> None:
+        self._path = ""
+        self._seen: Counter[str] = Counter()
+
+    def of(self, checked: Checked, diagnostic: Diagnostic) -> str:
+        source = checked.source
+        if source.path != self._path:
+            self._path, self._seen = source.path, Counter()
+        line = source.lines[source.position(diagnostic.line)] if source.lines else ""
+        words = [diagnostic.rule, source.label or "", *_NUMBERING.sub("", line).split()]
+        digest = hashlib.sha256(json.dumps(words).encode()).hexdigest()[:16]
+        self._seen[digest] += 1
+        return f"{digest}:{self._seen[digest]}"
 
 
 def _tool() -> object:
@@ -54,8 +78,8 @@ def _tool() -> object:
     return {"driver": {"name": "irval", "version": version("irval"), "rules": rules}}
 
 
-def _result(checked: Checked, diagnostic: Diagnostic) -> object:
-    region = {"startLine": diagnostic.line}
+def _result(checked: Checked, diagnostic: Diagnostic, fingerprint: str) -> object:
+    region = {"startLine": diagnostic.line, "endLine": diagnostic.line}
     if diagnostic.span is not None:
         region |= {"startColumn": diagnostic.span.column, "endColumn": diagnostic.span.end_column}
     shader = {"stage": checked.verdict.identity.stage, "label": checked.source.label}
@@ -64,6 +88,7 @@ def _result(checked: Checked, diagnostic: Diagnostic) -> object:
         "level": diagnostic.severity,
         "message": _message(diagnostic.message),
         "locations": [_location(checked.source.path, region=region)],
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
         "properties": {key: value for key, value in shader.items() if value is not None},
     }
 

@@ -112,7 +112,7 @@ def test_bad_outputs_are_refused_before_anything_is_written(compile, tmp_path, a
 
 def test_neither_output_is_replaced_unless_both_can_be_written(compile, tmp_path):
     (tmp_path / "k.zebin").write_bytes(b"old")
-    result = compile(HEADER + BODY, "-o", "k.zebin", "--raw", "k" * 250)  # No room in the name for a draft's suffix.
+    result = compile(HEADER + BODY, "-o", "k.zebin", "--raw", "/dev/full")
     assert (result.exit_code, "cannot write" in result.stderr) == (2, True)
     assert (tmp_path / "k.zebin").read_bytes() == b"old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["k.nir", "k.zebin"]

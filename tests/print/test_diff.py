@@ -208,3 +208,20 @@ def test_every_line_of_both_sides_is_accounted_for_and_no_change_is_lost(seed):
     if lines:
         assert [" ".join(text.split()) for sign, text in lines if sign != "-" and "%" in text] == new
         assert sum(sign != "+" and "%" in text for sign, text in lines) == len(old)
+
+
+def store_with(indices):
+    return parse(
+        f"impl main {{\n32x2 %0 = load_const (1, 2)\n32 %1 = undefined\n@store_ssbo (%0, %1, %1) {indices}\n}}"
+    )
+
+
+@pytest.mark.parametrize("indices", ["(offset_shift=0)", "(wrmask=xy, access=none, align_mul=4, align_offset=0)"])
+def test_an_absent_index_is_its_default(indices):
+    assert diff(store_with(indices), store_with("")) == diff(store_with(""), store_with(indices)) == []
+
+
+@pytest.mark.parametrize("index", ["offset_shift=1", "wrmask=x", "access=volatile", "align_mul=8", "misspelt=0"])
+def test_an_index_that_only_one_side_has_is_a_difference(index):
+    assert index in diff_text(diff(store_with(f"({index})"), store_with("")))
+    assert index in diff_text(diff(store_with(""), store_with(f"({index})")))

@@ -116,7 +116,7 @@ def test_sarif_is_valid_against_the_schema(save):
     assert {result["ruleId"] for result in run["results"]} <= {rule["id"] for rule in run["tool"]["driver"]["rules"]}
     assert run["results"][0]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20logs/%C3%A9%231.log"},
-        "region": {"startLine": 8, "startColumn": 22, "endColumn": 24},
+        "region": {"startLine": 8, "endLine": 8, "startColumn": 22, "endColumn": 24},
     }
     (invocation,) = run["invocations"]
     assert not invocation["executionSuccessful"]

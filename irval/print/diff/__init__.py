@@ -14,7 +14,7 @@ import click
 from irval.ir import Shader
 from irval.print.diff.align import UNDEFINED, Keys, Pair, align, follow_operands
 from irval.print.diff.rows import Row, rows_of
-from irval.text import printable
+from irval.text import printable_line
 
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
@@ -48,7 +48,7 @@ def diff_text(hunks: Sequence[Hunk], old_name: str = "old", new_name: str = "new
     for hunk in hunks:
         starts = [f"{sign}{line} " for sign, line in (("-", hunk.old_line), ("+", hunk.new_line)) if line]
         lines += [f"@@ {''.join(starts)}@@", *(sign + text for sign, text in hunk.lines)]
-    lines = [printable(line) for line in lines]
+    lines = [printable_line(line) for line in lines]
     if colour:
         lines = [click.style(line, fg=_COLOURS[line[0]]) if line[0] in _COLOURS else line for line in lines]
     return "".join(f"{line}\n" for line in lines)

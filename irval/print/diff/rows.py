@@ -30,9 +30,9 @@ from irval.ir import (
     Src,
     Tex,
     Variable,
-    ops,
 )
 from irval.ir.cfg import implied_successors, predecessors, results
+from irval.ir.index_defaults import telling_indices
 from irval.print.printer import to_lines
 
 _TWIN_NUMBER = re.compile(r"[#@]\d+")  # Mesa numbers the variables that share a name, or have none.
@@ -151,16 +151,14 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
             float_controls = frozenset(instr.fp_math.restrictions + instr.fp_math.preserved) - {"exact"}
             shape.append((instr.exact, instr.flags - {"exact"}, float_controls))
         case Intrinsic():
-            optional = _indices_of_some_versions(instr.op)
-            shape.append(frozenset(item for item in instr.indices.items() if item[0] not in optional))
-            details += [((instr.op, name), value) for name, value in instr.indices.items() if name in optional]
+            shape.append(frozenset(telling_indices(instr).items()))
         case Deref():
             shape.append(frozenset(item for item in instr.layout.items() if item[1]))
             if instr.var is not None:
                 shape.append(_TWIN_NUMBER.sub("", instr.var.name))
                 reads.append(instr.var)
         case Tex():
-            shape.append((instr.flags, frozenset(instr.indices.items())))
+            shape.append((instr.flags, frozenset(item for item in instr.indices.items() if item[1])))
             details += [("result_type", instr.result_type)] if instr.result_type else []
         case Phi():
             in_order = sorted(instr.srcs, key=lambda src: order.get(src.pred, -1))
@@ -203,9 +201,3 @@ def _plain(node: Instr | Src) -> list[Hashable]:
 @cache
 def _plain_fields(kind: type[Instr | Src]) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind) if field.name not in _NOT_PLAIN)
-
-
-@cache
-def _indices_of_some_versions(op: str) -> frozenset[str]:
-    versions = [set(signature.indices) for signature in ops.intrinsic(op).signatures]
-    return frozenset(set.union(*versions) - set.intersection(*versions) if versions else ())

@@ -149,6 +149,7 @@ class Reduction:
         shader = clone(self.best.shader)
         used = [instr for instr in instructions(shader) if instr.dest is not None and instr.dest.uses]
         # Rewriting assumes a valid shader. The input may be invalid, and so may the state halfway through an edit.
+        # An edit that fails costs only a chance to shrink: every result has been read back, validated and tested.
         with suppress(ValueError, LookupError, AssertionError, AttributeError, InputError):
             edit.apply(edit.targets(shader)[chunk], shader)
             if edit.sweeps:

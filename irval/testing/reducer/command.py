@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -11,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from irval.errors import InputError
+from irval.files import STANDARD_STREAM
+from irval.text import shown_path
 
 _FIRST_TIMEOUT = 600.0
 _MIN_TIMEOUT = 5.0
@@ -18,6 +22,8 @@ _TIMEOUT_FACTOR = 10
 _PLACEHOLDER = "{}"
 _SHELL_WORDS = frozenset({"|", "||", "&&", ";", "!", "&", "<", ">", ">>", "2>&1", "|&", ">/dev/null", "2>/dev/null"})
 _SHOWN_BYTES = 2000
+_WORD = re.compile(r"""[^\s'"`;|&<>()=,]+""")
+_QUOTED = re.compile(r"""(['"])(?P<text>.*?)\1""")
 
 
 class Command:
@@ -47,6 +53,14 @@ class Command:
             self.timeout = max(_TIMEOUT_FACTOR * (time.monotonic() - started), _MIN_TIMEOUT)
         return status == 0
 
+    def named_files(self) -> list[str]:
+        """The files that the command's words may name: its program, scripts and data."""
+        words = [*self.argv, *_WORD.findall(" ".join(self.argv))]
+        for quoted in _QUOTED.finditer(" ".join(self.argv)):
+            words.append(quoted["text"])
+        programs = filter(None, map(shutil.which, words))
+        return [os.path.expanduser(word) for word in (*words, *programs) if word != STANDARD_STREAM]
+
     def output(self) -> str:
         """The end of what the last run printed."""
         with self._log.open("rb") as log:
@@ -59,8 +73,9 @@ class Command:
             try:
                 process = subprocess.Popen(self.argv, stdin=shader, stdout=log, stderr=log, start_new_session=True)
             except OSError as error:
-                hint = f"; write ./{self.argv[0]} for the one in this folder" if _is_local(self.argv[0]) else ""
-                raise InputError(f"cannot run {self.argv[0]}: {error.strerror}{hint}") from None
+                program = shown_path(self.argv[0])
+                hint = f"; write ./{program} for the one in this folder" if _is_local(self.argv[0]) else ""
+                raise InputError(f"cannot run {program}: {error.strerror}{hint}") from None
         try:
             return process.wait(limit)
         except subprocess.TimeoutExpired:
