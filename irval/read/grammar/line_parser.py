@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-import zlib
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-import lark
-import platformdirs
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+
+from irval.read.grammar.tables import load_parser
 
 
 class Node(Protocol):
@@ -82,15 +80,7 @@ def tokens(item: Node | Token) -> list[Token]:
 
 @cache
 def _parser() -> Lark:
-    # Building the LALR tables takes longer than checking most shaders, so lark keeps them in the user's cache.
-    # The file's name tells grammars apart, so that two installed versions of irval do not overwrite each other's.
-    grammar = Path(__file__).with_name("nir.lark").read_text("utf-8")
-    tables: str | bool = False
-    with suppress(OSError, RuntimeError):
-        folder = platformdirs.user_cache_path("irval")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        tables = str(folder / f"nir-{zlib.crc32(grammar.encode()):08x}-lark-{lark.__version__}")
-    return Lark(grammar, parser="lalr", cache=tables)
+    return load_parser(Path(__file__).with_name("nir.lark").read_text("utf-8"))
 
 
 def parse_line(text: str) -> Node:
