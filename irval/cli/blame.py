@@ -7,8 +7,9 @@ import click
 from irval.cli.checking import checking_options, make_options
 from irval.errors import InputError, IrvalError
 from irval.text import plural
-from irval.triage.blame import Blame, blame_json, blame_text
+from irval.triage.blame import blame_json, blame_text, conclusion
 from irval.triage.console import Console
+from irval.triage.culprits import Culprits
 
 
 @click.command("blame")
@@ -25,16 +26,17 @@ def command(
 
     LOG is what Mesa prints under NIR_DEBUG=print: a file, a .gz file, or `-` for standard input.
 
-    Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short.
+    Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short. It is always
+    2 if threads mixed their lines.
     """
-    console, blame = Console(), Blame()
+    console = Console()
     with console.checking([log], make_options(strict, ignore, mesa_src), jobs) as results:
-        events = blame.events(results)
-        console.write(blame_json(events) if form == "json" else blame_text(events, console.colour, context))
+        culprits = Culprits(results)
+    console.write(blame_json(culprits) if form == "json" else blame_text(culprits, console.colour, context))
     if dumps := console.summary.statuses.total():
-        found = plural(blame.breaks, "break") if blame.breaks else "no shader is broken"
-        unread = f"; {blame.skipped} cut short or unreadable, which `irval check` shows" if blame.skipped else ""
-        console.conclude(f"{plural(dumps, 'dump')}: {found}{unread}", in_report=form == "text")
-    if blame.breaks:
+        console.conclude(f"{plural(dumps, 'dump')}: {conclusion(culprits)}", in_report=form == "text")
+    if culprits.mixed_at is not None:
+        sys.exit(InputError.exit_status)
+    if culprits.breaks():
         sys.exit(IrvalError.exit_status)
     sys.exit(InputError.exit_status if console.summary.exit_status else 0)

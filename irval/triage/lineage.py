@@ -2,11 +2,14 @@
 
 Mesa gives a shader no id. Its stage, source hash, name and label narrow the choice, but the first dumps have neither
 hash nor name, and variants of one shader share both. Among the dumps that they allow, the most alike one wins.
+That choice can be wrong, so an invalid dump is remembered even after a valid one has been taken for its successor.
 """
 
 from __future__ import annotations
 
 import re
+from collections import deque
+from functools import lru_cache
 from typing import NamedTuple
 
 from irval.ir import Source
@@ -18,11 +21,13 @@ _NUMBERING = re.compile(r"(?:%|ssa_|block_|\bb|#)\d+| +")
 # Past either limit, the shaders seen longest ago are forgotten.
 _MAX_SHADERS = 512
 _MAX_LINES = 500_000
-_MAX_CANDIDATES = 16
+_KEPT_HOWEVER_LONG = 16
+_MAX_HEALED = 512
 # Shares of lines in common. Between the two, a dump may be either the work of a drastic pass or another shader.
 _UNRELATED_BELOW = 0.2
 _SAME_FROM = 0.6
 _EXPECTED_BONUS = 0.2  # For a dump with the very same header, or one that still awaits its first pass.
+_RIVAL_DISTANCE = 2  # How many times as far from an invalid dump as its valid ancestor a rival may be.
 
 
 class LatestDump(NamedTuple):
@@ -34,6 +39,8 @@ class LatestDump(NamedTuple):
     """Empty if it is valid."""
     line_hashes: frozenset[int]
     """Of its lines without their numbering, which any pass may change."""
+    unseen_passes: tuple[str, ...] = ()
+    """The passes since then whose dumps may be of this shader, but could not be read."""
 
 
 class Ancestor(NamedTuple):
@@ -41,6 +48,8 @@ class Ancestor(NamedTuple):
 
     dump: LatestDump
     certain: bool
+    broken_rival: LatestDump | None = None
+    """If `dump` is valid and this one is not: an earlier dump with this one's fault, which may be its true ancestor."""
 
 
 class Lineage:
@@ -49,12 +58,20 @@ class Lineage:
     def __init__(self) -> None:
         self._latest: dict[Source, LatestDump] = {}
         self._maybe_superseded: set[Source] = set()
+        self._healed: deque[LatestDump] = deque(maxlen=_MAX_HEALED)
+        """Invalid dumps that are no longer the latest of any shader, though no invalid one took their place."""
         self._line_count = 0
+
+    def pass_over(self, identity: Identity, label: str) -> None:
+        """Record a dump that could not be read. Its header, too, may have lost fields."""
+        for source, dump in self._latest.items():
+            if _may_become(dump.identity, identity) or _may_become(identity, dump.identity):
+                unseen = tuple(dict.fromkeys([*dump.unseen_passes, label]))
+                self._latest[source] = dump._replace(unseen_passes=unseen)
 
     def follow(self, source: Source, identity: Identity, broken_rules: frozenset[str]) -> Ancestor | None:
         """Record a dump, and return the one before it of the same shader."""
-        lines = frozenset(map(hash, _NUMBERING.sub("", "\n".join(source.lines)).split("\n")))
-        current = LatestDump(identity, source, broken_rules, lines)
+        current = LatestDump(identity, source, broken_rules, frozenset(map(_line_hash, source.lines)))
         if source.label in _FRONT_ENDS:
             ancestor = None
             # The same source may be compiled again, and would then resemble these leftovers more than its own dumps.
@@ -65,7 +82,7 @@ class Lineage:
         self._latest[source] = current
         self._line_count += len(source.lines)
         while len(self._latest) > _MAX_SHADERS or (
-            self._line_count > _MAX_LINES and len(self._latest) > _MAX_CANDIDATES
+            self._line_count > _MAX_LINES and len(self._latest) > _KEPT_HOWEVER_LONG
         ):
             self._forget(next(iter(self._latest)))
         return ancestor
@@ -78,22 +95,38 @@ class Lineage:
             expected = dump.identity == identity or dump.source.label in _FRONT_ENDS
             return _likeness(dump, current) + (_EXPECTED_BONUS if expected else 0)
 
-        best = max(allowed[:_MAX_CANDIDATES], key=score, default=None)
+        best = max(allowed, key=score, default=None)
         if best is None:
             return None
         likeness, same_source = _likeness(best, current), bool(best.identity.source_hash)
         if likeness < _UNRELATED_BELOW and not same_source:
             return None
+        rival = self._broken_rival(current, likeness) if current.broken_rules and not best.broken_rules else None
         if likeness >= _SAME_FROM or best.identity != identity:
-            self._forget(best.source)
+            self._forget(best.source, still_broken=bool(current.broken_rules))
         else:
             self._maybe_superseded.add(best.source)  # Both stay, and later dumps choose.
-        return Ancestor(best, same_source or likeness >= _SAME_FROM)
+        return Ancestor(best, same_source or likeness >= _SAME_FROM, rival)
 
-    def _forget(self, source: Source) -> None:
-        del self._latest[source]
+    def _broken_rival(self, current: LatestDump, likeness_to_valid: float) -> LatestDump | None:
+        """A pass can change much, so a rival need not be the most alike, only nearly so."""
+        for dump in (*reversed(self._latest.values()), *reversed(self._healed)):
+            shares_fault = dump.broken_rules & current.broken_rules and _may_become(dump.identity, current.identity)
+            if shares_fault and 1 - _likeness(dump, current) <= _RIVAL_DISTANCE * (1 - likeness_to_valid):
+                return dump
+        return None
+
+    def _forget(self, source: Source, still_broken: bool = False) -> None:
+        dump = self._latest.pop(source)
+        if dump.broken_rules and not still_broken:
+            self._healed.append(dump)
         self._maybe_superseded.discard(source)
         self._line_count -= len(source.lines)
+
+
+@lru_cache(maxsize=20_000)
+def _line_hash(line: str) -> int:
+    return hash(_NUMBERING.sub("", line))
 
 
 def _may_become(earlier: Identity, later: Identity) -> bool:

@@ -82,8 +82,15 @@ def test_a_shader_that_is_invalid_from_the_start_blames_no_pass(save):
 
 def test_a_shader_that_heals_and_breaks_again(blamed):
     dumps = [dump(line, f"pass_{n}") for n, line in enumerate([GOOD, BAD, BAD, GOOD, BAD])]
-    assert blamed(*dumps) == [("pass_1", "pass_0"), ("pass_4", "pass_3")]
-    assert "is valid again after pass_3" in irval("blame", "a.log").stdout
+    assert blamed(*dumps) == [("pass_1", "pass_0")]
+    shown = irval("blame", "a.log").stdout
+    assert "is valid again after pass_3" in shown
+    assert "it may be the shader that was already invalid at line 24" in shown  # The valid dump may be its twin's.
+
+
+def test_a_healed_shader_that_breaks_in_another_way(blamed):
+    dumps = [dump(line, f"pass_{n}") for n, line in enumerate([GOOD, BAD, GOOD, "16 %2 = iadd %0, %1"])]
+    assert blamed(*dumps) == [("pass_1", "pass_0"), ("pass_3", "pass_2")]
 
 
 @pytest.mark.parametrize("annotation", [["error: instr->block == state->block (nir_validate.c:9)"], []])
@@ -95,6 +102,7 @@ def test_mesas_own_failure_counts_even_where_the_text_shows_no_fault(blamed, ann
 def test_a_cut_dump_is_neither_good_nor_broken(save, blamed):
     cut = dump(label="nir_opt_cut").partition("    block b1")[0]
     assert blamed(dump(), cut, dump(BAD, "nir_opt_b")) == [("nir_opt_b", "nir_opt_a")]
+    assert "nir_opt_b or nir_opt_cut broke" in irval("blame", "a.log").stdout
     done = irval("blame", save(dump() + cut))
     assert done.exit_code == 2
     assert "1 cut short or unreadable" in done.stdout
