@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from irval.backend_gen.binary import Binary, Kernel
 from irval.backend_gen.binary.dwarf import read_lines
-from irval.backend_gen.binary.dwarf.lines import source_lines
+from irval.backend_gen.binary.sources import UNVERIFIED, source_text
 from irval.backend_gen.isa import disassemble
 from irval.backend_gen.isa.listing import comment
 from irval.text import plural
@@ -33,11 +33,14 @@ def _source_notes(binary: Binary, kernel: Kernel) -> Iterator[tuple[int, str]]:
     rows = read_lines(binary, kernel)
     if not rows:
         yield 0, "no source lines: the kernel has no DWARF line table; build it with -g"
-    lines_of = cache(partial(source_lines, binary_path=binary.path))
+    text_of = cache(partial(source_text, binary))
+    for file in dict.fromkeys(row.file for row in rows if row.line):
+        if (source := text_of(file)) and not source.is_verified:
+            yield 0, f"the binary does not carry the text of {file}; these lines are from {UNVERIFIED}"
     shown = None
     for row in rows:
         if row.line and (row.file, row.line) != shown:
             shown = row.file, row.line
-            lines = lines_of(row.file) or []
-            text = lines[row.line - 1].strip() if row.line <= len(lines) else "(source not found)"
+            source = text_of(row.file)
+            text = (source.lines if source else {}).get(row.line, "(source not found)").strip()
             yield row.address, f"{row.file}:{row.line}: {text}"

@@ -14,6 +14,7 @@ from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.hardware.threads import SavedRegisters
 from irval.debug.igc.calls import LINK_REGISTER, SAVE_POINTER, call_graph
+from irval.debug.igc.constants import find_symbol, padded
 from irval.debug.igc.variables import IgcVariables
 from irval.debug.messages import suggestion
 from irval.debug.results import DebugError, Frame
@@ -175,6 +176,14 @@ class FrameReader:
             storage = Missing(str(error))
         return Datum(variable.type, storage)
 
+    def _constant(self, activation: Activation, variable: Variable, packed: bytes) -> Storage:
+        """Where a variable is that Intel's DWARF gives as a value."""
+        memory = activation.lane.memory
+        if activation.scopes and (place := find_symbol(self._program.binary, activation.scopes[-1], variable)):
+            section, offset = place
+            return InMemory(memory, memory.job.data_addresses[section] + offset)
+        return Fixed(padded(variable.type, packed))
+
     def _storage(self, activation: Activation, variable: Variable, scope: Scope | None) -> Storage:
         program, lane, address = self._program, activation.lane, activation.address
         expression = variable.expression_at(address)
@@ -193,6 +202,8 @@ class FrameReader:
         match dwarf.evaluate(expression, lane):
             case dwarf.InMemory(address=start):
                 storage = InMemory(lane.memory, start, is_fresh)
+            case dwarf.Computed(data=data) if self._igc:
+                storage = self._constant(activation, variable, data)
             case dwarf.Computed(data=data):
                 storage = Fixed(data)
             case _:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from irval.backend_gen.binary.dwarf.model import ArrayType, BaseType, Encoding, Type
+from irval.backend_gen.binary.dwarf.model import ArrayType, BaseType, Encoding, Member, StructType, Type
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 from irval.debug.frames import Activation, FrameReader, UnknownName
 from irval.debug.hardware import system_routine as sip
@@ -69,7 +70,7 @@ class Namespace:
             return found
         if buffer := self.buffers.get(name):
             address = self.memory.job.buffers[buffer.name].address
-            return Datum(ArrayType(_element_type(buffer), buffer.array.size), self.memory_at(address))
+            return Datum(ArrayType(_type_of(buffer.array.dtype), buffer.array.size), self.memory_at(address))
         why = self.frames.explain_absence(name, self.known()) if self.activation else f" {self.no_frame_reason}"
         raise UnknownName(f'No symbol "{name}" in current context.{why}')
 
@@ -113,8 +114,16 @@ class Namespace:
         return Datum(_ID, Fixed(np.array(ids[name], "<u4").tobytes()))
 
 
-def _element_type(buffer: Buffer) -> Type:
-    dtype = buffer.array.dtype
+def _type_of(dtype: np.dtype[Any]) -> Type:
     if dtype.kind == "b":
         return TYPES["bool"]
+    if dtype.subdtype:
+        element, shape = dtype.subdtype
+        type = _type_of(element)
+        for count in reversed(shape):
+            type = ArrayType(type, count)
+        return type
+    if dtype.fields is not None:
+        members = (Member(name, _type_of(field), offset) for name, (field, offset, *_) in dtype.fields.items())
+        return StructType("record", dtype.itemsize, tuple(members))
     return TYPES.get(dtype.name) or ArrayType(BaseType("uint8", 1, Encoding.UNSIGNED), dtype.itemsize)

@@ -47,8 +47,9 @@ class Value:
 class Frame:
     """One call, inlined or real; level 0 is the innermost. `address` is an offset into the kernel's code.
 
-    `file` is the name that the compiler recorded, and `path` is where that file is now, if it was found. Code without
-    a line has line 0. `at_line_start` is false in the middle of a line, where GDB shows the address too.
+    `file` is the name that the compiler recorded, and `path` is where that file is now, unless it is missing or has
+    changed. Code without a line has line 0. `at_line_start` is false in the middle of a line, where GDB shows the
+    address too.
     """
 
     level: int
@@ -130,12 +131,16 @@ class SourceLine:
 
 @frozen
 class Listing:
-    """Some lines of a source file that has `length` lines."""
+    """Some lines of a source file that has `length` lines. `path` is as in `Frame`.
+
+    The text `is_verified` if the binary carries it. Otherwise it is that of the file as it is now.
+    """
 
     file: str
-    path: str
+    path: str | None
     length: int
     lines: tuple[SourceLine, ...]
+    is_verified: bool = True
 
 
 @frozen

@@ -9,9 +9,11 @@ from attrs import frozen
 
 from irval.backend_gen.binary import with_dumped_dwarf, write_zebin
 from irval.backend_gen.binary.reader import read_zebin
+from irval.backend_gen.binary.sources import with_sources
 from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError
 from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_zebin
+from irval.ocloc.jumps import mark_jumps
 from irval.ocloc.opcodes import Op
 from irval.ocloc.sources import read_sources
 from irval.ocloc.spirv import Module, decode_string, encode_string, keep_one_kernel
@@ -62,12 +64,15 @@ def build_opencl(
     _name_the_source(module, path.name)
     if debug and kernel:
         keep_one_kernel(module, kernel)
+    if debug and not optimise:
+        mark_jumps(module, path.parent, sources.texts)
     for edit in edits:
         edit(module)
     back = spirv_to_zebin(path, module.to_bytes(), target, flags)
-    zebin = _product(path, back)
-    if debug and not (binary := read_zebin(zebin, os.fspath(path))).debug:
-        zebin = write_zebin(with_dumped_dwarf(binary, back.dumps))
+    binary = read_zebin(_product(path, back), os.fspath(path))
+    if debug and not binary.debug:
+        binary = with_dumped_dwarf(binary, back.dumps)
+    zebin = write_zebin(with_sources(binary, sources.texts))
     return Build(zebin, _message(path, front.said + back.said), sources.texts)
 
 

@@ -6,6 +6,7 @@ from irval.backend_gen.binary import Binary, Kernel, Section, write_zebin
 from irval.backend_gen.binary.dwarf import write_dwarf
 from irval.backend_gen.binary.dwarf.model import DebugInfo, LineRow
 from irval.backend_gen.binary.model import Relocation, RelocationKind, Symbol, text_section
+from irval.backend_gen.binary.sources import UNVERIFIED
 from irval.backend_gen.isa import Instruction, Message, Msg, Op, Target, assemble, grf, imm, send
 from irval.cli import main
 
@@ -54,6 +55,7 @@ def test_source_lines_are_interleaved_and_stay_text(disasm, tmp_path):
     assert len(comments(disasm(binary))) == 1
     lines = disasm(binary, "--source").stdout.splitlines()[1:]
     assert [line if line.startswith("//") else line[:10] for line in lines] == [
+        f"// the binary does not carry the text of k.cl; these lines are from {UNVERIFIED}",
         *("// k.cl:1: a = 0;", "/* 0000 */", "/* 0010 */"),
         *("// k.cl:2: b = '\\x1b[2J';", "/* 0020 */"),
         *("// gone.h:9: (source not found)", "/* 0030 */"),

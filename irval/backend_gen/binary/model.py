@@ -200,8 +200,8 @@ class Kernel:
 
     @property
     def per_thread_size(self) -> int:
-        """Bytes of payload that differ between threads, in whole registers."""
-        return _extent(*self.per_thread_payload_arguments)
+        """Bytes of payload that differ between threads, in whole registers. Intel's kernels always expect one."""
+        return max(_extent(*self.per_thread_payload_arguments), 0 if self.nir else GRF_BYTES)
 
 
 def _as_target(name: str) -> Target:

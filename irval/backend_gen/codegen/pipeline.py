@@ -10,6 +10,7 @@ from irval.backend_gen import isa
 from irval.backend_gen.binary import dwarf, write_zebin
 from irval.backend_gen.binary.dwarf.model import DebugInfo
 from irval.backend_gen.binary.model import Binary, Kernel, MemoryBuffer, Section, text_section
+from irval.backend_gen.binary.sources import sources_section
 from irval.backend_gen.codegen import debug_info
 from irval.backend_gen.codegen.emit import Emitter
 from irval.backend_gen.codegen.errors import UnsupportedError
@@ -248,4 +249,7 @@ class _Build:
         else:
             scope = debug_info.optimized_scope(job.needs.entry, file, prefix, size)
         rows = debug_info.line_rows(emitter.origins, assembly.offsets, file, optimized=not job.debug)
-        return dwarf.write_dwarf(DebugInfo(file, "", size, rows, (scope,), optimized=not job.debug))
+        sections = dwarf.write_dwarf(DebugInfo(file, "", size, rows, (scope,), optimized=not job.debug))
+        if source := job.shader.source:
+            sections += (sources_section({file: dict(zip(source.numbers, source.lines, strict=True))}),)
+        return sections

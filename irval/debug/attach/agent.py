@@ -10,11 +10,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from irval.debug.attach.wire import VERSION, Link, LinkLost
+from irval.debug.attach.wire import VERSION, Link, LinkLost, is_own_user
 from irval.debug.interception import run_unclaimed
 from irval.debug.session import Session
 from irval.device.runtime.loader import LoadedKernel
-from irval.errors import IrvalError, as_internal_error
+from irval.errors import InternalError, IrvalError, as_internal_error
 from irval.launch.model import Launch
 
 _RETRY_SECONDS = 0.02
@@ -23,12 +23,14 @@ _RETRY_SECONDS = 0.02
 def offer_launch(
     address: str, kernel: LoadedKernel, launch: Launch, max_steps: int | None
 ) -> dict[str, NDArray[Any]] | None:
-    """The outputs of a launch under the debugger at `address`; None if there is no debugger any more."""
+    """The outputs of a launch under the debugger at `address`; None if there is no debugger of this user's there."""
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(None)  # Whatever the host's default is, the user may think for longer.
     with closing(Link(connection)) as link:
         try:
             connection.connect(address)
+            if not is_own_user(connection):
+                return None
             link.send(version=VERSION, kernel=kernel.name, process=os.getpid())
             answer = link.receive() or {}
         except (OSError, LinkLost):
@@ -88,7 +90,7 @@ def _answer(session: Session, call: dict[str, Any]) -> Mapping[str, object]:
 
 
 def _failure(error: Exception) -> dict[str, Any]:
-    if isinstance(error, IrvalError):
+    if isinstance(error, IrvalError) and not isinstance(error, InternalError):
         return {"error": str(error)}
     bug = as_internal_error(error)
     return {"bug": str(bug), "place": bug.place}

@@ -25,7 +25,8 @@ class AttachedCommand:
 
     def __init__(self, command: Sequence[str], kernels: Collection[str], shares_input: bool) -> None:
         self.chosen: WorkItem | None = None
-        self.exit_status = 0
+        self._command_status = 0
+        self._has_met_bug = False
         self._command = command
         self._kernels = kernels
         self._shares_input = shares_input
@@ -46,6 +47,10 @@ class AttachedCommand:
     @property
     def breakpoints(self) -> tuple[Breakpoint, ...]:
         return self._breakpoints.all()
+
+    @property
+    def exit_status(self) -> int:
+        return InternalError.exit_status if self._has_met_bug else self._command_status
 
     def greeting(self) -> list[str]:
         return [f"`run` or `start` begins the command: {shlex.join(self._command)}"]
@@ -138,6 +143,7 @@ class AttachedCommand:
             try:
                 yield from self._greet(link, process)
             except InternalError as error:
+                self._has_met_bug = True
                 yield f"[A launch runs without the debugger]\n{bug_report(error)}"
                 self._release()
             except DebugError as error:
@@ -197,7 +203,7 @@ class AttachedCommand:
 
     def _ending(self, status: int) -> str:
         self._process = None
-        self.exit_status = status if status >= 0 else _SIGNAL_STATUS_BASE - status
+        self._command_status = status if status >= 0 else _SIGNAL_STATUS_BASE - status
         if status < 0:
             return f"[Command terminated by signal {-status}: {signal.strsignal(-status)}]"
         return f"[Command exited with status {status}]" if status else "[Command exited normally]"

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from irval.debug.attach.wire import Link
+from irval.debug.attach.wire import Link, is_own_user
 from irval.debug.results import DebugError
 from irval.debug.session import Session
 from irval.errors import InternalError
@@ -43,9 +43,14 @@ class LaunchListener:
             raise DebugError(f"Cannot listen at {self.address}: {error}. Set TMPDIR to a short, local path.") from None
 
     def accept(self) -> Link | None:
-        """The next launch, if one comes within a tick."""
-        is_waiting = select.select([self._socket], [], [], TICK_SECONDS)[0]
-        return Link(self._socket.accept()[0]) if is_waiting else None
+        """The next launch, if one comes within a tick. Another user's is turned away."""
+        if not select.select([self._socket], [], [], TICK_SECONDS)[0]:
+            return None
+        connection, _ = self._socket.accept()
+        if is_own_user(connection):
+            return Link(connection)
+        connection.close()
+        return None
 
     def close(self) -> None:
         self._socket.close()

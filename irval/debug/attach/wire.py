@@ -5,8 +5,11 @@ names its own type under the key "$", and only the types in `_BUILDERS` are ever
 """
 
 import json
+import os
 import select
 import socket
+import struct
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +19,11 @@ import numpy as np
 from irval.debug import results
 from irval.errors import IrvalError
 
-VERSION = 1
+VERSION = 2
+_UCRED = struct.Struct("iII")  # Linux's pid, uid and gid.
+# macOS and FreeBSD answer with a structure that starts with its version and the uid.
+_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_ROOM = 0, 1, 256
+_XUCRED_START = struct.Struct("II")
 _RESULTS = {
     result.__name__: result
     for result in (
@@ -40,6 +47,19 @@ _BUILDERS: dict[str, Any] = {
 
 class LinkLost(results.DebugError):
     """The other side has gone, or has sent what is not a message."""
+
+
+def is_own_user(connection: socket.socket) -> bool:
+    """Whether the other end belongs to this user. Once a socket's path is gone, anyone may make it again."""
+    return _peer_uid(connection) == os.geteuid()
+
+
+def _peer_uid(connection: socket.socket) -> int:
+    if sys.platform == "linux":
+        answer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _UCRED.size)
+        return int(_UCRED.unpack(answer)[1])
+    answer = connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_ROOM)
+    return int(_XUCRED_START.unpack_from(answer)[1])
 
 
 class Link:

@@ -93,6 +93,7 @@ class Adapter:
             "stepIn": self._when_stopped(requests.Step, partial(self._step, Session.step)),
             "stepOut": self._when_stopped(requests.Step, partial(self._step, Session.finish)),
             "stackTrace": self._when_stopped(requests.StackTrace, View.stack_trace),
+            "source": self._when_stopped(requests.SourceText, View.source_text),
             "scopes": self._when_stopped(requests.Scopes, View.scopes),
             "variables": self._when_stopped(requests.Variables, View.variables),
             "setVariable": self._when_stopped(requests.SetVariable, View.set_variable),

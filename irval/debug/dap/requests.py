@@ -129,6 +129,11 @@ class Source:
 
 
 @frozen
+class SourceText:
+    source_reference: int
+
+
+@frozen
 class SourceBreakpoint:
     line: int
     condition: str = ""

@@ -7,6 +7,7 @@ launch of millions costs no more than a launch of one group.
 import math
 import os
 import re
+import sys
 from collections.abc import Sequence
 from itertools import count
 from typing import Literal, TypeAlias
@@ -14,6 +15,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from attrs import frozen
 
+from irval.backend_gen.binary.sources import UNVERIFIED
 from irval.debug.dap import requests
 from irval.debug.dap.protocol import Json, without_nulls
 from irval.debug.hardware.grid import group_of
@@ -102,8 +104,25 @@ class View:
         """The members that say where something is."""
         if not line:
             return {}
-        source = without_nulls(name=os.path.basename(file), path=path, presentationHint=None if path else "deemphasize")
+        source: Json = {"name": os.path.basename(file), **self._where_to_read(file, path)}
         return {"source": source, "line": line + self.line_shift}
+
+    def _where_to_read(self, file: str, path: str | None) -> Json:
+        """A client opens the file if that has the text that was built, and otherwise asks for the text by a number."""
+        try:
+            listing = self.session.source(f"{file}:1", 0, 0)
+        except DebugError:
+            return {"presentationHint": "deemphasize"}
+        if path:
+            return without_nulls(path=path, origin=None if listing.is_verified else UNVERIFIED)
+        return {"sourceReference": 1 + self.session.files.index(file), "origin": "the text that was built"}
+
+    def source_text(self, arguments: requests.SourceText) -> Json:
+        files, number = self.session.files, arguments.source_reference
+        if not 1 <= number <= len(files):
+            raise DebugError(f"There is no source {number}.")
+        listing = self.session.source(f"{files[number - 1]}:1", 0, sys.maxsize)
+        return {"content": "".join(f"{line.text}\n" for line in listing.lines)}
 
     def child(self, reference: int, name: str) -> tuple[FrameChoice, Value, str]:
         """The variable that a request names within a parent, and an expression for it."""

@@ -45,8 +45,8 @@ def statement_rows(
 
 
 def is_bare_jump(text: str) -> bool:
-    """Whether a line of OpenCL C only jumps. IGC gives such a line no row."""
-    return re.match(r"\s*(break|continue|return|goto\s+\w+)\s*;", text) is not None
+    """Whether a line of OpenCL C only jumps. IGC seldom gives such a line a row."""
+    return re.match(r"[\s{}]*(else\b[\s{]*|[\w\s]+:\s*)?(break|continue|return|goto\s+\w+)\s*;", text) is not None
 
 
 def _line_of(row: LineRow) -> _SourceLine:

@@ -8,15 +8,16 @@ from irval.debug.symbols.program import Program
 
 def source_listing(program: Program, location: str, default_file: str | None, before: int, count: int) -> Listing:
     file, line = source_line(program, location, default_file) or _line_of(program, location)
-    name, lines, path = program.name_of(file), program.source(file), program.path_of(file)
-    if lines is None or path is None:
+    name, source = program.name_of(file), program.source(file)
+    if source is None:
         raise DebugError(f"The source file {name} was not found. Put it beside {program.binary.path}.")
     first = max(line - before, 1)
-    if first > len(lines):
-        raise DebugError(f"Line number {line} is out of range: {name} has {len(lines)} lines.")
+    if first > source.length:
+        raise DebugError(f"Line number {line} is out of range: {name} has {source.length} lines.")
     coded = {row.line for row in program.statements.values() if row.file == file}
-    numbers = range(first, min(first + count, len(lines) + 1))
-    return Listing(name, path, len(lines), tuple(SourceLine(n, lines[n - 1], n in coded) for n in numbers))
+    numbers = range(first, min(first + count, source.length + 1))
+    lines = tuple(SourceLine(number, source.lines.get(number, ""), number in coded) for number in numbers)
+    return Listing(name, program.path_of(file), source.length, lines, source.is_verified)
 
 
 def disassembly(program: Program, start: int, end: int) -> tuple[MachineInstruction, ...]:

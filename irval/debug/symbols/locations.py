@@ -53,8 +53,8 @@ def find_file(program: Program, wanted: str | None) -> str:
         return start.file if start else program.files[0]
     wanted = wanted.strip().strip("\"'")
     for file in program.files:
-        path = program.path_of(file)
-        is_same = path is not None and os.path.isfile(wanted) and os.path.samefile(path, wanted)
+        path = program.path_of(file) or file
+        is_same = os.path.isfile(path) and os.path.isfile(wanted) and os.path.samefile(path, wanted)
         if is_same or names_file(wanted, file):
             return file
     known = ", ".join(map(program.name_of, program.files))
@@ -99,6 +99,7 @@ def _resolve_line(program: Program, file: str, line: int) -> Resolved:
     later = [row.line for row in rows if row.line >= line]
     if line < 1:
         raise DebugError("Lines are numbered from 1.")
+    _refuse_folded_jump(program, file, line, [row for row in rows if row.line == line])
     if not later:
         last = max((row.line for row in rows), default=0)
         raise DebugError(f"No code at or after line {line} of {name}. The last line with code is {last}.")
@@ -106,17 +107,24 @@ def _resolve_line(program: Program, file: str, line: int) -> Resolved:
     addresses = _first_of_each_run(program, [row for row in rows if row.line == moved])
     if moved == line:
         return Resolved(addresses)
-    notice = f"Line {line} of {name} has no code{_why_no_code(program, file, line)}; moved to line {moved}."
+    why = " (the kernel is optimised)" if program.is_optimized else ""
+    notice = f"Line {line} of {name} has no code{why}; moved to line {moved}."
     if any(scope.file == file and scope.line == line for scope in program.callables):
         notice = f"Line {line} of {name} declares a function; moved to its first statement, at line {moved}."
     return Resolved(addresses, notice)
 
 
-def _why_no_code(program: Program, file: str, line: int) -> str:
-    source = program.source(file) or []
-    if not program.is_nir and line <= len(source) and is_bare_jump(source[line - 1]):
-        return " (Intel's compiler gives a bare jump none of its own, so stop at its condition instead)"
-    return " (the kernel is optimised)" if program.is_optimized else ""
+def _refuse_folded_jump(program: Program, file: str, line: int, rows: list[LineRow]) -> None:
+    """Intel's compiler folds a jump into the branch before it. Any other place would stop other work items too."""
+    source = program.source(file)
+    if program.is_nir or not (source and is_bare_jump(source.lines.get(line, ""))):
+        return
+    starts = [each.instruction for row in rows for each in program.decoded(row.address, row.address + 1)]
+    if not starts or any(each.op.is_branch for each in starts):
+        raise DebugError(
+            f"The jump at line {line} of {program.name_of(file)} has no code of its own. Stop at its condition, or "
+            "debug the .cl file itself: irval builds it so that each jump that can be reached has some."
+        )
 
 
 def _first_of_each_run(program: Program, rows: list[LineRow]) -> tuple[int, ...]:

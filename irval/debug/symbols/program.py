@@ -6,9 +6,10 @@ from functools import cached_property
 
 from irval.backend_gen.binary import Binary, Kernel
 from irval.backend_gen.binary.dwarf import read_dwarf
-from irval.backend_gen.binary.dwarf.lines import find_source, row_at, source_lines
+from irval.backend_gen.binary.dwarf.lines import row_at
 from irval.backend_gen.binary.dwarf.model import LineRow, Scope, covers
 from irval.backend_gen.binary.model import Symbol
+from irval.backend_gen.binary.sources import UNVERIFIED, SourceText, source_text
 from irval.backend_gen.isa import Decoded, Op, Undecodable, decode_all
 from irval.debug.igc.line_table import statement_rows
 
@@ -27,8 +28,7 @@ class Program:
         self.is_optimized = bool(self.info and self.info.optimized)
         self.files = tuple(dict.fromkeys(row.file for row in self.rows if row.line))
         self.symbols = _function_symbols(kernel)
-        self._paths: dict[str, str | None] = {}
-        self._sources: dict[str, list[str] | None] = {}
+        self._sources: dict[str, SourceText | None] = {}
 
     @cached_property
     def instructions(self) -> list[Decoded | Undecodable]:
@@ -98,15 +98,13 @@ class Program:
         return file.removeprefix(os.path.join(self.info.directory if self.info else "", "")).removeprefix("./")
 
     def path_of(self, file: str) -> str | None:
-        """Where a source file is now, if it can be found."""
-        if file not in self._paths:
-            found = find_source(file, self.binary.path) if file else None
-            self._paths[file] = os.path.abspath(found) if found else None
-        return self._paths[file]
+        """Where a source file is now, unless it is missing or no longer has the text that was built."""
+        source = self.source(file)
+        return os.path.abspath(source.path) if source and source.path else None
 
-    def source(self, file: str) -> list[str] | None:
+    def source(self, file: str) -> SourceText | None:
         if file not in self._sources:
-            self._sources[file] = source_lines(file, self.binary.path)
+            self._sources[file] = source_text(self.binary, file) if file else None
         return self._sources[file]
 
     @property
@@ -129,11 +127,13 @@ class Program:
     def notices(self) -> tuple[str, ...]:
         if not self.rows:
             return (self.missing_information,)
-        notices = [
-            f"The source file {self.name_of(file)} was not found. Put it beside {self.binary.path}."
-            for file in self.files
-            if self.path_of(file) is None
-        ]
+        notices = []
+        for file in self.files:
+            source, name = self.source(file), self.name_of(file)
+            if source is None:
+                notices.append(f"The source file {name} was not found. Put it beside {self.binary.path}.")
+            elif not source.is_verified:
+                notices.append(f"{self.binary.path} does not carry the text of {name}. Lines are from {UNVERIFIED}.")
         if self.is_optimized:
             remedy = "Compile with -g" if self.is_nir else "Build with -g -cl-opt-disable"
             notices.append(f"The kernel is optimised, so lines are merged and values are lost. {remedy} to keep them.")

@@ -77,7 +77,7 @@ def _curbe(dispatch: Dispatch) -> bytes:
     """
     kernel, threads = dispatch.kernel, dispatch.threads
     # Intel's compiler leaves a register for the thread's own data even if there is none.
-    own = np.zeros((threads, max(kernel.per_thread_size, 0 if kernel.nir else GRF_BYTES)), np.uint8)
+    own = np.zeros((threads, kernel.per_thread_size), np.uint8)
     items = np.arange(threads * kernel.simd_size).reshape(threads, -1) % math.prod(dispatch.local_size)
     # Each axis of the local ids is a word for each lane, and takes whole registers.
     ids = np.zeros((threads, 3, max(kernel.simd_size, GRF_BYTES // 2)), "<u2")

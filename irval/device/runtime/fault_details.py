@@ -3,6 +3,7 @@
 import os
 
 from irval.backend_gen.binary import Binary
+from irval.backend_gen.binary.sources import UNVERIFIED, source_text
 from irval.backend_gen.isa import Op, decode, format_instruction
 from irval.backend_gen.isa.errors import DecodeError
 from irval.backend_gen.isa.targets import Target
@@ -52,8 +53,11 @@ def source_place(kernel: LoadedKernel, offset: int) -> Place | None:
 
 def with_text(place: Place, binary: Binary) -> Place:
     """The place with the text of its line, if its file can be read."""
-    from irval.backend_gen.binary.dwarf.lines import source_lines
-
-    lines = source_lines(place.file, binary.path) or []
-    text = lines[place.line - 1].strip() if place.line <= len(lines) else None
+    try:
+        source = source_text(binary, place.file)
+    except InputError:
+        source = None
+    text = None
+    if source and place.line in source.lines:
+        text = source.lines[place.line].strip() + ("" if source.is_verified else f"  // from {UNVERIFIED}")
     return Place(os.path.normpath(place.file), place.line, text)

@@ -117,7 +117,8 @@ class Setup:
     def _link(self) -> bytes:
         """Load the binary's constant and global data, and give the code of the kernel and of shared functions."""
         loaded = [(part, self.memory.allocate(f"section {part.name}", len(part.data))) for part in self.binary.data]
-        addresses = {section.name: buffer.address for section, buffer in loaded}
+        self.data_addresses = {section.name: buffer.address for section, buffer in loaded}
+        addresses = dict(self.data_addresses)
         texts, end = (self.kernel.text, *self.binary.library), self.kernel_start
         for text in texts:
             addresses[text.name] = end

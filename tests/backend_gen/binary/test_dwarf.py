@@ -24,7 +24,7 @@ from irval.backend_gen.binary.dwarf.expressions import (
     evaluate,
     in_private,
 )
-from irval.backend_gen.binary.dwarf.lines import row_at, source_lines
+from irval.backend_gen.binary.dwarf.lines import row_at
 from irval.backend_gen.binary.dwarf.model import (
     ArrayType,
     BaseType,
@@ -42,6 +42,7 @@ from irval.backend_gen.binary.dwarf.model import (
 )
 from irval.backend_gen.binary.model import text_section
 from irval.backend_gen.binary.reader import read_zebin
+from irval.backend_gen.binary.sources import source_text
 from irval.errors import InputError
 
 FLOAT = BaseType("float32", 4, Encoding.FLOAT)
@@ -122,8 +123,9 @@ def test_an_address_has_the_line_of_the_row_before_it():
 
 def test_source_is_numbered_as_a_compiler_numbers_it(tmp_path):
     (tmp_path / "k.cl").write_bytes(b"\xef\xbb\xbfone\r\ntwo\x0c\xff\n")
-    assert source_lines("/src/k.cl", str(tmp_path / "k.zebin")) == ["one", "two\x0c\ufffd"]
-    assert source_lines("/src/other.cl", str(tmp_path / "k.zebin")) is None
+    binary = attrs.evolve(BINARY, path=str(tmp_path / "k.zebin"))
+    assert source_text(binary, "/src/k.cl").lines == {1: "one", 2: "two\x0c\ufffd"}
+    assert source_text(binary, "/src/other.cl") is None
 
 
 class Lane5:

@@ -177,11 +177,11 @@ def test_stepping_follows_the_branch_that_the_work_item_takes(target):
     while not stop.is_final:
         lines.append(stop.frame.line)
         stop = session.step()
-    assert lines == [3, 4, 5, 6, 7, 36]
+    assert lines == [3, 4, 5, 6, 7, 8, 36]
 
 
-def test_a_bare_break_explains_its_missing_line():
-    assert "gives a bare jump none" in flow().add_breakpoint(line("flow.cl", "bare")).notice
+def test_a_bare_break_has_code_of_its_own():
+    assert flow().add_breakpoint(line("flow.cl", "bare")).notice is None
 
 
 def test_a_fault_stops_at_its_line_and_then_ends_the_kernel():
@@ -232,7 +232,9 @@ def test_an_optimised_build_shows_no_value_from_a_register(program, tmp_path):
 def test_the_source_is_found_beside_a_binary_that_has_moved(tmp_path):
     (tmp_path / "build").mkdir()
     source = shutil.copy(KERNELS / "flow.cl", tmp_path / "build")
-    (tmp_path / "k.zebin").write_bytes(write_zebin(load_kernel(source, debug=True).binary))
+    binary = load_kernel(source, debug=True).binary
+    only_dwarf = tuple(section for section in binary.debug if "irval" not in section.name)  # As ocloc writes it.
+    (tmp_path / "k.zebin").write_bytes(write_zebin(attrs.evolve(binary, debug=only_dwarf)))
     shutil.rmtree(tmp_path / "build")
     lost = Session.open(tmp_path / "k.zebin", flow_launch())
     assert "flow.cl was not found. Put it beside" in lost.notices[0]

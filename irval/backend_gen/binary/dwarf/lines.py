@@ -1,16 +1,13 @@
-"""The line table: which source line an address belongs to, and where that source is."""
+"""The line table: which source line an address belongs to."""
 
 import os
 from bisect import bisect_right
 from collections.abc import Sequence
-from pathlib import Path
 
 from irval.backend_gen.binary.container import Malformed
 from irval.backend_gen.binary.dwarf.model import LineRow
 from irval.backend_gen.binary.dwarf.units import Unit, calling_pyelftools, decode, find_unit, reading, text
 from irval.backend_gen.binary.model import Binary, Kernel
-
-_MAX_SOURCE_BYTES = 256 << 20
 
 
 def read_lines(binary: Binary, kernel: Kernel) -> tuple[LineRow, ...]:
@@ -36,6 +33,8 @@ def line_table(unit: Unit) -> tuple[tuple[LineRow, ...], dict[int, str]]:
         if not isinstance(directory, int) or directory not in directories:
             raise Malformed("a file is in a directory that is not listed")
         files[number] = os.path.join(root, directories[directory], decode(name))
+    if any(state.line < 0 for state in states):
+        raise Malformed("a line number is negative")
     rows = [
         LineRow(state.address, files.get(state.file, ""), state.line, state.column, bool(state.is_stmt))
         for state in states
@@ -48,23 +47,3 @@ def row_at(rows: Sequence[LineRow], address: int) -> LineRow | None:
     """The row whose code holds `address`, or None if that code belongs to no line."""
     index = bisect_right(rows, address, key=lambda row: row.address)
     return rows[index - 1] if index and rows[index - 1].line > 0 else None
-
-
-def find_source(file: str, binary_path: str) -> Path | None:
-    """Where a source file is now: where it was built, beside the binary, or in the working directory."""
-    recorded, beside = Path(file), Path(binary_path).parent
-    for path in (recorded, beside / recorded, beside / recorded.name, Path(recorded.name)):
-        if os.path.isfile(path):
-            return path
-    return None
-
-
-def source_lines(file: str, binary_path: str) -> list[str] | None:
-    """The lines of a source file, or None if it cannot be found or read."""
-    path = find_source(file, binary_path)
-    try:
-        if path is None or path.stat().st_size > _MAX_SOURCE_BYTES:
-            return None
-        return path.read_text(encoding="utf-8-sig", errors="replace").removesuffix("\n").split("\n")
-    except OSError:
-        return None

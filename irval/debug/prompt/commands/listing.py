@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from irval.backend_gen.binary.sources import UNVERIFIED
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, split_format
 from irval.debug.results import DebugError, Frame, MachineInstruction
@@ -36,6 +37,8 @@ def _list(context: Context, argument: str) -> None:
     context.listed = listing.file, listing.lines[0].number, listing.lines[-1].number
     context.again = "list -" if argument == "-" else "list"
     context.say(*(f"{line.number}\t{line.text}" for line in listing.lines))
+    if not listing.is_verified:
+        context.say(f"These lines are from {UNVERIFIED}.")
 
 
 def _disassemble(context: Context, argument: str) -> None:
