@@ -58,7 +58,10 @@ class Section:
     symbols: tuple[Symbol, ...] = ()
 
     def linked(self, addresses: Mapping[str, int]) -> bytes:
-        """The bytes with every relocation filled in, given each section's address by its name."""
+        """The bytes with every relocation filled in, given each section's address by its name.
+
+        As in Intel's runtime, an address replaces its field in code, and is added to what its field holds in data.
+        """
         data = bytearray(self.data)
         for relocation in self.relocations:
             if relocation.section not in addresses:
@@ -68,7 +71,10 @@ class Section:
             if relocation.kind is RelocationKind.ADDRESS_HIGH:
                 address >>= 32
             size = relocation.kind.size
-            data[relocation.offset : relocation.offset + size] = address.to_bytes(8, "little")[:size]
+            place = slice(relocation.offset, relocation.offset + size)
+            if self.name.startswith(".data"):
+                address += int.from_bytes(data[place], "little")
+            data[place] = (address % 2 ** (8 * size)).to_bytes(size, "little")
         return bytes(data)
 
 
