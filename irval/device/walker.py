@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from irval.backend_gen.isa.control_register import ROUNDING_SHIFT
 from irval.backend_gen.isa.targets import GRF_COUNT
 from irval.device.encodings import scratch_sizes
 from irval.device.eu import threads as eu
@@ -69,7 +70,7 @@ class Walker:
         registers[eu.GRF_DWORDS : eu.GRF_DWORDS + len(self._constants)] = np.tile(self._constants, groups)
         registers[[eu.EXECUTION_MASK, eu.DISPATCH_MASK, eu.VECTOR_MASK, eu.CALL_MASK]] = np.tile(self._masks, groups)
         registers[eu.SLOT] = slots
-        registers[eu.CONTROL] = pipeline.rounding_mode << eu.ROUNDING_SHIFT
+        registers[eu.CONTROL] = pipeline.rounding_mode << ROUNDING_SHIFT
         registers[eu.EXCEPTION_STATUS] = BREAKPOINT_ENABLE if pipeline.breakpoints_enabled else 0
         return threads
 

@@ -14,6 +14,7 @@ from irval.interp.faults import fault_at
 from irval.interp.instructions import prepare
 from irval.interp.schedule import ENTRY, Rank, Schedule
 from irval.ir import Block, Call, Def, Function, If, Instr, Jump, Loop, Phi
+from irval.ir.float_controls import FloatControls
 from irval.launch.events import Listener, Step
 from irval.launch.faults import Fault, FaultKind, Trap
 from irval.launch.model import Array
@@ -92,7 +93,7 @@ class Executor:
             block, mask = schedule.blocks[-rank.negated_target], waiting.pop(rank)
             if mask is not batch.mask:
                 batch.select(mask)
-            code = self._code.get(block) or self._prepare(schedule, block)
+            code = self._code.get(block) or self._prepare(schedule, block, batch.program.controls)
             self._steps += len(code.actions) + 1
             yield from self._block(batch, code)
             if not batch.count:
@@ -162,13 +163,14 @@ class Executor:
             problem = f"still running after {batch.run.max_steps:,} steps; if it does end, raise the step limit"
             raise _fault(batch, Trap(FaultKind.STEP_LIMIT, problem), place)
 
-    def _prepare(self, schedule: Schedule, block: Block) -> _Code:
+    def _prepare(self, schedule: Schedule, block: Block, controls: FloatControls) -> _Code:
         actions = []
         jump = block.jump
         for instr in block:
             if instr is not jump and not isinstance(instr, Phi):
                 merges = instr.dest is not None and schedule.outlives_iteration(block, instr.dest)
-                actions.append(_Action(instr, None if isinstance(instr, Call) else prepare(instr), instr.dest, merges))
+                compute = None if isinstance(instr, Call) else prepare(instr, controls)
+                actions.append(_Action(instr, compute, instr.dest, merges))
         conditional_jump = jump if jump and jump.srcs else None
         branch = schedule.branches.get(block) if jump is None else conditional_jump
         targets = jump.targets if jump and jump.targets else schedule.successors[block]

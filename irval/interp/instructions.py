@@ -12,14 +12,15 @@ from irval.interp.program import is_system_value
 from irval.interp.speculation import deferring
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef, ops
 from irval.ir.effects import is_plain_load
+from irval.ir.float_controls import FloatControls
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 
-def prepare(instr: Instr) -> Compute:
+def prepare(instr: Instr, controls: FloatControls) -> Compute:
     """The function that runs an instruction. The executor runs phis, jumps and calls itself."""
     if isinstance(instr, Alu):
-        return _alu(instr)
+        return _alu(instr, controls)
     if isinstance(instr, Const):
         value = np.array(instr.values, dtype_of(instr.dest.bit_size))[:, None]
         return lambda batch: value
@@ -43,7 +44,7 @@ def _refuse(problem: str) -> Compute:
     return compute
 
 
-def _alu(instr: Alu) -> Compute:
+def _alu(instr: Alu, controls: FloatControls) -> Compute:
     if instr.op not in OPCODES and instr.op.removeprefix("f") not in graphics.DERIVATIVES:
         return _refuse(f"the opcode {instr.op} is not supported")
     dest = instr.dest
@@ -55,7 +56,7 @@ def _alu(instr: Alu) -> Compute:
 
     if instr.op not in OPCODES:
         return lambda batch: batch.widen(graphics.derivative(batch, instr.op, batch.narrow(*read(batch)), dest))
-    apply = operation(instr.op, tuple([src.value.bit_size for src in instr.srcs]), dest.bit_size)
+    apply = operation(instr.op, tuple([src.value.bit_size for src in instr.srcs]), dest.bit_size, controls)
     if ops.alu(instr.op).kind == "replicated":
         return lambda batch: apply(*read(batch)).repeat(dest.num_components, axis=0)
     return lambda batch: apply(*read(batch))

@@ -18,6 +18,7 @@ from irval.interp.schedule import Schedule
 from irval.interp.variable_data import Leaf, number_leaves, size_of
 from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Variable, ops
 from irval.ir.effects import eager_loads, guarded_loads
+from irval.ir.float_controls import float_controls
 from irval.ir.indices import name_index, type_index
 from irval.ir.layout import HANDLE_BYTES, Layout, LayoutError, Layouts
 from irval.ir.ops.records import Memory
@@ -49,6 +50,7 @@ class Program:
     def __init__(self, shader: Shader) -> None:
         shader = in_current_nir(shader)
         self.shader = shader
+        self.controls = float_controls(shader.info)
         self._layouts = Layouts(shader)
         self.roots: dict[Def, Variable] = {}
         """The variable that a deref leads into, where its chain shows it."""
@@ -223,6 +225,8 @@ def _constant(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | N
         return _constant(instr.srcs[channel].value, instr.srcs[channel].channels(1)[0], depth - 1)
     signature = ops.alu(instr.op).signature
     if any(operand.components for operand in (signature.out, *signature.inputs)):
+        return None
+    if any(operand.base == "float" for operand in signature.inputs):  # The result may depend on float controls.
         return None
     operands = []
     for src in instr.srcs:

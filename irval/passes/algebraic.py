@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
-from irval.ir import Alu, Const, Instr, Src, ops
+from irval.ir import Alu, Const, Instr, Shader, Src, ops
 from irval.ir.builder import Builder, Value, swizzle, to_bits
+from irval.ir.float_controls import NO_CONTROLS, FloatControls, float_controls
 from irval.ir.rewrite import constant, replace
 from irval.passes.base import InstrPass
 from irval.passes.constant_folding import fold_alu
@@ -23,17 +24,26 @@ _CONSTANT = "constant"
 class Algebraic(InstrPass):
     """Rewrite ALU instructions by a table of rules.
 
-    The rules in `inexact` may change a result's bits, so they skip an instruction marked `exact` or `preserve:`.
+    The rules in `inexact` may change a result's bits, so they skip an instruction marked `exact` or `preserve:`,
+    and floats of a size that the header has controls for.
     """
 
     rules: tuple[Rule, ...] = EXACT
     inexact: tuple[Rule, ...] = ()
+    controls: FloatControls = field(default=NO_CONTROLS, kw_only=True, repr=False)
+    """Calling the pass on a shader takes these from its header."""
+
+    def for_shader(self, shader: Shader) -> Self:
+        controls = float_controls(shader.info)
+        return self if controls == self.controls else evolve(self, controls=controls)
 
     def rewrite(self, instr: Instr) -> bool:
         if not isinstance(instr, Alu):
             return False
         for pattern, rule, inexact in _candidates(self, instr.op, tuple([_kind(src) for src in instr.srcs])):
-            match = _Match(inexact)
+            if isinstance(rule.result, str) and _flushes_result(instr, self.controls):
+                continue  # What the variable stands for may be denormal.
+            match = _Match(inexact, self.controls)
             if match.operation(pattern, instr, None) and match.satisfies(rule):
                 b = Builder.before(instr)
                 result = match.build(b, rule.result)
@@ -52,6 +62,10 @@ class _Candidate(NamedTuple):
     """The rule's pattern, with its operands in one of their orders."""
     rule: Rule
     inexact: bool
+
+
+def _flushes_result(alu: Alu, controls: FloatControls) -> bool:
+    return alu.dest.bit_size in controls.flush and ops.alu(alu.op).signature.out.base == "float"
 
 
 def _kind(src: Src) -> str:
@@ -97,18 +111,22 @@ def _orders(expression: Expression) -> Iterator[Expression]:
 class _Match:
     """One attempt to match a pattern. `bound` has the source that each variable of the pattern stands for."""
 
-    def __init__(self, inexact: bool) -> None:
-        self.inexact = inexact
+    def __init__(self, inexact: bool, controls: FloatControls) -> None:
+        self.inexact, self.controls = inexact, controls
         self.bound: dict[str, Src] = {}
 
     def operation(self, pattern: tuple[Expression, ...], alu: Alu, channels: tuple[int, ...] | None) -> bool:
         """`channels` are those of its result that the instruction being rewritten reads."""
-        if alu.op != pattern[0] or (self.inexact and (alu.exact or alu.fp_math)):
+        if alu.op != pattern[0] or (self.inexact and self._is_strict(alu)):
             return False
         for operand, src in zip(pattern[1:], alu.srcs, strict=True):
             if not self.operand(operand, src if channels is None else swizzle(src, channels)):
                 return False
         return True
+
+    def _is_strict(self, alu: Alu) -> bool:
+        sizes = [src.value.bit_size for src in alu.srcs]
+        return bool(alu.exact or alu.fp_math) or not self.controls.strict.isdisjoint(sizes)
 
     def operand(self, pattern: Expression, src: Src) -> bool:
         if isinstance(pattern, str):
@@ -130,5 +148,5 @@ class _Match:
             return expression
         result = b.alu(str(expression[0]), *[self.build(b, operand) for operand in expression[1:]])
         assert isinstance(result.instr, Alu)
-        fold_alu(result.instr)
+        fold_alu(result.instr, self.controls)
         return result

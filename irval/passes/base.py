@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from irval.ir import Block, Function, Instr, Shader, modernize
 
@@ -35,8 +35,13 @@ class FunctionPass(ShaderPass):
     """The base of a pass that works on one function at a time."""
 
     def apply(self, shader: Shader) -> bool:
-        progress = [self.run(function) for function in shader.impls]
+        step = self.for_shader(shader)
+        progress = [step.run(function) for function in shader.impls]
         return any(progress)
+
+    def for_shader(self, shader: Shader) -> Self:
+        """The pass to run on this shader's functions. One that depends on the header gives a copy that knows it."""
+        return self
 
     @abstractmethod
     def run(self, function: Function) -> bool:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import cycle
+from typing import Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from irval.collector import collector_paused
 from irval.ir import Function, Shader
@@ -35,6 +36,9 @@ class Simplify(FunctionPass):
     """
 
     passes: tuple[InstrPass, ...] = (CopyPropagation(), ConstantFolding(), _ALGEBRAIC)
+
+    def for_shader(self, shader: Shader) -> Self:
+        return evolve(self, passes=tuple(step.for_shader(shader) for step in self.passes))
 
     def run(self, function: Function) -> bool:
         return number_values(function, [step.rewrite for step in self.passes])

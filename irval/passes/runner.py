@@ -15,6 +15,7 @@ import attrs
 
 from irval.errors import InputError, InternalError, IrvalError, as_internal_error
 from irval.ir import Instr, Shader, modernize
+from irval.ir.float_controls import FloatControls
 from irval.passes.base import Pass
 from irval.passes.pipeline import PASSES
 from irval.passes.rules import EXACT, INEXACT, Rule
@@ -89,7 +90,7 @@ def _pass_error(name: str, cause: BaseException, shader: Shader) -> PassError:
 
 def _is_built_in(part: object) -> bool:
     """Whether a pass, or an option of one, is irval's throughout. `Algebraic` with a user's rule is not."""
-    if isinstance(part, int):
+    if isinstance(part, int | FloatControls):
         return True
     if isinstance(part, tuple):
         return all(map(_is_built_in, part))

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from irval.device.eu.floats import Rounding, fused, to_float
+from irval.backend_gen.isa.control_register import Rounding
+from irval.device.eu.floats import fused, to_float
 
 
 def rounded(exact, dtype, mode):

@@ -23,14 +23,16 @@ from irval.backend_gen.codegen.machine import (
     View,
     VReg,
 )
+from irval.backend_gen.codegen.scalar.form import ALL_ONES, FloatMode
 from irval.backend_gen.isa import Instruction, Label, Message, Msg, Op, Pred, Target, Type
+from irval.backend_gen.isa.control_register import FLOAT_MODE_BITS, KEEPS_ALL_DENORMALS, ROUNDING_SHIFT, Rounding
 from irval.backend_gen.isa.instruction import Flag
 from irval.backend_gen.isa.opcodes import MathFn, ThreadControl
 from irval.backend_gen.isa.operands import PACKED, File, Imm, Reg, Region, acc, arf, indirect
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 
 _SCRATCH_POINTER_BITS = 0xFFFFFC00
-_KEEP_DENORMALS = 0x4C0  # In cr0.0: of halves, singles and doubles.
+_INITIAL_FLOAT_MODE = 0  # A thread starts out rounding to nearest, and flushing denormals.
 
 
 class Origin(NamedTuple):
@@ -101,6 +103,9 @@ class Emitter:
         self._line = 0
         self._starts_statement = False
         self._after_long_math = False
+        self._float_mode: int | None = _INITIAL_FLOAT_MODE
+        """The float bits of cr0.0, or None where paths meet that may differ in them."""
+        self._float_mode_varies = False
         self._constructs: list[_Construct] = []
         self._loops: list[_Construct] = []
 
@@ -117,9 +122,13 @@ class Emitter:
                 self.items.append(inst.label)
             elif inst.op in FLOW:
                 self._flow(inst)
+                if self._float_mode_varies:
+                    self._float_mode = None
             elif inst.message:
                 self._send(inst, inst.message)
             else:
+                if self._float_mode_varies and (mode := self._mode_for(inst)) is not None:
+                    self._set_float_mode(mode)
                 width = _widest(inst)
                 for lane in range(0, inst.width, width):
                     self._alu(inst, width, lane)
@@ -143,9 +152,32 @@ class Emitter:
         if self._target.thread_sets_shared_memory_index and uses_shared_memory:
             # The index of the group's part of shared memory arrives in r0, and is needed in sr0.
             self._scalar(Op.MOV, arf(File.SR, 0, 2, Type.UW), isa.grf(0, Type.UW).scalar(1))
-        if self._target.has_denormal_control and any(src.type.is_float for inst in code for src in inst.srcs):
-            control = arf(File.CR)
-            self._scalar(Op.OR, control, control, Imm(_KEEP_DENORMALS), thread_control=ThreadControl.SWITCH)
+        modes = [mode for mode in map(self._mode_for, code) if mode is not None]
+        self._float_mode_varies = len(set(modes)) > 1
+        if modes:
+            self._set_float_mode(modes[0])
+
+    def _mode_for(self, inst: Inst) -> int | None:
+        """What the float bits of cr0.0 must be for an instruction. None if they do not matter to it."""
+        operands = [operand for operand in (inst.dst, *inst.srcs) if operand is not None]
+        if inst.message or not any(operand.type.is_float for operand in operands):
+            return None
+        copies = inst.op in (Op.MOV, Op.SEL) and inst.cond is None and not inst.saturate
+        if copies and len({operand.type for operand in operands}) == 1:
+            return None
+        mode = inst.float_mode or FloatMode()
+        rounding = Rounding.TOWARD_ZERO if mode.toward_zero else Rounding.NEAREST_EVEN
+        keeps = self._target.has_denormal_control and not mode.flushes
+        return rounding << ROUNDING_SHIFT | (KEEPS_ALL_DENORMALS if keeps else 0)
+
+    def _set_float_mode(self, mode: int) -> None:
+        control, known = arf(File.CR), self._float_mode
+        if known is None or known & ~mode:
+            others = Imm(ALL_ONES & ~(FLOAT_MODE_BITS & ~mode))
+            self._scalar(Op.AND, control, control, others, thread_control=ThreadControl.SWITCH)
+        if mode & ~(known or 0):
+            self._scalar(Op.OR, control, control, Imm(mode), thread_control=ThreadControl.SWITCH)
+        self._float_mode = mode
 
     def _end(self) -> None:
         self._line, last = 0, isa.grf(GRF_COUNT - 1)

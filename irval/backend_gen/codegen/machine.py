@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
+from irval.backend_gen.codegen.scalar.form import FloatMode
 from irval.backend_gen.isa import Cond, Label, Message, Op, Type
 from irval.backend_gen.isa.instruction import Flag
 from irval.backend_gen.isa.opcodes import MathFn
@@ -103,6 +104,7 @@ class Inst:
     """An index into `FLAGS`."""
     saturate: bool = False
     math: MathFn | None = None
+    float_mode: FloatMode | None = None
     partial: bool = False
     """Whether it adds to what earlier instructions put in its destination."""
     flag_is_read: bool = False

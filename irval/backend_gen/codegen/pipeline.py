@@ -17,6 +17,7 @@ from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.interface import Interface
 from irval.backend_gen.codegen.lower.alu import Arithmetic
 from irval.backend_gen.codegen.lower.context import Arena, Context
+from irval.backend_gen.codegen.lower.float_modes import ControlledArithmetic
 from irval.backend_gen.codegen.lower.prepare import prepared
 from irval.backend_gen.codegen.lower.requirements import SIMD_WIDTHS, Requirements, refuse, requirements_of
 from irval.backend_gen.codegen.lower.translate import Translator
@@ -41,6 +42,7 @@ from irval.collector import collector_paused
 from irval.errors import InputError, InternalError
 from irval.ir import Shader
 from irval.ir.effects import eager_loads, guarded_loads
+from irval.ir.float_controls import float_controls
 from irval.ir.layout import Layouts
 from irval.print.printer import to_text
 from irval.validate import validate
@@ -146,6 +148,7 @@ class _Build:
         return Context(
             builder,
             Arithmetic(builder, has_doubles=job.target.has_doubles),
+            ControlledArithmetic(float_controls(job.shader.info)),
             Layouts(job.shader),
             job.target,
             self.simd,

@@ -13,6 +13,7 @@ from irval.backend_gen.isa.opcodes import LOGIC_OPS, MathFn
 from irval.backend_gen.isa.operands import File, Imm, Operand, Reg
 from irval.backend_gen.isa.targets import GRF_BYTES, Target
 from irval.device.eu import operations
+from irval.device.eu.denormals import Flushing
 from irval.device.eu.floats import DType, to_float, to_integer
 from irval.device.eu.operations import COMPARISONS, Function, Needs
 from irval.device.eu.predication import ALL_CHANNELS, enable, flag_writer, predicate
@@ -45,14 +46,18 @@ def compile_arithmetic(inst: Instruction, target: Target) -> Step:
     write = writer(dst, inst.exec_size, inst.channel_offset)
     effects = _effects(inst, dst)
     stores = dst.file is not File.NULL or inst.op not in _COMPARES
+    flushing = Flushing(inst, dst, target)
 
     def step(cohort: Cohort) -> None:
         lanes = enabled(cohort)
         if lanes.none:
             return
         sources = [read(cohort, lanes) for read in readers]
-        exact = compute(cohort, sources)
+        flushes = flushing.sizes(cohort.float_mode)
+        exact = compute(cohort, flushing.sources(sources, flushes) if flushes else sources)
         result = convert(exact, cohort.rounding) if stores else exact
+        if flushes:
+            result = flushing.result(result, flushes)
         if not effects:
             write(cohort, lanes, result)
             return

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from irval.backend_gen.isa.control_register import FLOAT_MODE_BITS
 from irval.device.eu.threads import (
     CONTROL,
     EXCEPTION_STATUS,
     READY,
     RETURN_ADDRESS,
-    ROUNDING_MASK,
-    ROUNDING_SHIFT,
     Cohort,
     Step,
     Threads,
@@ -26,9 +25,8 @@ BREAKPOINT_STATUS = 1 << 31
 EXTERNAL_HALT_STATUS = 1 << 30
 BREAKPOINT_ENABLE = 1 << 15
 
-_KEEP_DENORMALS = 0x4C0
 _MODELLED_BITS = {
-    CONTROL: MASTER_EXCEPTION | BREAKPOINT_SUPPRESS | _KEEP_DENORMALS | (ROUNDING_MASK << ROUNDING_SHIFT),
+    CONTROL: MASTER_EXCEPTION | BREAKPOINT_SUPPRESS | FLOAT_MODE_BITS,
     EXCEPTION_STATUS: BREAKPOINT_STATUS | EXTERNAL_HALT_STATUS | BREAKPOINT_ENABLE,
 }
 
@@ -47,7 +45,7 @@ def enter(threads: Threads, slots: Array, status: int) -> None:
 
 
 def after_control_write(step: Step, following: int) -> Step:
-    """Clearing the master exception bit returns. Any write ends the turn, since cohorts share a rounding mode."""
+    """Clearing the master exception bit returns. Any write ends the turn, since cohorts share a float mode."""
 
     def write(cohort: Cohort) -> int:
         step(cohort)

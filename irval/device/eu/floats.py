@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from enum import IntEnum
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from irval.backend_gen.isa.control_register import Rounding
 from irval.launch.model import Array
 
 DType: TypeAlias = np.dtype[Any]
@@ -16,15 +16,6 @@ DType: TypeAlias = np.dtype[Any]
 # The low 29 bits of a double, which a float has no room for, and their value halfway between two floats.
 _DROPPED_BITS = (1 << 29) - 1
 _HALFWAY = 1 << 28
-
-
-class Rounding(IntEnum):
-    """As cr0.0 encodes it."""
-
-    NEAREST_EVEN = 0
-    UP = 1
-    DOWN = 2
-    TOWARD_ZERO = 3
 
 
 def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:

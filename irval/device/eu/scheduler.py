@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from irval.backend_gen.isa.control_register import FLOAT_MODE_BITS
 from irval.device.eu import exceptions
 from irval.device.eu.program import Program
 from irval.device.eu.threads import (
@@ -17,8 +18,6 @@ from irval.device.eu.threads import (
     ENDED,
     READY,
     RESCHEDULE,
-    ROUNDING_MASK,
-    ROUNDING_SHIFT,
     Cohort,
     Threads,
     lowest_bit,
@@ -124,11 +123,11 @@ class Scheduler:
         ip = int(addresses.min())
         slots = np.flatnonzero(addresses == ip)
         addresses[slots] = _NOWHERE
-        # Threads that differ in their rounding mode, or in being inside the system routine, go one kind at a time.
-        rounding = (threads.registers[CONTROL].take(slots) >> ROUNDING_SHIFT) & ROUNDING_MASK
+        # Threads that differ in their float mode, or in being inside the system routine, go one kind at a time.
+        modes = threads.registers[CONTROL].take(slots) & FLOAT_MODE_BITS
         in_routine = threads.in_routine[slots]
-        like_the_first = (rounding == rounding[0]) & (in_routine == in_routine[0])
-        cohort = Cohort(threads, slots[like_the_first], ip, int(rounding[0]))
+        like_the_first = (modes == modes[0]) & (in_routine == in_routine[0])
+        cohort = Cohort(threads, slots[like_the_first], ip, int(modes[0]))
         try:
             self._execute(cohort, int(addresses.min()), in_routine=bool(in_routine[0]))
         except Trap as trap:

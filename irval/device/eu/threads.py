@@ -12,6 +12,7 @@ from typing import Final, TypeAlias
 
 import numpy as np
 
+from irval.backend_gen.isa.control_register import ROUNDING_BITS, ROUNDING_SHIFT
 from irval.backend_gen.isa.operands import File
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 from irval.device.memory import BufferObject, align
@@ -48,7 +49,6 @@ EXCEPTION_STATUS = FIRST_ROW[File.CR] + 1
 RETURN_ADDRESS = FIRST_ROW[File.CR] + 2
 NOTIFICATION = FIRST_ROW[File.N]
 
-ROUNDING_SHIFT, ROUNDING_MASK = 4, 0b11  # Of the rounding mode in CONTROL.
 _SHARED_ALIGNMENT = 64
 
 # A thread's `status`.
@@ -144,14 +144,16 @@ class Threads:
 class Cohort:
     """Threads at one address. Indexing it by rows reads and writes their columns of the register files."""
 
-    __slots__ = ("_lanes", "_view", "columns", "ip", "rounding", "size", "slots", "threads")
+    __slots__ = ("_lanes", "_view", "columns", "float_mode", "ip", "rounding", "size", "slots", "threads")
 
-    def __init__(self, threads: Threads, slots: Array, ip: int, rounding: int = 0) -> None:
+    def __init__(self, threads: Threads, slots: Array, ip: int, float_mode: int = 0) -> None:
         self.threads = threads
         self.slots = slots
         self.size = len(slots)
         self.ip = ip
-        self.rounding = rounding
+        self.float_mode = float_mode
+        """The bits of cr0.0 that steer floats."""
+        self.rounding = (float_mode & ROUNDING_BITS) >> ROUNDING_SHIFT
         first, last = int(slots[0]), int(slots[-1])
         adjacent = last - first + 1 == self.size
         self.columns: slice | Array = slice(first, last + 1) if adjacent else slots

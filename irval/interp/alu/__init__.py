@@ -15,9 +15,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from irval.interp.alu import conversions, floats, integers
+from irval.interp.alu import conversions, floats, integers, toward_zero
 from irval.interp.alu.bits import BOOL_SUFFIXES, WIDTHS, Array, Operation, bit_size_of, dtype_of, stack
 from irval.ir import ops
+from irval.ir.float_controls import FLUSHING_FORMS, NO_CONTROLS, UNFUSED, FloatControls
 
 # These mean the same on bits of any type, so they skip all conversion.
 _ON_BITS: dict[str, Operation] = {
@@ -34,43 +35,80 @@ _ON_BITS: dict[str, Operation] = {
 _WRAPPING: dict[str, Operation] = {"iadd": np.add, "isub": np.subtract, "imul": np.multiply}
 _TYPED = {**integers.OPERATIONS, **floats.OPERATIONS, **conversions.OPERATIONS}
 
-OPCODES = frozenset(_ON_BITS.keys() | _TYPED.keys() | {"fmad"})
+OPCODES = frozenset(_ON_BITS.keys() | _TYPED.keys() | UNFUSED.keys())
 """Every opcode that has a meaning here. Derivatives are not among them: they read other invocations."""
 
 
 @lru_cache(maxsize=4096)
-def operation(op: str, operand_sizes: tuple[int, ...], bit_size: int) -> Operation:
+def operation(op: str, operand_sizes: tuple[int, ...], bit_size: int, controls: FloatControls) -> Operation:
     """The function from operands to result, for these bit sizes. Call it under `np.errstate(all="ignore")`."""
     if op in _ON_BITS:
         return _ON_BITS[op]
     if op in _WRAPPING and bit_size > 1:
         return _WRAPPING[op]
-    if op == "fmad":  # Its product is rounded to the operands' size, which the tables do not know for halves.
-        multiply, add = (operation(step, operand_sizes[:2], bit_size) for step in ("fmul", "fadd"))
+    if op in UNFUSED:
+        multiply, add = (operation(step, operand_sizes[:2], bit_size, controls) for step in (UNFUSED[op], "fadd"))
         return lambda a, b, c: add(multiply(a, b), c)
-    compute, signature = _TYPED[op], ops.alu(op).signature
+    if op in FLUSHING_FORMS and 16 in controls.flush:
+        op = FLUSHING_FORMS[op]
+    signature = ops.alu(op).signature
     readers = [_reader(operand.base, size) for operand, size in zip(signature.inputs, operand_sizes, strict=True)]
-    write = _writer(signature.out.base, bit_size)
+    for position, (operand, size) in enumerate(zip(signature.inputs, operand_sizes, strict=True)):
+        if operand.base == "float" and size in controls.flush:
+            readers[position] = _then(_flushed, readers[position])
+    compute, write = _TYPED[op], _writer(signature.out.base, bit_size)
+    if op == "fisnormal" and operand_sizes == (16,):  # As a single, no half is denormal.
+        readers = [lambda bits: bits.view(np.float16)]
+    if signature.out.base == "float" and bit_size in controls.toward_zero:
+        compute = _toward_zero(op, bit_size)
+    if signature.out.base == "float" and bit_size in controls.flush:
+        write = _then(write, _flushed)
     if len(readers) == 2:
         first, second = readers
         return lambda a, b: write(compute(first(a), second(b)))
     return lambda *operands: write(compute(*[read(bits) for read, bits in zip(readers, operands, strict=True)]))
 
 
-def evaluate(op: str, operands: Sequence[Array], bit_size: int) -> Array:
+def evaluate(op: str, operands: Sequence[Array], bit_size: int, controls: FloatControls = NO_CONTROLS) -> Array:
     """Apply `op` to operands that are already swizzled. A `_replicated` opcode gives one component."""
     with np.errstate(all="ignore"):
-        return operation(op, tuple(map(bit_size_of, operands)), bit_size)(*operands)
+        return operation(op, tuple(map(bit_size_of, operands)), bit_size, controls)(*operands)
 
 
-def fold(op: str, operands: Sequence[tuple[int, Sequence[int]]], bit_size: int, components: int = 0) -> tuple[int, ...]:
+def fold(
+    op: str,
+    operands: Sequence[tuple[int, Sequence[int]]],
+    bit_size: int,
+    components: int = 0,
+    controls: FloatControls = NO_CONTROLS,
+) -> tuple[int, ...]:
     """`evaluate` on plain integers: each operand is its bit size and the bits of its components.
 
     `components` is the result's width, which only a `_replicated` opcode needs to be told.
     """
     arrays = [np.array(values, dtype_of(size))[:, None] for size, values in operands]
-    result = tuple(map(int, evaluate(op, arrays, bit_size)[:, 0]))
+    result = tuple(map(int, evaluate(op, arrays, bit_size, controls)[:, 0]))
     return result * components if len(result) == 1 and components else result
+
+
+def _then(first: Operation, second: Operation) -> Operation:
+    return lambda *operands: second(first(*operands))
+
+
+def _flushed(bits: Array) -> Array:
+    """The bits of floats, with each denormal as a zero of its sign."""
+    numbers = bits.view(f"f{bits.itemsize}")
+    return np.where(np.abs(numbers) < np.finfo(numbers.dtype).smallest_normal, numbers * 0, numbers).view(bits.dtype)
+
+
+def _toward_zero(op: str, bit_size: int) -> Operation:
+    """Any opcode's half is cut toward zero, as in Mesa, unless the opcode has rounded it already."""
+    compute = toward_zero.OPERATIONS.get(op)
+    if compute is None:
+        if bit_size > 16:
+            return _TYPED[op]
+        compute = _then(_TYPED[op], lambda result: result.astype(np.float32))
+    return _then(compute, lambda result: conversions.round_directed(result, f"float{bit_size}", "rtz"))
 
 
 def _reader(base: str, bit_size: int) -> Callable[[Array], Array]:

@@ -140,13 +140,13 @@ OPERATIONS: dict[str, Operation] = {
     # Writing the result converts it to the destination's type.
     **{f"{source}2f{size}": _same for source in "biuf" for size in (16, 32, 64)},
     **{f"{pair}{size}": _same for pair in ("b2i", "i2i", "u2u") for size in BIT_SIZES},
-    **dict.fromkeys(("f2fmp", "i2fmp", "u2fmp", "i2imp", "f2f16_rtne"), _same),
+    **dict.fromkeys(("f2fmp", "i2fmp", "u2fmp", "i2imp"), _same),
     **{f"{source}2b{size}": lambda a: a != 0 for source in "bif" for size in (1, 8, 16, 32)},
     **{f"f2{kind}{size}": _to_integer(f"{kind}{max(size // 8, 1)}") for kind in "iu" for size in BIT_SIZES},
     **{f"f2{kind}{size}_sat": _to_integer(f"{kind}{size // 8}") for kind in "iu" for size in (8, 16, 32)},
     **{f"f2{kind}mp": _to_integer(f"{kind}2") for kind in "iu"},
     **{f"f2{kind}32_rtne": _to_integer(f"{kind}4", np.rint) for kind in "iu"},
-    **{f"f2f16_{mode}": _to_half(mode) for mode in ("rtz", "ru", "rd")},
+    **{f"f2f16_{mode}": _to_half(mode) for mode in ("rtne", "rtz", "ru", "rd")},
     "fmul_rtz": lambda a, b: round_directed(a.astype(np.float64) * b, "float32", "rtz"),
     # Packing.
     **{f"pack_{n * bits}_{n}x{bits}": _pack(bits) for n, bits in _FIELDS},

@@ -21,11 +21,6 @@ def _in_doubles(function: Operation) -> Operation:
     return lambda *operands: function(*(operand.astype(np.float64) for operand in operands))
 
 
-def _single(a: Array) -> Array:
-    """Mesa defines a few opcodes with C's single-precision functions at every size."""
-    return a.astype(np.float32)
-
-
 def _minimum(a: Array, b: Array) -> Array:
     """A number wins over a NaN, and -0 is less than +0."""
     return np.where((a < b) | np.isnan(b) | ((a == b) & np.signbit(a)), a, b)
@@ -44,7 +39,7 @@ def _ldexp(a: Array, exponent: Array) -> Array:
     return np.where(_is_normal(result), result, np.copysign(0, a))
 
 
-def _zero_wins(a: Array, b: Array) -> tuple[Array, Array]:
+def zero_wins(a: Array, b: Array) -> tuple[Array, Array]:
     """Factors whose product is +0 if either is zero, even against an infinity or a NaN."""
     either = (a == 0) | (b == 0)
     return np.where(either, 0, a), np.where(either, 0, b)
@@ -111,15 +106,14 @@ OPERATIONS: dict[str, Operation] = {
     "fadd": np.add,
     "fsub": np.subtract,
     "fmul": np.multiply,
-    "fmulz": lambda a, b: np.multiply(*_zero_wins(a, b)),
+    "fmulz": lambda a, b: np.multiply(*zero_wins(a, b)),
     "fdiv": np.divide,
     "ffma": fused_multiply_add,
     "ffma_weak": fused_multiply_add,
-    "ffmaz": lambda a, b, c: fused_multiply_add(*_zero_wins(a, b), c),
-    "fmadz": lambda a, b, c: np.multiply(*_zero_wins(a, b)) + c,
+    "ffmaz": lambda a, b, c: fused_multiply_add(*zero_wins(a, b), c),
     "flrp": lambda a, b, t: a * (1 - t) + b * t,
-    "fmod": lambda a, b: a - b * np.floor(_single(a / b)),
-    "frem": lambda a, b: a - b * np.trunc(_single(a / b)),
+    "fmod": lambda a, b: a - b * np.floor(a / b),
+    "frem": lambda a, b: a - b * np.trunc(a / b),
     **{f"fdot{n}{suffix}": _dot for n in WIDTHS for suffix in ("", "_replicated")},
     "fdph": _homogeneous_dot,
     "fdph_replicated": _homogeneous_dot,
@@ -138,8 +132,8 @@ OPERATIONS: dict[str, Operation] = {
     "frcp": np.reciprocal,
     "fsqrt": np.sqrt,
     "frsq": lambda a: 1 / np.sqrt(a),
-    "fexp2": lambda a: _single(_in_doubles(np.exp2)(_single(a))),
-    "flog2": lambda a: _single(_in_doubles(np.log2)(_single(a))),
+    "fexp2": _in_doubles(np.exp2),
+    "flog2": _in_doubles(np.log2),
     "fpow": _in_doubles(np.power),
     "fsin": _in_doubles(np.sin),
     "fcos": _in_doubles(np.cos),

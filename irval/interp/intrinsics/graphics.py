@@ -31,7 +31,7 @@ def derivative(batch: Batch, op: str, value: Array, dest: Def) -> Array:
     step = 1 if "ddx" in op else 2  # From a lane of a quad to the one beside it, or below it.
     near = quads.lane & ~step if op.endswith("fine") else np.zeros_like(quads.lane)
     start, end = (quads.fetch(value, lanes, batch.undefined(dest)) for lanes in (near, near | step))
-    return evaluate("fsub", [end, start], dest.bit_size)
+    return evaluate("fsub", [end, start], dest.bit_size, batch.program.controls)
 
 
 def output_slot(batch: Batch, name: str) -> Region:

@@ -120,7 +120,8 @@ def _vote(combine: Callable[..., Array], width: int = 0) -> Handler:
 def _vote_equal(compare: str) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> Array:
         groups, value = Subgroups(batch), batch.read(instr.srcs[0])
-        same = evaluate(compare, [value, groups.fetch(value, groups.first, value)], 1).all(axis=0)
+        first = groups.fetch(value, groups.first, value)
+        same = evaluate(compare, [value, first], 1, batch.program.controls).all(axis=0)
         return np.logical_not(groups.peers(np.logical_not(same)).any(axis=1))[None]
 
     return handle
@@ -154,7 +155,7 @@ def _reduce(batch: Batch, instr: Intrinsic) -> Array:
     totals = np.empty((*table.shape[:2], groups.width + 1), value.dtype)
     totals[..., 0] = _identity(op, value)
     for lane in range(groups.width):
-        combined = evaluate(op, [totals[..., lane], table[..., lane]], bit_size_of(value))
+        combined = evaluate(op, [totals[..., lane], table[..., lane]], bit_size_of(value), batch.program.controls)
         totals[..., lane + 1] = np.where(present[:, lane], combined, totals[..., lane])
     through = {"reduce": groups.width, "inclusive_scan": groups.lane + 1, "exclusive_scan": groups.lane}[instr.op]
     return totals[:, groups.row, through]

@@ -16,18 +16,19 @@ from irval.interp.alu import OPCODES, evaluate
 from irval.interp.alu.bits import dtype_of
 from irval.ir import ops
 from irval.ir.builder import Builder
+from irval.ir.float_controls import float_controls
 from tests.backend_gen.codegen.support import simulate
 
 LANES = 128
+FLUSH_SINGLES, FLUSH_OTHERS, SINGLES_TOWARD_ZERO, OTHERS_TOWARD_ZERO = 0x10, 0x28, 0x400, 0xA00
 SIZES = {"float": (16, 32, 64), "int": (1, 8, 16, 32, 64), "uint": (1, 8, 16, 32, 64), "bool": (1, 8, 16, 32)}
 NO_CODE = re.compile(r"bffma|bfdot|f2e[45]")
 NO_CODE_FOR_DOUBLES = re.compile(r"f(sin|cos|pow)")
 APPROXIMATE = re.compile(r"f(sin|cos|exp2|log2|pow|rsq)")
-# Halves that are rounded twice, and doubles whose quotient is near the ends of the range.
-APPROXIMATE_AT = {
-    16: re.compile(r"ffma"),
-    64: re.compile(r"f(div|rcp|mod|rem)"),
-}
+# Doubles whose quotient is near the ends of the range.
+APPROXIMATE_AT = {64: re.compile(r"f(div|rcp|mod|rem)")}
+# Haswell flushes the denormals between the steps of these too.
+HAS_STEPS = re.compile(r"bfmul|f(dot|dph|sum|lrp|mod|rem)")
 # Operands that are a position or a count.
 SMALL = re.compile(r"(extract|insert)_[iu](8|16)")
 
@@ -64,8 +65,9 @@ def operand_bits(random, base, bits, count):
 class Table:
     """A shader that applies opcodes to operands from one buffer, and stores the results in another."""
 
-    def __init__(self):
+    def __init__(self, controls=0):
         self.shader, self.b = Builder.compute_shader((LANES, 1, 1))
+        self.shader.info["float_controls_execution_mode"] = hex(controls)
         self.address = self.b.imul(self.b.intrinsic("load_local_invocation_index"), 8)
         self.inputs, self.wanted = [], []
 
@@ -102,7 +104,7 @@ class Table:
                 values.append(self.b.vec(*rows) if rows[1:] else rows[0])
             operands.append(array)
         result = self.b.alu(op, *values)
-        for channel, row in enumerate(evaluate(op, operands, result.bit_size)):
+        for channel, row in enumerate(evaluate(op, operands, result.bit_size, float_controls(self.shader.info))):
             value = self.b.channel(result, channel)
             self.b.effect("store_ssbo", self.b.b2i32(value) if row.dtype == bool else value, 1, self._next(self.wanted))
             self.wanted.append((op, size, signature.out.base, row, operands))
@@ -140,6 +142,11 @@ def cases(sizes):
                 yield op, size
 
 
+def table_for(target):
+    """Haswell flushes singles whatever the header says."""
+    return Table(FLUSH_SINGLES if target == "hsw" else 0)
+
+
 def has_doubles(op, size):
     signature = ops.alu(op).signature
     return ("float", 64) in [(each.base, each.bit_size or size) for each in (*signature.inputs, signature.out)]
@@ -155,19 +162,29 @@ def is_long(op):
     [((1, 32), "skl", 16), ((1, 32), "hsw", 16), ((8,), "skl", 8), ((16,), "hsw", 8), ((64,), "bdw", 16)],
 )
 def test_opcodes_compute_what_the_interpreter_does(sizes, target, simd):
-    table = Table()
+    table = table_for(target)
     for op, size in cases(sizes):
-        if not is_long(op) and not (target == "hsw" and has_doubles(op, size)):
+        if not is_long(op) and not (target == "hsw" and (has_doubles(op, size) or HAS_STEPS.match(op))):
             table.add(op, size)
     assert table.differences(target=target, simd=simd) == []
+
+
+@pytest.mark.parametrize("controls", [FLUSH_OTHERS | SINGLES_TOWARD_ZERO, FLUSH_SINGLES | OTHERS_TOWARD_ZERO], ids=hex)
+def test_float_opcodes_obey_the_header_as_the_interpreter_does(controls):
+    table = Table(controls)
+    for op, size in cases((16, 32, 64)):
+        signature = ops.alu(op).signature
+        if "float" in [each.base for each in (*signature.inputs, signature.out)] and not is_long(op):
+            table.add(op, size)
+    assert table.differences(target="skl", simd=16) == []
 
 
 @pytest.mark.parametrize("target", ["bdw", "hsw"])
 def test_uniform_operands(target):
     """These take the one-lane form of each instruction."""
-    table = Table()
+    table = table_for(target)
     for op, size in cases((1, 32)):
-        if not is_long(op) and not has_doubles(op, size):
+        if not is_long(op) and not has_doubles(op, size) and not (target == "hsw" and HAS_STEPS.match(op)):
             table.add(op, size, uniform=True)
     assert table.differences(target=target, simd=16) == []
 

@@ -13,7 +13,16 @@ from irval.backend_gen.codegen.lower import recipes
 from irval.backend_gen.codegen.lower.conversions import CONVERSIONS, b2b, f2f, i2i, u2u
 from irval.backend_gen.codegen.lower.number import Number, Operand, Vector, hi, lo, pair
 from irval.backend_gen.codegen.scalar.builder import Builder
-from irval.backend_gen.codegen.scalar.form import ALL_ONES, BITWISE, COMPARISONS, Cell, Value, low_bits, op_set
+from irval.backend_gen.codegen.scalar.form import (
+    ALL_ONES,
+    BITWISE,
+    COMPARISONS,
+    Cell,
+    FloatMode,
+    Value,
+    low_bits,
+    op_set,
+)
 from irval.backend_gen.codegen.scalar.simplify import float_bits
 from irval.backend_gen.isa.targets import Target
 from irval.errors import InternalError
@@ -36,7 +45,7 @@ _ON_WORDS = (
 )
 
 # Mesa computes the opcodes that start so on halves as singles, and rounds only the result.
-_IN_SINGLES = ("fdot", "fdph", "fsum", "flrp", "fmod", "frem", "fisnormal", "fsin_", "fcos_", "ldexp")
+_IN_SINGLES = ("fdot", "fdph", "fsum", "flrp", "fmod", "frem", "fsin_", "fcos_", "ldexp")
 _RESIZE = {"float": f2f, "int": i2i, "uint": u2u}
 _CONVERSION = re.compile(r"(?P<name>[biuf]2[biuf])(?P<bits>\d+)")
 
@@ -64,13 +73,20 @@ class Arithmetic:
         """The inverse of `Number.words`."""
         return Number(self, self.builder.op("pair", *words, bits=64) if bits == 64 else words[0], bits)
 
-    def on_doubles(self, op: str, *args: Number) -> Number:
+    def in_mode(self, mode: FloatMode, op: str, *args: Number) -> Number:
+        """An operation of the scalar form on singles or doubles, which flushes or rounds in its own way."""
+        payload = None if mode == FloatMode() else mode
+        if args[0].bits == 64:
+            return self.on_doubles(op, *args, mode=payload)
+        return Number(self, self.builder.op(op, *[arg.value for arg in args], payload=payload))
+
+    def on_doubles(self, op: str, *args: Number, mode: FloatMode | None = None) -> Number:
         """An operation of the scalar form that reads or writes doubles."""
         if not self._has_doubles:
             capable = " and ".join(target for target in Target if target.has_doubles)
             raise UnsupportedError(f"this needs doubles, which only {capable} have")
         bits = 1 if op in COMPARISONS else 64
-        return Number(self, self.builder.op(op, *[arg.value for arg in args], bits=max(bits, 32)), bits)
+        return Number(self, self.builder.op(op, *[arg.value for arg in args], bits=max(bits, 32), payload=mode), bits)
 
     def __call__(self, op: str, *operands: Operand | Vector) -> Number:
         result = self.apply(op, operands)

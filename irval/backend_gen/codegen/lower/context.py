@@ -9,6 +9,7 @@ from attrs import Factory, define
 
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.lower.alu import Arithmetic
+from irval.backend_gen.codegen.lower.float_modes import ControlledArithmetic
 from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.scalar.builder import Builder
 from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Axis, PushedDword, Value
@@ -38,6 +39,8 @@ class Arena:
 class Context:
     builder: Builder
     alu: Arithmetic
+    controlled: ControlledArithmetic
+    """For the opcodes that the shader itself names, which obey its float controls."""
     layouts: Layouts
     target: Target
     simd: int

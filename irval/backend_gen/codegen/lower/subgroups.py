@@ -14,7 +14,6 @@ from irval.backend_gen.codegen.lower.opcodes import (
     bcsel,
     bit_count,
     find_lsb,
-    fneu,
     ieq,
     ine,
     udiv,
@@ -91,10 +90,10 @@ def _cluster_size(ctx: Context, instr: Intrinsic) -> int:
     return min(int_index(instr, "cluster_size") or ctx.simd, ctx.simd)
 
 
-def _vote_equal(differ: Callable[[Number, Number], Number], ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
+def _vote_equal(differ: str, ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
     differs = ctx.alu.constant(0, bits=1)
     for number, first in zip(sources[0], _read_first(ctx, instr, sources), strict=True):
-        differs |= differ(number, first)
+        differs |= ctx.controlled.number(differ, number, first)
     return _boolean_result(instr, ieq(_lanes_where(ctx, differs), 0))
 
 
@@ -123,7 +122,7 @@ def _reduce_or_scan(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
         counts = _takes_in(ctx, instr, lane)
         for number, cells in zip(sources[0], totals, strict=True):
             total = alu.from_words([builder.get(cell) for cell in cells], bits)
-            total = bcsel(counts, alu(op, total, _from_lane(ctx, "broadcast", number, lane)), total)
+            total = bcsel(counts, ctx.controlled.number(op, total, _from_lane(ctx, "broadcast", number, lane)), total)
             for cell, word in zip(cells, total.words(), strict=True):
                 builder.set(cell, word)
         without_lowest = lanes & (lanes - 1)
@@ -201,8 +200,8 @@ LOWERINGS: dict[str, Lowering] = {
     "vote_all": partial(_vote, needs_all=True),
     "quad_vote_any": partial(_vote, needs_all=False, in_quad=True),
     "quad_vote_all": partial(_vote, needs_all=True, in_quad=True),
-    "vote_ieq": partial(_vote_equal, ine),
-    "vote_feq": partial(_vote_equal, fneu),
+    "vote_ieq": partial(_vote_equal, "ine"),
+    "vote_feq": partial(_vote_equal, "fneu"),
     "read_first_invocation": _read_first,
     "as_uniform": _read_first,
     "read_invocation": partial(_shuffle, lambda _, index: index),

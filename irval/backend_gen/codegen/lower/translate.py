@@ -272,7 +272,7 @@ class Translator:
         return [self._ctx.alu.constant(offset)]
 
     def _alu(self, instr: Alu, sources: Sources) -> Vector:
-        alu, record, width = self._ctx.alu, ops.alu(instr.op), instr.dest.num_components
+        alu, record, width = self._ctx.controlled, ops.alu(instr.op), instr.dest.num_components
         inputs = record.signature.inputs
         operands = [
             [vector[channel] for channel in src.channels(wanted.components or width)]
@@ -281,7 +281,7 @@ class Translator:
         if record.kind == "move":
             return [number for operand in operands for number in operand]
         if not any(wanted.components for wanted in inputs):
-            return [alu(instr.op, *component) for component in zip(*operands, strict=True)]
+            return [alu.number(instr.op, *component) for component in zip(*operands, strict=True)]
         result = alu.apply(instr.op, [operand if len(operand) > 1 else operand[0] for operand in operands])
         return [result] * width if isinstance(result, Number) else result
 

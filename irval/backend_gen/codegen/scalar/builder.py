@@ -15,6 +15,7 @@ from irval.backend_gen.codegen.scalar.form import (
     Axis,
     Cell,
     Constant,
+    FloatMode,
     Payload,
     PushedDword,
     Value,
@@ -76,7 +77,7 @@ class Builder:
     def pushed(self, dword: PushedDword) -> Value:
         return self._leaves.setdefault(dword, Value("pushed", payload=dword))
 
-    def op(self, op: str, *operands: Value | int, bits: int = 32, payload: Axis | None = None) -> Value:
+    def op(self, op: str, *operands: Value | int, bits: int = 32, payload: Axis | FloatMode | None = None) -> Value:
         """An operation whose result depends on its arguments alone."""
         args = tuple([self.const(arg) if isinstance(arg, int) else arg for arg in operands])
         commutative = ops.alu(op).commutative

@@ -65,6 +65,14 @@ class Part:
     offset: int
 
 
+@frozen
+class FloatMode:
+    """How a float operation departs from the rule, which is to keep denormals and to round to nearest."""
+
+    flushes: bool = False
+    toward_zero: bool = False
+
+
 class PushedDword(NamedTuple):
     """What the runtime puts in the thread's payload for a `pushed`."""
 
@@ -111,7 +119,7 @@ class Access:
         return self.offset + DWORD_BYTES * self.dwords
 
 
-Payload = Constant | Axis | Part | PushedDword | Cell | Access | Label
+Payload = Constant | Axis | FloatMode | Part | PushedDword | Cell | Access | Label
 _Kind = TypeVar("_Kind", bound=Payload)
 
 

@@ -12,6 +12,7 @@ from irval.backend_gen.codegen.scalar.form import (
     Axis,
     Cell,
     Constant,
+    FloatMode,
     Part,
     PushedDword,
     Value,
@@ -68,6 +69,8 @@ def _operands(value: Value, names: _Names) -> list[str]:
             words.append(_access(access))
         case Axis(number) | Part(number):
             words.append(str(number))
+        case FloatMode(flushes, toward_zero):
+            words += [word for word, applies in (("flushes", flushes), ("toward zero", toward_zero)) if applies]
     return words
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from irval.backend_gen.codegen.machine import SCALAR_BYTES, Inst, Pseudo, View
-from irval.backend_gen.codegen.scalar.form import ALL_ONES, COMPARISONS, Value, op_set
+from irval.backend_gen.codegen.scalar.form import ALL_ONES, COMPARISONS, FloatMode, Value, op_set
 from irval.backend_gen.codegen.select import messages
 from irval.backend_gen.codegen.select.selector import EXTRACTS, FLOAT_MODIFIERS, INTEGER_MODIFIERS, Selector
 from irval.backend_gen.isa import Cond, Label, Op, Type, null
@@ -109,6 +109,8 @@ def select(program: list[Value], selector: Selector) -> list[Inst]:
     for value in program:
         selector.line = value.line
         _RULES[value.op](selector, value)
+        if isinstance(value.payload, FloatMode):
+            selector.code[-1].float_mode = value.payload
     return selector.code
 
 

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from irval.backend_gen.codegen.lower.conversions import f2f
+from collections.abc import Sequence
+from math import factorial, log, sqrt
+
+from irval.backend_gen.codegen.lower.conversions import b2i, f2f, f2i, i2f
 from irval.backend_gen.codegen.lower.number import Number, hi, lo, pair
 from irval.backend_gen.codegen.lower.opcodes import (
     bcsel,
     fabs,
     fadd,
     fdiv,
-    fexp2,
+    feq,
     ffloor,
     ffma,
     flog2,
     flt,
+    fmax,
+    fmin,
     fmul,
     fneg,
     frcp,
     fround_even,
     frsq,
     fsqrt,
+    ishr,
     umin,
 )
-from irval.backend_gen.codegen.lower.recipes.floats import fsub
+from irval.backend_gen.codegen.lower.recipes.floats import fisfinite, frexp_exp, frexp_sig, fsub
 from irval.backend_gen.codegen.lower.recipes.table import Recipes
 from irval.backend_gen.codegen.scalar.form import SIGN_BIT
 
@@ -35,6 +41,13 @@ _EVEN_EXPONENT_BITS = 0x7FE00000
 _GREATEST_SCALED_EXPONENT = 0x7FC00000
 _MIRROR_EXPONENT = 0x7FD00000
 _SQUARE_ROOT_EXPONENT_BIAS = 0x20000000
+_EXPONENT_OF_ONE = 0x3FF00000
+_EXPONENT_SHIFT = 20
+
+_BEYOND_ANY_EXPONENT = 1100.0
+# Each series has the terms that a double needs.
+_EXP2_SERIES = [log(2) ** n / factorial(n) for n in range(14)]
+_LOG2_SERIES = [2 / log(2) / (2 * n + 1) for n in range(11)]
 
 
 def _with_sign_of(source: Number, magnitude: Number) -> Number:
@@ -122,11 +135,32 @@ def _frsq(a: Number) -> Number:
     return frcp(fsqrt(a))
 
 
+def _polynomial(x: Number, coefficients: Sequence[float]) -> Number:
+    """The coefficients start with the constant term."""
+    total = x.constant(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = ffma(total, x, coefficient)
+    return total
+
+
 @recipe("fexp2")
 def _fexp2(a: Number) -> Number:
-    return f2f(fexp2(f2f(a, 32)), 64)
+    """Taylor's series for the fraction. The whole part is applied in two halves, so that each is a normal number."""
+    x = fmin(fmax(a, -_BEYOND_ANY_EXPONENT), _BEYOND_ANY_EXPONENT)
+    whole = fround_even(x)
+    result, power = _polynomial(fsub(x, whole), _EXP2_SERIES), f2i(whole, 32)
+    for part in (ishr(power, 1), power - ishr(power, 1)):
+        result = fmul(result, _power_of_two((part << _EXPONENT_SHIFT) + _EXPONENT_OF_ONE))
+    return bcsel(feq(a, a), result, a)
 
 
 @recipe("flog2")
 def _flog2(a: Number) -> Number:
-    return f2f(flog2(f2f(a, 32)), 64)
+    """The series of atanh, for a significand near 1. A single settles 0, inf, NaN and what is negative."""
+    significand = frexp_sig(a)
+    is_low = flt(significand, sqrt(0.5))
+    near_one = bcsel(is_low, fadd(significand, significand), significand)
+    ratio = fdiv(fadd(near_one, -1.0), fadd(near_one, 1.0))
+    whole = i2f(frexp_exp(a) - b2i(is_low, 32), 64)
+    result = ffma(ratio, _polynomial(fmul(ratio, ratio), _LOG2_SERIES), whole)
+    return bcsel(flt(0.0, a) & fisfinite(a), result, f2f(flog2(f2f(significand, 32)), 64))

@@ -7,7 +7,7 @@ from functools import reduce
 from math import inf, tau
 from typing import NamedTuple
 
-from irval.backend_gen.codegen.lower.conversions import f2f, u2u
+from irval.backend_gen.codegen.lower.conversions import u2u
 from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.lower.opcodes import (
     bcsel,
@@ -32,7 +32,7 @@ from irval.backend_gen.codegen.lower.opcodes import (
     ult,
 )
 from irval.backend_gen.codegen.lower.recipes.table import VECTOR_WIDTHS, Recipes
-from irval.backend_gen.codegen.scalar.form import low_bits
+from irval.backend_gen.codegen.scalar.form import FloatMode, low_bits
 
 recipe = Recipes()
 
@@ -83,12 +83,7 @@ def ffmaz(a: Number, b: Number, c: Number) -> Number:
 
 @recipe()
 def fmul_rtz(a: Number, b: Number) -> Number:
-    """The rounding error of a tiny product is found at a larger scale, where it cannot underflow."""
-    product = fmul(a, b)
-    scale = bcsel(flt(fabs(product), 2.0**-100), 2.0**100, 1.0)
-    x, y = fabs(a), fabs(b)
-    error = ffma(fmul(fmin(x, y), scale), fmax(x, y), fneg(fmul(fabs(product), scale)))
-    return bcsel(flt(error, 0.0), product - 1, product)
+    return a.alu.in_mode(FloatMode(toward_zero=True), "fmul", a, b)
 
 
 @recipe()
@@ -98,12 +93,12 @@ def flrp(a: Number, b: Number, weight: Number) -> Number:
 
 @recipe()
 def fmod(a: Number, b: Number) -> Number:
-    return fsub(a, fmul(b, f2f(ffloor(f2f(fdiv(a, b), 32)), a.bits)))
+    return fsub(a, fmul(b, ffloor(fdiv(a, b))))
 
 
 @recipe()
 def frem(a: Number, b: Number) -> Number:
-    return fsub(a, fmul(b, f2f(ftrunc(f2f(fdiv(a, b), 32)), a.bits)))
+    return fsub(a, fmul(b, ftrunc(fdiv(a, b))))
 
 
 @recipe()
