@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from irval.ir.nodes import Shader, Unparsed
 from irval.ir.source import Problem, ProblemKind, Source, Span
@@ -11,7 +12,7 @@ from irval.read.debug_names import without_debug_names
 from irval.read.grammar.line_parser import LineError
 from irval.read.log import line_patterns, mesa_errors
 from irval.read.steps import header, step_cache
-from irval.read.steps.line_shapes import CONSTANT_MASK, MASK, mask_of
+from irval.read.steps.line_shapes import mask_of
 from irval.read.steps.shader_builder import Misplaced, ShaderBuilder, TooDeep
 
 # The value that a damaged line would have defined.
@@ -80,17 +81,18 @@ class _Reader:
             self.note("truncated", f"the dump ends before the function `{name}` is declared")
 
     def read_lines(self, lines: list[str]) -> None:
-        """Every line passes through this loop, so it looks its functions up once and has `mask_of` written out."""
-        builder, known = self.builder, step_cache.KNOWN.get
-        split, split_constant = MASK.split, CONSTANT_MASK.split
-        for builder.line, text in zip(self.source.numbers, lines, strict=False):
-            line = text.lstrip()
-            parts = split_constant(line) if "load_const" in line else split(line)
-            step = known(tuple(parts[::2]))
+        builder = self.builder
+        if len(lines) <= step_cache.MOST_LINES:
+            steps: Iterator[step_cache.Found] = map(step_cache.RECENT.__getitem__, lines)
+        else:  # These lines would be forgotten before they came again.
+            from irval.read.steps.outlines import find_all
+
+            steps = find_all(lines)
+        for builder.line, text, (step, parts) in zip(self.source.numbers, lines, steps, strict=False):
             try:
                 if step is not None:
                     step(builder, parts)
-                elif line:
+                elif line := text.lstrip():
                     self.read_new_shape(line, parts)
             except Misplaced as error:
                 self.misplaced(str(error))

@@ -75,5 +75,5 @@ def test_remembered_shapes_change_nothing(text):
     for sample in SAMPLES.values():
         read(sample)
     with_memory = outcome()
-    step_cache.KNOWN.clear()
+    step_cache.forget()
     assert outcome() == with_memory

@@ -83,11 +83,10 @@ def _plain_alu(
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
         values, srcs = builder.values, []
         for at, swizzle in sources:
-            index = int(parts[at])
-            srcs.append(Src(values.get(index) or builder.value(index), swizzle))
-        value = builder.define(int(parts[dest_at]), bit_size, components, divergent)
-        block = builder.block or builder.current_block()
-        block.insert(Alu(value, srcs, op, flags, fp_math, line=builder.line))
+            srcs.append(Src(values[int(parts[at])], swizzle))
+        instr = Alu(builder.define(int(parts[dest_at]), bit_size, components, divergent), srcs, op, flags, fp_math)
+        instr.line = builder.line
+        (builder.block or builder.current_block()).insert(instr)
 
     return step
 

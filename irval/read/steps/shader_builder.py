@@ -30,6 +30,14 @@ class TooDeep(InputError):
     """Control flow nests deeper than the limit."""
 
 
+class _Values(dict[int, Def]):
+    """The latest value of each number. For a new number, indexing gives one that a later line may yet define."""
+
+    def __missing__(self, index: int) -> Def:
+        value = self[index] = Def(0, 0, index)
+        return value
+
+
 class ShaderBuilder:
     """Takes a shader's statements in order. Hand-written text may leave out blocks, and this supplies them."""
 
@@ -40,7 +48,7 @@ class ShaderBuilder:
         self.function: Function | None = None
         """The `impl` that is open."""
         self.block: Block | None = None
-        self.values: dict[int, Def] = {}
+        self.values = _Values()
         self._open: list[tuple[Function | If | Loop, list[CFNode]]] = []
         """The constructs whose closing brace is yet to come, outermost first, each with the body being filled."""
         self._latest_impl: Function | None = None
@@ -57,10 +65,7 @@ class ShaderBuilder:
 
     def value(self, index: int) -> Def:
         """The latest value of this number, or else one that a later line may yet define."""
-        value = self.values.get(index)
-        if value is None:
-            value = self.values[index] = Def(0, 0, index)
-        return value
+        return self.values[index]
 
     def define(self, index: int, bit_size: int, num_components: int, divergent: bool | None) -> Def:
         """The result of the statement being read. Uses on earlier lines, as in a phi, already refer to it."""
@@ -140,7 +145,7 @@ class ShaderBuilder:
         function = self.function = self._latest_impl = self._without_impl.pop(name)
         function.impl_line = self.line
         self._open = [(function, function.body)]
-        self.values, self._blocks, self._registers, self._locals = {}, {}, {}, {}
+        self.values, self._blocks, self._registers, self._locals = _Values(), {}, {}, {}
 
     def open_block(self, index: int, divergent: bool | None) -> None:
         block = self._blocks.get(index)

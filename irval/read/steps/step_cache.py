@@ -4,17 +4,53 @@ from __future__ import annotations
 
 from irval.ir.nodes import Instr
 from irval.read.grammar.line_parser import parse_line
+from irval.read.log.line_patterns import HEADER_FIELD
 from irval.read.steps import control_flow, declarations, instructions
 from irval.read.steps.line_shapes import Holes, Step, mask_of
 from irval.read.steps.operands import attach_indirects
 from irval.read.steps.shader_builder import ShaderBuilder
 
-KNOWN: dict[tuple[str, ...] | str, Step] = {}
-"""Steps by a line's fixed parts. A step that suits only one line is under that line's whole text."""
+Found = tuple[Step | None, list[str]]
+"""A line's step, or None if its shape is new; and its parts."""
 
-_MAKERS = declarations.STEPS | control_flow.STEPS | instructions.STEPS
+KNOWN: dict[tuple[str, ...] | str, Step] = {}
+"""Steps by a line's shape. A step that suits only one line is under that line's whole text."""
+
+MOST_LINES = 20_000
 _MOST_SHAPES = 30_000
 _LONGEST_SHAPE = 1_000
+_MAKERS = declarations.STEPS | control_flow.STEPS | instructions.STEPS
+
+
+def find(text: str) -> Found:
+    line = text.lstrip()
+    parts = mask_of(line).split(line)
+    return KNOWN.get(_shape(parts)), parts
+
+
+class _Recent(dict[str, Found]):
+    """Indexing it with a line finds that line's step and parts, and keeps them."""
+
+    def __missing__(self, text: str) -> Found:
+        found = find(text)
+        if len(self) >= MOST_LINES:
+            self.clear()
+        is_final = found[0] is not None or not text or HEADER_FIELD.match(text)  # Any other shape may yet be learnt.
+        if is_final and len(text) <= _LONGEST_SHAPE:
+            self[text] = found
+        return found
+
+
+RECENT = _Recent()
+"""A pass leaves most lines of a dump as they were, so those are not even split again."""
+
+
+def _shape(parts: list[str]) -> tuple[str, ...]:
+    """The fixed parts, without the padding that lines up results."""
+    first, *others = parts[::2]
+    if others and first.endswith(" %"):
+        first = first[:-1].rstrip(" ") + " %"
+    return first, *others
 
 
 def learn(line: str, parts: list[str]) -> Step:
@@ -26,8 +62,14 @@ def learn(line: str, parts: list[str]) -> Step:
     if len(line) <= _LONGEST_SHAPE:
         if len(KNOWN) >= _MOST_SHAPES:
             KNOWN.clear()
-        KNOWN[tuple(parts[::2]) if holes.cover_only_numbers(tree) else line] = step
+        KNOWN[_shape(parts) if len(parts) == 1 or holes.cover_only_numbers(tree) else line] = step
     return step
+
+
+def forget() -> None:
+    """Have lark parse each line anew."""
+    for steps in (RECENT, KNOWN):
+        steps.clear()
 
 
 def _with_indirects(step: Step) -> Step:

@@ -1,0 +1,42 @@
+"""What is remembered from earlier lines and dumps never changes a verdict."""
+
+import random
+import re
+
+import pytest
+
+import irval
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
+from irval.read.steps import step_cache
+from tests.read.samples import SAMPLES
+
+
+def outcome(text):
+    shaders = map(parse_source, scan_text(text))
+    return [(irval.to_text(shader), irval.validate(shader, edited=False).diagnostics) for shader in shaders]
+
+
+def altered(text, rng):
+    """Some numbers and some padding changed, which is all that the shortcuts look past."""
+
+    def alter(found):
+        if rng.random() > 0.04:
+            return found[0]
+        if found[0].isspace():
+            return " " * rng.randrange(3)
+        return rng.choice([str(rng.randrange(10 ** len(found[0]))), "16", "64", "007", "12345678901"])
+
+    return re.sub(r"[0-9]+| +(?=%)", alter, text)
+
+
+@pytest.mark.parametrize("most_lines", [step_cache.MOST_LINES, 0], ids=["recent lines", "outlines"])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_dump_is_judged_as_if_it_came_alone(name, most_lines, monkeypatch):
+    rng = random.Random(name)
+    texts = [SAMPLES[name], *(altered(SAMPLES[name], rng) for _ in range(5))]
+    monkeypatch.setattr(step_cache, "MOST_LINES", most_lines)
+    in_a_row = [outcome(text) for text in texts]
+    step_cache.forget()
+    monkeypatch.setattr(step_cache, "_LONGEST_SHAPE", -1)  # Nothing is remembered.
+    assert [outcome(text) for text in texts] == in_a_row
