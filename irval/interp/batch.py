@@ -69,6 +69,8 @@ class Batch:
         self.alive: Array = self._all < run.grid.count - first
         """Which lanes have neither halted nor been terminated."""
         self.discarded: Array | None = None
+        self.strays: Array | None = None
+        """While a guarded load runs, the lanes that would have faulted are noted here: see `speculation`."""
         self.regions: dict[Hashable, Region] = {}
         self.slots: dict[str, np.dtype[np.generic]] = {}
         """The lowered outputs written so far."""

@@ -12,6 +12,7 @@ from irval.interp.alu.bits import bit_size_of, dtype_of
 from irval.interp.batch import Batch
 from irval.interp.regions import Region
 from irval.interp.variable_data import stored
+from irval.ir.accesses import Alignment
 from irval.ir.layout import bytes_of
 from irval.launch.events import AccessKind, MemoryAccess
 from irval.launch.faults import FaultKind, Trap
@@ -28,6 +29,10 @@ class Place(NamedTuple):
     region: Region
     offsets: Array
     which: Array | slice = slice(None)
+    alignment: Alignment = Alignment()
+    """What the access promises of its addresses."""
+    start: int = 0
+    """The address of the region, where the shader sees addresses and not offsets."""
 
 
 def load(batch: Batch, places: Iterable[Place], bit_size: int, components: int) -> Array:
@@ -124,17 +129,33 @@ def _locate(
     # As unsigned numbers, negative offsets are past the end too.
     if positions.size and int(positions.view(np.uint64).max()) + itemsize > region.size:
         inside = (positions >= 0) & (positions <= region.size - itemsize)
-        if not batch.run.robust:
+        if batch.strays is not None:
+            batch.strays[batch.active[place.which]] |= ~inside.all(axis=0)
+        elif not batch.run.robust:
             first = int(inside.all(axis=0).argmin())
             start, length = int(positions[0, first]), (channels[-1] - channels[0] + 1) * itemsize
             size = f", which has {plural(region.size, 'byte')}" if region.size else ""
             problem = f"{_VERBS[kind]} {plural(length, 'byte')} at offset {start} of {region.name}{size}"
             raise Trap(FaultKind.OUT_OF_BOUNDS, problem, int(np.arange(batch.count)[place.which][first]))
         positions = np.where(inside, positions, 0)
+    if place.alignment.multiple > 1 and positions.size and not batch.run.robust:
+        _require_alignment(batch, place, kind, (channels[-1] + 1) * itemsize)
     if region.space != "global":
         lanes = batch.active[place.which]
         positions += (lanes if region.space == "private" else lanes // batch.grid.group_lanes) * region.stride
     return positions, inside
+
+
+def _require_alignment(batch: Batch, place: Place, kind: AccessKind, length: int) -> None:
+    multiple, remainder = place.alignment
+    misaligned = (place.offsets & (multiple - 1)) != (remainder - place.start) % multiple
+    if batch.strays is not None:
+        batch.strays[batch.active[place.which]] |= misaligned
+    elif np.count_nonzero(misaligned):
+        first = int(misaligned.argmax())
+        access = f"{_VERBS[kind]} {plural(length, 'byte')} at offset {place.offsets[first]} of {place.region.name}"
+        problem = f"{access}, {'whose address' if place.start % multiple else 'which'} is not {place.alignment}"
+        raise Trap(FaultKind.MISALIGNED, problem, int(np.arange(batch.count)[place.which][first]))
 
 
 def _may_write(batch: Batch, place: Place, inside: Array | None, shape: tuple[int, ...]) -> Array | None:

@@ -17,12 +17,14 @@ from irval.interp.operands import source
 from irval.interp.schedule import Schedule
 from irval.interp.variable_data import Leaf, number_leaves, size_of
 from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Variable, ops
-from irval.ir.effects import eager_loads, guarded_loads
+from irval.ir.accesses import Alignment, alignment_of
+from irval.ir.effects import guarded_loads
 from irval.ir.float_controls import float_controls
 from irval.ir.indices import name_index, type_index
 from irval.ir.layout import HANDLE_BYTES, Layout, LayoutError, Layouts
 from irval.ir.ops.records import Memory
 from irval.ir.respell import in_current_nir
+from irval.ir.understood import not_understood
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS
 
@@ -72,7 +74,10 @@ class Program:
         self.value_bytes = 0
         """Roughly what one lane's SSA values take."""
         self._schedules: dict[Function, Schedule] = {}
+        self._alignments: dict[Intrinsic, Alignment] = {}
 
+        for instr, problem in not_understood(shader):
+            raise unsupported(problem, shader, instr)
         for function in shader.impls:
             for instr in function.instructions():
                 self._note(instr)
@@ -83,7 +88,12 @@ class Program:
     @cached_property
     def guarded(self) -> set[Instr]:
         """The loads that Mesa may have moved ahead of their bounds test: see `speculation`."""
-        return guarded_loads(self.shader) | eager_loads(self.shader)
+        return guarded_loads(self.shader)
+
+    def alignment(self, access: Intrinsic) -> Alignment:
+        if access not in self._alignments:
+            self._alignments[access] = alignment_of(access)
+        return self._alignments[access]
 
     def layout(self, of: Variable | Deref) -> Layout:
         """The layout of the memory that holds a variable, or that a deref points into."""

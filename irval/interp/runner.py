@@ -15,10 +15,10 @@ from irval.interp.executor import Executor
 from irval.interp.faults import fault_at, unsupported
 from irval.interp.grid import Grid
 from irval.interp.intrinsics import graphics, variables
-from irval.interp.intrinsics.buffers import DEFAULT_SCRATCH_BYTES, DEFAULT_SHARED_BYTES
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region
 from irval.ir import Function, Shader
+from irval.ir.accesses import DEFAULT_BYTES
 from irval.launch.events import Dispatched, Listener, Step
 from irval.launch.faults import Fault, Trap
 from irval.launch.model import Array, Buffer, Launch, Local, Scalar
@@ -181,9 +181,9 @@ def _batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
     per_lane = program.value_bytes + _LANE_OVERHEAD_BYTES
     per_group = sum(argument.size for argument in launch.args or () if isinstance(argument, Local))
     if program.accesses("scratch"):
-        per_lane += program.shader.info.scratch_size or DEFAULT_SCRATCH_BYTES
+        per_lane += program.shader.info.scratch_size or DEFAULT_BYTES["scratch"]
     if program.accesses("shared"):
-        per_group += program.shader.info.shared_size or DEFAULT_SHARED_BYTES
+        per_group += program.shader.info.shared_size or DEFAULT_BYTES["shared"]
     for variable in program.variables:
         with suppress(Trap):
             size = program.size_of(variable)

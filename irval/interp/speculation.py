@@ -2,7 +2,8 @@
 
 Mesa turns `j >= 0 && a[j] > v` into a load, two comparisons and an `iand`, so a correct shader may read out of bounds
 and throw the result away. Such a read gives poison, which spreads through arithmetic and phis until a select or a mask
-drops it. The fault is raised, at the load, only once poison is stored or branched on.
+drops it. The fault is raised, at the load, only once poison is stored or branched on. `irval.ir.effects` has the
+rule, which compiled code follows too.
 """
 
 from __future__ import annotations
@@ -15,14 +16,18 @@ from attrs import evolve, frozen
 
 from irval.errors import InternalError
 from irval.interp.batch import Activation, Batch, Compute
-from irval.interp.intrinsics import buffers, derefs
 from irval.interp.operands import result_of
-from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Src, ops
-from irval.ir.effects import is_plain_load
-from irval.ir.layout import bytes_of
+from irval.ir import Alu, Def, Instr, Intrinsic, Src
+from irval.ir.effects import Drop, drop_of, passes_poison
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
+_DEFERRED = (FaultKind.OUT_OF_BOUNDS, FaultKind.MISALIGNED)
+_TESTS: dict[Drop, Callable[[Array], Array]] = {
+    Drop.ZERO: lambda bits: bits == 0,
+    Drop.NOT_ZERO: lambda bits: bits != 0,
+    Drop.ALL_ONES: lambda bits: ~bits == 0,
+}
 _CLEAN = np.array(None)
 """The origin of a lane that has no poison."""
 
@@ -37,32 +42,24 @@ class _Origin:
 
 
 def deferring(load: Intrinsic, compute: Compute) -> Compute:
-    """`compute`, but giving poison out of bounds if the load may be guarded."""
+    """`compute`, but giving zeros with poison in place of a fault if the load may be guarded."""
 
     def attempt(batch: Batch) -> Array | None:
         try:
             return compute(batch)
         except Trap as trap:
-            if trap.kind is not FaultKind.OUT_OF_BOUNDS or load not in batch.program.guarded:
+            if trap.kind not in _DEFERRED or load not in batch.program.guarded:
                 raise
-        strict = batch.run
-        batch.run = evolve(strict, robust=True)
-        result, outside = compute(batch), _lanes_out_of_bounds(batch, load)
-        batch.run = strict
+        strays = batch.strays = np.zeros(batch.lanes, bool)
+        result = compute(batch)
+        batch.strays = None
+        assert result is not None
         snapshot = evolve(batch.activation, values=dict(batch.activation.values))
-        _mark(batch, result_of(load), np.full(batch.lanes, _Origin(load, compute, snapshot)), outside)
-        return result
+        inherited = batch.activation.poison.get(result_of(load), _CLEAN).astype(bool)
+        _mark(batch, result_of(load), np.full(batch.lanes, _Origin(load, compute, snapshot)), strays & ~inherited)
+        return np.where(strays, np.zeros_like(result), result)
 
     return attempt
-
-
-def _lanes_out_of_bounds(batch: Batch, load: Intrinsic) -> Array:
-    dest, outside = result_of(load), np.zeros(batch.lanes, bool)
-    find = derefs.find if load.op == "load_deref" else buffers.READABLE[load.op.removeprefix("load_")]
-    size = bytes_of(dest.bit_size) * dest.num_components
-    for region, offsets, which in find(batch, load):
-        outside[batch.active[which]] = (offsets < 0) | (offsets + size > region.size)
-    return outside
 
 
 def spread(batch: Batch, instr: Instr) -> None:
@@ -70,7 +67,7 @@ def spread(batch: Batch, instr: Instr) -> None:
     poison, origins = batch.activation.poison, None
     for position, src in enumerate(instr.srcs):
         if src.value in poison:
-            if not isinstance(instr, Alu | Deref) and not is_plain_load(instr):
+            if not passes_poison(instr):
                 require_clean(batch, src.value)
                 continue
             found = np.where(_is_dropped(batch, instr, position), _CLEAN, poison[src.value])
@@ -117,16 +114,10 @@ def _mark(batch: Batch, value: Def, origins: Array | None, lanes: Array) -> None
 
 def _is_dropped(batch: Batch, instr: Instr, position: int) -> Array | bool:
     """For each lane, whether another operand makes this one count for nothing."""
-    if not isinstance(instr, Alu):
+    if not isinstance(instr, Alu) or (rule := drop_of(instr, position)) is None:
         return False
-    if ops.alu(instr.op).selects_by_boolean and position > 0:
-        picks_other = np.equal if position == 1 else np.not_equal
-        return _always(batch, instr, instr.srcs[0], lambda condition: picks_other(condition, 0))
-    if instr.op == "iand":
-        return _always(batch, instr, instr.srcs[1 - position], lambda bits: bits == 0)
-    if instr.op == "ior":
-        return _always(batch, instr, instr.srcs[1 - position], lambda bits: ~bits == 0)
-    return False
+    other, drop = rule
+    return _always(batch, instr, instr.srcs[other], _TESTS[drop])
 
 
 def _always(batch: Batch, instr: Alu, src: Src, test: Callable[[Array], Array]) -> Array:

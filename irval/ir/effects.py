@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import Enum, auto
 
 from irval.ir import ops
 from irval.ir.indices import flags_index
@@ -21,8 +22,9 @@ _FREEDOM_BY_CLASS = {
 _READ_ONLY_MODES = frozenset({"uniform", "shader_in", "ubo", "constant", "push_const", "system"})
 # Mesa moves loads from these out of an `if` when it turns the `if` into a select.
 _FLATTENED_MODES = _READ_ONLY_MODES | {"function_temp", "shader_temp"}
-_FLATTENED_MEMORY = frozenset({"ubo", "uniform", "push_constant"})
-_PLAIN_MEMORY = _FLATTENED_MEMORY | {"deref", "ssbo", "shared", "scratch"}
+# A local array may have been lowered since, to constant data, scratch or a register.
+_FLATTENED_MEMORY = frozenset({"ubo", "uniform", "push_constant", "constant", "scratch", "register"})
+_PLAIN_MEMORY = _FLATTENED_MEMORY | {"deref", "ssbo", "shared", "global"}
 _MASKS = ("iand", "ior")
 
 
@@ -70,14 +72,42 @@ def _reads_constant_memory(load: Intrinsic) -> bool:
 def guarded_loads(shader: Shader) -> set[Instr]:
     """The loads that may have run ahead of their bounds test, so that a result from out of bounds is thrown away.
 
-    Mesa flattens `i < n ? a[i] : 0` where `a` is a uniform or a local array.
+    Mesa flattens `i < n ? a[i] : 0` where `a` is a uniform or a local array. Its GLSL front end computes both sides of
+    `i < n && a[i] > 0`, for any memory. It may move a load that it marks `speculatable` anywhere.
+
+    Where such a load would fault, both engines give zeros with poison. That spreads as `passes_poison` says, until
+    `drop_of` ends it. The load's fault is raised once poison reaches any other instruction, or a branch.
     """
-    return set(filter(_is_flattenable_load, _feeding(shader, _may_drop_a_source)))
+    flattened = filter(_is_flattenable_load, _feeding(shader, _may_drop_a_source))
+    eager = filter(is_plain_load, _feeding(shader, _joins_tests))
+    instrs = (instr for function in shader.impls for instr in function.instructions())
+    return {*flattened, *eager, *filter(_is_speculatable_load, instrs)}
 
 
-def eager_loads(shader: Shader) -> set[Instr]:
-    """Likewise for any memory: Mesa's GLSL front end computes both sides of `i < n && a[i] > 0`."""
-    return set(filter(is_plain_load, _feeding(shader, _joins_tests)))
+def passes_poison(instr: Instr) -> bool:
+    """Whether an instruction hands the poison of its sources to its result. Any other faults on it."""
+    return isinstance(instr, Alu | Deref | Phi) or is_plain_load(instr)
+
+
+class Drop(Enum):
+    """What every component of one source must be, for another to count for nothing."""
+
+    ZERO = auto()
+    NOT_ZERO = auto()
+    ALL_ONES = auto()
+
+
+def drop_of(alu: Alu, position: int) -> tuple[int, Drop] | None:
+    """Which other source can drop the poison of this one, and when. It does so only if it has none itself."""
+    if ops.alu(alu.op).selects_by_boolean and position > 0:
+        return 0, Drop.ZERO if position == 1 else Drop.NOT_ZERO
+    if alu.op in _MASKS:
+        return 1 - position, Drop.ZERO if alu.op == "iand" else Drop.ALL_ONES
+    return None
+
+
+def _is_speculatable_load(instr: Instr) -> bool:
+    return isinstance(instr, Intrinsic) and "speculatable" in flags_index(instr, "access") and is_plain_load(instr)
 
 
 def is_plain_load(instr: Instr) -> bool:

@@ -32,12 +32,6 @@ def _old_intrinsics(shader: Shader) -> list[tuple[Intrinsic, Respelling]]:
     found = []
     for function in shader.impls:
         for instr in function.instructions():
-            if isinstance(instr, Intrinsic) and (respelling := _respelling(instr)):
+            if isinstance(instr, Intrinsic) and (respelling := ops.intrinsic(instr.op).respelling):
                 found.append((instr, respelling))
     return found
-
-
-def _respelling(instr: Intrinsic) -> Respelling | None:
-    # Mesa 19 had a `barrier` with no indices. It became `control_barrier`, and Mesa 23.2 used the name again.
-    is_old_barrier = instr.op == "barrier" and not instr.indices
-    return ops.intrinsic("control_barrier" if is_old_barrier else instr.op).respelling

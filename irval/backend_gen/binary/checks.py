@@ -18,17 +18,22 @@ MAX_ENTRIES = 1 << 15
 REGION_STEP = 4
 """The bytes from one region's place in the port to the next one's."""
 
+CheckKind = Literal["bounds", "alignment", "index", "binding", "column", "row", "level"]
+"""The last three test the coordinates and the mipmap level of a texel."""
+
 
 @frozen
 class Check:
     """A test of an access of `size` bytes. `limit` is the alignment that it needs, or the length of its array."""
 
-    kind: Literal["bounds", "alignment", "index"]
+    kind: CheckKind
     access: Literal["read", "write", "atomic"]
     size: int
     limit: int = 0
     file: str = ""
     line: int = 0
+    remainder: int = 0
+    """What an offset must leave when it is divided by the alignment."""
 
 
 @frozen
@@ -38,6 +43,9 @@ class Region:
     name: str
     size: int = 0
     arg_index: int | None = None
+    surface: Literal["ssbo", "ubo", "image"] | None = None
+    """In a kernel from NIR, the region may be the launch's buffer or image of this kind at `binding`."""
+    binding: int = 0
 
 
 @frozen

@@ -7,7 +7,7 @@ from attrs import evolve
 from irval.backend_gen.binary.model import NirInterface, NirPush, NirSurface, PayloadArgument
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.machine import View, VReg
-from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Access, Axis, PushedDword, Surface, Value
+from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Access, Axis, PushedDword, Space, Surface, Value
 from irval.backend_gen.isa import Target, Type
 from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS
 from irval.backend_gen.isa.targets import GRF_BYTES
@@ -20,8 +20,10 @@ _FIXED_INDICES = {"shared": BTI_SLM, "private": BTI_STATELESS}
 class Interface:
     """The payload is r0, a register for each axis of the local id that is used, then the values that are pushed."""
 
-    def __init__(self, program: list[Value], binding_counts: dict[str, int], target: Target) -> None:
-        self.binding_counts = binding_counts
+    def __init__(
+        self, program: list[Value], binding_counts: dict[str, int], computed: set[Space], target: Target
+    ) -> None:
+        self._binding_counts = binding_counts
         self._registers: dict[int, VReg] = {}
         self._axes = max((value.payload_as(Axis).index + 1 for value in program if value.op == "local_id"), default=0)
         self._offsets: dict[PushedDword, int] = {}
@@ -30,9 +32,8 @@ class Interface:
         self._lay_out_pushes(
             {arg.payload for value in program for arg in value.args if isinstance(arg.payload, PushedDword)}
         )
-        self._lay_out_surfaces(
-            {value.payload.surface for value in program if isinstance(value.payload, Access)}, target
-        )
+        accessed = {value.payload.surface for value in program if isinstance(value.payload, Access)}
+        self._lay_out_surfaces(accessed | {Surface(space, None) for space in computed}, target)
         self.header = self._register(0)
 
     def _lay_out_pushes(self, used: set[PushedDword]) -> None:
@@ -49,7 +50,7 @@ class Interface:
         """Where a binding is computed, all those of its kind get consecutive entries."""
         wanted = {surface for surface in used if surface.binding is not None}
         for surface in used - wanted:
-            wanted.update(surface._replace(binding=binding) for binding in range(self.binding_counts[surface.space]))
+            wanted.update(surface._replace(binding=binding) for binding in range(self._binding_counts[surface.space]))
         for surface in sorted(wanted, key=lambda each: (each.space, each.view or "", each.binding)):
             if surface.space != "shared" and surface.space != "private":
                 index, optional = len(self._surfaces), surface not in used

@@ -12,6 +12,7 @@ from irval.backend_gen.binary.dwarf.model import DebugInfo
 from irval.backend_gen.binary.model import Binary, Kernel, MemoryBuffer, Section, text_section
 from irval.backend_gen.binary.sources import sources_section
 from irval.backend_gen.codegen import debug_info
+from irval.backend_gen.codegen.check_table import CheckTable
 from irval.backend_gen.codegen.emit import Emitter
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.interface import Interface
@@ -19,7 +20,13 @@ from irval.backend_gen.codegen.lower.alu import Arithmetic
 from irval.backend_gen.codegen.lower.context import Arena, Context
 from irval.backend_gen.codegen.lower.float_modes import ControlledArithmetic
 from irval.backend_gen.codegen.lower.prepare import prepared
-from irval.backend_gen.codegen.lower.requirements import SIMD_WIDTHS, Requirements, refuse, requirements_of
+from irval.backend_gen.codegen.lower.requirements import (
+    SIMD_WIDTHS,
+    Requirements,
+    explicit_size,
+    refuse,
+    requirements_of,
+)
 from irval.backend_gen.codegen.lower.translate import Translator
 from irval.backend_gen.codegen.lower.values import DebugValues, FunctionInstance, Values
 from irval.backend_gen.codegen.machine import Inst, machine_listing
@@ -40,8 +47,7 @@ from irval.backend_gen.isa.assembler import Assembly
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_BYTES, GRF_COUNT
 from irval.collector import collector_paused
 from irval.errors import InputError, InternalError
-from irval.ir import Shader
-from irval.ir.effects import eager_loads, guarded_loads
+from irval.ir import Deref, Shader
 from irval.ir.float_controls import float_controls
 from irval.ir.layout import Layouts
 from irval.print.printer import to_text
@@ -81,6 +87,7 @@ def compile_shader(
     *,
     simd: int | None = None,
     debug: bool = False,
+    checked: bool = False,
     contract: bool = False,
     registers: int = GRF_COUNT,
     on_stage: StageListener | None = None,
@@ -89,6 +96,9 @@ def compile_shader(
 
     `simd` is 8 or 16; by default it is 16, unless only 8 avoids spills or the work group fits in 8 lanes. `contract`
     allows a multiply and an add to be fused. `on_stage` is given the name and the listing of each stage.
+
+    Every build tests the accesses whose faults the device could not see. A `checked` or `debug` build tests them all,
+    and so faults wherever the interpreter does.
     """
     target = Target.named(target)
     if simd is not None and simd not in SIMD_WIDTHS:
@@ -97,7 +107,7 @@ def compile_shader(
         raise InputError(f"the number of registers is from {MIN_REGISTERS} to {GRF_COUNT}, not {registers}")
     validate(shader).raise_if_failed()
     needs = requirements_of(shader, target, simd)
-    job = _Job(prepared(shader, debug, contract), needs, target, debug, registers, on_stage)
+    job = _Job(prepared(shader, debug, contract), needs, target, debug, checked or debug, registers, on_stage)
     job.show("nir", lambda: to_text(job.shader))
     builds = (_Build(job, width) for width in needs.widths)
     best = next(builds)
@@ -114,12 +124,22 @@ class _Job:
     needs: Requirements
     target: Target
     debug: bool
+    checks_all: bool
     registers: int
     on_stage: StageListener | None
+
+    @property
+    def file(self) -> str:
+        return self.shader.source.path if self.shader.source else "<shader>"
 
     def show(self, name: str, listing: Callable[[], str]) -> None:
         if self.on_stage:
             self.on_stage(name, listing())
+
+
+def _has_casts(shader: Shader) -> bool:
+    instrs = (instr for function in shader.impls for instr in function.instructions())
+    return any(isinstance(instr, Deref) and instr.kind == "cast" for instr in instrs)
 
 
 class _Build:
@@ -132,7 +152,7 @@ class _Build:
         program = self._optimize(program)
         self.uses_barrier = any(value.op == "barrier" for value in program)
         self.spaces = {value.payload.surface.space for value in program if isinstance(value.payload, Access)}
-        self.interface = Interface(program, job.needs.binding_counts, job.target)
+        self.interface = Interface(program, job.needs.binding_counts, self.context.computed, job.target)
         self.spiller = Spiller(self.interface.header, job.target, simd)
         self.code = self._generate(program)
 
@@ -143,8 +163,11 @@ class _Build:
         job, builder = self.job, Builder()
         shared = Arena("shared memory", job.target.max_shared_bytes)
         private = Arena("scratch space for each invocation", job.target.max_scratch_bytes // self.simd)
-        shared.reserve(job.shader.info.shared_size or 0)
-        private.reserve(job.shader.info.scratch_size or 0)
+        shared.explicit_size = explicit_size(job.shader, "shared", job.shader.info.shared_size)
+        private.explicit_size = explicit_size(job.shader, "scratch", job.shader.info.scratch_size)
+        for arena in shared, private:
+            arena.reserve(arena.explicit_size)
+            arena.gap = DWORD_BYTES if _has_casts(job.shader) else 0
         return Context(
             builder,
             Arithmetic(builder, has_doubles=job.target.has_doubles),
@@ -153,9 +176,10 @@ class _Build:
             job.target,
             self.simd,
             job.needs.group_size,
-            push_limit=job.registers // _PUSHED_SHARE * GRF_BYTES // DWORD_BYTES,
+            push_limit=0 if job.checks_all else job.registers // _PUSHED_SHARE * GRF_BYTES // DWORD_BYTES,
             binding_counts=job.needs.binding_counts,
-            guarded_loads=guarded_loads(job.shader) | eager_loads(job.shader),
+            checks=CheckTable(job.file),
+            checks_all=job.checks_all,
             shared=shared,
             private=private,
             keeps_barriers=job.debug,
@@ -177,7 +201,7 @@ class _Build:
 
     def _optimize(self, program: list[Value]) -> list[Value]:
         program = remove_dead(program)
-        if not self.job.debug:
+        if not self.job.checks_all:
             program = remove_dead(merge_accesses(program))
         self._show("optimised", lambda: scalar_listing(program))
         mark_uniform(program)
@@ -211,7 +235,7 @@ class _Build:
         self._show("assembly", lambda: isa.disassemble(assembly.code, job.target))
         kernel = self._kernel(assembly.code)
         sections = self._debug_sections(emitter, assembly)
-        zebin = write_zebin(Binary(job.target, (kernel,), debug=sections))
+        zebin = write_zebin(Binary(job.target, (kernel,), debug=sections, checks=self.context.checks.checks))
         sends = sum(isinstance(item, isa.Instruction) and item.op.is_send for item in emitter.items)
         stats = Stats(len(assembly.offsets), sends, self.spiller.spills, self.spiller.fills, self._registers_used())
         return Compiled(zebin, assembly.code, self.simd, stats)
@@ -242,7 +266,7 @@ class _Build:
 
     def _debug_sections(self, emitter: Emitter, assembly: Assembly) -> tuple[Section, ...]:
         job, size = self.job, len(assembly.code)
-        file = job.shader.source.path if job.shader.source else "<shader>"
+        file = job.file
         prefix = debug_info.value_prefix(job.shader)
         if job.debug:
             scopes = debug_info.Scopes(

@@ -10,6 +10,7 @@ from irval.backend_gen.binary import Kernel
 from irval.backend_gen.binary.model import NirInterface, NirPush, Parameter, PayloadArgument
 from irval.backend_gen.isa.targets import Target
 from irval.device.memory import BufferObject, align
+from irval.device.runtime.nir_limits import require_within_limits
 from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state, texel_size
 from irval.errors import IrvalError
 from irval.launch.model import IMAGE_FORMATS, Argument, Buffer, Image, Launch, Local, Scalar, Size
@@ -86,6 +87,7 @@ class Bindings:
         if launch.args is not None:
             raise launch.error("args", "is for OpenCL C, but this kernel is from NIR: bind `ssbo`, `ubo` and `image`")
         bound: dict[str, Mapping[int, Buffer | Image]] = {"ssbo": launch.ssbo, "ubo": launch.ubo, "image": launch.image}
+        require_within_limits(interface, launch)
         for surface in interface.surfaces:
             key = f"{surface.kind}.{surface.binding}"
             if surface.binding in bound[surface.kind]:

@@ -6,13 +6,13 @@ from irval.backend_gen.binary.checks import Check, Checks, Region
 from irval.device.shared.check_port import FailedCheck
 from irval.launch.events import AccessKind
 from irval.launch.faults import FaultKind, Place
-from irval.launch.model import Argument, Buffer, Local
+from irval.launch.model import Argument, Buffer, Launch, Local
 from irval.text import plural, printable_line
 
 _ACCESSES = {"read": AccessKind.READ, "write": AccessKind.WRITE, "atomic": AccessKind.ATOMIC}
 
 
-def explain(failed: FailedCheck, checks: Checks, arguments: Sequence[Argument]) -> Place | None:
+def explain(failed: FailedCheck, checks: Checks, launch: Launch) -> Place | None:
     """Give the trap its kind and problem, and return the place of the check, without its text.
 
     An address that merely strayed into the port names no check, and stays what it is: out of bounds.
@@ -21,16 +21,32 @@ def explain(failed: FailedCheck, checks: Checks, arguments: Sequence[Argument]) 
         return None
     check, region = checks.sites[failed.site], checks.regions[failed.region]
     failed.kind = FaultKind.MISALIGNED if check.kind == "alignment" else FaultKind.OUT_OF_BOUNDS
-    where = _where(check, failed.value, _as_launched(region, arguments))
-    failed.problem = printable_line(f"{_ACCESSES[check.access]} of {plural(check.size, 'byte')} at {where}")
+    failed.problem = printable_line(_problem(check, failed.value, region, launch))
     return Place(check.file, check.line) if check.line else None
+
+
+def _problem(check: Check, value: int, region: Region, launch: Launch) -> str:
+    access = _ACCESSES[check.access]
+    if check.kind == "binding":
+        return f"{access} of {region.name}.{value % (1 << 32)}, which the launch does not bind"
+    if region.surface is None:
+        region = _as_launched(region, launch.args or ())
+    elif region.surface == "image" and (image := launch.image.get(region.binding)):
+        return f"{access} of {check.kind} {value} of {region.name}, which is {image.width} by {image.height}"
+    elif buffer := {"ssbo": launch.ssbo, "ubo": launch.ubo}.get(region.surface, {}).get(region.binding):
+        region = Region(f"buffer `{buffer.name}`", buffer.array.nbytes)
+    else:
+        return f"{access} of {region.name}, which the launch does not bind"
+    return f"{access} of {plural(check.size, 'byte')} at {_where(check, value, region)}"
 
 
 def _where(check: Check, value: int, region: Region) -> str:
     if check.kind == "index":
-        return f"index {value} of an array of {check.limit:,} in {region.name}"
+        array = f"an array of {check.limit:,}" if check.limit else "a pointer"
+        return f"index {value} of {array} in {region.name}"
     if check.kind == "alignment":
-        return f"offset {value} of {region.name}, which is not a multiple of {check.limit}"
+        past = f"{check.remainder} past " if check.remainder else ""
+        return f"offset {value} of {region.name}, which is not {past}a multiple of {check.limit}"
     return f"offset {value} of {region.name}, which has {plural(region.size, 'byte')}"
 
 

@@ -231,7 +231,7 @@ class Job(Setup):
             first_live_lane = lowest_bit(int(scheduler.threads.registers[EXECUTION_MASK, slot]))
             invocation = self._invocation(slot, first_live_lane) or Invocation.in_grid(0, self.groups, self.local_size)
         code, offset = self.instructions.data.tobytes(), trap.ip - self.kernel_start
-        place = explain(trap, self.binary.checks, self.launch.args or ()) if isinstance(trap, FailedCheck) else None
+        place = explain(trap, self.binary.checks, self.launch) if isinstance(trap, FailedCheck) else None
         return KernelFault(
             trap.kind,
             trap.problem + hint(code, trap.ip, self.target),

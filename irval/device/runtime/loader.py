@@ -109,4 +109,4 @@ def _build(path: Path, name: str | None, target: str, simd: int | None, debug: b
     from irval.backend_gen.codegen import compile_shader
     from irval.read import parse_file
 
-    return compile_shader(parse_file(path), target, simd=simd, debug=debug).zebin
+    return compile_shader(parse_file(path), target, simd=simd, debug=debug, checked=True).zebin

@@ -14,24 +14,30 @@ from irval.interp.memory import Place
 from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import Region, partition
 from irval.ir import Intrinsic, ops
+from irval.ir.accesses import DEFAULT_BYTES
 from irval.ir.indices import bool_index, int_index, name_index, written_channels
 from irval.ir.layout import bytes_of
 from irval.launch.faults import FaultKind, Trap
-from irval.launch.model import MAX_SHARED_BYTES, Array, Buffer
+from irval.launch.model import Array, Buffer
 
 Finder: TypeAlias = Callable[[Batch, Intrinsic], list[Place]]
 """Finds where the active lanes of a memory access point."""
 
-# For a header that gives no size, as in text written by hand.
-DEFAULT_SHARED_BYTES = MAX_SHARED_BYTES
-DEFAULT_SCRATCH_BYTES = 1 << 12
 _WORD_MASK = 0xFFFFFFFF
+_FARTHEST = 1 << 32
+"""An offset that is out of every buffer, and still fits 64 bits when it is shifted."""
+
+
+def _promised(batch: Batch, instr: Intrinsic, find: Finder) -> list[Place]:
+    """The places of an access, with the alignment that it promises."""
+    alignment = batch.program.alignment(instr)
+    return [Place(place.region, place.offsets, place.which, alignment, place.start) for place in find(batch, instr)]
 
 
 def loader(find: Finder) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> Array:
         dest = result_of(instr)
-        return memory.load(batch, find(batch, instr), dest.bit_size, dest.num_components)
+        return memory.load(batch, _promised(batch, instr, find), dest.bit_size, dest.num_components)
 
     return handle
 
@@ -39,7 +45,7 @@ def loader(find: Finder) -> Handler:
 def storer(find: Finder) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> None:
         value = batch.read(source(instr, "value"))
-        memory.store(batch, find(batch, instr), value, written_channels(instr, len(value)))
+        memory.store(batch, _promised(batch, instr, find), value, written_channels(instr, len(value)))
 
     return handle
 
@@ -49,7 +55,7 @@ def atomics(stem: str, find: Finder, ending: str = "") -> dict[str, Handler]:
 
     def handle(batch: Batch, instr: Intrinsic) -> Array:
         operands = [batch.read(instr.srcs[position]) for position in ops.intrinsic(instr.op).data_sources]
-        return memory.atomic(batch, find(batch, instr), name_index(instr, "atomic_op"), operands)
+        return memory.atomic(batch, _promised(batch, instr, find), name_index(instr, "atomic_op"), operands)
 
     return {f"{stem}_atomic{ending}": handle, f"{stem}_atomic_swap{ending}": handle}
 
@@ -57,27 +63,27 @@ def atomics(stem: str, find: Finder, ending: str = "") -> dict[str, Handler]:
 def at_addresses(batch: Batch, addresses: Array) -> list[Place]:
     places = []
     for region, start, which in batch.run.addresses.find(addresses):
-        places.append(Place(region, addresses[which].astype(np.int64) - start, which))
+        places.append(Place(region, addresses[which].astype(np.int64) - start, which, start=start))
     return places
 
 
 def shared_memory(batch: Batch) -> Region:
     size = batch.program.shader.info.shared_size
-    return batch.region("shared memory", DEFAULT_SHARED_BYTES if size is None else size, "shared")
+    return batch.region("shared memory", DEFAULT_BYTES["shared"] if size is None else size, "shared")
 
 
 def scratch_memory(batch: Batch) -> Region:
     size = batch.program.shader.info.scratch_size
-    return batch.region("scratch memory", DEFAULT_SCRATCH_BYTES if size is None else size, "private")
+    return batch.region("scratch memory", DEFAULT_BYTES["scratch"] if size is None else size, "private")
 
 
 def _offsets(batch: Batch, instr: Intrinsic, unit: int = 1) -> Array:
-    """The offset of an access in bytes, with its `base` and `offset_shift`. Its source counts in `unit` bytes."""
-    offsets = batch.integers(source(instr, "offset"))
-    base, shift = int_index(instr, "base") & _WORD_MASK, min(int_index(instr, "offset_shift"), 31)
-    if base or shift or unit != 1:
-        offsets = (((offsets + base) << shift) * unit) & _WORD_MASK
-    return offsets
+    """In bytes, where the source counts in `unit` bytes. Adding `base` wraps, and scaling does not."""
+    src = source(instr, "offset")
+    offsets, base, scale = batch.integers(src), int_index(instr, "base"), unit << int_index(instr, "offset_shift")
+    if base:
+        offsets = offsets + base if src.value.bit_size == 64 else (offsets + base) & _WORD_MASK
+    return offsets if scale == 1 else offsets.clip(-_FARTHEST, _FARTHEST - 1) * scale
 
 
 def _in_bound_buffers(batch: Batch, instr: Intrinsic, key: str, offsets: Array) -> list[Place]:
@@ -167,7 +173,7 @@ _READ_WRITE: dict[str, Finder] = {
     "global_2x32": _global,
     "global_offset": _global,
 }
-READABLE: dict[str, Finder] = {
+_READABLE: dict[str, Finder] = {
     **_READ_WRITE,
     "ubo": _bound("ubo"),
     "ubo_vec4": _ubo_vec4,
@@ -179,7 +185,7 @@ READABLE: dict[str, Finder] = {
 }
 
 HANDLERS: dict[str, Handler] = {
-    **{f"load_{name}": loader(find) for name, find in READABLE.items()},
+    **{f"load_{name}": loader(find) for name, find in _READABLE.items()},
     **{f"store_{name}": storer(find) for name, find in _READ_WRITE.items()},
     **atomics("ssbo", _READ_WRITE["ssbo"]),
     **atomics("shared", _READ_WRITE["shared"]),

@@ -12,6 +12,7 @@ from irval.interp.alu.conversions import float_to_integer, round_directed
 from irval.interp.batch import Batch, Handler
 from irval.interp.operands import result_of
 from irval.ir import Intrinsic
+from irval.ir.accesses import waits_for_work_group
 from irval.ir.indices import bool_index, int_index, name_index, type_index
 from irval.launch.events import Barrier
 from irval.launch.faults import FaultKind, Trap
@@ -24,8 +25,7 @@ _ROUNDINGS: dict[str, Operation] = {"rtne": np.rint, "ru": np.ceil, "rd": np.flo
 
 def _barrier(batch: Batch, instr: Intrinsic) -> None:
     """Lanes run in step, so a barrier only has to check that none is missing. Each sees every store at once."""
-    scope = name_index(instr, "execution_scope", "WORKGROUP").upper()
-    if not batch.grid.is_compute or scope.endswith(("NONE", "INVOCATION", "SUBGROUP")):
+    if not batch.grid.is_compute or not waits_for_work_group(instr):
         return
     size = batch.grid.group_lanes
     arrived = batch.mask.reshape(-1, size)

@@ -18,6 +18,7 @@ from irval.interp.memory import Place
 from irval.interp.regions import INVALID_ADDRESS
 from irval.interp.variable_data import Leaf, leaves, stored_as
 from irval.ir import Def, Deref, Intrinsic, Type
+from irval.ir.accesses import deref_chain, escapes, pointer_stride
 from irval.ir.layout import Layout
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
@@ -25,6 +26,8 @@ from irval.launch.model import Array
 # The launch supplies the bytes of these, so their layout is not ours to choose.
 _EXPLICIT_MODES = frozenset(("ssbo", "ubo", "global", "constant", "push_const", "generic"))
 _MAX_COPY_BYTES = 1 << 26
+_ADDRESS_BITS = 62
+"""As many of a 64-bit pointer's as leave room for a sum."""
 
 
 def address(batch: Batch, instr: Deref) -> Array:
@@ -35,23 +38,34 @@ def address(batch: Batch, instr: Deref) -> Array:
     if instr.var is not None:
         _, start = variables.locate(batch, instr.var)
         return np.array([[start + variables.block_offset(batch, instr.var)]]).astype(dtype)
+    value = _step(batch, instr)
+    variable = batch.program.roots.get(instr.dest)
+    if variable is not None and variable.mode not in _EXPLICIT_MODES and escapes(instr):
+        # What gets the pointer can tell its variable only by its address. It may point just past the end.
+        region, start = variables.locate(batch, variable)
+        value = np.where((value - start).view(np.uint64) <= region.size, value, INVALID_ADDRESS)
+    return value.astype(dtype)
+
+
+def _step(batch: Batch, instr: Deref) -> Array:
     base = batch.activation.values[instr.srcs[0].value][:1].astype(np.int64)
     parent = instr.parent
     if instr.kind in ("cast", "array_wildcard"):
-        return base.astype(dtype)
+        return base
     if parent is None:
         raise Trap(FaultKind.UNSUPPORTED, "the parent of this deref is not a deref")
     if instr.kind == "struct":
         _require_own_layout(batch, instr, parent.type)
-        return (base + batch.program.layout(parent).offset(parent.type, instr.member, instr.type)).astype(dtype)
+        return base + batch.program.layout(parent).offset(parent.type, instr.member, instr.type)
     index = _index(batch, instr)
-    if instr.kind == "ptr_as_array":
-        given_stride = parent.layout.get("ptr_stride", 0) % INVALID_ADDRESS
-        return np.asarray(base + index * (given_stride or _stride(batch, instr)), dtype)
-    element: Array = base + index * _stride(batch, instr)
-    if parent.type.length:
-        element = np.where(index.view(np.uint64) < parent.type.length, element, INVALID_ADDRESS)
-    return element.astype(dtype)
+    given_stride = pointer_stride(instr) % INVALID_ADDRESS if instr.kind == "ptr_as_array" else 0
+    stride = given_stride or _stride(batch, instr)
+    element: Array = base + index * stride
+    if instr.kind == "array" and parent.type.length:
+        return np.where(index.view(np.uint64) < parent.type.length, element, INVALID_ADDRESS)
+    # An index so large that the address wraps must not lead back in bounds.
+    farthest = (1 << min(instr.dest.bit_size, _ADDRESS_BITS)) // 2 // max(stride, 1)
+    return np.where((-farthest < index) & (index < farthest), element, INVALID_ADDRESS)
 
 
 def element_number(batch: Batch, pointer: Def) -> Array:
@@ -70,25 +84,25 @@ def places(batch: Batch, pointer: Def, offset: int = 0) -> list[Place]:
     addresses = batch.narrow(batch.activation.values[pointer].astype(np.int64))[0]
     variable = batch.program.roots.get(pointer)
     if variable is None:
-        return at_addresses(batch, addresses + offset)
-    if not batch.run.robust and addresses.max() >= INVALID_ADDRESS:
+        return _through_number(batch, pointer, addresses + offset)
+    if not batch.run.robust and batch.strays is None and addresses.max() >= INVALID_ADDRESS:
         _blame_index(batch, pointer, int(addresses.argmax()))
     region, start = variables.locate(batch, variable)
     return [Place(region, addresses + (offset - start))]
 
 
-def _chain(pointer: Def) -> list[Deref]:
-    """From the deref itself up to its root."""
-    chain, link = [], pointer.instr if isinstance(pointer.instr, Deref) else None
-    while link is not None:
-        chain.append(link)
-        link = link.parent
-    return chain
+def _through_number(batch: Batch, pointer: Def, addresses: Array) -> list[Place]:
+    """For a pointer that was made from a number. If that lies in a variable, the access must stay in the same one."""
+    chain = deref_chain(pointer)
+    if not chain or not _EXPLICIT_MODES.isdisjoint(chain[-1].modes):
+        return at_addresses(batch, addresses)
+    origins = batch.narrow(batch.activation.values[chain[-1].dest].astype(np.int64))[0]
+    return [place._replace(offsets=addresses[place.which] - place.start) for place in at_addresses(batch, origins)]
 
 
 def _blame_index(batch: Batch, pointer: Def, lane: int) -> None:
     """Trap on the array index that made this lane's pointer invalid, if there is one."""
-    for link, parent in itertools.pairwise(_chain(pointer)):
+    for link, parent in itertools.pairwise(deref_chain(pointer)):
         if link.kind == "array" and parent.type.length:
             indices = batch.narrow(_index(batch, link))[0]
             if not 0 <= indices[lane] < parent.type.length:
@@ -132,7 +146,7 @@ def find(batch: Batch, instr: Intrinsic) -> list[Place]:
 def _wildcard_offsets(batch: Batch, pointer: Def) -> list[int]:
     """The offset of each element that the wildcards in a chain of derefs stand for."""
     offsets = [0]
-    for link, parent in itertools.pairwise(_chain(pointer)):
+    for link, parent in itertools.pairwise(deref_chain(pointer)):
         if link.kind == "array_wildcard":
             offsets = [at * _stride(batch, link) + inner for at in range(parent.type.length) for inner in offsets]
     return offsets
@@ -175,8 +189,8 @@ def _array_length(batch: Batch, instr: Intrinsic) -> Array:
         raise Trap(FaultKind.UNSUPPORTED, "the type of this array is not known")
     stride = _layout(batch, array).stride(array.type.element)
     lengths = np.empty((1, batch.count), np.int64)
-    for region, offsets, which in places(batch, array.dest):
-        lengths[0, which] = np.maximum(region.size - offsets, 0) // max(stride, 1)
+    for place in places(batch, array.dest):
+        lengths[0, place.which] = np.maximum(place.region.size - place.offsets, 0) // max(stride, 1)
     return lengths
 
 

@@ -15,7 +15,8 @@ from irval.interp.intrinsics.derefs import element_number
 from irval.interp.memory import Place
 from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import partition
-from irval.ir import Deref, Intrinsic
+from irval.ir import Deref, Intrinsic, ops
+from irval.ir.accesses import deref_chain
 from irval.ir.indices import bool_index, name_index
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import IMAGE_FORMATS, Array, Image, ImageFormat
@@ -28,6 +29,8 @@ def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array 
     handle = source(instr, "deref" if has_source(instr, "deref") else "image")
     deref = handle.value.instr
     if has_source(instr, "deref") and isinstance(deref, Deref):
+        if any(link.kind == "struct" for link in deref_chain(deref.dest)):
+            raise Trap(FaultKind.UNSUPPORTED, "the text does not show the binding of an image inside a struct")
         dim = f"{deref.type.dim}MS" if deref.type.multisample else deref.type.dim
         arrayed = deref.type.arrayed
         indices = element_number(batch, deref.dest) + (batch.program.roots[deref.dest].driver_location or 0)
@@ -37,6 +40,7 @@ def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array 
     if dim not in ("2D", "Rect", "2DRect") or arrayed:
         kind = f"{dim} array" if arrayed else dim
         raise Trap(FaultKind.UNSUPPORTED, f"only 2D images are supported, and this is {kind}")
+    _require_first_level(batch, instr)
     for index, which in partition(indices):
         if index in batch.run.launch.image:
             yield index, batch.run.launch.image[index], which
@@ -44,6 +48,15 @@ def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array 
             raise Trap(
                 FaultKind.OUT_OF_BOUNDS, f"the launch does not bind image.{index}", int((indices == index).argmax())
             )
+
+
+def _require_first_level(batch: Batch, instr: Intrinsic) -> None:
+    """A launch's images have no mipmaps."""
+    position = ops.intrinsic(instr.op).position("lod")
+    if position is not None and position < len(instr.srcs) and not batch.run.robust:
+        levels = batch.integers(instr.srcs[position])
+        if levels.any():
+            raise Trap(FaultKind.OUT_OF_BOUNDS, f"the image has no mipmap level {levels.max()}", int(levels.argmax()))
 
 
 def _texels(batch: Batch, instr: Intrinsic) -> Iterator[tuple[ImageFormat, Place, Array]]:

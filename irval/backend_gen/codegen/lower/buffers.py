@@ -4,81 +4,99 @@ from __future__ import annotations
 
 from functools import partial
 
-from irval.backend_gen.codegen.lower import memory
+from irval.backend_gen.binary.model import SurfaceKind
+from irval.backend_gen.codegen.lower import checks, memory
 from irval.backend_gen.codegen.lower.atomics import atomic
-from irval.backend_gen.codegen.lower.context import Context, Lowering, Sources, by_role, result_of
+from irval.backend_gen.codegen.lower.checks import GUARDED, Tests
+from irval.backend_gen.codegen.lower.context import Context, Failure, Lowering, Sources, by_role, result_of
 from irval.backend_gen.codegen.lower.conversions import u2u
 from irval.backend_gen.codegen.lower.memory import ALL_CHANNELS, Place, pushed_size
-from irval.backend_gen.codegen.lower.number import Vector
-from irval.backend_gen.codegen.lower.opcodes import umin
-from irval.backend_gen.codegen.scalar.form import ALL_ONES, DWORD_BYTES, Space
+from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.scalar.form import Space
 from irval.ir import Intrinsic, ops
-from irval.ir.indices import flags_index, int_index, name_index
+from irval.ir.accesses import alignment_of, orders_memory, waits_for_work_group
+from irval.ir.indices import flags_index, int_index
 from irval.ir.layout import bytes_of
 
 _SPACES: dict[str | None, Space] = {"ssbo": "ssbo", "ubo": "ubo", "shared": "shared", "scratch": "private"}
 
 
-def _place(ctx: Context, instr: Intrinsic, sources: Sources) -> Place:
-    named = by_role(instr, sources)
+def _offset(instr: Intrinsic, sources: Sources) -> Number:
+    """In bytes. Adding `base` wraps, and `offset_shift` does not, so the result may have 64 bits."""
+    offset, shift = by_role(instr, sources)["offset"][0], int_index(instr, "offset_shift")
+    offset = u2u(offset, max(offset.bits, 32)) + int_index(instr, "base")
+    return u2u(offset, 64) << shift if shift else offset
+
+
+def _place(instr: Intrinsic, sources: Sources) -> Place:
+    named, space = by_role(instr, sources), _SPACES[ops.intrinsic(instr.op).memory]
     binding = u2u(named["buffer"][0], 32) if "buffer" in named else None
-    address = (u2u(named["offset"][0], 32) << int_index(instr, "offset_shift")) + int_index(instr, "base")
-    return Place(
-        _SPACES[ops.intrinsic(instr.op).memory], address, binding, _alignment(instr), flags_index(instr, "access")
-    )
+    address = u2u(_offset(instr, sources), 32)
+    return Place(space, address, binding, alignment_of(instr).divisor, flags_index(instr, "access"))
 
 
-def _alignment(instr: Intrinsic) -> int:
-    """The lowest bit that is set in `align_mul` or `align_offset`."""
-    either = int_index(instr, "align_mul") | int_index(instr, "align_offset")
-    return (either & -either) or DWORD_BYTES
+def _size(ctx: Context, kind: SurfaceKind, binding: Number) -> Number:
+    return pushed_size(ctx, "ubo_size" if kind == "ubo" else "ssbo_size", kind, binding)
+
+
+def _failures(ctx: Context, instr: Intrinsic, sources: Sources, place: Place) -> list[Failure]:
+    """The tests of an access. Unless the build checks all, it leaves to the device what the device can see."""
+    offset, skips_first = _offset(instr, sources), not int_index(instr, "write_mask", ALL_CHANNELS) & 1
+    tests_bounds = ctx.checks_all or GUARDED in instr.indices or offset.bits == 64 or skips_first
+    if place.space == "shared" or place.space == "private":
+        arena, name = (ctx.shared, "shared memory") if place.space == "shared" else (ctx.private, "scratch memory")
+        tests = Tests.of(ctx, instr, checks.region_number(ctx, name, arena.explicit_size))
+        tests_bounds |= place.space == "private" or arena.size > arena.explicit_size
+        found = [tests.bounds(offset, ctx.alu.constant(arena.explicit_size))] if tests_bounds else []
+    else:
+        assert place.binding is not None
+        tests = Tests.of(ctx, instr, checks.surface_number(ctx, place.space, place.binding))
+        found = checks.binding_failures(tests, place.space, place.binding)
+        if tests_bounds:
+            found.append(tests.bounds(offset, _size(ctx, place.space, place.binding)))
+    if ctx.checks_all or offset.value.constant is not None:
+        found.append(tests.alignment(offset, alignment_of(instr)))
+    return found
 
 
 def _load(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
-    dest, place = result_of(instr), _place(ctx, instr, sources)
-    size = bytes_of(dest.bit_size) * dest.num_components
-    if instr in ctx.guarded_loads and not memory.push(ctx, place, size):
-        place = _in_bounds(ctx, instr, place, size)
-    return memory.load(ctx, place, dest.bit_size, dest.num_components)
+    dest, place = result_of(instr), _place(instr, sources)
+    load = partial(memory.load, ctx, place, dest.bit_size, dest.num_components)
+    if memory.push(ctx, place, bytes_of(dest.bit_size) * dest.num_components):
+        return load()  # The runtime refuses a UBO that is too short for what is pushed.
+    return checks.load_checked(ctx, instr, _failures(ctx, instr, sources, place), load)
 
 
-def _in_bounds(ctx: Context, instr: Intrinsic, place: Place, size: int) -> Place:
-    """The shader throws away what it reads out of bounds, so the load must not fault: it reads the last element."""
-    range_end = int_index(instr, "range_base") + (int_index(instr, "range") & ALL_ONES)
-    if place.binding is None:
-        arena = ctx.shared if place.space == "shared" else ctx.private
-        limit = ctx.alu.constant(arena.size)
-    elif place.space == "ubo" and size <= range_end < ALL_ONES:
-        limit = ctx.alu.constant(range_end)
-    else:
-        limit = pushed_size(ctx, "ubo_size" if place.space == "ubo" else "ssbo_size", place.space, place.binding)
-    last = (limit - size) & -min(place.alignment, DWORD_BYTES)
-    return place._replace(address=umin(place.address, last))
+def _checked_place(ctx: Context, instr: Intrinsic, sources: Sources) -> Place:
+    place = _place(instr, sources)
+    checks.report(ctx, _failures(ctx, instr, sources, place))
+    return place
 
 
 def _store(ctx: Context, instr: Intrinsic, sources: Sources) -> None:
     write_mask = int_index(instr, "write_mask", ALL_CHANNELS)
-    memory.store(ctx, _place(ctx, instr, sources), by_role(instr, sources)["value"], write_mask)
+    if write_mask:
+        memory.store(ctx, _checked_place(ctx, instr, sources), by_role(instr, sources)["value"], write_mask)
 
 
 def _atomic(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
-    return atomic(ctx, instr, sources, partial(memory.native_atomic, ctx, _place(ctx, instr, sources)))
+    return atomic(ctx, instr, sources, partial(memory.native_atomic, ctx, _checked_place(ctx, instr, sources)))
 
 
 def _barrier(ctx: Context, instr: Intrinsic, _: Sources) -> None:
-    if flags_index(instr, "memory_modes"):
+    if orders_memory(instr):
         ctx.builder.add("fence")
-    waits = name_index(instr, "execution_scope", "NONE").upper() not in ("NONE", "INVOCATION", "SUBGROUP")
     # Within one thread nothing need wait, but accesses must still stay on their side.
-    ctx.builder.add("barrier" if waits and (ctx.invocations > ctx.simd or ctx.keeps_barriers) else "order")
+    waits = waits_for_work_group(instr) and (ctx.invocations > ctx.simd or ctx.keeps_barriers)
+    ctx.builder.add("barrier" if waits else "order")
 
 
 LOWERINGS: dict[str, Lowering] = {
     **dict.fromkeys(("load_ssbo", "load_ubo", "load_shared", "load_scratch"), _load),
     **dict.fromkeys(("store_ssbo", "store_shared", "store_scratch"), _store),
     **dict.fromkeys(("ssbo_atomic", "ssbo_atomic_swap", "shared_atomic", "shared_atomic_swap"), _atomic),
-    "get_ssbo_size": lambda ctx, _, sources: [pushed_size(ctx, "ssbo_size", "ssbo", sources[0][0])],
-    "get_ubo_size": lambda ctx, _, sources: [pushed_size(ctx, "ubo_size", "ubo", sources[0][0])],
+    "get_ssbo_size": lambda ctx, _, sources: [_size(ctx, "ssbo", sources[0][0])],
+    "get_ubo_size": lambda ctx, _, sources: [_size(ctx, "ubo", sources[0][0])],
     "barrier": _barrier,
-    "nop": lambda *_: None,
+    **dict.fromkeys(("nop", "use"), lambda *_: None),
 }

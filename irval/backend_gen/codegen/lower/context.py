@@ -4,19 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import prod
+from typing import NamedTuple
 
 from attrs import Factory, define
 
+from irval.backend_gen.codegen.check_table import CheckTable
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.lower.alu import Arithmetic
 from irval.backend_gen.codegen.lower.float_modes import ControlledArithmetic
 from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.scalar.builder import Builder
-from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Axis, PushedDword, Value
+from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Axis, PushedDword, Space, Value
 from irval.backend_gen.isa import Target
-from irval.ir import Def, Instr, Intrinsic, ops
+from irval.ir import Def, Intrinsic, ops
 from irval.ir.layout import Layouts, round_up
 from irval.ir.ops.records import Role
+
+
+class Failure(NamedTuple):
+    """The lanes in which a test has `failed`, and what they tell the check port: an offset into it, and a value."""
+
+    failed: Number
+    port: Number
+    low: Number
+    high: Number
+
+
+class Subscript(NamedTuple):
+    """An index into an array. `length` is 0 if that is not known, and the index then `strays` only if it is huge."""
+
+    strays: Number
+    value: Number
+    length: int
+
+
+class Pointer(NamedTuple):
+    """What is known of a deref: its variable, with its number in the table of checks, and the indices on the way."""
+
+    region: Number
+    start: Number
+    size: Number
+    subscripts: tuple[Subscript, ...] = ()
+    may_leave: bool = False
+    """Whether it may lie outside the variable though no index strays, as after a cast."""
 
 
 @define
@@ -26,6 +56,12 @@ class Arena:
     name: str
     limit: int
     size: int = 0
+    explicit_size: int = 0
+    """The bytes at its start that the shader reaches by offset, as `load_shared` does."""
+    gap: int = 0
+    """The bytes left after each variable, so that a pointer just past its end is not one to the next."""
+    variables: list[tuple[str, int, int]] = Factory(list)
+    """The name, offset and size of each."""
 
     def reserve(self, size: int) -> int:
         offset = self.size
@@ -49,8 +85,9 @@ class Context:
     """How many dwords of UBOs may go in the payload."""
     binding_counts: dict[str, int]
     """How many SSBOs, UBOs and images an index that is not constant can reach."""
-    guarded_loads: set[Instr]
-    """The loads that Mesa may have moved ahead of their bounds test."""
+    checks: CheckTable
+    checks_all: bool
+    """Whether to test even the accesses whose faults the device would see."""
     shared: Arena
     private: Arena
     """One lane's part of the scratch space."""
@@ -59,6 +96,11 @@ class Context:
     keeps_barriers: bool = False
     """Whether even a work group of one thread waits at its barriers."""
     private_base: Value | None = None
+    computed: set[Space] = Factory(set)
+    """The kinds of binding that the shader computes."""
+    pointers: dict[Def, Pointer] = Factory(dict)
+    poison: dict[Def, Failure] = Factory(dict)
+    """The values that may derive from a guarded load that failed its tests."""
 
     @property
     def invocations(self) -> int:

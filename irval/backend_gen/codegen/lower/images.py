@@ -9,16 +9,20 @@ import re
 from typing import NamedTuple
 
 from irval.backend_gen.codegen.errors import UnsupportedError
+from irval.backend_gen.codegen.lower import checks, pointers
 from irval.backend_gen.codegen.lower.atomics import atomic
+from irval.backend_gen.codegen.lower.checks import Tests
 from irval.backend_gen.codegen.lower.context import Context, Lowering, Sources, by_role, result_of
 from irval.backend_gen.codegen.lower.conversions import i2i, u2u
 from irval.backend_gen.codegen.lower.memory import pushed_size, send
 from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.lower.opcodes import ieq, ine, uge
 from irval.backend_gen.codegen.lower.recipes.bits import extract_signed, extract_unsigned
 from irval.backend_gen.codegen.lower.recipes.packing import unpack_half_2x16, unpack_snorm, unpack_unorm
 from irval.backend_gen.codegen.scalar.form import Access, Surface
 from irval.backend_gen.isa.message_kinds import AtomicOp
 from irval.ir import Deref, Intrinsic
+from irval.ir.accesses import deref_chain
 from irval.ir.indices import bool_index, name_index
 
 _CHANNELS = 4
@@ -58,9 +62,33 @@ def _require_32_bits(texel_bits: int) -> None:
         raise UnsupportedError("only 32-bit texels are supported")
 
 
-def _coordinates(instr: Intrinsic, sources: Sources) -> list[Number]:
+def _check_image(ctx: Context, instr: Intrinsic, sources: Sources) -> Tests:
+    """Test the way to the image, and give the tests of what lies in it."""
     _require_2d(instr)
-    return [i2i(number, 32) for number in by_role(instr, sources)["coord"][:2]]
+    chain, binding = deref_chain(instr.srcs[0].value), u2u(sources[0][0], 32)
+    if any(link.kind == "struct" for link in chain):
+        raise UnsupportedError("the text does not show the binding of an image inside a struct")
+    tests = Tests.of(ctx, instr, checks.surface_number(ctx, "image", binding))
+    if chain:
+        checks.report(ctx, pointers.subscript_failures(tests, pointers.pointer_of(ctx, chain[0])))
+    checks.report(ctx, checks.binding_failures(tests, "image", binding))
+    if level := by_role(instr, sources).get("lod"):
+        checks.report(ctx, [tests.fails_if(ine(level[0], 0), "level", u2u(level[0], 32))])
+    return tests
+
+
+def _sides(ctx: Context, binding: Number) -> list[Number]:
+    return [pushed_size(ctx, kind, "image", binding) for kind in ("image_width", "image_height")]
+
+
+def _coordinates(ctx: Context, instr: Intrinsic, sources: Sources, is_scaled: bool = False) -> list[Number]:
+    """The device tests them, but cannot see that one which `is_scaled` has wrapped."""
+    tests = _check_image(ctx, instr, sources)
+    x, y = [i2i(number, 32) for number in by_role(instr, sources)["coord"][:2]]
+    if ctx.checks_all or is_scaled:
+        width, height = _sides(ctx, sources[0][0])
+        checks.report(ctx, [tests.fails_if(uge(x, width), "column", x), tests.fails_if(uge(y, height), "row", y)])
+    return [x, y]
 
 
 def _send(ctx: Context, op: str, args: Vector, access: Access, sources: Sources) -> list[Number]:
@@ -69,11 +97,12 @@ def _send(ctx: Context, op: str, args: Vector, access: Access, sources: Sources)
 
 def _load(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
     dest, format = result_of(instr), _format(instr)
-    x, y = _coordinates(instr, sources)
     _require_32_bits(dest.bit_size)
     if format is None or not _needs_unpacking(ctx, format):
+        x, y = _coordinates(ctx, instr, sources)
         texel = _send(ctx, "image_load", [x, y], Access(Surface("image"), dwords=_CHANNELS), sources)
         return texel[: dest.num_components]
+    x, y = _coordinates(ctx, instr, sources, is_scaled=format.dwords > 1)
     texel = []
     for index in range(format.dwords):
         (word,) = _send(ctx, "image_load", [x * format.dwords + index, y], Access(_DWORD_VIEW), sources)
@@ -108,13 +137,12 @@ def _store(ctx: Context, instr: Intrinsic, sources: Sources) -> None:
     texel, format = by_role(instr, sources)["value"], _format(instr)
     _require_32_bits(texel[0].bits)
     data = texel[: format.channels if format else _CHANNELS]
-    _send(
-        ctx, "image_store", [*_coordinates(instr, sources), *data], Access(Surface("image"), dwords=len(data)), sources
-    )
+    coordinates = _coordinates(ctx, instr, sources)
+    _send(ctx, "image_store", [*coordinates, *data], Access(Surface("image"), dwords=len(data)), sources)
 
 
 def _atomic(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
-    coordinates = _coordinates(instr, sources)
+    coordinates = _coordinates(ctx, instr, sources)
     surface = _DWORD_VIEW if _format_name(instr).endswith("float") else Surface("image")
 
     def perform(op: AtomicOp, data: Vector) -> Number:
@@ -124,10 +152,10 @@ def _atomic(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
 
 
 def _size(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
-    _require_2d(instr)
-    dest, binding, one = result_of(instr), sources[0][0], ctx.alu.constant(1)
-    width = pushed_size(ctx, "image_width", "image", binding)
-    height = pushed_size(ctx, "image_height", "image", binding)
+    dest, one, tests = result_of(instr), ctx.alu.constant(1), _check_image(ctx, instr, sources)
+    width, height = _sides(ctx, sources[0][0])
+    if ctx.checks_all or sources[0][0].value.constant is None:
+        checks.report(ctx, [tests.fails_if(ieq(width, 0), "column", width)])  # Only an unbound image has no width.
     return [u2u(size, dest.bit_size) for size in (width, height, one, one)[: dest.num_components]]
 
 

@@ -139,7 +139,8 @@ def pushed_size(ctx: Context, kind: PushKind, space: Space, binding: Number) -> 
     """The size of a buffer, or of an image along one axis, which the runtime puts in the payload."""
     if binding.value.constant is not None:
         return ctx.pushed(PushedDword(kind, binding.value.constant))
-    size, binding = ctx.alu.constant(0), u2u(binding, 32)
+    ctx.computed.add(space)
+    size = ctx.alu.constant(0)
     for candidate in range(ctx.binding_counts[space]):
         size = bcsel(ieq(binding, candidate), ctx.pushed(PushedDword(kind, candidate)), size)
     return size

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from irval.ir import Alu, Function, Shader, Src
+from irval.backend_gen.codegen.lower.checks import GUARDED
+from irval.backend_gen.codegen.lower.poison import tainted_values
+from irval.ir import Alu, Call, Function, Intrinsic, Shader, Src
+from irval.ir.builder import Builder
 from irval.ir.clone import clone
+from irval.ir.effects import guarded_loads
 from irval.ir.legacy import modernize
 from irval.ir.respell import respell
 from irval.ir.rewrite import set_sources
@@ -15,13 +19,28 @@ def prepared(shader: Shader, debug: bool, contract: bool) -> Shader:
     shader = clone(shader)
     modernize(shader)
     respell(shader)
+    for load in guarded_loads(shader):
+        assert isinstance(load, Intrinsic)
+        load.indices = load.indices | {GUARDED: 1}
     if contract:
         for function in shader.impls:
             _contract(function)
     if not debug:
+        _keep_uses_of_poison(shader)
         for step in (InlineFunctions(), VariablesToSsa(), RegistersToSsa()):
             step.apply(shader)
     return shader
+
+
+def _keep_uses_of_poison(shader: Shader) -> None:
+    """It is a fault to store poison, or to pass it to a function. A `use` remains when the store or call has gone."""
+    tainted = tainted_values(shader)
+    for function in shader.impls if tainted else ():
+        for instr in list(function.instructions()):
+            if isinstance(instr, Call) or (isinstance(instr, Intrinsic) and instr.op in ("store_deref", "store_reg")):
+                for src in instr.srcs:
+                    if src.value in tainted:
+                        Builder.before(instr).effect("use", src.value)
 
 
 def _contract(function: Function) -> None:

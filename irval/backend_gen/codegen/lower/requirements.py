@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from math import prod
 from typing import NoReturn
 
@@ -10,8 +11,12 @@ from attrs import frozen
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.lower import subgroups
 from irval.backend_gen.isa import Target
-from irval.ir import Function, Instr, Intrinsic, Shader, Variable
+from irval.ir import Function, Instr, Intrinsic, Shader, Variable, ops
+from irval.ir.accesses import DEFAULT_BYTES
 from irval.ir.float_controls import float_controls
+from irval.ir.ops.records import Memory
+from irval.ir.rewrite import constant
+from irval.ir.understood import not_understood
 from irval.validate import Finding, report_findings
 
 SIMD_WIDTHS = (8, 16)
@@ -36,6 +41,8 @@ def requirements_of(shader: Shader, target: Target, simd: int | None) -> Require
     entry = shader.entrypoint
     if entry is None:
         raise UnsupportedError("the shader has no `impl` to compile")
+    if unknown := list(not_understood(shader)):
+        refuse(shader, target, dict(unknown))
     # The width is the subgroup size. A shader that can see it gets the same one however it is built.
     sees_width = _uses_subgroups(shader)
     subgroup_size = shader.info.required_subgroup_size if sees_width else None
@@ -73,12 +80,32 @@ def _widths(invocations: int, target: Target, sees_width: bool) -> tuple[int, ..
 
 def _binding_count(shader: Shader, target: Target, kind: str) -> int:
     stated = shader.info.number(f"num_{kind}s") or 0
-    return min(max(stated, _MIN_BINDINGS), target.max_surfaces)
+    named = [binding + 1 for binding in _constant_bindings(shader, kind) if binding < target.max_surfaces]
+    return min(max(stated, _MIN_BINDINGS, *named), target.max_surfaces)
+
+
+def _constant_bindings(shader: Shader, kind: str) -> Iterator[int]:
+    for instr in _intrinsics(shader):
+        record = ops.intrinsic(instr.op)
+        position = record.position("image" if kind == "image" else "buffer")
+        if record.memory == kind and position is not None:
+            yield from (constant(instr.srcs[position]) or ())[:1]
+
+
+def explicit_size(shader: Shader, memory: Memory, stated: int | None) -> int:
+    """The bytes of shared memory or scratch that the shader may reach by offset."""
+    if stated is not None:
+        return stated
+    is_used = any(ops.intrinsic(instr.op).memory == memory for instr in _intrinsics(shader))
+    return DEFAULT_BYTES[memory] if is_used else 0
+
+
+def _intrinsics(shader: Shader) -> Iterator[Intrinsic]:
+    return (instr for function in shader.impls for instr in function.instructions() if isinstance(instr, Intrinsic))
 
 
 def _uses_subgroups(shader: Shader) -> bool:
-    instrs = (instr for function in shader.impls for instr in function.instructions())
-    return any(isinstance(instr, Intrinsic) and instr.op in subgroups.LOWERINGS for instr in instrs)
+    return any(instr.op in subgroups.LOWERINGS for instr in _intrinsics(shader))
 
 
 def refuse(shader: Shader, target: Target, problems: Problems) -> NoReturn:

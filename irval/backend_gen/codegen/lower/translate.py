@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeAlias
 from attrs import Factory, define
 
 from irval.backend_gen.codegen.errors import UnsupportedError
-from irval.backend_gen.codegen.lower import buffers, images, subgroups, system_values, variables
+from irval.backend_gen.codegen.lower import buffers, images, pointers, subgroups, system_values, variables
 from irval.backend_gen.codegen.lower.context import Context, Sources
 from irval.backend_gen.codegen.lower.conversions import b2b, u2u
 from irval.backend_gen.codegen.lower.loops import LoopStack, OpenLoop
 from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.lower.poison import Poison
 from irval.backend_gen.codegen.lower.requirements import Problems
 from irval.backend_gen.codegen.lower.values import FunctionInstance, Values
 from irval.backend_gen.codegen.scalar.form import Cell, Value
@@ -77,6 +78,7 @@ class Translator:
         self._builder = ctx.builder
         self._values = values
         self._loops = LoopStack(ctx.builder)
+        self._poison = Poison(ctx, shader)
         self._global_offsets: dict[Variable, int] = {}
         self._calls: list[_Activation] = []
 
@@ -85,7 +87,7 @@ class Translator:
         ctx.private_base = self._builder.add("private_base", ctx.lane().value, bits=32)
         used = _used_variables(self._shader)
         for variable in self._shader.variables:
-            if variable.mode in variables.SPACES and variable in used:
+            if variable.mode in pointers.SPACES and variable in used:
                 self._global_offsets[variable] = self._declare(variable, instance)
         stack = [self._function(instance, ())]
         while stack:
@@ -127,6 +129,7 @@ class Translator:
         self._calls.append(call)
         yield self._body(function.body, None)
         self._calls.pop()
+        self._poison.forget_phis(list(call.phi_cells))
         self._values.begin_block(None)
         if call.on_return:
             self._loops.close_after_one_round()
@@ -139,6 +142,7 @@ class Translator:
                 yield self._block(node, join)
             elif isinstance(node, If):
                 self._values.begin_statement(node.line)
+                self._poison.require_clean(node.condition.value)
                 condition = b2b(self._values.read(node.condition.value)[0], 1)
                 join = self._builder.control(Value("if", (condition.value,)))
                 yield self._body(node.then_body, None)
@@ -170,6 +174,7 @@ class Translator:
         for instr in block:
             self._values.begin_statement(instr.line)
             if isinstance(instr, Call) and self._can_call(instr):
+                self._poison.require_clean(*[src.value for src in instr.srcs])
                 callee = FunctionInstance(instr.callee, instr.line)
                 self._calls[-1].instance.calls.append(callee)
                 yield self._function(callee, [self._values.read(src.value) for src in instr.srcs])
@@ -177,6 +182,7 @@ class Translator:
                 self._instruction(instr, join)
         for phi, src in self._calls[-1].outgoing.get(block, ()):
             self._set_phi(phi, self._values.read(src.value))
+            self._poison.set_phi(phi, src.value)
         if block.jump:
             self._jump(block.jump)
 
@@ -221,6 +227,7 @@ class Translator:
                 self._builder.set(cell, value)
 
     def _get_phi(self, phi: Phi, join: Value | None) -> Vector | None:
+        self._poison.get_phi(phi, join)
         if len(phi.srcs) < 2:
             return self._values.read(phi.srcs[0].value) if phi.srcs else None
         alu, bits, result = self._ctx.alu, phi.dest.bit_size, []
@@ -242,6 +249,7 @@ class Translator:
 
     def _compute(self, instr: Instr) -> Vector | None:
         sources = [self._values.read(src.value) for src in instr.srcs]
+        self._poison.spread(instr, sources)
         if isinstance(instr, Alu):
             return self._alu(instr, sources)
         if isinstance(instr, Const):
@@ -288,10 +296,9 @@ class Translator:
     def _deref(self, deref: Deref, sources: Sources) -> Number:
         variable = deref.var
         if variable is None or deref.kind != "var":
-            return variables.follow_deref(self._ctx, deref, sources)
+            return pointers.follow(self._ctx, deref, sources)
         offset = self._calls[-1].variable_offsets.get(variable, self._global_offsets.get(variable))
-        binding = variable.driver_location or 0
-        return self._ctx.alu.constant(binding if offset is None else offset)
+        return pointers.point_at(self._ctx, deref, variable, offset)
 
 
 def _used_variables(shader: Shader) -> set[Variable | None]:

@@ -1,7 +1,4 @@
-"""Lowering variables and NIR's registers, which lie in private or shared memory.
-
-The value of a deref is an offset into that memory, or an image's binding. Any other deref is never read.
-"""
+"""Lowering variables and NIR's registers, which lie in private or shared memory."""
 
 from __future__ import annotations
 
@@ -9,26 +6,29 @@ from functools import partial
 from math import gcd
 
 from irval.backend_gen.codegen.errors import UnsupportedError
-from irval.backend_gen.codegen.lower import memory
+from irval.backend_gen.codegen.lower import checks, memory, pointers
 from irval.backend_gen.codegen.lower.atomics import atomic
-from irval.backend_gen.codegen.lower.context import Context, Lowering, Sources, by_role, result_of
-from irval.backend_gen.codegen.lower.conversions import i2i, u2u
+from irval.backend_gen.codegen.lower.checks import AccessKind, Tests
+from irval.backend_gen.codegen.lower.context import Context, Failure, Lowering, Pointer, Sources, by_role, result_of
+from irval.backend_gen.codegen.lower.conversions import u2u
 from irval.backend_gen.codegen.lower.memory import ALL_CHANNELS, Place
-from irval.backend_gen.codegen.lower.number import Number, Vector
-from irval.backend_gen.codegen.lower.opcodes import fabs, fneg, fsat, uge, umin
-from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Space, Value
+from irval.backend_gen.codegen.lower.number import Vector
+from irval.backend_gen.codegen.lower.opcodes import fabs, fneg, fsat, uge
+from irval.backend_gen.codegen.lower.pointers import SPACES
+from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Value
 from irval.ir import Deref, Intrinsic, Src, Variable, ops
+from irval.ir.accesses import Alignment, alignment_of
 from irval.ir.builder import to_bits
 from irval.ir.indices import bool_index, int_index
-from irval.ir.layout import HANDLE_BYTES, bytes_of
-
-SPACES: dict[str, Space] = {"function_temp": "private", "shader_temp": "private", "shared": "shared"}
-"""Where the variables of each mode lie."""
+from irval.ir.layout import bytes_of
 
 
 def reserve_variable(ctx: Context, variable: Variable) -> int:
     arena = ctx.shared if SPACES[variable.mode] == "shared" else ctx.private
-    return arena.reserve(ctx.layouts.of(variable.mode).size(variable.type))
+    size = ctx.layouts.of(variable.mode).size(variable.type)
+    offset = arena.reserve(size + arena.gap)
+    arena.variables.append((variable.name, offset, size))
+    return offset
 
 
 def initialize(ctx: Context, variable: Variable, offset: int) -> None:
@@ -58,32 +58,6 @@ def _initial_numbers(variable: Variable) -> list[int | float]:
     return numbers
 
 
-def follow_deref(ctx: Context, deref: Deref, sources: Sources) -> Number:
-    """The value of a deref that starts from another pointer."""
-    parent, layout = deref.parent, ctx.layouts.of(*deref.modes)
-    base = u2u(sources[0][0], 32)
-    if parent is None:
-        return base
-    if deref.kind == "cast":
-        holds_struct = "struct" in (deref.type.without_array.kind, parent.type.without_array.kind)
-        if holds_struct and deref.type.bare != parent.type.bare:
-            raise UnsupportedError("a struct cannot be seen as another type: the dump does not give its layout")
-        return base
-    if deref.kind == "struct":
-        return base + layout.offset(parent.type, deref.member, deref.type)
-    if deref.kind == "array_wildcard":
-        raise UnsupportedError("a wildcard must be lowered to a copy of each element first")
-    index = i2i(sources[1][0], 32) if deref.const_index is None else ctx.alu.constant(deref.const_index)
-    is_private = all(SPACES.get(mode) == "private" for mode in deref.modes)
-    if deref.kind == "array" and parent.type.length and is_private:
-        # Mesa moves loads of local arrays ahead of their bounds tests, and spills lie next to the arrays.
-        index = umin(index, parent.type.length - 1)
-    stride = layout.stride(deref.type)
-    if deref.type.without_array.kind == "image":
-        stride //= HANDLE_BYTES
-    return index * stride + base
-
-
 def _deref_of(src: Src) -> Deref:
     deref = src.value.instr
     if not isinstance(deref, Deref):
@@ -91,31 +65,52 @@ def _deref_of(src: Src) -> Deref:
     return deref
 
 
-def _pointee(instr: Intrinsic, sources: Sources, position: int = 0) -> Place:
-    modes = _deref_of(instr.srcs[position]).modes
-    spaces = {SPACES.get(mode) for mode in modes}
+def _pointee(ctx: Context, src: Src, value: Vector, alignment: Alignment) -> tuple[Place, Pointer]:
+    deref = _deref_of(src)
+    spaces = {SPACES.get(mode) for mode in deref.modes}
     space = spaces.pop() if len(spaces) == 1 else None
     if space is None:
-        raise UnsupportedError(f"`{'|'.join(modes)}` variables must be lowered to explicit loads and stores first")
-    return Place(space, u2u(sources[position][0], 32))
+        modes = "|".join(deref.modes)
+        raise UnsupportedError(f"`{modes}` variables must be lowered to explicit loads and stores first")
+    pointer = pointers.pointer_of(ctx, deref)
+    return Place(space, u2u(value[0], 32), alignment=alignment.divisor if pointer.may_leave else DWORD_BYTES), pointer
+
+
+def _tested(ctx: Context, instr: Intrinsic, sources: Sources) -> tuple[Place, list[Failure]]:
+    alignment = alignment_of(instr)
+    place, pointer = _pointee(ctx, instr.srcs[0], sources[0], alignment)
+    return place, pointers.failures(Tests.of(ctx, instr, pointer.region), pointer, place.address, alignment)
 
 
 def _load_deref(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
-    dest = result_of(instr)
-    return memory.load(ctx, _pointee(instr, sources), dest.bit_size, dest.num_components)
+    dest, (place, failures) = result_of(instr), _tested(ctx, instr, sources)
+    return checks.load_checked(
+        ctx, instr, failures, partial(memory.load, ctx, place, dest.bit_size, dest.num_components)
+    )
 
 
 def _store_deref(ctx: Context, instr: Intrinsic, sources: Sources) -> None:
-    write_mask = int_index(instr, "write_mask", ALL_CHANNELS)
-    memory.store(ctx, _pointee(instr, sources), by_role(instr, sources)["value"], write_mask)
+    place, failures = _tested(ctx, instr, sources)
+    checks.report(ctx, failures)
+    memory.store(ctx, place, by_role(instr, sources)["value"], int_index(instr, "write_mask", ALL_CHANNELS))
 
 
 def _deref_atomic(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
-    return atomic(ctx, instr, sources, partial(memory.native_atomic, ctx, _pointee(instr, sources)))
+    place, failures = _tested(ctx, instr, sources)
+    checks.report(ctx, failures)
+    return atomic(ctx, instr, sources, partial(memory.native_atomic, ctx, place))
+
+
+def _side_of_copy(ctx: Context, src: Src, value: Vector, access: AccessKind) -> Place:
+    deref, (place, pointer) = _deref_of(src), _pointee(ctx, src, value, Alignment())
+    tests = Tests(ctx, access, ctx.layouts.of(*deref.modes).size(deref.type), pointer.region)
+    checks.report(ctx, pointers.failures(tests, pointer, place.address, Alignment()))
+    return place
 
 
 def _copy_deref(ctx: Context, instr: Intrinsic, sources: Sources) -> None:
-    target, origin = _pointee(instr, sources, 0), _pointee(instr, sources, 1)
+    origin = _side_of_copy(ctx, instr.srcs[1], sources[1], "read")
+    target = _side_of_copy(ctx, instr.srcs[0], sources[0], "write")
     target_layout, origin_layout = (ctx.layouts.of(*_deref_of(src).modes) for src in instr.srcs)
     type = _deref_of(instr.srcs[0]).type
     if target_layout is origin_layout:
@@ -143,25 +138,34 @@ def _copy_bytes(ctx: Context, target: Place, origin: Place, size: int, alignment
 
 def reserve_register(ctx: Context, declaration: Intrinsic) -> int:
     """The register's private address, which serves as its handle."""
-    return ctx.private.reserve(_element_bytes(declaration) * max(int_index(declaration, "num_array_elems"), 1))
+    return ctx.private.reserve(_element_bytes(declaration) * _length(declaration))
+
+
+def _length(declaration: Intrinsic) -> int:
+    return max(int_index(declaration, "num_array_elems"), 1)
 
 
 def _element_bytes(declaration: Intrinsic) -> int:
     return int_index(declaration, "num_components", 1) * bytes_of(int_index(declaration, "bit_size", 32))
 
 
-def _register_element(ctx: Context, instr: Intrinsic, sources: Sources) -> Place:
+def _register_element(ctx: Context, instr: Intrinsic, sources: Sources) -> tuple[Place, list[Failure]]:
     handle = instr.srcs[ops.intrinsic(instr.op).roles.index("register")]
     declaration, named = handle.value.instr, by_role(instr, sources)
     if not isinstance(declaration, Intrinsic) or declaration.op != "decl_reg":
         raise UnsupportedError("a register must come straight from @decl_reg")
     index = u2u(named["offset"][0], 32) if "offset" in named else ctx.alu.constant(0)
-    return Place("private", (index + int_index(instr, "base")) * _element_bytes(declaration) + named["register"][0])
+    index, length = index + int_index(instr, "base"), _length(declaration)
+    region = checks.region_number(ctx, f"the register of line {declaration.line}", 0)
+    place = Place("private", index * _element_bytes(declaration) + named["register"][0])
+    return place, [Tests.of(ctx, instr, region).subscript(index, length)]
 
 
 def _load_reg(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
-    dest = result_of(instr)
-    data = memory.load(ctx, _register_element(ctx, instr, sources), dest.bit_size, dest.num_components)
+    dest, (place, failures) = result_of(instr), _register_element(ctx, instr, sources)
+    data = checks.load_checked(
+        ctx, instr, failures, partial(memory.load, ctx, place, dest.bit_size, dest.num_components)
+    )
     if bool_index(instr, "legacy_fabs"):
         data = [fabs(number) for number in data]
     if bool_index(instr, "legacy_fneg"):
@@ -173,7 +177,9 @@ def _store_reg(ctx: Context, instr: Intrinsic, sources: Sources) -> None:
     data = by_role(instr, sources)["value"]
     if bool_index(instr, "legacy_fsat"):
         data = [fsat(number) for number in data]
-    memory.store(ctx, _register_element(ctx, instr, sources), data, int_index(instr, "write_mask", ALL_CHANNELS))
+    place, failures = _register_element(ctx, instr, sources)
+    checks.report(ctx, failures)
+    memory.store(ctx, place, data, int_index(instr, "write_mask", ALL_CHANNELS))
 
 
 LOWERINGS: dict[str, Lowering] = {

@@ -4,6 +4,8 @@ A program is a flat list of operations on one lane's 32-bit values and doubles. 
 marked by `if`, `else`, `endif`, `loop`, `break`, `continue` and `endloop`. Each operation is its own result. What a
 phi merges goes through a cell, with a `set` on each way in and a `get` at the join.
 
+A `check` reports its other arguments to the check port, in the lanes where its first is true.
+
 A boolean is 0 or all ones. An 8- or 16-bit value is zero-extended. A 64-bit integer is a `pair` of halves.
 """
 
@@ -37,7 +39,7 @@ CONTROL = OPENS_BLOCK | CLOSES_BLOCK | {"break", "continue"}
 WRITES = op_set("store atomic image_store image_atomic")
 BARRIERS = op_set("fence barrier order")
 """No access moves past one of these. An `order` does nothing else, and needs no instruction."""
-EFFECTS = CONTROL | WRITES | BARRIERS | {"statement", "label"}
+EFFECTS = CONTROL | WRITES | BARRIERS | {"check", "statement", "label"}
 LEAVES = op_set("const group_id pushed")
 """These need no instruction, and so stand in no program: constants, and scalars of the thread's payload."""
 COMPARISONS = op_set("ieq ine ilt ige ult uge feq fneu flt fge")

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from irval.backend_gen.binary.checks import CHECK_BTI
 from irval.backend_gen.codegen.machine import REGISTER_LANES, Pseudo, View, VReg
 from irval.backend_gen.codegen.scalar.form import ALL_ONES, DWORD_BYTES, Constant, Part, Value, low_bits
 from irval.backend_gen.codegen.select.selector import Selector
-from irval.backend_gen.isa import Cond, Message, Msg, Op, Type
+from irval.backend_gen.isa import Message, Msg, Op, Type
+from irval.backend_gen.isa.message_kinds import AtomicOp
 from irval.backend_gen.isa.operands import File, Imm, arf
 from irval.backend_gen.isa.targets import GRF_BYTES
 
@@ -47,6 +49,13 @@ def _bundle(selector: Selector, regs: Sequence[VReg], sent_too: Sequence[VReg] =
     return bundle
 
 
+def _payloads(selector: Selector, head: list[VReg], data: list[VReg]) -> tuple[list[VReg], ...]:
+    if data and selector.target.has_split_sends:
+        head = _bundle(selector, head)
+        return head, _bundle(selector, data, sent_too=head)
+    return (_bundle(selector, head + data),)
+
+
 def _send(
     selector: Selector,
     value: Value,
@@ -57,20 +66,10 @@ def _send(
     results: Sequence[VReg] = (),
 ) -> None:
     """`head` is the header and the addresses. The message gets its surface and atomic operation from `value`."""
-    surface = value.access.surface
-    payloads: tuple[list[VReg], ...]
-    if data and selector.target.has_split_sends:
-        head = _bundle(selector, head)
-        payloads = (head, _bundle(selector, data, sent_too=head))
-    else:
-        payloads = (_bundle(selector, head + data),)
+    surface, payloads = value.access.surface, _payloads(selector, head, data)
     for reg in results:
         reg.bundled = len(results) > 1
-    bindings = []
-    if surface.binding is None:
-        bindings.append(selector.scalar_temporary())
-        last = Imm(selector.interface.binding_counts[surface.space] - 1)
-        selector.emit(Op.SEL, bindings[0], selector.register(value.args[-1]), last, cond=Cond.LT)
+    bindings = [selector.register(value.args[-1])] if surface.binding is None else []
     message = evolve(message, bti=selector.interface.table_index(surface), atomic=value.access.atomic)
     send = selector.emit(Op.SEND, None, *bindings, width=lanes.width, no_mask=lanes.no_mask, first_lane=lanes.first)
     send.message, send.payloads, send.results = message, payloads, tuple(results)
@@ -145,6 +144,16 @@ def _atomic(selector: Selector, value: Value) -> None:
     results = [selector.define(value).reg] if value.uses else []
     message = Message(Msg.UNTYPED_ATOMIC, simd=selector.simd, returns=bool(results))
     _send(selector, value, message, _Lanes(selector.simd), [_address(selector, value)], data, results)
+
+
+def _check(selector: Selector, value: Value) -> None:
+    """The payload is copied, so that the values in it stay free for the access that follows."""
+    failed, *fields = value.args
+    port, *data = [selector.copy(selector.vector_temporary(), selector.source(field)).reg for field in fields]
+    payloads = _payloads(selector, [port], data)
+    sense, flag = selector.predicate(failed)
+    message = Message(Msg.UNTYPED_ATOMIC, simd=selector.simd, bti=CHECK_BTI, atomic=AtomicOp.CMPWR, returns=False)
+    selector.emit(Op.SEND, predicate=sense, flag=flag, message=message, payloads=payloads)
 
 
 def _image_load(selector: Selector, value: Value) -> None:
@@ -225,6 +234,7 @@ RULES: dict[str, Callable[[Selector, Value], object]] = {
     "part": lambda *_: None,  # Its load defines it.
     "store": _store,
     "atomic": _atomic,
+    "check": _check,
     "image_load": _image_load,
     "image_store": _image_store,
     "image_atomic": _image_atomic,
