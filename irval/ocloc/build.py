@@ -12,6 +12,7 @@ from irval.backend_gen.binary.reader import read_zebin
 from irval.backend_gen.binary.sources import with_sources
 from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError
+from irval.ocloc.bounds.edit import BoundsChecks
 from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_zebin
 from irval.ocloc.jumps import mark_jumps
 from irval.ocloc.opcodes import Op
@@ -22,7 +23,9 @@ from irval.text import printable, shown_path
 Edit = Callable[[Module], object]
 
 _STAND_IN = "irval-source.cl"
-"""What a debug build calls the source. Any other build calls it by a number."""
+"""What ocloc is told to call the source."""
+_LINES = ("-gline-tables-only", "-s", _STAND_IN)
+"""The checks name their lines in any build."""
 _SOURCE_IN_MESSAGE = re.compile(rf"^(In file included from |)(?:\d+|(?:\./)?{_STAND_IN})(?=:\d+:)", re.MULTILINE)
 # ocloc ends a failure by repeating its command line, which names only temporary files.
 _CHATTER = re.compile(r"^(?:Build succeeded\.|Compilation from IR - .*|Command was: (?s:.*))\n?", re.MULTILINE)
@@ -59,17 +62,18 @@ def build_opencl(
     if debug and not optimise:
         flags.append("-cl-opt-disable")
     sources = read_sources(path)
-    front = source_to_spirv(path, sources, target, flags)
+    front = source_to_spirv(path, sources, target, flags if debug else [*flags, *_LINES])
     module = Module(_product(path, front))
     _name_the_source(module, path.name)
     if debug and kernel:
         keep_one_kernel(module, kernel)
     if debug and not optimise:
         mark_jumps(module, path.parent, sources.texts)
+    checks = BoundsChecks(module)
     for edit in edits:
         edit(module)
     back = spirv_to_zebin(path, module.to_bytes(), target, flags)
-    binary = read_zebin(_product(path, back), os.fspath(path))
+    binary = checks.recorded_in(read_zebin(_product(path, back), os.fspath(path)))
     if debug and not binary.debug:
         binary = with_dumped_dwarf(binary, back.dumps)
     zebin = write_zebin(with_sources(binary, sources.texts))

@@ -86,6 +86,7 @@ class Op(IntEnum):
     ConvertUToPtr = 120
     PtrCastToGeneric = 121
     GenericCastToPtr = 122
+    GenericCastToPtrExplicit = 123
     Bitcast = 124
     SNegate = 126
     FNegate = 127
@@ -154,6 +155,7 @@ class Op(IntEnum):
     GroupAsyncCopy = 259
     GroupWaitEvents = 260
     NoLine = 317
+    AtomicFlagTestAndSet = 318
     AtomicFlagClear = 319
     ModuleProcessed = 330
     ExecutionModeId = 331
@@ -161,6 +163,12 @@ class Op(IntEnum):
     SubgroupBlockWriteINTEL = 5576
     SubgroupImageBlockWriteINTEL = 5578
     LoopControlINTEL = 5887
+
+
+class Decoration(IntEnum):
+    CPacked = 10
+    FuncParamAttr = 38
+    LinkageAttributes = 41
 
 
 class StorageClass(IntEnum):

@@ -1,0 +1,85 @@
+"""What must be known of a whole module before its first function is changed."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from irval.ocloc.bounds.builder import Builder
+from irval.ocloc.bounds.regions import is_pointer, storage_class
+from irval.ocloc.opcodes import Decoration, Op, StorageClass
+from irval.ocloc.spirv import Function, Instruction, decode_string
+
+_BY_VALUE = 2  # A function parameter attribute.
+CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
+POINTER_CHAINS = (Op.PtrAccessChain, Op.InBoundsPtrAccessChain)
+CASTS = (Op.Bitcast, Op.CopyObject, Op.PtrCastToGeneric, Op.GenericCastToPtr, Op.GenericCastToPtrExplicit)
+_KEEP_ORIGINS = (*CHAINS, *POINTER_CHAINS, *CASTS, Op.Variable, Op.FunctionParameter, Op.Phi, Op.Select, Op.Function)
+
+
+class Survey:
+    def __init__(self, build: Builder) -> None:
+        self._build, module = build, build.module
+        self.functions = {
+            each.head.result: each for each in module.functions if any(one.opcode == Op.Label for one in each.body)
+        }
+        """The functions that have code, by id."""
+        self.by_value = {
+            each.operands[0]
+            for each in module.all(Op.Decorate)
+            if each.operands[1:] == [Decoration.FuncParamAttr, _BY_VALUE]
+        }
+        """The parameters that point to the function's own copy of a structure."""
+        self.debug_info = {
+            each.result for each in module.all(Op.ExtInstImport) if "DebugInfo" in decode_string(each.operands)
+        }
+        self.calls = Counter(each.operands[0] for each in self._instructions() if each.opcode == Op.FunctionCall)
+        self.plain_variables = self._plain_variables()
+        """Private variables that are only ever loaded and stored whole, with how many stores each has."""
+
+    def pointer_parameters(self, function: Function) -> dict[int, int]:
+        """The ids of the parameters that point to the caller's memory, by position."""
+        return {
+            position: each.result
+            for position, each in enumerate(function.parameters)
+            if is_pointer(self._build, each.type) and each.result not in self.by_value
+        }
+
+    def spaces_to_search(self) -> set[int]:
+        """The storage classes of the pointers that arrive with no origin."""
+        return {storage_class(self._build, each.result) for each in self._instructions() if self._lacks_origin(each)}
+
+    def variables(self) -> Iterator[int]:
+        """The variables that a pointer may point into, with the structures that are passed by value."""
+        for each in (*self._build.module.preamble, *self._instructions()):
+            is_variable = each.opcode == Op.Variable and each.operands[0] != StorageClass.Input
+            if (is_variable and each.result not in self.plain_variables) or each.result in self.by_value:
+                yield each.result
+
+    def _instructions(self) -> Iterator[Instruction]:
+        return (each for function in self.functions.values() for each in function.body)
+
+    def _lacks_origin(self, instruction: Instruction) -> bool:
+        if instruction.opcode in _KEEP_ORIGINS or not is_pointer(self._build, instruction.type):
+            return False
+        if instruction.opcode == Op.Load:
+            return instruction.operands[0] not in self.plain_variables
+        return instruction.opcode != Op.FunctionCall or instruction.operands[0] not in self.functions
+
+    def _plain_variables(self) -> dict[int, int]:
+        stores = {each.result: 0 for each in self._instructions() if each.opcode == Op.Variable}
+        for each in self._instructions():
+            if each.opcode == Op.Store and each.operands[0] in stores:
+                stores[each.operands[0]] += 1
+            for value in self._values_used(each):
+                stores.pop(value, None)
+        return stores
+
+    def _values_used(self, instruction: Instruction) -> list[int]:
+        """The operands that may let a variable's address go further. A literal among them only costs precision."""
+        match instruction.opcode:
+            case Op.Load | Op.Line | Op.Variable | Op.LifetimeStart | Op.LifetimeStop:
+                return []
+            case Op.Store:
+                return instruction.operands[1:2]
+            case Op.ExtInst:
+                return [] if instruction.operands[0] in self.debug_info else instruction.operands[2:]
+        return instruction.operands
