@@ -36,7 +36,7 @@ class Source:
     path: str
     lines: list[str]
     numbers: Sequence[int]
-    """The line number of each of `lines`, rising. Foreign lines leave gaps."""
+    """The line number of each of `lines`, rising. The lines that a diff removes leave gaps."""
     margins: Sequence[int] | None = None
     """How many characters of prefix each line lost; None if none did."""
     label: str | None = None
@@ -47,7 +47,11 @@ class Source:
     header_lines: dict[str, int] = Factory(dict)
     """The line of each key of `Shader.info`."""
     coherent: bool = True
-    """False if the lines make up no shader, such as a function's end alone. `problems` says why; none is parsed."""
+    """False if the lines make up no shader, as those of two threads do. `problems` says why; none is parsed."""
+    excerpt: bool = False
+    """Whether the lines are some of a function with no `impl`, or just an error of Mesa's."""
+    prefixed: bool = False
+    """Whether a log gave the dump's lines a prefix. One that has no margin is then probably another program's."""
     above: Sequence[str] = ()
     """The log's last lines between the dump before and this one, without any prefix."""
 

@@ -7,14 +7,16 @@ shader.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from irval.errors import InputError
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
-from irval.read.log.inputs import scan_file, scan_text, why_no_shader
-from irval.read.reader import parse_source
+from irval.read import excerpt
+from irval.read.log.inputs import NO_SHADER, scan_file, scan_text
+from irval.read.reader import SKIPPED, parse_source
+from irval.text import shown_path
 
 _MOST_PROBLEMS_SHOWN = 10
 
@@ -30,12 +32,12 @@ def parse(text: str, path: str = "<text>") -> Shader:
     """
     sources = list(islice(scan_text(text, path), 2))
     if not sources:
-        raise ParseError(f"{path}: {why_no_shader(text)}")
+        raise ParseError(f"{shown_path(path)}: {NO_SHADER}")
     return _only(sources)
 
 
 def parse_file(path: str | os.PathLike[str]) -> Shader:
-    """Parse the one shader in a file, valid or not. The file may be gzipped, and `-` is standard input.
+    """Parse the one shader in a file, valid or not. The file may be compressed, and `-` is standard input.
 
     Raises `InputError` if the file cannot be read, and `ParseError` where `parse` would.
     """
@@ -47,16 +49,33 @@ def parse_log(path: str | os.PathLike[str]) -> Iterator[Shader]:
 
     A syntax error or a dump that is cut short does not raise: `validate` reports it.
     """
-    return map(parse_source, scan_file(path))
+    return map(parse_announcing, scan_file(path))
+
+
+def parse_announcing(source: Source) -> Shader:
+    """Parse a dump, and announce the lines that were skipped."""
+    shader = parse_source(source)
+    announce_skipped(source.path, [problem.span.line for problem in source.problems if problem.kind == "foreign-line"])
+    return shader
+
+
+def announce_skipped(path: str, lines: Iterable[int]) -> None:
+    """Log a warning for each line of another program. Unless logging is set up, that goes to standard error."""
+    for line in lines:
+        from logging import getLogger  # Slow to load, and few dumps have such a line.
+
+        getLogger("irval").warning("%s:%d: warning[foreign-line]: %s", shown_path(path), line, SKIPPED)
 
 
 def require_whole(shader: Shader) -> Shader:
-    """The shader itself, unless its text had a syntax error, was cut short or was refused."""
+    """The shader itself, unless its text had a syntax error, was cut short, is an excerpt or was refused."""
     source = shader.source
     if source is None:
         return shader
+    if source.excerpt:
+        raise ParseError(f"{shown_path(source.path)}:{source.line}: {excerpt.MESSAGE}")
     faults = [
-        f"{source.path}:{problem.span.line}:{problem.span.column}: {problem.message}"
+        f"{shown_path(source.path)}:{problem.span.line}:{problem.span.column}: {problem.message}"
         for problem in source.problems
         if problem.kind not in ("mesa-error", "foreign-line")
     ]
@@ -70,5 +89,7 @@ def require_whole(shader: Shader) -> Shader:
 def _only(sources: list[Source]) -> Shader:
     first, *others = sources
     if others:
-        raise ParseError(f"{first.path}:{others[0].line}: a second shader starts here, but only one is expected")
-    return require_whole(parse_source(first))
+        raise ParseError(
+            f"{shown_path(first.path)}:{others[0].line}: a second shader starts here, but only one is expected"
+        )
+    return require_whole(parse_announcing(first))

@@ -6,12 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from irval.ir.source import Problem, ProblemKind, Source, Span
-from irval.read.log import line_patterns, mesa_errors
+from irval.read.log import line_patterns, mesa_errors, outer_lines
 from irval.read.log.labels import LOOK_BACK, find_label
+from irval.read.log.line_patterns import Row
 from irval.read.log.prefix import Prefix
-
-Row = tuple[int, str]
-"""A line of the user's file, after its number."""
 
 _CODE = re.compile(
     "|".join(
@@ -29,6 +27,11 @@ _CODE = re.compile(
 _NOT_BLANK_OR_COMMENT = re.compile(r"\s*+(?!//)\S")
 
 
+def bare_lines(prefix: Prefix, rows: Iterable[Row]) -> list[str]:
+    """The text of each row, without the prefix and the indentation. It is empty for a row that lacks the prefix."""
+    return ["" if (end := prefix.end(text)) is None else text[end:].strip() for _, text in rows]
+
+
 class Dump:
     """The lines gathered so far. `before` are the rows above the dump, which may hold its label."""
 
@@ -43,6 +46,7 @@ class Dump:
         """The names of its `impl`s."""
         self.missing = ""
         """What the dump lacks at its end, if it is cut short."""
+        self.excerpt = False
         self.flaw: tuple[ProblemKind, str] | None = None
         """Why the lines do not make up a shader at all, if they do not."""
 
@@ -78,32 +82,16 @@ class Dump:
             return not gap and any(pattern.match(text, end) for pattern in (line_patterns.RESULT, line_patterns.EDGES))
         return not any(_NOT_BLANK_OR_COMMENT.match(line, start) for _, line, start in self.unprefixed(gap))
 
-    def take_outer_lines(self, rows: Sequence[Row]) -> None:
-        """Take what belongs to the dump from lines outside any `impl`: fields, declarations and Mesa's errors."""
-        in_header, in_errors = not self.implemented, False
-        for number, text, end in self.unprefixed(rows):
-            line = text[end:].strip()
-            is_error = line.startswith("error: ") or mesa_errors.ends_error(line)
-            in_errors = (in_errors and (is_error or not line)) or bool(mesa_errors.HEADING.match(line))
-            if in_errors:
-                wanted = True
-            elif line_patterns.DECLARATION.match(line):
-                wanted, in_header = not self.implemented or bool(line_patterns.FUNCTION.match(line)), False
-            elif is_error:
-                wanted = bool(self.lines) and not self.implemented and mesa_errors.error_start(line) == 0
-            elif line_patterns.ELISION.match(line):
-                wanted = bool(self.lines) and not self.implemented
-            elif field := line_patterns.HEADER_FIELD.fullmatch(line):
-                wanted = in_header and (self.has_header or "_" in field[1])
-            else:
-                wanted = bool(self.lines) and (not line or line.startswith("//"))
-            if wanted:
-                self.add(number, text, end)
+    def take_lines(self, rows: Iterable[Row]) -> None:
+        """Take rows that lie inside the dump, with its prefix or not. The reader tells which are another program's."""
+        for number, text in rows:
+            self.add(number, text, self.prefix.end(text) or 0)
 
     def take_last_lines(self, rows: Sequence[Row]) -> None:
-        """Take what belongs to the dump from the rows after its last `impl`."""
-        count = len(self.lines)
-        self.take_outer_lines(rows)
+        """Take what belongs to the dump from the rows after its last `impl`, or after a header that has none."""
+        lines, count = bare_lines(self.prefix, rows), len(self.lines)
+        kept = outer_lines.trailing(lines) if self.implemented else range(outer_lines.header_end(lines))
+        self.take_lines(rows[at] for at in kept if lines[at] or self.prefix.end(rows[at][1]) is not None)
         if len(self.lines) > count:
             self.drop_tail(_NOT_BLANK_OR_COMMENT)
             if line_patterns.FUNCTION.match(self.lines[-1]) and "(entrypoint)" in self.lines[-1]:
@@ -121,6 +109,8 @@ class Dump:
     def holds_nir(self) -> bool:
         """Whether this is NIR rather than Rust, which has `impl` blocks too."""
         if self.has_header:
+            return True
+        if self.has_header or self.excerpt:
             return True
         inner = [
             line for line in self.lines if line.strip() not in ("", "}") and not line_patterns.IMPL.match(line.lstrip())

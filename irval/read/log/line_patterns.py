@@ -2,6 +2,9 @@
 
 import re
 
+Row = tuple[int, str]
+"""A line of the user's file, after its number."""
+
 _DIVERGENCE = r"(?:(?:con|div)\s+)?"
 _OPERAND = r"(?:%[0-9]|ssa_[0-9]|\br[0-9]+\b)"
 
@@ -12,9 +15,9 @@ OPENS = re.compile(
 # A closing brace that opens nothing.
 CLOSES = re.compile(r"\s*\}(?!\s*(?:else|continue)\b)")
 BLOCK = re.compile(rf"\s*{_DIVERGENCE}block\s+(?:b|block_)[0-9]")
-JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|$)|goto\s+b)")
+JUMP = re.compile(r"\s*(?:(?:break|continue|return|halt|abort)\s*(?:/[/*]|\(pass_flags|error:|$)|goto\s+b)")
 DECLARATION = re.compile(r"\s*decl_\w")
-FUNCTION = re.compile(r"\s*decl_(?:function|overload)\s")
+FUNCTION = re.compile(r"\s*decl_(?:function|overload)\b")
 IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
 # An instruction with a result.
 RESULT = re.compile(
@@ -38,17 +41,32 @@ STATEMENT = re.compile(
 """Starts as a statement of NIR does."""
 MENTIONS_VALUE = re.compile(r"(?:(?<![\w%])%|ssa_)[0-9]")
 
+# These two are spelled exactly as Mesa prints them, so that a search can tell where a prefix ends.
+LABEL = re.compile(r"\b(?:con |div )?block (?:b|block_)([0-9]{1,10}):")
+INSTRUCTION = re.compile(
+    r"(?<![\w.])(?:(?:con |div )?(?:[0-9]{1,2}(?:x[0-9?]+)? +%|vec[0-9]+ +[0-9]+ (?:con |div )?ssa_)([0-9]+) = "
+    r"|(?:@|intrinsic )[a-z]\w* \()"
+)
+
 HEADER_FIELD = re.compile(r"\s*([a-z][a-z0-9_-]*(?: [a-z]+){0,2})\s*:\s*(.*)")
 
-_DOTS = r"(?:\.(?: ?\.)++|…)"
+_DOTS = r"(?:\.(?: ?\.){1,200}+|…)"
 _LEFT_OUT = r"\b(?i:snip(?:ped)?|omitted|skipped|elided|trimmed|truncated|cut|removed|more lines)\b"
 ELISION = re.compile(
     rf"\s*+(?:(?://|/\*)\s*+{_DOTS}\s*+(?:\*/)?$|[\[(<]?\s*+{_DOTS}(?:\s*+[\])>]?$|.{{0,80}}(?:\.\.|…)\s*[\])>]?$)"
     rf"|(?:[\[(<.…]|--)[^=%]{{0,60}}?{_LEFT_OUT}[^=%]{{0,60}}?(?:[\])>]|--|lines)$|snip$)"
 )
 """Stands for lines that someone left out: `...`, `/* ... */`, `[40 lines omitted]`, `--- snip ---`."""
+CUT = re.compile(r"\.\.\.|…")
+"""Inside a line, stands for text that someone left out."""
 
 
 def is_nir(line: str) -> bool:
     """Whether a line that does not parse is faulty NIR, rather than some other program's output."""
     return bool(STATEMENT.match(line) or MENTIONS_VALUE.search(line))
+
+
+def code_of(line: str) -> str:
+    """A line without its indentation and without the comment at its end."""
+    code = line.partition("//")[0].strip()
+    return code.rpartition("/*")[0].rstrip() if code.endswith("*/") else code

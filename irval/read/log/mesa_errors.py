@@ -16,7 +16,9 @@ HEADING = re.compile(r"\s*[0-9]+ additional errors:$")
 
 _MARK = "error: "
 _END = re.compile(rf"{re.escape(VALIDATOR)}:[0-9]+\)$")
-_MOST_WRAPS = 3
+_STARTS = re.compile(r"(?<!\S)error:(?: |$)")
+_QUOTED_END = re.compile(rf"{re.escape(VALIDATOR)}:[0-9]+\)")
+_MOST_WRAPS = 8
 """Onto how many more lines a mail program may have wrapped an error."""
 
 
@@ -30,6 +32,14 @@ def error_start(line: str) -> int | None:
         return None
     start = line.index(_MARK)
     return start if not line[:start].strip() or line_patterns.STATEMENT.match(line) else None
+
+
+def quoted_error(line: str) -> tuple[int, int] | None:
+    """Where an error starts and ends, in a line that may have any text around it."""
+    end = _QUOTED_END.search(line) if VALIDATOR in line else None
+    if end is None or _MARK not in line[: end.start()]:
+        return None
+    return line.rindex(_MARK, 0, end.start()), end.end()
 
 
 def take_errors(source: Source) -> tuple[list[str], list[Problem]]:
@@ -57,22 +67,24 @@ def _cut_error(lines: list[str], at: int, placed: bool) -> str:
     if start is not None:
         lines[at] = line[:start].rstrip()
         return line[start:]
-    if not line.lstrip().startswith(_MARK):
+    mark = _STARTS.search(line)
+    statement = line[: mark.start()].rstrip() if mark else ""
+    if mark is None or (statement and not line_patterns.STATEMENT.match(statement)):
         return ""
     stop = _wrapped_end(lines, at)
     if stop is None:
         if placed:
             return ""
         stop = at + 1
-    message = " ".join(piece.strip() for piece in lines[at:stop])
-    lines[at:stop] = [""] * (stop - at)
+    message = " ".join(piece.strip() for piece in [line[mark.start() :], *lines[at + 1 : stop]])
+    lines[at:stop] = [statement] + [""] * (stop - at - 1)
     return message
 
 
 def _wrapped_end(lines: list[str], first: int) -> int | None:
     """The position after the last line of a wrapped error; None if the line at `first` starts none."""
     for at, line in enumerate(lines[first + 1 : first + 1 + _MOST_WRAPS], first + 1):
-        if _MARK in line or line_patterns.STATEMENT.match(line):
+        if _STARTS.search(line) or line_patterns.STATEMENT.match(line):
             break
         if ends_error(line):
             return at + 1

@@ -12,39 +12,35 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from irval.errors import InputError
 from irval.ir.source import Source
-from irval.read.limits import MAX_FOREIGN_RUN, MAX_LINE_LENGTH, MAX_PREFIX_LENGTH
-from irval.read.log import fragments, line_patterns
-from irval.read.log.dump import Dump, Row
+from irval.read.limits import MAX_FOREIGN_RUN, MAX_PREFIX_LENGTH
+from irval.read.log import excerpts, intent, line_patterns, mixed, outer_lines
+from irval.read.log.dump import Dump, bare_lines
 from irval.read.log.labels import LOOK_BACK
+from irval.read.log.line_patterns import Row
 from irval.read.log.prefix import Prefix
+from irval.read.log.rows import parts
 from irval.text import plural
 
 _HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
 _FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])|\ufeff|\u200b")
+_WRAPPED_IMPL = re.compile(r"(?<![a-zA-Z_])impl(?: +[^\s{]+)?$")
+# What is left of a line with a brace once mail has wrapped it: some of an initializer, or of an `if`.
+_WRAPPED_BRACES = re.compile(
+    r"(?:[\s{}(),=/*]|[-+]?[0-9][\w.]*+|inf|nan|true|false|null|offsets|don't|flatten|unroll)++$"
+)
 _CUT_STATEMENT = re.compile(rf"{line_patterns.STATEMENT.pattern}|(?!\s*//).*?{line_patterns.MENTIONS_VALUE.pattern}")
 _SEARCHED_LENGTH = 4 * MAX_PREFIX_LENGTH
+_NARROWEST_MAIL = 30
 _MOST_BLANKS = 3
 """Code that follows the last brace of an `impl` within so many lines shows that brace to be one too many."""
 
 
-def scan(lines: Iterable[str], path: str) -> Iterator[Source]:
-    """The dumps among the lines of a log. Memory holds one dump at a time."""
-    return (dump.source(path) for dump in _Scanner(_rows(lines, path)).dumps())
-
-
-def _rows(lines: Iterable[str], path: str) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
-        text = line.rstrip()
-        if len(line) > MAX_LINE_LENGTH and len(line.rstrip("\r\n")) > MAX_LINE_LENGTH:
-            raise InputError(
-                f"{path}:{number}: the line is longer than irval's limit of {MAX_LINE_LENGTH:,} characters"
-            )
-        if "\x1b" in text or not text.isascii():
-            text = _ESCAPES.sub("", text).replace("\xa0", " ").rstrip()
-        yield number, text
+def scan(pieces: Iterable[str], path: str) -> Iterator[Source]:
+    """The dumps in a text, which may come in pieces of any size. Memory holds one dump at a time."""
+    for rows in parts(pieces, path):
+        for dump in excerpts.without_quotations(_Scanner(rows).dumps()):
+            yield dump.source(path)
 
 
 class _Header(NamedTuple):
@@ -76,8 +72,8 @@ class _Scanner:
             if "MESA_SHADER_" in text and (found := self.find_start(_HEADER, text)):
                 yield from self.finish()
                 self.header, self.gap, foreign_run = _Header(row, text[: found.start()], self.gap), [], 0
-            elif "impl" in text and (found := self.find_start(line_patterns.IMPL, text)):
-                yield from self.read_impl(row, found)
+            elif "impl" in text and (found := self.find_start(line_patterns.IMPL, whole := self.unwrapped_impl(text))):
+                yield from self.read_impl((row[0], whole), found)
                 foreign_run = 0
             elif self.dump and len(self.gap) <= _MOST_BLANKS and self.dump.continues_last_impl(self.gap, text):
                 self.unread, self.gap = row, []  # The closing brace above was one too many.
@@ -92,10 +88,26 @@ class _Scanner:
     def find_start(self, pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
         """Search a line for the start of a header, an `impl` or a block, which a log's prefix may precede."""
         found = pattern.search(text[:_SEARCHED_LENGTH])
-        if found is None or found.start() > MAX_PREFIX_LENGTH:
+        if found is None or found.start() > MAX_PREFIX_LENGTH or _ends_as_prose(text[: found.start()]):
             return None
         # Amid NIR that has no prefix, `//` comments a line out.
         return None if text.lstrip().startswith("//") and self.amid_bare_nir() else found
+
+    def unwrapped_impl(self, text: str) -> str:
+        """A line, and with it the next ones if mail has wrapped them off an `impl NAME {`."""
+        if not _WRAPPED_IMPL.search(text[:_SEARCHED_LENGTH]):
+            return text
+        joined = text
+        while row := next(self.rows, None):
+            words = row[1].lstrip("> ").split()
+            is_name = len(words) == 1 and joined.endswith("impl") and len(text) + len(words[0]) > _NARROWEST_MAIL
+            if not is_name and (words[-1:] != ["{"] or len(words) != 1 + joined.endswith("impl")):
+                self.unread = row
+                break
+            joined = " ".join([joined, *words])
+            if joined.endswith("{"):
+                return joined
+        return text
 
     def amid_bare_nir(self) -> bool:
         if self.header is not None:
@@ -106,13 +118,14 @@ class _Scanner:
         number, text = row
         name, dump = found[1], self.dump
         if dump is None or not dump.owns_impl(self.gap, text, name):
-            gap = self.gap
+            prefix, gap, start = Prefix(text[: found.start()]), self.gap, 0
             if self.header is None:
-                self.gap = [each for each in gap if "decl_" not in each[1]]  # The declarations are the new dump's.
+                start = outer_lines.headerless_start(bare_lines(prefix, gap))
+                self.gap = gap[:start]
                 yield from self.finish()
-            self.gap = gap
-            dump = self.dump = self.start(text[: found.start()])
-        dump.take_outer_lines(self.gap)
+            dump = self.dump = self.start(prefix)
+            self.gap = gap[start:]
+        dump.take_lines(self.gap)
         dump.add(number, text, min(dump.prefix.end(text) or 0, found.start()))
         dump.implemented.add(name)
         self.gap, self.unread = [], next(self.rows, None)
@@ -121,17 +134,16 @@ class _Scanner:
             dump.prefix = Prefix(self.unread[1][: block.start()])
         first = len(dump.lines)
         self.read_body(dump, f"`impl {name}`")
-        if self.after_cut and fragments.is_mixed(dump.lines[first:]):
-            dump.flaw = "syntax", fragments.MIXED
+        if self.after_cut and mixed.is_mixed(dump.lines[first:]):
+            dump.flaw = "syntax", mixed.MIXED
         if dump.missing:
             yield from self.finish()
 
-    def start(self, sample: str) -> Dump:
-        """A new dump, with the waiting header if there is one. `sample` is the prefix of one of its lines."""
-        header, self.header, prefix = self.header, None, Prefix(sample)
+    def start(self, prefix: Prefix) -> Dump:
+        """A new dump, with the waiting header if there is one."""
+        header, self.header = self.header, None
         if header is None:
-            first = next((at for at, (_, text) in enumerate(self.gap) if "decl_" in text), len(self.gap))
-            return Dump(prefix, self.gap[:first])
+            return Dump(prefix, self.gap)
         dump, column = Dump(prefix, header.before, has_header=True), len(header.lead)
         number, text = header.row
         margin = min(prefix.end(text) or column, column) if header.lead.strip() else 0
@@ -148,25 +160,18 @@ class _Scanner:
             if "MESA_SHADER_" in text and self.find_start(_HEADER, text):
                 self.unread = row
                 break
-            if prefix is not None:
-                end = prefix.end(text)
-                if end is None:
-                    continue
+            if prefix is not None and (end := prefix.end(text)):
                 text, dump.margins[number] = text[end:], end
             if "{" in text or "}" in text:
                 if line_patterns.IMPL.match(text.lstrip()):
                     self.unread = row
                     break
-                if line_patterns.OPENS.match(text):
-                    if not text.partition("//")[0].rstrip().endswith("}"):
-                        depth += 1
-                elif closes := line_patterns.CLOSES.match(text):
-                    depth -= 1
-                    if depth == 0:
-                        # Drop what follows the last brace, such as a raw string's `)");` or a Markdown fence.
-                        lines.append(text if line_patterns.COMMENT.match(text, closes.end()) else closes[0])
-                        numbers.append(number)
-                        return
+                depth += _nesting_change(text)
+                if depth <= 0 and (closes := line_patterns.CLOSES.match(text)):
+                    # Drop what follows the last brace, such as a raw string's `)");` or a Markdown fence.
+                    lines.append(text if line_patterns.COMMENT.match(text, closes.end()) else closes[0])
+                    numbers.append(number)
+                    return
             lines.append(text)
             numbers.append(number)
             if len(lines) > checkpoint:  # Give up on a dump that was cut short, and that other output follows.
@@ -174,26 +179,50 @@ class _Scanner:
                     break
                 checkpoint += MAX_FOREIGN_RUN
         self.gap = dump.drop_tail(_CUT_STATEMENT)
-        dump.missing = f"the rest of {what} is missing, with {plural(depth, 'closing brace')}"
+        dump.missing = f"the rest of {what} is missing, with {plural(max(depth, 1), 'closing brace')}"
 
     def finish(self) -> Iterator[Dump]:
         """Hand over the open dump, and any remains of one in the gap. The gap keeps only what may label the next."""
         dump, self.dump = self.dump or self.lone_header(), None
-        end, headless = fragments.find_headless(self.gap) or (len(self.gap), None)
+        gap = self.gap
         if dump is not None and not (dump.missing and dump.implemented):
-            dump.take_last_lines(self.gap[:end])
-        del self.gap[:-LOOK_BACK]
-        for each in filter(None, (dump, headless)):
+            dump.take_last_lines(gap[: excerpts.first_code(gap)])
+            gap = [row for row in gap if row[0] > dump.numbers[-1]]
+        found = [dump] if dump is not None and dump.holds_nir() else []
+        for excerpt in excerpts.find_excerpts(gap):
+            if dump is not None and dump.flaw:  # This is the rest of the other thread's dump.
+                excerpt.flaw = dump.flaw
+            found.append(excerpt)
+        self.gap = gap[-LOOK_BACK:]
+        for each in found:
             self.gap = [row for row in self.gap if row[0] > each.numbers[-1]]
-            if each.holds_nir():
-                self.after_cut = bool(each.missing)
-                yield each
+            self.after_cut = bool(each.missing)
+            yield each
 
     def lone_header(self) -> Dump | None:
         """The dump of the waiting header, now that no `impl` will follow it."""
         if self.header is None:
             return None
         sample = next((text.partition("decl_")[0] for _, text in self.gap if "decl_" in text), self.header.lead)
-        dump = self.start(sample[:MAX_PREFIX_LENGTH])
+        dump = self.start(Prefix(sample[:MAX_PREFIX_LENGTH]))
         dump.missing = "it ends before any `impl`"
         return dump
+
+
+def _ends_as_prose(lead: str) -> bool:
+    """Whether the text ahead of `shader:` or `impl` is the start of a sentence, rather than a log's prefix."""
+    return lead.rstrip()[-1:].isalpha() and intent.has_english(" ".join(lead.split()[-3:]))
+
+
+def _nesting_change(line: str) -> int:
+    """How many more braces a line opens than it closes. Those of another program's line do not count."""
+    if line.lstrip() == "}":
+        return -1
+    if line_patterns.OPENS.match(line):
+        return 0 if line.partition("//")[0].rstrip().endswith("}") else 1
+    if line.lstrip().startswith("//"):
+        return 1 if _WRAPPED_BRACES.match(line) and line.endswith("{") else 0
+    code = line_patterns.code_of(line)
+    if line_patterns.is_nir(code) or _WRAPPED_BRACES.match(code) or line_patterns.CUT.search(code):
+        return code.count("{") - code.count("}")
+    return -1 if line_patterns.CLOSES.match(line) else 0

@@ -1,0 +1,39 @@
+"""Building a shader from an excerpt, which may start and end at any depth of a function."""
+
+from __future__ import annotations
+
+from irval.ir.nodes import If, Loop, Shader, Variable
+from irval.read.steps.shader_builder import ShaderBuilder
+
+MESSAGE = "this is an excerpt, not a whole shader, so it can only be checked, and only as far as its text goes"
+
+
+class ExcerptBuilder(ShaderBuilder):
+    """Puts the statements into one partial function. A brace that closes what was left out only ends a block."""
+
+    def __init__(self, shader: Shader, line: int) -> None:
+        super().__init__(shader)
+        self.line = line
+        self.open_impl("excerpt")
+        self.mark_partial()
+
+    def declare_variable(self, variable: Variable) -> None:
+        """Mesa prints no mode for a temporary, so an excerpt does not show whether that is local or global."""
+        if variable.mode == "function_temp":
+            super().declare_variable(variable)
+        elif variable.mode:
+            function, self.function = self.function, None
+            super().declare_variable(variable)
+            self.function = function
+
+    def open_second_body(self, kind: type[If | Loop], closes: bool) -> None:
+        self.block = None
+
+    def close(self) -> None:
+        if len(self._open) > 1:
+            super().close()
+        self.block = None
+
+    def abandon_impl(self) -> None:
+        while self._open:
+            super().close()

@@ -1,0 +1,71 @@
+"""What a line that is not good NIR was meant to be: a statement, prose, or another program's output.
+
+To skip a statement changes the shader, so where there is doubt a line counts as one.
+"""
+
+from __future__ import annotations
+
+import re
+
+from irval.read.log import line_patterns
+
+_SEARCHED_LENGTH = 300
+# NIR's own, and those that people bring from the languages that it resembles.
+_KEYWORDS = """
+    if else loop break continue return halt abort goto call block impl intrinsic decl_var decl_reg decl_function
+    while endif endloop discard demote terminate barrier
+    """.split()  # noqa: SIM905
+_LIKE_A_KEYWORD = 0.75
+_FIRST_WORD = re.compile(r"[A-Za-z_][^\s(;{]*+")
+_LIKE_CODE = re.compile(
+    r"""
+      [@%{}] | /\* | \*/           # starts as only code does
+    | .*[;{]$                      # ends so
+    | \w+$                         # one word
+    | \w+\ ?\(.*\)$                # a call
+    | [a-z]+_\w+\ +[^\s:]          # an operation and its operands
+    | [\w.\ ]{1,40}\ =\ [@a-z]     # an assignment
+    | .*\bINTERP_MODE_             # a variable
+    | \S{0,12}\s*MESA_SHADER_\w+$  # the first line of a header
+    | \S*_\S*\ ?[:=]?\ *(?:[0-9][\w,\ -]*|true|false)$  # a field
+    """,
+    re.VERBOSE,
+)
+_ENGLISH = re.compile(
+    r"(?<!\S)(?i:the|this|that|these|those|is|are|was|were|has|have|of|for|and|but|not|only|with|from|my|to|which|"
+    r"when|should|here|lines?|at|see|looks?|seems?|gets?)(?=\s|[,.:]\s|[.:]?$)"
+)
+_PRINTED_DECLARATION = re.compile(r"\s*decl_(?:function\s+\S+\s+\(|var\s[^=]{0,200}?(?:INTERP_|=|, [0-9]+\)$))")
+_FREE_TEXT_FIELDS = ("name", "label")
+
+
+def starts_like_keyword(line: str) -> bool:
+    """Whether a line's first word is a keyword, or a slip of the hand away from one."""
+    from difflib import get_close_matches  # Only text with a bad line pays for loading it.
+
+    word = _FIRST_WORD.match(line[:_SEARCHED_LENGTH].lstrip())
+    if word is None or word[0].endswith(":"):
+        return False
+    return bool(get_close_matches(word[0].lower(), _KEYWORDS, n=1, cutoff=_LIKE_A_KEYWORD))
+
+
+def could_be_statement(line: str) -> bool:
+    """Whether a line may be meant as part of the shader. If not, it is plainly another program's."""
+    if line_patterns.is_nir(line):
+        return True
+    code = line_patterns.code_of(line)[:_SEARCHED_LENGTH]
+    return bool(_LIKE_CODE.match(code)) or starts_like_keyword(code)
+
+
+def has_english(text: str) -> bool:
+    return _ENGLISH.search(text[:_SEARCHED_LENGTH]) is not None
+
+
+def is_prose(line: str) -> bool:
+    """Whether a line that starts as a header field or a declaration does is really a sentence."""
+    code = line_patterns.code_of(line)
+    if line_patterns.DECLARATION.match(code):
+        without_name = code.rpartition(" ")[0]
+        return not _PRINTED_DECLARATION.match(code) and has_english(without_name)
+    field = line_patterns.HEADER_FIELD.fullmatch(code)
+    return field is not None and field[1] not in _FREE_TEXT_FIELDS and has_english(field[2])

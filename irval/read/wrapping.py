@@ -1,0 +1,158 @@
+"""Joining the lines that a mail program or a terminal has wrapped.
+
+A line that does not parse is joined to the lines below it if the whole does parse. A line that parses already takes
+more only if that would not have fitted on it, since otherwise a comment could swallow a statement.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from irval.ir.source import Source
+from irval.read.grammar.line_parser import LineError
+from irval.read.log import intent, line_patterns
+from irval.read.steps import step_cache
+from irval.read.steps.line_shapes import mask_of
+
+_NARROWEST = 24
+_WIDEST = 1_000
+_LOST_SPACES = 2
+"""How many more spaces than one may have stood where a line was broken."""
+_STARTS_ANEW = (line_patterns.RESULT, line_patterns.BLOCK, line_patterns.DECLARATION)
+_PRINTED_COMMENT = re.compile(r"\s*(?:[&(]|preds|succs|exact|no[-_]|preserve|don't|divergent|flatten|unroll|\S*$)")
+_WORD = re.compile(r"\w+")
+_LAST_WORD = re.compile(r"(?<!\w)\w++$")
+_WHOLE_JUMP = re.compile(r"[A-Za-z]+\s*;?")
+
+
+def unwrapped(source: Source, lines: list[str]) -> list[str]:
+    """A dump's lines, with each wrapped one whole in its first place, and blanks in the places that it ran on to."""
+    return _Unwrapper(source, lines).run()
+
+
+def _parses(line: str) -> bool:
+    parts = mask_of(line).split(line)
+    if tuple(parts[::2]) in step_cache.KNOWN or line in step_cache.KNOWN:
+        return True
+    try:
+        step_cache.learn(line, parts)
+    except LineError:
+        return False
+    return True
+
+
+class _Unwrapper:
+    def __init__(self, source: Source, lines: list[str]) -> None:
+        self.lines = lines
+        self.margins = source.margins or [0] * len(lines)
+        self.first_code = next((at for at, line in enumerate(lines) if line_patterns.OPENS.match(line)), len(lines))
+        if source.excerpt:
+            self.first_code = 0
+        # Programs count a tab as one column or as up to eight, so there are two measures of everything.
+        breakable = [at for at, line in enumerate(lines) if " " in line.strip() and line_patterns.is_nir(line)]
+        self.widths = [max(column) for column in zip((_NARROWEST,) * 2, *map(self.lengths, breakable), strict=True)]
+
+    def lengths(self, at: int) -> tuple[int, int]:
+        line = " " * self.margins[at] + self.lines[at]
+        return len(line), len(line.expandtabs())
+
+    def run(self) -> list[str]:
+        lines, at = list(self.lines), 0
+        while at < len(lines):
+            end, joined = self.statement_at(at)
+            lines[at:end] = [joined] + [""] * (end - at - 1)
+            at = end
+        return lines
+
+    def statement_at(self, first: int) -> tuple[int, str]:
+        """The position after the statement that starts at `first`, and its text."""
+        line = self.lines[first]
+        if first < self.first_code and line_patterns.HEADER_FIELD.fullmatch(line):
+            return self.field_at(first)
+        joins = list(self.joins(first))
+        for end, text in reversed(joins):
+            if _parses(text.lstrip()) or self.is_comment(text):
+                return end, text
+        return first + 1, line
+
+    def field_at(self, first: int) -> tuple[int, str]:
+        text, end = self.lines[first], first + 1
+        while end < self.first_code and (rest := self.lines[end].strip()) and self.is_forced(end):
+            starts_anew = line_patterns.HEADER_FIELD.fullmatch(rest) or line_patterns.STATEMENT.match(rest)
+            if starts_anew or "INTERP_MODE" in rest or intent.starts_like_keyword(rest):
+                break
+            text, end = text + self.separator(end) + rest, end + 1
+        return end, text
+
+    def joins(self, first: int) -> Iterator[tuple[int, str]]:
+        """Ever longer texts that the statement at `first` may be, each after the position where it ends."""
+        text = self.lines[first]
+        if not text.strip() or line_patterns.ELISION.match(text):
+            return
+        for at in range(first + 1, len(self.lines)):
+            rest = self.lines[at].strip()
+            if not rest or len(self.lines[at - 1]) > _WIDEST or not self.may_continue(text.lstrip(), at):
+                return
+            text += self.separator(at) + rest
+            yield at + 1, text
+
+    def may_continue(self, text: str, at: int) -> bool:
+        rest = self.lines[at].strip()
+        if any(pattern.match(rest) for pattern in _STARTS_ANEW) and text not in ("con", "div"):
+            return False
+        if len(text) > _WIDEST * 10 or line_patterns.ELISION.match(rest):
+            return False
+        if text.count("(") > text.count(")") or text.endswith((",", "=")):
+            return True
+        if not self.is_forced(at) and not rest.startswith("//"):
+            return False
+        if not _parses(text) and not self.is_comment(text):
+            return True
+        if rest.startswith("//") and not line_patterns.EDGES.match(rest) and self.is_forced(at):
+            return "//" not in text and not line_patterns.EDGES.match(
+                f"// {self.lines[min(at + 1, len(self.lines) - 1)]}"
+            )
+        if _parses(rest) or rest.startswith("//") or (_WHOLE_JUMP.fullmatch(rest) and intent.starts_like_keyword(rest)):
+            return False
+        _, slashes, comment = text.partition("//")
+        if slashes and not _PRINTED_COMMENT.match(comment):
+            return False
+        return not (line_patterns.STATEMENT.match(rest) or intent.has_english(rest))
+
+    @staticmethod
+    def is_comment(text: str) -> bool:
+        text = text.lstrip()
+        return text.startswith("//") and not line_patterns.EDGES.match(text)
+
+    def is_forced(self, at: int) -> bool:
+        """Whether the first word of a line would not have fitted on the line above."""
+        needed = len(self.lines[at].split()[0]) + 1 + _LOST_SPACES
+        return any(length + needed > width for length, width in zip(self.lengths(at - 1), self.widths, strict=True))
+
+    def is_full(self, at: int) -> bool:
+        return any(length == width for length, width in zip(self.lengths(at), self.widths, strict=True))
+
+    def separator(self, at: int) -> str:
+        """What was lost between a line and the one above: a space, or nothing if the break fell inside a word."""
+        above, line = self.lines[at - 1], self.lines[at]
+        if above.endswith("-") and above[-2:-1].isalpha():
+            return ""
+        return "" if self.breaks_words and self.is_full(at - 1) and not line[0].isspace() else " "
+
+    @cached_property
+    def breaks_words(self) -> bool:
+        """Whether lines were cut at a column, as a terminal does, rather than between words."""
+        words = Counter(_WORD.findall("\n".join(self.lines)))
+        for at in range(1, len(self.lines)):
+            above, line = self.lines[at - 1].lstrip(), self.lines[at]
+            if not self.is_full(at - 1) or not line[:1].strip() or line_patterns.STATEMENT.match(line):
+                continue
+            head, tail = _LAST_WORD.search(above), _WORD.match(line)
+            if head and tail and head[0] + tail[0] in words and not (head[0] + tail[0]).isdigit():
+                return True
+            if _parses(above + line) and not _parses(f"{above} {line}"):
+                return True
+        return False
