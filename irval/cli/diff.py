@@ -7,13 +7,12 @@ import click
 from irval.errors import IrvalError
 from irval.ir import Shader, Source, modernize
 from irval.print.diff import diff, diff_text
-from irval.read import require_whole
+from irval.read import parse_announcing, require_whole
 from irval.text import printable
 from irval.triage.blame import describe
 from irval.triage.console import Console
 from irval.triage.memory import collecting_between_shaders
 from irval.triage.selection import select_pairs
-from irval.triage.verdict import read_shader
 
 
 @click.command("diff")
@@ -52,6 +51,6 @@ def _compare(old: Source | None, new: Source | None, context: int, header: bool,
 
 
 def _shader(source: Source) -> Shader:
-    shader = require_whole(read_shader(source))
+    shader = require_whole(parse_announcing(source.copy()))
     modernize(shader)
     return shader

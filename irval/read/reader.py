@@ -22,7 +22,8 @@ SKIPPED = "this line is not NIR, and was skipped"
 _DEFINED = re.compile(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")
 # The size of a result. Rules that want a deref, a register or a constant take a value with a size not to be one.
 _SIZED = re.compile(
-    r"(?:con |div )?(?:(?P<bits>[0-9]{1,2})(?:x(?P<width>[0-9]{1,2}))?|vec(?P<old_width>[0-9]{1,2}) +(?P<old_bits>[0-9]{1,2}))"
+    r"(?:con |div )?(?:(?P<bits>[0-9]{1,2})(?:x(?P<width>[0-9]{1,2}))?"
+    r"|vec(?P<old_width>[0-9]{1,2}) +(?P<old_bits>[0-9]{1,2}))"
     r"(?: con| div)? +\S+ = (?!deref|load_const|undefined|(?:@|intrinsic )decl_reg)[(@\w]+ "
 )
 _RECENT_PROBLEMS = 20

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from irval.errors import InputError
 from irval.ir import Source
 from irval.read.log.inputs import scan_file
+from irval.text import shown_path
 
 # What a folder is searched for. A file that is named outright may have any name.
-_SUFFIXES = (".nir", ".log", ".txt", ".nir.gz", ".log.gz", ".txt.gz")
+_SUFFIXES = tuple(text + packing for text in (".nir", ".log", ".txt") for packing in ("", ".gz", ".xz", ".bz2", ".zst"))
 
 
 class File(NamedTuple):
@@ -20,6 +21,8 @@ class File(NamedTuple):
     path: str
     error: str | None = None
     """Why it could not be read, or not to its end. The message names the file."""
+    passed_over: int = 0
+    """How many files of a folder were not read, for their names or kinds. The folder's last file has the count."""
 
 
 def find_files(paths: Iterable[str]) -> list[File]:
@@ -34,16 +37,20 @@ def find_files(paths: Iterable[str]) -> list[File]:
 
 
 def _files_under(folder: str) -> list[File]:
-    files = []
+    files: list[File] = []
+    passed_over = 0
 
     def refused(error: OSError) -> None:
-        files.append(File(error.filename, f"{error.filename}: cannot read: {error.strerror}"))
+        files.append(File(error.filename, f"{shown_path(error.filename)}: cannot read: {error.strerror}"))
 
     for parent, folders, names in os.walk(folder, onerror=refused):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = [os.path.join(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES)]
-        files += [File(path) for path in paths if os.path.isfile(path)]  # Opening a named pipe would hang.
-    return files or [File(folder, f"{folder}: the folder holds no .nir, .log or .txt file")]
+        found = [File(path) for path in paths if os.path.isfile(path)]  # Opening a named pipe would hang.
+        files += found
+        passed_over += len(names) - len(found)
+    *others, last = files or [File(folder, f"{shown_path(folder)}: the folder holds no .nir, .log or .txt file")]
+    return [*others, last._replace(passed_over=passed_over)]
 
 
 def total_size(files: Iterable[File]) -> int | None:
@@ -61,5 +68,5 @@ def read_dumps(files: Iterable[File], on_progress: Callable[[int], None] | None 
             try:
                 yield from scan_file(file.path, on_progress)
             except InputError as error:
-                file = File(file.path, str(error))
+                file = file._replace(error=str(error))
         yield file

@@ -16,11 +16,12 @@ class Summary:
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
         self.severities: Counter[str] = Counter()
-        self.files = self.unreadable_files = 0
+        self.files = self.unreadable_files = self.passed_over = 0
 
     def count(self, result: Checked | File) -> None:
         if isinstance(result, File):
             self.files += 1
+            self.passed_over += result.passed_over
             if result.error is not None:
                 self.unreadable_files += 1
         else:
@@ -40,6 +41,7 @@ class Summary:
             ", ".join(f"{self.statuses[status]} {status}" for status in get_args(Status) if self.statuses[status]),
             ", ".join(plural(count, severity) for severity, count in sorted(self.severities.items())),
             f"{plural(self.unreadable_files, 'file')} could not be read" if self.unreadable_files else "",
+            f"{plural(self.passed_over, 'other file')} passed over" if self.passed_over else "",
         ]
         subject = f"{plural(self.statuses.total(), 'shader')} in {plural(self.files, 'file')}"
         return f"{subject}: {'; '.join(filter(None, parts))}"

@@ -41,7 +41,9 @@ def check_phi_sources(state: State, instr: Phi, block: Block, flow: Flow) -> boo
             allowed = modes.NEVER_IN_PHIS.isdisjoint(value.instr.modes)
             validate_assert(state, allowed, "deref-in-phi", message, src, value.instr.modes, at=src)
     named = [src.pred for src in instr.srcs]
-    return named == block.preds or not flow.well_nested or _check_blocks(state, instr, named, block, flow)
+    source = state.shader.source
+    preds_are_known = flow.well_nested or (source is not None and source.excerpt and block.preds_line)
+    return named == block.preds or not preds_are_known or _check_blocks(state, instr, named, block, flow)
 
 
 def _check_blocks(state: State, instr: Phi, named: list[Block], block: Block, flow: Flow) -> bool:
@@ -52,7 +54,7 @@ def _check_blocks(state: State, instr: Phi, named: list[Block], block: Block, fl
         seen.add(src.pred)
     stated = set(block.preds)
     # If the list of predecessors is itself wrong, then the phi may follow either it or the nesting.
-    implied = stated if flow.sound else set(flow.implied_preds[block])
+    implied = stated if flow.sound or not flow.well_nested else set(flow.implied_preds[block])
     if seen == stated:
         return sound
     foreign = [pred for pred in named if pred not in stated and pred not in implied and pred not in flow.doubtful]

@@ -12,7 +12,7 @@ from irval.validate.values import check_size, size_of
 
 
 def _check_decl_reg(state: State, instr: Intrinsic) -> None:
-    first = state.function is not None and state.block is state.function.body[0]
+    first = state.function is not None and (state.block is state.function.body[0] or state.function.partial)
     message = "@decl_reg belongs in the function's first block, not in {}"
     validate_assert(state, first, "reg-decl-block", message, state.block)
 

@@ -178,7 +178,7 @@ def _culprit(at: Part) -> Def | Variable | None:
 
 def _lost_inner_lines(source: Source) -> bool:
     """Whether a line is unreadable or missing. A cut at the end does not count: declarations precede their uses."""
-    return any(
+    return source.excerpt or any(
         problem.kind == "syntax" or (problem.kind == "truncated" and problem.span.line < source.numbers[-1])
         for problem in source.problems
     )
