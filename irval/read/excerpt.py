@@ -5,6 +5,8 @@ from __future__ import annotations
 from irval.ir.nodes import If, Loop, Shader, Variable
 from irval.read.steps.shader_builder import ShaderBuilder
 
+NAME = "excerpt"
+"""Of a function whose `impl` line is missing."""
 MESSAGE = "this is an excerpt, not a whole shader, so it can only be checked, and only as far as its text goes"
 
 
@@ -14,7 +16,7 @@ class ExcerptBuilder(ShaderBuilder):
     def __init__(self, shader: Shader, line: int) -> None:
         super().__init__(shader)
         self.line = line
-        self.open_impl("excerpt")
+        self.open_impl(NAME)
         self.mark_partial()
 
     def declare_variable(self, variable: Variable) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from irval.ir.nodes import Loop, Shader, Unparsed
 from irval.ir.source import Problem, ProblemKind, Source, Span
@@ -26,6 +27,8 @@ _SIZED = re.compile(
     r"|vec(?P<old_width>[0-9]{1,2}) +(?P<old_bits>[0-9]{1,2}))"
     r"(?: con| div)? +\S+ = (?!deref|load_const|undefined|(?:@|intrinsic )decl_reg)[(@\w]+ "
 )
+_STARTS_AS_CODE = re.compile(r"[}@]|(?:if|loop|block|con|div|intrinsic|call|vec[0-9]+|[0-9]{1,2}(?:x[0-9]+)?) ")
+_UNHANDLED_STAGE = re.compile(r"Unhandled stage [0-9]+$")  # What Mesa prints in the header of a ray tracing shader.
 _RECENT_PROBLEMS = 20
 _STRUCTURAL = (
     line_patterns.OPENS,
@@ -144,11 +147,15 @@ class _Reader:
             if (field := line_patterns.HEADER_FIELD.fullmatch(line)) and self.is_field(field[1], field[2]):
                 header.add_field(self.shader, self.source, field[1], field[2], builder.line)
                 return True
+            if _UNHANDLED_STAGE.match(line):
+                return True
             if intent.is_prose(line):
                 self.skip_foreign()
                 return True
         if line_patterns.ELISION.match(line):
             self.note_cut("lines were left out here")
+            if builder.function is not None and not self.source.excerpt and self.may_hide_another_impl():
+                builder.open_impl(excerpt.NAME)
             self.lose_place()
             return True
         if line_patterns.CUT.search(line) and self.read_cut_line(line):
@@ -179,7 +186,7 @@ class _Reader:
                 self.read_new_shape(code, mask_of(code).split(code))
                 return True
             return False
-        elif not (line_patterns.is_nir(code) or code.startswith(("}", "if ", "loop ", "block "))):
+        elif not (line_patterns.is_nir(code) or _STARTS_AS_CODE.match(code)):
             return False
         elif label := line_patterns.LABEL.match(code):
             self.builder.open_block(int(label[1]), None)
@@ -188,6 +195,25 @@ class _Reader:
             self.skip_damaged(line)
         self.note_cut("part of this line was left out")
         return True
+
+    def may_hide_another_impl(self) -> bool:
+        """Whether the lines left out here may end the function, so that the numbers below are another's."""
+        if self.has_several_functions:
+            return True
+        lines = self.source.lines
+        for at in range(self.source.position(self.builder.line) + 1, len(lines)):
+            if line_patterns.ELISION.match(lines[at]):
+                break
+            found = line_patterns.INSTRUCTION.match(lines[at].lstrip())
+            if found and found[1] and (value := self.builder.values.get(int(found[1]))) and value.instr:
+                return True
+        return False
+
+    @cached_property
+    def has_several_functions(self) -> bool:
+        first_words = [line.lstrip().partition(" ")[0] for line in self.source.lines]
+        declared = max(first_words.count("decl_function"), first_words.count("impl"))
+        return declared > 1 or self.shader.stage == "kernel" or "call" in first_words or "preamble" in first_words
 
     def note_cut(self, message: str) -> None:
         if not self.source.excerpt:  # An excerpt is known to be cut.

@@ -21,8 +21,11 @@ _NARROWEST = 24
 _WIDEST = 1_000
 _LOST_SPACES = 2
 """How many more spaces than one may have stood where a line was broken."""
+_TERMINAL_WIDTHS = (80, 100, 120, 132, 160)
+_MOST_FULL_BY_CHANCE = 2
 _STARTS_ANEW = (line_patterns.RESULT, line_patterns.BLOCK, line_patterns.DECLARATION)
 _PRINTED_COMMENT = re.compile(r"\s*(?:[&(]|preds|succs|exact|no[-_]|preserve|don't|divergent|flatten|unroll|\S*$)")
+_NUMBER = re.compile(r"[0-9]+")
 _WORD = re.compile(r"\w+")
 _LAST_WORD = re.compile(r"(?<!\w)\w++$")
 _WHOLE_JUMP = re.compile(r"[A-Za-z]+\s*;?")
@@ -42,6 +45,10 @@ def _parses(line: str) -> bool:
     except LineError:
         return False
     return True
+
+
+def _starts_line(text: str) -> bool:
+    return bool(line_patterns.STATEMENT.match(text) or line_patterns.HEADER_FIELD.fullmatch(text))
 
 
 class _Unwrapper:
@@ -81,8 +88,7 @@ class _Unwrapper:
     def field_at(self, first: int) -> tuple[int, str]:
         text, end = self.lines[first], first + 1
         while end < self.first_code and (rest := self.lines[end].strip()) and self.is_forced(end):
-            starts_anew = line_patterns.HEADER_FIELD.fullmatch(rest) or line_patterns.STATEMENT.match(rest)
-            if starts_anew or "INTERP_MODE" in rest or intent.starts_like_keyword(rest):
+            if _starts_line(rest) or "INTERP_MODE" in rest or intent.starts_like_keyword(rest):
                 break
             text, end = text + self.separator(end) + rest, end + 1
         return end, text
@@ -115,6 +121,8 @@ class _Unwrapper:
             return "//" not in text and not line_patterns.EDGES.match(
                 f"// {self.lines[min(at + 1, len(self.lines) - 1)]}"
             )
+        if "INTERP_MODE" in text and _WORD.fullmatch(rest):  # Mesa printed this variable, and that is its name.
+            return True
         if _parses(rest) or rest.startswith("//") or (_WHOLE_JUMP.fullmatch(rest) and intent.starts_like_keyword(rest)):
             return False
         _, slashes, comment = text.partition("//")
@@ -140,19 +148,32 @@ class _Unwrapper:
         above, line = self.lines[at - 1], self.lines[at]
         if above.endswith("-") and above[-2:-1].isalpha():
             return ""
-        return "" if self.breaks_words and self.is_full(at - 1) and not line[0].isspace() else " "
+        if line[0].isspace() or not self.is_full(at - 1):
+            return " "
+        head, tail = _LAST_WORD.search(above), _WORD.match(line)
+        if head and tail and not tail[0].isdigit():
+            if head[0] + tail[0] in self.words:
+                return ""
+            if min(self.words[head[0]], self.words[tail[0]]) > 1 and self.widths[0] not in _TERMINAL_WIDTHS:
+                return " "
+        return "" if self.cut_at_a_column else " "
 
     @cached_property
-    def breaks_words(self) -> bool:
-        """Whether lines were cut at a column, as a terminal does, rather than between words."""
-        words = Counter(_WORD.findall("\n".join(self.lines)))
+    def words(self) -> Counter[str]:
+        return Counter(_WORD.findall("\n".join(self.lines)))
+
+    @cached_property
+    def cut_at_a_column(self) -> bool:
+        """Whether lines were cut wherever they were full, as a terminal does, rather than between words."""
+        full = set()
         for at in range(1, len(self.lines)):
-            above, line = self.lines[at - 1].lstrip(), self.lines[at]
-            if not self.is_full(at - 1) or not line[:1].strip() or line_patterns.STATEMENT.match(line):
+            above, line = self.lines[at - 1], self.lines[at]
+            if not above or not _WORD.match(line) or _starts_line(line):
                 continue
-            head, tail = _LAST_WORD.search(above), _WORD.match(line)
-            if head and tail and head[0] + tail[0] in words and not (head[0] + tail[0]).isdigit():
-                return True
-            if _parses(above + line) and not _parses(f"{above} {line}"):
-                return True
-        return False
+            if above.endswith(",") and self.is_full(at - 1):
+                return False  # A terminal would have started the next line with the space.
+            if self.is_full(at - 1):
+                full.add(_NUMBER.sub("", above))
+            elif self.lengths(at - 1)[1] + _LOST_SPACES < self.widths[1] and self.is_forced(at):
+                return False
+        return len(full) > _MOST_FULL_BY_CHANCE or self.widths[0] in _TERMINAL_WIDTHS

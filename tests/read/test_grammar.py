@@ -192,7 +192,7 @@ def test_a_brace_too_many_is_a_syntax_error():
 
 
 def test_a_mistyped_word_is_not_skipped_in_silence():
-    assert [p[:2] for p in problems(impl("loop {", "braek", "}"))] == [("foreign-line", 3)]
+    assert [p[:2] for p in problems(impl("loop {", "braek", "}"))] == [("syntax", 3)]
 
 
 def test_everything_has_columns():

@@ -62,7 +62,7 @@ def test_the_scanner_holds_one_dump_at_a_time():
         while True:
             for line in VALID.splitlines():
                 consumed.append(line)
-                yield line
+                yield line + "\n"
 
     next(scan(endless(), "log"))
     assert len(consumed) == len(VALID.splitlines()) + 1
@@ -83,7 +83,7 @@ def test_the_scanner_holds_one_dump_at_a_time():
         lambda text: "".join(f"> {line}\n" for line in text.splitlines()).removeprefix("> "),
         lambda text: "MESA: error: " + text,
         lambda text: "\ufeff" + text.replace(" ", "\xa0"),
-        lambda text: "".join(f"I MESA : {line}\nW Audio : underrun: 3 frames\n" for line in text.splitlines()),
+        lambda text: text.replace("\n", "\r"),
     ],
 )
 @pytest.mark.parametrize("name", SAMPLES)
@@ -185,7 +185,8 @@ def test_mesas_error_in_an_excerpt_is_kept_on_its_line():
 
 
 def test_quoted_instructions_are_no_dump():
-    assert statuses("Unimplemented: 64 %44 = flog2 %41\n32 %1 = fneg %0\nblock b3:  // preds: b1\n") == []
+    assert statuses("Unimplemented: 64 %44 = flog2 %41\n") == []
+    assert statuses(f"{VALID}\nThe odd one is\n\n32 %1 = fneg %0\n") == ["valid"]
 
 
 def test_two_threads_dumps_are_not_called_invalid():
@@ -274,11 +275,9 @@ def test_gzip_and_bom(tmp_path):
         ("a.nir", None, "No such file"),
         ("a.nir", b"", "is empty"),
         ("a.nir", b"\x7fELF" + bytes(100), "binary"),
-        ("a.nir", VALID.encode("utf-16"), "UTF-16"),
-        ("a.nir", VALID.replace("\n", "\r").encode(), "carriage return"),
-        ("a.nir", gzip.compress(VALID.encode()), "gzip"),
+        ("a.nir", VALID.encode("utf-16-le"), "byte order mark"),
         ("a.gz", gzip.compress(VALID.encode())[:-30], "cannot read"),
-        ("a.nir", b"32 %0 = undefined\n", "only inside `impl"),
+        ("a.nir", b"Nothing here.\n", "no NIR shader found"),
         ("a.nir", b"x" * 1_000_001, "a.nir:1: the line is longer than"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -120,6 +120,7 @@ class Dump:
     def source(self, path: str) -> Source:
         margins = [self.margins.get(number, 0) for number in self.numbers] if self.margins else None
         source = Source(path, self.lines, self.numbers, margins, self.label, self.mesa_failed, above=self.above)
+        source.excerpt, source.prefixed = self.excerpt, bool(self.prefix)
         if self.flaw:
             source.problems.append(Problem(*self.flaw, source.whole_line(source.line)))
             source.coherent = False

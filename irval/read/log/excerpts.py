@@ -18,6 +18,7 @@ _FEWEST_BESIDE_A_DUMP = 3
 _MOST_WRAPS = 8
 _MOST_QUOTATIONS = 1_000
 _QUOTE_MARKS = re.compile(r"[\s>*+|#/-]*+(?:[0-9]++[:|]?)?\s*+$")
+_PIECE_OF_CODE = re.compile(r"^[(&]|\w=\w|/\*|\*/|\)$|^(?:preds:|succs:|b(?:lock_)?[0-9])")
 _VALUE = re.compile(r"(?:%|ssa_)([0-9]+)")
 
 
@@ -143,14 +144,14 @@ def _defined_name(line: str) -> str | None:
 
 def _may_be_wrapped(line: str, above: str) -> bool:
     """Whether a line that is no statement may be the rest of the one above, or a damaged one."""
-    if line.startswith(("```", "~~~")) or line.endswith(":") or intent.has_english(line):
+    if (
+        line.startswith(("```", "~~~"))
+        or (line.endswith(":") and line not in ("preds:", "succs:"))
+        or intent.has_english(line)
+    ):
         return False
     unfinished = above.endswith((",", "=", "//", ":")) or above.count("(") > above.count(")")
-    return unfinished or line.startswith(("(", "// &", "/* &")) or line_patterns.is_nir(line) or _is_edge_list(line)
-
-
-def _is_edge_list(line: str) -> bool:
-    return re.fullmatch(r"(?:(?:preds:|succs:|b(?:lock_)?[0-9]+,?|\*/) ?)+", line[:1_000]) is not None
+    return unfinished or _PIECE_OF_CODE.search(line[:_STATEMENT_START]) is not None or intent.could_be_statement(line)
 
 
 def _error_alone(rows: Sequence[Row], at: int, earliest: int) -> Dump | None:

@@ -23,6 +23,7 @@ _LIKE_CODE = re.compile(
     | .*[;{]$                      # ends so
     | \w+$                         # one word
     | \w+\ ?\(.*\)$                # a call
+    | \(\w+=                       # an intrinsic's indices
     | [a-z]+_\w+\ +[^\s:]          # an operation and its operands
     | [\w.\ ]{1,40}\ =\ [@a-z]     # an assignment
     | .*\bINTERP_MODE_             # a variable

@@ -9,7 +9,7 @@ from irval.read.log import line_patterns, mesa_errors
 
 _PIECE = re.compile(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
 _UNMISTAKABLE_FIELD = re.compile(
-    r"\s*(?:name|label|inputs|outputs|uniforms|ubos|shared|scratch|constants|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
+    r"\s*(?:name|label|stage|internal|inputs|outputs|uniforms|ubos|shared|scratch|constants|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
 )
 
 
@@ -38,7 +38,15 @@ class Prefix:
             return 0
         if found := self._same_but_for_numbers.match(line):
             return found.end()
-        return next((end for end in self._other_ends(line) if _starts_as_nir(line[end:])), None)
+        return next((end for end in self._other_ends(line) if self._may_end(line, end)), None)
+
+    def _may_end(self, line: str, end: int) -> bool:
+        last = line[:end].rstrip()[-1:]
+        if end == len(line):
+            return last == self.sample[-1]
+        if end and line_patterns.CLOSES.match(line, end):  # The end of a wrapped initializer is no prefix.
+            return last == self.sample[-1] or (last.isalnum() and self.sample[-1].isalnum())
+        return _starts_as_nir(line[end:])
 
     def _other_ends(self, line: str) -> Iterator[int]:
         """Where a prefix that differs from the sample might end."""
@@ -55,6 +63,7 @@ def _starts_as_nir(text: str) -> bool:
     return bool(
         line_patterns.STATEMENT.match(text)
         or line_patterns.CLOSES.match(text)
+        or line_patterns.COMMENT.match(text)
         or _UNMISTAKABLE_FIELD.match(text)
         or mesa_errors.HEADING.match(text)
         or mesa_errors.error_start(text) is not None
