@@ -233,7 +233,7 @@ class _Reader:
             raise _Refused("too-old", too_old.message(sign), number)
         elif not self.unwrap:
             raise _MayBeWrapped
-        elif not (intent.starts_like_keyword(line) if self.lacks_prefix() else intent.could_be_statement(line)):
+        elif not (intent.starts_like_statement if self.lacks_prefix() else intent.could_be_statement)(line):
             self.skip_foreign()
         elif not (line.startswith("//") and line_patterns.EDGES.match(line)):
             _, column, end = whole = self.source.whole_line(number)

@@ -47,6 +47,10 @@ def _parses(line: str) -> bool:
     return True
 
 
+def _is_mesas(line: str) -> bool:
+    return line_patterns.is_nir(line) or line.lstrip().startswith("source_")
+
+
 def _starts_line(text: str) -> bool:
     return bool(line_patterns.STATEMENT.match(text) or line_patterns.HEADER_FIELD.fullmatch(text))
 
@@ -59,7 +63,7 @@ class _Unwrapper:
         if source.excerpt:
             self.first_code = 0
         # Programs count a tab as one column or as up to eight, so there are two measures of everything.
-        breakable = [at for at, line in enumerate(lines) if " " in line.strip() and line_patterns.is_nir(line)]
+        breakable = [at for at, line in enumerate(lines) if " " in line.strip() and _is_mesas(line)]
         self.widths = [max(column) for column in zip((_NARROWEST,) * 2, *map(self.lengths, breakable), strict=True)]
 
     def lengths(self, at: int) -> tuple[int, int]:
@@ -83,6 +87,8 @@ class _Unwrapper:
         for end, text in reversed(joins):
             if _parses(text.lstrip()) or self.is_comment(text):
                 return end, text
+        if joins and self.lines[first + 1].lstrip().startswith("("):
+            return joins[-1]  # It is damaged. Without its operands, its first line would be a fault of the shader's.
         return first + 1, line
 
     def field_at(self, first: int) -> tuple[int, str]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from irval.ir import Source
-from irval.read.log import fragments
+from irval.read.log import mixed
 from irval.read.log.labels import pass_lines
 from irval.triage.batch import Checked
 
@@ -46,7 +46,7 @@ def _holds_remains(dump: Checked) -> bool:
     has_header = dump.verdict.identity.stage is not None
     if not (source.coherent and has_header) or any(each.rule in _DAMAGE for each in dump.verdict.diagnostics):
         return True
-    return dump.verdict.status == "invalid" and any(map(fragments.is_mixed, _bodies(source)))
+    return dump.verdict.status == "invalid" and any(map(mixed.is_mixed, _bodies(source)))
 
 
 def _bodies(source: Source) -> list[list[str]]:

@@ -28,8 +28,8 @@ _NOT_BLANK_OR_COMMENT = re.compile(r"\s*+(?!//)\S")
 
 
 def bare_lines(prefix: Prefix, rows: Iterable[Row]) -> list[str]:
-    """The text of each row, without the prefix and the indentation. It is empty for a row that lacks the prefix."""
-    return ["" if (end := prefix.end(text)) is None else text[end:].strip() for _, text in rows]
+    """The text of each row, without the prefix and the indentation."""
+    return [text[prefix.end(text) or 0 :].strip() for _, text in rows]
 
 
 class Dump:
@@ -91,7 +91,7 @@ class Dump:
         """Take what belongs to the dump from the rows after its last `impl`, or after a header that has none."""
         lines, count = bare_lines(self.prefix, rows), len(self.lines)
         kept = outer_lines.trailing(lines) if self.implemented else range(outer_lines.header_end(lines))
-        self.take_lines(rows[at] for at in kept if lines[at] or self.prefix.end(rows[at][1]) is not None)
+        self.take_lines(rows[at] for at in kept)
         if len(self.lines) > count:
             self.drop_tail(_NOT_BLANK_OR_COMMENT)
             if line_patterns.FUNCTION.match(self.lines[-1]) and "(entrypoint)" in self.lines[-1]:

@@ -50,6 +50,11 @@ def starts_like_keyword(line: str) -> bool:
     return bool(get_close_matches(word[0].lower(), _KEYWORDS, n=1, cutoff=_LIKE_A_KEYWORD))
 
 
+def starts_like_statement(line: str) -> bool:
+    """The test for a line that lacks its dump's prefix. The rest of such a line may hold anything."""
+    return bool(line_patterns.STATEMENT.match(line)) or line.startswith(("(", "@", "%")) or starts_like_keyword(line)
+
+
 def could_be_statement(line: str) -> bool:
     """Whether a line may be meant as part of the shader. If not, it is plainly another program's."""
     if line_patterns.is_nir(line):

@@ -9,7 +9,8 @@ from irval.read.log import line_patterns, mesa_errors
 
 _PIECE = re.compile(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
 _UNMISTAKABLE_FIELD = re.compile(
-    r"\s*(?:name|label|stage|internal|inputs|outputs|uniforms|ubos|shared|scratch|constants|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
+    r"\s*(?:name|label|stage|internal|inputs|outputs|uniforms|ubos|shared|scratch|constants"
+    r"|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
 )
 
 
@@ -41,12 +42,12 @@ class Prefix:
         return next((end for end in self._other_ends(line) if self._may_end(line, end)), None)
 
     def _may_end(self, line: str, end: int) -> bool:
+        """Another prefix must end as the sample does. Otherwise the start of a wrapped line could pass for one."""
         last = line[:end].rstrip()[-1:]
         if end == len(line):
             return last == self.sample[-1]
-        if end and line_patterns.CLOSES.match(line, end):  # The end of a wrapped initializer is no prefix.
-            return last == self.sample[-1] or (last.isalnum() and self.sample[-1].isalnum())
-        return _starts_as_nir(line[end:])
+        ends_alike = last in ("", self.sample[-1]) or (last.isalnum() and self.sample[-1].isalnum())
+        return ends_alike and _starts_as_nir(line[end:])
 
     def _other_ends(self, line: str) -> Iterator[int]:
         """Where a prefix that differs from the sample might end."""

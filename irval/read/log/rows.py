@@ -19,6 +19,7 @@ from irval.text import shown_path
 
 _INVISIBLE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\([A-Z])|\ufeff|\u200b")
 _GITLAB_SECTION = re.compile(r"section_(?:start|end):[0-9]++:[\w.-]++(?:\[[\w=,]*+\])?\r?")
+_TAG = re.compile(r"</?(?:pre|code|span|div|p|br)(?: [^<>\n]{0,200})?/?>")
 _ENTITY = re.compile(r"&(?:amp;){0,2}(amp|lt|gt|quot|apos|nbsp|#[0-9]{2,6}|#[xX][0-9a-fA-F]{2,5});")
 
 
@@ -67,6 +68,8 @@ def _check_lengths(rows: Iterable[Row], path: str) -> None:
 
 
 def _cleaned(text: str) -> str:
+    if "</" in text or "<br" in text:
+        text = _TAG.sub("", text)
     if ";" in text:
         text = _ENTITY.sub(_character, text)
     if "\x1b" in text or not text.isascii():
