@@ -14,7 +14,7 @@ from irval.text import shown_path
 
 NO_SHADER = "no NIR shader found: a dump starts with `shader: MESA_SHADER_...` or `impl NAME {`"
 
-_CHUNK_SIZE = 1 << 16
+_CHUNK_SIZE = 8192  # Where a gzip file breaks off, the last chunk is lost whole.
 _STANDARD_INPUT = 0
 
 
