@@ -15,7 +15,6 @@ from irval.ir.source import Source
 from irval.read.grammar.line_parser import LineError
 from irval.read.log import intent, line_patterns
 from irval.read.steps import step_cache
-from irval.read.steps.line_shapes import mask_of
 
 _NARROWEST = 24
 _WIDEST = 1_000
@@ -37,9 +36,11 @@ def unwrapped(source: Source, lines: list[str]) -> list[str]:
 
 
 def _parses(line: str) -> bool:
-    parts = mask_of(line).split(line)
-    if tuple(parts[::2]) in step_cache.KNOWN or line in step_cache.KNOWN:
+    step, parts = step_cache.find(line)
+    if step is not None or line in step_cache.KNOWN:
         return True
+    if line_patterns.CUT.search(line) or intent.is_prose(line):
+        return False  # The grammar might take these, and then the reader would remember them as statements.
     try:
         step_cache.learn(line, parts)
     except LineError:
