@@ -7,14 +7,14 @@ from attrs import evolve
 from irval.debug.frames import Activation, FrameReader, LaneState
 from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import Memory
-from irval.debug.hardware.store_log import StoreLog
 from irval.debug.hardware.threads import Threads
-from irval.debug.igc.store_log import IgcStoreLog
+from irval.debug.lifetimes import Lifetimes
 from irval.debug.messages import format_item
 from irval.debug.namespace import Namespace, launch_buffers
 from irval.debug.results import DebugError, WorkItem, WorkItemState
 from irval.debug.symbols.program import Program
 from irval.debug.values.storage import Datum
+from irval.device.definedness import Definedness
 from irval.device.runtime.job import Job
 
 
@@ -25,7 +25,8 @@ class Execution:
         self.job = job
         self.program = program
         self.grid = Grid(job.local_size, job.groups)
-        self.log = StoreLog(job, job.scratch_buffer) if program.is_nir else IgcStoreLog(job, program, frames.calls)
+        self._definedness = Definedness(job)
+        job.listeners += [self._definedness, Lifetimes(job, self._definedness, program, frames)]
         self.threads = Threads(job)
         self.has_started = False
         self.has_ended = False
@@ -34,7 +35,7 @@ class Execution:
             program=program,
             frames=frames,
             grid=self.grid,
-            memory=Memory(job, self.log, None),
+            memory=Memory(job, self._definedness, None),
             buffers=launch_buffers(program, job.launch),
             history=history,
         )
@@ -69,7 +70,8 @@ class Execution:
             return []
         slot, lane = position
         threads = self.threads
-        state = LaneState(threads.registers(slot), Memory(self.job, self.log, slot), lane, threads.is_live(slot, lane))
+        memory = Memory(self.job, self._definedness, slot)
+        state = LaneState(threads.registers(slot), memory, lane, threads.is_live(slot, lane))
         return self._frames.stack(state, int(threads.addresses(slot)), self.job.kernel_start)
 
     def state(self, item: WorkItem) -> WorkItemState:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from attrs import evolve, frozen
 
@@ -48,10 +47,6 @@ class LaneState:
         if not 0 <= offset < sip.GRF_SIZE:
             raise Unavailable(f"its location names the unknown DWARF register {number}")
         return self.link if self.link and offset == LINK_REGISTER else self.registers.read(offset, GRF_BYTES)
-
-    @cached_property
-    def store_times(self) -> dict[int, int]:
-        return self.memory.store_times(self.lane)
 
     def read(self, address: int, size: int) -> bytes:
         return self.memory.read(address, size)
@@ -164,11 +159,14 @@ class FrameReader:
         other = name.replace("%", "ssa_", 1) if name.startswith("%") else name.replace("ssa_", "%", 1)
         return names.get(name) or names.get(other)
 
+    def corrected(self, variable: Variable) -> Variable:
+        """The variable with a location that holds for its whole scope. Raises Unavailable if that cannot be told."""
+        return self._igc.corrected(variable) if self._igc else variable
+
     def datum(self, activation: Activation, variable: Variable, scope: Scope | None) -> Datum:
         """A variable's value in a frame. `scope` is None for a global."""
         try:
-            if self._igc:
-                variable = self._igc.corrected(variable)
+            variable = self.corrected(variable)
             storage = self._storage(activation, variable, scope)
         except Unavailable as error:
             storage = Missing(error.problem)
@@ -193,15 +191,12 @@ class FrameReader:
             raise Unavailable(NOT_SET if activation.frame.line <= variable.line else "not in scope here")
         if not lane.is_live and program.is_optimized:
             raise Unavailable("unknown while the lane is inactive")
-        is_fresh = None
         if self._igc and scope:
             self._igc.require_frame(variable, address)
-            if scope.kind == "block" and lane.is_live:
-                is_fresh = self._igc.freshness(variable, scope, address, lane.store_times)
         storage: Storage
         match dwarf.evaluate(expression, lane):
             case dwarf.InMemory(address=start):
-                storage = InMemory(lane.memory, start, is_fresh)
+                storage = InMemory(lane.memory, start)
             case dwarf.Computed(data=data) if self._igc:
                 storage = self._constant(activation, variable, data)
             case dwarf.Computed(data=data):

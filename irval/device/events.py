@@ -1,12 +1,15 @@
 """What only the device announces. `irval.launch.events` has the events that both engines share."""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from attrs import frozen
 
+from irval.backend_gen.isa import Instruction
+from irval.device.eu.threads import Cohort, Rows, Step
 from irval.device.faults import KernelFault
 from irval.device.memory import BufferObject
-from irval.launch.events import Dispatched, MemoryAccess
+from irval.device.state import Pipeline
+from irval.launch.events import Dispatched, Listener, MemoryAccess
 from irval.launch.model import Array
 
 
@@ -45,3 +48,37 @@ class MessageAccess(MemoryAccess):
     instruction: int
     slots: Array
     first_channel: int | None
+
+
+class Carried(NamedTuple):
+    """`size` bytes at `offset` from each channel's address, and the rows of the register file that carry them."""
+
+    offset: int
+    size: int
+    rows: Rows
+    is_aligned: bool = True
+    """Whether they are a whole dword at a multiple of four."""
+
+
+@frozen(eq=False)
+class Transfer:
+    """What a message moves between registers and memory. `address` holds the low dword of each channel's address."""
+
+    address: Rows
+    sent: tuple[Carried, ...] = ()
+    received: tuple[Carried, ...] = ()
+    combines: bool = False
+    """Whether what is sent is combined with what is in memory, and does not replace it."""
+
+
+class InstructionListener(Listener):
+    """A listener that follows the kernel's instructions, and the data that they move. Only the device calls it."""
+
+    def around(self, step: Step, inst: Instruction, offset: int, pipeline: Pipeline) -> Step:
+        """The step to execute in place of `step`. It is asked when the instruction at `offset` is decoded."""
+        return step
+
+    def on_transfer(
+        self, cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array, on: Array | None
+    ) -> None:
+        """Called before `on_access`, with each channel's offset into `buffer`. `on` is None if every channel is."""

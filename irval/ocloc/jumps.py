@@ -24,7 +24,7 @@ def mark_jumps(module: Module, folder: Path, sources: Mapping[Path, bytes]) -> N
     """`sources` is the text that the module was built from, in `folder`."""
     texts = {path: numbered(data) for path, data in sources.items()}
     for function in module.functions:
-        marked = {}
+        marked: dict[Place, Instruction] = {}
         for jump, place, column in _lone_jumps(module, function):
             text = texts.get(resolved(folder / place.file), {}).get(place.line, "")
             # A jump that the compiler adds is placed at a brace, and one that was written is at a word.

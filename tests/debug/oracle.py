@@ -7,7 +7,7 @@ import numpy as np
 from irval.debug import Session
 from irval.device import load_kernel, run
 from irval.interp import run as interpret
-from irval.ir import Deref, Phi
+from irval.ir import Deref, Phi, Undef
 from irval.read import parse_file
 
 
@@ -92,6 +92,6 @@ def variable_path(deref):
 
 
 def is_number(value):
-    """Pointers and register handles have no bits that two engines need agree on."""
+    """Pointers, register handles and undefined values have no bits that two engines need agree on."""
     is_pointer = isinstance(value.instr, Deref) or any(getattr(use.user, "kind", "") == "cast" for use in value.uses)
-    return not is_pointer and getattr(value.instr, "op", "") != "decl_reg"
+    return not is_pointer and not isinstance(value.instr, Undef) and getattr(value.instr, "op", "") != "decl_reg"

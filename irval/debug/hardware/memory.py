@@ -3,10 +3,10 @@
 from attrs import frozen
 
 from irval.backend_gen.binary.dwarf.expressions import SCRATCH_TAG, SHARED_TAG
-from irval.debug.hardware.store_log import Freshness, StoreLog
 from irval.debug.igc import local_pointers
 from irval.debug.results import DebugError
 from irval.debug.values.storage import NOT_SET, Storage, Unavailable
+from irval.device.definedness import Definedness
 from irval.device.memory import BufferObject
 from irval.device.runtime.job import Job
 
@@ -24,7 +24,7 @@ class Memory:
     """Addresses are the GPU's own, or tagged offsets into the local or scratch memory of the thread in `slot`."""
 
     job: Job
-    log: StoreLog
+    definedness: Definedness
     slot: int | None
 
     def resolve(self, address: int, size: int) -> tuple[BufferObject, int]:
@@ -58,10 +58,7 @@ class Memory:
         if buffer not in data_buffers:
             raise DebugError(f"Address {address:#x} is in the {buffer.name}, which is not the kernel's data.")
         buffer.write(offset, data)
-        self.log.mark(buffer, offset, len(data))
-
-    def store_times(self, lane: int) -> dict[int, int]:
-        return {} if self.slot is None else self.log.times(self.slot, lane)
+        self.definedness.define(buffer, offset, len(data))
 
     def private_base(self) -> int:
         buffer = self.job.private_buffer
@@ -72,15 +69,14 @@ class Memory:
 
 @frozen(eq=False)
 class InMemory(Storage):
-    """Storage in the job's memory. Bytes that have not been set, or fail `is_fresh`, are unavailable."""
+    """Storage in the job's memory. Bytes that have not been set, or were computed from such, are unavailable."""
 
     memory: Memory
     address: int
-    is_fresh: Freshness | None = None
 
     def read(self, offset: int, size: int) -> bytes:
         buffer, start = self.memory.resolve(self.address + offset, size)
-        if not self.memory.log.is_set(buffer, start, size, self.is_fresh):
+        if not self.memory.definedness.is_defined(buffer, start, size):
             raise Unavailable(NOT_SET)
         return buffer.data[start : start + size].tobytes()
 

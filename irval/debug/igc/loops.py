@@ -1,6 +1,6 @@
 """An OpenCL variable that is declared in a loop's body does not keep what an earlier iteration stored in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from irval.backend_gen.binary.dwarf.model import Scope, Variable, covers
@@ -17,56 +17,54 @@ class _Loop(NamedTuple):
     def holds(self, address: int) -> bool:
         return self.start <= address <= self.end
 
+    def overlaps(self, scope: Scope) -> bool:
+        return any(start <= self.end and self.start < end for start, end in scope.ranges)
+
+
+def loop_variables(program: Program) -> Iterator[tuple[int, Variable]]:
+    """Each variable that a loop declares, with the address at which the loop's iterations start."""
+    for loop in _find_loops(program):
+        for function in filter(loop.overlaps, program.callables):
+            if function.kind == "inlined" and all(loop.start < start <= loop.end for start, _ in function.ranges):
+                yield from ((loop.start, variable) for scope in function.walk() for variable in scope.variables)
+                continue
+            calls = [extent for scope in function.walk() if _is_call_in(function, scope) for extent in scope.ranges]
+            rows = (row for at, row in program.statements.items() if loop.holds(at) and not covers(tuple(calls), at))
+            first_line = min((row.line for row in rows if covers(function.ranges, row.address)), default=None)
+            for block in filter(loop.overlaps, _blocks(function)):
+                for variable in block.variables:
+                    if _is_in_body(program, loop, first_line, variable, block):
+                        yield loop.start, variable
+
 
 def _find_loops(program: Program) -> list[_Loop]:
-    """One for each backward jump, from the smallest to the largest."""
-    loops = set()
+    """One for each target of backward jumps."""
+    ends = {}
     for each in program.decoded():
-        if each.instruction.op is Op.CALL:
-            continue
         for jump in each.instruction.jip, each.instruction.uip:
-            if isinstance(jump, int) and jump < 0:
-                loops.add(_Loop(each.offset + jump, each.offset))
-    return sorted(loops, key=lambda loop: loop.end - loop.start)
+            if isinstance(jump, int) and jump < 0 and each.instruction.op is not Op.CALL:
+                ends[each.offset + jump] = each.offset
+    return [_Loop(start, end) for start, end in ends.items()]
 
 
-class Loops:
-    def __init__(self, program: Program) -> None:
-        self._loops = _find_loops(program)
-        self._program = program
-        self._declarations: dict[tuple[int, _Loop], bool] = {}
+def _is_call_in(function: Scope, scope: Scope) -> bool:
+    return scope is not function and scope.kind == "inlined"
 
-    def is_fresh(self, variable: Variable, scope: Scope, now: int, times: Mapping[int, int], store: int) -> bool:
-        """Whether no iteration has ended since the instruction at `store` set the variable, for a lane at `now`.
 
-        `times` says when the lane last made each store. The stores made since show which path it took.
-        """
-        around = [loop for loop in self._loops if loop.holds(now)]
-        if not around:
-            return True
-        since = [at for at, time in times.items() if time > times.get(store, time)]
-        moves = [(store, now), *((store, at) for at in since), *((at, now) for at in since)]
-        for source, target in moves:
-            # To get to an address that is no later, a lane goes round the smallest loop that holds both.
-            loop = next((loop for loop in self._loops if loop.start <= target <= source <= loop.end), None)
-            if loop and loop in around and self._declares(loop, variable, scope):
-                return False
+def _blocks(function: Scope) -> list[Scope]:
+    """The function's own blocks, without those of the calls that are inlined in it."""
+    scopes = [function]
+    for scope in scopes:
+        scopes += (child for child in scope.children if child.kind == "block")
+    return scopes[1:]
+
+
+def _is_in_body(program: Program, loop: _Loop, first_line: int | None, variable: Variable, block: Scope) -> bool:
+    if first_line is None:  # The loop is all on one line. Only its counter's scope begins before it.
+        return not covers(block.ranges, loop.start - 1)
+    if variable.line >= first_line:
         return True
-
-    def _declares(self, loop: _Loop, variable: Variable, scope: Scope) -> bool:
-        key = id(variable), loop
-        if key not in self._declarations:
-            self._declarations[key] = self._is_in_body(*loop, variable, scope)
-        return self._declarations[key]
-
-    def _is_in_body(self, start: int, end: int, variable: Variable, scope: Scope) -> bool:
-        statements = self._program.statements
-        lines = [row.line for at, row in statements.items() if start <= at <= end]
-        if not lines:  # The loop is all on one line. Only its counter's scope begins before it.
-            return not covers(scope.ranges, start - 1)
-        if variable.line >= min(lines):
-            return True
-        # A declaration with no code may head the body. Its scope then starts in the loop, and leaves out the test.
-        rows = (row for row in self._program.rows if row.line and start <= row.address <= end)
-        starts_earlier = any(at < start and covers(scope.ranges, at) for at in statements)
-        return not starts_earlier and not all(covers(scope.ranges, row.address) for row in rows)
+    # A declaration with no code may head the body. Its scope then starts in the loop, and leaves out the test.
+    rows = (row for row in program.rows if row.line and loop.holds(row.address))
+    starts_earlier = any(at < loop.start and covers(block.ranges, at) for at in program.statements)
+    return not starts_earlier and not all(covers(block.ranges, row.address) for row in rows)

@@ -5,7 +5,7 @@ from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.debug.frames import Activation
 from irval.debug.hardware.threads import SavedRegisters
 from irval.debug.symbols.program import Program
-from irval.debug.values.storage import Datum, Pieces
+from irval.debug.values.storage import NOT_SET, Datum, Missing, Pieces
 
 _RESULT_REGISTER = 26 * GRF_BYTES
 _MAX_RESULT_BYTES = 16
@@ -20,8 +20,10 @@ def returned_value(program: Program, callee: Activation, caller: Activation) -> 
     element, count = (whole.element, whole.count) if isinstance(whole, ArrayType) else (whole, 1)
     if not isinstance(underlying(element), BaseType | PointerType) or element.size * count > _MAX_RESULT_BYTES:
         return None
-    components = []
+    components, memory = [], caller.lane.memory
     for component in range(count):
         start = _RESULT_REGISTER + (component * program.kernel.simd_size + caller.lane.lane) * element.size
-        components.append((SavedRegisters(caller.lane.registers.area, start), element.size))
+        is_set = memory.slot is not None and memory.definedness.registers.is_defined(memory.slot, start, element.size)
+        storage = SavedRegisters(caller.lane.registers.area, start) if is_set else Missing(NOT_SET)
+        components.append((storage, element.size))
     return Datum(type, Pieces(components)).snapshot()

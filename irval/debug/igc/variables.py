@@ -1,12 +1,9 @@
 """When a variable of an IGC kernel can be trusted, and where it then is."""
 
-from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import cached_property
 
-from irval.backend_gen.binary.dwarf.model import SHARED_MEMORY, Scope, Variable
-from irval.debug.hardware.store_log import Freshness
+from irval.backend_gen.binary.dwarf.model import SHARED_MEMORY, Variable
 from irval.debug.igc.calls import CallGraph
-from irval.debug.igc.loops import Loops
 from irval.debug.igc.variable_locations import correct_locations
 from irval.debug.symbols.program import Program
 from irval.debug.values.scalars import is_opaque
@@ -34,20 +31,12 @@ class IgcVariables:
         if _is_in_frame(variable) and address not in framed:
             raise Unavailable(NOT_SET if address < framed.start else "gone: the function is returning")
 
-    def freshness(self, variable: Variable, scope: Scope, address: int, times: Mapping[int, int]) -> Freshness | None:
-        """The test that tells a block's variable from what an earlier iteration left in its place."""
-        return partial(self._loops.is_fresh, variable, scope, address, times) if _is_in_frame(variable) else None
-
     @cached_property
     def _corrections(self) -> dict[int, Variable]:
         corrections: dict[int, Variable] = {}
         for function in self._program.functions:
             corrections |= correct_locations(self._program, function)
         return corrections
-
-    @cached_property
-    def _loops(self) -> Loops:
-        return Loops(self._program)
 
 
 def _is_in_frame(variable: Variable) -> bool:

@@ -42,7 +42,7 @@ class RunControl:
         self.notices: list[str] = []
         self._execution = execution
         self._threads = execution.threads
-        self._threads.on_dispatch = self._begin_batch
+        self._threads.on_dispatch = self._drop_watches
         self._table = table
         self._watcher = Watcher(execution.job, table)
         self._pending: deque[tuple[int, int]] = deque()  # The slots and lanes at a breakpoint, not yet looked at.
@@ -71,8 +71,8 @@ class RunControl:
             self._is_busy = False
 
     def run_to_end(self) -> KernelFault | None:
-        """Let the kernel finish, with no breakpoints and no stores recorded."""
-        self._listen(recording=False, watching=False)
+        """Let the kernel finish, with no breakpoints."""
+        self._watch(False)
         self._execution.has_started = self._execution.has_ended = True
         return self._threads.run_to_end()
 
@@ -122,22 +122,16 @@ class RunControl:
                 self._some_ignore_breakpoints = True
             if goal and goal.addresses is None:
                 single_step = slot
-        # A watchpoint, a fault or an interrupt may stop in any batch, so stores are recorded in all of them.
-        self._listen(recording=True, watching=bool(self._table.watches()))
+        self._watch(bool(self._table.watches()))
         threads.release(stoppable, single_step)
         threads.advance()
 
-    def _begin_batch(self) -> None:
-        self._execution.log.clear()
-        self._drop_watches()
-
-    def _listen(self, *, recording: bool, watching: bool) -> None:
+    def _watch(self, is_wanted: bool) -> None:
         listeners = self._execution.job.listeners
-        for listener, is_wanted in (self._execution.log, recording), (self._watcher, watching):
-            if listener in listeners:
-                listeners.remove(listener)
-            if is_wanted:
-                listeners.append(listener)
+        if self._watcher in listeners:
+            listeners.remove(self._watcher)
+        if is_wanted:
+            listeners.append(self._watcher)
 
     def _examine(self) -> Stop | None:
         """The stop that the device's latest events amount to, if any."""

@@ -37,7 +37,7 @@ _ZERO = np.zeros((1, 1), np.uint8)
 def compile_arithmetic(inst: Instruction, target: Target) -> Step:
     """The step that executes `inst`. All that does not depend on the registers' values is decided here, once."""
     only = _scatter_mask(inst)
-    inst, dst = _canonical(inst, target)
+    inst, dst = canonical(inst, target)
     work = _working_type(inst, dst)
     readers = [_source(inst, index, work, target) for index in range(len(inst.srcs))]
     enabled = enable(inst, predicated=inst.op is not Op.SEL, only=only)
@@ -96,12 +96,12 @@ def _for_dwords(source: Operand) -> Operand:
     return source
 
 
-def _accumulator(dst: Reg) -> Reg:
+def accumulator(dst: Reg) -> Reg:
     """The implicit accumulator is laid out as the destination is."""
     return Reg(File.ACC, 0, 0 if dst.indirect else dst.offset, dst.type, dst.region)
 
 
-def _canonical(inst: Instruction, target: Target) -> tuple[Instruction, Reg]:
+def canonical(inst: Instruction, target: Target) -> tuple[Instruction, Reg]:
     """The instruction with its implicit sources and types spelled out, and its destination."""
     if inst.dst is None:
         raise unsupported(f"the {inst.op.mnemonic} instruction")
@@ -113,7 +113,7 @@ def _canonical(inst: Instruction, target: Target) -> tuple[Instruction, Reg]:
     elif op is Op.F16TO32 and sources[0].type.size > 1:
         sources = (_retyped(sources[0], Type.HF),)
     elif op is Op.MAC:
-        sources = (*sources, _accumulator(dst).with_region(dst.region.dst_stride, 1, 0))
+        sources = (*sources, accumulator(dst).with_region(dst.region.dst_stride, 1, 0))
     elif op is Op.SHR and sources[0].type in _UNSIGNED:
         sources = (_retyped(sources[0], _UNSIGNED[sources[0].type]), sources[1])
     elif op is Op.MUL and not target.has_dword_multiply and all(each.type in (Type.D, Type.UD) for each in sources):
@@ -296,9 +296,9 @@ def _effects(inst: Instruction, dst: Reg) -> list[Effect]:
     dtype, count = np.dtype(dst.type.code), inst.exec_size
     if inst.op in operations.ACCUMULATED:
         accumulated = operations.ACCUMULATED[inst.op]
-        effects.append((writer(_accumulator(dst), count), lambda sources, _, __: accumulated(*sources).astype(dtype)))
+        effects.append((writer(accumulator(dst), count), lambda sources, _, __: accumulated(*sources).astype(dtype)))
     elif inst.acc_write and inst.op not in _COMPARES:
-        effects.append((writer(_accumulator(dst), count), lambda _, __, result: result))
+        effects.append((writer(accumulator(dst), count), lambda _, __, result: result))
     if inst.math is MathFn.IDIV:
         remainder = operations.divide(np.fmod, inst.srcs[0].type.is_signed)
         next_register = writer(dst.advance(max(4 * count, GRF_BYTES)), count)

@@ -27,7 +27,7 @@ _GROUPS = {
 _COMPONENTS = (Pred.X, Pred.Y, Pred.Z, Pred.W)
 
 
-def _flag_place(inst: Instruction) -> tuple[int, int]:
+def flag_place(inst: Instruction) -> tuple[int, int]:
     """The flag register's row, and the bit of the instruction's first channel in it."""
     first = (16 * inst.flag.subreg + inst.channel_offset) % 32
     if first + inst.exec_size > 32:
@@ -68,7 +68,7 @@ def predicate(inst: Instruction) -> Bits:
     full = (1 << inst.exec_size) - 1
     if inst.pred is None:
         return lambda cohort: np.full(cohort.size, full, np.uint32)
-    row, first = _flag_place(inst)
+    row, first = flag_place(inst)
     flags = _combined(inst.pred, row)
     if inst.pred_inverse:
         return lambda cohort: (~flags(cohort) >> first) & full
@@ -90,7 +90,7 @@ def enable(inst: Instruction, predicated: bool = True, only: int = ALL_CHANNELS)
 
 def flag_writer(inst: Instruction) -> Writer:
     """Stores a boolean for each channel that is on."""
-    row, first = _flag_place(inst)
+    row, first = flag_place(inst)
     narrowest = np.min_scalar_type((1 << inst.exec_size) - 1)
     weights = CHANNEL_BITS[: inst.exec_size].astype(narrowest)
 

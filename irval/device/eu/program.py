@@ -10,6 +10,7 @@ from irval.device.eu.alu import compile_arithmetic
 from irval.device.eu.exceptions import after_control_write
 from irval.device.eu.flow import BRANCHES, Site
 from irval.device.eu.threads import Step
+from irval.device.events import InstructionListener
 from irval.device.faults import illegal, unsupported
 from irval.device.shared.gateway import wait
 from irval.device.shared.messages import compile_send
@@ -36,7 +37,12 @@ class Program(dict[int, Entry]):
         decoded = self._decode(address)
         following = address + decoded.size
         stops = decoded.instruction.breakpoint and self._pipeline.breakpoints_enabled
-        entry = self[address] = Entry(self._compile(decoded.instruction, address, following), following, stops)
+        step = self._compile(decoded.instruction, address, following)
+        offset = address - self._pipeline.kernel_start  # The system routine lies before the kernel.
+        for listener in self._pipeline.listeners:
+            if isinstance(listener, InstructionListener) and offset >= 0:
+                step = listener.around(step, decoded.instruction, offset, self._pipeline)
+        entry = self[address] = Entry(step, following, stops)
         return entry
 
     def _decode(self, address: int) -> Decoded:

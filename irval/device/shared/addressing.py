@@ -10,7 +10,7 @@ import numpy as np
 from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS, BTI_STATELESS_NON_COHERENT
 from irval.device.eu.regions import join
 from irval.device.eu.threads import Cohort, first_culprit
-from irval.device.events import MessageAccess
+from irval.device.events import InstructionListener, MessageAccess, Transfer
 from irval.device.memory import BufferObject, align
 from irval.device.shared.payload import BUFFER_BASE, Send
 from irval.launch.events import AccessKind, MemorySpace
@@ -186,6 +186,16 @@ def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None =
     if not isinstance(part.start, int) or part.start:
         places += part.start
     return places
+
+
+def announce_transfer(
+    cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array, on: Array | None
+) -> None:
+    """Tell the listeners which registers a message of the kernel's moves to or from memory."""
+    pipeline = cohort.threads.pipeline
+    for listener in pipeline.listeners:
+        if isinstance(listener, InstructionListener) and cohort.ip >= pipeline.kernel_start:
+            listener.on_transfer(cohort, transfer, buffer, places, on)
 
 
 def announce(cohort: Cohort, buffer: BufferObject, places: Array, on: Array | None, operation: Operation) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from irval.backend_gen.isa.message_kinds import AtomicOp
 from irval.device.eu.regions import join, split
 from irval.device.eu.threads import Cohort, Rows
+from irval.device.events import Carried, Transfer
 from irval.device.faults import unsupported
 from irval.device.memory import BufferObject
 from irval.device.shared.addressing import Operation, announce
@@ -96,19 +97,31 @@ def apply(op: AtomicOp, cells: Array, index: Array, operands: Sequence[Array]) -
     return _scan(cells.view(dtype), index, operands[0].view(dtype), combine).view(cells.dtype)
 
 
+def _operand_rows(send: Send, data: int) -> list[list[Rows]]:
+    """For each operand, the rows of each of its dwords."""
+    op, dwords = send.message.atomic, send.message.element_size // 4
+    starts = (data + number * dwords * send.width for number in range(0 if op is None else op.operands))
+    return [[send.field(start + half, stride=dwords) for half in range(dwords)] for start in starts]
+
+
+def _result_rows(send: Send) -> list[Rows]:
+    dwords = send.message.element_size // 4
+    return [send.result(half, stride=dwords) for half in range(dwords) if send.message.returns and send.reply]
+
+
+def atomic_transfer(send: Send, data: int, address: Rows) -> Transfer:
+    sent = (Carried(4 * half, 4, rows) for operand in _operand_rows(send, data) for half, rows in enumerate(operand))
+    received = (Carried(4 * half, 4, rows) for half, rows in enumerate(_result_rows(send)))
+    return Transfer(address, tuple(sent), tuple(received), combines=send.message.atomic is not AtomicOp.MOV)
+
+
 def atomic_update(send: Send, data: int, operation: Operation) -> Update:
     """What an atomic message does once its places are known. Its operands start at dword `data` of the payload."""
     op, size = send.message.atomic, operation.size
     if op is None or op is AtomicOp.CMPWR_DOUBLE:
         raise unsupported("compare and swap of twice the width")
     dwords = size // 4
-
-    def rows_of_operand(number: int) -> list[Rows]:
-        start = data + number * dwords * send.width
-        return [send.field(start + half, stride=dwords) for half in range(dwords)]
-
-    operand_rows = [rows_of_operand(number) for number in range(op.operands)]
-    result_rows = [send.result(half, stride=dwords) for half in range(dwords) if send.message.returns and send.reply]
+    operand_rows, result_rows = _operand_rows(send, data), _result_rows(send)
 
     def update(cohort: Cohort, buffer: BufferObject, places: Array, on: Array) -> None:
         chosen = on.T  # Transposed, the channels come in the order of their work items.

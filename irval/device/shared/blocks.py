@@ -10,10 +10,20 @@ from attrs import evolve
 
 from irval.backend_gen.isa import Msg
 from irval.device.eu.predication import Enable, enable
-from irval.device.eu.threads import GRF_DWORDS, Cohort, Lanes
+from irval.device.eu.threads import GRF_DWORDS, Cohort, Lanes, Rows
+from irval.device.events import Carried, Transfer
 from irval.device.faults import unsupported
-from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space, stateless
-from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send, deliver
+from irval.device.shared.addressing import (
+    Operation,
+    Part,
+    announce,
+    announce_transfer,
+    by_address,
+    checked,
+    space,
+    stateless,
+)
+from irval.device.shared.payload import BUFFER_BASE, GLOBAL_OFFSET, Plan, Send, deliver
 from irval.launch.events import AccessKind
 from irval.launch.model import Array
 
@@ -55,6 +65,14 @@ class _Block:
         return [(part, part.on) for part in parts]
 
 
+def _address_row(send: Send) -> Rows:
+    """The row with the low dword of the address. A scratch message has only its thread's base in a register."""
+    kind = send.message.kind
+    if kind is not None and kind.is_a64:
+        return send.field(0, 1)
+    return send.field(BUFFER_BASE if kind in _SCRATCH else GLOBAL_OFFSET, 1)
+
+
 def _locator(send: Send, operation: Operation) -> Locate:
     message = send.message
     if message.kind is not None and message.kind.is_a64:
@@ -72,6 +90,7 @@ def read_block(send: Send) -> Plan:
     """Compilers round a block up, so it need only begin in bounds. What lies beyond reads as zero."""
     block = _Block(send, AccessKind.READ)
     rows = send.result(block.start, block.dwords) if send.reply else None
+    transfer = Transfer(_address_row(send), received=() if rows is None else (Carried(0, 4, rows),))
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
@@ -86,6 +105,7 @@ def read_block(send: Send) -> Plan:
             if rows is not None:
                 deliver(cohort, rows, values, on)
             if listeners:
+                announce_transfer(cohort, transfer, part.buffer, 4 * index, on)
                 announce(cohort, part.buffer, 4 * index, on, block.one_dword)
 
     return block.enabled, handle
@@ -94,6 +114,7 @@ def read_block(send: Send) -> Plan:
 def write_block(send: Send) -> Plan:
     block = _Block(send, AccessKind.WRITE)
     rows = send.field(GRF_DWORDS + block.start, block.dwords)
+    transfer = Transfer(_address_row(send), sent=(Carried(0, 4, rows),))
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
@@ -106,6 +127,7 @@ def write_block(send: Send) -> Plan:
                 chosen = np.broadcast_to(on, index.shape)
                 cells[index[chosen]] = cohort[rows][chosen]
             if listeners:
+                announce_transfer(cohort, transfer, part.buffer, 4 * index, on)
                 announce(cohort, part.buffer, 4 * index, on, block.one_dword)
 
     return block.enabled, handle

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from irval.backend_gen.isa import Msg
-from irval.device.eu.threads import Cohort, Lanes
+from irval.device.eu.threads import Cohort, Lanes, Rows
+from irval.device.events import Carried, Transfer
 from irval.device.memory import BufferObject
-from irval.device.shared.addressing import Operation, Part, announce, by_address, checked, space
-from irval.device.shared.atomics import atomic_update
+from irval.device.shared.addressing import Operation, Part, announce, announce_transfer, by_address, checked, space
+from irval.device.shared.atomics import atomic_transfer, atomic_update
 from irval.device.shared.check_port import is_bound_to_port, reporter
 from irval.device.shared.payload import GLOBAL_OFFSET, Plan, Send, components, deliver
 from irval.launch.events import AccessKind
@@ -78,6 +79,19 @@ def _locator(send: Send, operation: Operation) -> tuple[Locate, int]:
     return locate, body + send.width
 
 
+def _address_rows(send: Send) -> Rows:
+    """The rows with the low dword of each channel's address."""
+    kind = send.message.kind
+    return send.field(send.body, stride=2 if kind is not None and kind.is_a64 else 1)
+
+
+def _carried(pieces: Sequence[Piece], rows: Sequence[tuple[int, Rows]], alignment: int) -> tuple[Carried, ...]:
+    return tuple(
+        Carried(piece.offset, piece.size, its_rows, is_aligned=alignment == 4)
+        for piece, (_, its_rows) in zip(pieces, rows, strict=False)  # A reply may be discarded.
+    )
+
+
 def _operation(send: Send, kind: AccessKind, pieces: Sequence[Piece], alignment: int) -> Operation:
     return Operation.by_channel(send, kind, pieces[-1].offset + pieces[-1].size, alignment)
 
@@ -110,6 +124,7 @@ def gather(send: Send) -> Plan:
     operation = operation._replace(widened=send.inst.no_mask and send.pipeline.widened_reads)
     locate, _ = _locator(send, operation)
     results = [(_skip(each, alignment), send.result(each.start, stride=each.stride)) for each in pieces if send.reply]
+    transfer = Transfer(_address_rows(send), received=_carried(pieces, results, alignment))
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
@@ -120,6 +135,7 @@ def gather(send: Send) -> Plan:
                 values = numbers[skip:][index] if alignment < size else numbers[skip:].take(index)
                 deliver(cohort, rows, values, part.on)
             if listeners:
+                announce_transfer(cohort, transfer, part.buffer, places, part.on)
                 _announce(cohort, part, places, operation, pieces)
 
     return send.channels(pixel_mask=send.message.kind is Msg.UNTYPED_READ), handle
@@ -131,6 +147,7 @@ def scatter(send: Send) -> Plan:
     operation = _operation(send, AccessKind.WRITE, pieces, alignment)
     locate, data = _locator(send, operation)
     sources = [(_skip(each, alignment), send.field(data + each.start, stride=each.stride)) for each in pieces]
+    transfer = Transfer(_address_rows(send), sent=_carried(pieces, sources, alignment))
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
@@ -139,6 +156,7 @@ def scatter(send: Send) -> Plan:
             for skip, rows in sources:
                 numbers[skip:][index] = cohort[rows] if part.on is None else cohort[rows][part.on]
             if listeners:
+                announce_transfer(cohort, transfer, part.buffer, places, part.on)
                 _announce(cohort, part, places, operation, pieces)
 
     return send.channels(pixel_mask=send.message.kind is Msg.UNTYPED_WRITE), handle
@@ -151,11 +169,12 @@ def atomic(send: Send) -> Plan:
     size = send.message.element_size
     operation = Operation.by_channel(send, AccessKind.ATOMIC, size, size)
     locate, data = _locator(send, operation)
-    update = atomic_update(send, data, operation)
+    update, transfer = atomic_update(send, data, operation), atomic_transfer(send, data, _address_rows(send))
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         report(cohort, lanes)
         for part, places in locate(cohort, lanes):
+            announce_transfer(cohort, transfer, part.buffer, places, part.on)
             update(cohort, part.buffer, places, lanes.on if part.on is None else part.on)
 
     return send.channels(pixel_mask=send.message.kind in (Msg.UNTYPED_ATOMIC, Msg.UNTYPED_FLOAT_ATOMIC)), handle

@@ -10,6 +10,7 @@ import pytest
 
 from irval.backend_gen.binary import write_zebin
 from irval.debug import DebugError, Session
+from irval.debug.frames import FrameReader
 from irval.device import KernelFault, Local, load_kernel, make_launch, run
 from irval.launch.events import Listener
 from irval.launch.faults import FaultKind
@@ -108,6 +109,7 @@ def test_a_variable_whose_place_is_lost_says_so():
     arguments = [each for each in kernel.info.payload_arguments if each.arg_type != "private_base_stateless"]
     session = flow()
     session._program.kernel = attrs.evolve(kernel.info, payload_arguments=tuple(arguments))
+    session._frames = FrameReader(session._program)
     assert texts(stop_at(session, 5, "last"), "early") == ["<unknown: its address register was reused>"]
 
 

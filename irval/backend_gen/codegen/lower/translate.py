@@ -178,6 +178,8 @@ class Translator:
                 callee = FunctionInstance(instr.callee, instr.line)
                 self._calls[-1].instance.calls.append(callee)
                 yield self._function(callee, [self._values.read(src.value) for src in instr.srcs])
+            elif isinstance(instr, Undef):
+                self._values.leave_undefined(instr.dest)
             elif not isinstance(instr, Call | Jump):
                 self._instruction(instr, join)
         for phi, src in self._calls[-1].outgoing.get(block, ()):
@@ -254,8 +256,6 @@ class Translator:
             return self._alu(instr, sources)
         if isinstance(instr, Const):
             return [self._ctx.alu.constant(pattern, instr.dest.bit_size) for pattern in instr.values]
-        if isinstance(instr, Undef):
-            return None
         if isinstance(instr, Deref):
             return [u2u(self._deref(instr, sources), instr.dest.bit_size)] * instr.dest.num_components
         if not isinstance(instr, Intrinsic):

@@ -68,6 +68,9 @@ class Values:
     def write(self, value: Def, vector: Vector) -> None:
         self._vectors[value] = vector
 
+    def leave_undefined(self, value: Def) -> None:
+        self.write(value, self.zero(value))
+
 
 class DebugValues(Values):
     """For a debug build: each value has its own private memory, written where it is defined and read at each use."""
@@ -100,6 +103,11 @@ class DebugValues(Values):
         super().begin_statement(line)
         self._ctx.builder.available.forget()
         self._ctx.builder.add("statement")
+
+    def leave_undefined(self, value: Def) -> None:
+        """Its memory is never written, so the debugger sees that neither it nor what is made of it is set."""
+        offset = self._ctx.private.reserve(bytes_of(value.bit_size) * value.num_components)
+        self._instances[-1].slots[value] = Slot(offset, {}, self._label())
 
     def read(self, value: Def) -> Vector:
         slot = self._instances[-1].slots.get(value)

@@ -1,0 +1,178 @@
+"""The debugger shows no value that the kernel has not defined, and no line or text that is not the kernel's."""
+
+import subprocess
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from irval.backend_gen.binary import write_zebin
+from irval.backend_gen.listing import list_kernel
+from irval.debug import DebugError, Session
+from irval.device import KernelFault, load_kernel, make_launch, run
+from tests.debug.support import KERNELS, TARGETS, built, stop_at, texts
+
+UNSET = "<not yet set>"
+HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 4, 1, 1\ndecl_function main () (entrypoint)\n"
+CALLS = f"""{HEADER}decl_function f (32)
+impl main {{
+    32 %0 = load_const (0)
+    32 %1 = load_const (1)
+    call f %0
+    loop {{
+        32 %2 = @ssbo_atomic (%0, %0, %1) (atomic_op=iadd)
+        call f %2
+        32 %3 = load_const (4)
+        1 %4 = uge %2, %3
+        if %4 {{
+            break
+        }}
+    }}
+}}
+impl f {{
+    decl_var function_temp int t
+    decl_var function_temp int kept
+    loop {{
+        32 %0 = deref_var &t (function_temp int)
+        32 %1 = @load_deref (%0)
+        32 %2 = @load_param (param_idx=0)
+        32 %3 = iadd %1, %2
+        32 %4 = undefined
+        32 %5 = @load_local_invocation_index
+        1 %6 = ieq %5, %2
+        32 %7 = bcsel %6, %5, %4
+        @store_deref (%0, %2) (wrmask=x)
+        break
+    }}
+}}
+"""
+JUMPS = f"""{HEADER}impl main {{
+    32 %0 = @load_local_invocation_index
+    32 %1 = load_const (1)
+    32 %2 = load_const (2)
+    1 %3 = ieq %0, %1
+    if %3 {{
+        return
+    }}
+    loop {{
+        1 %4 = ieq %0, %2
+        if %4 {{
+            break
+        }}
+        1 %5 = ult %0, %1
+        if %5 {{
+            halt
+        }}
+        break
+    }}
+    return
+}}
+"""
+
+
+def nir_launch():
+    return make_launch(groups=(1, 1, 1), ssbo={0: np.zeros(1, np.int32)})
+
+
+def opencl(name, *arguments, size=8):
+    return Session(built(name), make_launch(groups=(1, 1, 1), local=(size, 1, 1), args=arguments))
+
+
+def arrivals(session, lines):
+    """The work items that stop at each line."""
+    for line in lines:
+        assert session.add_breakpoint(line).notice is None
+    found, stop = defaultdict(list), session.run()
+    while not stop.is_final:
+        found[stop.frame.line].append(stop.work_item[0])
+        stop = session.resume()
+    return {line: sorted(items) for line, items in found.items()}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_nir_local_starts_each_call_unset(tmp_path, target):
+    (tmp_path / "k.nir").write_text(CALLS)
+    session = Session.open(tmp_path / "k.nir", nir_launch(), target=target)
+    session.select((0, 0, 0))
+    session.add_breakpoint(CALLS.splitlines().index("        @store_deref (%0, %2) (wrmask=x)") + 1)
+    session.run()
+    for argument, picked in ("0", "0"), ("0", "0"), ("4", UNSET):
+        assert texts(session, "t", "%1", "%2", "%3", "%4", "%7") == [UNSET, UNSET, argument, UNSET, UNSET, picked]
+        session.resume()
+
+
+def test_what_is_computed_from_an_unset_value_is_unset(program):
+    program("ocloc")
+    session = stop_at(opencl("unset.cl", np.zeros(8, np.int32), np.zeros(8, np.int32)), 1, "last")
+    always = {"ignored": "1", "masked": "1", "swapped.x": "1 '\\001'", "other.n": "1", "exchanged": "4", "first": "9"}
+    assert dict(zip(always, texts(session, *always), strict=True)) == always
+    never = ["copy", "by_unset", "wild", "swapped.y", "other.c", "counter", "again", "carried"]
+    assert [name for name in never if texts(session, name) != [UNSET]] == []
+    set_in = dict.fromkeys(["sum", "root", "ratio", "quotient", "called", "picked", "less"], (1, 3, 5, 7))
+    set_in |= {"element": (0, 1, 4, 5), "neighbour": (0, 2, 4, 6), "far": (0, 2, 4, 6)}
+    for name, items in set_in.items():
+        assert tuple(x for (x, _, _), value in session.across(name).items() if value.text != UNSET) == items, name
+    session.evaluate("copy = 3")
+    assert texts(session, "copy") == ["3"]
+
+
+def test_padded_data_reads_true_in_a_kernel_that_never_asks_for_its_id(program):
+    program("ocloc")
+    points = np.arange(8, dtype=np.float32)
+    session = stop_at(opencl("padded.cl", points, np.ones(2, np.int32), size=1), 0, "last")
+    item = "{c = 7 '\\a', n = 8, v = {9, 10, 11}, s = 12}"
+    expected = {"items[1]": item, "item": item, "grid[1]": "{{7, 8, 9}, {10, 11, 12}}", "either[1].l": "515"}
+    expected |= {"*rows[0]": "30", "inner[1]": "{4, 5, 6}", "scale": "2.5", "i": "1"}
+    expected |= dict.fromkeys(["points[1]", "mine[1]", "near[1]"], "{4, 5, 6}")
+    assert dict(zip(expected, texts(session, *expected), strict=True)) == expected
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_nir_jump_stops_those_that_reach_it(tmp_path, target):
+    (tmp_path / "k.nir").write_text(JUMPS)
+    expected = {10: [1], 15: [2], 19: [0], 21: [3], 23: [2, 3]}
+    assert arrivals(Session.open(tmp_path / "k.nir", nir_launch(), target=target), expected) == expected
+
+
+def test_an_opencl_jump_stops_those_that_reach_it(program):
+    program("ocloc")
+    expected = {3: [3], 9: [1], 12: [0, 2, 3], 14: [4, 5, 6], 16: [7], 20: [0, 2, 3, 4], 22: [0, 3]}
+    expected[30] = [0, 2, 3, 4, 5, 6, 7]
+    assert arrivals(opencl("jumps.cl", np.zeros(8, np.int32)), expected) == expected
+
+
+def test_a_jump_that_ocloc_folded_is_refused_and_the_text_is_called_unverified(program, tmp_path):
+    options = ["-device", "skl", "--format", "zebin", "-options", "-g -cl-opt-disable", "-output_no_suffix"]
+    command = [program("ocloc"), "compile", "-file", "jumps.cl", *options, "-out_dir", tmp_path, "-output", "k"]
+    subprocess.run(command, cwd=KERNELS, check=True, capture_output=True)
+    (tmp_path / "jumps.cl").write_text((KERNELS / "jumps.cl").read_text())
+    launch = make_launch(groups=(1, 1, 1), local=(8, 1, 1), args=[np.zeros(8, np.int32)])
+    session = Session.open(tmp_path / "k", launch)
+    for line in 9, 12, 14, 16, 22:
+        with pytest.raises(DebugError, match="has no code of its own"):
+            session.add_breakpoint(line)
+    assert "may not be what was built" in session.notices[0]
+    assert not session.source().is_verified
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_the_text_that_was_built_is_shown_after_the_file_is_edited(tmp_path, debug):
+    path, store = tmp_path / "k.nir", "@store_ssbo (%1, %0, %1) (wrmask=x)"
+    path.write_text(f"{HEADER}impl main {{\n32 %0 = load_const (0)\n32 %1 = load_const (64)\n{store}\n}}\n")
+    (tmp_path / "k.zebin").write_bytes(write_zebin(load_kernel(path, debug=debug).binary))
+    assert Session.open(tmp_path / "k.zebin", nir_launch()).source().path == str(path)
+    path.write_text(path.read_text().replace("store_ssbo", "edited"))
+    kernel = load_kernel(tmp_path / "k.zebin")
+    listing = Session(kernel, nir_launch()).source(7, 0, 1)
+    assert (listing.lines[0].text, listing.path, listing.is_verified) == (store, None, True)
+    assert store in list_kernel(kernel.binary, kernel.info, source=True)
+    with pytest.raises(KernelFault, match="store_ssbo"):
+        run(kernel, nir_launch())
+
+
+def test_a_buffer_of_records_shows_its_fields():
+    records = np.zeros(40, [("id", "<i2"), ("at", "<f2", (1,))])
+    records[1] = 3, [1.5]
+    launch = make_launch(groups=(2, 1, 1), ssbo={0: records})
+    session = Session(built("walk.nir"), launch)
+    assert texts(session, f"{launch.buffers[0].name}[1]") == ["{id = 3, at = {1.5}}"]
