@@ -2,13 +2,16 @@ import base64
 import json
 import signal
 import struct
+from pathlib import Path
 
 import jsonschema
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from irval.backend_gen.binary import write_zebin
 from irval.debug.dap.protocol import read_messages
+from irval.device import load_kernel
 from tests.debug.dap.client import Client, framed, validate
 from tests.debug.prompt.support import (
     BARRIER,
@@ -320,3 +323,16 @@ def test_sigint_is_a_clean_end():
     client.process.send_signal(signal.SIGINT)
     assert client.process.wait(PATIENCE) == 0
     client.close()
+
+
+def test_the_text_that_was_built_is_served_when_the_file_has_changed(client, tmp_path):
+    text = Path(NIR).read_text()
+    (source := tmp_path / "k.nir").write_text(text)
+    (tmp_path / "k.zebin").write_bytes(write_zebin(load_kernel(source, debug=True).binary))
+    source.write_text(text.replace("flt", "fge"))
+    begin(client, (str(tmp_path / "k.zebin"), NIR_LAUNCH), workItem=[5, 1, 2], stopOnEntry=True)
+    client.event("stopped")
+    shown = top(client)["source"]
+    assert "path" not in shown
+    content = client("source", sourceReference=shown["sourceReference"])["content"]
+    assert content.splitlines()[COMPARE - 1] == text.splitlines()[COMPARE - 1]

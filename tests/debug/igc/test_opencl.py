@@ -110,6 +110,7 @@ def test_a_variable_whose_place_is_lost_says_so():
     session = flow()
     session._program.kernel = attrs.evolve(kernel.info, payload_arguments=tuple(arguments))
     session._frames = FrameReader(session._program)
+    session._reset()
     assert texts(stop_at(session, 5, "last"), "early") == ["<unknown: its address register was reused>"]
 
 
