@@ -12,22 +12,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import IRVAL, measure, report
+from measure import BASELINE, IRVAL, ROOT, measure, paired_ratio, report, unpack_baseline
 
-SMALL_SHADER = Path(__file__).parent.parent / "examples" / "valid.nir"
+SMALL_SHADER = ROOT / "examples" / "valid.nir"
+_PAIRS = 21
 
 
 def against_peers(folder: Path) -> None:
     ours = measure([IRVAL, "check", "twin.nir"], runs=7, cwd=folder).seconds
     xdsl = measure(["xdsl-opt", "twin.mlir"], runs=1, cwd=folder).seconds
-    spirv = sum(
-        measure(command, runs=7, cwd=folder).seconds
-        for command in (["spirv-as", "twin.spvasm", "-o", "twin.spv"], ["spirv-val", "twin.spv"])
-    )
+
+    def once(*commands: list[str]) -> float:
+        return sum(measure(command, runs=1, cwd=folder).seconds for command in commands)
+
+    spirv_tools = ["spirv-as", "twin.spvasm", "-o", "twin.spv"], ["spirv-val", "twin.spv"]
+    to_spirv = paired_ratio(lambda: once([IRVAL, "check", "twin.nir"]), lambda: once(*spirv_tools), _PAIRS)
     llvm = measure(["llvm-as", "twin.ll"], runs=7, cwd=folder).seconds
     report("50,000 instructions, seconds", ours)
     report("  times faster than xdsl-opt", xdsl / ours, at_least=20)
-    report("  times the time of spirv-as and spirv-val", ours / spirv, at_most=2.5)
+    report("  times the time of spirv-as and spirv-val", to_spirv, at_most=1.2)
     report("  times the time of llvm-as", ours / llvm)
 
 
@@ -37,11 +40,17 @@ def scaling(small: Path, large: Path) -> None:
     report("  peak memory, MB", many.megabytes, at_most=700)
 
 
-def start_up() -> None:
+def start_up(baseline: list[str]) -> None:
     ours = measure([IRVAL, "check", SMALL_SHADER], runs=20).seconds
     imports = measure([sys.executable, "-c", "import lark, attrs"], runs=20).seconds
     report("a small shader, seconds", ours)
     report("  times the time of importing lark and attrs", ours / imports, at_most=3)
+    to_baseline = paired_ratio(
+        lambda: measure([IRVAL, "check", SMALL_SHADER], runs=1).seconds,
+        lambda: measure([*baseline, "check", SMALL_SHADER], runs=1).seconds,
+        _PAIRS,
+    )
+    report(f"  times the time of {BASELINE}", to_baseline)
 
 
 def real_logs(folder: Path) -> None:
@@ -61,7 +70,7 @@ def main() -> None:
         small, large = Path(scratch, "50000"), Path(scratch, "500000")
         for folder in (small, large):
             subprocess.run([sys.executable, args.twin_program, folder.name, folder], check=True)
-        start_up()
+        start_up(unpack_baseline(Path(scratch)))
         against_peers(small)
         scaling(small, large)
     if args.dumps:

@@ -1,14 +1,20 @@
 """How `irval check` scales with the size of a per-pass log, and with a second core.
 
-python benchmarks/logs.py [--megabytes 200]
+    python benchmarks/logs.py [--megabytes 200] [--real LOGS]
+
+LOGS is a folder of real per-pass logs, *.log.gz. They are unpacked into one log, which an earlier release checks too.
 """
 
 import argparse
+import gzip
+import json
 import random
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from measure import IRVAL, measure, report
+from measure import BASELINE, IRVAL, measure, paired_ratio, report, unpack_baseline
 
 PASSES = ["nir_copy_prop", "nir_opt_dce", "nir_opt_cse", "nir_opt_algebraic", "nir_opt_constant_folding"]
 OPCODES = ["iadd", "imul", "iand", "ior", "ixor", "imax", "umin", "ishl"]
@@ -68,10 +74,7 @@ def write_log(path: Path, megabytes: float) -> None:
             text = text if rng.random() < REPEATED_SHARE else dump(rng)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=float, default=200, help="of the large log; the small one is a tenth")
-    size = parser.parse_args().megabytes
+def scaling(size: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.log"), Path(folder, "large.log")
         write_log(small, size / 10)
@@ -86,6 +89,46 @@ def main() -> None:
     report(f"{size:g} MB log against {size / 10:g} MB: time", one_core.seconds / small_log.seconds, at_most=13)
     report("two cores against one: speed", one_core.seconds / two_cores.seconds, at_least=1.6)
     report("two cores against one: CPU time", two_cores.cpu_seconds / one_core.cpu_seconds)
+
+
+def verdicts(irval: list[str], log: Path) -> list[object]:
+    """Each dump's place and status, and the place and rule of each diagnostic."""
+    done = subprocess.run([*irval, "check", "--format", "json", log], capture_output=True, check=False)
+    (file,) = json.loads(done.stdout)["files"]
+    return [
+        (shader["line"], shader["status"], [(each["line"], each["rule"]) for each in shader["diagnostics"]])
+        for shader in file["shaders"]
+    ]
+
+
+def against_baseline(logs: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        baseline, log = unpack_baseline(Path(scratch)), Path(scratch, "all.log")
+        with log.open("wb") as file:  # A big process would add to the peak memory of those that it starts.
+            file.writelines(gzip.decompress(path.read_bytes()) for path in sorted(logs.glob("*.log.gz")))
+        if verdicts([IRVAL], log) != verdicts(baseline, log):
+            sys.exit(f"the verdicts differ from those of {BASELINE}")
+        ours = measure([IRVAL, "check", log], runs=1)
+        report("real logs, default flags: MB of log a second", log.stat().st_size / 1e6 / ours.seconds)
+        ratio = paired_ratio(
+            lambda: measure([IRVAL, "check", log], runs=1).seconds,
+            lambda: measure([*baseline, "check", log], runs=1).seconds,
+            runs=3,
+        )
+        report(f"  times as fast as {BASELINE}, with the same verdicts", 1 / ratio, at_least=3)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--megabytes", type=float, default=200, help="of the large log; the small one is a tenth; 0 skips both"
+    )
+    parser.add_argument("--real", type=Path, metavar="LOGS")
+    args = parser.parse_args()
+    if args.megabytes:
+        scaling(args.megabytes)
+    if args.real:
+        against_baseline(args.real)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,18 @@
 """Timing whole processes, for the benchmarks beside this file."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 IRVAL = str(Path(sys.executable).with_name("irval"))
+ROOT = Path(__file__).parent.parent
+BASELINE = "91f0a16"
+"""The release that speed is compared with."""
 
 
 class Cost(NamedTuple):
@@ -20,6 +24,19 @@ class Cost(NamedTuple):
 def measure(command: Sequence[str | Path], runs: int = 3, status: int = 0, cwd: Path | None = None) -> Cost:
     """The fastest of `runs` runs of a command, which must exit with `status`."""
     return min(_run_once(command, status, cwd) for _ in range(runs))
+
+
+def paired_ratio(ours: Callable[[], float], theirs: Callable[[], float], runs: int) -> float:
+    """The median ratio of two times that are taken in turn, so that a change in the machine's speed affects both."""
+    ours(), theirs()  # These fill the caches.
+    return statistics.median(ours() / theirs() for _ in range(runs))
+
+
+def unpack_baseline(folder: Path) -> list[str]:
+    """Unpack commit `BASELINE` from git into a folder. Returns the command that runs its irval."""
+    archive = subprocess.run(["git", "archive", BASELINE, "irval"], cwd=ROOT, stdout=subprocess.PIPE, check=True)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return ["env", f"PYTHONPATH={folder}", IRVAL]
 
 
 def _run_once(command: Sequence[str | Path], status: int, cwd: Path | None) -> Cost:

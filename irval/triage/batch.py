@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from irval.ir import Source
@@ -15,7 +15,8 @@ from irval.triage.verdict import Options, Verdict, judge
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-_BATCH_LINES = 4000  # Enough that sending them costs little beside checking them.
+_LINES_ALONE = 5_000  # An input that ends within these is not worth starting workers for.
+_BATCH_LINES = 20_000  # Neighbouring dumps share most of their lines, so one worker should get many in a row.
 _BATCHES_PER_WORKER = 3
 
 
@@ -49,11 +50,7 @@ def check_dumps(items: Iterable[Source | File], options: Options, jobs: int = 1)
     entries = (_Entry(item, b"" if isinstance(item, File) else fingerprint(item)) for item in items)
     if jobs == 1:
         return checker.resolve(entries, {})
-    batches = _batches(entries)
-    opening = list(islice(batches, 2))
-    if len(opening) == 1:  # Too little to be worth starting workers for.
-        return checker.resolve(opening[0], {})
-    return checker.in_parallel(chain(opening, batches), jobs)
+    return checker.alone_then_in_parallel(entries, jobs)
 
 
 def _batches(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:
@@ -85,6 +82,17 @@ class _Checker:
                 verdict = fresh.pop(key, None) or judge(item, self._options)
                 self._cache.put(key, item, verdict)
                 yield Checked(item, verdict)
+
+    def alone_then_in_parallel(self, entries: Iterator[_Entry], jobs: int) -> Results:
+        """Start workers only when the input proves big. Forked ones then know the lines that were read here."""
+        lines = 0
+        for entry in entries:
+            if isinstance(entry.item, Source):
+                if lines >= _LINES_ALONE:
+                    yield from self.in_parallel(_batches(chain([entry], entries)), jobs)
+                    return
+                lines += len(entry.item.lines)
+            yield from self.resolve([entry], {})
 
     def in_parallel(self, batches: Iterable[list[_Entry]], jobs: int) -> Results:
         from irval.triage.workers import judge_all, worker_pool  # Loading multiprocessing would slow every small run.

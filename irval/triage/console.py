@@ -15,6 +15,19 @@ from irval.triage.memory import collecting_between_shaders
 from irval.triage.summary import Summary
 from irval.triage.verdict import Options
 
+_MOST_DEFAULT_JOBS = 16  # One process finds the dumps, and it cannot keep more than these busy.
+
+
+def _workers(jobs: int | None, files: Iterable[File]) -> int:
+    """How many processes should check a big input. 0 asks for every core, and None leaves it open."""
+    if jobs:
+        return jobs
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if jobs == 0:
+        return cores
+    # A pipe may bring a running program's log, whose verdicts should not wait for a batch to fill.
+    return 1 if total_size(files) is None else min(cores, _MOST_DEFAULT_JOBS)
+
 
 class Console:
     """Writes a command's output, and keeps the `summary` of the results that it has handed out."""
@@ -25,7 +38,7 @@ class Console:
         self._progress = Progress(BYTES)
 
     @contextmanager
-    def checking(self, paths: Sequence[str], options: Options, jobs: int) -> Iterator[Iterator[Checked | File]]:
+    def checking(self, paths: Sequence[str], options: Options, jobs: int | None) -> Iterator[Iterator[Checked | File]]:
         """The results for some paths. As they are read they are counted, and unreadable files are reported."""
         files = find_files(paths)
         if self._progress.on_terminal:
@@ -34,7 +47,7 @@ class Console:
         with (
             self._progress,
             collecting_between_shaders(),
-            closing(check_dumps(dumps, options, jobs or os.cpu_count() or 1)) as results,
+            closing(check_dumps(dumps, options, _workers(jobs, files))) as results,
         ):
             yield map(self._count, results)
 

@@ -37,10 +37,18 @@ def test_the_cache_drops_what_was_used_longest_ago():
     assert [fingerprint(source) in cache for source in sources] == [True, False, True, True]
 
 
-def test_workers_do_the_checking_and_give_the_same_verdicts(judged):
+def test_a_small_input_starts_no_workers(judged):
+    sources = list(scan_text(long_log(5)))
+    list(batch.check_dumps(sources, Options(), jobs=2))
+    assert judged == sources
+
+
+def test_workers_do_the_checking_and_give_the_same_verdicts(judged, monkeypatch):
+    monkeypatch.setattr(batch, "_LINES_ALONE", 1)
+    monkeypatch.setattr(batch, "_BATCH_LINES", 1000)
     sources = list(scan_text(long_log(130)))
     parallel = list(batch.check_dumps(sources, Options(), jobs=2))
-    assert judged == []
+    assert judged == sources[:1]
     assert parallel == list(batch.check_dumps(sources, Options()))
 
 

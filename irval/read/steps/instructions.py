@@ -29,7 +29,7 @@ _INTEGER = re.compile(r"-?[0-9]+")
 
 
 def _srcs(makers: list[MakeDef], builder: ShaderBuilder, parts: list[str]) -> list[Src]:
-    return [Src(make(builder, parts)) for make in makers]
+    return [Src(make(builder, parts)) for make in makers] if makers else []
 
 
 class _AluSource(NamedTuple):

@@ -83,7 +83,7 @@ def dest(node: Node, holes: Holes) -> MakeDef:
 def operand(node: Node | Token, holes: Holes, depth: int = 0) -> MakeDef:
     if isinstance(node, Token):
         at = holes.of(node)
-        return lambda builder, parts: builder.value(int(parts[at]))
+        return lambda builder, parts: builder.values[int(parts[at])]
     make_access = _access(node, holes, depth)
 
     def read(builder: ShaderBuilder, parts: list[str]) -> Def:

@@ -10,10 +10,10 @@ import re
 from collections.abc import Callable, Iterator
 from operator import itemgetter
 from string import digits
-from typing import Any, NamedTuple
+from typing import Any
 
 from irval.read.steps import step_cache
-from irval.read.steps.line_shapes import MASK, mask_of
+from irval.read.steps.line_shapes import MASK, Step, mask_of
 from irval.read.steps.step_cache import Found
 
 _LINES_AT_A_TIME = 2_000
@@ -24,13 +24,9 @@ _LEAD = "0 "
 """Put before each line, so that it has a number to stand for its fixed parts, which no step reads."""
 
 
-class _Outline(NamedTuple):
-    """What to pick from the numbers of a line."""
-
-    parts: Callable[[list[str]], Any]
-    fixed_numbers: Callable[[list[str]], Any]
-    steps: dict[object, Any]
-    """By the fixed numbers."""
+_Pick = Callable[[list[str]], Any]
+_Outline = tuple[_Pick, _Pick, dict[object, Step]]
+"""How to pick a line's parts from its numbers, how to pick its fixed numbers, and the step for those."""
 
 
 def find_all(lines: list[str]) -> Iterator[Found]:
@@ -52,8 +48,8 @@ def find_all(lines: list[str]) -> Iterator[Found]:
                     continue
             found = step_cache.find(line)
             if found[0] is not None and mask_of(line) is MASK:
-                entry = known[outline] = entry or _outline_of(outline)
-                entry.steps[entry.fixed_numbers(numbers)] = found[0]
+                _, fixed_numbers, steps = known[outline] = entry or _outline_of(outline)
+                steps[fixed_numbers(numbers)] = found[0]
             yield found
 
 
@@ -65,4 +61,4 @@ def _outline_of(text: str) -> _Outline:
             part_places += place, 0
         else:
             fixed_places.append(place)
-    return _Outline(itemgetter(*part_places), itemgetter(*fixed_places), {})
+    return itemgetter(*part_places), itemgetter(*fixed_places), {}

@@ -63,10 +63,6 @@ class ShaderBuilder:
 
     # Names
 
-    def value(self, index: int) -> Def:
-        """The latest value of this number, or else one that a later line may yet define."""
-        return self.values[index]
-
     def define(self, index: int, bit_size: int, num_components: int, divergent: bool | None) -> Def:
         """The result of the statement being read. Uses on earlier lines, as in a phi, already refer to it."""
         value = self.values.get(index)

@@ -47,10 +47,10 @@ RECENT = _Recent()
 
 def _shape(parts: list[str]) -> tuple[str, ...]:
     """The fixed parts, without the padding that lines up results."""
-    first, *others = parts[::2]
-    if others and first.endswith(" %"):
-        first = first[:-1].rstrip(" ") + " %"
-    return first, *others
+    fixed = parts[::2]
+    if len(fixed) > 1 and fixed[0].endswith(" %"):
+        fixed[0] = fixed[0][:-1].rstrip(" ") + " %"
+    return tuple(fixed)
 
 
 def learn(line: str, parts: list[str]) -> Step:
