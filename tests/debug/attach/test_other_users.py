@@ -43,6 +43,6 @@ def test_the_debugger_turns_away_another_user(monkeypatch):
 
 
 def test_a_bug_while_a_launch_is_set_up_gives_status_70(tmp_path):
-    status, output = debug(tmp_path, ["run"], [sys.executable, "-c", BUGGY_HOST, NIR, NIR_LAUNCH])
+    output, status = debug(tmp_path, ["run"], [sys.executable, "-c", BUGGY_HOST, NIR, NIR_LAUNCH])
     assert status == 70
     assert "internal error: ZeroDivisionError" in output
