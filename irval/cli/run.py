@@ -1,18 +1,21 @@
 """`irval run`. Each engine is imported only when chosen, so that neither waits for the other to load."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.errors import InputError
+from irval.files import PathLike, check_output, is_standard_output
 from irval.launch.files import load_launch
-from irval.launch.model import Array, Launch
-from irval.launch.results import check_output_path, save_results
-from irval.text import printable
+from irval.launch.model import Array, Buffer, Launch
+from irval.launch.results import save_results
+from irval.text import printable, printable_line, shown_path
 
 _NOT_NIR = (".zebin", ".bin", ".cl")
+_MOST_PRINTED = 256
 
 
 @click.command("run")
@@ -59,18 +62,28 @@ def command(
     for option, value in (gen_options if engine == "ir" else ir_options).items():
         if value:
             raise click.UsageError(f"{option} does not apply to --engine {engine}.")
+    if dump_batch and output is not None and is_standard_output(output):
+        raise click.UsageError("--dump-batch prints to standard output, so -o must name a file.")
     launch = load_launch(launch_path)
-    inputs = [Path(kernel), *launch.files]
     if output is not None:
-        check_output_path(output, inputs)
+        check_output(output, [*_source_files(kernel), *launch.files], "an input of this run")
     if engine == "ir":
         results = _interpret(kernel, launch, subgroup_size, robust, max_steps)
     else:
         results = _simulate(kernel, launch, target, simd, dump_batch, max_steps)
     if output is not None:
-        save_results(output, results, inputs)
+        save_results(output, results)
     else:
         _print_changes(launch, results)
+
+
+def _source_files(kernel: str) -> list[PathLike]:
+    """The kernel's file, and all that it includes."""
+    if Path(kernel).suffix != ".cl":
+        return [kernel]
+    from irval.ocloc.sources import read_sources
+
+    return [kernel, *read_sources(Path(kernel)).texts]
 
 
 def _interpret(
@@ -81,7 +94,7 @@ def _interpret(
     from irval.validate import validate
 
     if Path(path).suffix in _NOT_NIR:
-        raise InputError(f"{path}: the interpreter runs only NIR text; use --engine gen")
+        raise InputError(f"{shown_path(path)}: the interpreter runs only NIR text; use --engine gen")
     shader = parse_file(path)
     validate(shader, edited=False).raise_if_failed()
     return run(shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=max_steps or MAX_STEPS)
@@ -95,18 +108,39 @@ def _simulate(
 
     kernel = load_kernel(path, launch.kernel, target=target or DEFAULT_TARGET, simd=simd)
     if target not in (None, kernel.binary.target):
-        raise InputError(f"{path}: built for {kernel.binary.target}, not {target}")
+        raise InputError(f"{shown_path(path)}: built for {kernel.binary.target}, not {target}")
     if simd not in (None, kernel.info.simd_size):
-        raise InputError(f"{path}: built at SIMD{kernel.info.simd_size}; --simd sets the width of NIR text only")
+        raise InputError(
+            f"{shown_path(path)}: built at SIMD{kernel.info.simd_size}; --simd sets the width of NIR text only"
+        )
     if dump_batch:
         click.echo(printable(Job(kernel, launch).dump_batch()))
     return run(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS)
 
 
 def _print_changes(launch: Launch, results: dict[str, Array]) -> None:
-    before = {buffer.name: buffer.array.tobytes() for buffer in launch.buffers}
-    changed = {name: array for name, array in results.items() if array.tobytes() != before.get(name)}
+    before = {buffer.name: buffer for buffer in launch.buffers}
+    changed = {name: array for name, array in results.items() if name not in before or _differs(before[name], array)}
     for name, array in changed.items():
-        click.echo(printable(f"{name}: {array.dtype}{list(array.shape)}\n{np.array2string(array, threshold=256)}"))
+        click.echo(printable_line(f"{name}: {array.dtype}{list(array.shape)}"))
+        click.echo(printable(np.array2string(array.view(_without_text(array.dtype)), threshold=_MOST_PRINTED)))
     if not changed:
         click.echo("The kernel changed no array.")
+
+
+def _without_text(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """With numbers in place of a record's Unicode fields, in which a kernel may leave what is no character."""
+    if dtype.kind == "U":
+        return np.dtype((f"{dtype.byteorder}u4", (dtype.itemsize // 4,)))
+    if dtype.subdtype:
+        return np.dtype((_without_text(dtype.base), dtype.shape))
+    if not (dtype.names and dtype.fields):
+        return dtype
+    formats = [_without_text(dtype[name]) for name in dtype.names]
+    offsets = [dtype.fields[name][1] for name in dtype.names]
+    return np.dtype({"names": dtype.names, "formats": formats, "offsets": offsets, "itemsize": dtype.itemsize})
+
+
+def _differs(buffer: Buffer, array: Array) -> bool:
+    """By their bytes, so that a NaN equals itself."""
+    return buffer.to_bytes(copy=False).data != Buffer(buffer.name, array).to_bytes(copy=False).data

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,65 @@ import numpy as np
 from irval.interp.grid import Grid
 from irval.interp.io_slots import SLOT_WORDS
 from irval.interp.program import NamedInput, Program
+from irval.interp.uses import buffer_uses, image_uses
 from irval.interp.variable_data import stored_as
-from irval.ir import Function, Shader
-from irval.launch.model import IMAGE_FORMATS, Array, Image, Launch, Local, Scalar
+from irval.ir import Function, Shader, Variable
+from irval.launch.fit import check_buffers, check_images, check_keys, scalar_mismatch
+from irval.launch.model import Array, Image, Launch, Local, Scalar
 
 COMPUTE_STAGES = ("compute", "kernel")
 GRAPHICS_STAGES = ("vertex", "fragment")
 _MIN_POINTER_BYTES = 4
+_MISSPELLING_LIKENESS = 0.7
+
+
+def check_fit(program: Program, launch: Launch) -> None:
+    """Refuse arrays of the wrong type, and keys that the run would ignore."""
+    shader = program.shader
+    if _is_compute(shader, launch):
+        check_keys(launch, _keys_read(program))
+    elif launch.local is not None or launch.groups != (1, 1, 1):
+        key = "groups" if launch.local is None else "local"
+        raise launch.error(key, "is for compute shaders; this one takes `invocations`, or a row of `inputs` for each")
+    _check_names(launch, "inputs", launch.inputs, {*program.inputs, *program.system_values})
+    _check_names(launch, "uniforms", launch.uniforms, program.uniforms.keys())
+    check_buffers(launch, buffer_uses(shader))
+    check_images(launch, image_uses(shader))
+    for variable in program.variables:
+        _check_declared_argument(variable, launch)
+
+
+def _keys_read(program: Program) -> list[str]:
+    has_pointers = program.accesses("global") or any("deref" in op for op in program.operations)
+    is_read = {"global": has_pointers, "inputs": program.inputs or program.system_values, "uniforms": program.uniforms}
+    return [*program.blobs, *(key for key in is_read if is_read[key])]
+
+
+def _check_names(launch: Launch, key: str, given: Collection[str], read: Set[str]) -> None:
+    """A name that the shader lacks may be a misspelling of one that would then take its default."""
+    unused = [name for name in given if name not in read]
+    for name in () if launch.is_made_up else unused:
+        if meant := difflib.get_close_matches(name, sorted(read - set(given)), n=1, cutoff=_MISSPELLING_LIKENESS):
+            raise launch.error(f"{key}.{name}", f"would be ignored; the shader reads `{meant[0]}`")
+
+
+def _check_declared_argument(variable: Variable, launch: Launch) -> None:
+    """Mesa makes a kernel's arguments uniforms, whose locations are their positions."""
+    for position, argument in enumerate(() if launch.is_made_up else launch.args or ()):
+        if variable.mode == "uniform" and variable.location == str(position) and isinstance(argument, Scalar):
+            base, bit_size = variable.type.base, variable.type.bit_size
+            if base in ("float", "int", "uint") and (problem := scalar_mismatch(argument, [f"{base}{bit_size}"])):
+                raise launch.error(f"args[{position}]", problem)
+
+
+def _is_compute(shader: Shader, launch: Launch) -> bool:
+    """Text with no header is a compute shader, unless the launch has inputs and no work-group size."""
+    by_rows = launch.invocations is not None or (bool(launch.inputs) and launch.local is None)
+    return shader.stage in COMPUTE_STAGES or (shader.stage is None and not by_rows)
 
 
 def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
-    """Text with no header is a compute shader, unless the launch has inputs and no work-group size."""
-    by_rows = launch.invocations is not None or (bool(launch.inputs) and launch.local is None)
-    if shader.stage in COMPUTE_STAGES or (shader.stage is None and not by_rows):
-        if launch.invocations is not None:
-            raise launch.error("invocations", "is for vertex and fragment shaders; a compute shader takes `groups`")
+    if _is_compute(shader, launch):
         default = None if shader.stage or launch.local else (1, 1, 1)
         size = launch.group_size(shader.info.fixed_workgroup_size or default)
         return Grid(launch.groups, size, math.prod(launch.groups) * math.prod(size), subgroup_size, is_compute=True)
@@ -43,9 +88,6 @@ def check_bindings(program: Program, launch: Launch) -> None:
     for key, line in program.blobs.items():
         if getattr(launch, key) is None:
             raise launch.error(key, _missing(line))
-    for index, name in program.image_formats.items():
-        if index in launch.image and name in IMAGE_FORMATS and launch.image[index].format != name:
-            raise launch.error(f"image.{index}.format", f"is {launch.image[index].format}, but the shader says {name}")
 
 
 def bind_inputs(program: Program, launch: Launch, count: int) -> dict[str, Array]:
@@ -59,7 +101,7 @@ def bind_uniforms(program: Program, launch: Launch, arguments: Mapping[str, Arra
     """A uniform that is not given by name comes from the kernel's arguments, or else from the default block, UBO 0."""
     given = {**arguments, **launch.uniforms}
     if 0 in launch.ubo:
-        block = launch.ubo[0].to_bytes()
+        block = launch.ubo[0].to_bytes(copy=False)
         for variable in program.variables:
             needed = program.uniforms.get(variable.name)
             if needed and variable.mode == "uniform" and variable.name not in given:
@@ -81,8 +123,10 @@ def find_entry(shader: Shader, launch: Launch) -> Function | None:
     raise launch.error("kernel", f"the shader has no function {launch.kernel}; it has {names or 'none'}")
 
 
-def check_arguments(entry: Function, launch: Launch) -> None:
+def check_arguments(shader: Shader, entry: Function, launch: Launch) -> None:
     params, args = entry.params or (), launch.args or ()
+    if args and not params and shader.stage not in (None, "kernel"):
+        raise launch.error("args", "is for OpenCL C, but this kernel is from NIR: bind `ssbo`, `ubo` and `image`")
     if params and len(params) != len(args):
         raise launch.error("args", f"has {len(args)} entries, but {entry.name} takes {len(params)}")
     for position, argument in enumerate(args):

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from attrs import frozen
 
-from irval.interp.binding import make_grid
+from irval.interp.binding import check_fit, make_grid
 from irval.interp.faults import unsupported
 from irval.interp.grid import Grid
 from irval.interp.io_slots import INPUT_LOADS
@@ -128,6 +128,7 @@ def first_difference(
     run_new = partial(run_program, new_program, launch, size, _STEP_ALLOWANCE * max_steps, robust)
 
     _require_same_forms(old_program, new_program)
+    check_fit(old_program, launch)  # A pass may leave `after` with no use for some of the launch.
     old = run_old()
     try:
         new = run_new()

@@ -166,7 +166,7 @@ class Program:
 
     def _note_binding(self, key: str, src: Src, line: int) -> int | None:
         """Gives the index of the binding, if it is a constant."""
-        known = _constant(src.value)
+        known = constant_index(src.value)
         if known is None:
             self.dynamic.add(key)
             return None
@@ -174,7 +174,7 @@ class Program:
         return known
 
     def _note_input(self, instr: Intrinsic) -> None:
-        for offset in slot_offsets(instr, _constant(source(instr, "offset").value)):
+        for offset in slot_offsets(instr, constant_index(source(instr, "offset").value)):
             needed = NamedInput(slot_dtype(instr, "dest_type"), (SLOT_WORDS,), instr.line, is_slot=True)
             self.inputs.setdefault(slot_name(instr, offset), needed)
 
@@ -221,7 +221,7 @@ def glsl_format(printed: str) -> str | None:
     return name if name in IMAGE_FORMATS else None
 
 
-def _constant(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | None:
+def constant_index(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | None:
     """One component of a value, if a few steps of folding give it.
 
     Mesa may leave a buffer's index as a sum of constants, or in a vector with the offset.
@@ -232,7 +232,7 @@ def _constant(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | N
     if not depth or not isinstance(instr, Alu) or instr.op not in OPCODES:
         return None
     if instr.op.startswith("vec"):
-        return _constant(instr.srcs[channel].value, instr.srcs[channel].channels(1)[0], depth - 1)
+        return constant_index(instr.srcs[channel].value, instr.srcs[channel].channels(1)[0], depth - 1)
     signature = ops.alu(instr.op).signature
     if any(operand.components for operand in (signature.out, *signature.inputs)):
         return None
@@ -240,7 +240,7 @@ def _constant(value: Def, channel: int = 0, depth: int = _FOLD_DEPTH) -> int | N
         return None
     operands = []
     for src in instr.srcs:
-        known = _constant(src.value, src.channels(value.num_components)[channel], depth - 1)
+        known = constant_index(src.value, src.channels(value.num_components)[channel], depth - 1)
         if known is None:
             return None
         operands.append((src.value.bit_size, [known]))

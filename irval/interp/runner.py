@@ -60,7 +60,9 @@ def run(
     nothing out of bounds. `listener` is told of every step.
     """
     listeners = [] if listener is None else [_StepCallback(listener)]
-    return run_program(Program(shader), launch, subgroup_size, max_steps, robust, listeners=listeners)
+    program = Program(shader)
+    binding.check_fit(program, launch)
+    return run_program(program, launch, subgroup_size, max_steps, robust, listeners=listeners)
 
 
 def default_subgroup_size(shader: Shader) -> int:
@@ -89,7 +91,7 @@ def run_program(
     if entry is None:
         raise unsupported("no function has a body", shader)
     grid = binding.make_grid(shader, launch, subgroup_size or default_subgroup_size(shader))
-    binding.check_arguments(entry, launch)
+    binding.check_arguments(shader, entry, launch)
     if not robust:
         binding.check_bindings(program, launch)
 
@@ -118,7 +120,7 @@ def run_program(
     except Fault as fault:
         _announced(fault, listeners)
         raise
-    return {buffer.name: buffer.from_bytes(buffers[buffer].data) for buffer in launch.buffers} | outputs
+    return {buffer.name: buffer.from_bytes(buffers[buffer].data, copy=False) for buffer in launch.buffers} | outputs
 
 
 def _announced(fault: Fault, listeners: Sequence[Listener]) -> Fault:

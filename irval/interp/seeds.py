@@ -81,6 +81,7 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
         inputs=inputs,
         uniforms=uniforms if args is None else {},
         origin=f"seeded_launch(shader, {seed})",
+        is_made_up=True,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from irval.launch.document import SCHEMA, FormatName, members_of
 from irval.launch.model import IMAGE_FORMATS, MAX_ARRAY_BYTES, Array, Buffer, Image
 from irval.schema import SchemaError, WrongValue
+from irval.text import shown_path
 
 # The letters of NumPy's `dtype.kind`.
 _REAL_KINDS = "biuf"
@@ -76,12 +77,13 @@ class Arrays:
     def _new_buffer(self, value: object, key: str) -> Buffer:
         if isinstance(value, Buffer):
             return Buffer(value.name, self._array(value.array, key))
-        name = Path(value).stem if isinstance(value, str | os.PathLike) else _NOT_IN_A_NAME.sub("", key)
-        return Buffer(name, self._array(value, key))
+        if isinstance(value, str | os.PathLike):
+            return Buffer(Path(value).stem, self._array(value, key), self._folder / value)
+        return Buffer(_NOT_IN_A_NAME.sub("", key), self._array(value, key))
 
     def _array(self, value: object, key: str) -> Array:
         if isinstance(value, str | os.PathLike):
-            value = self._load(self._folder / value, key)
+            value = self._map(self._folder / value, key)
         if not isinstance(value, np.ndarray | np.generic):
             raise WrongValue(self._wanted, value, key)
         if value.dtype.kind not in _PLAIN_KINDS or value.dtype.hasobject or not value.dtype.itemsize:
@@ -90,15 +92,15 @@ class Arrays:
             raise SchemaError(f"{value.nbytes:,} bytes are past the limit of {MAX_ARRAY_BYTES:,}", key)
         return np.array(value) if isinstance(value, np.memmap) else np.asarray(value)
 
-    def _load(self, path: Path, key: str) -> Array:
+    def _map(self, path: Path, key: str) -> Array:
         if os.path.exists(path) and not os.path.isfile(path):
-            raise SchemaError(f"{path} is not a regular file", key)
+            raise SchemaError(f"{shown_path(path)} is not a regular file", key)
         try:
             # Mapping never unpickles, and allocates nothing for a header that promises more than the file holds.
             array: Array = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call,unused-ignore]
         except OSError as error:
-            raise SchemaError(f"cannot read {path}: {error.strerror}", key) from None
+            raise SchemaError(f"cannot read {shown_path(path)}: {error.strerror}", key) from None
         except Exception as error:  # For a damaged header, NumPy passes on whatever Python's tokenizer raises.
-            raise SchemaError(f"{path} is not a whole .npy file of plain data ({error})", key) from None
+            raise SchemaError(f"{shown_path(path)} is not a whole .npy file of plain data ({error})", key) from None
         self.files.append(path)
         return array

@@ -7,10 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
+from irval.files import PathLike
 from irval.launch.arguments import read_argument
 from irval.launch.arrays import Arrays
 from irval.launch.document import SCHEMA, Document
-from irval.launch.model import Buffer, Launch, LaunchError, PathLike
+from irval.launch.model import Buffer, Launch, LaunchError
 from irval.schema import SchemaError, WrongValue, parse_json
 
 MAX_FILE_BYTES = 1 << 20

@@ -6,7 +6,6 @@ This module loads neither the IR nor the interpreter, so that running a binary s
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -16,10 +15,10 @@ from attrs import Factory, frozen
 from numpy.typing import NDArray
 
 from irval.errors import InputError
+from irval.text import shown_path
 
 Array: TypeAlias = NDArray[Any]
 Size: TypeAlias = tuple[int, int, int]
-PathLike: TypeAlias = str | os.PathLike[str]
 ChannelKind: TypeAlias = Literal["float", "unorm", "snorm", "uint", "sint"]
 
 MAX_INVOCATIONS = 1 << 26
@@ -36,6 +35,7 @@ class LaunchError(InputError):
     """A launch is malformed, or does not fit its kernel."""
 
     def __init__(self, origin: str, key: str, problem: str) -> None:
+        origin = shown_path(origin)
         super().__init__(f"{origin}: {key}: {problem}" if key else f"{origin}: {problem}")
         self.key = key
 
@@ -68,15 +68,24 @@ class Buffer:
 
     name: str
     array: Array
+    file: Path | None = None
 
-    def to_bytes(self) -> NDArray[np.uint8]:
-        """A fresh copy of what the kernel sees: little-endian, in C order."""
-        return self.array.astype(self.array.dtype.newbyteorder("<"), order="C").reshape(-1).view(np.uint8)
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        return shown_path(self.file) if self.file else "the array"
 
-    def from_bytes(self, raw: NDArray[np.uint8]) -> Array:
-        """A copy of the start of `raw`, with this array's type and shape."""
-        stored = np.frombuffer(raw, self.array.dtype.newbyteorder("<"), self.array.size)
-        return stored.astype(self.array.dtype).reshape(self.array.shape)
+    def to_bytes(self, copy: bool = True) -> NDArray[np.uint8]:
+        """What the kernel sees: little-endian, in C order. Without `copy`, it may be a view of the array."""
+        stored = self.array.astype(self.array.dtype.newbyteorder("<"), order="C", copy=False)
+        raw = stored.reshape(-1).view(np.uint8)
+        # Copying the bytes, and not the elements, keeps the padding of records.
+        return raw.copy() if copy and np.may_share_memory(raw, self.array) else raw
+
+    def from_bytes(self, raw: NDArray[np.uint8], copy: bool = True) -> Array:
+        """The start of `raw`, with this array's type and shape. Without `copy`, it may be a view of `raw`."""
+        stored = np.frombuffer(raw.copy() if copy else raw, self.array.dtype.newbyteorder("<"), self.array.size)
+        return stored.astype(self.array.dtype, copy=False).reshape(self.array.shape)
 
 
 @frozen(eq=False)
@@ -143,6 +152,8 @@ class Launch:
     """What messages call it."""
     files: Sequence[Path] = ()
     """Every file that it was read from."""
+    is_made_up: bool = False
+    """Whether it comes from `seeded_launch`. It may then give what a later form of its shader has no use for."""
 
     @property
     def buffers(self) -> list[Buffer]:

@@ -72,6 +72,9 @@ class Op(IntEnum):
     CompositeExtract = 81
     CompositeInsert = 82
     CopyObject = 83
+    SampledImage = 86
+    ImageSampleExplicitLod = 88
+    ImageRead = 98
     ImageWrite = 99
     ConvertFToU = 109
     ConvertFToS = 110

@@ -41,8 +41,8 @@ def test_the_arrays_of_a_launch_are_not_changed():
     ("keys", "words"),
     [
         ({"args": ARGUMENTS[:3]}, "has 3 items, but reduce takes 4: values, sums, part, n"),
-        ({"args": [*ARGUMENTS[:3], np.float32(1)]}, r"args\[3\]: is float32, .* for `uint n`"),
-        ({"args": [*ARGUMENTS[:3], np.uint64(1)]}, r"args\[3\]: is uint64"),
+        ({"args": [*ARGUMENTS[:3], np.float32(1)]}, r"args\[3\]: for `uint n`, it is float32"),
+        ({"args": [*ARGUMENTS[:3], np.uint64(1)]}, r"args\[3\]: .* of uint64"),
         ({"args": [VALUES, SUMS, SUMS, np.uint32(1)]}, "is a buffer, but must be local memory"),
         ({"kernel": "other"}, "kernel: is `other`"),
     ],
@@ -190,4 +190,4 @@ def test_a_2d_image_cannot_stand_for_a_3d_one(program, project):
     np.save(project / "image.npy", np.zeros((2, 2), np.int32))
     (project / "launch.json").write_text(json.dumps({"groups": [1, 1, 1], "local": [1, 1, 1], "args": args}))
     result = irval_run(project / "k.cl", project / "launch.json")
-    assert "args[1]: a launch has only 2D images, for `image3d_t source`" in result.stderr
+    assert "args[1]: for `image3d_t source`, a launch has only 2D images" in result.stderr

@@ -165,5 +165,5 @@ def test_images_convert_their_format_and_check_coordinates():
     assert results["ssbo0"].view(np.float32) == 1
     with pytest.raises(Fault, match=r"texel \(2, 0\) is outside image.0, which is 2 by 1"):
         words(program, [2], launch={"image": {0: (pixels, "rgba8")}})
-    with pytest.raises(LaunchError, match=r"image.0.format: is rgba8ui, but the shader says rgba8"):
+    with pytest.raises(LaunchError, match=r"image.0.format: the array is given as rgba8ui, but the shader says rgba8"):
         words(program, [0], launch={"image": {0: (pixels, "rgba8ui")}})

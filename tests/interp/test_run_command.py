@@ -47,8 +47,8 @@ def test_an_invalid_shader_gets_the_annotated_dump(irval):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["square.nir", "-o", "x.npy"], "is an input of this run"),
-        (["square.nir", "-o", "square.nir"], "is an input of this run"),
+        (["square.nir", "-o", "x.npy"], "also an input of this run"),
+        (["square.nir", "-o", "square.nir"], "also an input of this run"),
         (["square.nir", "-o", "nowhere/out.npz"], "no such directory"),
         (["square.nir", "--simd", "8"], "does not apply to --engine ir"),
         (["k.zebin"], "runs only NIR text"),

@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import pytest
 
-from irval.errors import InputError
 from irval.launch.files import load_launch, make_launch
 from irval.launch.model import LaunchError, Local, Scalar
 from irval.launch.results import save_results
@@ -93,15 +92,10 @@ def test_a_kernel_sees_little_endian_bytes_in_c_order():
     assert (back.dtype, back.tolist()) == (array.dtype, array.tolist())
 
 
-def test_results_may_have_any_name_but_never_replace_an_input(load, tmp_path):
-    launch = load({"ssbo": {"0": "a.npy"}})
-    save_results(tmp_path / "out.npz", {"file": np.arange(2)}, launch.files)
+def test_results_may_have_any_name(tmp_path):
+    save_results(tmp_path / "out.npz", {"file": np.arange(2)})
     with np.load(tmp_path / "out.npz") as saved:
         assert saved["file"].tolist() == [0, 1]
-    (tmp_path / "link.npz").symlink_to(tmp_path / "a.npy")
-    with pytest.raises(InputError, match="is an input"):
-        save_results(tmp_path / "link.npz", {}, launch.files)
-    assert np.load(tmp_path / "a.npy").shape == (2, 3)
 
 
 def test_reading_a_launch_does_not_load_the_ir():

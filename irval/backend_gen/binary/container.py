@@ -16,6 +16,7 @@ SHT_RELA = 4
 SHT_NOTE = 7
 SHT_NOBITS = 8
 SHT_REL = 9
+SHT_ZEBIN_SPIRV = 0xFF000009
 SHT_ZEBIN_ZEINFO = 0xFF000011
 SHT_ZEBIN_MISC = 0xFF000014
 
@@ -29,6 +30,7 @@ STT_SECTION = 3
 ZE_INFO = ".ze_info"
 NIR_INFO = ".misc.irval"
 CHECKS = ".misc.irval.checks"
+SPIRV = ".spv"
 BUILD_OPTIONS = ".misc.buildOptions"
 COMPAT_NOTE = ".note.intelgt.compat"
 

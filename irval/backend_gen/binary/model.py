@@ -10,6 +10,7 @@ from irval.backend_gen.binary.checks import Checks
 from irval.backend_gen.binary.container import padding
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
 from irval.errors import InputError
+from irval.launch.uses import BufferUse, ImageUse
 from irval.text import printable
 
 SurfaceKind = Literal["ssbo", "ubo", "image"]
@@ -168,6 +169,8 @@ class NirInterface:
 
     surfaces: tuple[NirSurface, ...] = ()
     pushes: tuple[NirPush, ...] = ()
+    buffer_uses: tuple[BufferUse, ...] = ()
+    image_uses: tuple[ImageUse, ...] = ()
 
 
 @frozen
@@ -231,6 +234,8 @@ class Binary:
     library: tuple[Section, ...] = ()
     checks: Checks = field(factory=Checks)
     """The checks that were built into its kernels."""
+    spirv: bytes = field(default=b"", repr=False)
+    """What ocloc built it from."""
 
     def kernel(self, name: str | None = None) -> Kernel:
         """The kernel called `name`, or the only one."""

@@ -143,6 +143,7 @@ def _binary(raw: Sequence[RawSection], path: str) -> Binary:
         debug=tuple(each for each in sections if each.name.startswith(".debug_")),
         build_options=contents.get(container.BUILD_OPTIONS, b"").rstrip(b"\0").decode(errors="replace"),
         path=path,
+        spirv=contents.get(container.SPIRV, b""),
         library=tuple(text for text in texts.values() if all(text.name != each.text.name for each in kernels)),
         checks=read_checks(contents[container.CHECKS]) if container.CHECKS in contents else Checks(),
     )

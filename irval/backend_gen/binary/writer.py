@@ -115,6 +115,8 @@ def _metadata(binary: Binary) -> Iterator[RawSection]:
         yield RawSection(container.NIR_INFO, container.SHT_ZEBIN_MISC, nir_info)
     if binary.checks.sites:
         yield RawSection(container.CHECKS, container.SHT_ZEBIN_MISC, write_checks(binary.checks))
+    if binary.spirv:
+        yield RawSection(container.SPIRV, container.SHT_ZEBIN_SPIRV, binary.spirv)
     if binary.build_options:
         yield RawSection(container.BUILD_OPTIONS, container.SHT_ZEBIN_MISC, binary.build_options.encode())
     product = _note(container.NOTE_PRODUCT, binary.target.product_families[0].to_bytes(4, "little"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from irval.backend_gen import isa
 from irval.backend_gen.binary import dwarf, write_zebin
@@ -47,9 +47,11 @@ from irval.backend_gen.isa.assembler import Assembly
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_BYTES, GRF_COUNT
 from irval.collector import collector_paused
 from irval.errors import InputError, InternalError
+from irval.interp.uses import buffer_uses, image_uses
 from irval.ir import Deref, Shader
 from irval.ir.float_controls import float_controls
 from irval.ir.layout import Layouts
+from irval.ir.respell import in_current_nir
 from irval.print.printer import to_text
 from irval.validate import validate
 
@@ -107,7 +109,16 @@ def compile_shader(
         raise InputError(f"the number of registers is from {MIN_REGISTERS} to {GRF_COUNT}, not {registers}")
     validate(shader).raise_if_failed()
     needs = requirements_of(shader, target, simd)
-    job = _Job(prepared(shader, debug, contract), needs, target, debug, checked or debug, registers, on_stage)
+    job = _Job(
+        in_current_nir(shader),
+        prepared(shader, debug, contract),
+        needs,
+        target,
+        debug,
+        checked or debug,
+        registers,
+        on_stage,
+    )
     job.show("nir", lambda: to_text(job.shader))
     builds = (_Build(job, width) for width in needs.widths)
     best = next(builds)
@@ -120,6 +131,8 @@ def compile_shader(
 class _Job:
     """What the builds at each SIMD width share."""
 
+    given: Shader
+    """Before any pass. It is what the interpreter holds a launch to."""
     shader: Shader
     needs: Requirements
     target: Target
@@ -261,7 +274,7 @@ class _Build:
             payload_arguments=interface.cross_thread_arguments,
             per_thread_payload_arguments=interface.per_thread_arguments,
             per_thread_memory_buffers=(MemoryBuffer("scratch", "single_space", scratch),) if scratch else (),
-            nir=interface.nir,
+            nir=evolve(interface.nir, buffer_uses=buffer_uses(self.job.given), image_uses=image_uses(self.job.given)),
         )
 
     def _debug_sections(self, emitter: Emitter, assembly: Assembly) -> tuple[Section, ...]:

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Mapping, Sequence
 
 from irval.backend_gen.binary import Kernel
-from irval.backend_gen.binary.model import NirInterface, NirPush, Parameter, PayloadArgument
+from irval.backend_gen.binary.model import NirInterface, NirPush, PayloadArgument
 from irval.backend_gen.isa.targets import Target
 from irval.device.memory import BufferObject, align
 from irval.device.runtime.nir_limits import require_within_limits
+from irval.device.runtime.parameters import KIND_NAMES
 from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state, texel_size
 from irval.errors import IrvalError
 from irval.launch.model import IMAGE_FORMATS, Argument, Buffer, Image, Launch, Local, Scalar, Size
 from irval.text import plural
 
-_FLOAT_TYPES = ("half", "float", "double")
-_INTEGER_TYPES = tuple(sign + name for sign in ("", "u") for name in ("char", "short", "int", "long"))
-_IMAGE_TYPE = re.compile(r"image[123]d\w*_t")
 _DEFAULT_LOCAL_ALIGNMENT = 16
-_KIND_NAMES = {Buffer: "a buffer", Image: "an image", Local: "local memory", Scalar: "a scalar"}
 
 
 class UnsupportedKernelError(IrvalError):
@@ -28,7 +24,7 @@ class UnsupportedKernelError(IrvalError):
 
 
 class Bindings:
-    """`surfaces` maps binding table indices to surface states. Raises if the launch does not fit the kernel."""
+    """`surfaces` maps binding table indices to surface states. Raises if the launch lacks a binding."""
 
     def __init__(
         self,
@@ -84,8 +80,6 @@ class Bindings:
 
     def _bind_nir(self, interface: NirInterface) -> None:
         launch = self._launch
-        if launch.args is not None:
-            raise launch.error("args", "is for OpenCL C, but this kernel is from NIR: bind `ssbo`, `ubo` and `image`")
         bound: dict[str, Mapping[int, Buffer | Image]] = {"ssbo": launch.ssbo, "ubo": launch.ubo, "image": launch.image}
         require_within_limits(interface, launch)
         for surface in interface.surfaces:
@@ -110,18 +104,7 @@ class Bindings:
         return bytes(4) if image is None else _side(image, push.kind)
 
     def _bind_arguments(self) -> None:
-        kernel, launch = self._kernel, self._launch
-        if launch.args is None and (launch.ssbo or launch.ubo or launch.image):
-            raise launch.error("args", "is missing: a kernel from OpenCL C takes its buffers from there")
-        given, wanted = launch.args or (), len(kernel.parameters)
-        if kernel.parameters and len(given) != wanted:
-            names = ", ".join(parameter.name for parameter in kernel.parameters)
-            raise launch.error("args", f"has {plural(len(given), 'item')}, but {kernel.name} takes {wanted}: {names}")
-        for parameter, argument in zip(kernel.parameters, given, strict=False):
-            if problem := _mismatch(parameter, argument):
-                declared = f"{parameter.type_name.partition(';')[0]} {parameter.name}"
-                raise launch.error(f"args[{parameter.index}]", f"{problem}, for `{declared}`")
-        for entry in kernel.binding_table_indices:
+        for entry in self._kernel.binding_table_indices:
             item = self._argument(entry.arg_index, (Buffer, Image))
             assert isinstance(item, Buffer | Image)
             self._bind(entry.bti_value, f"args[{entry.arg_index}]", item)
@@ -132,7 +115,7 @@ class Bindings:
         if index is None or not 0 <= index < len(given):
             raise self._launch.error("args", f"has {plural(len(given), 'item')}, but the kernel uses argument {index}")
         if type(given[index]) not in kinds:
-            raise self._launch.error(f"args[{index}]", f"must be {_KIND_NAMES[kinds[0]]}")
+            raise self._launch.error(f"args[{index}]", f"must be {KIND_NAMES[kinds[0]]}")
         return given[index]
 
     def _payload_value(self, slot: PayloadArgument) -> bytes:
@@ -179,28 +162,3 @@ def _lay_out_locals(kernel: Kernel, given: Sequence[Argument]) -> tuple[dict[int
             offsets[index] = align(end, alignments.get(index) or _DEFAULT_LOCAL_ALIGNMENT)
             end = offsets[index] + item.size
     return offsets, end
-
-
-def _mismatch(parameter: Parameter, argument: Argument) -> str | None:
-    """Why a launch's argument cannot be passed for a parameter. A vector or structure by value may be a buffer."""
-    name, _, size = parameter.type_name.partition(";")
-    if not name:
-        return None
-    if name == "sampler_t":
-        return "a launch cannot pass a sampler"
-    wanted: type = Scalar
-    if _IMAGE_TYPE.fullmatch(name):
-        if name != "image2d_t":
-            return "a launch has only 2D images"
-        wanted = Image
-    elif name.endswith("*"):
-        wanted = Local if parameter.address_qualifier == "__local" else Buffer
-    elif name not in (*_FLOAT_TYPES, *_INTEGER_TYPES) and isinstance(argument, Buffer):
-        return None if str(argument.array.nbytes) == size else f"is {argument.array.nbytes} bytes, but must be {size}"
-    if not isinstance(argument, wanted):
-        return f"is {_KIND_NAMES[type(argument)]}, but must be {_KIND_NAMES[wanted]}"
-    if isinstance(argument, Scalar):
-        other_family = _INTEGER_TYPES if argument.kind.startswith("float") else _FLOAT_TYPES
-        if name in other_family or size not in ("", str(len(argument.data))):
-            return f"is {argument.kind}, which is the wrong type"
-    return None

@@ -106,11 +106,11 @@ class Job(Setup):
                 raise event.fault
             if isinstance(event, Attention | Stalled):
                 self.resume(self.live_slots())
-        return self.outputs()
+        return self.outputs(copy=False)
 
-    def outputs(self) -> Outputs:
-        """Every buffer and image as it is now."""
-        return {item.name: item.from_bytes(self.buffers[item.name].data) for item in self.launch.buffers}
+    def outputs(self, copy: bool = True) -> Outputs:
+        """Every buffer and image as it is now. Without `copy`, the arrays may be views of the GPU's memory."""
+        return {item.name: item.from_bytes(self.buffers[item.name].data, copy) for item in self.launch.buffers}
 
     def dump_batch(self) -> str:
         return dump_batch(self.target, self.memory, self.batch.address)

@@ -13,6 +13,7 @@ from irval.device.memory import BufferObject, Memory, align
 from irval.device.runtime.arguments import Bindings, UnsupportedKernelError
 from irval.device.runtime.batch import Dispatch, write_batch
 from irval.device.runtime.loader import LoadedKernel
+from irval.device.runtime.parameters import check_fit
 from irval.device.surfaces import buffer_state
 from irval.launch.model import Launch
 
@@ -47,6 +48,7 @@ class Setup:
         kernel = self.kernel
         if launch.kernel not in (None, kernel.name):
             raise launch.error("kernel", f"is `{launch.kernel}`, but the kernel that was loaded is `{kernel.name}`")
+        check_fit(self.binary, kernel, launch)
         self.target = self.binary.target
         self.simd = kernel.simd_size
         self.groups = launch.groups
@@ -61,7 +63,7 @@ class Setup:
         self.memory = Memory(self.target.address_bits)
         objects = {item: self.memory.allocate(f"buffer `{item.name}`", item.array.nbytes) for item in launch.buffers}
         for item, buffer in objects.items():
-            buffer.write(0, item.to_bytes())
+            buffer.write(0, item.to_bytes(copy=False))
         self.buffers = {item.name: buffer for item, buffer in objects.items()}
         self.private_buffer = self._per_thread("private memory", private)
         self.scratch_buffer = self._per_thread("scratch space", scratch)

@@ -15,9 +15,11 @@ from irval.interp.alu.bits import Array, Operation
 from irval.interp.alu.floats import zero_wins
 from irval.interp.alu.fma import fused_multiply_add
 
+_LARGEST = Fraction(sys.float_info.max)
 
-def _cut(exact: Fraction | int) -> float:
-    nearest = float(max(min(exact, sys.float_info.max), -sys.float_info.max))
+
+def _cut(exact: Fraction) -> float:
+    nearest = float(max(min(exact, _LARGEST), -_LARGEST))
     return math.nextafter(nearest, 0) if abs(nearest) > abs(exact) else nearest
 
 
@@ -43,7 +45,7 @@ def _multiply(a: Array, b: Array) -> Array:
 def _from_integer(a: Array) -> Array:
     if a.itemsize < 8:
         return a.astype(np.float64)
-    return np.reshape([_cut(number) for number in a.ravel().tolist()], a.shape)
+    return np.reshape([_cut(Fraction(number)) for number in a.ravel().tolist()], a.shape)
 
 
 OPERATIONS: dict[str, Operation] = {

@@ -83,6 +83,12 @@ def test_what_intels_compiler_writes_is_read(program, tmp_path):
     assert [each.section for each in kernel.text.relocations] == [".data.const"]
 
 
+def test_a_relocation_in_data_adds_to_the_offset_that_is_there():
+    relocation = Relocation(0, RelocationKind.ADDRESS, ".data.const", 4)
+    table = Section(".data.const", (12).to_bytes(8, "little"), (relocation,))
+    assert int.from_bytes(table.linked({".data.const": 1 << 33}), "little") == (1 << 33) + 16
+
+
 def test_relocations_are_filled_in():
     kinds = RelocationKind.ADDRESS, RelocationKind.ADDRESS_LOW, RelocationKind.ADDRESS_HIGH
     relocations = tuple(Relocation(at, kind, ".data", 4) for at, kind in zip((0, 8, 12), kinds, strict=True))

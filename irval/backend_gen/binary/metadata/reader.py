@@ -71,7 +71,9 @@ def read_checks(data: bytes) -> Checks:
 
 def _interfaces(nir_info: bytes) -> dict[str, NirInterface]:
     entries = _read(NirInfo, nir_info, NIR_INFO, major=str(NIR_INFO_VERSION)).kernels
-    return {entry.name: NirInterface(entry.surfaces, entry.pushes) for entry in entries}
+    return {
+        entry.name: NirInterface(entry.surfaces, entry.pushes, entry.buffer_uses, entry.image_uses) for entry in entries
+    }
 
 
 def _excesses(kernel: Kernel, target: Target) -> Iterator[str]:

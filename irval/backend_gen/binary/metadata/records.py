@@ -11,6 +11,7 @@ from irval.backend_gen.binary.model import (
     Parameter,
     PayloadArgument,
 )
+from irval.launch.uses import BufferUse, ImageUse
 
 ZE_INFO_VERSION = "1.20"
 NIR_INFO_VERSION = 1
@@ -55,6 +56,8 @@ class NirEntry:
     name: str
     surfaces: tuple[NirSurface, ...] = ()
     pushes: tuple[NirPush, ...] = ()
+    buffer_uses: tuple[BufferUse, ...] = ()
+    image_uses: tuple[ImageUse, ...] = ()
 
 
 @frozen

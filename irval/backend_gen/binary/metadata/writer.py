@@ -39,7 +39,7 @@ def write_ze_info(kernels: Sequence[Kernel]) -> bytes:
 
 def write_nir_info(kernels: Sequence[Kernel]) -> bytes | None:
     """None if no kernel was compiled from NIR."""
-    entries = tuple(NirEntry(each.name, each.nir.surfaces, each.nir.pushes) for each in kernels if each.nir)
+    entries = tuple(NirEntry(each.name, **attrs.asdict(each.nir, recurse=False)) for each in kernels if each.nir)
     return _write(NirInfo(NIR_INFO_VERSION, entries)) if entries else None
 
 

@@ -1,0 +1,124 @@
+"""Holding a launch to what a kernel declares: OpenCL C's parameters, or the types that its NIR showed."""
+
+from __future__ import annotations
+
+import re
+import struct
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from irval.backend_gen.binary import Binary, Kernel
+from irval.backend_gen.binary.model import Parameter
+from irval.errors import InputError
+from irval.launch.fit import array_mismatch, check_buffers, check_images, check_keys, image_mismatch, scalar_mismatch
+from irval.launch.model import Argument, Buffer, Image, Launch, Local, Scalar
+from irval.text import plural, shown_path
+
+if TYPE_CHECKING:
+    from irval.ocloc.parameters import Parameters
+
+KIND_NAMES = {Buffer: "a buffer", Image: "an image", Local: "local memory", Scalar: "a scalar"}
+
+_INTEGER_BITS = {"char": 8, "short": 16, "int": 32, "long": 64}
+_NUMBER_TYPES = {
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+    **{sign + name: f"{sign}int{bits}" for sign in ("", "u") for name, bits in _INTEGER_BITS.items()},
+}
+_NUMBER_OR_VECTOR = re.compile(rf"({'|'.join(_NUMBER_TYPES)})(2|3|4|8|16)?\*?")
+_IMAGE_TYPE = re.compile(r"image[123]d\w*_t")
+
+
+def check_fit(binary: Binary, kernel: Kernel, launch: Launch) -> None:
+    check_keys(launch, read=())
+    if kernel.nir is None:
+        _check_arguments(binary, kernel, launch)
+        return
+    if launch.args is not None:
+        raise launch.error("args", "is for OpenCL C, but this kernel is from NIR: bind `ssbo`, `ubo` and `image`")
+    check_buffers(launch, kernel.nir.buffer_uses)
+    check_images(launch, kernel.nir.image_uses)
+
+
+def _check_arguments(binary: Binary, kernel: Kernel, launch: Launch) -> None:
+    if launch.args is None and (launch.ssbo or launch.ubo or launch.image):
+        raise launch.error("args", "is missing: a kernel from OpenCL C takes its buffers from there")
+    given, wanted = launch.args or (), len(kernel.parameters)
+    if kernel.parameters and len(given) != wanted:
+        names = ", ".join(parameter.name for parameter in kernel.parameters)
+        raise launch.error("args", f"has {plural(len(given), 'item')}, but {kernel.name} takes {wanted}: {names}")
+    types = _Types(binary, kernel)
+    for parameter, argument in zip(kernel.parameters, given, strict=False):
+        if problem := _wrong_kind(parameter, argument) or types.mismatch(parameter, argument):
+            raise launch.error(f"args[{parameter.index}]", f"for `{_type_name(parameter)} {parameter.name}`, {problem}")
+
+
+def _type_name(parameter: Parameter) -> str:
+    return parameter.type_name.partition(";")[0]
+
+
+def _wrong_kind(parameter: Parameter, argument: Argument) -> str | None:
+    """A vector or a structure by value may be given as a buffer."""
+    name, _, size = parameter.type_name.partition(";")
+    if not name:
+        return None
+    if name == "sampler_t":
+        return "a launch cannot pass a sampler"
+    wanted: type = Scalar
+    if _IMAGE_TYPE.fullmatch(name):
+        if name != "image2d_t":
+            return "a launch has only 2D images"
+        wanted = Image
+    elif parameter.access_qualifier.startswith("__"):  # A typedef of an image.
+        wanted = Image
+    elif name.endswith("*") or parameter.address_qualifier in ("__global", "__constant", "__local"):
+        wanted = Local if parameter.address_qualifier == "__local" else Buffer
+    elif name not in _NUMBER_TYPES and isinstance(argument, Buffer):
+        wanted = Buffer
+    if not isinstance(argument, wanted):
+        return f"it is {KIND_NAMES[type(argument)]}, but must be {KIND_NAMES[wanted]}"
+    if isinstance(argument, Scalar) and size not in ("", str(len(argument.data))):
+        return f"it is {len(argument.data)} bytes of {argument.kind}, but must be {size} bytes"
+    by_value = isinstance(argument, Buffer) and parameter.address_qualifier == "__private"
+    if isinstance(argument, Buffer) and by_value and str(argument.array.nbytes) != size:
+        return f"{argument.label} is {argument.array.nbytes} bytes of {argument.array.dtype}, but must be {size} bytes"
+    return None
+
+
+class _Types:
+    """The types of the numbers in a kernel's parameters. Its SPIR-V is read only where their names do not tell."""
+
+    def __init__(self, binary: Binary, kernel: Kernel) -> None:
+        self._binary, self._kernel = binary, kernel
+
+    def mismatch(self, parameter: Parameter, argument: Argument) -> str | None:
+        try:
+            if isinstance(argument, Buffer):
+                return array_mismatch(argument, self._number_types(parameter))
+            if isinstance(argument, Scalar) and (problem := scalar_mismatch(argument, self._number_types(parameter))):
+                return f"it {problem}"
+            if isinstance(argument, Image) and self._spirv:
+                kinds = self._spirv.texel_kinds(parameter.index)
+                # A kernel that reads both kinds chooses between them by the image's format.
+                return image_mismatch(argument, kinds[0]) if len(kinds) == 1 else None
+        except (LookupError, RecursionError, TypeError, struct.error):
+            raise InputError(f"{shown_path(self._binary.path)}: corrupt: its SPIR-V cannot be read") from None
+        return None
+
+    def _number_types(self, parameter: Parameter) -> list[str]:
+        name = _type_name(parameter)
+        if number := _NUMBER_OR_VECTOR.fullmatch(name):
+            return [_NUMBER_TYPES[number[1]]]
+        if name in ("", "void*") or not self._spirv:
+            return []
+        types = self._spirv.number_types(parameter.index)
+        # SPIR-V has bytes for `void`, and for the part of a union that its first member leaves.
+        return [] if "int8" in types else types
+
+    @cached_property
+    def _spirv(self) -> Parameters | None:
+        from irval.ocloc.parameters import Parameters
+        from irval.ocloc.spirv import Module
+
+        return Parameters(Module(self._binary.spirv), self._kernel.name) if self._binary.spirv else None

@@ -1,0 +1,62 @@
+"""What a kernel's SPIR-V shows of its parameters, and their printed types do not: typedefs, structs, and texels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from irval.ocloc.opcodes import Op
+from irval.ocloc.spirv import Function, Module
+
+
+class Parameters:
+    """The parameters of one kernel, by their index."""
+
+    def __init__(self, module: Module, kernel: str) -> None:
+        self._module = module
+        self._functions = {function.head.result: function for function in module.functions}
+        self._kernel = self._functions[module.kernels()[kernel]]
+
+    def number_types(self, index: int) -> list[str]:
+        """The types, such as `float32`, that it is made of, or that what it points to is made of."""
+        declared = self._module[self._kernel.parameters[index].type]
+        return sorted(
+            set(self._numbers(declared.operands[1] if declared.opcode == Op.TypePointer else declared.result))
+        )
+
+    def texel_kinds(self, index: int) -> list[str]:
+        """For an image, whether it is read or written as `float` or as `integer`."""
+        texels = self._texel_types(self._kernel, index)
+        return sorted(
+            {"float" if self._module.component(each).opcode == Op.TypeFloat else "integer" for each in texels}
+        )
+
+    def _numbers(self, type_id: int) -> Iterator[str]:
+        declared = self._module[type_id]
+        if declared.opcode in (Op.TypeInt, Op.TypeFloat, Op.TypePointer):
+            yield f"{'float' if declared.opcode == Op.TypeFloat else 'int'}{self._module.bits(type_id)}"
+        elif declared.opcode in (Op.TypeVector, Op.TypeArray):
+            yield from self._numbers(declared.operands[0])
+        elif declared.opcode == Op.TypeStruct:
+            for member in set(declared.operands):
+                yield from self._numbers(member)
+
+    def _texel_types(self, function: Function, index: int) -> Iterator[int]:
+        """OpenCL C cannot assign an image, so a variable that one is stored in holds no other."""
+        aliases = {function.parameters[index].result}
+        for instruction in function.body:
+            opcode, operands = instruction.opcode, instruction.operands
+            if opcode == Op.FunctionCall:
+                callee = self._functions[operands[0]]
+                for position, argument in enumerate(operands[1:]):
+                    if argument in aliases:
+                        yield from self._texel_types(callee, position)
+            elif opcode == Op.Store and operands[1] in aliases:
+                aliases.add(operands[0])
+            elif not operands or operands[0] not in aliases:
+                continue
+            elif opcode in (Op.Load, Op.CopyObject, Op.SampledImage):
+                aliases.add(instruction.result)
+            elif opcode in (Op.ImageRead, Op.ImageSampleExplicitLod):
+                yield instruction.type
+            elif opcode == Op.ImageWrite:
+                yield self._module[operands[2]].type
