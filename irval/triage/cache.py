@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hashlib import blake2b
+from hashlib import sha256
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -18,10 +18,11 @@ _DIAGNOSTIC_OVERHEAD = 300
 
 
 def fingerprint(source: Source) -> bytes:
-    """Equal for dumps that get the same verdict, wherever they stand and whatever their prefix."""
+    """Equal for dumps that get the same verdict, wherever they stand. The width of a prefix shows what mail wrapped."""
     problems = [(problem.kind, problem.message, source.position(problem.span.line)) for problem in source.problems]
-    text = "\n".join([repr((problems, source.mesa_failed)), *source.lines])
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+    form = source.mesa_failed, source.coherent, source.excerpt, source.prefixed, source.margins
+    text = "\n".join([repr((problems, form)), *source.lines])
+    return sha256(text.encode(errors="surrogatepass")).digest()
 
 
 class _Entry(NamedTuple):

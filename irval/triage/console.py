@@ -76,6 +76,6 @@ class Console:
             if result.error is not None:
                 self._write_error(f"irval: {result.error}")
             return result
-        if not self._progress.total:  # A stream cannot tell how far it has got.
+        if self._progress.on_terminal and not self._progress.total:  # A stream cannot tell how far it has got.
             self._progress.advance(sum(map(len, result.source.lines)))
         return result

@@ -26,7 +26,8 @@ class Summary:
                 self.unreadable_files += 1
         else:
             self.statuses[result.verdict.status] += 1
-            self.severities.update(diagnostic.severity for diagnostic in result.verdict.diagnostics)
+            for diagnostic in result.verdict.diagnostics:
+                self.severities[diagnostic.severity] += 1
 
     @property
     def exit_status(self) -> int:

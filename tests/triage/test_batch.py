@@ -23,7 +23,7 @@ def test_a_repeated_dump_is_checked_once_and_its_diagnostics_move_with_it(judged
     quoted = "".join(f"[ 12.5] > {line}\n" for line in broken.splitlines())
     sources = [*scan_text(broken + "noise\n" * 5 + broken), *scan_text(quoted)]
     verdicts = [result.verdict for result in batch.check_dumps(sources, Options())]
-    assert judged == sources[:1]
+    assert judged == [sources[0], sources[2]]
     assert verdicts == [judge(source, Options()) for source in sources]
     assert len({verdict.diagnostics for verdict in verdicts}) == 3
 

@@ -29,6 +29,8 @@ _NOT_BLANK_OR_COMMENT = re.compile(r"\s*+(?!//)\S")
 
 def bare_lines(prefix: Prefix, rows: Iterable[Row]) -> list[str]:
     """The text of each row, without the prefix and the indentation."""
+    if not prefix:
+        return [text.lstrip() for _, text in rows]
     return [text[prefix.end(text) or 0 :].strip() for _, text in rows]
 
 
@@ -37,7 +39,7 @@ class Dump:
 
     def __init__(self, prefix: Prefix, before: Sequence[Row], has_header: bool = False) -> None:
         self.prefix, self.has_header = prefix, has_header
-        self.above = [text[prefix.end(text) or 0 :].strip() for _, text in before[-LOOK_BACK:]]
+        self.above = bare_lines(prefix, before[-LOOK_BACK:])
         self.label, self.mesa_failed = find_label(self.above)
         self.lines: list[str] = []
         self.numbers: list[int] = []
@@ -84,8 +86,13 @@ class Dump:
 
     def take_lines(self, rows: Iterable[Row]) -> None:
         """Take rows that lie inside the dump, with its prefix or not. The reader tells which are another program's."""
-        for number, text in rows:
-            self.add(number, text, self.prefix.end(text) or 0)
+        if self.prefix:
+            for number, text in rows:
+                self.add(number, text, self.prefix.end(text) or 0)
+        else:
+            for number, text in rows:
+                self.numbers.append(number)
+                self.lines.append(text)
 
     def take_last_lines(self, rows: Sequence[Row]) -> None:
         """Take what belongs to the dump from the rows after its last `impl`, or after a header that has none."""
@@ -108,8 +115,6 @@ class Dump:
 
     def holds_nir(self) -> bool:
         """Whether this is NIR rather than Rust, which has `impl` blocks too."""
-        if self.has_header:
-            return True
         if self.has_header or self.excerpt:
             return True
         inner = [

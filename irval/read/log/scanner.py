@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -30,7 +31,9 @@ _WRAPPED_BRACES = re.compile(
     r"(?:[\s{}(),=/*]|[-+]?[0-9][\w.]*+|inf|nan|true|false|null|offsets|don't|flatten|unroll)++$"
 )
 _CUT_STATEMENT = re.compile(rf"{line_patterns.STATEMENT.pattern}|(?!\s*//).*?{line_patterns.MENTIONS_VALUE.pattern}")
+_NAMES = re.compile(r"(?:\n|(?!decl_)\w++)*+")
 _SEARCHED_LENGTH = 4 * MAX_PREFIX_LENGTH
+_prefix = lru_cache(maxsize=8)(Prefix)  # Most logs have none, or always the same.
 _NARROWEST_MAIL = 30
 _MOST_BLANKS = 3
 """Code that follows the last brace of an `impl` within so many lines shows that brace to be one too many."""
@@ -118,7 +121,7 @@ class _Scanner:
         number, text = row
         name, dump = found[1], self.dump
         if dump is None or not dump.owns_impl(self.gap, text, name):
-            prefix, gap, start = Prefix(text[: found.start()]), self.gap, 0
+            prefix, gap, start = _prefix(text[: found.start()]), self.gap, 0
             if self.header is None:
                 start = outer_lines.headerless_start(bare_lines(prefix, gap))
                 self.gap = gap[:start]
@@ -131,7 +134,7 @@ class _Scanner:
         self.gap, self.unread = [], next(self.rows, None)
         # A selection that starts at `impl` has lost that line's prefix, but not the next one's.
         if self.unread and not dump.prefix and (block := self.find_start(_FIRST_BLOCK, self.unread[1])):
-            dump.prefix = Prefix(self.unread[1][: block.start()])
+            dump.prefix = _prefix(self.unread[1][: block.start()])
         first = len(dump.lines)
         self.read_body(dump, f"`impl {name}`")
         if self.after_cut and mixed.is_mixed(dump.lines[first:]):
@@ -185,6 +188,10 @@ class _Scanner:
         """Hand over the open dump, and any remains of one in the gap. The gap keeps only what may label the next."""
         dump, self.dump = self.dump or self.lone_header(), None
         gap = self.gap
+        if dump is not None and dump.implemented and dump.has_header and _has_only_names(gap):
+            self.gap, self.after_cut = gap[-LOOK_BACK:], bool(dump.missing)
+            yield dump
+            return
         if dump is not None and not (dump.missing and dump.implemented):
             dump.take_last_lines(gap[: excerpts.first_code(gap)])
             gap = [row for row in gap if row[0] > dump.numbers[-1]]
@@ -209,11 +216,17 @@ class _Scanner:
         return dump
 
 
+def _has_only_names(rows: list[Row]) -> bool:
+    """Whether rows hold nothing but the names of passes, as those between the dumps of a per-pass log do."""
+    return _NAMES.fullmatch("\n".join([text for _, text in rows])) is not None
+
+
 def _ends_as_prose(lead: str) -> bool:
     """Whether the text ahead of `shader:` or `impl` is the start of a sentence, rather than a log's prefix."""
     return lead.rstrip()[-1:].isalpha() and intent.has_english(" ".join(lead.split()[-3:]))
 
 
+@lru_cache(maxsize=256)
 def _nesting_change(line: str) -> int:
     """How many more braces a line opens than it closes. Those of another program's line do not count."""
     if line.lstrip() == "}":

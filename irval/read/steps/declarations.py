@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
+from attrs import astuple
 from lark import Token
 
 from irval.ir.literals import read_literal
@@ -39,7 +40,8 @@ def variable(holes: Holes, words: Node, location: Token | None, compact: Token |
     fields["compact"] = compact is not None
     if initial is not None:
         fields["initializer"] = _initializer(initial, words.children[0], depth=0)
-    return lambda builder, _parts: builder.declare_variable(Variable(**fields))
+    values = astuple(Variable(**fields), recurse=False)  # Passing these by name would take twice as long.
+    return lambda builder, _parts: builder.declare_variable(Variable(*values))
 
 
 def _declarator(tokens: list[Token]) -> dict[str, Any]:

@@ -17,13 +17,13 @@ _TRAILING_COMMENT = re.compile(r"(?:^|\s)//.*")
 
 
 def add_field(shader: Shader, source: Source, key: str, value: str, line: int) -> None:
-    value = _TRAILING_COMMENT.sub("", value).strip()
+    value = (_TRAILING_COMMENT.sub("", value) if "//" in value else value).strip()
     if key == "shader":
         shader.stage = value.removeprefix("MESA_SHADER_").lower()
         return
     key = key.replace("-", "_").replace(" ", "_")
     key = _CURRENT_KEYS.get(key, key)
     # Old Mesa prints the size of shared memory twice, and one may be a stale 0.
-    if key not in shader.info or value != "0":
+    if value != "0" or key not in shader.info:
         shader.info[key] = value
         source.header_lines[key] = line
