@@ -107,7 +107,10 @@ def _alu_cells(record: AluOp) -> tuple[Cells, Cells]:
         "result": _operand_text(record.signature.out),
         "sources": _cell(map(_operand_text, record.signature.inputs)),
     }
-    return signature, {"commutative": "commutative" if record.commutative else EMPTY}
+    facts = {"commutative": "commutative" if record.commutative else EMPTY}
+    if record.fp_math is not None:
+        facts["fp_math"] = " ".join(record.fp_math) or rows.NO_CONTROLS
+    return signature, facts
 
 
 def _intrinsic_cells(record: IntrinsicOp) -> tuple[Cells, Cells]:

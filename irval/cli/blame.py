@@ -1,6 +1,7 @@
 """`irval blame`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -19,9 +20,7 @@ from irval.triage.culprits import Culprits
     "--context", type=click.IntRange(0), default=3, metavar="N", help="Show N lines around each error; 3 by default."
 )
 @checking_options
-def command(
-    log: str, form: str, context: int, strict: bool, ignore: tuple[str, ...], jobs: int, mesa_src: str | None
-) -> None:
+def command(log: str, form: str, context: int, jobs: int, **options: Any) -> None:
     """Name the first pass after which each shader of a log is invalid, and show what that pass changed.
 
     LOG is what Mesa prints under NIR_DEBUG=print: a file, a .gz file, or `-` for standard input.
@@ -30,7 +29,7 @@ def command(
     2 if threads mixed their lines.
     """
     console = Console()
-    with console.checking([log], make_options(strict, ignore, mesa_src), jobs) as results:
+    with console.checking([log], make_options(**options), jobs) as results:
         culprits = Culprits(results)
     console.write(blame_json(culprits) if form == "json" else blame_text(culprits, console.colour, context))
     if dumps := console.summary.statuses.total():

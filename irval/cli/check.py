@@ -1,12 +1,16 @@
 """`irval check`."""
 
 import sys
+from typing import Any
 
 import click
 
 from irval.cli.checking import checking_options, make_options
+from irval.progress import is_terminal
 from irval.triage.console import Console
 from irval.triage.reports import json_report, line_report, text_report
+
+_TERMINAL_CONTEXT = 3
 
 
 @click.command("check")
@@ -18,31 +22,33 @@ from irval.triage.reports import json_report, line_report, text_report
     default="text",
     help="`text` is the annotated dump; `line` is one `file:line:col: error[rule]: message` each.",
 )
-@click.option("--context", type=click.IntRange(0), metavar="N", help="Show only N lines around each failure.")
+@click.option(
+    "--context",
+    type=click.IntRange(0),
+    metavar="N",
+    help=f"Show only N lines around each failure. On a terminal, the default is {_TERMINAL_CONTEXT}.",
+)
+@click.option("--whole", is_flag=True, help="Show the whole of each dump that has a failure, on a terminal too.")
 @checking_options
-def command(
-    paths: tuple[str, ...],
-    form: str,
-    context: int | None,
-    strict: bool,
-    ignore: tuple[str, ...],
-    jobs: int,
-    mesa_src: str | None,
-) -> None:
+def command(paths: tuple[str, ...], form: str, context: int | None, whole: bool, jobs: int, **options: Any) -> None:
     """Validate every NIR dump in some logs, and show each failure in place.
 
     A PATH is a file, a .gz file, `-` for standard input, or a folder, which is searched for .nir, .log and .txt files.
 
     Exit status: 0 all valid; 1 an invalid shader; otherwise 2 if anything is unreadable or cut short.
     """
+    if whole and context is not None:
+        raise click.UsageError("give --whole or --context, not both")
+    if context is None and not whole and is_terminal(sys.stdout):
+        context = _TERMINAL_CONTEXT
     console = Console()
-    with console.checking(paths, make_options(strict, ignore, mesa_src), jobs) as results:
+    with console.checking(paths, make_options(**options), jobs) as results:
         if form == "sarif":
             from irval.triage.sarif import sarif_report  # It loads the rule catalogue and package metadata.
 
             console.write(sarif_report(results))
         elif form == "text":
-            console.write(text_report(results, console.colour, context))
+            console.write(text_report(results, console.colour, context, whole))
         else:
             console.write(json_report(results) if form == "json" else line_report(results))
     console.conclude(str(console.summary), in_report=form == "text")

@@ -5,9 +5,12 @@ from typing import TypeVar
 
 import click
 
+from irval.errors import InputError
+from irval.ir.signatures import SIGNATURES
 from irval.text import printable
 from irval.triage.verdict import Options
 from irval.validate.diagnostics import READING_RULES
+from irval.validate.versions import parse_version
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _MOST_JOBS = 256
@@ -31,6 +34,15 @@ def _known_rules(ctx: click.Context, param: click.Parameter, values: tuple[str, 
     return rules
 
 
+def _known_version(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    if value is not None:
+        try:
+            parse_version(value)
+        except InputError as error:
+            raise click.BadParameter(printable(str(error))) from None
+    return value
+
+
 _OPTIONS = [
     click.option("--strict", is_flag=True, help="Treat warnings as errors."),
     click.option(
@@ -40,9 +52,20 @@ _OPTIONS = [
         "-j",
         "--jobs",
         type=click.IntRange(0, _MOST_JOBS),
-        default=1,
+        default=0,
         metavar="N",
-        help="Check on N cores; 0 is all of them. The output is the same.",
+        help="Check on N cores. The default, 0, is all of them once the input is big. The output is the same.",
+    ),
+    click.option(
+        "--mesa-version",
+        metavar="X.Y",
+        callback=_known_version,
+        help="Apply the rules of this Mesa, such as 26.1. By default, the oldest that could have printed each dump.",
+    ),
+    click.option(
+        "--divergence",
+        is_flag=True,
+        help="Report a `con` value that is computed from a `div` one. Use it only where the marks are current.",
     ),
     click.option(
         "--mesa-src",
@@ -59,9 +82,13 @@ def checking_options(command: _Command) -> _Command:
     return command
 
 
-def make_options(strict: bool, ignore: tuple[str, ...], mesa_src: str | None) -> Options:
-    if mesa_src is None:
-        return Options(strict, ignore)
-    from irval.mesa.source_tree import load_signatures  # No other path loads the code that runs a tree's files.
+def make_options(
+    strict: bool, ignore: tuple[str, ...], mesa_src: str | None, mesa_version: str | None, divergence: bool
+) -> Options:
+    """A command passes on the values of these options as it gets them."""
+    signatures = SIGNATURES
+    if mesa_src is not None:
+        from irval.mesa.source_tree import load_signatures  # No other path loads the code that runs a tree's files.
 
-    return Options(strict, ignore, load_signatures(mesa_src))
+        signatures = load_signatures(mesa_src)
+    return Options(strict, ignore, signatures, mesa_version, divergence)

@@ -18,6 +18,7 @@ PRINTED_NAMES = {
     "memory_modes": "mem_modes",
     "resource_access_intel": "resource_intel",
     "cmat_signed_mask": "cmat_signed",
+    "preamble_class": "class",
 }
 
 

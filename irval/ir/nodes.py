@@ -101,9 +101,11 @@ class Register(Def):
 
     array_length: int = 0
     line: int = 0
+    is_global: bool = False
+    """Mesa 19.0's `gr0`, which is declared outside the functions. Each of them lists it among its own."""
 
     def __repr__(self) -> str:
-        return f"r{self.index}"
+        return f"{'g' if self.is_global else ''}r{self.index}"
 
 
 @define(eq=False, repr=False, weakref_slot=False)

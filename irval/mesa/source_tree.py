@@ -13,6 +13,7 @@ from irval.ir.signatures import SIGNATURES, Signatures
 
 _Record = TypeVar("_Record", AluOp, IntrinsicOp)
 _OPCODES, _INTRINSICS = "nir_opcodes.py", "nir_intrinsics.py"
+_FLOAT_CONTROLS = {"preserve_signed_zero": "sz", "preserve_inf": "inf", "preserve_nan": "nan"}
 
 
 class Definitions(NamedTuple):
@@ -77,7 +78,9 @@ def _alu(name: str, opcode: Any) -> AluOp:
     inputs = tuple(map(Operand.of, opcode.input_types, opcode.input_sizes))
     signature = AluSignature(Operand.of(opcode.output_type, opcode.output_size), inputs)
     properties = getattr(opcode, "algebraic_properties", "").split()
-    return AluOp(name, (signature,), commutative="2src_commutative" in properties)
+    controls = getattr(opcode, "valid_fp_math_ctrl", None)
+    fp_math = None if controls is None else tuple(_FLOAT_CONTROLS.get(word, word) for word in controls.split())
+    return AluOp(name, (signature,), commutative="2src_commutative" in properties, fp_math=fp_math)
 
 
 def _intrinsic(name: str, intrinsic: Any) -> IntrinsicOp:

@@ -37,6 +37,9 @@ def to_lines(shader: Shader) -> list[Line]:
     lines: list[Line] = [] if shader.stage is None else [(shader, f"shader: MESA_SHADER_{shader.stage.upper()}")]
     lines += [(None, f"{key}: {value}".rstrip()) for key, value in shader.info.items()]
     lines += [(variable, variable_text(variable, local=False)) for variable in shader.variables]
+    global_registers = (register for function in shader.impls for register in function.registers if register.is_global)
+    declarations = {register_text(register): register for register in global_registers}
+    lines += [(register, text) for text, register in declarations.items()]
     for function in shader.functions:
         declared = function.params is not None
         if declared:
@@ -63,7 +66,9 @@ class _ImplPrinter:
         if function.preamble is not None:
             yield None, f"{_INDENT}preamble {function.preamble.name}"
         yield from ((variable, _INDENT + variable_text(variable, local=True)) for variable in function.variables)
-        yield from ((register, _INDENT + register_text(register)) for register in function.registers)
+        yield from (
+            (register, _INDENT + register_text(register)) for register in function.registers if not register.is_global
+        )
         pending: list[tuple[CFNode | str, int]] = [(node, 1) for node in reversed(function.body)]
         while pending:
             item, depth = pending.pop()

@@ -10,17 +10,36 @@ from irval.triage.batch import Checked
 from irval.triage.inputs import File
 from irval.validate import annotate
 from irval.validate.diagnostics import Diagnostic
+from irval.validate.versions import Mesa
 
 REPORT_VERSION = 1
 _WARNING_CONTEXT = 2
 
 
-def text_report(results: Iterable[Checked | File], colour: bool, context: int | None) -> Iterator[str]:
-    """The annotated dump of each shader that has diagnostics; of one that has only warnings, the lines near them."""
+def text_report(
+    results: Iterable[Checked | File], colour: bool, context: int | None, whole: bool = False
+) -> Iterator[str]:
+    """The annotated dump of each shader that has diagnostics; of one that has only warnings, the lines near them.
+
+    `whole` shows all of those too. The last line says which Mesa's rules were applied.
+    """
+    versions: set[Mesa] = set()
     for result in results:
-        if isinstance(result, Checked) and result.verdict.diagnostics:
-            reach = _WARNING_CONTEXT if context is None and result.verdict.status == "valid" else context
+        if isinstance(result, File):
+            continue
+        versions.add(result.verdict.mesa)
+        if result.verdict.diagnostics:
+            brief = context is None and not whole and result.verdict.status == "valid"
+            reach = _WARNING_CONTEXT if brief else context
             yield annotate(result.source, result.verdict.diagnostics, color=colour, context=reach) + "\n"
+    if versions:
+        yield versions_line(versions)
+
+
+def versions_line(versions: set[Mesa]) -> str:
+    """Such as `Checked as Mesa 26.1`. A range is one that the text suggested."""
+    assumed = "" if all(mesa.is_exact for mesa in versions) else " (assumed from the text; see --mesa-version)"
+    return f"Checked as Mesa {', '.join(map(str, sorted(versions)))}{assumed}\n"
 
 
 def line_report(results: Iterable[Checked | File]) -> Iterator[str]:
@@ -68,6 +87,7 @@ def _shader_fields(result: Checked) -> dict[str, object]:
         "stage": verdict.identity.stage,
         "name": verdict.identity.name or None,
         "label": source.label,
+        "mesa_version": str(verdict.mesa),
         "status": verdict.status,
         "diagnostics": [diagnostic_fields(diagnostic) for diagnostic in verdict.diagnostics],
     }

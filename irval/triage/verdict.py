@@ -12,6 +12,7 @@ from irval.read.reader import parse_source
 from irval.triage.memory import collect_dead_shaders
 from irval.validate import validate
 from irval.validate.diagnostics import Diagnostic, Status
+from irval.validate.versions import Mesa, assumed_mesa
 
 
 class Options(NamedTuple):
@@ -20,6 +21,8 @@ class Options(NamedTuple):
     strict: bool = False
     ignore: tuple[str, ...] = ()
     signatures: Signatures = SIGNATURES
+    mesa_version: str | None = None
+    divergence: bool = False
 
 
 class Identity(NamedTuple):
@@ -35,6 +38,8 @@ class Verdict(NamedTuple):
     identity: Identity
     status: Status
     diagnostics: tuple[Diagnostic, ...]
+    mesa: Mesa
+    """The versions whose rules were applied."""
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -49,14 +54,15 @@ def read_shader(source: Source) -> Shader:
 
 def judge(source: Source, options: Options) -> Verdict:
     """Parse and validate one dump."""
-    strict, ignore, signatures = options
     try:
         shader = read_shader(source)
-        report = validate(shader, strict=strict, ignore=ignore, signatures=signatures, edited=False)
+        report = validate(shader, edited=False, **options._asdict())
     except Exception as error:
         error.add_note(f"while checking the dump at {source.path}:{source.line}")
         raise
-    return Verdict(_identity(shader), report.status, tuple(report.diagnostics))
+    return Verdict(
+        _identity(shader), report.status, tuple(report.diagnostics), assumed_mesa(shader, options.mesa_version)
+    )
 
 
 def _identity(shader: Shader) -> Identity:

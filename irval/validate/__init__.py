@@ -1,4 +1,4 @@
-"""The validator: what Mesa's validator rejects is an error, and a fault that it misses is a warning.
+"""The validator: a certain fault is an error, whether or not Mesa's validator sees it, and a doubt is a warning.
 
 A valid shader keeps these invariants, each in the module named:
 
@@ -7,6 +7,7 @@ A valid shader keeps these invariants, each in the module named:
 - `alu`, `intrinsics`, `textures`, `calls`, `registers`: operands have the sizes that their operation takes.
 - `variables`, `derefs`, `access`: a pointer's type and mode follow from its variable, and accesses respect both.
 - `memory`, `varyings`: the indices of lowered accesses make sense.
+- `header`: the subgroup sizes are possible. `divergence`, on request: no `con` value follows from a `div` one.
 - `links`: use lists, instruction lists and parents mirror what they stand for.
 - `fields`: each field of a node holds its type.
 

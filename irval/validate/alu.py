@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from irval.ir import Alu, Def, ModifiedSrc, RegisterWrite, Src
+from irval.ir import Alu, Def, ModifiedSrc, RegisterWrite, Src, ops
 from irval.ir.indices import channels_text
 from irval.ir.ops.records import AluSignature, Operand
 from irval.validate.signature_choice import check_any_signature
 from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.values import MAX_WIDTH, value_of
+from irval.validate.versions import MESA_26_1
 
 _FLOAT_SIZES = (16, 32, 64)
 _FIND_MSB = ("ufind_msb", "ufind_msb_rev")
@@ -16,6 +17,8 @@ _FIND_MSB = ("ufind_msb", "ufind_msb_rev")
 def check_alu(state: State, instr: Alu) -> None:
     """Shaders repeat a few combinations of opcode, sizes and swizzles, so each is checked in full only once."""
     dest = instr.dest
+    if state.version >= MESA_26_1 and instr.fp_math:
+        _check_fp_math(state, instr)
     shape = [instr.op, instr.flags, dest.bit_size, dest.num_components]
     for src in instr.srcs:
         value = src.value
@@ -113,16 +116,18 @@ def _check_widths(state: State, instr: Alu, operands: list[tuple[Src, Operand]],
             continue
         channels = src.swizzle or tuple(range(min(count, MAX_WIDTH + 1)))
         if src.swizzle is not None and len(channels) != count:
-            # Mesa prints exactly the channels that are read, so this is a slip in text that was written or edited.
+            # Mesa prints exactly the channels that are read, so this is a slip in what was written or edited.
             message = "{} reads {:#component} of {} here, but the swizzle .{} names {}"
             args = instr.op, count, src, channels_text(channels, value.num_components), len(channels)
             validate_assert(state, len(channels) > count, "alu-swizzle-length", message, *args, at=src)
-            validate_warn(state, len(channels) < count, "alu-swizzle-surplus", message, *args, at=src)
+            validate_assert(state, len(channels) < count, "alu-swizzle-surplus", message, *args, at=src)
         _check_channels(state, src, channels[:count])
     if out.components and type(dest) is Def and dest.num_components:
         message = "{0} yields {1:#component}, but {2} has {2:width}"
         fits = dest.num_components == out.components
-        validate_warn(state, fits, "alu-dest-components", message, instr.op, out.components, dest, at=dest)
+        # Every component of a replicated result is the same, so a back end may cope with any number of them.
+        report = validate_warn if ops.alu(instr.op).kind == "replicated" else validate_assert
+        report(state, fits, "alu-dest-components", message, instr.op, out.components, dest, at=dest)
 
 
 def _check_channels(state: State, src: Src, channels: tuple[int, ...]) -> None:
@@ -131,6 +136,16 @@ def _check_channels(state: State, src: Src, channels: tuple[int, ...]) -> None:
     if width and missing:
         message = "reads .{0}, but {1:at} has {1:width}"
         validate_assert(state, False, "alu-swizzle-range", message, channels_text(missing, width), src, at=src)
+
+
+def _check_fp_math(state: State, instr: Alu) -> None:
+    allowed = ops.alu(instr.op).fp_math
+    if allowed is None or (allowed and state.version > MESA_26_1):  # Which of them a float opcode takes may change.
+        return
+    asked = [*instr.fp_math.preserved, *(["exact"] if instr.fp_math.restrictions else [])]
+    surplus = [control for control in asked if control not in allowed]
+    message = "{} has no use for the float control {:or}"
+    validate_assert(state, not surplus, "alu-fp-math", message, instr.op, surplus, cause=instr.op)
 
 
 def _check_modifiers(state: State, instr: Alu, out: Operand) -> None:

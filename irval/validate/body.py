@@ -166,7 +166,7 @@ class BodyChecker:
             self._check_unseen(src, block)
         elif home is not block:
             message = "{:at} is defined in {}, which not every path to this if passes through"
-            validate_warn(state, self.flow.dominates(home, block), "condition-dominance", message, src, home, at=src)
+            validate_assert(state, self.flow.dominates(home, block), "condition-dominance", message, src, home, at=src)
         self._check_condition(src)
 
     def _check_jump(self, state: State, jump: Jump) -> None:

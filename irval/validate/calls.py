@@ -5,9 +5,17 @@ from __future__ import annotations
 from irval.ir import Call, Def, Function, Intrinsic, Param, Src
 from irval.ir.indices import int_index
 from irval.validate.messages import size_text
-from irval.validate.state import IntrinsicChecks, State, validate_assert, validate_warn
+from irval.validate.state import IntrinsicChecks, State, validate_assert
 from irval.validate.values import size_of, value_of
 from irval.validate.versions import REFERENCE
+
+MATRIX_CALLS = {
+    "cmat_call_reduce": 2,
+    "cmat_call_reduce_finish": 3,
+    "cmat_call_reduce_2x2": 5,
+    "cmat_call_per_element": None,
+}
+"""How many arguments each takes; None for as many as its callee does."""
 
 
 def check_preamble(state: State, function: Function) -> None:
@@ -26,12 +34,21 @@ def check_call(state: State, instr: Call) -> None:
     if callee.params is None:  # The text has no declaration.
         return
     message = "{} is not a function of this shader"
-    validate_warn(state, callee in state.functions, "call-undeclared", message, callee, cause=callee)
+    validate_assert(state, callee in state.functions, "call-undeclared", message, callee, cause=callee)
     message = "{:at} takes {:#argument}, but the call passes {}"
     wanted = len(callee.params)
     if validate_assert(state, len(args) == wanted, "call-arg-count", message, callee, wanted, len(args), cause=callee):
         for position, (arg, param) in enumerate(zip(args, callee.params, strict=True)):
             _check_size(state, "call-arg-size", callee, position, param, arg)
+
+
+def check_matrix_call(state: State, instr: Intrinsic) -> None:
+    """Mesa 26's calls for cooperative matrices, which are read as intrinsics with the callee's name for an index."""
+    callee = next((function for function in state.functions if function.name in instr.indices), None)
+    wanted = MATRIX_CALLS[instr.op] or (len(callee.params) if callee and callee.params is not None else None)
+    message = "{} takes {:#argument} here, but the call passes {}"
+    given = len(instr.srcs)
+    validate_assert(state, wanted in (None, given), "call-arg-count", message, instr.op, wanted, given)
 
 
 def _check_load_param(state: State, instr: Intrinsic) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from irval.validate.diagnostics import Severity
 
@@ -19,6 +21,8 @@ class Rule(NamedTuple):
     """NIR that breaks this rule and no other, unless the rule is one that only `edit` can break."""
     edit: str = ""
     """Python that breaks the example, given its `shader`, its `block` and that block's `instrs`."""
+    options: Mapping[str, Any] = MappingProxyType({})
+    """The keywords of `validate` that the example needs."""
 
 
 def _load() -> dict[str, Rule]:
@@ -27,7 +31,8 @@ def _load() -> dict[str, Rule]:
         for name, entry in entries.items():
             reason = " ".join(entry["reason"].split())
             severity = entry.get("severity", "error")
-            rules[name] = Rule(name, severity, area, entry["summary"], reason, entry["example"], entry.get("edit", ""))
+            optional = {key: entry[key] for key in ("edit", "options") if key in entry}
+            rules[name] = Rule(name, severity, area, entry["summary"], reason, entry["example"], **optional)
     return rules
 
 

@@ -104,9 +104,10 @@ def _check_cast(state: State, instr: Deref) -> bool:
     if not validate_assert(state, mixable, "deref-cast-mode", message, instr.modes):
         return False
     if parent is None or parent in state.mistyped or not modes.KNOWN.issuperset(parent.modes):
-        return True  # Mesa 26 casts from its descriptor heaps to other modes.
+        return True
+    contents = [held for mode in parent.modes for held in modes.HEAP_CONTENTS.get(mode, ())]
     message = "casts to {:modes}, which shares no mode with {:at}, of {:modes}"
-    shared = not set(instr.modes).isdisjoint(parent.modes)
+    shared = not set(instr.modes).isdisjoint([*parent.modes, *contents])
     return validate_assert(state, shared, "deref-cast-mode", message, instr.modes, src, parent.modes, at=src)
 
 

@@ -21,14 +21,12 @@ _INTRODUCTION = """\
 
 <!-- Generated from irval/validate/rules.toml by `python -m irval.validate.explain > docs/rules.md`. -->
 
-An **error** is what Mesa's validator rejects, or text that cannot be read. A **warning** is a fault that Mesa misses,
-one that the text only suggests, or a name that irval does not know. `irval explain RULE` shows one rule,
-`irval check --ignore RULE` drops one, and `--strict` makes warnings errors.
+An **error** is a certain fault, whether or not Mesa's validator sees it, or text that cannot be read. A **warning**
+is a doubt: a fault that the text only suggests, or a name that irval does not know. `irval explain RULE` shows one
+rule, `irval check --ignore RULE` drops one, and `--strict` makes warnings errors.
 [Custom rules](custom-rules.md) shows how to add your own.
 
-- The rules follow Mesa 25.0. Where the syntax and the header show that a dump is from a Mesa that may have lacked a
-  rule, its failures are warnings. Mesa 25.0 to 25.2, hand-written text and shaders built in memory all count as 25.0.
-- An opcode or intrinsic may have any signature that it has had in a known version.
+- The rules follow Mesa 22.3, 25.0 and 26.1. [Mesa's version](checking.md#mesas-version) says which apply to a dump.
 - One fault is reported once. The users of a value that is itself wrong are not blamed for it, and of many failures
   with one cause, three are shown and the rest are counted.
 - What Mesa does not print is not checked: struct layouts, the index behind a constant array deref, a texture
@@ -43,12 +41,15 @@ def demonstrate(rule: Rule) -> Report:
     if rule.edit:
         block = shader.impls[0].blocks()[0]
         exec(rule.edit, {"shader": shader, "block": block, "instrs": list(block)})  # Our own data, never the user's.
-    return validate(shader)
+    return validate(shader, **rule.options)
 
 
 def _example(rule: Rule, color: bool = False) -> str:
     """The annotated example, without the counts. One that is edited or expanded is shown as it starts out."""
     _verdict, *annotated, _counts = demonstrate(rule).annotated(color=color).splitlines()
+    for option, value in rule.options.items():
+        flag = "--" + option.replace("_", "-")
+        annotated.insert(0, f"// With {flag}" if value is True else f"// With {flag} {value}")
     if not rule.edit and not _REPEATED.search(rule.example):
         return "\n".join(annotated)
     lines = rule.example.splitlines()

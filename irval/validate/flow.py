@@ -18,17 +18,18 @@ class _Body(NamedTuple):
 
     nodes: Sequence[CFNode]
     owner: Function | If | Loop
-    in_loop: bool = False
+    loop: Loop | None = None
+    """The innermost loop that holds it."""
     in_continue: bool = False
     """Whether it is in the continue construct of the innermost loop."""
 
 
 def _inner_bodies(node: If | Loop, outer: _Body) -> list[_Body]:
     if isinstance(node, If):
-        return [_Body(arm, node, outer.in_loop, outer.in_continue) for arm in (node.else_body, node.then_body)]
-    bodies = [_Body(node.body, node, in_loop=True)]
+        return [_Body(arm, node, outer.loop, outer.in_continue) for arm in (node.else_body, node.then_body)]
+    bodies = [_Body(node.body, node, loop=node)]
     if node.continue_body:
-        bodies.append(_Body(node.continue_body, node, in_loop=True, in_continue=True))
+        bodies.append(_Body(node.continue_body, node, loop=node, in_continue=True))
     return bodies
 
 
@@ -136,10 +137,13 @@ class Flow:
                     state, known, "goto-target", "{} is not a block of this function", target
                 )
         else:
-            outside = kind in ("break", "continue") and not body.in_loop and not self.function.partial
+            outside = kind in ("break", "continue") and body.loop is None and not self.function.partial
             leads_somewhere = validate_assert(state, not outside, "jump-outside-loop", "this {} is not in a loop", kind)
             message = "a continue construct may be left only by break, not by {}"
             validate_assert(state, kind == "break" or not body.in_continue, "jump-in-continue", message, kind)
+            stranded = kind == "continue" and body.loop and not body.loop.continue_body and not self.function.partial
+            message = "this continue is in a loop that has no continue construct"
+            validate_assert(state, not stranded, "continue-without-construct", message)
         if not leads_somewhere:
             self.doubtful.add(block)
 
@@ -198,6 +202,9 @@ class Flow:
             if unstated:
                 missing = [pred for pred in missing if block in self.implied_succs[pred]]
             extra = [pred for pred in block.preds if pred not in leading and pred not in self.doubtful]
+            message = "the predecessors of {} name a block twice"
+            once = len(stated) == len(block.preds) or len(leading) < len(expected)
+            validate_assert(state, once, "block-predecessors", message, block, at=block.preds_line)
             message = "{} is reached from {}, which its predecessors leave out"
             validate_assert(state, not missing, "block-predecessors", message, block, missing, at=block.preds_line)
             message = "the predecessors of {} include {}, which does not lead there"

@@ -1,8 +1,9 @@
-"""The header. Mesa checks none of what it prints there, so an unknown stage or key is only a warning."""
+"""The header: possible subgroup sizes. An unknown stage or key may be a later Mesa's, so it is only a warning."""
 
 from __future__ import annotations
 
-from irval.validate.state import State, validate_warn
+from irval.validate.derefs import is_power_of_two
+from irval.validate.state import State, validate_assert, validate_warn
 
 STAGES = frozenset(
     """
@@ -39,6 +40,7 @@ _KEYS = frozenset(
     workgroup_size workgroup_size_hint writes_memory xfb_stride
     """.split()  # noqa: SIM905
 )
+_LARGEST_SUBGROUP = 128
 
 
 def check_header(state: State) -> None:
@@ -49,3 +51,21 @@ def check_header(state: State) -> None:
     for key in shader.info:
         known = key.replace(" ", "_").replace("-", "_") in _KEYS
         validate_warn(state, known, "unknown-header-key", "`{}` is not a known header key", key, at=lines.get(key))
+    _check_subgroup_sizes(state, lines)
+
+
+def _check_subgroup_sizes(state: State, lines: dict[str, int]) -> None:
+    """Each is a power of two, and no less than the one before it."""
+    rule, previous_key, previous = "subgroup-size", "", 0
+    for key in ("min_subgroup_size", "max_subgroup_size", "api_subgroup_size"):
+        size, of_api = state.shader.info.number(key), key == "api_subgroup_size"
+        if size is None or (of_api and size == 0):
+            continue
+        possible = is_power_of_two(size) and (of_api or size <= _LARGEST_SUBGROUP)
+        message = "{} is {}, which is not a power of two" + ("" if of_api else f" up to {_LARGEST_SUBGROUP}")
+        if validate_assert(state, possible, rule, message, key, size, at=lines.get(key)):
+            message = "{} is {}, which is below the {} of {}"
+            validate_assert(
+                state, size >= previous, rule, message, key, size, previous_key, previous, at=lines.get(key)
+            )
+            previous_key, previous = key, size

@@ -10,9 +10,15 @@ from irval.ir.index_values import BARE
 from irval.ir.indices import channels_text, flags_index, mask_channels, type_index
 from irval.ir.ops.records import IntrinsicSignature
 from irval.validate import access, calls, memory, registers, varyings
-from irval.validate.signature_choice import check_any_signature
+from irval.validate.signature_choice import check_any_signature, stated_signatures
 from irval.validate.state import IntrinsicCheck, IntrinsicChecks, State, validate_assert, validate_warn
 from irval.validate.values import value_of
+from irval.validate.versions import NAMED_INDICES, SUBGROUP_RANGE
+
+_DRIVER_SUFFIXES = tuple(
+    f"_{driver}"
+    for driver in "agx amd arm brcm etna img intel ir3 kk lvp nv pan pco poly qcom r600 v3d zink".split()  # noqa: SIM905
+)
 
 
 def check_intrinsic(state: State, instr: Intrinsic) -> None:
@@ -38,6 +44,9 @@ def check_intrinsic(state: State, instr: Intrinsic) -> None:
 
 def _check_shape(state: State, instr: Intrinsic) -> bool:
     """Whether the instruction has the operands that further checks expect."""
+    if instr.op in calls.MATRIX_CALLS:
+        calls.check_matrix_call(state, instr)
+        return False
     signatures = state.signatures.intrinsics[instr.op]
     message = "`@{}` is not a known intrinsic"
     if not validate_warn(state, signatures, "unknown-intrinsic", message, instr.op, cause=instr.op):
@@ -63,7 +72,11 @@ def _check_signature(state: State, instr: Intrinsic, signature: IntrinsicSignatu
         message = "@{} takes {:#source} and has {} result, but here it has {:#source} and {} result"
         wanted = len(signature.srcs), "no" if signature.dest is None else "a"
         given = len(instr.srcs), "no" if dest is None else "a"
-        validate_assert(state, False, "intrinsic-src-count", message, op, *wanted, *given)
+        if (dest is None) == (signature.dest is None) and _may_have_other_sources(state, op, signature):
+            message += " (a driver's own intrinsic changes between versions; `--mesa-version` may settle it)"
+            validate_warn(state, False, "intrinsic-src-count", message, op, *wanted, *given)
+        else:
+            validate_assert(state, False, "intrinsic-src-count", message, op, *wanted, *given)
         return
     variable_width = []
     for position, (src, width) in enumerate(zip(instr.srcs, signature.srcs, strict=True)):
@@ -75,6 +88,14 @@ def _check_signature(state: State, instr: Intrinsic, signature: IntrinsicSignatu
     _check_own_width(state, instr, variable_width, dest if signature.dest == 0 else None)
     if dest is not None and dest.bit_size:
         _check_result(state, instr, dest, signature)
+
+
+def _may_have_other_sources(state: State, op: str, signature: IntrinsicSignature) -> bool:
+    """Whether the dump's Mesa may have a signature that the tables lack. Those of Mesa's core are settled."""
+    from_users_tree = not signature.since
+    if from_users_tree or stated_signatures(state, [signature]) or not op.endswith(_DRIVER_SUFFIXES):
+        return False
+    return not NAMED_INDICES <= state.version < SUBGROUP_RANGE
 
 
 def _check_own_width(state: State, instr: Intrinsic, srcs: Sequence[Src], dest: Def | None) -> None:
@@ -111,15 +132,17 @@ def _check_result(state: State, instr: Intrinsic, dest: Def, signature: Intrinsi
 
 
 def _check_offsets(state: State, instr: Intrinsic) -> None:
-    """Every back end takes 32 bits for an offset, except into global memory. Mesa leaves that unchecked."""
+    """An offset has 32 bits, except into global memory. Into shared memory, Asahi uses 16, and some use 64."""
     record = ops.intrinsic(instr.op)
     if record.memory == "global":
         return
     for position, (src, role) in enumerate(zip(instr.srcs, record.roles, strict=False)):
         if role in ("offset", "vertex"):
             message = "source {0} of @{1} is a 32-bit offset or index, but {2:at} has {2:bits}"
-            fits = src.value.bit_size in (32, 0)
-            validate_warn(state, fits, "intrinsic-src-bit-size", message, position, instr.op, src, at=src)
+            size = src.value.bit_size
+            fits = size in (32, 0) or (size in (16, 64) and record.memory == "shared")
+            report = validate_assert if size == 1 else validate_warn  # No back end takes a boolean.
+            report(state, fits, "intrinsic-src-bit-size", message, position, instr.op, src, at=src)
 
 
 def _check_conversion(state: State, instr: Intrinsic) -> None:
@@ -155,5 +178,7 @@ _CHECKS: IntrinsicChecks = {
 @cache
 def _checks_for(op: str) -> list[IntrinsicCheck]:
     """An intrinsic of an old Mesa gets the checks of the one that replaced it."""
-    name = ops.intrinsic(op).current_name
-    return [check for check, names in _CHECKS.items() if name in names]
+    record = ops.intrinsic(op)
+    indices = {index for signature in record.signatures for index in signature.indices}
+    by_name = [check for check, names in _CHECKS.items() if record.current_name in names]
+    return by_name + [check for index, check in memory.INDEX_CHECKS.items() if index in indices]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from irval.ir import Def, Deref, Intrinsic, Src, Variable, ops
-from irval.ir.indices import channels_text, flags_index, int_index, mask_channels, name_index
+from irval.ir import Const, Def, Deref, Intrinsic, Src, Variable, ops
+from irval.ir.indices import channels_text, flags_index, int_index, mask_channels, name_index, type_index
 from irval.validate.derefs import is_power_of_two
-from irval.validate.state import IntrinsicChecks, State, validate_assert
+from irval.validate.state import IntrinsicCheck, IntrinsicChecks, State, validate_assert
 from irval.validate.values import MAX_WIDTH, value_of
-from irval.validate.versions import LATER, RAW_INDICES
+from irval.validate.versions import MESA_26_1, NAMED_INDICES
 
 _FLOAT_ATOMICS = frozenset({"fadd", "fmin", "fmax", "fcmpxchg"})
 _INTEGER_ATOMICS = frozenset(
-    {"iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor"}
+    {"iadd", "isub", "imin", "umin", "imax", "umax", "iand", "ior", "ixor"}
     | {"xchg", "cmpxchg", "inc_wrap", "dec_wrap", "ordered_add"}
 )
 # Each format that atomics work on: its bit size, and the operations that it allows.
@@ -29,18 +29,63 @@ _LATER_FORMATS = {
     **dict.fromkeys(("r16g16_float", "r16g16b16a16_float"), (16, _FLOAT_ATOMICS | {"xchg"})),
 }
 _UBO_SLOT_BYTES = 16
+# NVIDIA's accesses in Mesa 26.1: how many bits the instruction has for `base`, and which source is the offset.
+_NV_BASES = {
+    **dict.fromkeys(("load_global_nv", "load_shared_nv", "load_scratch_nv"), (24, 0)),
+    **dict.fromkeys(
+        ("global_atomic_nv", "global_atomic_swap_nv", "shared_atomic_nv", "shared_atomic_swap_nv"), (24, 0)
+    ),
+    **dict.fromkeys(("store_global_nv", "store_shared_nv", "store_shared_unlock_nv", "store_scratch_nv"), (24, 1)),
+    **dict.fromkeys(("ldc_nv", "ldcx_nv"), (16, 1)),
+    "vild_nv": (8, 0),
+}
+_NV_SHIFTS = (0, 2, 3, 4)
 _LONGEST_DEREF_CHAIN = 64  # A broken chain may be a cycle.
 
 
 def _check_alignment(state: State, instr: Intrinsic) -> None:
     align_mul, offset = instr.indices.get("align_mul"), int_index(instr, "align_offset")
-    may_be_unset = state.version == RAW_INDICES and "num_ubos" not in state.shader.info  # Mesa 19 prints no `ubos:`.
+    may_be_unset = state.version < NAMED_INDICES and "num_ubos" not in state.shader.info  # Mesa 19 prints no `ubos:`.
     if not isinstance(align_mul, int) or (align_mul == 0 and may_be_unset):
         return
     message = "align_mul={} is not a power of two"
     if validate_assert(state, is_power_of_two(align_mul), "memory-alignment", message, align_mul):
         message = "align_offset={} must be below align_mul={}"
         validate_assert(state, 0 <= offset < align_mul, "memory-alignment", message, offset, align_mul)
+
+
+def _check_offset_shift(state: State, instr: Intrinsic) -> None:
+    shift, align_mul, offset = (int_index(instr, name) for name in ("offset_shift", "align_mul", "align_offset"))
+    if is_power_of_two(align_mul):
+        alignment = offset & -offset or align_mul
+        message = "offset_shift={0} makes the offset a multiple of 2^{0}, but the stated alignment is only {1}"
+        validate_assert(state, shift < alignment.bit_length(), "memory-offset-shift", message, shift, alignment)
+
+
+def _check_nv_shift(state: State, instr: Intrinsic) -> None:
+    shift = int_index(instr, "offset_shift_nv")
+    message = "offset_shift_nv={}, but the hardware shifts by {:or}"
+    validate_assert(state, shift in _NV_SHIFTS, "memory-offset-shift", message, shift, _NV_SHIFTS)
+
+
+def _check_nv_base(state: State, instr: Intrinsic) -> None:
+    """`base` is signed, unless the offset is zero. Other versions have other sources, so only 26.1 is held to this."""
+    bits, position = _NV_BASES[instr.op]
+    offset = instr.srcs[position].value.instr if state.version == MESA_26_1 and position < len(instr.srcs) else None
+    if offset is None:
+        return
+    unsigned = isinstance(offset, Const) and not any(offset.values)
+    least, base = 0 if unsigned else -(1 << bits - 1), int_index(instr, "base")
+    most = least + (1 << bits) - 2
+    message = "base={} does not fit the instruction, which holds {} to {}"
+    validate_assert(state, least <= base <= most, "memory-base-range", message, base, least, most)
+
+
+def _check_nv_predicate(state: State, instr: Intrinsic) -> None:
+    if state.version >= MESA_26_1:
+        src = instr.srcs[-1]
+        message = "the last source of @{0} is a predicate of 1 bit, but {1:at} has {1:bits}"
+        validate_assert(state, src.value.bit_size <= 1, "load-predicate", message, instr.op, src, at=src)
 
 
 def _check_whole_bytes(state: State, instr: Intrinsic) -> None:
@@ -73,6 +118,15 @@ def _check_formatted_store(state: State, instr: Intrinsic) -> None:
         validate_assert(state, mask & whole == whole, "buffer-format-mask", message, instr.srcs[0], shown)
 
 
+def _check_formatted_load(state: State, instr: Intrinsic) -> None:
+    stated, dest = type_index(instr, "dest_type"), instr.dest
+    if stated is None or dest is None or "uses-format-amd" not in flags_index(instr, "access"):
+        return
+    fits = dest.bit_size in (stated.bit_size, 0) or (not stated.bit_size and state.version < MESA_26_1)
+    message = "a formatted load converts to dest_type={0}, but {1} has {1:bits}"
+    validate_assert(state, fits, "buffer-format-type", message, stated, dest, at=dest)
+
+
 def _check_image_atomic(state: State, instr: Intrinsic) -> None:
     image_format, owner = instr.indices.get("format"), None
     if image_format == "none" and "deref" in ops.intrinsic(instr.op).roles:
@@ -81,7 +135,7 @@ def _check_image_atomic(state: State, instr: Intrinsic) -> None:
     if not isinstance(image_format, str) or instr.dest is None:
         return
     whose = "the format is {0}" if owner is None else "{1:at} has format {0}"
-    rule, formats = "image-atomic-format", _LATER_FORMATS if state.version >= LATER else _ATOMIC_FORMATS
+    rule, formats = "image-atomic-format", _LATER_FORMATS if state.mesa.newest > MESA_26_1 else _ATOMIC_FORMATS
     message = whose + ", but atomics need one channel of 32 or 64 bits, or r16_float"
     if not validate_assert(state, image_format in formats, rule, message, image_format, owner, at=owner):
         return
@@ -124,8 +178,8 @@ _UNALIGNED_LOADS = [
     "load_output", "load_per_vertex_output", "load_per_view_output", "load_per_primitive_output",
 ]  # fmt: skip
 _IMAGE_ATOMICS = [
-    "image_atomic", "image_deref_atomic", "bindless_image_atomic",
-    "image_atomic_swap", "image_deref_atomic_swap", "bindless_image_atomic_swap",
+    "image_atomic", "image_deref_atomic", "bindless_image_atomic", "image_heap_atomic",
+    "image_atomic_swap", "image_deref_atomic_swap", "bindless_image_atomic_swap", "image_heap_atomic_swap",
 ]  # fmt: skip
 
 INTRINSIC_CHECKS: IntrinsicChecks = {
@@ -135,4 +189,9 @@ INTRINSIC_CHECKS: IntrinsicChecks = {
     _check_ubo_vec4: ["load_ubo_vec4"],
     _check_formatted_store: ["store_buffer_amd"],
     _check_image_atomic: _IMAGE_ATOMICS,
+    _check_formatted_load: ["load_buffer_amd"],
+    _check_nv_base: _NV_BASES,
+    _check_nv_predicate: ["load_global_nv"],
 }
+INDEX_CHECKS: dict[str, IntrinsicCheck] = {"offset_shift": _check_offset_shift, "offset_shift_nv": _check_nv_shift}
+"""Checks for every intrinsic that has an index."""

@@ -15,4 +15,8 @@ STAGES_OF = {
 }
 """The modes that only some stages have."""
 
-KNOWN = VECTOR_INDEXABLE | READ_ONLY | {"image", *STAGES_OF}
+HEAP_CONTENTS = {"resource_heap": ("image", "uniform", "ubo", "ssbo"), "sampler_heap": ("uniform",)}
+"""The modes to which a pointer into each descriptor heap may be cast."""
+
+_PIXEL_LOCAL = ("pixel_local", "pixel_local_in", "pixel_local_out")
+KNOWN = VECTOR_INDEXABLE | READ_ONLY | {"image", *STAGES_OF, *HEAP_CONTENTS, *_PIXEL_LOCAL}

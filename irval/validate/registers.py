@@ -41,10 +41,10 @@ def _check_handle(state: State, handle: Src, value: Def) -> None:
 
 
 def check_register_declarations(state: State, function: Function) -> None:
-    numbered: dict[int, Register] = {}
+    numbered: dict[str, Register] = {}
     for register in function.registers:
         state.node = register
-        first = numbered.setdefault(register.index, register)
+        first = numbered.setdefault(repr(register), register)
         validate_assert(state, first is register, "register-duplicate", "{:at} is already declared", first)
         check_size(state, register)
 

@@ -12,12 +12,14 @@ from irval.ir.signatures import SIGNATURES, Signatures
 from irval.validate.body import BodyChecker
 from irval.validate.calls import check_preamble
 from irval.validate.diagnostics import READING_RULES, Severity
+from irval.validate.divergence import check_divergence
 from irval.validate.header import check_header
 from irval.validate.links import check_links
 from irval.validate.registers import check_register_declarations
 from irval.validate.report import Report, bare_report, report_findings
 from irval.validate.state import Check, Finding, Node, State
 from irval.validate.variables import check_variables
+from irval.validate.versions import assumed_mesa, parse_version
 
 
 class _Malformed(Exception):
@@ -35,11 +37,16 @@ def validate(
     signatures: Signatures = SIGNATURES,
     checks: Iterable[Check] = (),
     edited: bool | None = None,
+    mesa_version: str | None = None,
+    divergence: bool = False,
 ) -> Report:
     """Check a shader against every rule. However broken it is, the answer is a report.
 
     `strict` makes warnings errors, and `ignore` drops rules by id. Each of `checks` is called as `check(state, node)`
     for the shader and for every variable, function, block, if, loop and instruction.
+
+    `mesa_version`, such as "26.1", names the Mesa whose rules apply, unless the text shows that another printed it.
+    `divergence` also checks the marks `con` and `div`, which must then be current.
 
     `edited` says whether the shader has changed since it was parsed. If it has, the report shows it as it is now;
     if not, the report shows the user's own lines. False also skips the links that only an edit can break. The
@@ -50,13 +57,18 @@ def validate(
     if not isinstance(shader, Shader):
         raise TypeError(f"validate takes a Shader, not {type(shader).__name__}")
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    if mesa_version is not None:
+        parse_version(mesa_version)  # Its error is the caller's, so it is raised out here.
     try:
         with _attributing_failures(shader):
-            state = State(shader, signatures, strict, ignored - READING_RULES.keys())
+            mesa = assumed_mesa(shader, mesa_version)
+            state = State(shader, signatures, strict, ignored - READING_RULES.keys(), mesa)
             _record_reading_problems(state)
             if edited is not False and not _check_all_links(state):
                 return bare_report(shader, state.findings())
             _check_shader(state)
+            if divergence:
+                _check_marks(state)
         _run_custom_checks(state, list(checks))
         with _attributing_failures(shader):
             return report_findings(shader, state.findings(), edited=edited)
@@ -118,6 +130,12 @@ def _check_shader(state: State) -> None:
         state.in_scope |= local_variables
         BodyChecker(state, function).check()
         state.in_scope -= local_variables
+
+
+def _check_marks(state: State) -> None:
+    for function in state.shader.impls:
+        state.function = function
+        check_divergence(state, function)
 
 
 def _run_custom_checks(state: State, checks: Sequence[Check]) -> None:

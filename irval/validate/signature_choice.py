@@ -25,10 +25,17 @@ class _TrialState(State):
             self.errors.append(finding.rule)
 
 
+def stated_signatures(state: State, signatures: Sequence[Signature]) -> Sequence[Signature]:
+    """Those that the Mesa which the user has named is known to have."""
+    mesa = state.mesa
+    return [each for each in signatures if mesa.is_exact and mesa.overlaps(each.since, each.until)]
+
+
 def check_any_signature(
     state: State, instr: Checked, signatures: Sequence[Signature], check: Callable[[State, Checked, Signature], None]
 ) -> None:
     """Accept any signature that fits. If none does, report on the closest, or on that of the dump's own Mesa."""
+    signatures = stated_signatures(state, signatures) or signatures
     best = signatures[0]
     if len(signatures) > 1:
         ranks = []
@@ -38,7 +45,7 @@ def check_any_signature(
             if not trial.failures:
                 return
             counts_differ = any(rule.endswith("-src-count") for rule in trial.errors)
-            of_another_mesa = not signature.since <= state.version <= signature.until
+            of_another_mesa = not state.mesa.overlaps(signature.since, signature.until)
             ranks.append((bool(trial.errors), counts_differ, of_another_mesa))
         best = signatures[ranks.index(min(ranks))]
     check(state, instr, best)

@@ -31,7 +31,7 @@ from irval.ir.signatures import Signatures
 from irval.text import plural
 from irval.validate.diagnostics import Severity
 from irval.validate.messages import MessageFormatter
-from irval.validate.versions import NEW_SYNTAX, dump_version, version_caveat
+from irval.validate.versions import Mesa, assumed_mesa, has_old_syntax
 
 Node: TypeAlias = Shader | Function | Variable | Register | Block | If | Loop | Instr
 Part: TypeAlias = Src | Def | Variable | Span | int | None
@@ -66,13 +66,17 @@ class _Repeats:
 class State:
     """What a check may know. `node` is being checked; `function` and `block` hold it, where there are such."""
 
-    def __init__(self, shader: Shader, signatures: Signatures, strict: bool, ignore: Collection[str]) -> None:
+    def __init__(
+        self, shader: Shader, signatures: Signatures, strict: bool, ignore: Collection[str], mesa: Mesa | None = None
+    ) -> None:
         self.shader = shader
         self.signatures = signatures
         self.function: Function | None = None
         self.block: Block | None = None
         self.node: Node = shader
-        self.version = dump_version(shader)
+        self.mesa = mesa or assumed_mesa(shader)
+        self.version = self.mesa.oldest
+        """The oldest Mesa that may have printed the shader."""
         self.functions = set(shader.functions)
         self.in_scope: set[Variable] = set()
         self.suspect: set[Def | Variable] = set()
@@ -88,7 +92,7 @@ class State:
         self.first_examples: dict[object, Instr] = {}
         """The first instruction to show each fact that the text states only by example, such as a member's type."""
         self._strict, self._ignore = strict, ignore
-        self._formatter = MessageFormatter(old_syntax=self.version < NEW_SYNTAX)
+        self._formatter = MessageFormatter(old_syntax=has_old_syntax(shader))
         self._findings: list[Finding] = []
         self._repeats: dict[tuple[Hashable, str], _Repeats] = {}
 
@@ -122,13 +126,15 @@ class State:
 
     def fail(self, finding: Finding, args: tuple[object, ...], cause: Hashable) -> None:
         """Take a failed check, whose message is still a format string if it has `args`."""
-        self.failures += 1
         rule, at, severity = finding.rule, finding.at, finding.severity
+        if not self.mesa.has_rule(rule):
+            return
+        self.failures += 1
         if rule in self._ignore:
             return
-        caveat = version_caveat(rule, self.version) if severity == "error" else ""
-        if caveat:
-            severity = "warning"
+        caveat = self.mesa.remark(rule) if severity == "error" else ""
+        if severity == "error" and self.mesa.may_allow(rule):
+            severity, caveat = "warning", " (a Mesa as old as this dump's may allow it)"
         culprit = _culprit(at)
         if culprit in self.suspect:
             return
@@ -214,7 +220,7 @@ def validate_assert(
 def validate_warn(
     state: State, condition: object, rule: str, message: str, *args: object, at: Part = None, cause: Hashable = None
 ) -> bool:
-    """`validate_assert` for what Mesa lets pass, or what the text only suggests."""
+    """`validate_assert` for what is probably a fault, but may be sound."""
     if condition:
         return True
     state.fail(Finding(state.node, rule, message, at, "warning"), args, cause)

@@ -1,6 +1,7 @@
 """What a texture's type suggests about the instructions that read it.
 
-Mesa prints neither their dimensions nor their shadow flag, and lets a missing source pass. So these rules only warn.
+Mesa prints no shadow flag, and no dimensions before 26, and drivers pack one source into another. So most of these
+rules only warn.
 """
 
 from __future__ import annotations
@@ -8,15 +9,27 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from irval.ir import Deref, Tex, TexSrc, Type
-from irval.validate.state import State, validate_warn
+from irval.validate.state import State, validate_assert, validate_warn
 
 _SAMPLING = ("tex", "txb", "txl", "txd", "tg4")
 _COORDINATES = {"1D": 1, "Buffer": 1, "2D": 2, "2DRect": 2, "ExternalOES": 2, "3D": 3, "Cube": 3}
+_MULTISAMPLED = ("2D-MSAA", "Subpass-MSAA")
+_PRINTED_DIMS = frozenset({"1D", "2D", "3D", "Cube", "Rect", "Buf", "External", "Subpass", *_MULTISAMPLED})
+
+
+def printed_dim(instr: Tex) -> str | None:
+    """The dimensions that Mesa 26 prints at the end of the instruction."""
+    return next((flag for flag in instr.flags if flag in _PRINTED_DIMS), None)
 
 
 def check_texture_shape(
     state: State, instr: Tex, srcs: dict[str, TexSrc], texture: Deref | None, needed: Iterable[str]
 ) -> None:
+    dim = printed_dim(instr)
+    if dim and instr.op in ("txf", "txf_ms"):
+        wanted = "txf_ms" if dim in _MULTISAMPLED else "txf"
+        message = "a {} texture is fetched by {}, not by {}"
+        validate_assert(state, instr.op == wanted, "tex-fetch-kind", message, dim, wanted, instr.op)
     if "backend1" in srcs or "backend2" in srcs:  # These can hold any of the other sources.
         return
     numbered = "texture" in instr.indices and "texture_handle" not in srcs
@@ -26,7 +39,8 @@ def check_texture_shape(
     elif numbered:
         texture_type = state.bound_textures.get(instr.indices["texture"])
     _check_needed(state, instr, srcs, texture_type, list(needed))
-    _check_fetch(state, instr, srcs, texture_type)
+    if dim is None:
+        _check_fetch(state, instr, srcs, texture_type)
     coord = srcs.get("coord")
     if coord is None or not coord.value.num_components:
         return
@@ -46,8 +60,12 @@ def _check_needed(
         needed.append("comparator")
     if op in ("txs", "txf") and texture_type and _has_levels(texture_type):
         needed.append("lod")
+    present = {*srcs, "bias", "lod"} if "lod_bias_min_agx" in srcs else srcs
     for missing in needed:
-        validate_warn(state, missing in srcs, "tex-src-missing", "this {} has no ({}) source", op, missing)
+        # A driver may pack a scalar into the coordinate, but nothing stands in for that, or for half a gradient.
+        certain = missing == "coord" or (missing in ("ddx", "ddy") and ("ddx" in srcs or "ddy" in srcs))
+        report = validate_assert if certain else validate_warn
+        report(state, missing in present, "tex-src-missing", "this {} has no ({}) source", op, missing)
 
 
 def _has_levels(texture_type: Type) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from irval.ir import Deref, Intrinsic, Src, Tex, TexSrc
 from irval.validate.derefs import deref_of
 from irval.validate.state import State, validate_assert, validate_warn
-from irval.validate.texture_shapes import check_texture_shape
-from irval.validate.versions import RAW_INDICES
+from irval.validate.texture_shapes import check_texture_shape, printed_dim
+from irval.validate.versions import NAMED_INDICES
 
 _INTEGER = ("int", "uint")
 
@@ -53,10 +53,30 @@ _OPS = {
     "custom_border_color_agx": _TexOp(widths=(4,), bases=()),
     "hdr_dim_nv": _TexOp(widths=(4,)),
     "tex_type_nv": _TexOp(widths=(4,)),
+    "sample_pos_nv": _TexOp(widths=(4,)),
+    "image_min_lod_agx": _TexOp(widths=(1,), bases=("float", "uint")),
+    "sample_weighted_qcom": _TexOp(widths=(4,)),
+    "box_filter_qcom": _TexOp(widths=(4,)),
+    "block_match_sad_qcom": _TexOp(widths=(4,)),
+    "block_match_ssd_qcom": _TexOp(widths=(4,)),
+    "resinfo_intel": _TexOp(widths=(4,)),
+    "sparse_residency_intel": _TexOp(widths=(1,)),
+    "sparse_residency_txf_intel": _TexOp(widths=(1,)),
 }
-_ONLY_FOR = {"bias": ("txb", "tg4", "lod"), "ddx": ("txd",), "ddy": ("txd",)}
+# How many components txs yields for each printed dimension. An array adds one.
+_SIZE_WIDTHS = {"1D": 1, "Buf": 1, "3D": 3}
+_ONLY_FOR = {
+    "bias": ("txb", "tg4", "lod"),
+    "ddx": ("txd", "sparse_residency_intel"),
+    "ddy": ("txd", "sparse_residency_intel"),
+    "block_size": ("block_match_sad_qcom", "block_match_ssd_qcom"),
+    "box_size": ("box_filter_qcom",),
+}
 _NO_LOD = ("tex", "txb", "txd", "lod")
-_DEREFS = ("texture_deref", "sampler_deref", "texture_deref_intrinsic", "sampler_deref_intrinsic")
+_DEREFS = (
+    *("texture_2_deref", "sampler_2_deref", "texture_deref", "sampler_deref"),
+    *("texture_deref_intrinsic", "sampler_deref_intrinsic"),
+)
 _SCALARS = (
     "projector",
     "comparator",
@@ -67,10 +87,15 @@ _SCALARS = (
     "plane",
     "texture_offset",
     "sampler_offset",
+    "texture_heap_offset",
+    "sampler_heap_offset",
+    "max_lod_kk",
+    "lod_bias_min_agx",
 )
-_WIDTHS = {**dict.fromkeys(_SCALARS + _DEREFS, 1), "ms_mcs": 4, "ms_mcs_intel": 4}
+_WIDTHS = {**dict.fromkeys(_SCALARS + _DEREFS, 1), "ms_mcs": 4, "ms_mcs_intel": 4, "box_size": 2}
 _LIKE_COORD = ("offset", "ddx", "ddy")
-_KINDS = {*_WIDTHS, *_LIKE_COORD, "coord", "texture_handle", "sampler_handle", "backend1", "backend2"}
+_HANDLES = ("texture_handle", "sampler_handle", "texture_2_handle", "sampler_2_handle", "ref_sampler_handle")
+_KINDS = {*_WIDTHS, *_LIKE_COORD, *_HANDLES, "coord", "ref_coord", "block_size", "backend1", "backend2"}
 
 
 def check_tex(state: State, instr: Tex) -> None:
@@ -137,11 +162,13 @@ def _check_allowed(state: State, instr: Tex, srcs: dict[str, TexSrc]) -> None:
     for kind, ops in _ONLY_FOR.items():
         if kind in srcs:
             validate_assert(state, op in ops, rule, "a ({}) source is for {:or}, not {}", kind, ops, op, at=srcs[kind])
-    if "lod" in srcs:
+    if "lod" in srcs and not (op == "tex" and state.version < NAMED_INDICES):  # Mesa once gave tex a lod of 0.
         message = "{} works out its own level of detail, so it takes no (lod) source"
         validate_assert(state, op not in _NO_LOD, rule, message, op, at=srcs["lod"])
     if "implicit lod" in instr.flags:
         validate_assert(state, op == "tg4", "tex-gather-only", "`implicit lod` is for tg4, not {}", op)
+    if instr.indices.get("gather_component"):
+        validate_assert(state, op == "tg4", "tex-gather-only", "a (gather_component) is for tg4, not {}", op)
     message = "(offsets) are for tg4, not {}"
     if instr.gather_offsets and validate_assert(state, op == "tg4", "tex-gather-only", message, op):
         message = "has both an (offset) source and explicit (offsets)"
@@ -150,7 +177,7 @@ def _check_allowed(state: State, instr: Tex, srcs: dict[str, TexSrc]) -> None:
 
 def _check_result_bits(state: State, instr: Tex) -> None:
     stated, dest = instr.result_type, instr.dest
-    if stated is None or (not stated.bit_size and state.version == RAW_INDICES):
+    if stated is None or (not stated.bit_size and state.version < NAMED_INDICES):
         return
     if dest.bit_size not in (stated.bit_size or 32, 0):
         message = "the result type is {0}, but {1} has {1:bits}"
@@ -159,6 +186,12 @@ def _check_result_bits(state: State, instr: Tex) -> None:
 
 def _check_result_width(state: State, instr: Tex) -> None:
     name, widths, dest = instr.op, _OPS[instr.op].widths, instr.dest
+    dim = printed_dim(instr)
+    if dim and name == "txs":
+        least = _SIZE_WIDTHS.get(dim, 2)
+        name, widths = f"txs of a {dim} texture", (least, least + 1)
+    elif dim and name == "descriptor_amd":
+        name, widths = f"descriptor_amd of a {dim} texture", (4 if dim == "Buf" else 8,)
     if "sparse" in instr.flags:  # One more component says whether the texel is resident.
         name, widths = f"sparse {name}", tuple(width + 1 for width in widths)
     message = "{0} has {0:width}, but {1} yields {2:or}"
@@ -170,7 +203,9 @@ def _check_result_type(state: State, instr: Tex, texture: Deref | None) -> None:
     stated, bases, rule = instr.result_type, _OPS[instr.op].bases, "tex-dest-type"
     if texture is None or stated is None:
         return
-    if bases:
+    if instr.op == "image_min_lod_agx" and stated.bit_size != 16:
+        validate_assert(state, False, rule, "{} yields float16 or uint16, not {}", instr.op, stated)
+    elif bases:
         validate_assert(state, stated.base in bases, rule, "{} yields {:or}, not {}", instr.op, bases, stated.base)
     elif bases is None and texture.type.base:
         message = "the result type is {}, but {:at} points to `{}`, which holds {}"

@@ -6,7 +6,7 @@ A size of 0 means that the text did not give one. That has its own error, so the
 from __future__ import annotations
 
 from irval.ir import Const, Def, Src
-from irval.validate.state import State, validate_assert, validate_warn
+from irval.validate.state import State, validate_assert
 
 BIT_SIZES = frozenset({1, 8, 16, 32, 64})
 WIDTHS = frozenset({1, 2, 3, 4, 5, 8, 16})
@@ -31,7 +31,7 @@ def check_size(state: State, value: Def) -> None:
     validate_assert(state, width in WIDTHS, "ssa-component-count", message, value, width or "`??`", at=value)
     if not isinstance(value.instr, Const):
         message = "{0} has {0:bits}, but values have 1, 8, 16, 32 or 64"
-        validate_warn(state, value.bit_size in BIT_SIZES, "ssa-bit-size", message, value, at=value)
+        validate_assert(state, value.bit_size in BIT_SIZES, "ssa-bit-size", message, value, at=value)
 
 
 def check_const(state: State, instr: Const) -> None:

@@ -68,6 +68,10 @@ def _check_flags(state: State, var: Variable) -> None:
     if "per_view" in var.qualifiers:
         message = "{} is per_view, so it must be an array, not `{}`"
         validate_assert(state, var.type.kind == "array", "var-per-view", message, var, var.type)
+    if "per_vertex" in var.qualifiers:
+        stage = state.shader.stage
+        message = "{} is per_vertex, which is for fragment shaders, not {} shaders"
+        validate_assert(state, stage == "fragment" or stage not in STAGES, "var-per-vertex", message, var, stage)
     if var.compact:
         depths = _compact_depths(state, var)
         fits = var.type.without_array.kind == "scalar" and var.type.name.count("[") in depths
@@ -89,9 +93,11 @@ def _compact_depths(state: State, var: Variable) -> tuple[int, ...]:
         return (1,)
     if "per_view" in var.qualifiers:
         return (1, 2)
+    if "per_vertex" in var.qualifiers:
+        return (2,)
     if stage in _PER_VERTEX.get(var.mode, ()):
         return (1, 2) if stage == "mesh" else (2,)
-    return (1, 2) if stage == "fragment" or stage not in STAGES else (1,)  # The per-vertex flag is not printed.
+    return (1, 2) if stage == "fragment" or stage not in STAGES else (1,)  # Old Mesa hides `per_vertex`.
 
 
 def _check_initializer(state: State, var: Variable) -> None:

@@ -1,61 +1,143 @@
-"""Which Mesa printed a dump, as far as the text tells, and the rules that this Mesa would not have enforced."""
+"""Which Mesa printed a dump, as the user states or the text tells, and the rules that depend on that."""
 
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
+from irval.errors import InputError
 from irval.ir import Shader
 from irval.ir.ops.records import Version
 
-RAW_INDICES: Version = (21, 2)
-"""Stands for Mesa 19 to 21."""
-REGISTERS: Version = (22, 3)
-"""Mesa 22 to 23.1."""
-NEW_SYNTAX: Version = (23, 3)
-"""Mesa 23.2 to 24."""
+# The first version of each period that the text can tell apart.
+RAW_INDICES: Version = (19, 0)
+NAMED_INDICES: Version = (22, 0)
+NEW_SYNTAX: Version = (23, 2)
 REFERENCE: Version = (25, 0)
-"""The Mesa whose validator the rules follow. Hand-written text and shaders built in memory count as its."""
-LATER: Version = (26, 2)
-"""Mesa 25.3 and on."""
+"""Hand-written text and shaders built in memory count as this Mesa's."""
+SUBGROUP_RANGE: Version = (25, 3)
+"""From here on the header has `max_subgroup_size`, and nothing tells later versions apart."""
+
+MESA_26_1: Version = (26, 1)
+"""The latest Mesa whose validator the rules follow."""
+_FUTURE: Version = (1000, 0)
 
 _OLD_SPELLING = r"vec\d+ |decl_reg |block block_"
 _NEW_SPELLING = r"[a-z ]{0,4}block b\d|[^=/:%]*+%\d"
 _SPELLING = re.compile(rf"\s*+(?:(?P<old>{_OLD_SPELLING})|{_NEW_SPELLING})")
+_BEFORE_22 = re.compile(r"/\* \w+=|load_const \(0x[ 0-9a-f]+ /\*")
+_RELEASE = re.compile(r"([0-9]{2})\.([0-9])(?:[.-][\w.-]+)?")
 
-# The earliest of the versions above that is known to enforce a rule.
-_SINCE = {
+# Rules that Mesa made up at some time. Breaking one did no harm before, so they are checked only from that version on.
+_CONVENTIONS = {
     "alu-find-msb-size": NEW_SYNTAX,
     "goto-block-order": REFERENCE,
+    "alu-fp-math": MESA_26_1,
+    "continue-without-construct": MESA_26_1,
+    "io-indirect-offset": MESA_26_1,
+    "io-load-flag": MESA_26_1,
+}
+# Rules whose failure is probably a fault in any Mesa, though the drivers of an earlier one may have coped with it.
+_DOUBTFUL_BEFORE = {
+    "tex-src-forbidden": NAMED_INDICES,
+    "tex-dest-type": NAMED_INDICES,
+    "tex-deref-type": NAMED_INDICES,
+    "deref-cast-mode": NAMED_INDICES,
+    "image-atomic-format": NAMED_INDICES,
+    "memory-bit-size": NAMED_INDICES,
     "io-output-type": REFERENCE,
     "io-flag-stage": REFERENCE,
     "barycentric-interp-mode": REFERENCE,
-    "buffer-format-mask": NEW_SYNTAX,
-    "tex-src-forbidden": REGISTERS,
-    "deref-cast-mode": REGISTERS,
-    "image-atomic-format": REGISTERS,
-    "image-atomic-bit-size": REGISTERS,
-    "tex-dest-type": REGISTERS,
-    "tex-deref-type": REGISTERS,
-    "memory-bit-size": REGISTERS,
-    "var-initializer": REGISTERS,
-    "alu-src-count": REGISTERS,
-    "intrinsic-src-count": REGISTERS,
+    "io-slot-overflow": SUBGROUP_RANGE,
 }
-# Later versions may give an operation operands that our tables have not seen.
-_UNTIL = {"alu-src-count": REFERENCE, "intrinsic-src-count": REFERENCE}
+# Certain faults that Mesa's validator misses in all versions before the one given.
+_MISSED_BEFORE = {
+    "condition-dominance": MESA_26_1,
+    "ssa-bit-size": _FUTURE,
+    "alu-dest-components": _FUTURE,
+    "intrinsic-src-bit-size": _FUTURE,
+    "tex-src-missing": _FUTURE,
+    "call-undeclared": _FUTURE,
+}
 
 
-def dump_version(shader: Shader) -> Version:
-    """One of the five versions above."""
+class Mesa(NamedTuple):
+    """The versions of Mesa that may have printed a dump."""
+
+    oldest: Version
+    newest: Version
+
+    @property
+    def is_exact(self) -> bool:
+        return self.oldest == self.newest
+
+    def overlaps(self, since: Version, until: Version) -> bool:
+        return since <= self.newest and self.oldest <= until
+
+    def has_rule(self, rule: str) -> bool:
+        return self.oldest >= _CONVENTIONS.get(rule, ())
+
+    def may_allow(self, rule: str) -> bool:
+        """Whether a sound Mesa of this age might break the rule."""
+        return self.oldest < _DOUBTFUL_BEFORE.get(rule, ())
+
+    def remark(self, rule: str) -> str:
+        """What to add to an error that this Mesa's validator may not report."""
+        missed_before = _MISSED_BEFORE.get(rule, ())
+        if self.oldest >= missed_before:
+            return ""
+        if missed_before == _FUTURE:
+            return " (Mesa's validator lets this pass)"
+        return f" (before {_text(missed_before)}, Mesa's validator may let this pass)"
+
+    def __str__(self) -> str:
+        if self.is_exact:
+            return _text(self.oldest)
+        return _text(self.oldest) + (" or later" if self.newest == _FUTURE else f" to {_text(self.newest)}")
+
+
+def _text(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+def parse_version(text: str) -> Version:
+    """The release that `26.1`, `26.1.6` or `26.1.0-devel` belongs to."""
+    found = _RELEASE.fullmatch(text.strip())
+    if found is None or (version := (int(found[1]), int(found[2]))) < RAW_INDICES:
+        raise InputError(f"`{text}` is not a version of Mesa from {_text(RAW_INDICES)} on, such as 26.1")
+    return version
+
+
+def assumed_mesa(shader: Shader, stated: str | None = None) -> Mesa:
+    """The version that is stated, unless the text shows that another printed it; else the period of the text."""
+    shown = _period_shown(shader)
+    if stated is not None:
+        version = parse_version(stated)
+        if shown is None or shown.overlaps(version, version):
+            return Mesa(version, version)
+    return shown or Mesa(REFERENCE, (25, 2))
+
+
+def _period_shown(shader: Shader) -> Mesa | None:
+    """None for current syntax under a header that gives no sign of its age."""
     info = shader.info
-    if _has_old_syntax(shader):
-        return REGISTERS if "source_sha1" in info or not info else RAW_INDICES
+    if has_old_syntax(shader):
+        return Mesa(NAMED_INDICES, (23, 1)) if _is_from_22(shader) else Mesa(RAW_INDICES, (21, 3))
     if "max_subgroup_size" in info or "min_subgroup_size" in info:
-        return LATER
-    return NEW_SYNTAX if "stage" in info or "source_sha1" in info else REFERENCE
+        return Mesa(SUBGROUP_RANGE, _FUTURE)
+    if "stage" in info or "source_sha1" in info:
+        return Mesa(NEW_SYNTAX, (24, 3))
+    return Mesa(REFERENCE, (25, 2)) if "source_blake3" in info and "subgroup_size" in info else None
 
 
-def _has_old_syntax(shader: Shader) -> bool:
+def _is_from_22(shader: Shader) -> bool:
+    """Of a dump in the old syntax. Without a header, how its indices and constants are spelled decides."""
+    if shader.info or shader.source is None:
+        return "source_sha1" in shader.info
+    return not any(map(_BEFORE_22.search, shader.source.lines))
+
+
+def has_old_syntax(shader: Shader) -> bool:
     """Judged by how the first result, or the first block's label, is spelled."""
     source = shader.source
     if source is None:
@@ -64,12 +146,3 @@ def _has_old_syntax(shader: Shader) -> bool:
         if "decl_var" not in line and (found := _SPELLING.match(line)):
             return found["old"] is not None
     return False
-
-
-def version_caveat(rule: str, version: Version) -> str:
-    """Words to add to a failure that the dump's own Mesa may have accepted; empty if it would not have."""
-    if version < _SINCE.get(rule, ()):
-        return " (a Mesa as old as this dump's may allow it)"
-    if version > _UNTIL.get(rule, version):
-        return " (a Mesa as new as this dump's may allow it)"
-    return ""

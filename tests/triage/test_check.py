@@ -17,7 +17,8 @@ def report(*arguments):
 
 def test_valid_shaders_leave_only_the_summary(save):
     done = irval("check", save(dump() + dump(constant=2)))
-    assert (done.exit_code, done.output) == (0, "2 shaders in 1 file: 2 valid\n")
+    assumed = "Checked as Mesa 25.0 to 25.2 (assumed from the text; see --mesa-version)\n"
+    assert (done.exit_code, done.output) == (0, f"{assumed}2 shaders in 1 file: 2 valid\n")
 
 
 def test_an_invalid_shader_is_shown_annotated_and_without_colour(save):
@@ -58,6 +59,7 @@ def test_json_has_every_file_and_one_unreadable_file_stops_nothing(save):
         "stage": "compute",
         "name": "s",
         "label": "nir_opt_a",
+        "mesa_version": "25.0 to 25.2",
         "status": "invalid",
     }
     assert (found["severity"], found["line"], found["column"], found["end_column"]) == ("error", 20, 22, 24)
@@ -74,7 +76,7 @@ def test_strict_and_ignore(save):
     (warning,) = report(path)["files"][0]["shaders"][0]["diagnostics"]
     assert warning["severity"] == "warning"
     assert irval("check", "--strict", path).exit_code == 1
-    assert irval("check", "--strict", "--ignore", warning["rule"], path).output == "1 shader in 1 file: 1 valid\n"
+    assert irval("check", "--strict", "--ignore", warning["rule"], path).output.endswith("1 file: 1 valid\n")
     misspelt = irval("check", "--ignore", warning["rule"] + "s", path)
     assert misspelt.exit_code == 2
     assert f"did you mean `{warning['rule']}`?" in misspelt.stderr

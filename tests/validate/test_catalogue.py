@@ -33,7 +33,7 @@ def test_example_is_valid_until_edited(rule):
 @pytest.mark.parametrize("rule", [r for r in RULES.values() if not r.edit and r.area != "Input"], ids=lambda r: r.id)
 def test_annotated_example_parses_again_with_the_same_fault(rule):
     (source,) = scan_text(demonstrate(rule).annotated(), "again.nir")
-    assert [d.rule for d in validate(parse_source(source)).diagnostics] == [rule.id]
+    assert [d.rule for d in validate(parse_source(source), **rule.options).diagnostics] == [rule.id]
 
 
 def test_catalogue_has_exactly_the_rules_in_the_code():

@@ -165,7 +165,7 @@ FAULTS = {
     "an input flag on a store": unread(VERTEX, "VARYING_SLOT_VAR0", "high_dvec2", "! io-flag-stage"),
     "a rule newer than the dump": store_output(VERTEX + MESA_24, "32", "src_type=float16", "? io-output-type"),
     "a source more in a later Mesa": main(
-        VERTEX + MESA_26, f"{ZERO}32 %1 = @load_shared (%0, %0, %0)  // ? intrinsic-src-count"
+        VERTEX + MESA_26, f"{ZERO}32 %1 = @load_shared (%0, %0, %0)  // ! intrinsic-src-count"
     ),
     "an offset wider than the coordinate": sampled(
         "sampler2D", "32x4 %4 = (float32)tex %0 (texture_deref), %2 (coord), %3 (offset)  // ! tex-src-components"

@@ -93,6 +93,8 @@ class AluOp(NamedTuple):
     commutative: bool = False
     """Whether the first two sources can change places. With two NaNs, a float result may then be the other NaN."""
     kind: AluKind | None = None
+    fp_math: tuple[str, ...] | None = None
+    """The float controls that Mesa 26.1 lets it carry, of `sz`, `inf`, `nan` and `exact`. None if that is unknown."""
 
     @property
     def signature(self) -> AluSignature:

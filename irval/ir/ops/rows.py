@@ -24,10 +24,11 @@ from irval.ir.ops.records import (
 ALU_FILE = Path(__file__).with_name("alu.tsv")
 INTRINSICS_FILE = Path(__file__).with_name("intrinsics.tsv")
 EMPTY = "-"
+NO_CONTROLS = "none"
 
 # The columns after the name. Each row holds a signature, and the first row of a name goes on with the name's facts.
 ALU_SIGNATURE_COLUMNS = ("result", "sources", "since", "until")
-ALU_FACT_COLUMNS = ("commutative", "kind")
+ALU_FACT_COLUMNS = ("commutative", "kind", "fp_math")
 INTRINSIC_SIGNATURE_COLUMNS = ("sources", "result", "bit_sizes", "bit_size_src", "indices", "since", "until")
 INTRINSIC_FACT_COLUMNS = ("freedom", "kind", "memory", "roles", "respelling")
 
@@ -58,6 +59,7 @@ def decode_alu(name: str, rows: Sequence[str]) -> AluOp:
         signatures=tuple(map(_alu_signature, cells)),
         commutative=_one_of(("commutative",), facts["commutative"]) is not None,
         kind=_one_of(get_args(AluKind), facts["kind"]),
+        fp_math=_float_controls(facts["fp_math"]),
     )
 
 
@@ -110,6 +112,10 @@ def _respelling(cell: str) -> Respelling | None:
         return None
     name, *assignments = cell.split()
     return Respelling(name, dict(assignment.split("=") for assignment in assignments))
+
+
+def _float_controls(cell: str) -> tuple[str, ...] | None:
+    return None if cell == EMPTY else tuple(word for word in cell.split() if word != NO_CONTROLS)
 
 
 def _words(cell: str) -> list[str]:

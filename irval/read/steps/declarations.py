@@ -28,6 +28,7 @@ _ACCESS = {"none", "coherent", "restrict", "volatile", "readonly", "writeonly", 
 _MODES = {
     *("shader_in", "shader_out", "shader_temp", "function_temp", "uniform", "ubo", "ssbo", "system"),
     *("shared", "global", "generic", "constant", "push_const", "image", "task_payload"),
+    *("resource_heap", "sampler_heap", "pixel_local", "pixel_local_in", "pixel_local_out"),
 }
 
 
@@ -125,6 +126,10 @@ def preamble(_holes: Holes, name: Token) -> Step:
 
 def register_decl(holes: Holes, vec: Token, bits: Token, name: Token, length: Token | None) -> Step:
     at, size, array_length = holes.of(name), operands.old_size(vec, bits), int(length or 0)
+    if (index := operands.global_index(name)) is not None:
+        return lambda builder, _parts: builder.declare_register(
+            Register(*size, index, array_length=array_length, is_global=True)
+        )
     return lambda builder, parts: builder.declare_register(Register(*size, int(parts[at]), array_length=array_length))
 
 

@@ -13,7 +13,10 @@ from irval.ir.indices import PRINTED_NAMES
 from irval.read.grammar.line_parser import LineError
 from irval.read.steps.operands import channels
 
-_OWN_NAMES = {printed: name for name, printed in PRINTED_NAMES.items()}
+_OWN_NAMES = {printed: name for name, printed in PRINTED_NAMES.items()} | {
+    "mem_scope": "memory_scope",  # Mesa 20 and 21.0.
+    "exec_scope": "execution_scope",
+}
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _IO_SEMANTICS = re.compile(r"(?:io )?(location=.*)")
 _FEEDBACK = re.compile(r"(xfb2?) ?\( ?(.*?) ?\)")
@@ -38,13 +41,31 @@ def read_indices(op: str, listed: Sequence[Token], comments: Sequence[Token]) ->
     """The indices in the items in parentheses. Before Mesa 22 those are bare numbers, which comments may explain."""
     if listed and all(_INTEGER.fullmatch(item.strip()) for item in listed):
         if comments:
-            return dict(_index(comment[2:-2], comment) for comment in comments)
+            return _from_comments(op, comments)
         oldest_first = reversed(ops.intrinsic(op).signatures)
         names = next((each.indices for each in oldest_first if len(each.indices) == len(listed)), None)
         if names is None:
             raise LineError.at(listed[0], "expected a value such as %1, or an index with its name, such as base=0")
         return {name: _from_number(name, int(item)) for name, item in zip(names, listed, strict=True)}
     return dict(_index(item, item) for item in listed)
+
+
+def may_end_in_stray_parenthesis(op: str) -> bool:
+    """Whether the intrinsic's only index is one that Mesa leaves out when it has its usual value."""
+    return any(signature.indices == ("preamble_class",) for signature in ops.intrinsic(op).signatures)
+
+
+def _from_comments(op: str, comments: Sequence[Token]) -> dict[str, IndexValue]:
+    known = {name for signature in ops.intrinsic(op).signatures for name in signature.indices}
+    indices: dict[str, IndexValue] = {}
+    for comment in comments:
+        name, value = _index(comment[2:-2], comment)
+        if name == "type" and name not in known:  # Mesa 20.3 split it in two.
+            name = next((split for split in ("src_type", "dest_type") if split in known), name)
+        elif name == "src_type" and name in indices and "saturate" in known:  # Mesa 20.3 prints it under this name.
+            name = "saturate"
+        indices[name] = typed_index(name, value)
+    return indices
 
 
 def _index(text: str, token: Token) -> tuple[str, IndexValue]:

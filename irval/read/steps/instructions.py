@@ -19,7 +19,7 @@ from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
 from irval.ir.types import FLOAT_FORMATS, PRECISIONS, Type
 from irval.read.grammar.line_parser import LineError, Node
 from irval.read.steps import operands
-from irval.read.steps.indices import read_indices
+from irval.read.steps.indices import may_end_in_stray_parenthesis, read_indices
 from irval.read.steps.line_shapes import Holes, Step
 from irval.read.steps.operands import MakeDef, SsaDest, dest, operand
 from irval.read.steps.shader_builder import ShaderBuilder
@@ -213,6 +213,8 @@ def intrinsic(holes: Holes, result: Node | None, name: Token, *groups: Node | To
     op = str(name)
     make_dest = None if result is None else dest(result, holes)
     lists = [group for group in groups if not isinstance(group, Token)]
+    if any(group.data == "stray" for group in lists) and not may_end_in_stray_parenthesis(op):
+        raise LineError.at(name, "this instruction has a `)` that closes nothing")
     kinds = [group.data for group in lists if group.children]
     if len(lists) > 2 or kinds not in ([], ["operands"], ["indices"], ["operands", "indices"]):
         raise LineError.at(name, "expected at most a list of sources and then a list of indices after this")

@@ -53,6 +53,11 @@ def swizzle(token: Token | None) -> tuple[int, ...] | None:
     return None if token is None else channels(token[1:])
 
 
+def global_index(name: Token) -> int | None:
+    """The number in `gr0`, which is part of the line's shape. None for a register such as `r0`."""
+    return int(name.removeprefix("gr")) if name.startswith("gr") else None
+
+
 def named_type(name: str, token: Token) -> Type:
     if name.count("[") > MAX_TYPE_NESTING:
         raise LineError.at(token, f"this type has more than {MAX_TYPE_NESTING} dimensions, which is irval's limit")
@@ -99,12 +104,12 @@ def _access(node: Node, holes: Holes, depth: int = 0) -> Callable[[ShaderBuilder
         raise LineError.at(
             name, f"registers index each other more than {MAX_TYPE_NESTING} deep, which is irval's limit"
         )
-    at = holes.of(name)
+    at, index = holes.of(name), global_index(name)
     base = None if offset is None else int(offset)
     make_indirect = None if indirect is None else operand(indirect, holes, depth + 1)
 
     def access(builder: ShaderBuilder, parts: list[str]) -> RegisterAccess:
-        register = builder.register(int(parts[at]))
+        register = builder.register(int(parts[at])) if index is None else builder.global_register(index)
         return RegisterAccess(register, base, None if make_indirect is None else Src(make_indirect(builder, parts)))
 
     return access

@@ -54,6 +54,7 @@ class ShaderBuilder:
         self._latest_impl: Function | None = None
         self._blocks: dict[int, Block] = {}
         self._registers: dict[int, Register] = {}
+        self._global_registers: dict[int, Register] = {}
         self._globals: dict[str, Variable] = {}
         self._locals: dict[str, Variable] = {}
         self._undeclared: dict[str, Variable] = {}
@@ -83,6 +84,9 @@ class ShaderBuilder:
             self._registers[index] = Register(0, 0, index)
         return self._registers[index]
 
+    def global_register(self, index: int) -> Register:
+        return self._global_registers.setdefault(index, Register(0, 0, index, is_global=True))
+
     def variable(self, name: str, type_: Type, mode: str) -> Variable:
         found = self._locals.get(name) or self._globals.get(name) or self._undeclared.get(name)
         if found is None:
@@ -103,9 +107,10 @@ class ShaderBuilder:
             self._locals[variable.name] = variable
 
     def declare_register(self, register: Register) -> None:
-        self._inside("a register").registers.append(register)
+        if not register.is_global:
+            self._inside("a register").registers.append(register)
         register.line = self.line
-        self._registers[register.index] = register
+        (self._global_registers if register.is_global else self._registers)[register.index] = register
 
     def declare_function(self, function: Function) -> None:
         self.abandon_impl()
@@ -140,6 +145,7 @@ class ShaderBuilder:
             self.declare_function(Function(name, params=None))
         function = self.function = self._latest_impl = self._without_impl.pop(name)
         function.impl_line = self.line
+        function.registers += [register for register in self._global_registers.values() if register.line]
         self._open = [(function, function.body)]
         self.values, self._blocks, self._registers, self._locals = _Values(), {}, {}, {}
 
