@@ -31,6 +31,7 @@ class Place(NamedTuple):
     which: Array | slice = slice(None)
     alignment: Alignment = Alignment()
     """What the access promises of its addresses."""
+    promised_offsets: range | None = None
     start: int = 0
     """The address of the region, where the shader sees addresses and not offsets."""
 
@@ -138,24 +139,31 @@ def _locate(
             problem = f"{_VERBS[kind]} {plural(length, 'byte')} at offset {start} of {region.name}{size}"
             raise Trap(FaultKind.OUT_OF_BOUNDS, problem, int(np.arange(batch.count)[place.which][first]))
         positions = np.where(inside, positions, 0)
-    if place.alignment.multiple > 1 and positions.size and not batch.run.robust:
-        _require_alignment(batch, place, kind, (channels[-1] + 1) * itemsize)
+    if positions.size and not batch.run.robust:
+        _require_promises(batch, place, kind, (channels[-1] + 1) * itemsize)
     if region.space != "global":
         lanes = batch.active[place.which]
         positions += (lanes if region.space == "private" else lanes // batch.grid.group_lanes) * region.stride
     return positions, inside
 
 
-def _require_alignment(batch: Batch, place: Place, kind: AccessKind, length: int) -> None:
+def _require_promises(batch: Batch, place: Place, kind: AccessKind, length: int) -> None:
+    def refuse(broken: Array, fault: FaultKind, reason: str) -> None:
+        if batch.strays is not None:
+            batch.strays[batch.active[place.which]] |= broken
+        elif np.count_nonzero(broken):
+            first = int(broken.argmax())
+            access = f"{_VERBS[kind]} {plural(length, 'byte')} at offset {place.offsets[first]} of {place.region.name}"
+            raise Trap(fault, f"{access}, {reason}", int(np.arange(batch.count)[place.which][first]))
+
+    if promised := place.promised_offsets:
+        outside = (place.offsets < promised.start) | (place.offsets >= promised.stop)
+        refuse(outside, FaultKind.OUT_OF_BOUNDS, "which is outside the load's `range`")
     multiple, remainder = place.alignment
-    misaligned = (place.offsets & (multiple - 1)) != (remainder - place.start) % multiple
-    if batch.strays is not None:
-        batch.strays[batch.active[place.which]] |= misaligned
-    elif np.count_nonzero(misaligned):
-        first = int(misaligned.argmax())
-        access = f"{_VERBS[kind]} {plural(length, 'byte')} at offset {place.offsets[first]} of {place.region.name}"
-        problem = f"{access}, {'whose address' if place.start % multiple else 'which'} is not {place.alignment}"
-        raise Trap(FaultKind.MISALIGNED, problem, int(np.arange(batch.count)[place.which][first]))
+    if multiple > 1:
+        misaligned = (place.offsets & (multiple - 1)) != (remainder - place.start) % multiple
+        subject = "whose address" if place.start % multiple else "which"
+        refuse(misaligned, FaultKind.MISALIGNED, f"{subject} is not {place.alignment}")
 
 
 def _may_write(batch: Batch, place: Place, inside: Array | None, shape: tuple[int, ...]) -> Array | None:

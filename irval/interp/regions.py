@@ -15,6 +15,10 @@ from irval.launch.model import Array
 # Variables get addresses that fit a 32-bit deref, with gaps between them.
 _FIRST_ADDRESS = 0x1000_0000
 _GAP = 0x1000
+# Lowered code reaches a kernel's arguments by bare addresses, so only distance tells an overrun from the next buffer.
+# Neither distance is near a power of two.
+_WIDE_SPACING = 0x0000_1357_9BDF_1000
+_NARROW_GAP = 0x0123_5000
 INVALID_ADDRESS = 0xF000_0000
 """Where a deref points after an index past the end of its array. Only an access through it is a fault."""
 WIDEST_NUMBER = 8
@@ -60,6 +64,15 @@ class AddressSpace:
         self._regions = {0: Region.absent("memory that nothing is bound to")} | fixed
         self._addresses: dict[Hashable, int] = {}
         self._next = _FIRST_ADDRESS
+
+    def map_argument(self, key: Hashable, region: Region, is_wide: bool) -> int:
+        """Like `map`, but far from all else. `is_wide` says that the kernel's pointer has 64 bits."""
+        if key not in self._addresses:
+            if is_wide:
+                self._addresses[key] = _WIDE_SPACING * (len(self._addresses) + 1)
+            elif self._next < INVALID_ADDRESS // 2:
+                self._next += _NARROW_GAP
+        return self.map(key, region)
 
     def map(self, key: Hashable, region: Region) -> int:
         """The address of `region`, which replaces any other that was mapped under this key."""

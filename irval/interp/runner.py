@@ -100,7 +100,7 @@ def run_program(
     addresses = AddressSpace({address: buffers[buffer] for address, buffer in launch.global_memory.items()})
     try:
         with np.errstate(all="ignore"):
-            arguments = _arguments(launch, buffers, addresses)
+            arguments = _arguments(launch, buffers, addresses, _wide_arguments(program, entry))
             state = Run(
                 program=program,
                 launch=launch,
@@ -152,7 +152,14 @@ def _run_batches(state: Run, entry: Function, arguments: list[Array]) -> dict[st
     return outputs
 
 
-def _arguments(launch: Launch, buffers: dict[Buffer, Region], addresses: AddressSpace) -> list[Array]:
+def _wide_arguments(program: Program, entry: Function) -> set[str | None]:
+    """The positions of the arguments that have 64 bits, spelled as the location of a uniform is."""
+    uniforms = [each for each in program.variables if each.mode == "uniform" and each.type.bit_size == 64]
+    params = [str(position) for position, param in enumerate(entry.params or ()) if param.bit_size == 64]
+    return {*params, *[variable.location for variable in uniforms]}
+
+
+def _arguments(launch: Launch, buffers: dict[Buffer, Region], addresses: AddressSpace, wide: set[str | None]) -> list[Array]:
     """An OpenCL kernel's arguments, as values. Each batch maps its own local memory at the address reserved here."""
     values = []
     for position, argument in enumerate(launch.args or ()):
@@ -162,7 +169,8 @@ def _arguments(launch: Launch, buffers: dict[Buffer, Region], addresses: Address
             address = addresses.map(position, Region.holding("", np.zeros(argument.size, np.uint8)))
             values.append(np.array([[address]], np.uint64))
         elif isinstance(argument, Buffer):
-            values.append(np.array([[addresses.map(argument, buffers[argument])]], np.uint64))
+            address = addresses.map_argument(argument, buffers[argument], str(position) in wide)
+            values.append(np.array([[address]], np.uint64))
     return values
 
 

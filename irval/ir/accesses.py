@@ -13,6 +13,8 @@ from irval.ir.ops.records import Memory
 DEFAULT_BYTES: dict[Memory, int] = {"shared": 1 << 16, "scratch": 1 << 12}
 """The size of these memories where the header gives none, as in text written by hand."""
 
+_RANGE_STARTS = {"load_ubo": "range_base", "load_constant": "base"}
+_UNKNOWN_RANGE = 0xFFFFFFFF
 # Old Mesa prints the first three scopes as numbers.
 _WITHIN_A_SUBGROUP = ("NONE", "INVOCATION", "SUBGROUP", "0", "1", "2")
 
@@ -58,6 +60,18 @@ def _alignment_of_pointer(pointer: Def, natural: int) -> Alignment:
         return Alignment()
     promised = Alignment(cast.layout.get("align_mul") or natural, cast.layout.get("align_offset", 0))
     return promised if cast is chain[0] else Alignment(min(natural, promised.divisor))
+
+
+def promised_offsets(load: Intrinsic) -> range | None:
+    """Where a load's `range` says that it starts, which is in the variable that it was lowered from.
+
+    Mesa widens loads to whole words and leaves the range as it was, so the bytes that follow may lie past it.
+    """
+    start_index, length = _RANGE_STARTS.get(load.op), int_index(load, "range")
+    if start_index is None or not 0 < length < _UNKNOWN_RANGE:
+        return None
+    start = int_index(load, start_index)
+    return range(start & -4, start + length) if 0 <= start < _UNKNOWN_RANGE - length else None
 
 
 def deref_chain(pointer: Def) -> list[Deref]:

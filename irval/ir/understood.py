@@ -7,6 +7,7 @@ The validator only warns of an unknown name, since a newer Mesa may have it. An 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from typing import TypeAlias
 
 from irval.ir import ops
@@ -22,6 +23,7 @@ _ACCESS_FLAGS = """
     skip-helpers in-bounds keep-scalar atomic smem-amd cp-ge-coherent-amd is-swizzled-amd uses-format-amd
     fmask-lowered-amd fused-eu-disable-intel istream-pan estream-pan
 """
+_SIZE_KEYS: dict[str | None, str] = {"shared": "shared_size", "scratch": "scratch"}
 _SCOPES = "NONE INVOCATION SUBGROUP SHADER_CALL WORKGROUP QUEUE_FAMILY DEVICE"
 # When Mesa turns an image's deref into an index, it may leave the bits of the texel's type in `range_base`.
 _LEFT_OVER_TYPES = {base | bits for base in (2, 4, 128) for bits in (16, 32, 64)}
@@ -64,8 +66,17 @@ def not_understood(shader: Shader) -> Iterator[tuple[Instr, str]]:
         for instr in function.instructions():
             if isinstance(instr, Alu) and not ops.alu(instr.op).signatures:
                 yield instr, f"`{instr.op}` is not a known ALU opcode"
-            elif isinstance(instr, Intrinsic) and (problem := _problem(instr)):
+            elif isinstance(instr, Intrinsic) and (problem := _problem(instr) or _unread_size(shader, instr)):
                 yield instr, problem
+
+
+def _unread_size(shader: Shader, instr: Intrinsic) -> str | None:
+    """Memory has a default size if the header gives none, but not if the header tries to and fails."""
+    key = _SIZE_KEYS.get(ops.intrinsic(instr.op).memory)
+    if key is None or shader.info.number(key) is not None:
+        return None
+    meant = get_close_matches(key, list(shader.info), n=1, cutoff=0.7)
+    return f"the header has `{meant[0]}: {shader.info[meant[0]]}`, where this needs `{key}: BYTES`" if meant else None
 
 
 def _problem(instr: Intrinsic) -> str | None:

@@ -18,7 +18,7 @@ MAX_ENTRIES = 1 << 15
 REGION_STEP = 4
 """The bytes from one region's place in the port to the next one's."""
 
-CheckKind = Literal["bounds", "alignment", "index", "binding", "column", "row", "level"]
+CheckKind = Literal["bounds", "alignment", "index", "range", "binding", "column", "row", "level"]
 """The last three test the coordinates and the mipmap level of a texel."""
 
 

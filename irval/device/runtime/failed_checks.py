@@ -44,6 +44,8 @@ def _where(check: Check, value: int, region: Region) -> str:
     if check.kind == "index":
         array = f"an array of {check.limit:,}" if check.limit else "a pointer"
         return f"index {value} of {array} in {region.name}"
+    if check.kind == "range":
+        return f"offset {value} of {region.name}, which is outside the load's `range`"
     if check.kind == "alignment":
         past = f"{check.remainder} past " if check.remainder else ""
         return f"offset {value} of {region.name}, which is not {past}a multiple of {check.limit}"

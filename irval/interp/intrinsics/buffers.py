@@ -14,7 +14,7 @@ from irval.interp.memory import Place
 from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import Region, partition
 from irval.ir import Intrinsic, ops
-from irval.ir.accesses import DEFAULT_BYTES
+from irval.ir.accesses import DEFAULT_BYTES, promised_offsets
 from irval.ir.indices import bool_index, int_index, name_index, written_channels
 from irval.ir.layout import bytes_of
 from irval.launch.faults import FaultKind, Trap
@@ -29,9 +29,9 @@ _FARTHEST = 1 << 32
 
 
 def _promised(batch: Batch, instr: Intrinsic, find: Finder) -> list[Place]:
-    """The places of an access, with the alignment that it promises."""
-    alignment = batch.program.alignment(instr)
-    return [Place(place.region, place.offsets, place.which, alignment, place.start) for place in find(batch, instr)]
+    """The places of an access, with what it promises of them."""
+    alignment, offsets = batch.program.alignment(instr), promised_offsets(instr)
+    return [place._replace(alignment=alignment, promised_offsets=offsets) for place in find(batch, instr)]
 
 
 def loader(find: Finder) -> Handler:

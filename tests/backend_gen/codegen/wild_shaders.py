@@ -14,7 +14,7 @@ WILD = (2, 3, 4, 5, 6, 16, 17, 1000, -1, -2, -4, 1 << 28, 1 << 29, 1 << 30, (1 <
 HEAD = f"""shader: MESA_SHADER_COMPUTE
 workgroup_size: {LANES}, 1, 1
 shared_size: 24
-scratch_size: 24
+scratch: 24
 decl_var shared uint[3] near
 decl_var shared uint[2] far
 decl_var image INTERP_MODE_NONE none r32_uint uimage2D[2] images (0, 0, 0)

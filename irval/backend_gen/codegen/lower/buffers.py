@@ -12,9 +12,10 @@ from irval.backend_gen.codegen.lower.context import Context, Failure, Lowering, 
 from irval.backend_gen.codegen.lower.conversions import u2u
 from irval.backend_gen.codegen.lower.memory import ALL_CHANNELS, Place, pushed_size
 from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.lower.opcodes import uge
 from irval.backend_gen.codegen.scalar.form import Space
 from irval.ir import Intrinsic, ops
-from irval.ir.accesses import alignment_of, orders_memory, waits_for_work_group
+from irval.ir.accesses import alignment_of, orders_memory, promised_offsets, waits_for_work_group
 from irval.ir.indices import flags_index, int_index
 from irval.ir.layout import bytes_of
 
@@ -54,6 +55,8 @@ def _failures(ctx: Context, instr: Intrinsic, sources: Sources, place: Place) ->
         found = checks.binding_failures(tests, place.space, place.binding)
         if tests_bounds:
             found.append(tests.bounds(offset, _size(ctx, place.space, place.binding)))
+    if ctx.checks_all and (promised := promised_offsets(instr)):
+        found.append(tests.fails_if(uge(offset - promised.start, len(promised)), "range", offset))
     if ctx.checks_all or offset.value.constant is not None:
         found.append(tests.alignment(offset, alignment_of(instr)))
     return found

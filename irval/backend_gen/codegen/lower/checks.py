@@ -49,7 +49,7 @@ class Tests(NamedTuple):
         port = self.region * REGION_STEP + report_offset(site, 0)
         if value.bits == 64:
             return Failure(failed, port, lo(value), hi(value))
-        return Failure(failed, port, value, zero if kind in ("bounds", "alignment") else ishr(value, 31))
+        return Failure(failed, port, value, zero if kind in ("bounds", "range", "alignment") else ishr(value, 31))
 
     def subscript(self, index: Number, length: int) -> Failure:
         return self.fails_if(uge(index, length), "index", index, length)
@@ -103,8 +103,11 @@ def first_of(failures: Iterable[Failure | None]) -> Failure | None:
 def report(ctx: Context, failures: Iterable[Failure | None]) -> None:
     """Fault here in any lane that fails."""
     for failure in failures:
-        if failure is not None and failure.failed.value.constant != 0:
-            ctx.builder.add("check", *[number.value for number in failure])
+        if failure is None or failure.failed.value.constant == 0:
+            continue
+        builder, key = ctx.builder, ("check", failure.failed.value)
+        if builder.available.get(key) is None:  # Otherwise every lane that gets here has passed it.
+            builder.available.add(key, builder.add("check", *[number.value for number in failure]))
 
 
 def load_checked(ctx: Context, instr: Intrinsic, failures: list[Failure], load: Callable[[], Vector]) -> Vector:
