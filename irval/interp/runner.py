@@ -159,7 +159,9 @@ def _wide_arguments(program: Program, entry: Function) -> set[str | None]:
     return {*params, *[variable.location for variable in uniforms]}
 
 
-def _arguments(launch: Launch, buffers: dict[Buffer, Region], addresses: AddressSpace, wide: set[str | None]) -> list[Array]:
+def _arguments(
+    launch: Launch, buffers: dict[Buffer, Region], addresses: AddressSpace, wide: set[str | None]
+) -> list[Array]:
     """An OpenCL kernel's arguments, as values. Each batch maps its own local memory at the address reserved here."""
     values = []
     for position, argument in enumerate(launch.args or ()):

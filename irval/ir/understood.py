@@ -23,6 +23,8 @@ _ACCESS_FLAGS = """
     skip-helpers in-bounds keep-scalar atomic smem-amd cp-ge-coherent-amd is-swizzled-amd uses-format-amd
     fmask-lowered-amd fused-eu-disable-intel istream-pan estream-pan
 """
+_OTHER_SPELLINGS = {"mem_scope": ("memory_scope",), "type": ("dest_type", "src_type"), "class": ("preamble_class",)}
+"""What some versions of Mesa print for indices that no result here depends on."""
 _SIZE_KEYS: dict[str | None, str] = {"shared": "shared_size", "scratch": "scratch"}
 _SCOPES = "NONE INVOCATION SUBGROUP SHADER_CALL WORKGROUP QUEUE_FAMILY DEVICE"
 # When Mesa turns an image's deref into an index, it may leave the bits of the texel's type in `range_base`.
@@ -83,9 +85,13 @@ def _problem(instr: Intrinsic) -> str | None:
     record = ops.intrinsic(instr.op)
     if not record.signatures:
         return f"`@{instr.op}` is not a known intrinsic"
+    buffer = record.position("buffer")
+    if buffer is not None and any(src.value.num_components > 1 for src in instr.srcs[buffer : buffer + 1]):
+        return f"@{instr.op} names its buffer by a driver's descriptor, and a launch binds buffers by index"
     for name, given in instr.indices.items():
         value, printed = typed_index(name, given), PRINTED_NAMES.get(name, name)
-        if not any(name in signature.indices for signature in record.signatures):
+        spellings = {name, *_OTHER_SPELLINGS.get(name, ())}
+        if all(spellings.isdisjoint(signature.indices) for signature in record.signatures):
             if value is BARE and "fp_math_ctrl" in record.signatures[0].indices:
                 continue  # Mesa prints that index as bare words.
             return f"@{instr.op} is not known to have the index `{printed}`"

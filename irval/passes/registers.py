@@ -35,6 +35,9 @@ def promote_registers(function: Function, handles: Iterable[Def]) -> bool:
         users = [user for user in map(_direct_access, handle.uses) if user is not None]
         if not isinstance(declaration, Intrinsic) or len(users) != len(handle.uses):
             continue
+        length = max(int_index(declaration, "num_array_elems"), 1)
+        if not all(0 <= int_index(user, "base") < length for user in users):
+            continue  # The access must stay, to be reported.
         declarations.append(declaration)
         slots: dict[int, Slot] = {}
         size = int_index(declaration, "bit_size", 32), int_index(declaration, "num_components", 1)

@@ -46,6 +46,7 @@ OVERRUNS = {
         "32 %3 = @decl_reg (num_components=1, num_array_elems=2, bit_size=32)" + START + "@store_reg_indirect (%2, %3, %1)",
         "", 1, 2, "index 2 of an array of 2 in the register",
     ),
+    "wide binding": (START + "64 %3 = pack_64_2x32_split %0, %1\n @store_ssbo (%2, %3, %0)", "", 0, 1, "does not bind"),
     "masked": (START + "32 %3 = @load_ubo (%0, %1)\n 32 %9 = iand %3, %2" + KEEP, "", 20, 24, "which has 24 bytes"),
     "shifted": (START + "@store_ssbo (%2, %0, %1) (offset_shift=2)", "", 1, 1 << 30, "offset 4294967296"),
     "binding": (START + "@store_ssbo (%2, %1, %0)", "", 0, 16, "ssbo.16, which the launch does not bind"),
@@ -63,12 +64,20 @@ def test_a_stray_access_faults_at_its_line(name):
     shader = kernel(body, "1, 1, 1", header)
     guilty = [line for line in body.removesuffix(KEEP).splitlines() if "@" in line][-1].strip()
     wanted = fault_of(interp.run, shader, launch_with(wild))
-    assert (wanted.kind, wanted.line) == ("misaligned" if name == "alignment" else "out-of-bounds", line_of(shader, guilty))
+    assert (wanted.kind, wanted.line) == (
+        "misaligned" if name == "alignment" else "out-of-bounds",
+        line_of(shader, guilty),
+    )
     for checked in {True, name in ONLY_FROM_SOURCE}:
         _, compiled = run_both(shader, launch_with(sound), checked=checked)
         got = fault_of(simulate, compiled, launch_with(wild))
         assert (got.kind, got.line) == (wanted.kind, wanted.line)
         assert words in got.problem
+
+
+def test_a_register_with_a_constant_index_is_checked_too():
+    shader = kernel("32 %3 = @decl_reg (num_array_elems=2)" + START + "@store_reg (%2, %3) (base=2)", "1, 1, 1")
+    assert "index 2 of an array of 2" in fault_of(simulate, compile_shader(shader), launch_with(0)).problem
 
 
 PUSHED = START + "32 %3 = load_const (64)\n 32 %9 = @load_ubo (%0, %3)" + KEEP
@@ -118,6 +127,7 @@ def test_memory_whose_size_the_header_leaves_out(memory):
         ("@store_ssbo (%2, %0, %0) (offset_shift=two)", "`offset_shift=two`"),
         ("@store_ssbo (%2, %0, %0) (access=volatle)", "`access=volatle`"),
         ("@barrier (execution_scope=WORKGRUP)", "`execution_scope=WORKGRUP`"),
+        ("32x2 %4 = vec2 %0, %2\n @store_ssbo (%2, %4, %0)", "descriptor"),
         ("32 %9 = faddd %1, %2", "`faddd` is not a known"),
         ("@stor_ssbo (%2, %0, %0)", "`@stor_ssbo` is not a known"),
     ],
@@ -125,7 +135,7 @@ def test_memory_whose_size_the_header_leaves_out(memory):
 def test_what_is_not_understood_stops_both_engines_even_if_it_never_runs(line, words):
     shader = kernel(START + f"1 %3 = ieq %0, %2\n if %3 {{\n {line}\n }}", "1, 1, 1")
     fault = fault_of(interp.run, shader, launch_with(0))
-    assert (fault.kind, fault.line) == ("unsupported", line_of(shader, line))
+    assert (fault.kind, fault.line) == ("unsupported", line_of(shader, line.splitlines()[-1].strip()))
     assert words in fault.problem
     with pytest.raises(UnsupportedError, match=words):
         compile_shader(shader)

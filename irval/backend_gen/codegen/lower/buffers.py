@@ -10,7 +10,7 @@ from irval.backend_gen.codegen.lower.atomics import atomic
 from irval.backend_gen.codegen.lower.checks import GUARDED, Tests
 from irval.backend_gen.codegen.lower.context import Context, Failure, Lowering, Sources, by_role, result_of
 from irval.backend_gen.codegen.lower.conversions import u2u
-from irval.backend_gen.codegen.lower.memory import ALL_CHANNELS, Place, pushed_size
+from irval.backend_gen.codegen.lower.memory import ALL_CHANNELS, Place, binding_of, pushed_size
 from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.lower.opcodes import uge
 from irval.backend_gen.codegen.scalar.form import Space
@@ -31,7 +31,7 @@ def _offset(instr: Intrinsic, sources: Sources) -> Number:
 
 def _place(instr: Intrinsic, sources: Sources) -> Place:
     named, space = by_role(instr, sources), _SPACES[ops.intrinsic(instr.op).memory]
-    binding = u2u(named["buffer"][0], 32) if "buffer" in named else None
+    binding = binding_of(named["buffer"]) if "buffer" in named else None
     address = u2u(_offset(instr, sources), 32)
     return Place(space, address, binding, alignment_of(instr).divisor, flags_index(instr, "access"))
 
@@ -57,7 +57,7 @@ def _failures(ctx: Context, instr: Intrinsic, sources: Sources, place: Place) ->
             found.append(tests.bounds(offset, _size(ctx, place.space, place.binding)))
     if ctx.checks_all and (promised := promised_offsets(instr)):
         found.append(tests.fails_if(uge(offset - promised.start, len(promised)), "range", offset))
-    if ctx.checks_all or offset.value.constant is not None:
+    if ctx.checks_all or GUARDED in instr.indices or offset.value.constant is not None:
         found.append(tests.alignment(offset, alignment_of(instr)))
     return found
 
@@ -98,8 +98,8 @@ LOWERINGS: dict[str, Lowering] = {
     **dict.fromkeys(("load_ssbo", "load_ubo", "load_shared", "load_scratch"), _load),
     **dict.fromkeys(("store_ssbo", "store_shared", "store_scratch"), _store),
     **dict.fromkeys(("ssbo_atomic", "ssbo_atomic_swap", "shared_atomic", "shared_atomic_swap"), _atomic),
-    "get_ssbo_size": lambda ctx, _, sources: [_size(ctx, "ssbo", sources[0][0])],
-    "get_ubo_size": lambda ctx, _, sources: [_size(ctx, "ubo", sources[0][0])],
+    "get_ssbo_size": lambda ctx, _, sources: [_size(ctx, "ssbo", binding_of(sources[0]))],
+    "get_ubo_size": lambda ctx, _, sources: [_size(ctx, "ubo", binding_of(sources[0]))],
     "barrier": _barrier,
     **dict.fromkeys(("nop", "use"), lambda *_: None),
 }

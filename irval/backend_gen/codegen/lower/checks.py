@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from math import gcd
 from typing import Literal, NamedTuple, TypeAlias
 
 from irval.backend_gen.binary.checks import REGION_STEP, CheckKind, Region, report_offset
@@ -19,6 +20,8 @@ from irval.ir.layout import bytes_of
 
 GUARDED = "guarded"
 """An index that the compiler gives to each load that Mesa may have moved ahead of its bounds test."""
+
+_ADDRESS_DEPTH = 4
 
 AccessKind: TypeAlias = Literal["read", "write", "atomic"]
 _ACCESS_KINDS: dict[str | None, AccessKind] = {"store": "write", "atomic": "atomic"}
@@ -65,7 +68,22 @@ class Tests(NamedTuple):
 
     def alignment(self, offset: Number, promised: Alignment) -> Failure:
         multiple, remainder = promised
-        return self.fails_if(ine(u2u(offset, 32) & (multiple - 1), remainder), "alignment", offset, multiple, remainder)
+        low = u2u(offset, 32)
+        if _known_divisor(low.value) % multiple == 0:
+            low = low.constant(0)
+        return self.fails_if(ine(low & (multiple - 1), remainder), "alignment", offset, multiple, remainder)
+
+
+def _known_divisor(value: Value, depth: int = _ADDRESS_DEPTH) -> int:
+    """A power of two that divides a value, as far as the sums and products that make it show. It is 0 for zero."""
+    if value.constant is not None:
+        return value.constant & -value.constant
+    if not depth or value.op not in ("iadd", "imul", "ishl"):
+        return 1
+    left, right = (_known_divisor(arg, depth - 1) for arg in value.args)
+    if value.op == "ishl":
+        return left << (value.args[1].constant or 0) % 32
+    return gcd(left, right) if value.op == "iadd" else left * right
 
 
 def region_number(ctx: Context, name: str, size: int) -> Number:

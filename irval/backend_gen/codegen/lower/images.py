@@ -14,7 +14,7 @@ from irval.backend_gen.codegen.lower.atomics import atomic
 from irval.backend_gen.codegen.lower.checks import Tests
 from irval.backend_gen.codegen.lower.context import Context, Lowering, Sources, by_role, result_of
 from irval.backend_gen.codegen.lower.conversions import i2i, u2u
-from irval.backend_gen.codegen.lower.memory import pushed_size, send
+from irval.backend_gen.codegen.lower.memory import binding_of, pushed_size, send
 from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.lower.opcodes import ieq, ine, uge
 from irval.backend_gen.codegen.lower.recipes.bits import extract_signed, extract_unsigned
@@ -65,7 +65,7 @@ def _require_32_bits(texel_bits: int) -> None:
 def _check_image(ctx: Context, instr: Intrinsic, sources: Sources) -> Tests:
     """Test the way to the image, and give the tests of what lies in it."""
     _require_2d(instr)
-    chain, binding = deref_chain(instr.srcs[0].value), u2u(sources[0][0], 32)
+    chain, binding = deref_chain(instr.srcs[0].value), binding_of(sources[0])
     if any(link.kind == "struct" for link in chain):
         raise UnsupportedError("the text does not show the binding of an image inside a struct")
     tests = Tests.of(ctx, instr, checks.surface_number(ctx, "image", binding))
@@ -86,13 +86,13 @@ def _coordinates(ctx: Context, instr: Intrinsic, sources: Sources, is_scaled: bo
     tests = _check_image(ctx, instr, sources)
     x, y = [i2i(number, 32) for number in by_role(instr, sources)["coord"][:2]]
     if ctx.checks_all or is_scaled:
-        width, height = _sides(ctx, sources[0][0])
+        width, height = _sides(ctx, binding_of(sources[0]))
         checks.report(ctx, [tests.fails_if(uge(x, width), "column", x), tests.fails_if(uge(y, height), "row", y)])
     return [x, y]
 
 
 def _send(ctx: Context, op: str, args: Vector, access: Access, sources: Sources) -> list[Number]:
-    return send(ctx, op, [number.value for number in args], access, binding=sources[0][0])
+    return send(ctx, op, [number.value for number in args], access, binding=binding_of(sources[0]))
 
 
 def _load(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
@@ -153,8 +153,8 @@ def _atomic(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
 
 def _size(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:
     dest, one, tests = result_of(instr), ctx.alu.constant(1), _check_image(ctx, instr, sources)
-    width, height = _sides(ctx, sources[0][0])
-    if ctx.checks_all or sources[0][0].value.constant is None:
+    width, height = _sides(ctx, binding_of(sources[0]))
+    if ctx.checks_all or binding_of(sources[0]).value.constant is None:
         checks.report(ctx, [tests.fails_if(ieq(width, 0), "column", width)])  # Only an unbound image has no width.
     return [u2u(size, dest.bit_size) for size in (width, height, one, one)[: dest.num_components]]
 

@@ -11,7 +11,7 @@ from irval.backend_gen.binary.model import PushKind
 from irval.backend_gen.codegen.lower.context import Context
 from irval.backend_gen.codegen.lower.conversions import b2b, u2u
 from irval.backend_gen.codegen.lower.number import Number, Vector
-from irval.backend_gen.codegen.lower.opcodes import bcsel, ieq
+from irval.backend_gen.codegen.lower.opcodes import bcsel, ieq, umin
 from irval.backend_gen.codegen.lower.subgroups import first_live_lane
 from irval.backend_gen.codegen.scalar.builder import Builder
 from irval.backend_gen.codegen.scalar.form import (
@@ -46,6 +46,12 @@ class Place(NamedTuple):
 
     def plus(self, offset: Number | int) -> Place:
         return self._replace(address=self.address + offset)
+
+
+def binding_of(source: Vector) -> Number:
+    """In 32 bits. A wider one that does not fit stays out of reach."""
+    number = source[0]
+    return u2u(umin(number, ALL_ONES) if number.bits == 64 else number, 32)
 
 
 def send(ctx: Context, op: str, args: Sequence[Value], access: Access, binding: Number | None) -> list[Number]:
