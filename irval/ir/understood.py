@@ -23,7 +23,7 @@ _ACCESS_FLAGS = """
     skip-helpers in-bounds keep-scalar atomic smem-amd cp-ge-coherent-amd is-swizzled-amd uses-format-amd
     fmask-lowered-amd fused-eu-disable-intel istream-pan estream-pan
 """
-_OTHER_SPELLINGS = {"mem_scope": ("memory_scope",), "type": ("dest_type", "src_type"), "class": ("preamble_class",)}
+_OTHER_SPELLINGS = {"type": ("dest_type", "src_type"), "class": ("preamble_class",), "fp-fast-math": ("fp_math_ctrl",)}
 """What some versions of Mesa print for indices that no result here depends on."""
 _SIZE_KEYS: dict[str | None, str] = {"shared": "shared_size", "scratch": "scratch"}
 _SCOPES = "NONE INVOCATION SUBGROUP SHADER_CALL WORKGROUP QUEUE_FAMILY DEVICE"
@@ -92,10 +92,8 @@ def _problem(instr: Intrinsic) -> str | None:
         value, printed = typed_index(name, given), PRINTED_NAMES.get(name, name)
         spellings = {name, *_OTHER_SPELLINGS.get(name, ())}
         if all(spellings.isdisjoint(signature.indices) for signature in record.signatures):
-            if value is BARE and "fp_math_ctrl" in record.signatures[0].indices:
-                continue  # Mesa prints that index as bare words.
             return f"@{instr.op} is not known to have the index `{printed}`"
-        if value is BARE:
+        if value is BARE and name not in _OTHER_SPELLINGS:
             return f"the index `{printed}` of @{instr.op} has no value"
         is_modelled = name not in _VALUES or _VALUES[name](value)
         if name == "range_base" and record.memory == "image":

@@ -19,6 +19,7 @@ START = """
 """
 ARRAY = "32 %3 = deref_var &a ({0} uint[2])\n 32 %4 = deref_array &(*%3)[%1] ({0} uint)\n"
 LOCAL = "decl_var function_temp uint[2] a\n" + START + ARRAY.format("function_temp")
+REGISTER = "32 %3 = @decl_reg (num_components=1, num_array_elems=2, bit_size=32)" + START
 KEEP = "\n@store_ssbo (%9, %0, %0)"
 IMAGES = "decl_var uniform INTERP_MODE_NONE none r32_uint {} images (0, 0, 0)"
 TEXEL = "32x4 %8 = vec4 %0, %0, %0, %0\n 32x4 %9 = @image_deref_load (%5, %8, %0, %0) (image_dim=2D)"
@@ -40,17 +41,14 @@ OVERRUNS = {
     "local": (LOCAL + "@store_deref (%4, %2)", "", 1, 1000, "index 1000 of an array of 2 in a"),
     "negative": (LOCAL + "32 %9 = @load_deref (%4)" + KEEP, "", 0, -1, "index -1 of"),
     "wrapping": (LOCAL + "@store_deref (%4, %2)", "", 0, 1 << 30, "index 1073741824 of"),
-    "shared variable": (START + ARRAY.format("shared") + "@store_deref (%4, %2)", "decl_var shared uint[2] a", 1, 2, "in a"),
+    "shared": (START + ARRAY.format("shared") + "@store_deref (%4, %2)", "decl_var shared uint[2] a", 1, 2, "in a"),
     "scratch": (START + "@store_scratch (%2, %1)", "scratch: 8", 4, 8, "of scratch memory, which has 8 bytes"),
-    "register": (
-        "32 %3 = @decl_reg (num_components=1, num_array_elems=2, bit_size=32)" + START + "@store_reg_indirect (%2, %3, %1)",
-        "", 1, 2, "index 2 of an array of 2 in the register",
-    ),
+    "register": (REGISTER + "@store_reg_indirect (%2, %3, %1)", "", 1, 2, "index 2 of an array of 2 in the register"),
     "wide binding": (START + "64 %3 = pack_64_2x32_split %0, %1\n @store_ssbo (%2, %3, %0)", "", 0, 1, "does not bind"),
     "masked": (START + "32 %3 = @load_ubo (%0, %1)\n 32 %9 = iand %3, %2" + KEEP, "", 20, 24, "which has 24 bytes"),
     "shifted": (START + "@store_ssbo (%2, %0, %1) (offset_shift=2)", "", 1, 1 << 30, "offset 4294967296"),
     "binding": (START + "@store_ssbo (%2, %1, %0)", "", 0, 16, "ssbo.16, which the launch does not bind"),
-}  # fmt: skip
+}
 ONLY_FROM_SOURCE = {
     "unused": (START + "32 %9 = @load_ssbo (%0, %1)", "", 4, 8, "offset 8 of buffer `ssbo0`"),
     "range": (START + "32 %9 = @load_ubo (%0, %1) (range_base=4, range=8)" + KEEP, "", 8, 12, "`range`"),
@@ -76,7 +74,7 @@ def test_a_stray_access_faults_at_its_line(name):
 
 
 def test_a_register_with_a_constant_index_is_checked_too():
-    shader = kernel("32 %3 = @decl_reg (num_array_elems=2)" + START + "@store_reg (%2, %3) (base=2)", "1, 1, 1")
+    shader = kernel(REGISTER + "@store_reg (%2, %3) (base=2)", "1, 1, 1")
     assert "index 2 of an array of 2" in fault_of(simulate, compile_shader(shader), launch_with(0)).problem
 
 
