@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from measure import IRVAL, Cost, measure, report
 
+LAUNCH = ["--launch", "launch.json", "-o", "out.npz"]
 SOURCES = {
     "matmul": """
         kernel void matmul(global const float *a, global const float *b, global float *c, int cols, int depth) {
@@ -69,6 +70,7 @@ class Case(NamedTuple):
     local: tuple[int, int, int]
     args: list[Any]
     at_least: float | None = None
+    at_least_from_source: float | None = None
 
 
 def ones(count: int) -> Any:
@@ -76,6 +78,7 @@ def ones(count: int) -> Any:
 
 
 def time_irval(case: Case, folder: Path) -> Cost:
+    """From a zebin. It leaves the source and the launch in `folder`."""
     (folder / "kernel.cl").write_text(SOURCES[case.kernel])
     build = "ocloc compile -q -file kernel.cl -device skl --format zebin -output kernel -output_no_suffix"
     subprocess.run(build.split(), cwd=folder, check=True)
@@ -85,7 +88,17 @@ def time_irval(case: Case, folder: Path) -> Cost:
             np.save(folder / f"{index}.npy", value)
         args.append({"buffer": f"{index}.npy"} if value.ndim else {value.dtype.name: value.item()})
     (folder / "launch.json").write_text(json.dumps({"groups": case.groups, "local": case.local, "args": args}))
-    return measure([IRVAL, "run", "kernel", "--launch", "launch.json", "-o", "out.npz"], cwd=folder)
+    return measure([IRVAL, "run", "kernel", *LAUNCH], cwd=folder)
+
+
+def time_from_source(folder: Path) -> dict[str, Cost]:
+    """With its bounds checks. Each first run has an empty cache, and so pays for ocloc."""
+    command = [IRVAL, "run", "kernel.cl", *LAUNCH]
+    caches = [f"XDG_CACHE_HOME={tempfile.mkdtemp(dir=folder)}" for _ in range(3)]
+    return {
+        "from source": min(measure(["env", cache, *command], runs=1, cwd=folder) for cache in caches),
+        "from source, built before": measure(["env", caches[0], *command], cwd=folder),
+    }
 
 
 def time_oclgrind(case: Case, folder: Path) -> Cost:
@@ -100,7 +113,7 @@ def time_oclgrind(case: Case, folder: Path) -> Cost:
 def main() -> None:
     side, view = np.int32(256), [np.float32(-2.125), np.float32(-1.5), np.float32(3 / 1024), np.int32(48)]
     cases = [
-        Case("matmul", "matmul 256x256x256", (32, 32, 1), (8, 8, 1), [*(ones(1 << 16),) * 3, side, side], 10),
+        Case("matmul", "matmul 256x256x256", (32, 32, 1), (8, 8, 1), [*(ones(1 << 16),) * 3, side, side], 30, 15),
         Case("mandelbrot", "mandelbrot 1024x1024", (128, 256, 1), (8, 4, 1), [np.zeros(1 << 20, np.int32), *view]),
         Case("reduce", "reduce of 1M", (8192, 1, 1), (128, 1, 1), [ones(1 << 20), ones(8192)]),
     ]
@@ -109,10 +122,16 @@ def main() -> None:
         for case in cases:
             ours = time_irval(case, folder)
             report(f"{case.title}: irval, seconds", ours.seconds)
+            from_source = time_from_source(folder)
+            for how, cost in from_source.items():
+                report(f"{case.title}: irval {how}, seconds", cost.seconds)
             if "--skip-peer" not in sys.argv:
                 peer = time_oclgrind(case, folder)
                 report(f"{case.title}: oclgrind-kernel, seconds", peer.seconds)
                 report(f"{case.title}: times faster", peer.seconds / ours.seconds, at_least=case.at_least)
+                for how, cost in from_source.items():
+                    times = peer.seconds / cost.seconds
+                    report(f"{case.title}: times faster {how}", times, at_least=case.at_least_from_source)
         large = Case("saxpy", "saxpy of 16M", (1 << 18, 1, 1), (64, 1, 1), [ones(1 << 24)] * 2)
         cost = time_irval(large, folder)
         buffers = sum(array.nbytes for array in large.args) / 2**20

@@ -18,8 +18,10 @@ class Limits:
     """How many instructions one thread may execute."""
     shared_bytes: int | None = None
     """How much shared local memory the kernel asked for, which the interface descriptor rounds up."""
-    widened_reads: bool = False
-    """Whether NoMask gathers may run past the end. Intel's compiler reads three uniform elements as four."""
+    shared_gaps: tuple[range, ...] = ()
+    """The offsets in it that belong to no array."""
+    from_intel: bool = False
+    """Whether Intel's compiler built the kernel. It widens NoMask gathers, and tags pointers to local memory."""
 
 
 @frozen(eq=False, kw_only=True)
@@ -30,7 +32,7 @@ class Pipeline:
     memory: Memory
     listeners: list[Listener]
     max_steps: int | None
-    widened_reads: bool
+    from_intel: bool
 
     instructions: BufferObject
     kernel_start: int
@@ -45,6 +47,7 @@ class Pipeline:
     invocations_per_group: int
     max_threads: int
     shared_bytes: int
+    shared_gaps: tuple[range, ...]
     barrier_enable: bool
     rounding_mode: int
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from irval.backend_gen.isa import Cond, Label, Msg, Pred, Target, Type, grf, imm, null
 from irval.backend_gen.isa.message_kinds import BTI_SLM, AtomicOp
-from irval.device import Listener
+from irval.device import KernelFault, Listener
 from irval.device.shared.atomics import apply
 from tests.device.assembly import GROUP_ID, LOCAL_ID, Assembler, words, zeros
 
@@ -120,13 +120,15 @@ def test_eight_bytes_for_each_channel_at_any_address():
     assert a.run(data, local=2)[20:].tolist() == [20, *range(1, 9), 29, *range(10, 18), 38, 39]
 
 
-def test_a_block_that_begins_in_bounds_reads_zeros_past_the_end():
+def test_a_block_may_end_out_of_bounds_if_that_part_is_not_used():
     a = Assembler()
     a.mov(grf(11), 9)
     a.message(Msg.CONSTANT_OWORD_BLOCK_READ, grf(10), 1, grf(11), 1, header=True, no_mask=True)
     a.add(grf(12), grf(11).scalar(1), grf(11).scalar(2))
     a.store(grf(12))
-    assert a.run(words(4, 5), local=1).tolist() == [5, 5]
+    assert a.run(words(4, 5, 6), local=1).tolist() == [11, 5, 6]
+    with pytest.raises(KernelFault, match="use of a value that was read at offset 8"):
+        a.run(words(4, 5), local=1)
 
 
 @pytest.mark.parametrize(

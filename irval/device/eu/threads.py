@@ -122,6 +122,10 @@ class Threads:
         """Compare-and-swap messages in which some channels won but most lost, since the scheduler last looked."""
         self.interrupted = False
         """Ends the running cohort's turn after its current instruction."""
+        self.overreads: dict[int, Array] = {}
+        """By byte of the general registers, each thread's mark of where past a buffer's end it was read, or 0."""
+        self.overread_sources: dict[tuple[str, int], int] = {}
+        """The number that those marks give each buffer, by its name and size."""
         self.shared = BufferObject("shared local memory", 0, groups * self.shared_stride)
 
     @property

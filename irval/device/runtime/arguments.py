@@ -8,15 +8,14 @@ from collections.abc import Mapping, Sequence
 from irval.backend_gen.binary import Kernel
 from irval.backend_gen.binary.model import NirInterface, NirPush, PayloadArgument
 from irval.backend_gen.isa.targets import Target
-from irval.device.memory import BufferObject, align
+from irval.device.memory import BufferObject
+from irval.device.runtime.local_memory import lay_out_locals
 from irval.device.runtime.nir_limits import require_within_limits
 from irval.device.runtime.parameters import KIND_NAMES
 from irval.device.surfaces import BINDING_TABLE_ENTRIES, MAX_IMAGE_SIDE, buffer_state, image_state, texel_size
 from irval.errors import IrvalError
 from irval.launch.model import IMAGE_FORMATS, Argument, Buffer, Image, Launch, Local, Scalar, Size
 from irval.text import plural
-
-_DEFAULT_LOCAL_ALIGNMENT = 16
 
 
 class UnsupportedKernelError(IrvalError):
@@ -40,8 +39,7 @@ class Bindings:
         self._launch = launch
         self._objects = objects
         self.surfaces: dict[int, bytes] = {}
-        self._local_offsets, local_bytes = _lay_out_locals(kernel, launch.args or ())
-        self.shared_bytes = kernel.slm_size + local_bytes
+        self._local_offsets, self.shared_bytes, self.shared_gaps = lay_out_locals(target, kernel, launch.args or ())
         self.cross_thread = bytearray(kernel.cross_thread_size)
         global_size = [groups * size for groups, size in zip(launch.groups, local_size, strict=True)]
         self._implicit = {
@@ -150,15 +148,3 @@ class Bindings:
 
 def _side(image: Image, kind: str) -> bytes:
     return struct.pack("<I", image.width if kind == "image_width" else image.height)
-
-
-def _lay_out_locals(kernel: Kernel, given: Sequence[Argument]) -> tuple[dict[int | None, int], int]:
-    """Each local argument's offset, and their end. The kernel itself adds the size of its static local memory."""
-    alignments = {slot.arg_index: slot.slm_alignment for slot in kernel.payload_arguments if slot.addrmode == "slm"}
-    offsets: dict[int | None, int] = {}
-    end = 0
-    for index, item in enumerate(given):
-        if isinstance(item, Local):
-            offsets[index] = align(end, alignments.get(index) or _DEFAULT_LOCAL_ALIGNMENT)
-            end = offsets[index] + item.size
-    return offsets, end

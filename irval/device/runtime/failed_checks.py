@@ -49,6 +49,8 @@ def _where(check: Check, value: int, region: Region) -> str:
     if check.kind == "alignment":
         past = f"{check.remainder} past " if check.remainder else ""
         return f"offset {value} of {region.name}, which is not {past}a multiple of {check.limit}"
+    if 0 <= value <= region.size - check.size:
+        return f"offset {value} of {region.name}, outside the array that the pointer was taken from"
     return f"offset {value} of {region.name}, which has {plural(region.size, 'byte')}"
 
 

@@ -87,7 +87,7 @@ class Job(Setup):
         self.launch = launch
         self._loaded = kernel
         self.listeners = list(listeners)
-        self._limits = Limits(max_steps, self.shared_bytes, widened_reads=self.kernel.nir is None)
+        self._limits = Limits(max_steps, self.shared_bytes, self.shared_gaps, from_intel=self.kernel.nir is None)
         self._walker: Walker | None = None
         self._scheduler: Scheduler | None = None
         self._halt_next_batch = False
@@ -239,7 +239,7 @@ class Job(Setup):
             with_text(place, self.binary) if place else source_place(self._loaded, offset),
             kernel=self.kernel.name,
             offset=offset,
-            instruction=instruction_text(code, trap.ip, self.target),
+            instruction="(the check of this access)" if place else instruction_text(code, trap.ip, self.target),
             address=trap.address,
         )
 

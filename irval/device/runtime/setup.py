@@ -12,6 +12,7 @@ from irval.device.encodings import scratch_sizes
 from irval.device.memory import BufferObject, Memory, align
 from irval.device.runtime.arguments import Bindings, UnsupportedKernelError
 from irval.device.runtime.batch import Dispatch, write_batch
+from irval.device.runtime.constants import ConstantVariables
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.runtime.parameters import check_fit
 from irval.device.surfaces import buffer_state
@@ -68,7 +69,7 @@ class Setup:
         self.private_buffer = self._per_thread("private memory", private)
         self.scratch_buffer = self._per_thread("scratch space", scratch)
         bindings = Bindings(self.target, kernel, launch, self.local_size, objects, self.private_buffer)
-        self.shared_bytes = bindings.shared_bytes
+        self.shared_bytes, self.shared_gaps = bindings.shared_bytes, bindings.shared_gaps
         if self.shared_bytes > (limit := self.target.max_shared_bytes):
             problem = f"{self.shared_bytes:,} bytes of local memory are past the limit of {limit:,}"
             raise launch.error("", problem)
@@ -120,14 +121,18 @@ class Setup:
         """Load the binary's constant and global data, and give the code of the kernel and of shared functions."""
         loaded = [(part, self.memory.allocate(f"section {part.name}", len(part.data))) for part in self.binary.data]
         self.data_addresses = {section.name: buffer.address for section, buffer in loaded}
-        addresses = dict(self.data_addresses)
+        constants = ConstantVariables(self.binary.data)
+        copies = {name: self.memory.allocate(name, symbol.size) for name, (_, symbol) in constants.symbols.items()}
+        addresses = self.data_addresses | {name: buffer.address for name, buffer in copies.items()}
         texts, end = (self.kernel.text, *self.binary.library), self.kernel_start
         for text in texts:
             addresses[text.name] = end
             end += len(text.data)
         for section, buffer in loaded:
-            buffer.write(0, section.linked(addresses))
-        return b"".join(text.linked(addresses) for text in texts)
+            buffer.write(0, constants.redirected(section).linked(addresses))
+        for name, (section, symbol) in constants.symbols.items():
+            copies[name].write(0, self.memory.read(addresses[section.name] + symbol.offset, symbol.size))
+        return b"".join(constants.redirected(text).linked(addresses) for text in texts)
 
 
 def _per_thread_sizes(kernel: Kernel, target: Target) -> tuple[int, int]:

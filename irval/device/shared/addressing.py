@@ -47,7 +47,10 @@ class Operation(NamedTuple):
     is_collective: bool = True
     """Whether the thread acts as a whole, and not for the work items in its channels."""
     widened: bool = False
-    """The channels may be one run that a compiler rounded up, which then need only begin in bounds."""
+    """The channels may be one run that a compiler rounded up, which then need only begin in bounds.
+
+    Using the surplus is a fault: see `eu.overreads`.
+    """
 
     @staticmethod
     def by_channel(send: Send, kind: AccessKind, size: int, alignment: int) -> Operation:
@@ -80,8 +83,9 @@ def _in_buffer(cohort: Cohort, buffer: BufferObject, offsets: Array, on: Array |
 def _shared(cohort: Cohort, offsets: Array, on: Array | None) -> Part:
     threads = cohort.threads
     start = cohort.slots // threads.pipeline.threads_per_group * threads.shared_stride
-    # Hardware ignores the top bits, and Intel's compiler sets one so that no pointer to local memory is null.
-    offsets = ((offsets << _IGNORED_SHARED_BITS).view(np.int32) >> _IGNORED_SHARED_BITS).view(np.uint32)
+    if threads.pipeline.from_intel:
+        # Hardware ignores the top bits, and Intel's compiler sets one so that no pointer to local memory is null.
+        offsets = ((offsets << _IGNORED_SHARED_BITS).view(np.int32) >> _IGNORED_SHARED_BITS).view(np.uint32)
     return Part(threads.shared, start, threads.pipeline.shared_bytes, offsets, on)
 
 
@@ -164,15 +168,30 @@ def _refuse(cohort: Cohort, part: Part, operation: Operation, guilty: Array, kin
     raise cohort.trap(kind, problem, column, operation.channel(row), address % (1 << 64))
 
 
+def _refuse_gaps(cohort: Cohort, part: Part, operation: Operation, size: int) -> None:
+    """Fault if an access touches the room that the runtime has left between the arrays of shared local memory."""
+    for gap in cohort.threads.pipeline.shared_gaps:
+        # A widened read need only begin outside.
+        offsets, reach = (part.offsets[:1], 1) if operation.widened else (part.offsets, size)
+        guilty = (offsets < gap.stop) & (offsets + reach > gap.start)
+        if part.on is not None:
+            guilty = guilty & part.on[: len(offsets)]
+        if guilty.any():
+            row, column = first_culprit(guilty)
+            offset = int(offsets[row, column])
+            problem = f"{operation} at offset {offset} of {part.buffer.name}, past the array that ends at {gap.start}"
+            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, operation.channel(row), offset)
+
+
 def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None = None) -> Array:
     """Each channel's offset into the buffer object, once all are known to be sound. One that is off gets a safe one.
 
     `size` is how many of the bytes must be in bounds, if not all.
     """
     offsets = part.offsets if part.on is None else part.offsets * part.on  # Quicker than `where`.
-    # A dword may be read to get at the last bytes of a buffer whose size is not a multiple of four.
-    room = part.size if operation.writes or operation.alignment == 1 else align(part.size, 4)
-    last = room - (size or operation.size)
+    # Intel's compiler may read a dword to get at the last bytes of a buffer whose size is not a multiple of four.
+    may_straddle = cohort.threads.pipeline.from_intel and not operation.writes and operation.alignment > 1
+    last = (align(part.size, 4) if may_straddle else part.size) - (size or operation.size)
     # One pass gives both a bound on the largest offset and the low bits of all.
     ored = int(np.bitwise_or.reduce(offsets, axis=None))
     if ored > last and int(offsets.max()) > last:
@@ -180,6 +199,8 @@ def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None =
         if operation.widened:
             beyond &= (offsets[0] >= part.size) | (offsets - offsets[0] >= _LONGEST_RUN)
         _refuse(cohort, part, operation, beyond, FaultKind.OUT_OF_BOUNDS)
+    if part.buffer is cohort.threads.shared:
+        _refuse_gaps(cohort, part, operation, size or operation.size)
     if ored % operation.alignment:
         _refuse(cohort, part, operation, offsets % operation.alignment != 0, FaultKind.MISALIGNED)
     places = offsets.astype(np.intp)

@@ -9,6 +9,7 @@ import numpy as np
 from attrs import evolve
 
 from irval.backend_gen.isa import Msg
+from irval.device.eu import overreads
 from irval.device.eu.predication import Enable, enable
 from irval.device.eu.threads import GRF_DWORDS, Cohort, Lanes, Rows
 from irval.device.events import Carried, Transfer
@@ -87,7 +88,7 @@ def _locator(send: Send, operation: Operation) -> Locate:
 
 
 def read_block(send: Send) -> Plan:
-    """Compilers round a block up, so it need only begin in bounds. What lies beyond reads as zero."""
+    """Compilers round a block up, so it need only begin in bounds. What lies beyond must not be used."""
     block = _Block(send, AccessKind.READ)
     rows = send.result(block.start, block.dwords) if send.reply else None
     transfer = Transfer(_address_row(send), received=() if rows is None else (Carried(0, 4, rows),))
@@ -102,6 +103,9 @@ def read_block(send: Send) -> Plan:
             if room.min() < block.whole.size:
                 inside = 4 * block.displacements < room
                 values, index = np.where(inside, values, 0), np.where(inside, index, 0)
+                if rows is not None:
+                    offsets = starts - part.start + 4 * block.displacements
+                    overreads.mark(cohort, rows, 4, offsets, on, part.buffer.name, part.size)
             if rows is not None:
                 deliver(cohort, rows, values, on)
             if listeners:

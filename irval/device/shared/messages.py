@@ -11,6 +11,7 @@ from attrs import evolve
 from irval.backend_gen.isa import Instruction, Msg, Type, decode_message, encode_message, explain_send
 from irval.backend_gen.isa.messages import data_length
 from irval.backend_gen.isa.operands import Reg
+from irval.device.eu import overreads
 from irval.device.eu.regions import reader
 from irval.device.eu.threads import ONE_LANE, Cohort, Step
 from irval.device.faults import illegal, unsupported
@@ -99,6 +100,8 @@ def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
     def step(cohort: Cohort) -> None:
         lanes = enabled(cohort)
         if not lanes.none:
+            if cohort.threads.overreads:
+                overreads.forget(cohort, send.reply)
             handle(cohort, lanes)
 
     return step

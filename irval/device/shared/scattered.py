@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from irval.backend_gen.isa import Msg
+from irval.device.eu import overreads
 from irval.device.eu.threads import Cohort, Lanes, Rows
 from irval.device.events import Carried, Transfer
 from irval.device.memory import BufferObject
@@ -117,11 +118,23 @@ def _skip(piece: Piece, alignment: int) -> int:
     return piece.offset if alignment < piece.size else piece.offset // piece.size
 
 
+def _mark_overreads(cohort: Cohort, transfer: Transfer, part: Part, offsets: Array, size: int) -> None:
+    if int(offsets.max()) + size > part.size:
+        for each in transfer.received:
+            overreads.mark(cohort, each.rows, each.size, offsets + each.offset, part.on, part.buffer.name, part.size)
+
+
+def _refuse_overreads(cohort: Cohort, transfer: Transfer, lanes: Lanes) -> None:
+    if cohort.threads.overreads:
+        for each in transfer.sent:
+            overreads.refuse_sent(cohort, each.rows, each.size, lanes.on)
+
+
 def gather(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
     size = pieces[0].size
     operation = _operation(send, AccessKind.READ, pieces, alignment)
-    operation = operation._replace(widened=send.inst.no_mask and send.pipeline.widened_reads)
+    operation = operation._replace(widened=send.inst.no_mask and send.pipeline.from_intel)
     locate, _ = _locator(send, operation)
     results = [(_skip(each, alignment), send.result(each.start, stride=each.stride)) for each in pieces if send.reply]
     transfer = Transfer(_address_rows(send), received=_carried(pieces, results, alignment))
@@ -129,6 +142,8 @@ def gather(send: Send) -> Plan:
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         for part, places in locate(cohort, lanes):
+            if operation.widened or part.size % 4:
+                _mark_overreads(cohort, transfer, part, places - part.start, operation.size)
             numbers, index = _indexed(part.buffer, places, size, alignment)
             for skip, rows in results:
                 # `take` is the quicker, but would first copy an array whose elements overlap.
@@ -151,6 +166,7 @@ def scatter(send: Send) -> Plan:
     listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
+        _refuse_overreads(cohort, transfer, lanes)
         for part, places in locate(cohort, lanes):
             numbers, index = _indexed(part.buffer, places if part.on is None else places[part.on], size, alignment)
             for skip, rows in sources:
@@ -173,6 +189,7 @@ def atomic(send: Send) -> Plan:
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         report(cohort, lanes)
+        _refuse_overreads(cohort, transfer, lanes)
         for part, places in locate(cohort, lanes):
             announce_transfer(cohort, transfer, part.buffer, places, part.on)
             update(cohort, part.buffer, places, lanes.on if part.on is None else part.on)

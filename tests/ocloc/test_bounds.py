@@ -1,0 +1,120 @@
+"""A kernel that is built from OpenCL C reports each overrun and misaligned access, and nothing else."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from attrs import evolve
+
+from irval.backend_gen.binary.reader import read_zebin
+from irval.device import Job, KernelFault, Listener, Local, make_launch, run
+from irval.device.runtime.loader import LoadedKernel
+from irval.ocloc.build import build_opencl
+
+HEAD = """\
+typedef struct { int a[3]; int b; } S;
+typedef struct __attribute__((packed)) { char c; int a; } Packed;
+typedef struct { global int *p; } View;
+constant int T[4] = {1, 2, 3, 4}, U[4] = {5, 6, 7, 8};
+int *at(int *p, int i) { return p + i; }
+int last(S s) { return s.b; }
+kernel void called(global int *p, int i) { p[i] = 1; }
+"""
+
+
+class Case(NamedTuple):
+    """With `n = sound`, work item 3 stores `value`. With `n = faulty`, work item `culprit` has this `problem`."""
+
+    body: str
+    sound: int
+    value: int
+    faulty: int
+    problem: str
+    culprit: int = 0
+
+
+CASES = {
+    "private_array": Case(
+        "int a[4] = {0}; a[g + n] = 9; y[g] = a[3];", 0, 9, 1, "index 4 of an array of 4 in private variable `a`", 3
+    ),
+    "unused_store": Case("int a[2]; a[n] = 1;", 1, 0, -1, "write of 4 bytes at index -1"),
+    "member": Case("S s = {{1, 2, 3}, 4}; y[g] = *at(s.a, n);", 2, 3, 3, "offset 12 of private variable `s`, outside"),
+    "row": Case("int m[2][2] = {{1, 2}, {3, 4}}; y[g] = m[0][n];", 1, 2, 2, "index 2 of an array of 2"),
+    "flattened": Case(
+        "local S s; s.b = 4; barrier(1); y[g] = ((local int *)&s)[n];", 3, 4, 4, "offset 16 of local variable `s`"
+    ),
+    "chosen": Case(
+        "int a[2] = {1, 2}, b[3] = {3, 4, 5}; int *p = g & 1 ? a : b; y[g] = p[n];", 1, 2, 2, "`a`, which has 8", 1
+    ),
+    "backwards": Case(
+        "int a[2] = {1, 2}, *p = a + 2; while (n--) y[g] += *--p;", 2, 3, 3, "offset -4 of private variable `a`"
+    ),
+    "constant_array": Case("y[g] = T[n] + U[g];", 3, 12, 4, "constant variable `T`"),
+    "local_argument": Case("l[g + n] = 2; y[g] = l[g + n];", 4, 2, 5, "local argument `l`, which has 32 bytes", 3),
+    "widened": Case("y[g] = x[n] + x[n + 1] + x[n + 2];", 5, 18, 6, "read of 4 bytes at offset 32 of buffer `args0`"),
+    "far": Case("y[g] = x[((long)n << 31) + 1];", 0, 1, 1, "offset 8589934596 of buffer `args0`"),
+    "vload": Case("y[g] = vload3(n, x).z;", 1, 5, 2, "read of 12 bytes at offset 24"),
+    "atomic": Case("local int a[2]; atomic_inc(a + n);", 1, 0, 2, "atomic operation of 4 bytes at offset 8"),
+    "async_copy": Case(
+        "event_t e = async_work_group_strided_copy(l, x, 4, n, 0); wait_group_events(1, &e); y[g] = l[g];",
+        *(2, 6, 3, "read of 4 bytes at offset 36"),
+    ),
+    "struct_copy": Case("S s = ((global S *)x)[n]; y[g] = last(s);", 1, 7, 2, "read of 16 bytes at offset 32"),
+    "packed_struct": Case("y[g] = ((global Packed *)x)[n].a;", 3, 4, 6, "read of 4 bytes at offset 31"),
+    "second_result": Case("float f[2]; fract(2.5f, f + n); y[g] = f[1];", 1, 2, 2, "write of 4 bytes at offset 8"),
+    "stored_pointer": Case("View v = {x}; y[g] = v.p[((long)n << 30) + 2];", 0, 2, 1, "offset 4294967304 of buffer"),
+    "stored_ends": Case(
+        "int a[2] = {1, 2}, b[2] = {3, 4}, *p[2] = {a + 2, b + 2}; y[g] = p[g & 1][n];", -2, 3, 9, "private variable"
+    ),
+    "null_pointer": Case("global int *p = n ? 0 : x + 1; y[g] = *p;", 0, 1, 1, "a null or unset pointer"),
+    "misaligned_vector": Case("y[g] = (*(global int4 *)(x + n)).y;", 4, 5, 1, "not a multiple of 16"),
+    "misaligned_scalar": Case("*(local short *)((local char *)l + n) = 1;", 2, 0, 1, "not a multiple of 2"),
+    "calls_a_kernel": Case("called(y + 4, n);", -1, 1, 4, "write of 4 bytes at offset 32 of buffer `args1`"),
+}
+LINES = {name: HEAD.count("\n") + 1 + number for number, name in enumerate(CASES)} | {"calls_a_kernel": 7}
+
+
+@pytest.fixture(scope="module", params=["optimised", "debug"])
+def built(request, program, tmp_path_factory):
+    program("ocloc")
+    path = tmp_path_factory.mktemp("bounds") / "cases.cl"
+    head = "(global int *x, global int *y, local int *l, int n) { int g = get_global_id(0);"
+    path.write_text(HEAD + "".join(f"kernel void {name}{head} {case.body} }}\n" for name, case in CASES.items()))
+    binary = read_zebin(build_opencl(path, "skl", debug=request.param == "debug").zebin)
+    return LoadedKernel(binary, binary.kernel("far"))
+
+
+def kernel_and_launch(built, name, n):
+    args = [np.arange(8, dtype=np.int32), np.zeros(8, np.int32), Local(32), np.int32(n)]
+    return evolve(built, info=built.binary.kernel(name)), make_launch(groups=(1, 1, 1), local=(4, 1, 1), args=args)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_only_the_faulty_launch_faults(built, name):
+    case = CASES[name]
+    assert run(*kernel_and_launch(built, name, case.sound))["args1"][3] == case.value
+    with pytest.raises(KernelFault) as caught:
+        run(*kernel_and_launch(built, name, case.faulty))
+    fault = caught.value
+    assert case.problem in fault.problem
+    assert fault.kind == ("misaligned" if name.startswith("misaligned") else "out-of-bounds")
+    assert (fault.line, fault.work_item) == (LINES[name], (case.culprit, 0, 0))
+
+
+def test_listeners_hear_of_no_check(built):
+    class Writes(Listener):
+        reads = False
+        buffers = ()
+
+        def on_access(self, access):
+            if access.space == "global":
+                self.buffers += (access.buffer.name,)
+
+    listener = Writes()
+    with pytest.raises(KernelFault):
+        Job(*kernel_and_launch(built, "far", 1), listeners=[listener]).finish()
+    assert listener.buffers == ()
+
+
+def test_the_hidden_arguments_stay_hidden(built):
+    assert [each.name for each in built.info.parameters] == ["x", "y", "l", "n"]
