@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from attrs import frozen
@@ -14,14 +13,16 @@ from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError
 from irval.ocloc.bounds.edit import BoundsChecks
 from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_zebin
+from irval.ocloc.gotos import has_backward_goto
 from irval.ocloc.jumps import mark_jumps
 from irval.ocloc.opcodes import Op
 from irval.ocloc.sources import read_sources
-from irval.ocloc.spirv import Module, decode_string, encode_string, keep_one_kernel
+from irval.ocloc.spirv import Module, allow_optimisation, decode_string, encode_string, keep_one_kernel
+from irval.ocloc.split_sends import without_split_sends
+from irval.ocloc.workarounds import avoid_faults
 from irval.text import printable, shown_path
 
-Edit = Callable[[Module], object]
-
+_UNOPTIMISED = "-cl-opt-disable"
 _STAND_IN = "irval-source.cl"
 """What ocloc is told to call the source."""
 _LINES = ("-gline-tables-only", "-s", _STAND_IN)
@@ -46,7 +47,6 @@ def build_opencl(
     debug: bool,
     kernel: str | None = None,
     optimise: bool = False,
-    edits: Sequence[Edit] = (),
 ) -> Build:
     """Build an OpenCL C file. Nothing is written beside it. `optimise` is for a `debug` build.
 
@@ -60,23 +60,27 @@ def build_opencl(
     if debug:
         flags += ["-g", "-s", _STAND_IN]
     if debug and not optimise:
-        flags.append("-cl-opt-disable")
+        flags.append(_UNOPTIMISED)
     sources = read_sources(path)
-    front = source_to_spirv(path, sources, target, flags if debug else [*flags, *_LINES])
+    front_flags = flags if debug else [*flags, *_LINES]
+    front = source_to_spirv(path, sources, target, front_flags)
     module = Module(_product(path, front))
+    if _UNOPTIMISED not in flags and has_backward_goto(module):
+        # Only unoptimised SPIR-V has all variables in memory, which the edit for such a goto needs.
+        module = Module(_product(path, source_to_spirv(path, sources, target, [*front_flags, _UNOPTIMISED])))
+        allow_optimisation(module)
     _name_the_source(module, path.name)
     if debug and kernel:
         keep_one_kernel(module, kernel)
     if debug and not optimise:
         mark_jumps(module, path.parent, sources.texts)
+    avoid_faults(module)
     checks = BoundsChecks(module)
-    for edit in edits:
-        edit(module)
     back = spirv_to_zebin(path, module.to_bytes(), target, flags)
     binary = checks.recorded_in(read_zebin(_product(path, back), os.fspath(path)))
     if debug and not binary.debug:
         binary = with_dumped_dwarf(binary, back.dumps)
-    zebin = write_zebin(with_sources(binary, sources.texts))
+    zebin = write_zebin(with_sources(without_split_sends(binary), sources.texts))
     return Build(zebin, _message(path, front.said + back.said), sources.texts)
 
 

@@ -174,6 +174,13 @@ class Decoration(IntEnum):
     LinkageAttributes = 41
 
 
+class FunctionControl(IntEnum):
+    """Bits of the first operand of `OpFunction`."""
+
+    DontInline = 0x2
+    OptNone = 0x10000
+
+
 class StorageClass(IntEnum):
     UniformConstant = 0
     Input = 1

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from attrs import define, field
 
-from irval.ocloc.opcodes import WITHOUT_RESULT, WITHOUT_TYPE, Op
+from irval.ocloc.opcodes import WITHOUT_RESULT, WITHOUT_TYPE, FunctionControl, Op
 
 _HEADER_WORDS = 5
 _BOUND_WORD = 3
@@ -89,6 +90,9 @@ class Module:
             elif instruction.opcode != Op.FunctionEnd:
                 (self.functions[-1].body if self.functions else self.preamble).append(instruction)
         self._declared = {_identity(each): each.result for each in reversed(self.preamble) if each.result}
+        self._decorations: dict[int, list[Instruction]] = defaultdict(list)
+        for decoration in self.all(Op.Decorate):
+            self._decorations[decoration.operands[0]].append(decoration)
 
     def to_bytes(self) -> bytes:
         instructions = list(self.preamble)
@@ -166,6 +170,8 @@ class Module:
             later = (at for at, each in enumerate(self.preamble) if _PART.get(each.opcode, part + 1) > part)
             position = next(later, position)
         self.preamble.insert(position, instruction)
+        if instruction.opcode == Op.Decorate:
+            self._decorations[instruction.operands[0]].append(instruction)
         return instruction.result
 
     def declare(self, opcode: Op, type_id: int, *operands: int) -> int:
@@ -174,6 +180,11 @@ class Module:
         if identity not in self._declared:
             self._declared[identity] = self.add(self.new(opcode, type_id, *operands))
         return self._declared[identity]
+
+    def move_decorations(self, old: int, new: int) -> None:
+        for decoration in self._decorations.pop(old, ()):
+            decoration.operands[0] = new
+            self._decorations[new].append(decoration)
 
     def require(self, capability: int) -> None:
         if all(each.operands != [capability] for each in self.all(Op.Capability)):
@@ -231,6 +242,12 @@ def keep_one_kernel(module: Module, kernel: str) -> None:
             for each in module.preamble
             if each.opcode not in function_operand or each.operands[function_operand[each.opcode]] not in others
         ]
+
+
+def allow_optimisation(module: Module) -> None:
+    """Drop the marks that `-cl-opt-disable` puts on each function."""
+    for function in module.functions:
+        function.head.operands[0] &= ~(FunctionControl.DontInline | FunctionControl.OptNone)
 
 
 def _identity(instruction: Instruction) -> tuple[int, ...]:

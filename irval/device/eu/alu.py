@@ -20,6 +20,7 @@ from irval.device.eu.predication import ALL_CHANNELS, enable, flag_writer, predi
 from irval.device.eu.regions import Reader, Writer, constant, reader, writer
 from irval.device.eu.threads import Cohort, Lanes, Step
 from irval.device.faults import illegal, unsupported
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 Compute: TypeAlias = Callable[[Cohort, Sequence[Array]], Array]
@@ -31,6 +32,10 @@ _COMPARES = (Op.CMP, Op.CMPN)
 _SELECTS = (Op.SEL, Op.CSEL)
 _MOVES = (Op.MOVI, Op.SMOV, Op.DIM, Op.F32TO16, Op.F16TO32)
 _UNSIGNED = {Type.B: Type.UB, Type.W: Type.UW, Type.D: Type.UD, Type.Q: Type.UQ}
+_DOUBTFUL_MODIFIER = (
+    "this negation or abs of a narrow or unsigned integer has two readings, which differ for this value. "
+    "Intel's compiler means now one and now the other; run the kernel from its source, which avoids them"
+)
 _ZERO = np.zeros((1, 1), np.uint8)
 
 
@@ -47,6 +52,8 @@ def compile_arithmetic(inst: Instruction, target: Target) -> Step:
     effects = _effects(inst, dst)
     stores = dst.file is not File.NULL or inst.op not in _COMPARES
     flushing = Flushing(inst, dst, target)
+    in_doubt = inst.op not in LOGIC_OPS and any(map(_has_doubtful_modifier, inst.srcs))
+    wrapping = [_source(inst, index, work, target, wrap=True) for index in range(len(inst.srcs)) if in_doubt]
 
     def step(cohort: Cohort) -> None:
         lanes = enabled(cohort)
@@ -56,6 +63,10 @@ def compile_arithmetic(inst: Instruction, target: Target) -> Step:
         flushes = flushing.sizes(cohort.float_mode)
         exact = compute(cohort, flushing.sources(sources, flushes) if flushes else sources)
         result = convert(exact, cohort.rounding) if stores else exact
+        if wrapping:
+            other = compute(cohort, [read(cohort, lanes) for read in wrapping])
+            if np.any((result != (convert(other, cohort.rounding) if stores else other)) & lanes.on):
+                raise Trap(FaultKind.UNSUPPORTED, _DOUBTFUL_MODIFIER)
         if flushes:
             result = flushing.result(result, flushes)
         if not effects:
@@ -129,6 +140,13 @@ def _is_modified(source: Operand) -> bool:
     return isinstance(source, Reg) and (source.negate or source.absolute)
 
 
+def _has_doubtful_modifier(source: Operand) -> bool:
+    """Intel's compiler writes these both where it needs the source to wrap and where it needs it widened."""
+    if not isinstance(source, Reg) or source.type.is_float:
+        return False
+    return _is_modified(source) if source.type in (Type.B, Type.W) else source.absolute and not source.type.is_signed
+
+
 def _working_type(inst: Instruction, dst: Reg) -> DType:
     """The NumPy type to compute in: the cheapest that gives the exact result. `object` holds Python's integers."""
     types = [source.type for source in inst.srcs]
@@ -165,18 +183,20 @@ def _common_type(sources: Sequence[Operand]) -> DType:
     return common
 
 
-def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reader:
+def _source(inst: Instruction, index: int, work: DType, target: Target, wrap: bool = False) -> Reader:
     """Reads a source in the working type, with its modifiers applied.
 
     A signed dword is negated in its own width, so that the most negative one stays negative. Other types widen first.
+    `wrap` is the other way to read a modifier: in the source's own width, with `abs` taking it as signed.
     """
     source = inst.srcs[index]
     read = reader(source, inst.exec_size, inst.align16, inst.channel_offset)
     stages: list[Function] = []
     dtype = np.dtype(source.type.code)
     if isinstance(source, Reg) and source.absolute:
-        magnitude = np.dtype(f"u{dtype.itemsize}") if source.type in (Type.B, Type.W) else dtype
-        stages.append(lambda value: np.abs(value).view(magnitude))
+        magnitude = np.dtype(f"u{dtype.itemsize}") if source.type in (Type.B, Type.W) and not wrap else dtype
+        operand = np.dtype(f"i{dtype.itemsize}") if wrap and dtype.kind == "u" else dtype
+        stages.append(lambda value: np.abs(value.view(operand)).view(magnitude))
         dtype = magnitude
     negation: list[Function] = []
     if isinstance(source, Reg) and source.negate:
@@ -185,7 +205,7 @@ def _source(inst: Instruction, index: int, work: DType, target: Target) -> Reade
     if dtype != work:
         same_bits = dtype.itemsize == work.itemsize and {dtype.kind, work.kind} <= {"i", "u"}
         cast.append((lambda value: value.view(work)) if same_bits else (lambda value: value.astype(work)))
-    stages += (negation + cast) if source.type is Type.D else (cast + negation)
+    stages += (negation + cast) if source.type is Type.D or (wrap and source.type.is_signed) else (cast + negation)
     if index == 1 and inst.op in _SHIFTS:
         assert inst.dst is not None
         count_mask = 63 if 8 in (inst.srcs[0].type.size, inst.dst.type.size) else 31

@@ -15,6 +15,7 @@ from irval.backend_gen.binary import Binary, Kernel, load_zebin
 from irval.backend_gen.binary.reader import is_zebin, read_zebin
 from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.errors import InputError, IrvalError
+from irval.ocloc.known_faults import refuse_known_faults
 from irval.text import shown_path
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
@@ -59,19 +60,25 @@ def load_kernel(
 
     `target` and `debug` say how to build a `.cl` file or NIR text, and `simd` how to build the latter.
     """
-    rebuild = with_lines = None
     if isinstance(source, bytes):
-        binary = read_zebin(source, "<zebin>")
-    elif _is_binary(Path(source)):
-        binary = load_zebin(Path(source))
-    else:
-        path = Path(source)
-        binary = read_zebin(_build(path, name, target, simd, debug), os.fspath(source))
-        if not debug:
-            rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
-        if not debug and path.suffix == ".cl":
-            with_lines = partial(_build_opencl, path.absolute(), target, debug=True, name=name, optimise=True)
+        return _ready_made(read_zebin(source, "<zebin>"), name)
+    path = Path(source)
+    if _is_binary(path):
+        return _ready_made(load_zebin(path), name)
+    binary = read_zebin(_build(path, name, target, simd, debug), os.fspath(source))
+    rebuild = with_lines = None
+    if not debug:
+        rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
+    if not debug and path.suffix == ".cl":
+        with_lines = partial(_build_opencl, path.absolute(), target, debug=True, name=name, optimise=True)
     return LoadedKernel(binary, binary.kernel(name), rebuild, with_lines)
+
+
+def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
+    kernel = binary.kernel(name)
+    if kernel.nir is None:
+        refuse_known_faults(binary, kernel)
+    return LoadedKernel(binary, kernel)
 
 
 def _load_debug_build(given: Path, absolute: Path, name: str | None, target: str, simd: int | None) -> LoadedKernel:

@@ -1,0 +1,94 @@
+"""What Intel's compiler gets wrong gives the right values from source, and is refused in a ready-made zebin."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from irval.device import KernelFault, load_kernel, make_launch, run
+from irval.errors import InputError
+from tests.device.peers import input_words, oclgrind, standard_launch
+
+SOURCE = """
+#define KERNEL(name) kernel void name(global int *x)
+#define CHAR(n) ((global char *)x)[4 * n]
+#define SHORT(n) ((global short *)x)[2 * n]
+KERNEL(divide_shorts) { x[0] = SHORT(0) / (short)((SHORT(1) & 15) | 1); }
+KERNEL(divide_chars) { x[0] = CHAR(0) % (uchar)CHAR(1); }
+KERNEL(negate_char) { x[0] = (char)-CHAR(2); }
+KERNEL(negate_widened) { x[0] = -SHORT(3) >> 1; }
+KERNEL(abs_char) { x[0] = (char)abs(CHAR(2)); }
+KERNEL(divide_widened) { x[0] = ((long)x[0] / x[1]) >> 1; }
+KERNEL(negate_vector) { x[0] = (int)(-convert_float4(vload4(0, x))).y; }
+KERNEL(divide_unsigned) { x[0] = (uchar)CHAR(0) / (ushort)SHORT(1) + (uint)SHORT(0) / (ushort)SHORT(1) % 2; }
+int twice(int n) { int turns = 0; again: n += 50; if (++turns < 2) goto again; return n + 1; }
+KERNEL(go_back) { barrier(CLK_GLOBAL_MEM_FENCE); x[0] = twice(x[0]); }
+"""
+RESULTS = {
+    "divide_shorts": -14,
+    "divide_chars": -2,
+    "negate_char": -128,
+    "negate_widened": 16384,
+    "abs_char": -128,
+    "divide_widened": -7,
+    "negate_vector": -7,
+    "divide_unsigned": 156 // 7 + (2**32 - 100) // 7 % 2,
+    "go_back": 1,
+}
+
+
+def result(kernel):
+    launch = make_launch(groups=(1, 1, 1), local=(1, 1, 1), args=[np.array([-100, 7, -128, -32768], np.int32)])
+    return run(kernel, launch)["args0"][0]
+
+
+@pytest.fixture(scope="module")
+def source(program, tmp_path_factory):
+    program("ocloc")
+    path = tmp_path_factory.mktemp("faults") / "k.cl"
+    path.write_text(SOURCE)
+    return path
+
+
+def ready_made(source, *arguments):
+    command = ["ocloc", "compile", "-q", "-file", source.name, "-device", "skl", "--format", "zebin", *arguments]
+    subprocess.run([*command, "-output", "k.zebin", "-output_no_suffix"], cwd=source.parent, check=True)
+    return source.with_suffix(".zebin").read_bytes()
+
+
+def test_the_optimised_build_is_right(source):
+    assert {name: result(load_kernel(source, name)) for name in RESULTS} == RESULTS
+
+
+@pytest.mark.parametrize(("name", "target"), [("negate_vector", "skl"), ("abs_char", "skl"), ("go_back", "bdw")])
+def test_the_debug_build_is_right(source, name, target):
+    assert result(load_kernel(source, name, target=target, debug=True)) == RESULTS[name]
+
+
+def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tmp_path):
+    program("ocloc")
+    program("oclgrind-kernel")
+    path = Path(__file__).with_name("backward_goto.cl")
+    found = run(load_kernel(path), standard_launch(input_words()))["args1"]
+    np.testing.assert_array_equal(found, oclgrind(path, "k", input_words(), tmp_path))
+
+
+def test_an_optimised_zebin_is_refused_by_name(source):
+    zebin = ready_made(source)
+    for name, says in [("divide_shorts", "as unsigned"), ("divide_chars", "as unsigned"), ("go_back", "backward goto")]:
+        with pytest.raises(InputError, match=says):
+            load_kernel(zebin, name)
+    for name in ("negate_char", "negate_widened", "abs_char", "divide_widened"):
+        with pytest.raises(KernelFault, match="negation or abs"):
+            result(load_kernel(zebin, name))
+    for name in ("negate_vector", "divide_unsigned"):
+        assert result(load_kernel(zebin, name)) == RESULTS[name]
+
+
+@pytest.mark.parametrize("arguments", [[], ["-exclude_ir"]])
+def test_an_unoptimised_zebin_that_negates_a_vector_is_refused(source, arguments):
+    zebin = ready_made(source, "-options", "-cl-opt-disable", *arguments)
+    with pytest.raises(InputError, match="only the first component"):
+        load_kernel(zebin, "negate_vector")
+    assert result(load_kernel(zebin, "divide_shorts")) == -14
