@@ -58,7 +58,7 @@ BUGS = {
     "an ignored write mask": Bug(
         "variables",
         "VariablesToSsa()",
-        "written_channels(user, user.srcs[1])",
+        "written_channels(user, user.srcs[1].value.num_components)",
         "range(user.srcs[1].value.num_components)",
     ),
     "an atomic removed as unused": Bug("dce", "Dce()", "if not can_remove(instr)]", "if instr.dest is None]"),
