@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irval.ir.nodes import If, Loop, Shader, Variable
+from irval.ir.nodes import If, Loop, Variable
 from irval.read.steps.shader_builder import ShaderBuilder
 
 NAME = "excerpt"
@@ -12,12 +12,6 @@ MESSAGE = "this is an excerpt, not a whole shader, so it can only be checked, an
 
 class ExcerptBuilder(ShaderBuilder):
     """Puts the statements into one partial function. A brace that closes what was left out only ends a block."""
-
-    def __init__(self, shader: Shader, line: int) -> None:
-        super().__init__(shader)
-        self.line = line
-        self.open_impl(NAME)
-        self.mark_partial()
 
     def declare_variable(self, variable: Variable) -> None:
         """Mesa prints no mode for a temporary, so an excerpt does not show whether that is local or global."""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
-from irval.ir.nodes import Loop, Shader, Unparsed
+from irval.ir.nodes import Shader
 from irval.ir.source import Problem, ProblemKind, Source, Span
 from irval.read import excerpt, too_old
 from irval.read.debug_names import without_debug_names
 from irval.read.grammar.line_parser import LineError
 from irval.read.log import intent, line_patterns, mesa_errors
+from irval.read.recovery import Recovery
 from irval.read.steps import header, step_cache
 from irval.read.steps.line_shapes import mask_of
 from irval.read.steps.shader_builder import Misplaced, ShaderBuilder, TooDeep
@@ -19,24 +19,7 @@ from irval.read.wrapping import unwrapped
 
 SKIPPED = "this line is not NIR, and was skipped"
 
-# The value that a damaged line would have defined.
-_DEFINED = re.compile(r"(?:(?:con|div|vec[0-9]+|[0-9][\w?]*)\s+){0,3}(?:%|ssa_)([0-9]{1,10})\b(?!\s*[,)]|$)")
-# The size of a result. Rules that want a deref, a register or a constant take a value with a size not to be one.
-_SIZED = re.compile(
-    r"(?:con |div )?(?:(?P<bits>[0-9]{1,2})(?:x(?P<width>[0-9]{1,2}))?"
-    r"|vec(?P<old_width>[0-9]{1,2}) +(?P<old_bits>[0-9]{1,2}))"
-    r"(?: con| div)? +\S+ = (?!deref|load_const|undefined|(?:@|intrinsic )decl_reg)[(@\w]+ "
-)
-_STARTS_AS_CODE = re.compile(r"[}@]|(?:if|loop|block|con|div|intrinsic|call|vec[0-9]+|[0-9]{1,2}(?:x[0-9]+)?) ")
 _UNHANDLED_STAGE = re.compile(r"Unhandled stage [0-9]+$")  # What Mesa prints in the header of a ray tracing shader.
-_RECENT_PROBLEMS = 20
-_STRUCTURAL = (
-    line_patterns.OPENS,
-    line_patterns.BLOCK,
-    line_patterns.JUMP,
-    line_patterns.DECLARATION,
-    line_patterns.EDGES,
-)
 # C's comments do not nest, so a dump that is quoted in one has `* preds: *` for `/* preds: */`.
 _UNNESTED_COMMENT = re.compile(r"(?<![\w(*/])\*(?![)/])((?:[^*]|\*(?=\)?\w)){1,300}+)\*(?!/)")
 
@@ -72,11 +55,12 @@ class _Reader:
     def __init__(self, source: Source, unwrap: bool) -> None:
         self.source, self.unwrap = source, unwrap
         self.shader = Shader(stage=None, source=source)
-        self.builder = ShaderBuilder(self.shader)
+        self.builder = excerpt.ExcerptBuilder(self.shader) if source.excerpt else ShaderBuilder(self.shader)
         self.problems = list(source.problems)
+        self.recovery = Recovery(source, self.builder, self.problems)
 
     def read(self) -> None:
-        source = self.source
+        source, builder = self.source, self.builder
         lines, text = source.lines, "\n".join(source.lines)
         if mesa_errors.VALIDATOR in text or "additional errors" in text:
             lines, errors = mesa_errors.take_errors(source)
@@ -88,25 +72,27 @@ class _Reader:
         # The line that a cut falls in may still parse, as `%12` does when it was `%123`.
         last_is_doubtful = cut and lines[-1] and not line_patterns.HEADER_FIELD.match(lines[-1])
         if source.excerpt:
-            self.builder = excerpt.ExcerptBuilder(self.shader, source.line)
-            self.note("truncated", excerpt.MESSAGE)
-        builder, lines = self.builder, without_debug_names(lines, text)
+            builder.line = source.line
+            builder.open_impl(excerpt.NAME)
+            builder.mark_partial()
+            self.recovery.note("truncated", excerpt.MESSAGE)
+        lines = without_debug_names(lines, text)
         if self.unwrap:
             lines = unwrapped(source, lines)
         if last_is_doubtful:
             lines = lines[: max((at for at, line in enumerate(lines) if line), default=0)]
         self.read_lines(lines)
-        if cut or source.excerpt:
+        if cut:
             builder.mark_partial()
-        elif builder.function is not None:
-            self.note("syntax", f"expected `}}` to close `impl {builder.function.name}`")
+        elif builder.function is not None and not source.excerpt:
+            self.recovery.note("syntax", f"expected `}}` to close `impl {builder.function.name}`")
         undeclared = builder.finish()
         if found := too_old.sign_in_shader(self.shader, text):
             sign, line = found
             raise _Refused("too-old", too_old.message(sign), line)
         if undeclared and self.shader.stage is not None and not self.problems:
             name, builder.line = undeclared[0]
-            self.note("truncated", f"the dump ends before the function `{name}` is declared")
+            self.recovery.note("truncated", f"the dump ends before the function `{name}` is declared")
 
     def read_lines(self, lines: list[str]) -> None:
         builder = self.builder
@@ -123,7 +109,7 @@ class _Reader:
                 elif line := text.lstrip():
                     self.read_new_shape(line, parts)
             except Misplaced as error:
-                self.misplaced(str(error))
+                self.recovery.misplaced(str(error))
             except TooDeep as error:
                 raise _Refused("limit", str(error), builder.line) from None
 
@@ -153,12 +139,9 @@ class _Reader:
                 self.skip_foreign()
                 return True
         if line_patterns.ELISION.match(line):
-            self.note_cut("lines were left out here")
-            if builder.function is not None and not self.source.excerpt and self.may_hide_another_impl():
-                builder.open_impl(excerpt.NAME)
-            self.lose_place()
+            self.recovery.read_elision()
             return True
-        if line_patterns.CUT.search(line) and self.read_cut_line(line):
+        if line_patterns.CUT.search(line) and self.recovery.read_cut_line(line):
             return True
         is_comment = line.startswith("//") or (line.startswith("/*") and line.find("*/") == len(line) - len("*/"))
         return is_comment and not line_patterns.EDGES.match(line)
@@ -174,116 +157,22 @@ class _Reader:
     def lacks_prefix(self) -> bool:
         return self.source.prefixed and not self.source.margin(self.builder.line)
 
-    def read_cut_line(self, line: str) -> bool:
-        """Read what can be read of a statement that has `...` in place of some of its text. False if it is none."""
-        code = line_patterns.code_of(line)
-        if line_patterns.EDGES.match(line):
-            self.builder.mark_partial()
-        elif not line_patterns.CUT.search(code):
-            if line_patterns.BLOCK.match(line):  # Its list of edges is cut.
-                self.builder.mark_partial()
-                self.note_cut("part of this line was left out")
-                self.read_new_shape(code, mask_of(code).split(code))
-                return True
-            return False
-        elif not (line_patterns.is_nir(code) or _STARTS_AS_CODE.match(code)):
-            return False
-        elif label := line_patterns.LABEL.match(code):
-            self.builder.open_block(int(label[1]), None)
-            self.lose_place()
-        else:
-            self.skip_damaged(line)
-        self.note_cut("part of this line was left out")
-        return True
-
-    def may_hide_another_impl(self) -> bool:
-        """Whether the lines left out here may end the function, so that the numbers below are another's."""
-        if self.has_several_functions:
-            return True
-        lines = self.source.lines
-        for at in range(self.source.position(self.builder.line) + 1, len(lines)):
-            if line_patterns.ELISION.match(lines[at]):
-                break
-            found = line_patterns.INSTRUCTION.match(lines[at].lstrip())
-            if found and found[1] and (value := self.builder.values.get(int(found[1]))) and value.instr:
-                return True
-        return False
-
-    @cached_property
-    def has_several_functions(self) -> bool:
-        first_words = [line.lstrip().partition(" ")[0] for line in self.source.lines]
-        declared = max(first_words.count("decl_function"), first_words.count("impl"))
-        return declared > 1 or self.shader.stage == "kernel" or "call" in first_words or "preamble" in first_words
-
-    def note_cut(self, message: str) -> None:
-        if not self.source.excerpt:  # An excerpt is known to be cut.
-            self.note("truncated", message)
-
-    def lose_place(self) -> None:
-        """After lost text, the statements that follow may be in any block."""
-        self.builder.mark_partial()
-        self.builder.block = None
-
     def reject(self, line: str, error: LineError) -> None:
         """Deal with a line that does not parse: mend it, refuse the dump, skip the line or report it."""
         number = self.builder.line
         if "/*" not in line and (restored := _UNNESTED_COMMENT.sub(r"/*\1*/", line)) != line:
             self.read_new_shape(restored, mask_of(restored).split(restored))
-        elif sign := too_old.sign_in_line(line):
-            raise _Refused("too-old", too_old.message(sign), number)
         elif not self.unwrap:
             raise _MayBeWrapped
+        elif sign := too_old.sign_in_line(line):
+            raise _Refused("too-old", too_old.message(sign), number)
         elif not (intent.starts_like_statement if self.lacks_prefix() else intent.could_be_statement)(line):
             self.skip_foreign()
         elif not (line.startswith("//") and line_patterns.EDGES.match(line)):
             _, column, end = whole = self.source.whole_line(number)
             span = Span(number, column + error.start, column + error.end) if column + error.start <= end else whole
-            self.note("syntax", str(error), span)
-            self.skip_damaged(line)
+            self.recovery.note("syntax", str(error), span)
+            self.recovery.skip_damaged(line)
 
     def skip_foreign(self) -> None:
-        self.note("foreign-line", SKIPPED)
-
-    def skip_damaged(self, line: str) -> None:
-        """Keep what can be kept of a line that cannot be read, so that it causes no further errors."""
-        builder, code = self.builder, line_patterns.code_of(line)
-        if builder.function is None:
-            return
-        if line.startswith("}") or code.endswith("{") or any(pattern.match(line) for pattern in _STRUCTURAL):
-            if not line_patterns.DECLARATION.match(line):
-                self.keep_nesting(code)
-            builder.mark_partial()
-            return
-        defined = _DEFINED.match(line)
-        if not defined and not line.startswith(("@", "intrinsic", "call")):
-            builder.mark_partial()
-        size = _stated_size(code) if line_patterns.CUT.search(code) else (0, 0)
-        builder.add(Unparsed(builder.define(int(defined[1]), *size, None) if defined else None, line))
-
-    def keep_nesting(self, code: str) -> None:
-        """Follow the braces of a line that cannot be read. A loop stands in for whatever it opens."""
-        opened = code.count("{") - code.count("}")
-        if opened > 0:
-            self.builder.open_nested(Loop())
-        elif opened < 0:
-            self.builder.mark_partial()
-            self.builder.close()
-        self.lose_place()
-
-    def misplaced(self, message: str) -> None:
-        self.lose_place()
-        # After one lost brace all the rest is out of place, and saying so would add nothing.
-        if not any(problem.kind in ("syntax", "truncated") for problem in self.problems[-_RECENT_PROBLEMS:]):
-            self.note("syntax", message)
-
-    def note(self, kind: ProblemKind, message: str, span: Span | None = None) -> None:
-        """A problem on the line at hand."""
-        self.problems.append(Problem(kind, message, span or self.source.whole_line(self.builder.line)))
-
-
-def _stated_size(code: str) -> tuple[int, int]:
-    """The bit size and the width that a cut instruction gives its result; zeros if they cannot be relied on."""
-    found = _SIZED.match(code)
-    if found is None:
-        return 0, 0
-    return int(found["bits"] or found["old_bits"]), int(found["width"] or found["old_width"] or 1)
+        self.recovery.note("foreign-line", SKIPPED)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from attrs import Factory, define
 
 from irval.ir import Source
+from irval.read import announce_skipped
 from irval.read.log.labels import pass_lines
 from irval.triage.batch import Checked
 from irval.triage.inputs import File
@@ -74,6 +75,7 @@ class Culprits:
 
     def _follow(self, dump: Checked) -> None:
         source, verdict = dump
+        announce_skipped(source.path, [each.line for each in verdict.diagnostics if each.rule == "foreign-line"])
         self._threads.follow(dump)
         self._nesting.follow(source)
         self._suspect_outer_pass(source)

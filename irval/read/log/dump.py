@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from irval.ir.source import Problem, ProblemKind, Source, Span
-from irval.read.log import line_patterns, mesa_errors, outer_lines
+from irval.read.log import intent, line_patterns, mesa_errors, outer_lines
 from irval.read.log.labels import LOOK_BACK, find_label
 from irval.read.log.line_patterns import Row
 from irval.read.log.prefix import Prefix
@@ -24,6 +24,7 @@ _CODE = re.compile(
         )
     )
 )
+_INDENTED_WORD = re.compile(r"\s++\w++;?")
 _NOT_BLANK_OR_COMMENT = re.compile(r"\s*+(?!//)\S")
 
 
@@ -32,6 +33,10 @@ def bare_lines(prefix: Prefix, rows: Iterable[Row]) -> list[str]:
     if not prefix:
         return [text.lstrip() for _, text in rows]
     return [text[prefix.end(text) or 0 :].strip() for _, text in rows]
+
+
+def _is_mistyped_jump(line: str) -> bool:
+    return _INDENTED_WORD.fullmatch(line) is not None and intent.starts_like_keyword(line)
 
 
 class Dump:
@@ -77,7 +82,7 @@ class Dump:
     def continues_last_impl(self, gap: Sequence[Row], text: str) -> bool:
         """Whether a line is more code of the last `impl`, although a brace has closed that."""
         end = self.prefix.end(text)
-        if end is None or not _CODE.match(text, end):
+        if end is None or not (_CODE.match(text, end) or _is_mistyped_jump(text[end:])):
             return False
         if self.lines[-2].endswith(":"):
             # The brace followed the end block's label. Only a result or an edge list directly below it is still NIR.

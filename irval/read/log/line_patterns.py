@@ -26,6 +26,7 @@ RESULT = re.compile(
 EFFECT = re.compile(r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)")
 """An intrinsic with no result."""
 COMMENT = re.compile(r"\s*(?://|/\*)")
+_PLAIN_COMMENT = re.compile(r"/\*[^*]*+\*/")
 EDGES = re.compile(r"\s*/[/*]\s*(?:preds|succs)\s*:")
 
 STATEMENT = re.compile(
@@ -67,6 +68,8 @@ def is_nir(line: str) -> bool:
 
 
 def code_of(line: str) -> str:
-    """A line without its indentation and without the comment at its end."""
+    """A line without its indentation and without its comments."""
     code = line.partition("//")[0].strip()
+    if "/*" in code:
+        code = _PLAIN_COMMENT.sub("", code).strip()
     return code.rpartition("/*")[0].rstrip() if code.endswith("*/") else code

@@ -8,8 +8,15 @@ from collections.abc import Sequence
 from irval.read.log import intent, line_patterns, mesa_errors
 
 # A field as Mesa prints it. Without a `shader:` line above, nothing else tells a field from a commit's subject.
-_PRINTED_FIELD = re.compile(r"(?:[a-z0-9]+[_-][\w-]+\s*:\s*(?:[-0-9{][\w{}, -]*|true|false|[A-Z_]+)|shader\s*:\s*\w+)$")
-_DAMAGED = re.compile(r"\S{0,12}\s*MESA_SHADER_\w+$|.*\bINTERP_MODE_|\w+_\w+\s*=?\s+[0-9][0-9, ]*$")
+_PRINTED_FIELD = re.compile(
+    r"[a-z0-9]++[_-][\w-]++\s*:\s*(?:[-0-9{][\w{}', -]*+|true|false|[A-Z_]++)$|shader\s*:\s*\w+$"
+)
+_PLAIN_FIELD = re.compile(r"(?:name|label):|[a-z ]++: (?:[0-9]++|true|false)$|Unhandled stage")
+_DAMAGED = re.compile(
+    r"shader\s*:\s*\w+$|(?:s\S{2,7}|\S{0,4}der:?)\s*MESA_SHADER_"  # The first line.
+    r"|[a-z0-9]++_\w++\s*+=?\s*+[0-9][0-9, ]*+$"  # A field.
+    r"|.*\bINTERP_MODE_"  # A variable.
+)
 _MOST_WRAPS = 40
 
 
@@ -37,7 +44,7 @@ def _is_stray(lines: Sequence[str], at: int, start: int) -> bool:
     code = line_patterns.code_of(lines[at])
     if _PRINTED_FIELD.match(code):
         return True
-    if intent.has_english(code):
+    if intent.has_english(code) or code.endswith(":"):
         return False
     misspelt = (
         code.startswith("d") and "_" in code.partition(" ")[0] and " " in code and intent.starts_like_keyword(code)
@@ -47,7 +54,9 @@ def _is_stray(lines: Sequence[str], at: int, start: int) -> bool:
 
 
 def _is_aside(line: str) -> bool:
-    return line.startswith("//") or bool(line_patterns.ELISION.match(line)) or mesa_errors.ends_error(line)
+    """Whether a line may stand inside the top of a dump, but does not show that the dump has started."""
+    is_known = line_patterns.ELISION.match(line) or _PLAIN_FIELD.match(line)
+    return line.startswith("//") or bool(is_known) or mesa_errors.ends_error(line)
 
 
 def _may_continue_declaration(lines: Sequence[str], at: int) -> bool:
