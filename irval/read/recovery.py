@@ -79,9 +79,8 @@ class Recovery:
     def has_several_functions(self) -> bool:
         first_words = [line.lstrip().partition(" ")[0] for line in self.source.lines]
         declared = max(first_words.count("decl_function"), first_words.count("impl"))
-        return (
-            declared > 1 or self.builder.shader.stage == "kernel" or "call" in first_words or "preamble" in first_words
-        )
+        names_another = "call" in first_words or "preamble" in first_words
+        return declared > 1 or names_another or self.builder.shader.stage == "kernel"
 
     def note_cut(self, message: str) -> None:
         if not self.source.excerpt:  # An excerpt is known to be cut.

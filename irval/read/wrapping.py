@@ -18,6 +18,7 @@ from irval.read.steps import step_cache
 
 _NARROWEST = 24
 _WIDEST = 1_000
+_LONGEST_JOINED = 10_000
 _LOST_SPACES = 2
 """How many more spaces than one may have stood where a line was broken."""
 _TERMINAL_WIDTHS = (80, 100, 120, 132, 160)
@@ -27,7 +28,8 @@ _PRINTED_COMMENT = re.compile(r"\s*(?:[&(]|preds|succs|exact|no[-_]|preserve|don
 _NUMBER = re.compile(r"[0-9]+")
 _WORD = re.compile(r"\w+")
 _LAST_WORD = re.compile(r"(?<!\w)\w++$")
-_WHOLE_JUMP = re.compile(r"[A-Za-z]+\s*;?")
+_TAIL = re.compile(r"[(=%/*{]|[0-9]+ \(|(?:ssa_|r|b|block_)[0-9]|(?:compact|if|else)\b|[a-z]+(?:,|$)|\S+ %")
+"""How the rest of a statement can start, when the statement is whole without it."""
 
 
 def unwrapped(source: Source, lines: list[str]) -> list[str]:
@@ -46,6 +48,10 @@ def _parses(line: str) -> bool:
     except LineError:
         return False
     return True
+
+
+def _is_comment(text: str) -> bool:
+    return text.startswith("//") and not line_patterns.EDGES.match(text)
 
 
 def _is_mesas(line: str) -> bool:
@@ -86,7 +92,7 @@ class _Unwrapper:
             return self.field_at(first)
         joins = list(self.joins(first))
         for end, text in reversed(joins):
-            if _parses(text.lstrip()) or self.is_comment(text):
+            if _parses(text.lstrip()) or _is_comment(text.lstrip()):
                 return end, text
         if joins and self.lines[first + 1].lstrip().startswith("("):
             return joins[-1]  # It is damaged. Without its operands, its first line would be a fault of the shader's.
@@ -113,34 +119,34 @@ class _Unwrapper:
             yield at + 1, text
 
     def may_continue(self, text: str, at: int) -> bool:
+        """Whether the line at `at` may be more of a statement, of which `text` is the start."""
         rest = self.lines[at].strip()
         if any(pattern.match(rest) for pattern in _STARTS_ANEW) and text not in ("con", "div"):
             return False
-        if len(text) > _WIDEST * 10 or line_patterns.ELISION.match(rest):
+        if len(text) > _LONGEST_JOINED or line_patterns.ELISION.match(rest):
             return False
-        if text.count("(") > text.count(")") or text.endswith((",", "=")):
-            return True
-        if not self.is_forced(at) and not rest.startswith("//"):
-            return False
-        if not _parses(text) and not self.is_comment(text):
-            return True
-        if rest.startswith("//") and not line_patterns.EDGES.match(rest) and self.is_forced(at):
-            return "//" not in text and not line_patterns.EDGES.match(
-                f"// {self.lines[min(at + 1, len(self.lines) - 1)]}"
-            )
-        if "INTERP_MODE" in text and _WORD.fullmatch(rest):  # Mesa printed this variable, and that is its name.
-            return True
-        if _parses(rest) or rest.startswith("//") or (_WHOLE_JUMP.fullmatch(rest) and intent.starts_like_keyword(rest)):
-            return False
-        _, slashes, comment = text.partition("//")
-        if slashes and not _PRINTED_COMMENT.match(comment):
-            return False
-        return not (line_patterns.STATEMENT.match(rest) or intent.has_english(rest))
+        if not _parses(text) and not _is_comment(text):
+            return text.count("(") > text.count(")") or text.endswith((",", "=")) or self.is_forced(at)
+        return self.is_forced(at) and self.may_extend(text, at)
 
-    @staticmethod
-    def is_comment(text: str) -> bool:
-        text = text.lstrip()
-        return text.startswith("//") and not line_patterns.EDGES.match(text)
+    def may_extend(self, text: str, at: int) -> bool:
+        """Whether a line may be more of a statement that is whole without it."""
+        rest = self.lines[at].strip()
+        _, slashes, comment = text.partition("//")
+        if rest.startswith("//"):
+            below = "".join(self.lines[at + 1 : at + 2])
+            return not slashes and not line_patterns.EDGES.match(f"{rest} {below}")
+        if "INTERP_MODE" in text + rest and text.startswith("decl_var"):  # Only Mesa writes that.
+            return not line_patterns.STATEMENT.match(rest) and not intent.has_english(rest.rpartition(" ")[0])
+        if line_patterns.STATEMENT.match(rest) or rest.endswith(";") or _parses(rest):
+            return False
+        if rest.isalpha() and intent.starts_like_keyword(rest):
+            return False
+        if not self.separator(at):
+            return True
+        if slashes:
+            return bool(_PRINTED_COMMENT.match(f"{comment} {rest}"))
+        return text.endswith(",") or bool(_TAIL.match(rest))
 
     def is_forced(self, at: int) -> bool:
         """Whether the first word of a line would not have fitted on the line above."""

@@ -103,7 +103,7 @@ def test_a_long_line_needs_little_memory(start, unit):
     shaders(impl("32 %0 = fneg ,"))  # Loads the parser.
     tracemalloc.start()
     try:
-        sources = list(scan_text(f"{line}\n{impl(line)}"))
+        sources = list(scan_text(f"{line}\n{impl(line, 'halt')}"))
         assert [parse_source(source) for source in sources]
         assert tracemalloc.get_traced_memory()[1] < 50 * len(line)
     finally:

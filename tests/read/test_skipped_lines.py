@@ -21,7 +21,7 @@ def problems(text):
     "line",
     [
         *("retrun", "return;", "Return", "return 0", "retrun // early", "brake", "discard", "endif", "goto out"),
-        *("barrier()", "@ barrier", "store_ssbo a, b", "x = fadd a, b", "i++;", "/* a */ return /* b */;"),
+        *("barrier()", "@barrier;", "store_ssbo a, b", "x = fadd a, b", "i++;", "/* a */ return /* b */;"),
     ],
 )
 @pytest.mark.parametrize("above", ["", "32 %9 = ineg %0  // the longest line, which might have been wrapped\n"])

@@ -83,7 +83,7 @@ def _code_around(rows: Sequence[Row], anchor: int, earliest: int) -> Dump | None
     if start is None:
         return None
     lead = rows[anchor][1][:start]
-    if intent.has_english(lead) or lead.endswith("`"):
+    if intent.has_english(lead) or lead.endswith(("`", "= ")):
         return None
     prefix = Prefix(lead)
     first = anchor
@@ -151,7 +151,9 @@ def _may_be_wrapped(line: str, above: str) -> bool:
     ):
         return False
     unfinished = above.endswith((",", "=", "//", ":")) or above.count("(") > above.count(")")
-    return unfinished or _PIECE_OF_CODE.search(line[:_STATEMENT_START]) is not None or intent.could_be_statement(line)
+    if unfinished or _PIECE_OF_CODE.search(line[:_STATEMENT_START]):
+        return True
+    return intent.starts_like_keyword(line) if line.isalpha() else intent.could_be_statement(line)
 
 
 def _error_alone(rows: Sequence[Row], at: int, earliest: int) -> Dump | None:

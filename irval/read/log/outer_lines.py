@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from irval.read.log import intent, line_patterns, mesa_errors
 
 # A field as Mesa prints it. Without a `shader:` line above, nothing else tells a field from a commit's subject.
-_PRINTED_FIELD = re.compile(
-    r"[a-z0-9]++[_-][\w-]++\s*:\s*(?:[-0-9{][\w{}', -]*+|true|false|[A-Z_]++)$|shader\s*:\s*\w+$"
-)
+_PRINTED_FIELD = re.compile(r"[a-z0-9]++[_-][\w-]++\s*:\s*(?:[-0-9{][\w{}', -]*+|true|false|[A-Z_]++)$")
 _PLAIN_FIELD = re.compile(r"(?:name|label):|[a-z ]++: (?:[0-9]++|true|false)$|Unhandled stage")
 _DAMAGED = re.compile(
     r"shader\s*:\s*\w+$|(?:s\S{2,7}|\S{0,4}der:?)\s*MESA_SHADER_"  # The first line.

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from irval.ir.source import Source
 from irval.read.limits import MAX_FOREIGN_RUN, MAX_PREFIX_LENGTH
 from irval.read.log import excerpts, intent, line_patterns, mixed, outer_lines
+from irval.read.log.braces import nesting_change
 from irval.read.log.dump import Dump, bare_lines
 from irval.read.log.labels import LOOK_BACK
 from irval.read.log.line_patterns import Row
@@ -26,10 +27,6 @@ from irval.text import plural
 _HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
 _FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
 _WRAPPED_IMPL = re.compile(r"(?<![a-zA-Z_])impl(?: +[^\s{]+)?$")
-# What is left of a line with a brace once mail has wrapped it: some of an initializer, or of an `if`.
-_WRAPPED_BRACES = re.compile(
-    r"(?:[\s{}(),=/*]|[-+]?[0-9][\w.]*+|inf|nan|true|false|null|offsets|don't|flatten|unroll)++$"
-)
 _CUT_STATEMENT = re.compile(rf"{line_patterns.STATEMENT.pattern}|(?!\s*//).*?{line_patterns.MENTIONS_VALUE.pattern}")
 _NAMES = re.compile(r"(?:\n|(?!decl_)\w++)*+")
 _SEARCHED_LENGTH = 4 * MAX_PREFIX_LENGTH
@@ -169,7 +166,7 @@ class _Scanner:
                 if line_patterns.IMPL.match(text.lstrip()):
                     self.unread = row
                     break
-                depth += _nesting_change(text)
+                depth += nesting_change(text)
                 if depth <= 0 and (closes := line_patterns.CLOSES.match(text)):
                     # Drop what follows the last brace, such as a raw string's `)");` or a Markdown fence.
                     lines.append(text if line_patterns.COMMENT.match(text, closes.end()) else closes[0])
@@ -227,15 +224,3 @@ def _ends_as_prose(lead: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _nesting_change(line: str) -> int:
-    """How many more braces a line opens than it closes. Those of another program's line do not count."""
-    if line.lstrip() == "}":
-        return -1
-    if line_patterns.OPENS.match(line):
-        return 0 if line.partition("//")[0].rstrip().endswith("}") else 1
-    if line.lstrip().startswith("//"):
-        return 1 if _WRAPPED_BRACES.match(line) and line.endswith("{") else 0
-    code = line_patterns.code_of(line)
-    if line_patterns.is_nir(code) or _WRAPPED_BRACES.match(code) or line_patterns.CUT.search(code):
-        return code.count("{") - code.count("}")
-    return -1 if line_patterns.CLOSES.match(line) else 0
