@@ -23,7 +23,7 @@ from irval.triage.culprits import Culprits
 def command(log: str, form: str, context: int, jobs: int, **options: Any) -> None:
     """Name the first pass after which each shader of a log is invalid, and show what that pass changed.
 
-    LOG is what Mesa prints under NIR_DEBUG=print: a file, a .gz file, or `-` for standard input.
+    LOG is what Mesa prints under NIR_DEBUG=print: a file, which may be compressed, or `-` for standard input.
 
     Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short. It is always
     2 if threads mixed their lines.

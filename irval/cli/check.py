@@ -33,7 +33,8 @@ _TERMINAL_CONTEXT = 3
 def command(paths: tuple[str, ...], form: str, context: int | None, whole: bool, jobs: int, **options: Any) -> None:
     """Validate every NIR dump in some logs, and show each failure in place.
 
-    A PATH is a file, a .gz file, `-` for standard input, or a folder, which is searched for .nir, .log and .txt files.
+    A PATH is a file, which may be compressed, `-` for standard input, or a folder, which is searched for .nir, .log and
+    .txt files.
 
     Exit status: 0 all valid; 1 an invalid shader; otherwise 2 if anything is unreadable or cut short.
     """

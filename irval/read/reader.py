@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from irval.ir.nodes import Shader
 from irval.ir.source import Problem, ProblemKind, Source, Span
@@ -11,11 +13,12 @@ from irval.read import excerpt, too_old
 from irval.read.debug_names import without_debug_names
 from irval.read.grammar.line_parser import LineError
 from irval.read.log import intent, line_patterns, mesa_errors
-from irval.read.recovery import Recovery
 from irval.read.steps import header, step_cache
 from irval.read.steps.line_shapes import mask_of
 from irval.read.steps.shader_builder import Misplaced, ShaderBuilder, TooDeep
-from irval.read.wrapping import unwrapped
+
+if TYPE_CHECKING:
+    from irval.read.recovery import Recovery
 
 SKIPPED = "this line is not NIR, and was skipped"
 
@@ -57,7 +60,12 @@ class _Reader:
         self.shader = Shader(stage=None, source=source)
         self.builder = excerpt.ExcerptBuilder(self.shader) if source.excerpt else ShaderBuilder(self.shader)
         self.problems = list(source.problems)
-        self.recovery = Recovery(source, self.builder, self.problems)
+
+    @cached_property
+    def recovery(self) -> Recovery:
+        from irval.read.recovery import Recovery  # A sound dump never pays for loading it, or `wrapping`.
+
+        return Recovery(self.source, self.builder, self.problems)
 
     def read(self) -> None:
         source, builder = self.source, self.builder
@@ -78,6 +86,8 @@ class _Reader:
             self.recovery.note("truncated", excerpt.MESSAGE)
         lines = without_debug_names(lines, text)
         if self.unwrap:
+            from irval.read.wrapping import unwrapped
+
             lines = unwrapped(source, lines)
         if last_is_doubtful:
             lines = lines[: max((at for at, line in enumerate(lines) if line), default=0)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from irval.read.log import line_patterns
 
@@ -18,6 +19,7 @@ _PIECE = re.compile(
 )
 
 
+@lru_cache(maxsize=256)
 def nesting_change(line: str) -> int:
     """How many more braces a line opens than it closes. Those of another program's line do not count."""
     text = line.lstrip()

@@ -45,7 +45,8 @@ MENTIONS_VALUE = re.compile(r"(?:(?<![\w%])%|ssa_)[0-9]")
 # These two are spelled exactly as Mesa prints them, so that a search can tell where a prefix ends.
 LABEL = re.compile(r"\b(?:con |div )?block (?:b|block_)([0-9]{1,10}):")
 INSTRUCTION = re.compile(
-    r"(?<![\w.])(?:(?:con |div )?(?:[0-9]{1,2}(?:x[0-9?]+)? +%|vec[0-9]+ +[0-9]+ (?:con |div )?ssa_)([0-9]{1,10})(?: = | =$|$)"
+    r"(?<![\w.])(?:(?:con |div )?(?:[0-9]{1,2}(?:x[0-9?]+)? +%|vec[0-9]+ +[0-9]+ (?:con |div )?ssa_)"
+    r"([0-9]{1,10})(?: = | =$|$)"
     r"|(?:@|intrinsic )[a-z]\w* \()"
 )
 

@@ -221,6 +221,3 @@ def _has_only_names(rows: list[Row]) -> bool:
 def _ends_as_prose(lead: str) -> bool:
     """Whether the text ahead of `shader:` or `impl` is the start of a sentence, rather than a log's prefix."""
     return lead.rstrip()[-1:].isalpha() and intent.has_english(" ".join(lead.split()[-3:]))
-
-
-@lru_cache(maxsize=256)
