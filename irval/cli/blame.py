@@ -20,7 +20,7 @@ from irval.triage.culprits import Culprits
     "--context", type=click.IntRange(0), default=3, metavar="N", help="Show N lines around each error; 3 by default."
 )
 @checking_options
-def command(log: str, form: str, context: int, jobs: int, **options: Any) -> None:
+def command(log: str, form: str, context: int, jobs: int | None, **options: Any) -> None:
     """Name the first pass after which each shader of a log is invalid, and show what that pass changed.
 
     LOG is what Mesa prints under NIR_DEBUG=print: a file, which may be compressed, or `-` for standard input.

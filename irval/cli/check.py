@@ -30,7 +30,9 @@ _TERMINAL_CONTEXT = 3
 )
 @click.option("--whole", is_flag=True, help="Show the whole of each dump that has a failure, on a terminal too.")
 @checking_options
-def command(paths: tuple[str, ...], form: str, context: int | None, whole: bool, jobs: int, **options: Any) -> None:
+def command(
+    paths: tuple[str, ...], form: str, context: int | None, whole: bool, jobs: int | None, **options: Any
+) -> None:
     """Validate every NIR dump in some logs, and show each failure in place.
 
     A PATH is a file, which may be compressed, `-` for standard input, or a folder, which is searched for .nir, .log and

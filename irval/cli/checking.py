@@ -52,9 +52,8 @@ _OPTIONS = [
         "-j",
         "--jobs",
         type=click.IntRange(0, _MOST_JOBS),
-        default=0,
         metavar="N",
-        help="Check on N cores. The default, 0, is all of them once the input is big. The output is the same.",
+        help="Check on N cores; 0 is all of them. By default a big file gets all, and a pipe one.",
     ),
     click.option(
         "--mesa-version",

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import MutableMapping
 from hashlib import sha256
 from typing import NamedTuple
-
-from cachetools import LRUCache
 
 from irval.ir import Source
 from irval.triage.verdict import Verdict
@@ -35,7 +34,8 @@ class VerdictCache:
     """Verdicts by fingerprint. When it is full, the entries used longest ago go."""
 
     def __init__(self, capacity: int = _CAPACITY_BYTES) -> None:
-        self._entries: LRUCache[bytes, _Entry] = LRUCache(capacity, getsizeof=_estimated_bytes)
+        self._capacity = capacity
+        self._entries: MutableMapping[bytes, _Entry] = {}
 
     def __contains__(self, key: bytes) -> bool:
         return key in self._entries
@@ -53,8 +53,14 @@ class VerdictCache:
     def put(self, key: bytes, source: Source, verdict: Verdict) -> None:
         """Keep a verdict, unless it alone would overfill the cache."""
         entry = _Entry(verdict, source if verdict.diagnostics else None)
-        if _estimated_bytes(entry) <= self._entries.maxsize:
-            self._entries[key] = entry
+        if _estimated_bytes(entry) > self._capacity:
+            return
+        if self._entries and isinstance(self._entries, dict):
+            from cachetools import LRUCache  # A run with one dump need not load it.
+
+            first, self._entries = self._entries, LRUCache(self._capacity, getsizeof=_estimated_bytes)
+            self._entries.update(first)
+        self._entries[key] = entry
 
 
 def _estimated_bytes(entry: _Entry) -> int:

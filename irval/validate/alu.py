@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from irval.ir import Alu, Def, ModifiedSrc, RegisterWrite, Src, ops
+from irval.ir.fp_math import NO_FP_MATH
 from irval.ir.indices import channels_text
 from irval.ir.ops.records import AluSignature, Operand
 from irval.validate.signature_choice import check_any_signature
@@ -17,13 +18,12 @@ _FIND_MSB = ("ufind_msb", "ufind_msb_rev")
 def check_alu(state: State, instr: Alu) -> None:
     """Shaders repeat a few combinations of opcode, sizes and swizzles, so each is checked in full only once."""
     dest = instr.dest
-    if state.version >= MESA_26_1 and instr.fp_math:
+    if instr.fp_math is not NO_FP_MATH and state.version >= MESA_26_1:
         _check_fp_math(state, instr)
-    shape = [instr.op, instr.flags, dest.bit_size, dest.num_components]
+    key: tuple[object, ...] = instr.op, instr.flags, dest.bit_size, dest.num_components
     for src in instr.srcs:
         value = src.value
-        shape += (value.bit_size, value.num_components, src.swizzle, type(src))
-    key = tuple(shape)
+        key += (value.bit_size, value.num_components, src.swizzle, type(src) is not Src and _is_modified(src))
     if key in state.passed_shapes and type(dest) is Def:
         return
     before = state.failures
@@ -35,6 +35,10 @@ def check_alu(state: State, instr: Alu) -> None:
             _check_channels(state, src, src.swizzle or ())
     if state.failures == before and type(dest) is Def:
         state.passed_shapes.add(key)
+
+
+def _is_modified(src: Src) -> bool:
+    return isinstance(src, ModifiedSrc) and (src.negate or src.absolute)
 
 
 def _check_signature(state: State, instr: Alu, signature: AluSignature) -> None:
@@ -155,6 +159,5 @@ def _check_modifiers(state: State, instr: Alu, out: Operand) -> None:
         validate_assert(state, out.base == "float", "alu-saturate", message, instr.op, out.base)
     if instr.op == "mov":
         src = instr.srcs[0]
-        modified = isinstance(src, ModifiedSrc) and (src.negate or src.absolute)
         message = "mov has no type, so it cannot negate or take abs()"
-        validate_assert(state, not modified, "alu-mov-modifier", message, at=src)
+        validate_assert(state, not _is_modified(src), "alu-mov-modifier", message, at=src)

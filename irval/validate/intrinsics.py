@@ -34,7 +34,7 @@ def check_intrinsic(state: State, instr: Intrinsic) -> None:
         before = state.failures
         if not _check_shape(state, instr):
             return
-        if state.failures == before:
+        if state.failures == before and BARE not in indices.values():  # Any word passes bare, but not with a value.
             state.passed_shapes.add(key)
     for check in _checks_for(op):
         check(state, instr)

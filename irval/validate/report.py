@@ -8,9 +8,7 @@ from attrs import evolve
 
 from irval.errors import InputError, IrvalError
 from irval.ir import Block, Def, Function, If, Instr, Loop, Register, Shader, Source, Span, Src, Variable
-from irval.print.printer import to_lines, to_text
 from irval.read.reader import parse_source
-from irval.read.spans import locate
 from irval.validate.diagnostics import Diagnostic, Status, status_of
 from irval.validate.render import Listing, Note, source_listing
 from irval.validate.state import Finding, Node
@@ -106,6 +104,8 @@ def _lay_out(shader: Shader, findings: list[Finding], edited: bool | None) -> tu
         if not edited:
             return _on_source_lines(shader, source, findings)
     findings = [finding for finding in findings if finding.rule != "mesa-error"]  # Mesa spoke of the shader as it was.
+    from irval.print.printer import to_lines  # A valid shader needs neither the printer nor `locate`.
+
     printed = to_lines(shader)
     first_lines: dict[object, int] = {}
     for position, (node, _) in enumerate(printed):
@@ -143,6 +143,8 @@ def _in_line_order(entries: Iterable[tuple[Node, Diagnostic]]) -> Entries:
 
 def _differs(shader: Shader, source: Source) -> bool:
     """Whether the shader no longer says what its text does."""
+    from irval.print.printer import to_text
+
     untouched = evolve(source, problems=list(source.problems), header_lines={})
     return to_text(parse_source(untouched)) != to_text(shader)
 
@@ -179,6 +181,8 @@ def _nearest_line(node: Node) -> int:
 
 def _span(source: Source, finding: Finding) -> Span | None:
     """The columns of the part at fault, or else of the node, provided that they are on the finding's line."""
+    from irval.read.spans import locate
+
     at, node = finding.at, finding.node
     line = _own_line(finding)
     if not line or isinstance(at, Span) or not isinstance(node, _LOCATABLE):

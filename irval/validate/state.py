@@ -7,7 +7,7 @@ blamed for it. And when many checks fail for one cause, the first few are shown 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
 from irval.ir import (
@@ -38,6 +38,7 @@ Part: TypeAlias = Src | Def | Variable | Span | int | None
 """What in a node is at fault: a source, the result, the variable named, or a place or line in the file."""
 
 _MOST_SHOWN = 3
+_MOST_PASSED_SHAPES = 20_000
 # The fault lies with the value or variable itself, so a second mention would add nothing.
 _SHOWN_ONCE = frozenset({"ssa-undefined", "ssa-removed", "deref-undeclared-var", "register-undeclared"})
 
@@ -83,8 +84,13 @@ class State:
         """Those that have been found wrong. A failure that is blamed on one of them is not reported."""
         self.mistyped: set[Deref] = set()
         """Derefs whose type or modes are wrong. What is reached through them is not held to either."""
-        self.passed_shapes: set[object] = set()
-        """The combinations of operation and operand sizes that have passed, and so are not checked again."""
+        self.passed_shapes = _passed_shapes(signatures, self.mesa)
+        """The combinations of operation and operand sizes that have passed, in this shader or an earlier one.
+
+        They are not checked again. So a check that they spare may depend on nothing else but `signatures` and `mesa`.
+        """
+        if len(self.passed_shapes) > _MOST_PASSED_SHAPES:
+            self.passed_shapes.clear()
         self.failures = 0
         """How many checks have failed, reported or not."""
         self.lost_lines = shader.source is not None and _lost_inner_lines(shader.source)
@@ -173,6 +179,11 @@ class State:
             last = findings[position]
             findings[position] = last._replace(message=f"{last.message}; not shown: {left_out}")
         return findings
+
+
+@lru_cache(maxsize=8)
+def _passed_shapes(signatures: Signatures, mesa: Mesa) -> set[object]:
+    return set()
 
 
 def _culprit(at: Part) -> Def | Variable | None:

@@ -9,7 +9,13 @@ import irval
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.read.steps import step_cache
+from irval.validate import state
 from tests.read.samples import SAMPLES
+
+
+class Forgetful(set):
+    def add(self, shape):
+        pass
 
 
 def outcome(text):
@@ -39,4 +45,11 @@ def test_a_dump_is_judged_as_if_it_came_alone(name, most_lines, monkeypatch):
     in_a_row = [outcome(text) for text in texts]
     step_cache.forget()
     monkeypatch.setattr(step_cache, "_LONGEST_SHAPE", -1)  # Nothing is remembered.
+    monkeypatch.setattr(state, "_passed_shapes", lambda *_: Forgetful())
     assert [outcome(text) for text in texts] == in_a_row
+
+
+def test_a_bare_word_does_not_excuse_an_unknown_index():
+    text = "impl main {{\n32 %0 = @load_subgroup_id () ({})\n}}"
+    assert not irval.validate(irval.parse(text.format("later"))).diagnostics
+    assert [each.rule for each in irval.validate(irval.parse(text.format("later=1"))).diagnostics] == ["unknown-index"]
