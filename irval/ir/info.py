@@ -80,29 +80,29 @@ class ShaderInfo(UserDict[str, InfoValue]):
 
     def number(self, key: str) -> int | None:
         """A size or a count, such as `num_ssbos`. None if it is absent or not a number."""
-        value = self.get(key)
+        value = self.data.get(key)
         return value if isinstance(value, int) else None
 
     @property
     def name(self) -> str:
         """What Mesa calls the shader, such as `GLSL3`. Empty if it is absent."""
-        return str(self.get("name", ""))
+        return str(self.data.get("name", ""))
 
     @property
     def label(self) -> str:
         """What the application calls the shader. Empty if it is absent."""
-        return str(self.get("label", ""))
+        return str(self.data.get("label", ""))
 
     @property
     def source_hash(self) -> str:
         """The hash of the application's source, as printed. Empty if it is absent or all zeros."""
-        printed = str(self.get("source_blake3") or self.get("source_sha1", ""))
+        printed = str(self.data.get("source_blake3") or self.data.get("source_sha1", ""))
         return printed if printed.strip("{}, 0x") else ""
 
     @property
     def workgroup_size(self) -> WorkgroupSize | None:
         """None unless the header gives three numbers."""
-        value = self.get("workgroup_size")
+        value = self.data.get("workgroup_size")
         return value if isinstance(value, WorkgroupSize) else None
 
     @property
@@ -131,5 +131,5 @@ class ShaderInfo(UserDict[str, InfoValue]):
     @property
     def float_controls(self) -> int:
         """The bits of Mesa's `float_controls_execution_mode`; 0 asks for nothing."""
-        value = self.get("float_controls_execution_mode")
+        value = self.data.get("float_controls_execution_mode")
         return value.bits if isinstance(value, BitMask) else 0

@@ -31,7 +31,7 @@ from irval.ir.signatures import Signatures
 from irval.text import plural
 from irval.validate.diagnostics import Severity
 from irval.validate.messages import MessageFormatter
-from irval.validate.versions import Mesa, assumed_mesa, has_old_syntax
+from irval.validate.versions import NEW_SYNTAX, Mesa, assumed_mesa, has_old_syntax
 
 Node: TypeAlias = Shader | Function | Variable | Register | Block | If | Loop | Instr
 Part: TypeAlias = Src | Def | Variable | Span | int | None
@@ -98,7 +98,7 @@ class State:
         self.first_examples: dict[object, Instr] = {}
         """The first instruction to show each fact that the text states only by example, such as a member's type."""
         self._strict, self._ignore = strict, ignore
-        self._formatter = MessageFormatter(old_syntax=has_old_syntax(shader))
+        self._formatter = MessageFormatter(old_syntax=self.version < NEW_SYNTAX and has_old_syntax(shader))
         self._findings: list[Finding] = []
         self._repeats: dict[tuple[Hashable, str], _Repeats] = {}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from irval.errors import InputError
@@ -142,7 +143,11 @@ def has_old_syntax(shader: Shader) -> bool:
     source = shader.source
     if source is None:
         return False
-    for line in source.lines:
-        if "decl_var" not in line and (found := _SPELLING.match(line)):
-            return found["old"] is not None
-    return False
+    return next(filter(None, map(_spelling, source.lines)), None) == "old"
+
+
+@lru_cache(maxsize=256)  # The dumps of a log repeat their headers and declarations.
+def _spelling(line: str) -> str | None:
+    if "decl_var" in line or not (found := _SPELLING.match(line)):
+        return None
+    return "old" if found["old"] else "new"

@@ -19,16 +19,17 @@ _CONTROLS = {"flatten", "don't flatten", "divergent always taken", "unroll", "do
 
 
 def edges(holes: Holes, *comments: Token) -> Step:
-    lists: list[tuple[bool, range]] = []
+    lists: list[tuple[bool, slice]] = []
     for comment in comments:
         start, _ = extent(comment)
         for found in _EDGE_LIST.finditer(comment):
-            lists.append((found[1] == "preds", holes.between(start + found.start(), start + found.end())))
+            places = holes.between(start + found.start(), start + found.end())
+            lists.append((found[1] == "preds", slice(places.start, places.stop, places.step)))
 
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
         current = builder.block or builder.current_block()
         for are_preds, places in lists:
-            named = [builder.named_block(int(parts[at])) for at in places]
+            named = list(map(builder.named_block, map(int, parts[places])))
             if are_preds:
                 current.preds, current.preds_line = named, builder.line
             else:

@@ -29,7 +29,10 @@ _INTEGER = re.compile(r"-?[0-9]+")
 
 
 def _srcs(makers: list[MakeDef], builder: ShaderBuilder, parts: list[str]) -> list[Src]:
-    return [Src(make(builder, parts)) for make in makers] if makers else []
+    srcs = []
+    for make in makers:  # For so few items, a comprehension would take longer.
+        srcs.append(Src(make(builder, parts)))
+    return srcs
 
 
 class _AluSource(NamedTuple):
