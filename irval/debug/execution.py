@@ -8,6 +8,7 @@ from irval.debug.frames import Activation, FrameReader, LaneState
 from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import Memory
 from irval.debug.hardware.threads import Threads
+from irval.debug.igc.conditions import UndefinedConditions
 from irval.debug.lifetimes import Lifetimes
 from irval.debug.messages import format_item
 from irval.debug.namespace import Namespace, launch_buffers
@@ -27,6 +28,8 @@ class Execution:
         self.grid = Grid(job.local_size, job.groups)
         self._definedness = Definedness(job)
         job.listeners += [self._definedness, Lifetimes(job, self._definedness, program, frames)]
+        if not (program.is_nir or program.is_optimized):
+            job.listeners.append(UndefinedConditions(job, self._definedness, program))
         self.threads = Threads(job)
         self.has_started = False
         self.has_ended = False

@@ -105,10 +105,13 @@ def test_what_is_computed_from_an_unset_value_is_unset(program):
     program("ocloc")
     session = stop_at(opencl("unset.cl", np.zeros(8, np.int32), np.zeros(8, np.int32)), 1, "last")
     always = {"ignored": "1", "masked": "1", "swapped.x": "1 '\\001'", "other.n": "1", "exchanged": "4", "first": "9"}
+    always["rounds"] = "2"
     assert dict(zip(always, texts(session, *always), strict=True)) == always
     never = ["copy", "by_unset", "wild", "swapped.y", "other.c", "counter", "again", "carried"]
     assert [name for name in never if texts(session, name) != [UNSET]] == []
-    set_in = dict.fromkeys(["sum", "root", "ratio", "quotient", "called", "picked", "less"], (1, 3, 5, 7))
+    set_in = dict.fromkeys(
+        ["sum", "root", "ratio", "quotient", "called", "picked", "less", "either", "both"], (1, 3, 5, 7)
+    )
     set_in |= {"element": (0, 1, 4, 5), "neighbour": (0, 2, 4, 6), "far": (0, 2, 4, 6)}
     for name, items in set_in.items():
         assert tuple(x for (x, _, _), value in session.across(name).items() if value.text != UNSET) == items, name

@@ -48,8 +48,8 @@ class Definedness(InstructionListener):
 
     def forget(self, buffer: BufferObject, starts: Array, size: int) -> None:
         """Make `size` bytes from each start on undefined, as when a variable's life begins again."""
-        shadow = self._shadow(buffer)
-        if shadow and 0 < size <= buffer.size:
+        if starts.size and 0 < size <= buffer.size:
+            shadow = self._shadow(buffer) or self._new_global_shadow(buffer)
             # Overlapping rows, one starting at every byte, so that a single assignment writes whole variables.
             row, count = np.dtype((np.void, size)), buffer.size - size + 1
             rows = np.ndarray((count,), row, shadow.data.data, strides=(1,))
@@ -98,10 +98,13 @@ class Definedness(InstructionListener):
                     deliver(registers, piece.rows, np.broadcast_to(np.uint32(bits), places.shape), on)
                 self.registers.review(written)
         if shadow is None and any(map(np.count_nonzero, sent)):
-            shadow = self._global[buffer] = BufferObject(buffer.name, buffer.address, buffer.size)
+            shadow = self._new_global_shadow(buffer)
         if shadow:
             for piece, bits in zip(transfer.sent, sent, strict=True):
                 _scatter(shadow, piece, places, on, bits, transfer.combines)
+
+    def _new_global_shadow(self, buffer: BufferObject) -> BufferObject:
+        return self._global.setdefault(buffer, BufferObject(buffer.name, buffer.address, buffer.size))
 
     def _shadow(self, buffer: BufferObject) -> BufferObject | None:
         if buffer not in self._own and (buffer.per_thread or buffer is self._job.shared_buffer):

@@ -26,6 +26,14 @@ kernel void unset(global int *out, global int *spare)
     int ignored = second(a, i);
     int picked = select(a, i, i & 1);
     int by_unset = select(i, 3, a);
+    int either = odd > 2 ? i : i + 1;
+    int both = odd > 2
+        && i >= 0;
+    int rounds;
+    for (rounds = 0; rounds < 2; rounds++) {
+        if (a)
+            out[i] = 0;
+    }
     int less = odd < 3;
     int masked = (a << 8 | i) & 0xff;
     table[0] = table[1] = i;
