@@ -10,6 +10,7 @@ from irval.backend_gen.binary import write_zebin
 from irval.backend_gen.listing import list_kernel
 from irval.debug import DebugError, Session
 from irval.device import KernelFault, load_kernel, make_launch, run
+from irval.errors import InputError
 from tests.debug.support import KERNELS, TARGETS, built, stop_at, texts
 
 UNSET = "<not yet set>"
@@ -103,7 +104,7 @@ def test_a_nir_local_starts_each_call_unset(tmp_path, target):
 
 def test_what_is_computed_from_an_unset_value_is_unset(program):
     program("ocloc")
-    session = stop_at(opencl("unset.cl", np.zeros(8, np.int32), np.zeros(8, np.int32)), 1, "last")
+    session = stop_at(opencl("derived.cl", np.zeros(8, np.int32), np.zeros(8, np.int32)), 1, "last")
     always = {"ignored": "1", "masked": "1", "swapped.x": "1 '\\001'", "other.n": "1", "exchanged": "4", "first": "9"}
     always["rounds"] = "2"
     assert dict(zip(always, texts(session, *always), strict=True)) == always
@@ -171,6 +172,14 @@ def test_the_text_that_was_built_is_shown_after_the_file_is_edited(tmp_path, deb
     assert store in list_kernel(kernel.binary, kernel.info, source=True)
     with pytest.raises(KernelFault, match="store_ssbo"):
         run(kernel, nir_launch())
+
+
+def test_a_kernel_whose_file_has_changed_is_not_rebuilt_from_it(tmp_path):
+    (path := tmp_path / "k.nir").write_text(JUMPS)
+    kernel = load_kernel(path)
+    path.write_text(JUMPS.replace("ult", "uge"))
+    with pytest.raises(InputError, match="changed since it was loaded"):
+        Session(kernel, nir_launch())
 
 
 def test_a_buffer_of_records_shows_its_fields():

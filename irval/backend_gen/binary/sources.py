@@ -69,6 +69,11 @@ def source_text(binary: Binary, file: str) -> SourceText | None:
     return None if built is None else SourceText(built, None, is_verified=True)
 
 
+def has_same_text(first: Binary, second: Binary) -> bool:
+    """Whether two builds of one file were made from the same text."""
+    return list(_carried(first).values()) == list(_carried(second).values())
+
+
 def _holds(lines: Lines, built: Lines) -> bool:
     return all(number in lines and lines[number].rstrip() == text.rstrip() for number, text in built.items())
 

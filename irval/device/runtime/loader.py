@@ -13,6 +13,7 @@ from attrs import field, frozen
 
 from irval.backend_gen.binary import Binary, Kernel, load_zebin
 from irval.backend_gen.binary.reader import is_zebin, read_zebin
+from irval.backend_gen.binary.sources import has_same_text
 from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.errors import InputError, IrvalError
 from irval.ocloc.known_faults import refuse_known_faults
@@ -36,14 +37,19 @@ class LoadedKernel:
 
     def for_debugging(self) -> LoadedKernel:
         """The kernel built again with `-g` if it came from source, and otherwise itself."""
-        return self if self._debug_build is None else self._debug_build()
+        if self._debug_build is None:
+            return self
+        rebuilt = self._debug_build()
+        if not has_same_text(self.binary, rebuilt.binary):
+            raise InputError(f"{shown_path(self.binary.path)}: changed since it was loaded; load it again to debug it")
+        return rebuilt
 
     def with_lines(self) -> LoadedKernel:
         """The same code with a line table, if building its OpenCL C again gives that, and otherwise itself."""
         if self._build_with_lines is not None:
             with suppress(IrvalError):
                 binary = read_zebin(self._build_with_lines(), self.binary.path)
-                if (info := binary.kernel(self.name)).code == self.info.code:
+                if (info := binary.kernel(self.name)).code == self.info.code and has_same_text(binary, self.binary):
                     return LoadedKernel(binary, info)
         return self
 

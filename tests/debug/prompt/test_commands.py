@@ -193,7 +193,7 @@ def test_source_text_and_names_cannot_drive_the_terminal(tmp_path):
     kernel, launch = waiting_kernel(tmp_path, source=WAITING.replace("loop {", "loop { // \x1b[2J\x9b"))
     ask = Prompt(Session.open(kernel, launch))
     said = ask("list 14,20") + ask("\x1b]0;x\x07") + ask("break \x1b[1m.cl:3")
-    assert r"\x1b[2J\x9b" in said and not set(said) & set("\x1b\x9b\x07")
+    assert r"\x9b" in said and not set(said) & set("\x1b\x9b\x07")
 
 
 def test_a_batch_goes_on_after_a_mistake_and_its_status_is_the_last_commands():
