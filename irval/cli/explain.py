@@ -1,4 +1,4 @@
-"""`irval explain`: why a rule exists, and a shader that breaks it."""
+"""`irval explain`: why a rule exists, and a shader that breaks it; or what an error of Mesa's means."""
 
 import difflib
 import os
@@ -7,23 +7,31 @@ import click
 
 from irval.errors import InputError
 from irval.validate.catalogue import RULES
-from irval.validate.explain import explain, overview
+from irval.validate.explain import explain, explain_mesa_error, overview
+from irval.validate.mesa_conditions import look_up
 
 
 @click.command()
-@click.argument("rule", required=False)
-def command(rule: str | None) -> None:
+@click.argument("words", metavar="[RULE]", nargs=-1)
+def command(words: tuple[str, ...]) -> None:
     """Give the reason for RULE, with a failing example. Without one, list the rules.
 
-    RULE is the id in a diagnostic's brackets, such as alu-swizzle-range.
+    RULE is the id in a diagnostic's brackets, such as alu-swizzle-range. It may also be an error of Mesa's own
+    validator, in quotes: 'error: state->nr_tagged_srcs == 0 (nir_validate.c:1823)', or the condition alone.
     """
-    if rule is None:
+    if not words:
         click.echo(overview(), nl=False)
         return
-    name = rule.rpartition("[")[2].removesuffix("]").lower().replace("_", "-")  # Take `error[id]` as it was pasted.
-    if name not in RULES:
+    text = " ".join(words)
+    color = not os.environ.get("NO_COLOR")  # Click drops the colour where the output is no terminal.
+    name = text.rpartition("[")[2].removesuffix("]").lower().replace("_", "-")  # Take `error[id]` as it was pasted.
+    if name in RULES:
+        click.echo(explain(RULES[name], color), nl=False)
+    elif match := look_up(text):
+        click.echo(explain_mesa_error(match, color), nl=False)
+    elif "nir_validate.c" in text:
+        raise InputError("irval does not know this condition of Mesa's; it knows those of Mesa 22.3, 25.0 and 26.1")
+    else:
         close = [known for known in RULES if name and name in known] or difflib.get_close_matches(name, RULES)
         hint = f"did you mean {', '.join(close[:6])}?" if close else "`irval explain` lists them all"
-        raise InputError(f"there is no rule `{rule}`; {hint}")
-    # Click drops the colour where the output is no terminal.
-    click.echo(explain(RULES[name], color=not os.environ.get("NO_COLOR")), nl=False)
+        raise InputError(f"there is no rule `{text}`; {hint}")

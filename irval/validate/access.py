@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import re
+
 from irval.ir import Def, Deref, Intrinsic, Src
 from irval.validate import modes
 from irval.validate.derefs import deref_of, may_be_unknown_number_type, same_type
 from irval.validate.state import IntrinsicChecks, State, validate_assert
 from irval.validate.values import size_of, value_of
-from irval.validate.versions import REFERENCE
+from irval.validate.versions import MESA_26_1
 
 _HANDLES = ("sampler", "texture", "image")  # Bindless, they load and store as scalars.
+# Mesa 26's small floats, which irval cannot compute with, and so reads as the names of structs.
+_SMALL_FLOAT = re.compile(r"(bfloat16|bf16|e4m3fn|e5m2)(?:_t|vec(2|3|4|5|8|16))")
 
 
 def _check_load(state: State, instr: Intrinsic) -> None:
@@ -54,11 +58,13 @@ def _check_transfer(state: State, instr: Intrinsic, deref: Deref, part: Src | De
     pointee, address, value = deref.type, instr.srcs[0], value_of(part)
     sizes: tuple[int, ...]
     if pointee.kind in _HANDLES:
-        sizes = (64,) if state.version == REFERENCE else (32, 64)
+        sizes = (64,) if state.mesa.is_reference or state.version == MESA_26_1 else (32, 64)
         width = 1
     elif pointee.is_vector_or_scalar:
         sizes = (1, 32) if pointee.base == "bool" else (pointee.bit_size,)
         width = pointee.components
+    elif small := _SMALL_FLOAT.fullmatch(pointee.bare.name):
+        sizes, width = (16 if small[1].startswith("b") else 8,), int(small[2] or 1)
     else:
         message = "@{} moves one scalar or vector, but {:at} points to `{}`"
         may_be_vector = may_be_unknown_number_type(state, pointee)

@@ -11,6 +11,7 @@ from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.values import MAX_WIDTH, value_of
 from irval.validate.versions import MESA_26_1
 
+_FLAGS = frozenset({"exact", "nsw", "nuw", "sat"})
 _FLOAT_SIZES = (16, 32, 64)
 _FIND_MSB = ("ufind_msb", "ufind_msb_rev")
 
@@ -27,6 +28,8 @@ def check_alu(state: State, instr: Alu) -> None:
     if key in state.passed_shapes and type(dest) is Def:
         return
     before = state.failures
+    for flag in sorted(instr.flags - _FLAGS):
+        validate_warn(state, False, "unknown-opcode", "`.{}` is not a known flag of an opcode", flag, cause=flag)
     signatures = state.signatures.alu[instr.op]
     if validate_warn(state, signatures, "unknown-opcode", "`{}` is not a known ALU opcode", instr.op, cause=instr.op):
         check_any_signature(state, instr, signatures, _check_signature)

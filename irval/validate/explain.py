@@ -11,6 +11,7 @@ import textwrap
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.validate.catalogue import RULES, Rule
+from irval.validate.mesa_conditions import NO_RULE, Match
 from irval.validate.report import Report
 from irval.validate.shader import validate
 
@@ -68,9 +69,25 @@ def _rules_by_area() -> dict[str, list[Rule]]:
 
 def explain(rule: Rule, color: bool = False) -> str:
     """One rule, for the terminal."""
-    reason = textwrap.fill(rule.reason, 100, break_on_hyphens=False)
+    reason = _filled(rule.reason)
     example = textwrap.indent(_example(rule, color), "    ")
     return f"{rule.severity}[{rule.id}]: {rule.summary}\n\n{reason}\n\n{example}\n"
+
+
+def explain_mesa_error(match: Match, color: bool = False) -> str:
+    """One of Mesa's conditions, for the terminal. If it has one counterpart among the rules, that follows in full."""
+    fault = match.fault
+    lead = "Mesa's condition" if match.is_exact else "irval does not know this condition. The closest that it knows"
+    parts = [f"{lead}: {match.condition}", _filled(fault.meaning), _filled(f"Usual cause: {fault.cause}")]
+    if len(fault.rules) == 1:
+        return "\n\n".join([*parts, "irval's rule:", explain(RULES[fault.rules[0]], color)])
+    listed = "".join(f"\n  {rule}: {RULES[rule].summary}" for rule in fault.rules)
+    parts.append(f"irval's rules for it:{listed}" if listed else NO_RULE)
+    return "\n\n".join(parts) + "\n"
+
+
+def _filled(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 100, break_on_hyphens=False)
 
 
 def overview() -> str:

@@ -15,6 +15,7 @@ from irval.validate.state import IntrinsicCheck, IntrinsicChecks, State, validat
 from irval.validate.values import value_of
 from irval.validate.versions import NAMED_INDICES, SUBGROUP_RANGE
 
+_PRINTED_WITHOUT_NAME = {"cmat_desc", "src_cmat_desc", "dst_cmat_desc", "fp_math_ctrl"}
 _DRIVER_SUFFIXES = tuple(
     f"_{driver}"
     for driver in "agx amd arm brcm etna img intel ir3 kk lvp nv pan pco poly qcom r600 v3d zink".split()  # noqa: SIM905
@@ -52,7 +53,8 @@ def _check_shape(state: State, instr: Intrinsic) -> bool:
     if not validate_warn(state, signatures, "unknown-intrinsic", message, instr.op, cause=instr.op):
         return False
     for name, value in instr.indices.items():
-        known = value is BARE or any(name in signature.indices for signature in signatures)
+        candidates = _PRINTED_WITHOUT_NAME if value is BARE else {name}
+        known = any(not candidates.isdisjoint(signature.indices) for signature in signatures)
         message = "@{} is not known to have the index `{}`"
         validate_warn(state, known, "unknown-index", message, instr.op, name, cause=name)
     check_any_signature(state, instr, signatures, _check_signature)
@@ -95,7 +97,7 @@ def _may_have_other_sources(state: State, op: str, signature: IntrinsicSignature
     from_users_tree = not signature.since
     if from_users_tree or stated_signatures(state, [signature]) or not op.endswith(_DRIVER_SUFFIXES):
         return False
-    return not NAMED_INDICES <= state.version < SUBGROUP_RANGE
+    return state.version < NAMED_INDICES or state.mesa.newest >= SUBGROUP_RANGE
 
 
 def _check_own_width(state: State, instr: Intrinsic, srcs: Sequence[Src], dest: Def | None) -> None:

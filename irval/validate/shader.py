@@ -100,7 +100,12 @@ def _record_reading_problems(state: State) -> None:
         return
     for problem in shader.source.problems:
         severity: Severity = "warning" if problem.kind == "foreign-line" else "error"
-        state.record(Finding(shader, problem.kind, problem.message, problem.span, severity, problem.placed))
+        message = problem.message
+        if problem.kind == "mesa-error":
+            from irval.validate.mesa_conditions import explained  # Only a dump that Mesa rejected pays for the table.
+
+            message = explained(message)
+        state.record(Finding(shader, problem.kind, message, problem.span, severity, problem.placed))
 
 
 def _check_all_links(state: State) -> bool:

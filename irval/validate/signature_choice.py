@@ -46,6 +46,7 @@ def check_any_signature(
                 return
             counts_differ = any(rule.endswith("-src-count") for rule in trial.errors)
             of_another_mesa = not state.mesa.overlaps(signature.since, signature.until)
-            ranks.append((bool(trial.errors), counts_differ, of_another_mesa))
+            of_a_later_mesa = signature.since > state.version
+            ranks.append((bool(trial.errors), counts_differ, of_another_mesa, of_a_later_mesa))
         best = signatures[ranks.index(min(ranks))]
     check(state, instr, best)

@@ -50,14 +50,15 @@ def _check_barycentric(state: State, instr: Intrinsic) -> None:
 def _check_output_value(state: State, instr: Intrinsic) -> None:
     src, stage = instr.srcs[0], state.shader.stage
     size = src.value.bit_size
-    least = 16 if stage in STAGES and stage != "fragment" and state.version == REFERENCE else 8
+    least = 16 if stage in STAGES and stage != "fragment" and state.mesa.is_reference else 8
     if not size:
         return
     message = "an output has at least {0} bits in this stage, but {1:at} has {1:bits}"
     rule = "io-output-narrow" if size >= 8 else "memory-bit-size"
     if validate_assert(state, size >= least, rule, message, least, src, at=src):
         stated = type_index(instr, "src_type")
-        unset = stated is None or (stated.base == "invalid" and state.version < REFERENCE)  # Drivers once left it so.
+        may_be_old = state.version < REFERENCE or (stage is None and not state.mesa.is_exact)
+        unset = stated is None or (stated.base == "invalid" and may_be_old)  # Drivers once left it so.
         fits = unset or (stated is not None and stated.bit_size == size)
         message = "src_type={0}, but {1:at} has {1:bits}"
         validate_assert(state, fits, "io-output-type", message, stated, src, at=src)
@@ -114,7 +115,8 @@ def check_stored_semantics(state: State, instr: Intrinsic) -> None:
     semantics = io_index(instr)
     flags, stage = semantics.flags, state.shader.stage
     captured = _captured_components(state, instr)
-    drivers_own = state.version >= SUBGROUP_RANGE and instr.op not in _OUTPUT_STORES  # Mesa 26 leaves those alone.
+    # Mesa 26 leaves a driver's own stores alone.
+    drivers_own = state.mesa.newest >= SUBGROUP_RANGE and instr.op not in _OUTPUT_STORES
     if "no_validate" in flags or drivers_own:
         return
     for flag in _INPUT_FLAGS:

@@ -72,6 +72,11 @@ class Mesa(NamedTuple):
     def is_exact(self) -> bool:
         return self.oldest == self.newest
 
+    @property
+    def is_reference(self) -> bool:
+        """Whether the rules hold that Mesa 25.0 had and 26.1 has dropped."""
+        return self.oldest == REFERENCE and self.newest < SUBGROUP_RANGE
+
     def overlaps(self, since: Version, until: Version) -> bool:
         return since <= self.newest and self.oldest <= until
 
@@ -116,7 +121,8 @@ def assumed_mesa(shader: Shader, stated: str | None = None) -> Mesa:
         version = parse_version(stated)
         if shown is None or shown.overlaps(version, version):
             return Mesa(version, version)
-    return shown or Mesa(REFERENCE, (25, 2))
+    # A function or an excerpt alone may be from any recent Mesa. A header with no sign of its age is hand-written.
+    return shown or Mesa(REFERENCE, _FUTURE if shader.stage is None else (25, 2))
 
 
 def _period_shown(shader: Shader) -> Mesa | None:

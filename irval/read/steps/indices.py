@@ -22,6 +22,12 @@ _IO_SEMANTICS = re.compile(r"(?:io )?(location=.*)")
 _FEEDBACK = re.compile(r"(xfb2?) ?\( ?(.*?) ?\)")
 _LOOSE_SPACE = re.compile(r" ?([=|]) ?")
 
+# Every Mesa prints these as numbers. Any other text would be taken for an absent index.
+_NUMERIC = {
+    *("base", "component", "range", "range_base", "align_mul", "align_offset", "offset_shift", "param_idx"),
+    *("num_components", "num_array_elems", "bit_size", "cluster_size", "stream_id", "desc_set", "binding"),
+}
+
 # Mesa before 23.2 prints these as numbers.
 _ACCESS_BITS = {
     "coherent": 1,
@@ -47,7 +53,13 @@ def read_indices(op: str, listed: Sequence[Token], comments: Sequence[Token]) ->
         if names is None:
             raise LineError.at(listed[0], "expected a value such as %1, or an index with its name, such as base=0")
         return {name: _from_number(name, int(item)) for name, item in zip(names, listed, strict=True)}
-    return dict(_index(item, item) for item in listed)
+    indices: dict[str, IndexValue] = {}
+    for item in listed:
+        name, value = _index(item, item)
+        if name in indices and value is not BARE:
+            raise LineError.at(item, f"the index `{name[:60]}` is given twice")
+        indices[name] = value
+    return indices
 
 
 def may_end_in_stray_parenthesis(op: str) -> bool:
@@ -83,6 +95,8 @@ def _index(text: str, token: Token) -> tuple[str, IndexValue]:
     name = _OWN_NAMES.get(printed, printed)
     if _INTEGER.fullmatch(value):
         return name, _from_number(name, int(value))
+    if name in _NUMERIC:
+        raise LineError.at(token, f"expected a decimal number for {name}, but found `{value[:60]}`")
     if name != "write_mask":
         return name, typed_index(name, value)
     written = channels(value)

@@ -1,0 +1,68 @@
+"""What an error of Mesa's own validator means. Mesa prints the C condition; `mesa_conditions.toml` has the words."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+NO_RULE = "irval has no rule for it, since a dump does not show it."
+
+_PLACE = re.compile(r"\((?:[^()]|\([^()]*\))*\.c:[0-9]+\)\W*$")
+_ASSERTION = re.compile(r"Assertion [`'](.*)' failed")  # As the C library reports a plain `assert`.
+_LONGEST_COMPARED = 600
+_LEAST_LIKENESS = 0.85
+
+
+class Fault(NamedTuple):
+    meaning: str
+    cause: str
+    """The usual one."""
+    rules: tuple[str, ...]
+    """irval's counterparts. Mesa uses some conditions for several things."""
+
+
+class Match(NamedTuple):
+    condition: str
+    """As the table spells it."""
+    fault: Fault
+    is_exact: bool = True
+    """False if it only resembles what was asked for, which may be how another Mesa spells it."""
+
+
+@cache
+def known_conditions() -> dict[str, Match]:
+    """Keyed by the condition without its spaces, which differ between versions and after a mail program's wrapping."""
+    table = tomllib.loads(Path(__file__).with_name("mesa_conditions.toml").read_text("utf-8"))
+    known: dict[str, Match] = {}
+    for entry in table["fault"]:
+        fault = Fault(" ".join(entry["meaning"].split()), " ".join(entry["cause"].split()), tuple(entry["rules"]))
+        known |= {"".join(condition.split()): Match(condition, fault) for condition in entry["conditions"]}
+    return known
+
+
+@lru_cache(maxsize=256)
+def look_up(text: str) -> Match | None:
+    """`text` is a condition, alone or in the line that Mesa printed."""
+    text = " ".join(text.split())[-2 * _LONGEST_COMPARED :]
+    assertion = _ASSERTION.search(text)
+    condition = assertion[1] if assertion else text.rpartition("error: ")[2]
+    key, known = _PLACE.sub("", condition.replace(" ", "")), known_conditions()
+    if key in known:
+        return known[key]
+    close = get_close_matches(key, known, 1, _LEAST_LIKENESS) if len(key) <= _LONGEST_COMPARED else []
+    return known[close[0]]._replace(is_exact=False) if close else None
+
+
+def explained(message: str) -> str:
+    """Mesa's error, followed by what it means if that is known."""
+    match = look_up(message)
+    if match is None:
+        return message
+    meaning, cause, rules = match.fault
+    doubt = "" if match.is_exact else f"irval does not know this condition, but it resembles `{match.condition}`: "
+    named = f"irval's {'rule' if len(rules) == 1 else 'rules'}: {', '.join(rules)}." if rules else NO_RULE
+    return f"{message}: {doubt}{meaning} Usual cause: {cause} {named}"
