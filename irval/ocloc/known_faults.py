@@ -8,6 +8,7 @@ from irval.backend_gen.binary import Binary, Kernel
 from irval.backend_gen.isa.opcodes import MathFn
 from irval.backend_gen.isa.operands import File, Reg, Type
 from irval.errors import InputError
+from irval.ocloc.built_ins import BuiltIn, faulty_built_in
 from irval.ocloc.gotos import backward_gotos
 from irval.ocloc.opcodes import FunctionControl, Op
 from irval.ocloc.spirv import Function, Module
@@ -48,6 +49,9 @@ def _faults(binary: Binary, kernel: Kernel) -> Iterator[str]:
                 yield _NEGATED_VECTOR
             if backward_gotos(module, function, names):
                 yield _BACKWARD_GOTO
+            for called in (faulty_built_in(module, each) for each in function.body):
+                if called in (BuiltIn.ADD_SAT, BuiltIn.MAD_SAT):
+                    yield f"calls {called.name.lower()} on longs, which ocloc's library gets wrong"
         divides = any(each.opcode in (Op.SDiv, Op.SRem) for function in functions for each in function.body)
     elif unoptimised and any(map(_negates_floats, _code(binary, kernel))):
         yield _MAYBE_NEGATED_VECTOR

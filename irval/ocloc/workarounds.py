@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from irval.ocloc.built_ins import replace_built_ins
 from irval.ocloc.gotos import gather_backward_gotos
 from irval.ocloc.hidden_zero import HiddenZero
 from irval.ocloc.opcodes import Op
@@ -14,6 +15,7 @@ _INDEXING = (Op.AccessChain, Op.InBoundsAccessChain, Op.PtrAccessChain, Op.InBou
 
 def avoid_faults(module: Module) -> None:
     _negate_by_component(module)
+    replace_built_ins(module)
     gather_backward_gotos(module)
     for function in module.functions:
         _Fences(module, function).place()

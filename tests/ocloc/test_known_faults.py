@@ -1,5 +1,6 @@
 """What Intel's compiler gets wrong gives the right values from source, and is refused in a ready-made zebin."""
 
+import itertools
 import subprocess
 from pathlib import Path
 
@@ -22,6 +23,8 @@ KERNEL(abs_char) { x[0] = (char)abs(CHAR(2)); }
 KERNEL(divide_widened) { x[0] = ((long)x[0] / x[1]) >> 1; }
 KERNEL(negate_vector) { x[0] = (int)(-convert_float4(vload4(0, x))).y; }
 KERNEL(divide_unsigned) { x[0] = (uchar)CHAR(0) / (ushort)SHORT(1) + (uint)SHORT(0) / (ushort)SHORT(1) % 2; }
+KERNEL(round_zero) { x[0] = as_int(round(-(float)(x[1] - 7))) >> 31; }
+KERNEL(saturate) { x[0] = mad_sat((long)x[0], 0L, 5L); }
 int twice(int n) { int turns = 0; again: n += 50; if (++turns < 2) goto again; return n + 1; }
 KERNEL(go_back) { barrier(CLK_GLOBAL_MEM_FENCE); x[0] = twice(x[0]); }
 """
@@ -34,6 +37,8 @@ RESULTS = {
     "divide_widened": -7,
     "negate_vector": -7,
     "divide_unsigned": 156 // 7 + (2**32 - 100) // 7 % 2,
+    "round_zero": -1,
+    "saturate": 5,
     "go_back": 1,
 }
 
@@ -66,6 +71,20 @@ def test_the_debug_build_is_right(source, name, target):
     assert result(load_kernel(source, name, target=target, debug=True)) == RESULTS[name]
 
 
+def test_saturating_arithmetic_on_longs(source):
+    path = source.with_name("saturate.cl")
+    path.write_text("""kernel void k(global long2 *a, global long2 *b, global long2 *c) {
+        int i = get_global_id(0);
+        long2 x = a[i], y = b[i], z = c[i];
+        a[i] = add_sat(x, y); b[i] = sub_sat(x, y); c[i] = mad_sat(x, y, z);
+    }""")
+    cases = list(itertools.product([0, 1, -1, 7, 2**32, -(2**31), 2**63 - 1, -(2**63)], repeat=3))
+    launch = make_launch(groups=(16, 1, 1), local=(16, 1, 1), args=list(np.array(cases, np.int64).T.copy()))
+    exact = np.array([(a + b, a - b, a * b + c) for a, b, c in cases], object).T
+    found = run(load_kernel(path), launch)
+    assert [found[f"args{n}"].tolist() for n in range(3)] == exact.clip(-(2**63), 2**63 - 1).tolist()
+
+
 def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tmp_path):
     program("ocloc")
     program("oclgrind-kernel")
@@ -76,7 +95,8 @@ def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tm
 
 def test_an_optimised_zebin_is_refused_by_name(source):
     zebin = ready_made(source)
-    for name, says in [("divide_shorts", "as unsigned"), ("divide_chars", "as unsigned"), ("go_back", "backward goto")]:
+    refused = {"divide_shorts": "as unsigned", "divide_chars": "as unsigned", "go_back": "goto", "saturate": "mad_sat"}
+    for name, says in refused.items():
         with pytest.raises(InputError, match=says):
             load_kernel(zebin, name)
     for name in ("negate_char", "negate_widened", "abs_char", "divide_widened"):
