@@ -73,10 +73,10 @@ _VECTOR_ONLY = _each("a.s1 == b.s0 ? a : b; shuffle(a, as_U(b)); shuffle2(a, b, 
 _EXACT = _each("""
     -a; +a; a + b; a - b; a * b; -a * b; -(a + b); -fabs(a); a < b ? a : -b; fabs(a); fma(a, b, c); fma(-a, b, -c)
     ceil(a); floor(a); trunc(a); rint(a); round(a); copysign(a, b); fdim(a, b); fmod(a, b); remainder(a, b); logb(a)
-    nextafter(a, b); ldexp(a, 3); ldexp(a, -20); sign(a); step(a, b); bitselect(a, b, c); select(a, b, as_S(c))
+    nextafter(a, b); ldexp(a, 3); ldexp(a, -20); step(a, b); select(a, b, as_S(c))
 """)
-# Either zero will do for these.
-_EXTREMA = _each("fmin(a, b); fmax(a, b); maxmag(a, b); minmag(a, b); fmin(fmax(a, (T)0), (T)1)")
+# Either zero will do for the extrema, and Oclgrind's `sign` gives the wrong one.
+_EXTREMA = _each("sign(a); fmin(a, b); fmax(a, b); maxmag(a, b); minmag(a, b); fmin(fmax(a, (T)0), (T)1)")
 _ROUNDED = _each("""
     a / b; (T)1 / a; a / (T)3; sqrt(a); rsqrt(a); cbrt(a); hypot(a, b); exp(a); exp2(a); exp10(a); expm1(a); log(a)
     log2(a); log10(a); log1p(a); pow(a, b); pown(a, 3); pown(a, -2); powr(fabs(a), b); rootn(a, 3)
@@ -90,7 +90,15 @@ _TESTS = _each("""
     isequal(a, b); isnotequal(a, b); isgreater(a, b); isgreaterequal(a, b); isless(a, b); islessequal(a, b)
     islessgreater(a, b); isfinite(a); isinf(a); isnan(a); isnormal(a); isordered(a, b); isunordered(a, b); signbit(a)
 """)
+_NUMBER = "isnan(a) ? (T)0 : a"
+"""Oclgrind saturates a NaN to the least integer, where OpenCL says 0."""
 _ROUNDINGS = ("", "_rte", "_rtz", "_rtp", "_rtn")
+
+
+def oclgrind_is_wrong(type_name: str, expression: Expression) -> bool:
+    """Whether Oclgrind 21.10 is no reference for this. It cannot compute with `half` at all."""
+    faults = {"half": "", "float": "bitselect", "double": "bitselect", "long": "(add|sub|mad)_sat"}
+    return type_name in faults and re.match(faults[type_name], expression.text) is not None
 
 
 def expressions(type_name: str, width: int) -> Iterator[Expression]:
@@ -128,6 +136,7 @@ def _floats() -> Iterator[Expression]:
     yield from (Expression(text, "T", ulps=16) for text in _ROUNDED)
     yield from (Expression(text, "T", ulps=16, least_size=1) for text in _ABSOLUTE)
     yield from (Expression(text, "S") for text in _COMPARISONS + _TESTS)
+    yield Expression("bitselect(a, b, c)", "T")
     yield Expression("ilogb(isnormal(a) ? a : (T)1)", "int")
 
 
@@ -138,7 +147,7 @@ def _conversions(dtype: np.dtype) -> Iterator[Expression]:
         if result.kind == "f":
             yield from (Expression(f"convert_{name}{rounding}(a)", name) for rounding in _ROUNDINGS)
         elif dtype.kind == "f":
-            yield from (Expression(f"convert_{name}_sat{rounding}(a)", name) for rounding in _ROUNDINGS)
+            yield from (Expression(f"convert_{name}_sat{rounding}({_NUMBER})", name) for rounding in _ROUNDINGS)
             yield Expression(f"convert_{name}(fmin(fabs(a), (T)100))", name)
         else:
             yield from (Expression(f"convert_{name}{saturate}(a)", name) for saturate in ("", "_sat"))

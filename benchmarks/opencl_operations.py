@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from opencl_expressions import DTYPES, Expression, expressions
+from opencl_expressions import DTYPES, Expression, expressions, oclgrind_is_wrong
 
 from irval.device import load_kernel, make_launch, run
 from irval.errors import IrvalError
@@ -135,11 +135,11 @@ def differences(
 
 
 def search(shape: Shape, batch: list[Expression], targets: list[str], folder: Path) -> Iterator[str]:
-    """Oclgrind cannot compute with `half`, so there the builds are held to each other."""
+    """Where Oclgrind is no reference, the builds are held to each other."""
     path = folder / "k.cl"
     path.write_text(source(shape, batch))
     inputs, slots = operands(shape), len(batch) * shape.items * shape.stride
-    wanted = None if shape.type == "half" else on_oclgrind(path, shape, inputs, slots)
+    wanted = None if oclgrind_is_wrong(shape.type, batch[0]) else on_oclgrind(path, shape, inputs, slots)
     for target, debug in itertools.product(targets, (False, True)):
         label = f"{shape.vector(shape.type)}{' uniform' if shape.uniform else ''} {target}{' debug' if debug else ''}"
         try:
@@ -149,6 +149,13 @@ def search(shape: Shape, batch: list[Expression], targets: list[str], folder: Pa
             continue
         wanted = found if wanted is None else wanted
         yield from (f"{label}: {each}" for each in differences(shape, batch, inputs, found, wanted))
+
+
+def batches(shape: Shape, chosen: list[Expression]) -> Iterator[list[Expression]]:
+    size = EXPRESSIONS_PER_KERNEL // max(shape.width // 2, 1)
+    for no_reference in (False, True):
+        alike = [each for each in chosen if oclgrind_is_wrong(shape.type, each) == no_reference]
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
 
 def main() -> int:
@@ -165,9 +172,8 @@ def main() -> int:
             shape = Shape(type_name, width, options.uniform)
             chosen = [each for each in expressions(type_name, width) if re.search(options.only, each.text)]
             tried += len(chosen)
-            size = EXPRESSIONS_PER_KERNEL // max(width // 2, 1)
-            for start in range(0, len(chosen), size):
-                for difference in search(shape, chosen[start : start + size], options.targets, Path(folder)):
+            for batch in batches(shape, chosen):
+                for difference in search(shape, batch, options.targets, Path(folder)):
                     print(difference, flush=True)
                     wrong += 1
     print(f"{tried} expressions, {wrong} differences")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 
 from irval.ocloc.opcodes import Op
 from irval.ocloc.spirv import Instruction, Module, decode_string
@@ -10,7 +11,9 @@ from irval.ocloc.spirv import Instruction, Module, decode_string
 class BuiltIn(IntEnum):
     """Numbers in the instruction set `OpenCL.std`. Those on integers are the signed ones."""
 
+    CEIL = 12
     COPYSIGN = 13
+    FLOOR = 25
     ROUND = 55
     ADD_SAT = 143
     MAD_SAT = 155
@@ -64,9 +67,9 @@ class _Code:
         return self.op(Op.ShiftRightArithmetic, value, self.constant(63))
 
 
-def _round(code: _Code, value: int) -> int:
-    """Intel's gives +0 for -0."""
-    return code.call(BuiltIn.COPYSIGN, code.call(BuiltIn.ROUND, value), value)
+def _keeping_sign(rounding: BuiltIn, code: _Code, value: int) -> int:
+    """Intel's give +0 where the result is -0."""
+    return code.call(BuiltIn.COPYSIGN, code.call(rounding, value), value)
 
 
 def _add_sat(code: _Code, a: int, b: int) -> int:
@@ -89,7 +92,7 @@ def _saturated_sum(code: _Code, high: int, low: int, addend: int) -> int:
 
 
 _REPLACEMENTS: dict[int, Callable[..., int]] = {
-    BuiltIn.ROUND: _round,
+    **{each: partial(_keeping_sign, each) for each in (BuiltIn.CEIL, BuiltIn.FLOOR, BuiltIn.ROUND)},
     BuiltIn.ADD_SAT: _add_sat,
     BuiltIn.MAD_SAT: _mad_sat,
 }

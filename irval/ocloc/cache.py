@@ -22,8 +22,9 @@ _SETTINGS = ("IGC_", "NEO", "LD_", "OverrideDefault")
 def key_of(ocloc: str, *inputs: object) -> str:
     """A name for a run on these inputs. It changes with ocloc, its libraries and its settings."""
     settings = sorted(each for each in os.environ.items() if each[0].startswith(_SETTINGS))
-    files = [(each, _version(each)) for each in (ocloc, *_libraries(ocloc), *Path(__file__).parent.glob("*.py"))]
-    return hashlib.sha256(ascii((inputs, settings, sorted(files, key=str))).encode()).hexdigest()
+    own_code = map(str, Path(__file__).parent.glob("*.py"))
+    files = sorted((each, _version(each)) for each in [ocloc, *_libraries(ocloc), *own_code])
+    return hashlib.sha256(ascii((inputs, settings, files)).encode()).hexdigest()
 
 
 def load(key: str) -> dict[str, bytes] | None:
@@ -71,7 +72,7 @@ def _libraries(ocloc: str) -> list[str]:
     return found
 
 
-def _version(file: str | Path) -> tuple[int, ...]:
+def _version(file: str) -> tuple[int, ...]:
     try:
         status = os.stat(file)
     except OSError:

@@ -24,6 +24,7 @@ KERNEL(divide_widened) { x[0] = ((long)x[0] / x[1]) >> 1; }
 KERNEL(negate_vector) { x[0] = (int)(-convert_float4(vload4(0, x))).y; }
 KERNEL(divide_unsigned) { x[0] = (uchar)CHAR(0) / (ushort)SHORT(1) + (uint)SHORT(0) / (ushort)SHORT(1) % 2; }
 KERNEL(round_zero) { x[0] = as_int(round(-(float)(x[1] - 7))) >> 31; }
+KERNEL(ceil_zero) { x[0] = as_long(ceil(x[0] * 0.001)) >> 63; }
 KERNEL(saturate) { x[0] = mad_sat((long)x[0], 0L, 5L); }
 int twice(int n) { int turns = 0; again: n += 50; if (++turns < 2) goto again; return n + 1; }
 KERNEL(go_back) { barrier(CLK_GLOBAL_MEM_FENCE); x[0] = twice(x[0]); }
@@ -38,6 +39,7 @@ RESULTS = {
     "negate_vector": -7,
     "divide_unsigned": 156 // 7 + (2**32 - 100) // 7 % 2,
     "round_zero": -1,
+    "ceil_zero": -1,
     "saturate": 5,
     "go_back": 1,
 }

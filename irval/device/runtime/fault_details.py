@@ -30,7 +30,7 @@ def hint(code: bytes, address: int, target: Target) -> str:
     """Words to add to the problem, if it is a known fault of Intel's compiler."""
     is_split_send = 0 <= address < len(code) and code[address] & _OPCODE_MASK == Op.SENDS.code
     if is_split_send and target.is_built_by_ocloc and not target.has_split_sends:
-        return "; it is Skylake's sends, which ocloc wrongly emits in some unoptimised builds: build for skl"
+        return "; it is Skylake's sends, which ocloc wrongly emits in some unoptimised builds: run the .cl file instead"
     return ""
 
 
