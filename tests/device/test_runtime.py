@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from irval.backend_gen.binary.sources import UNVERIFIED
 from irval.cli import main
 from irval.device import Job, KernelFault, Local, load_kernel, load_launch, make_launch, run
 from irval.device.runtime.job import launch_hooks
@@ -61,7 +62,7 @@ def test_a_fault_has_its_source_line():
     with pytest.raises(KernelFault) as caught:
         run(reduction("skl-g"), launch_with([VALUES[:150], *ARGUMENTS[1:]]))
     assert caught.value.work_item == (150, 0, 0)
-    assert str(caught.value).endswith("kernel.cl:8: float mine = inside ? values[gid] : 0.0f;")
+    assert str(caught.value).endswith(f"kernel.cl:8: float mine = inside ? values[gid] : 0.0f;  // from {UNVERIFIED}")
 
 
 def test_slots_and_work_items_map_both_ways():
