@@ -52,7 +52,7 @@ class Program:
     def __init__(self, shader: Shader) -> None:
         shader = in_current_nir(shader)
         self.shader = shader
-        self.controls = float_controls(shader.info)
+        self.controls = float_controls(shader)
         self._layouts = Layouts(shader)
         self.roots: dict[Def, Variable] = {}
         """The variable that a deref leads into, where its chain shows it."""

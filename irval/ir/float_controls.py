@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from typing import TypeAlias
+from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from irval.errors import InputError
-from irval.ir.info import BitMask, ShaderInfo
+from irval.ir.info import BitMask
+from irval.ir.nodes import Shader
 
 _KEY = "float_controls_execution_mode"
 _BIT_SIZES = (16, 32, 64)
 
-_Layout: TypeAlias = tuple[str, ...]
-"""The meaning of each three bits, from the lowest. They are for halves, singles and doubles."""
-_MESA_22: _Layout = ("keep", "flush", "specials", "nearest", "toward_zero")
-_MESA_25: _Layout = ("specials", "specials", "specials", "keep", "flush", "nearest", "toward_zero")
-_MESA_26: _Layout = ("keep", "flush", "nearest", "toward_zero")
-_MESA_22_DIGITS = 4
-_BELOW_ROUNDING_MODES = (1 << 3 * _MESA_25.index("nearest")) - 1
+
+class _Layout(NamedTuple):
+    """One numbering of `enum float_controls`, in Mesa's shader_enums.h."""
+
+    since: tuple[int, int]
+    releases: str
+    requests: tuple[str, ...]
+    """The meaning of each three bits, from the lowest. They are for halves, singles and doubles."""
+
+
+_SPECIALS = ("specials",) * 3  # Signed zeros, infinities and NaNs.
+_OLDEST = _Layout((0, 0), "23.2 and before", ("keep", "flush", "specials", "nearest", "toward_zero"))
+_SPLIT = _Layout((23, 3), "23.3 to 24.1", ("keep", "flush", *_SPECIALS, "nearest", "toward_zero"))
+_REORDERED = _Layout((24, 2), "24.2 to 25.3", (*_SPECIALS, "keep", "flush", "nearest", "toward_zero"))
+_CURRENT = _Layout((26, 0), "26.0 and later", ("keep", "flush", "nearest", "toward_zero"))
+_LAYOUTS = (_OLDEST, _SPLIT, _REORDERED, _CURRENT)
+
+_OLDEST_DIGITS = 4  # Later versions print eight.
+_KEYS_OF_DUMPS = ("source_blake3", "stage", "next_stage", "internal", "bit_sizes_float")
+_PRINTED_FROM_26 = re.compile(r" = .*// (exact|preserve:)")
 
 UNFUSED = {"fmad": "fmul", "fmadz": "fmulz"}
 """Each of these is that product and then an `fadd`, and the controls apply to both steps."""
@@ -51,34 +66,48 @@ class FloatControls:
 NO_CONTROLS = FloatControls()
 
 
-def float_controls(info: ShaderInfo) -> FloatControls:
-    """The header's requests. Raises `InputError` if it does not show what they are."""
-    mask = info.get(_KEY, BitMask(0))
+def float_controls(shader: Shader) -> FloatControls:
+    """The header's requests. Raises `InputError` if the shader does not show what they are."""
+    mask = shader.info.get(_KEY)
+    if mask is None:
+        return NO_CONTROLS
     if not isinstance(mask, BitMask):
-        raise InputError(f"`{_KEY}` must be a hexadecimal number, such as 0x00000010")
-    for layout in _layouts(info, mask):
-        if controls := _decoded(mask.bits, layout):
-            return controls
-    raise InputError(f"`{_KEY}: {mask}` contradicts itself, or has a bit that this header's Mesa does not")
-
-
-def _layouts(info: ShaderInfo, mask: BitMask) -> tuple[_Layout, ...]:
-    """Those that the header's other keys allow, the likeliest first."""
-    if "source_sha1" in info and mask.digits <= _MESA_22_DIGITS:
-        return (_MESA_22,)
-    if "source_sha1" in info and mask.bits & _BELOW_ROUNDING_MODES:
+        raise InputError(f"`{_KEY}` must be a hexadecimal number, such as `0x00000010` or `0x00000010 (Mesa 26.1)`")
+    readings = {layout: found for layout in _layouts(shader, mask) if (found := _decoded(mask.bits, layout))}
+    if not readings:
+        raise InputError(f"`{_KEY}: {mask}` contradicts itself, or has a bit that this header's Mesa does not")
+    if len(set(readings.values())) > 1:
+        meanings = ", and another in ".join(layout.releases for layout in readings)
         raise InputError(
-            f"irval cannot tell what `{_KEY}: {mask}` asks for, since its bits moved in the Mesa versions that print "
-            "this header; delete the `source_sha1` line, and write the bits as Mesa 25.0 numbers them"
+            f"`{_KEY}: {mask}` means one thing in Mesa {meanings}; "
+            f"add the version to that line, as in `{evolve(mask, mesa=max(readings).since)}`"
         )
-    # Later headers have `min_subgroup_size` in its place.
-    return (_MESA_25,) if "subgroup_size" in info else (_MESA_26, _MESA_25)
+    return readings.popitem()[1]
+
+
+def _layouts(shader: Shader, mask: BitMask) -> tuple[_Layout, ...]:
+    """Those of the versions that could have printed the shader."""
+    keys = shader.info.keys()
+    if mask.mesa:
+        return (max(layout for layout in _LAYOUTS if layout.since <= mask.mesa),)
+    if "source_sha1" in keys:
+        return (_OLDEST,) if mask.digits <= _OLDEST_DIGITS else (_SPLIT,)
+    is_dump = not keys.isdisjoint(_KEYS_OF_DUMPS)
+    if "subgroup_size" in keys:  # 25.3 replaced this key, but people write it too.
+        return (_REORDERED,) if is_dump else (_REORDERED, _CURRENT)
+    if is_dump or "min_subgroup_size" in keys or "max_subgroup_size" in keys:
+        lines = shader.source.lines if shader.source else ()
+        return (_CURRENT,) if any(map(_PRINTED_FROM_26.search, lines)) else (_REORDERED, _CURRENT)
+    # The header is hand-written. Bits that today's Mesa lacks were copied from an older one.
+    if mask.bits < 1 << len(_BIT_SIZES) * len(_CURRENT.requests):
+        return (_CURRENT,)
+    return (_OLDEST, _SPLIT, _REORDERED) if mask.digits <= _OLDEST_DIGITS else (_SPLIT, _REORDERED)
 
 
 def _decoded(bits: int, layout: _Layout) -> FloatControls | None:
     """None if Mesa could not have written these bits in this layout."""
     sizes: dict[str, frozenset[int]] = defaultdict(frozenset)
-    for request in layout:
+    for request in layout.requests:
         sizes[request] |= {size for position, size in enumerate(_BIT_SIZES) if bits >> position & 1}
         bits >>= len(_BIT_SIZES)
     controls = FloatControls(**sizes)

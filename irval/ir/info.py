@@ -10,7 +10,7 @@ from typing import TypeAlias
 from attrs import frozen
 
 _DECIMAL = re.compile(r"[0-9]{1,19}")
-_HEX = re.compile(r"0x([0-9a-f]{1,16})")
+_HEX = re.compile(r"0x([0-9a-f]{1,16})(?:\s*\(Mesa ([0-9]{2})\.([0-9])[\w.-]*\))?")
 _WORKGROUP_SIZE = re.compile(r"([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*,\s*([0-9]{1,10})\s*(\(variable\))?")
 # In `subgroup_size`, the numbers below this one name policies, such as "varying", rather than sizes.
 _SMALLEST_SUBGROUP = 4
@@ -41,14 +41,19 @@ class BitMask:
 
     bits: int
     digits: int = 1
+    mesa: tuple[int, int] | None = None
+    """The release whose numbering the bits follow, if the user has added it, as in `0x10 (Mesa 26.1)`."""
 
     @classmethod
     def parse(cls, text: str) -> BitMask | None:
         found = _HEX.fullmatch(text)
-        return cls(int(found[1], 16), len(found[1])) if found else None
+        if found is None:
+            return None
+        number, year, release = found.groups()
+        return cls(int(number, 16), len(number), (int(year), int(release)) if year else None)
 
     def __str__(self) -> str:
-        return f"0x{self.bits:0{self.digits}x}"
+        return f"0x{self.bits:0{self.digits}x}" + (" (Mesa {}.{})".format(*self.mesa) if self.mesa else "")
 
 
 InfoValue: TypeAlias = int | str | WorkgroupSize | BitMask

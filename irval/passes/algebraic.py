@@ -34,7 +34,7 @@ class Algebraic(InstrPass):
     """Calling the pass on a shader takes these from its header."""
 
     def for_shader(self, shader: Shader) -> Self:
-        controls = float_controls(shader.info)
+        controls = float_controls(shader)
         return self if controls == self.controls else evolve(self, controls=controls)
 
     def rewrite(self, instr: Instr) -> bool:

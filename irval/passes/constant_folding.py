@@ -23,7 +23,7 @@ class ConstantFolding(InstrPass):
     """Calling the pass on a shader takes these from its header."""
 
     def for_shader(self, shader: Shader) -> Self:
-        return evolve(self, controls=float_controls(shader.info))
+        return evolve(self, controls=float_controls(shader))
 
     def rewrite(self, instr: Instr) -> bool:
         if isinstance(instr, Alu):

@@ -12,31 +12,54 @@ from irval.passes.algebraic import FAST_MATH
 from irval.print.printer import to_text
 from tests.backend_gen.codegen.support import kernel, run_both
 
-OLD, MIDDLE = "source_sha1: {0x1}\nsubgroup_size: 0\n", "subgroup_size: 0\n"
+OLD, MIDDLE = "source_sha1: {0x1}\nsubgroup_size: 0\n", "source_blake3: {0x1}\nsubgroup_size: 0\n"
+NEW = "source_blake3: {0x1}\nmax_subgroup_size: 64\nmin_subgroup_size: 1\n"
 
 
 def header(mode, keys=""):
     return f"{keys}float_controls_execution_mode: {mode}"
 
 
-def controls_of(mode, keys=""):
-    return float_controls(kernel("", header=header(mode, keys)).info)
+def controls_of(mode, keys="", body=""):
+    return float_controls(kernel(body, header=header(mode, keys)))
 
 
 @pytest.mark.parametrize(
-    ("keys", "mode"), [(OLD, "0x4010"), (MIDDLE, "0x00102000"), ("", "0x00102000"), ("", "0x00000810")]
+    ("keys", "mode"),
+    [
+        (OLD, "0x4010"),
+        (OLD, "0x00100010"),
+        (MIDDLE, "0x00102000"),
+        (NEW, "0x00102000"),
+        (NEW, "0x00000810 (Mesa 26.0)"),
+        ("", "0x00102000 (Mesa 25.3.1)"),
+        ("", "0x00100010 (Mesa 24.1)"),
+        ("", "0x00000810"),
+    ],
 )
 def test_each_version_has_its_own_bits(keys, mode):
     controls = controls_of(mode, keys)
     assert (controls.flush, controls.toward_zero, controls.keep) == ({32}, {64}, set())
 
 
-@pytest.mark.parametrize(
-    ("keys", "mode"), [(OLD, "0x00000010"), (MIDDLE, "0x00002400"), ("", "0x80000000"), ("", "on")]
-)
+@pytest.mark.parametrize(("keys", "mode"), [("", "0x12"), (MIDDLE, "0x00002400"), ("", "0x80000000"), ("", "on")])
 def test_a_mode_that_cannot_be_read_is_refused(keys, mode):
     with pytest.raises(InputError, match="float_controls_execution_mode"):
         controls_of(mode, keys)
+
+
+@pytest.mark.parametrize(("keys", "mode"), [(NEW, "0x00000010"), ("subgroup_size: 16\n", "0x10"), ("", "0x2000")])
+def test_a_mode_with_two_meanings_is_refused_with_the_way_to_settle_it(keys, mode):
+    with pytest.raises(InputError, match="means one thing") as refusal:
+        controls_of(mode, keys)
+    settled = str(refusal.value).split("`")[-2]
+    assert controls_of(settled, keys).flush == {32}
+    assert settled in to_text(kernel("", header=header(settled, keys)))
+
+
+def test_the_controls_of_an_instruction_show_mesa_26():
+    body = "32 %0 = load_const (0)\n32 %1 = fadd %0, %0 // preserve:sz"
+    assert controls_of("0x00000010", NEW, body).flush == {32}
 
 
 def applying(op, bits, operands, mode, known=False):

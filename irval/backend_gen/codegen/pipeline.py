@@ -184,7 +184,7 @@ class _Build:
         return Context(
             builder,
             Arithmetic(builder, has_doubles=job.target.has_doubles),
-            ControlledArithmetic(float_controls(job.shader.info)),
+            ControlledArithmetic(float_controls(job.shader)),
             Layouts(job.shader),
             job.target,
             self.simd,

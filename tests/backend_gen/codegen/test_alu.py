@@ -104,7 +104,7 @@ class Table:
                 values.append(self.b.vec(*rows) if rows[1:] else rows[0])
             operands.append(array)
         result = self.b.alu(op, *values)
-        for channel, row in enumerate(evaluate(op, operands, result.bit_size, float_controls(self.shader.info))):
+        for channel, row in enumerate(evaluate(op, operands, result.bit_size, float_controls(self.shader))):
             value = self.b.channel(result, channel)
             self.b.effect("store_ssbo", self.b.b2i32(value) if row.dtype == bool else value, 1, self._next(self.wanted))
             self.wanted.append((op, size, signature.out.base, row, operands))

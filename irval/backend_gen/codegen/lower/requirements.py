@@ -67,7 +67,7 @@ def _header_problem(shader: Shader, target: Target, simd: int | None, subgroup_s
         return f"a work group has at most {most_invocations} invocations at SIMD{widest}"
     if subgroup_size not in (None, widest):
         return f"the header requires subgroups of {subgroup_size}, and a thread has {simd or '8 or 16'} lanes"
-    if 32 in float_controls(shader.info).keep and not target.has_denormal_control:
+    if 32 in float_controls(shader).keep and not target.has_denormal_control:
         return f"the header's float controls keep 32-bit denormals, and {target} always flushes them"
     return None
 
