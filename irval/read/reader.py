@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from irval.ir.nodes import Shader
@@ -53,6 +54,13 @@ def parse_source(source: Source) -> Shader:
         return Shader(reader.shader.stage, reader.shader.info, source=source)
     source.problems = sorted(dict.fromkeys(reader.problems), key=lambda problem: problem.span)
     return reader.shader
+
+
+@lru_cache(maxsize=256)  # The dumps of a log repeat their headers.
+def _plain_field(line: str) -> tuple[str, ...]:
+    """The key and the value of a header field; empty for any other line."""
+    field = line_patterns.HEADER_FIELD.fullmatch(line)
+    return () if field is None or intent.is_prose(f"{field[1]}: {field[2]}") else field.groups()
 
 
 class _Reader:
@@ -106,14 +114,15 @@ class _Reader:
             self.recovery.note("truncated", f"the dump ends before the function `{name}` is declared")
 
     def read_lines(self, lines: list[str]) -> None:
-        builder = self.builder
+        builder, start = self.builder, self.read_plain_header(lines)
+        numbers, lines = self.source.numbers[start:], lines[start:]
         if len(lines) <= step_cache.MOST_LINES:
             steps: Iterator[step_cache.Found] = map(step_cache.RECENT.__getitem__, lines)
         else:  # These lines would be forgotten before they came again.
             from irval.read.steps.outlines import find_all
 
             steps = find_all(lines)
-        for builder.line, text, (step, parts) in zip(self.source.numbers, lines, steps, strict=False):
+        for builder.line, text, (step, parts) in zip(numbers, lines, steps, strict=False):
             try:
                 if step is not None:
                     step(builder, parts)
@@ -123,6 +132,15 @@ class _Reader:
                 self.recovery.misplaced(str(error))
             except TooDeep as error:
                 raise _Refused("limit", str(error), builder.line) from None
+
+    def read_plain_header(self, lines: list[str]) -> int:
+        """Read the fields that open a dump which has no prefix, and return how many there are."""
+        if self.source.prefixed or self.builder.function is not None:
+            return 0
+        fields = list(takewhile(bool, map(_plain_field, lines)))
+        for number, (key, value) in zip(self.source.numbers, fields, strict=False):
+            header.add_field(self.shader, self.source, key, value, number)
+        return len(fields)
 
     def read_new_shape(self, line: str, parts: list[str]) -> None:
         """Read a line whose shape is not yet known."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 _LINES_ALONE = 5_000  # An input that ends within these is not worth starting workers for.
-_BATCH_LINES = 20_000  # Neighbouring dumps share most of their lines, so one worker should get many in a row.
+_BATCH_LINES = 12_000  # Neighbouring dumps share most of their lines, so one worker should get many in a row.
 _BATCHES_PER_WORKER = 3
 
 

@@ -48,7 +48,7 @@ def check_header(state: State) -> None:
     known = shader.stage is None or shader.stage in STAGES
     validate_warn(state, known, "unknown-stage", "`{}` is not a known stage", shader.stage)
     lines = {} if shader.source is None else shader.source.header_lines
-    for key in shader.info:
+    for key in [key for key in shader.info.data if key not in _KEYS]:
         known = key.replace(" ", "_").replace("-", "_") in _KEYS
         validate_warn(state, known, "unknown-header-key", "`{}` is not a known header key", key, at=lines.get(key))
     _check_subgroup_sizes(state, lines)

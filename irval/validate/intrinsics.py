@@ -25,12 +25,11 @@ _DRIVER_SUFFIXES = tuple(
 def check_intrinsic(state: State, instr: Intrinsic) -> None:
     """Shaders repeat a few combinations of name, indices and sizes, so each meets its signature only once."""
     op, dest, indices = instr.op, instr.dest, instr.indices
-    shape: list[object] = [op, indices.get("write_mask"), *indices]
+    key: tuple[object, ...] = op, indices.get("write_mask"), tuple(indices)
     if dest is not None:
-        shape += (None, dest.bit_size, dest.num_components)
+        key += (None, dest.bit_size, dest.num_components)
     for src in instr.srcs:
-        shape += (src.value.bit_size, src.value.num_components)
-    key = tuple(shape)
+        key += (src.value.bit_size, src.value.num_components)
     if key not in state.passed_shapes:
         before = state.failures
         if not _check_shape(state, instr):

@@ -6,7 +6,6 @@ To skip a statement changes the shader, so where there is doubt a line counts as
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 from irval.read.log import line_patterns
 
@@ -68,7 +67,6 @@ def has_english(text: str) -> bool:
     return _ENGLISH.search(text[:_SEARCHED_LENGTH]) is not None
 
 
-@lru_cache(maxsize=64)  # The dumps of a log repeat their headers.
 def is_prose(line: str) -> bool:
     """Whether a line that starts as a header field or a declaration does is really a sentence."""
     code = line_patterns.code_of(line)

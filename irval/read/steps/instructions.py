@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from lark import Token
@@ -106,11 +107,16 @@ def const(holes: Holes, result: Node, _keyword: Token, components: Node, *_hints
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
         values = fixed.copy()
         for component, at in places:
-            digits = parts[at].removeprefix("0x").partition("=")[0]
-            values[component] = int(digits, 16)
+            values[component] = _hex_bits(parts[at])
         builder.add(nodes.Const(make_dest(builder, parts), tuple(values)))
 
     return step
+
+
+@lru_cache(maxsize=1024)
+def _hex_bits(text: str) -> int:
+    """Of a constant such as `0x3f800000 = 1.000000`."""
+    return int(text.removeprefix("0x").partition("=")[0], 16)
 
 
 def _number_bits(token: Token, bit_size: int) -> int:
@@ -166,12 +172,14 @@ def _deref(
             remarks += (remark[1:-1],)
     member = name if kind == "struct" else ""
 
+    mode = "|".join(modes)
+
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
-        srcs = _srcs(makers, builder, parts)
-        var = builder.variable(name, type_, "|".join(modes)) if kind == "var" else None
+        srcs = _srcs(makers, builder, parts) if makers else []
+        var = builder.variable(name, type_, mode) if kind == "var" else None
         value = make_dest(builder, parts)
         builder.add(
-            nodes.Deref(value, srcs, kind, modes, type_, var, const_index, member, dict(layout), precision, remarks)
+            nodes.Deref(value, srcs, kind, modes, type_, var, const_index, member, layout.copy(), precision, remarks)
         )
 
     return step

@@ -17,6 +17,8 @@ KNOWN: dict[tuple[str, ...] | str, Step] = {}
 """Steps by a line's shape. A step that suits only one line is under that line's whole text."""
 
 MOST_LINES = 20_000
+"""Of a dump whose lines are worth keeping in `RECENT`."""
+_MOST_RECENT = 50_000
 _MOST_SHAPES = 30_000
 _LONGEST_SHAPE = 1_000
 _MAKERS = declarations.STEPS | control_flow.STEPS | instructions.STEPS
@@ -33,7 +35,7 @@ class _Recent(dict[str, Found]):
 
     def __missing__(self, text: str) -> Found:
         found = find(text)
-        if len(self) >= MOST_LINES:
+        if len(self) >= _MOST_RECENT:
             self.clear()
         is_final = found[0] is not None or not text or HEADER_FIELD.match(text)  # Any other shape may yet be learnt.
         if is_final and len(text) <= _LONGEST_SHAPE:
