@@ -50,8 +50,8 @@ def check_deref(state: State, instr: Deref) -> None:
 def _has_its_operands(state: State, instr: Deref) -> bool:
     """The parser always gives a deref the operands of its kind, but a pass may not."""
     if instr.kind == "var":
-        if not validate_assert(state, instr.var is not None, "ir-malformed", "this deref_var names no variable"):
-            return False
+        if instr.var is None:
+            return validate_assert(state, False, "ir-malformed", "this deref_var names no variable")
         wanted = 0
     elif instr.kind in ("array", "ptr_as_array") and instr.const_index is None:
         wanted = 2
@@ -59,7 +59,7 @@ def _has_its_operands(state: State, instr: Deref) -> bool:
         wanted = 1
     message = "a deref of kind {} has {:#source}, not {}"
     given = len(instr.srcs)
-    return validate_assert(state, given == wanted, "ir-malformed", message, instr.kind, wanted, given)
+    return given == wanted or validate_assert(state, False, "ir-malformed", message, instr.kind, wanted, given)
 
 
 def _check_var(state: State, instr: Deref, var: Variable) -> bool:

@@ -37,8 +37,9 @@ def check_size(state: State, value: Def) -> None:
 def check_const(state: State, instr: Const) -> None:
     dest, values = instr.dest, instr.values
     size = dest.bit_size
-    message = "{0} has {0:bits}, but constants have 1, 8, 16, 32 or 64"
-    if not validate_assert(state, size in BIT_SIZES, "const-size", message, dest, at=dest):
+    if size not in BIT_SIZES:
+        message = "{0} has {0:bits}, but constants have 1, 8, 16, 32 or 64"
+        validate_assert(state, False, "const-size", message, dest, at=dest)
         return
     if dest.num_components != len(values) and dest.num_components in WIDTHS:
         message = "{0} has {0:width}, but is given {1:#value}"

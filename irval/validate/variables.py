@@ -24,7 +24,8 @@ def check_variables(state: State, variables: Sequence[Variable]) -> None:
         if not (_has_one_mode(state, var, first) and _check_mode(state, var)):
             state.suspect.update((var, first))
         _check_flags(state, var)
-        _check_initializer(state, var)
+        if var.initializer is not None:
+            _check_initializer(state, var)
 
 
 def _has_one_mode(state: State, var: Variable, first: Variable) -> bool:

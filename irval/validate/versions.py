@@ -127,7 +127,7 @@ def assumed_mesa(shader: Shader, stated: str | None = None) -> Mesa:
 
 def _period_shown(shader: Shader) -> Mesa | None:
     """None for current syntax under a header that gives no sign of its age."""
-    info = shader.info
+    info = shader.info.data
     if has_old_syntax(shader):
         return Mesa(NAMED_INDICES, (23, 1)) if _is_from_22(shader) else Mesa(RAW_INDICES, (21, 3))
     if "max_subgroup_size" in info or "min_subgroup_size" in info:

@@ -69,7 +69,7 @@ class _Scanner:
         while row := self.unread or next(self.rows, None):
             self.unread, text = None, row[1]
             foreign_run = 0 if "decl_" in text else foreign_run + 1
-            if "MESA_SHADER_" in text and (found := self.find_start(_HEADER, text)):
+            if "MESA_SHADER_" in text and "shader" in text and (found := self.find_start(_HEADER, text)):
                 yield from self.finish()
                 self.header, self.gap, foreign_run = _Header(row, text[: found.start()], self.gap), [], 0
             elif "impl" in text and (found := self.find_start(line_patterns.IMPL, whole := self.unwrapped_impl(text))):
@@ -88,6 +88,8 @@ class _Scanner:
     def find_start(self, pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
         """Search a line for the start of a header, an `impl` or a block, which a log's prefix may precede."""
         found = pattern.search(text[:_SEARCHED_LENGTH])
+        if found is not None and found.start() == 0:
+            return found
         if found is None or found.start() > MAX_PREFIX_LENGTH or _ends_as_prose(text[: found.start()]):
             return None
         # Amid NIR that has no prefix, `//` comments a line out.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
@@ -16,13 +17,17 @@ _CURRENT_KEYS = {
 _TRAILING_COMMENT = re.compile(r"(?:^|\s)//.*")
 
 
+@lru_cache(maxsize=256)  # The dumps of a log repeat their headers.
+def _respelled(key: str, value: str) -> tuple[str, str]:
+    key = key.replace("-", "_").replace(" ", "_")
+    return _CURRENT_KEYS.get(key, key), _TRAILING_COMMENT.sub("", value).strip()
+
+
 def add_field(shader: Shader, source: Source, key: str, value: str, line: int) -> None:
-    value = (_TRAILING_COMMENT.sub("", value) if "//" in value else value).strip()
+    key, value = _respelled(key, value)
     if key == "shader":
         shader.stage = value.removeprefix("MESA_SHADER_").lower()
         return
-    key = key.replace("-", "_").replace(" ", "_")
-    key = _CURRENT_KEYS.get(key, key)
     # Old Mesa prints the size of shared memory twice, and one may be a stale 0.
     if value != "0" or key not in shader.info:
         shader.info[key] = value
