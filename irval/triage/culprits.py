@@ -90,7 +90,9 @@ class Culprits:
             self.skipped += 1  # Part of a dump is no evidence either way.
             self._lineage.pass_over(verdict.identity, source.label or UNNAMED)
             return
-        if event := self._event(dump, rules, self._lineage.follow(source, verdict.identity, rules)):
+        # An excerpt does not say which shader it is from.
+        ancestor = None if source.excerpt else self._lineage.follow(source, verdict.identity, rules)
+        if event := self._event(dump, rules, ancestor):
             self.events.append(event)
 
     def _event(self, dump: Checked, rules: frozenset[str], ancestor: Ancestor | None) -> Break | Recovery | None:

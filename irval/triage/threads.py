@@ -30,7 +30,8 @@ class Threads:
             self._passes.update(pass_lines(dump.source.above))
             if self._holds_a_pass_name(dump) or (self._after_cut and _holds_remains(dump)):
                 self.mixed_at = dump.source.line
-            self._after_cut |= any(each.rule == "truncated" for each in dump.verdict.diagnostics)
+            if not dump.source.excerpt:
+                self._after_cut |= any(each.rule == "truncated" for each in dump.verdict.diagnostics)
 
     def _holds_a_pass_name(self, dump: Checked) -> bool:
         """Whether a line that could not be read is, or ends in, the name of a pass."""

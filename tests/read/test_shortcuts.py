@@ -50,6 +50,8 @@ def test_a_dump_is_judged_as_if_it_came_alone(name, most_lines, monkeypatch):
 
 
 def test_a_bare_word_does_not_excuse_an_unknown_index():
-    text = "impl main {{\n32 %0 = @load_subgroup_id () ({})\n}}"
-    assert not irval.validate(irval.parse(text.format("later"))).diagnostics
-    assert [each.rule for each in irval.validate(irval.parse(text.format("later=1"))).diagnostics] == ["unknown-index"]
+    def rules(index):
+        text = f"impl main {{\n32 %0 = @cmat_length () ({index})\n}}"
+        return [each.rule for each in irval.validate(irval.parse(text)).diagnostics]
+
+    assert (rules("later"), rules("later=1")) == ([], ["unknown-index"])
