@@ -1,10 +1,11 @@
 """A kernel that is built from OpenCL C reports each overrun and misaligned access, and nothing else."""
 
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pytest
-from attrs import evolve
 
 from irval.backend_gen.binary.reader import read_zebin
 from irval.device import Job, KernelFault, Listener, Local, make_launch, run
@@ -74,34 +75,44 @@ CASES = {
 LINES = {name: HEAD.count("\n") + 1 + number for number, name in enumerate(CASES)} | {"calls_a_kernel": 7}
 
 
-@pytest.fixture(scope="module", params=["optimised", "debug"])
-def built(request, program, tmp_path_factory):
+# Without optimisation, pointers live in variables. Such a build is slow, so it has only the cases that differ by that.
+DEBUGGED = ("member", "chosen", "backwards", "stored_pointer")
+
+
+@pytest.fixture(scope="module")
+def prepared(program, tmp_path_factory):
+    """Gives the kernel of a case and its launch. Each build holds many cases, and is made once."""
     program("ocloc")
-    path = tmp_path_factory.mktemp("bounds") / "cases.cl"
     head = "(global int *x, global int *y, local int *l, int n) { int g = get_global_id(0);"
-    path.write_text(HEAD + "".join(f"kernel void {name}{head} {case.body} }}\n" for name, case in CASES.items()))
-    binary = read_zebin(build_opencl(path, "skl", debug=request.param == "debug").zebin)
-    return LoadedKernel(binary, binary.kernel("far"))
+
+    @cache
+    def binary(debug):
+        path = tmp_path_factory.mktemp("bounds") / "cases.cl"
+        kernels = {name: f"kernel void {name}{head} {CASES[name].body} }}" for name in (DEBUGGED if debug else CASES)}
+        path.write_text(HEAD + "\n".join(kernels.get(name, "") for name in CASES))
+        return read_zebin(build_opencl(path, "skl", debug=debug).zebin)
+
+    def prepare(name, n, debug=False):
+        args = [np.arange(8, dtype=np.int32), np.zeros(8, np.int32), Local(32), np.int32(n)]
+        launch = make_launch(groups=(1, 1, 1), local=(4, 1, 1), args=args)
+        return LoadedKernel(binary(debug), binary(debug).kernel(name)), launch
+
+    return prepare
 
 
-def kernel_and_launch(built, name, n):
-    args = [np.arange(8, dtype=np.int32), np.zeros(8, np.int32), Local(32), np.int32(n)]
-    return evolve(built, info=built.binary.kernel(name)), make_launch(groups=(1, 1, 1), local=(4, 1, 1), args=args)
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_only_the_faulty_launch_faults(built, name):
+@pytest.mark.parametrize(("name", "debug"), [*product(CASES, [False]), *product(DEBUGGED, [True])])
+def test_only_the_faulty_launch_faults(prepared, name, debug):
     case = CASES[name]
-    assert run(*kernel_and_launch(built, name, case.sound))["args1"][3] == case.value
+    assert run(*prepared(name, case.sound, debug))["args1"][3] == case.value
     with pytest.raises(KernelFault) as caught:
-        run(*kernel_and_launch(built, name, case.faulty))
+        run(*prepared(name, case.faulty, debug))
     fault = caught.value
     assert case.problem in fault.problem
     assert fault.kind == ("misaligned" if name.startswith("misaligned") else "out-of-bounds")
     assert (fault.line, fault.work_item) == (LINES[name], (case.culprit, 0, 0))
 
 
-def test_listeners_hear_of_no_check(built):
+def test_listeners_hear_of_no_check(prepared):
     class Writes(Listener):
         reads = False
         buffers = ()
@@ -112,9 +123,9 @@ def test_listeners_hear_of_no_check(built):
 
     listener = Writes()
     with pytest.raises(KernelFault):
-        Job(*kernel_and_launch(built, "far", 1), listeners=[listener]).finish()
+        Job(*prepared("far", 1), listeners=[listener]).finish()
     assert listener.buffers == ()
 
 
-def test_the_hidden_arguments_stay_hidden(built):
-    assert [each.name for each in built.info.parameters] == ["x", "y", "l", "n"]
+def test_the_hidden_arguments_stay_hidden(prepared):
+    assert [each.name for each in prepared("far", 0)[0].info.parameters] == ["x", "y", "l", "n"]
