@@ -1,5 +1,6 @@
 """Other code for the built-in functions that Intel's library gets wrong."""
 
+import struct
 from collections.abc import Callable
 from enum import IntEnum
 from functools import partial
@@ -13,8 +14,13 @@ class BuiltIn(IntEnum):
 
     CEIL = 12
     COPYSIGN = 13
+    EXP = 19
+    FABS = 23
     FLOOR = 25
+    LGAMMA = 35
     ROUND = 55
+    SINPI = 60
+    TGAMMA = 65
     ADD_SAT = 143
     MAD_SAT = 155
     MUL_HI = 160
@@ -58,6 +64,9 @@ class _Code:
     def constant(self, value: int) -> int:
         return self._module.constant(self._call.type, value)
 
+    def double(self, value: float) -> int:
+        return self.constant(int.from_bytes(struct.pack("<d", value), "little"))
+
     def select(self, comparison: Op, a: int, b: int, if_true: int, if_false: int) -> int:
         truth = self.op(comparison, a, b, type_id=self._module.bool_type(self._module.length(self._call.type)))
         return self.op(Op.Select, truth, if_true, if_false)
@@ -70,6 +79,15 @@ class _Code:
 def _keeping_sign(rounding: BuiltIn, code: _Code, value: int) -> int:
     """Intel's give +0 where the result is -0."""
     return code.call(BuiltIn.COPYSIGN, code.call(rounding, value), value)
+
+
+def _tgamma(code: _Code, value: int) -> int:
+    """Intel's gives +infinity for -0, and for arguments so negative that the result is all but zero."""
+    sine = code.call(BuiltIn.SINPI, value)
+    sign = code.op(Op.FDiv, sine, code.call(BuiltIn.FABS, sine))  # A NaN at the poles.
+    tiny = code.op(Op.FMul, sign, code.call(BuiltIn.EXP, code.call(BuiltIn.LGAMMA, value)))
+    result = code.select(Op.FOrdLessThan, value, code.double(-170), tiny, code.call(BuiltIn.TGAMMA, value))
+    return code.select(Op.FOrdEqual, value, code.double(0), code.op(Op.FDiv, code.double(1), value), result)
 
 
 def _add_sat(code: _Code, a: int, b: int) -> int:
@@ -93,6 +111,7 @@ def _saturated_sum(code: _Code, high: int, low: int, addend: int) -> int:
 
 _REPLACEMENTS: dict[int, Callable[..., int]] = {
     **{each: partial(_keeping_sign, each) for each in (BuiltIn.CEIL, BuiltIn.FLOOR, BuiltIn.ROUND)},
+    BuiltIn.TGAMMA: _tgamma,
     BuiltIn.ADD_SAT: _add_sat,
     BuiltIn.MAD_SAT: _mad_sat,
 }

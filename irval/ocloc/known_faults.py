@@ -50,8 +50,8 @@ def _faults(binary: Binary, kernel: Kernel) -> Iterator[str]:
             if backward_gotos(module, function, names):
                 yield _BACKWARD_GOTO
             for called in (faulty_built_in(module, each) for each in function.body):
-                if called in (BuiltIn.ADD_SAT, BuiltIn.MAD_SAT):
-                    yield f"calls {called.name.lower()} on longs, which ocloc's library gets wrong"
+                if called in (BuiltIn.ADD_SAT, BuiltIn.MAD_SAT, BuiltIn.TGAMMA):
+                    yield f"calls {called.name.lower()} on 64-bit values, which ocloc's library gets wrong"
         divides = any(each.opcode in (Op.SDiv, Op.SRem) for function in functions for each in function.body)
     elif unoptimised and any(map(_negates_floats, _code(binary, kernel))):
         yield _MAYBE_NEGATED_VECTOR

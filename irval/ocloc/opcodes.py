@@ -118,6 +118,8 @@ class Op(IntEnum):
     SLessThan = 177
     ULessThanEqual = 178
     SLessThanEqual = 179
+    FOrdEqual = 180
+    FOrdLessThan = 184
     ShiftRightLogical = 194
     ShiftRightArithmetic = 195
     ShiftLeftLogical = 196

@@ -1,6 +1,7 @@
 """What Intel's compiler gets wrong gives the right values from source, and is refused in a ready-made zebin."""
 
 import itertools
+import math
 import subprocess
 from pathlib import Path
 
@@ -85,6 +86,14 @@ def test_saturating_arithmetic_on_longs(source):
     exact = np.array([(a + b, a - b, a * b + c) for a, b, c in cases], object).T
     found = run(load_kernel(path), launch)
     assert [found[f"args{n}"].tolist() for n in range(3)] == exact.clip(-(2**63), 2**63 - 1).tolist()
+
+
+def test_the_gamma_function_of_zero_and_of_large_negative_doubles(source):
+    path = source.with_name("gamma.cl")
+    path.write_text("kernel void k(global double *x) { x[get_global_id(0)] = tgamma(x[get_global_id(0)]); }")
+    launch = make_launch(local=(6, 1, 1), args=[np.array([0.0, -0.0, 5, -170.5, -200.25, -200])])
+    wanted = [np.inf, -np.inf, 24, math.gamma(-170.5), 0, np.nan]
+    np.testing.assert_allclose(run(load_kernel(path), launch)["args0"], wanted, rtol=1e-12)
 
 
 def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tmp_path):
