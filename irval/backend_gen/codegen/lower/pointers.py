@@ -89,7 +89,9 @@ def _step(ctx: Context, deref: Deref, sources: Sources, pointer: Pointer) -> tup
         farthest = _FARTHEST_STEP // max(stride, 1) + 1
         subscript = Subscript(uge(index + farthest, 2 * farthest), index, 0)
         pointer = pointer._replace(may_leave=True)
-    return u2u(index, 32) * stride + base, pointer._replace(subscripts=(*pointer.subscripts, subscript))
+    # No access follows an index that always strays. An image's must not name a binding that the launch then needs.
+    address = base if subscript.strays.value.constant else u2u(index, 32) * stride + base
+    return address, pointer._replace(subscripts=(*pointer.subscripts, subscript))
 
 
 def _variable_around(ctx: Context, deref: Deref, number: Number) -> Pointer:
