@@ -31,7 +31,7 @@ impl main {
     32 %0 = @load_local_invocation_index
     32 %1 = ineg %0
     32 %2 = ineg %1
-    @store_shared (%2, %0) (base=0, wrmask=x, align_mul=4, align_offset=0)
+    @store_shared (%2, %0) (base=0, wrmask=x, align_mul=1, align_offset=0)
 }
 """
 
