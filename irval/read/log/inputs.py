@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, cast
 
@@ -16,6 +17,7 @@ NO_SHADER = "no NIR shader found: a dump starts with `shader: MESA_SHADER_...` o
 
 _CHUNK_SIZE = 8192  # Where a gzip file breaks off, the last chunk is lost whole.
 _STANDARD_INPUT = 0
+_PLAIN_TEXT = re.compile(rb"[\t\n\r -~]{64}")
 
 
 def scan_text(text: str, path: str = "<text>") -> Iterator[Source]:
@@ -48,7 +50,7 @@ def scan_file(path: str | os.PathLike[str], on_progress: Callable[[int], None] |
 class _Content:
     """What a file holds, piece by piece as it arrives."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: io.BufferedReader) -> None:
         self._file = file
         self.opening = ""
         """The first piece."""
@@ -64,16 +66,23 @@ class _Content:
             yield piece
 
     def _chunks(self) -> Iterator[bytes]:
-        from xopen import xopen  # Slow to load, and a program that parses only strings never needs it.
-
         try:
-            stream = cast(io.BufferedIOBase, xopen(self._file, "rb", threads=0))
+            stream = _unpacked(self._file)
             while chunk := stream.read1(_CHUNK_SIZE):
                 yield chunk
         except MemoryError:
             raise
         except Exception as error:  # Each decompressor has exceptions of its own.
             self.failure = _cannot_read(error)
+
+
+def _unpacked(file: io.BufferedReader) -> io.BufferedIOBase:
+    """No archive opens with a long run of plain text, and loading `xopen` would slow a small check by a tenth."""
+    if _PLAIN_TEXT.match(file.peek()):
+        return file
+    from xopen import xopen
+
+    return cast(io.BufferedIOBase, xopen(file, "rb", threads=0))
 
 
 def _reporting(sources: Iterable[Source], file: BinaryIO, on_progress: Callable[[int], None]) -> Iterator[Source]:
