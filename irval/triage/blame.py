@@ -97,6 +97,7 @@ def _broken_fields(found: Break) -> dict[str, object]:
     return {
         "pass": source.label,
         **_place(found),
+        "mesa_version": str(verdict.mesa),
         "suspects": found.suspects,
         "certain": len(found.suspects) == 1 and found.same_shader,
         "last_good": None if good is None else {"pass": good.label, "dump_line": good.line},

@@ -24,6 +24,7 @@ _FOLLOW_SOURCES = frozenset(
     load_shared load_shared_ir3 load_shared2_amd load_buffer_amd load_typed_buffer_amd load_ssbo_address
     load_global load_global_2x32 load_global_amd load_global_ir3 load_global_nv load_global_bounded
     load_global_constant load_global_constant_bounded load_global_constant_offset
+    load_scratch_nv load_sample_pos_from_id
     load_interpolated_input load_per_vertex_input load_output load_per_vertex_output load_per_primitive_output
     vulkan_resource_index vulkan_resource_reindex load_vulkan_descriptor load_heap_descriptor
     """.split()  # noqa: SIM905
