@@ -122,7 +122,7 @@ def test_memory_whose_size_the_header_leaves_out(memory):
     [
         ("@store_ssbo (%2, %0, %0) (wrmsk=x)", "index `wrmsk`"),
         ("@store_ssbo (%2, %0, %0) (wrmask)", "`wrmask`"),
-        ("@store_ssbo (%2, %0, %0) (offset_shift=two)", "`offset_shift=two`"),
+        ("@store_ssbo (%2, %0, %0) (offset_shift=40)", "`offset_shift=40`"),
         ("@store_ssbo (%2, %0, %0) (access=volatle)", "`access=volatle`"),
         ("@barrier (execution_scope=WORKGRUP)", "`execution_scope=WORKGRUP`"),
         ("32x2 %4 = vec2 %0, %2\n @store_ssbo (%2, %4, %0)", "descriptor"),

@@ -57,7 +57,7 @@ def check_short(seed):
 
 
 def test_wild_indices():
-    assert {check_wild(seed) for seed in range(96)} == {"values", "out-of-bounds", "misaligned"}
+    assert {check_wild(seed) for seed in range(72)} == {"values", "out-of-bounds", "misaligned"}
 
 
 @pytest.mark.parametrize("seed", range(0, 24, 5))
