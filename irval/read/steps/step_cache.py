@@ -27,7 +27,10 @@ _MAKERS = declarations.STEPS | control_flow.STEPS | instructions.STEPS
 def find(text: str) -> Found:
     line = text.lstrip()
     parts = mask_of(line).split(line)
-    return KNOWN.get(_shape(parts)), parts
+    step = KNOWN.get(padded := tuple(parts[::2]))
+    if step is None and (step := KNOWN.get(_shape(parts))) and len(KNOWN) < _MOST_SHAPES:
+        KNOWN[padded] = step
+    return step, parts
 
 
 class _Recent(dict[str, Found]):
