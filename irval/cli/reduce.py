@@ -12,7 +12,7 @@ from irval.cli.signals import Terminated
 from irval.errors import InputError
 from irval.files import check_output, is_standard_output, is_stream, write_atomically
 from irval.progress import Progress
-from irval.read import parse_log
+from irval.read import excerpt, parse_log
 from irval.testing.reducer import Candidate, NotInteresting, Reduction
 from irval.testing.reducer.command import Command
 from irval.testing.reducer.edits import instructions
@@ -94,6 +94,9 @@ class _Job:
         count, name = 0, shown_path(path)
         for shader in parse_log(path):
             count += 1
+            if shader.source is not None and shader.source.excerpt:
+                self.say(f"{name}:{shader.source.line}: {excerpt.MESSAGE}")
+                continue
             if self.reduction.start(shader):
                 self.first = best = self.reduction.best
                 place = f"{name}:{shader.source.line}" if shader.source else name

@@ -72,6 +72,11 @@ _PARSERS: dict[str, Callable[[str], InfoValue | None]] = {
 }
 
 
+def fits_field(key: str, text: str) -> bool:
+    """False if a field holds a size, a count or float controls, and the text is no such thing."""
+    return key not in _PARSERS or _PARSERS[key](text) is not None
+
+
 class ShaderInfo(UserDict[str, InfoValue]):
     """The header's fields in printed order, under their current names. `str` of a value is its printed text.
 

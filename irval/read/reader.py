@@ -160,7 +160,9 @@ class _Reader:
         builder = self.builder
         if builder.function is None:
             if (field := line_patterns.HEADER_FIELD.fullmatch(line)) and self.is_field(field[1], field[2]):
-                header.add_field(self.shader, self.source, field[1], field[2], builder.line)
+                fits = header.add_field(self.shader, self.source, field[1], field[2], builder.line)
+                if not fits and builder.line != self.source.numbers[-1]:  # The last line may be cut short.
+                    self.recovery.note("syntax", f"Mesa prints no such value for `{field[1]}`")
                 return True
             if _UNHANDLED_STAGE.match(line):
                 return True

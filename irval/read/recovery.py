@@ -104,6 +104,8 @@ class Recovery:
         defined = _DEFINED.match(line)
         if not defined and not line.startswith(("@", "intrinsic", "call")):
             builder.mark_partial()
+        if builder.block is not None and builder.block.jump is not None:
+            self.lose_place()
         size = _stated_size(code) if line_patterns.CUT.search(code) else (0, 0)
         builder.add(Unparsed(builder.define(int(defined[1]), *size, None) if defined else None, line))
 

@@ -28,7 +28,8 @@ _PRINTED_COMMENT = re.compile(r"\s*(?:[&(]|preds|succs|exact|no[-_]|preserve|don
 _NUMBER = re.compile(r"[0-9]+")
 _WORD = re.compile(r"\w+")
 _LAST_WORD = re.compile(r"(?<!\w)\w++$")
-_TAIL = re.compile(r"[(=%/*{]|[0-9]+ \(|(?:ssa_|r|b|block_)[0-9]|(?:compact|if|else)\b|[a-z]+(?:,|$)|\S+ %")
+_MORE_EDGES = re.compile(r"(?:succs:|b(?:lock_)?[0-9]++|[ ,])++")
+_TAIL = re.compile(r"[(=%/*{]|[0-9]+ \(|(?:ssa_|r|b|block_)[0-9]|(?:compact|if|else|lod|non-uniform)\b|[a-z]+,|\S+ %")
 """How the rest of a statement can start, when the statement is whole without it."""
 
 
@@ -101,6 +102,9 @@ class _Unwrapper:
     def field_at(self, first: int) -> tuple[int, str]:
         text, end = self.lines[first], first + 1
         while end < self.first_code and (rest := self.lines[end].strip()) and self.is_forced(end):
+            is_unfinished = text.endswith((",", ":")) or rest.startswith("(") or not self.separator(end)
+            if not is_unfinished and not text.lstrip().startswith("label:"):
+                break
             if _starts_line(rest) or "INTERP_MODE" in rest or intent.starts_like_keyword(rest):
                 break
             text, end = text + self.separator(end) + rest, end + 1
@@ -137,15 +141,23 @@ class _Unwrapper:
             below = "".join(self.lines[at + 1 : at + 2])
             return not slashes and not line_patterns.EDGES.match(f"{rest} {below}")
         if "INTERP_MODE" in text + rest and text.startswith("decl_var"):  # Only Mesa writes that.
-            return not line_patterns.STATEMENT.match(rest) and not intent.has_english(rest.rpartition(" ")[0])
+            if text.rpartition(" ")[2] in self.variable_names and self.separator(at):
+                return rest.startswith(("(", "="))
+            may_be_name = at < self.first_code or rest in self.variable_names
+            is_jump = not may_be_name and rest.isalpha() and intent.starts_like_keyword(rest)
+            return not (is_jump or line_patterns.STATEMENT.match(rest) or intent.has_english(rest.rpartition(" ")[0]))
         if line_patterns.STATEMENT.match(rest) or rest.endswith(";") or _parses(rest):
             return False
         if rest.isalpha() and intent.starts_like_keyword(rest):
             return False
         if not self.separator(at):
             return True
+        if line_patterns.EDGES.match(slashes + comment):
+            return bool(_MORE_EDGES.fullmatch(rest))
         if slashes:
             return bool(_PRINTED_COMMENT.match(f"{comment} {rest}"))
+        if text.startswith("decl_var"):
+            return rest.startswith(("(", "="))
         return text.endswith(",") or bool(_TAIL.match(rest))
 
     def is_forced(self, at: int) -> bool:
@@ -170,6 +182,10 @@ class _Unwrapper:
             if min(self.words[head[0]], self.words[tail[0]]) > 1 and self.widths[0] not in _TERMINAL_WIDTHS:
                 return " "
         return "" if self.cut_at_a_column else " "
+
+    @cached_property
+    def variable_names(self) -> set[str]:
+        return set(re.findall(r"&(\w+)", "\n".join(self.lines)))
 
     @cached_property
     def words(self) -> Counter[str]:

@@ -81,8 +81,6 @@ def test_text_that_a_pass_assigns_is_understood():
         ("shared_size: 64", 64),
         ("float_controls_execution_mode: 0x0038", BitMask(0x38, 4)),
         ("name: 007", "007"),
-        ("workgroup_size: 8, 4", "8, 4"),
-        ("scratch: plenty", "plenty"),
     ],
 )
 def test_a_header_field_is_typed_and_prints_back(line, value):

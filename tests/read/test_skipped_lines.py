@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from irval.cli import main
-from tests.read.samples import CURRENT, VALID, impl
+from tests.read.samples import CURRENT, SAMPLES, VALID, impl
 from tests.read.test_scanner import findings
 
 KERNEL = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 1, 1, 1\n" + impl("32 %0 = undefined", "{}", "32 %1 = fneg %0")
@@ -29,6 +29,14 @@ def test_what_could_be_a_statement_is_a_syntax_error(line, above):
     assert problems(KERNEL.replace("{}", above + line)) == [("syntax", LINE + bool(above))]
 
 
+@pytest.mark.parametrize("line", ["retrun", "Loading level", "frame 12 took 3 ms"])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_no_line_is_taken_for_the_wrapped_end_of_another(name, line):
+    lines = SAMPLES[name].splitlines()
+    for at in range(1, len(lines)):
+        assert [number for _, number in problems("\n".join([*lines[:at], line, *lines[at:]]))] == [at + 1], at
+
+
 def test_a_mistyped_jump_after_a_brace_too_many():
     assert ("syntax", 4) in problems("impl main {\n32 %0 = undefined\n}\n    return;\n}\n")
 
@@ -40,6 +48,8 @@ def test_a_mistyped_jump_after_a_brace_too_many():
         ("decl_var uniform", "uniform"),
         ("decl_function main", "dcl_function main"),
         ("inputs_read: 32", "inputs_read 32"),
+        ("inputs_read: 32", "workgroup_size: 8, 4"),
+        ("inputs_read: 32", "scratch: plenty"),
         ("shader: MESA", "shader MESA"),
         ("shader: MESA", "shad]r: MESA"),
     ],
