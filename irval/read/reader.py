@@ -137,10 +137,19 @@ class _Reader:
         """Read the fields that open a dump which has no prefix, and return how many there are."""
         if self.source.prefixed or self.builder.function is not None:
             return 0
-        fields = list(takewhile(bool, map(_plain_field, lines)))
-        for number, (key, value) in zip(self.source.numbers, fields, strict=False):
-            header.add_field(self.shader, self.source, key, value, number)
+        builder, fields = self.builder, list(takewhile(bool, map(_plain_field, lines)))
+        for builder.line, (key, value) in zip(self.source.numbers, fields, strict=False):
+            self.read_field(key, value)
         return len(fields)
+
+    def read_field(self, key: str, value: str) -> None:
+        line = self.builder.line
+        if header.add_field(self.shader, self.source, key, value, line):
+            return
+        if line_patterns.CUT.search(value):
+            self.recovery.note_cut("part of this line was left out")
+        elif line != self.source.numbers[-1]:  # The last line may be cut short, which has been said.
+            self.recovery.note("syntax", f"Mesa prints no such value for `{key}`")
 
     def read_new_shape(self, line: str, parts: list[str]) -> None:
         """Read a line whose shape is not yet known."""
@@ -160,9 +169,7 @@ class _Reader:
         builder = self.builder
         if builder.function is None:
             if (field := line_patterns.HEADER_FIELD.fullmatch(line)) and self.is_field(field[1], field[2]):
-                fits = header.add_field(self.shader, self.source, field[1], field[2], builder.line)
-                if not fits and builder.line != self.source.numbers[-1]:  # The last line may be cut short.
-                    self.recovery.note("syntax", f"Mesa prints no such value for `{field[1]}`")
+                self.read_field(field[1], field[2])
                 return True
             if _UNHANDLED_STAGE.match(line):
                 return True
