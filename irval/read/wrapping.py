@@ -19,6 +19,7 @@ from irval.read.steps import step_cache
 _NARROWEST = 24
 _WIDEST = 1_000
 _LONGEST_JOINED = 10_000
+_MOST_RETRIED = 8
 _LOST_SPACES = 2
 """How many more spaces than one may have stood where a line was broken."""
 _TERMINAL_WIDTHS = (80, 100, 120, 132, 160)
@@ -68,6 +69,8 @@ class _Unwrapper:
         self.lines = lines
         self.margins = source.margins or [0] * len(lines)
         self.first_code = next((at for at, line in enumerate(lines) if line_patterns.OPENS.match(line)), len(lines))
+        self.hopeless_until = 0
+        """The end of the last long run of lines that joined into nothing. Trying each again would be quadratic."""
         if source.excerpt:
             self.first_code = 0
         # Programs count a tab as one column or as up to eight, so there are two measures of everything.
@@ -91,10 +94,12 @@ class _Unwrapper:
         line = self.lines[first]
         if first < self.first_code and line_patterns.HEADER_FIELD.fullmatch(line):
             return self.field_at(first)
-        joins = list(self.joins(first))
+        joins = list(self.joins(first)) if first >= self.hopeless_until else []
         for end, text in reversed(joins):
             if _parses(text.lstrip()) or _is_comment(text.lstrip()):
                 return end, text
+        if len(joins) > _MOST_RETRIED:
+            self.hopeless_until = joins[-1][0]
         if joins and self.lines[first + 1].lstrip().startswith("("):
             return joins[-1]  # It is damaged. Without its operands, its first line would be a fault of the shader's.
         return first + 1, line
