@@ -100,8 +100,8 @@ class _Unwrapper:
                 return end, text
         if len(joins) > _MOST_RETRIED:
             self.hopeless_until = joins[-1][0]
-        if joins and self.lines[first + 1].lstrip().startswith("("):
-            return joins[-1]  # It is damaged. Without its operands, its first line would be a fault of the shader's.
+        if joins and (line.endswith("=") or self.lines[first + 1].lstrip().startswith("(")):
+            return joins[-1]  # It is damaged. Read apart, a half that parses would lack its result or operands.
         return first + 1, line
 
     def field_at(self, first: int) -> tuple[int, str]:
