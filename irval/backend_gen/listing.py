@@ -42,5 +42,5 @@ def _source_notes(binary: Binary, kernel: Kernel) -> Iterator[tuple[int, str]]:
         if row.line and (row.file, row.line) != shown:
             shown = row.file, row.line
             source = text_of(row.file)
-            text = (source.lines if source else {}).get(row.line, "(source not found)").strip()
+            text = (source.lines if source else {}).get(row.line, "(source not found, or changed)").strip()
             yield row.address, f"{row.file}:{row.line}: {text}"

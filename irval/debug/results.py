@@ -133,7 +133,7 @@ class SourceLine:
 class Listing:
     """Some lines of a source file that has `length` lines. `path` is as in `Frame`.
 
-    The text `is_verified` if the binary carries it. Otherwise it is that of the file as it is now.
+    The text `is_verified` if the binary has its checksum. Otherwise it is that of the file as it is now.
     """
 
     file: str

@@ -64,6 +64,11 @@ class Source:
         """A copy to parse, since parsing sets `problems` and `header_lines`. It shares the lines."""
         return evolve(self, problems=list(self.problems), header_lines={})
 
+    def own_lines(self) -> dict[int, str]:
+        """The shader's lines by their numbers, without those that another program wrote among them."""
+        foreign = {problem.span.line for problem in self.problems if problem.kind == "foreign-line"}
+        return {number: text for number, text in zip(self.numbers, self.lines, strict=True) if number not in foreign}
+
     def position(self, line: int) -> int:
         """Where in `lines` a line of the file is; for one that is not there, the next that is, or the last."""
         return min(bisect_left(self.numbers, line), len(self.lines) - 1)

@@ -80,7 +80,7 @@ def build_opencl(
     binary = checks.recorded_in(read_zebin(_product(path, back), os.fspath(path)))
     if debug and not binary.debug:
         binary = with_dumped_dwarf(binary, back.dumps)
-    zebin = write_zebin(with_sources(without_split_sends(binary), sources.texts))
+    zebin = write_zebin(with_sources(without_split_sends(binary), sources.texts, debug))
     return Build(zebin, _message(path, front.said + back.said), sources.texts)
 
 

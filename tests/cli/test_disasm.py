@@ -58,7 +58,7 @@ def test_source_lines_are_interleaved_and_stay_text(disasm, tmp_path):
         f"// the binary does not carry the text of k.cl; these lines are from {UNVERIFIED}",
         *("// k.cl:1: a = 0;", "/* 0000 */", "/* 0010 */"),
         *("// k.cl:2: b = '\\x1b[2J';", "/* 0020 */"),
-        *("// gone.h:9: (source not found)", "/* 0030 */"),
+        *("// gone.h:9: (source not found, or changed)", "/* 0030 */"),
     ]
 
 

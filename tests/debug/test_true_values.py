@@ -69,6 +69,8 @@ JUMPS = f"""{HEADER}impl main {{
     return
 }}
 """
+STORE = "@store_ssbo (%1, %0, %1) (wrmask=x)"
+FAULTY = f"{HEADER}impl main {{\n32 %0 = load_const (0)\n32 %1 = load_const (64)\n{STORE}\n}}\n"
 
 
 def nir_launch():
@@ -159,19 +161,53 @@ def test_a_jump_that_ocloc_folded_is_refused_and_the_text_is_called_unverified(p
     assert not session.source().is_verified
 
 
-@pytest.mark.parametrize("debug", [False, True])
-def test_the_text_that_was_built_is_shown_after_the_file_is_edited(tmp_path, debug):
-    path, store = tmp_path / "k.nir", "@store_ssbo (%1, %0, %1) (wrmask=x)"
-    path.write_text(f"{HEADER}impl main {{\n32 %0 = load_const (0)\n32 %1 = load_const (64)\n{store}\n}}\n")
-    (tmp_path / "k.zebin").write_bytes(write_zebin(load_kernel(path, debug=debug).binary))
-    assert Session.open(tmp_path / "k.zebin", nir_launch()).source().path == str(path)
-    path.write_text(path.read_text().replace("store_ssbo", "edited"))
-    kernel = load_kernel(tmp_path / "k.zebin")
+@pytest.fixture
+def zebin_of(tmp_path):
+    def build(text, debug):
+        (tmp_path / "k.nir").write_text(text)
+        (tmp_path / "k.zebin").write_bytes(write_zebin(load_kernel(tmp_path / "k.nir", debug=debug).binary))
+        return tmp_path / "k.zebin"
+
+    return build
+
+
+def test_a_debug_build_shows_its_own_text_after_the_file_is_edited(tmp_path, zebin_of):
+    zebin, path = zebin_of(FAULTY, debug=True), tmp_path / "k.nir"
+    assert Session.open(zebin, nir_launch()).source().path == str(path)
+    path.write_text(FAULTY.replace("store_ssbo", "edited"))
+    kernel = load_kernel(zebin)
     listing = Session(kernel, nir_launch()).source(7, 0, 1)
-    assert (listing.lines[0].text, listing.path, listing.is_verified) == (store, None, True)
-    assert store in list_kernel(kernel.binary, kernel.info, source=True)
+    assert (listing.lines[0].text, listing.path, listing.is_verified) == (STORE, None, True)
+    assert STORE in list_kernel(kernel.binary, kernel.info, source=True)
     with pytest.raises(KernelFault, match="store_ssbo"):
         run(kernel, nir_launch())
+
+
+def test_a_plain_build_holds_no_text_and_shows_only_a_file_that_matches(tmp_path, zebin_of):
+    zebin = zebin_of(FAULTY, debug=False)
+    assert b"store_ssbo" not in zebin.read_bytes()
+    kernel = load_kernel(zebin)
+    assert STORE in list_kernel(kernel.binary, kernel.info, source=True)
+    (tmp_path / "k.nir").write_text(FAULTY.replace("(64)", "(0)"))
+    assert STORE not in list_kernel(kernel.binary, kernel.info, source=True)
+    with pytest.raises(DebugError, match="not found, or has changed"):
+        Session(kernel, nir_launch()).source()
+    with pytest.raises(KernelFault, match=r"k\.nir:7$"):
+        run(kernel, nir_launch())
+
+
+def test_a_debug_build_holds_nothing_else_of_a_log(zebin_of):
+    lines = FAULTY.splitlines()
+    log = ["app: secret before", *lines[:5], "[app] secret among them", *lines[5:], "app: secret after"]
+    data = zebin_of("\n".join(log), debug=True).read_bytes()
+    assert STORE.encode() in data
+    assert b"secret" not in data
+
+
+def test_a_run_quotes_its_line_from_a_log_with_prefixes(tmp_path):
+    (tmp_path / "k.log").write_text("".join(f"MESA: info: {line}\n" for line in FAULTY.splitlines()))
+    with pytest.raises(KernelFault, match=r"k\.log:7: @store_ssbo"):
+        run(load_kernel(tmp_path / "k.log"), nir_launch())
 
 
 def test_a_kernel_whose_file_has_changed_is_not_rebuilt_from_it(tmp_path):

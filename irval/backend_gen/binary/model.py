@@ -236,6 +236,8 @@ class Binary:
     """The checks that were built into its kernels."""
     spirv: bytes = field(default=b"", repr=False)
     """What ocloc built it from."""
+    texts: Mapping[str, Mapping[int, str]] = field(factory=dict, repr=False, eq=False)
+    """The lines that this process built it from, by file and number. They are not written to a zebin."""
 
     def kernel(self, name: str | None = None) -> Kernel:
         """The kernel called `name`, or the only one."""

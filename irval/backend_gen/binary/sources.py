@@ -1,15 +1,18 @@
 """The text that a kernel was built from.
 
-DWARF 4 records only a file's name, and the file may since have been edited or replaced. So irval's builds carry their
-text in a section of its own: JSON that maps each file's name to its lines by number.
+DWARF 4 records only a file's name, and the file may since have been edited or replaced. So irval's builds have a
+section of their own, in JSON, with a checksum of each file's lines. Only a debug build also holds the lines, since
+whoever is given a zebin should not be given its source unasked.
 """
 
+import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import groupby
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
 from irval.backend_gen.binary.model import Binary, Section
 from irval.errors import InputError
@@ -25,7 +28,7 @@ _MAX_SOURCE_BYTES = 256 << 20
 
 @frozen
 class SourceText:
-    """`path` is a file that holds these lines now, if there is one. Only text that the binary carries is verified."""
+    """`path` is a file that holds these lines now, if there is one. Text is verified by the binary's checksum."""
 
     lines: Lines
     path: Path | None
@@ -36,21 +39,39 @@ class SourceText:
         return max(self.lines, default=0)
 
 
+@frozen
+class _Built:
+    """What the section says of one file. `runs` has the first and last number of each run of lines that was built."""
+
+    runs: list[tuple[int, int]]
+    sha256: str
+    lines: Lines | None
+
+    def matches(self, lines: Lines) -> bool:
+        if not all(first in lines and last in lines for first, last in self.runs):
+            return False
+        return _checksum(lines[at] for first, last in self.runs for at in range(first, last + 1)) == self.sha256
+
+
 def numbered(data: bytes) -> Lines:
     """A file's lines, numbered as a compiler numbers them."""
     text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
     return dict(enumerate(text.removesuffix("\n").split("\n"), 1))
 
 
-def sources_section(texts: Mapping[str, Lines]) -> Section:
-    """The section that carries these texts, each under the name that the line table has for its file."""
-    return Section(_SECTION, json.dumps(texts).encode())
+def sources_section(texts: Mapping[str, Lines], debug: bool) -> Section:
+    """The section for these texts, each under the name that the line table has for its file."""
+    files = {
+        file: asdict(_Built(_runs(lines), _checksum(lines.values()), lines if debug else None))
+        for file, lines in texts.items()
+    }
+    return Section(_SECTION, json.dumps(files).encode())
 
 
-def with_sources(binary: Binary, built: Mapping[Path, bytes]) -> Binary:
-    """The binary, carrying the text of these files, which are given by their `resolved` paths."""
+def with_sources(binary: Binary, built: Mapping[Path, bytes], debug: bool) -> Binary:
+    """The binary with the section for these files, which are given by their `resolved` paths."""
     texts = {os.fspath(path): numbered(data) for path, data in built.items()}
-    return evolve(binary, debug=(*binary.debug, sources_section(texts)))
+    return evolve(binary, debug=(*binary.debug, sources_section(texts, debug)))
 
 
 def resolved(path: Path) -> Path:
@@ -59,23 +80,30 @@ def resolved(path: Path) -> Path:
 
 
 def source_text(binary: Binary, file: str) -> SourceText | None:
-    """The text of a file that the line table names. None if the binary does not carry it, and it cannot be found."""
-    carried, recorded, beside = _carried(binary), Path(file), Path(binary.path).parent
-    built = carried.get(file) or carried.get(os.fspath(resolved(recorded)))
+    """The text of a file that the line table names. None if the binary lacks it, and no file that is found has it."""
+    files, recorded, beside = _built_files(binary), Path(file), Path(binary.path).parent
+    built = files.get(file) or files.get(os.fspath(resolved(recorded)))
     for path in dict.fromkeys((recorded, beside / recorded, beside / recorded.name, Path(recorded.name))):
         lines = _read(path)
-        if lines is not None and (built is None or _holds(lines, built)):
+        if lines is not None and (built is None or built.matches(lines)):
             return SourceText(lines, path, is_verified=built is not None)
-    return None if built is None else SourceText(built, None, is_verified=True)
+    lines = (built.lines if built else None) or binary.texts.get(file)
+    return SourceText(lines, None, is_verified=True) if lines else None
 
 
 def has_same_text(first: Binary, second: Binary) -> bool:
     """Whether two builds of one file were made from the same text."""
-    return list(_carried(first).values()) == list(_carried(second).values())
+    checksums = [[built.sha256 for built in _built_files(binary).values()] for binary in (first, second)]
+    return checksums[0] == checksums[1]
 
 
-def _holds(lines: Lines, built: Lines) -> bool:
-    return all(number in lines and lines[number].rstrip() == text.rstrip() for number, text in built.items())
+def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    runs = (list(run) for _, run in groupby(enumerate(numbers), key=lambda each: each[1] - each[0]))
+    return [(run[0][1], run[-1][1]) for run in runs]
+
+
+def _checksum(lines: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(line.rstrip() for line in lines).encode(errors="replace")).hexdigest()
 
 
 def _read(path: Path) -> Lines | None:
@@ -85,10 +113,14 @@ def _read(path: Path) -> Lines | None:
         return None
 
 
-def _carried(binary: Binary) -> dict[str, Lines]:
+def _built_files(binary: Binary) -> dict[str, _Built]:
     data = next((section.data for section in binary.debug if section.name == _SECTION), b"{}")
     try:
-        files = json.loads(data).items()
-        return {file: {int(number): str(text) for number, text in lines.items()} for file, lines in files}
-    except (ValueError, AttributeError, RecursionError):
-        raise InputError(f"{shown_path(binary.path)}: the source text that it carries is corrupt") from None
+        return {file: _parse_built(**fields) for file, fields in json.loads(data).items()}
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise InputError(f"{shown_path(binary.path)}: its record of its source text is corrupt") from None
+
+
+def _parse_built(runs: list[list[int]], sha256: str, lines: dict[str, str] | None) -> _Built:
+    by_number = None if lines is None else {int(number): str(text) for number, text in lines.items()}
+    return _Built([(int(first), int(last)) for first, last in runs], sha256, by_number)

@@ -291,5 +291,5 @@ class _Build:
         rows = debug_info.line_rows(emitter.origins, assembly.offsets, file, optimized=not job.debug)
         sections = dwarf.write_dwarf(DebugInfo(file, "", size, rows, (scope,), optimized=not job.debug))
         if source := job.shader.source:
-            sections += (sources_section({file: dict(zip(source.numbers, source.lines, strict=True))}),)
+            sections += (sources_section({file: source.own_lines()}, job.debug),)
         return sections

@@ -10,7 +10,7 @@ def source_listing(program: Program, location: str, default_file: str | None, be
     file, line = source_line(program, location, default_file) or _line_of(program, location)
     name, source = program.name_of(file), program.source(file)
     if source is None:
-        raise DebugError(f"The source file {name} was not found. Put it beside {program.binary.path}.")
+        raise DebugError(program.missing_source(file))
     first = max(line - before, 1)
     if first > source.length:
         raise DebugError(f"Line number {line} is out of range: {name} has {source.length} lines.")

@@ -107,6 +107,10 @@ class Program:
             self._sources[file] = source_text(self.binary, file) if file else None
         return self._sources[file]
 
+    def missing_source(self, file: str) -> str:
+        remedy = f"Put the one that was built beside {self.binary.path}."
+        return f"The source file {self.name_of(file)} was not found, or has changed. {remedy}"
+
     @property
     def missing_information(self) -> str:
         """Why there are no lines or variables, and what to do."""
@@ -131,7 +135,7 @@ class Program:
         for file in self.files:
             source, name = self.source(file), self.name_of(file)
             if source is None:
-                notices.append(f"The source file {name} was not found. Put it beside {self.binary.path}.")
+                notices.append(self.missing_source(file))
             elif not source.is_verified:
                 notices.append(f"{self.binary.path} does not carry the text of {name}. Lines are from {UNVERIFIED}.")
         if self.is_optimized:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from irval.backend_gen.binary import Binary, Kernel, load_zebin
 from irval.backend_gen.binary.reader import is_zebin, read_zebin
@@ -71,7 +71,10 @@ def load_kernel(
     path = Path(source)
     if _is_binary(path):
         return _ready_made(load_zebin(path), name)
-    binary = read_zebin(_build(path, name, target, simd, debug), os.fspath(source))
+    if path.suffix == ".cl":
+        binary = read_zebin(_build_opencl(path, target, debug, name), os.fspath(source))
+    else:
+        binary = _build_nir(source, target, simd, debug)
     rebuild = with_lines = None
     if not debug:
         rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
@@ -116,10 +119,12 @@ def _build_opencl(path: Path, target: str, debug: bool, name: str | None, optimi
     return build.zebin
 
 
-def _build(path: Path, name: str | None, target: str, simd: int | None, debug: bool) -> bytes:
-    if path.suffix == ".cl":
-        return _build_opencl(path, target, debug, name)
+def _build_nir(path: str | os.PathLike[str], target: str, simd: int | None, debug: bool) -> Binary:
     from irval.backend_gen.codegen import compile_shader
     from irval.read import parse_file
 
-    return compile_shader(parse_file(path), target, simd=simd, debug=debug, checked=True).zebin
+    shader = parse_file(Path(path))
+    zebin = compile_shader(shader, target, simd=simd, debug=debug, checked=True).zebin
+    # A fault's report quotes its line, which cannot be read again from a pipe, and differs in a log with prefixes.
+    texts = {shader.source.path: shader.source.own_lines()} if shader.source else {}
+    return evolve(read_zebin(zebin, os.fspath(path)), texts=texts)

@@ -240,7 +240,7 @@ def test_the_source_is_found_beside_a_binary_that_has_moved(tmp_path):
     (tmp_path / "k.zebin").write_bytes(write_zebin(attrs.evolve(binary, debug=only_dwarf)))
     shutil.rmtree(tmp_path / "build")
     lost = Session.open(tmp_path / "k.zebin", flow_launch())
-    assert "flow.cl was not found. Put it beside" in lost.notices[0]
+    assert "flow.cl was not found, or has changed. Put the one" in lost.notices[0]
     with pytest.raises(DebugError, match="was not found"):
         lost.source()
     shutil.copy(KERNELS / "flow.cl", tmp_path)
