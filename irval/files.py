@@ -1,5 +1,6 @@
 """Writing output files so that no file of the user's is damaged or exposed, whatever goes wrong."""
 
+import io
 import os
 import stat
 import sys
@@ -18,6 +19,7 @@ STANDARD_STREAM = "-"
 
 _STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+_MOST_DESCRIPTOR_DIGITS = 9
 _MOST_LINKS = 40  # Linux follows no more.
 
 
@@ -31,6 +33,23 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), role: str = "a
     read = (_file_id(_STANDARD_INPUT if source == STANDARD_STREAM else source) for source in inputs)
     if written is not None and written in read:
         raise _refusal(path, f"it is also {role}; name another file")
+
+
+def check_binary_output(path: PathLike) -> None:
+    """Refuse a terminal, which would obey the escapes among the bytes."""
+    descriptor = _descriptor(path)
+    if descriptor is not None and os.isatty(descriptor):
+        raise _refusal(path, "it is a terminal, and the output is binary; redirect it, or name a file")
+
+
+def is_same_output(first: PathLike, second: PathLike) -> bool:
+    """Whether one output would replace the other, or be mixed with it. The null device can take both."""
+    places = [path if (descriptor := _descriptor(path)) is None else descriptor for path in (first, second)]
+    try:
+        found = os.stat(places[0])
+        return os.path.samestat(found, os.stat(places[1])) and not os.path.samestat(found, os.stat(os.devnull))
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
 
 
 def is_stream(path: PathLike) -> bool:
@@ -72,7 +91,20 @@ def _open_stream(path: PathLike) -> BinaryIO:
         return open(path, "wb")
     sys.stdout.flush()
     # Opening it again by name would empty a file that the shell opened for appending.
-    return open(descriptor, "wb", closefd=False)
+    return _Stream(io.FileIO(descriptor, "w", closefd=False))
+
+
+class _Stream(io.BufferedWriter):
+    """It cannot seek: a writer that went back to correct a header would add to a file that is open for appending."""
+
+    def seekable(self) -> bool:
+        return False
+
+    def seek(self, _offset: int, _whence: int = 0, /) -> int:
+        raise io.UnsupportedOperation("seek")
+
+    def tell(self) -> int:
+        raise io.UnsupportedOperation("tell")
 
 
 @contextmanager
@@ -105,7 +137,11 @@ def _copy_permissions(old: os.stat_result, descriptor: int) -> None:
 
 
 def _check_replaceable(path: PathLike) -> None:
+    if not os.fspath(path):
+        raise InputError("cannot write: the output's name is empty")
     target = Path(os.path.realpath(path))
+    if target.is_symlink():
+        raise _refusal(path, "its links form a loop")
     if target.is_dir() or os.fspath(path).endswith(os.sep):
         raise _refusal(path, "it is a directory")
     if not target.parent.is_dir():
@@ -122,7 +158,8 @@ def _descriptor(path: PathLike) -> int | None:
     link = os.fspath(path)
     for _ in range(_MOST_LINKS):
         folder, name = os.path.split(link)
-        if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
+        is_number = name.isdecimal() and len(name) <= _MOST_DESCRIPTOR_DIGITS
+        if is_number and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
             return int(name)
         if not os.path.islink(link):
             break

@@ -1,9 +1,7 @@
 """`irval compile`."""
 
-import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import click
 
@@ -11,7 +9,7 @@ from irval.backend_gen.codegen import compile_shader
 from irval.backend_gen.codegen.pipeline import MIN_REGISTERS
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_COUNT, TARGET_NAMES
 from irval.errors import InputError
-from irval.files import check_output, is_standard_output, write_together
+from irval.files import check_binary_output, check_output, is_same_output, is_standard_output, write_together
 from irval.read import parse_file
 from irval.text import plural, printable, shown_path
 
@@ -73,7 +71,9 @@ def _print_stage(say: Callable[[str], None], name: str, listing: str) -> None:
 
 def _check_outputs(file: str, output: str | None, raw: str | None) -> None:
     """Refuse, before the work is done, a place that cannot be written or would overwrite the shader."""
-    for path in filter(None, (output, raw)):
-        check_output(path, [file], "the shader")
-    if output and raw and os.path.realpath(output) == os.path.realpath(raw) and not Path(raw).is_char_device():
+    for path in (output, raw):
+        if path is not None:
+            check_output(path, [file], "the shader")
+            check_binary_output(path)
+    if output and raw and is_same_output(output, raw):
         raise InputError(f"{shown_path(raw)}: cannot write: it is also the other output")

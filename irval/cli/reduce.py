@@ -21,6 +21,7 @@ from irval.validate import validate
 
 _SECONDS_BETWEEN_LINES = 2
 _PROGRAM_STARTS = (b"#!", b"\x7fELF")
+_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".pl", ".rb", ".js", ".awk", ".sed")
 
 
 @click.command("reduce")
@@ -48,7 +49,7 @@ def command(
     """
     with tempfile.TemporaryDirectory(prefix="irval-reduce-") as scratch, Progress(" tests", max_tests) as progress:
         judge = Command(test, Path(scratch, "shader.nir"), shell=shell, timeout=timeout)
-        if output:
+        if output is not None:
             check_output(output, [path], "the input")
             check_output(output, judge.named_files(), "part of the test")
             _refuse_program(output)
@@ -61,11 +62,12 @@ def command(
 
 
 def _refuse_program(output: str) -> None:
-    """The test may call a script that its command line does not name."""
+    """The test may call or import a script that its command line does not name."""
     if not is_stream(output) and os.path.isfile(output):
         with open(output, "rb") as file:
-            if file.read(len(max(_PROGRAM_STARTS, key=len))).startswith(_PROGRAM_STARTS):
-                raise InputError(f"{shown_path(output)}: cannot write: it is a program; name another file")
+            start = file.read(len(max(_PROGRAM_STARTS, key=len)))
+        if start.startswith(_PROGRAM_STARTS) or output.endswith(_SCRIPT_SUFFIXES):
+            raise InputError(f"{shown_path(output)}: cannot write: it is a program; name another file")
 
 
 class _Size(NamedTuple):

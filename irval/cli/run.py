@@ -8,7 +8,7 @@ import numpy as np
 
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.errors import InputError
-from irval.files import PathLike, check_output, is_standard_output
+from irval.files import PathLike, check_binary_output, check_output, is_standard_output
 from irval.launch.files import load_launch
 from irval.launch.model import Array, Buffer, Launch
 from irval.launch.results import save_results
@@ -67,6 +67,7 @@ def command(
     launch = load_launch(launch_path)
     if output is not None:
         check_output(output, [*_source_files(kernel), *launch.files], "an input of this run")
+        check_binary_output(output)
     if engine == "ir":
         results = _interpret(kernel, launch, subgroup_size, robust, max_steps)
     else:

@@ -10,10 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from irval.errors import InputError
-from irval.files import replacing, write_together
+from irval.files import check_binary_output, is_same_output, replacing, write_together
+from irval.launch.results import save_results
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SHADER = (EXAMPLES / "valid.nir").read_text()
@@ -56,8 +58,35 @@ def test_a_file_that_is_needed_or_protected_is_not_replaced(shell, tmp_path, lin
     assert b"cannot write" in done.stderr
 
 
-def test_a_script_that_the_test_may_call_is_not_replaced(shell):
-    assert b"it is a program" in shell(f"echo '#!/bin/sh' >helper; {REDUCE} -o helper").stderr
+@pytest.mark.parametrize(("text", "name"), [("#!/bin/sh", "helper"), ("x = 1", "helper.py")])
+def test_a_script_that_the_test_may_call_is_not_replaced(shell, text, name):
+    assert b"it is a program" in shell(f"echo '{text}' >{name}; {REDUCE} -o {name}").stderr
+
+
+def test_an_archive_is_whole_on_a_stream_that_appends(tmp_path):
+    with open(tmp_path / "out.npz", "ab") as file:
+        save_results(f"/dev/fd/{file.fileno()}", {"a": np.arange(3)})
+    with np.load(tmp_path / "out.npz") as archive:
+        assert list(archive["a"]) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", ["", "loop", "/dev/fd/" + "9" * 20])
+def test_a_name_that_leads_to_no_file_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    os.symlink("loop", "loop")
+    with pytest.raises(InputError, match="cannot write"):
+        write_together({name: b""})
+
+
+def test_two_outputs_do_not_share_a_file(shell):
+    assert b"also the other output" in shell("irval compile k.nir -o out --raw - >out").stderr
+    assert not is_same_output(os.devnull, os.devnull)
+
+
+def test_a_binary_does_not_go_to_a_terminal():
+    leader, follower = os.openpty()
+    with open(leader), open(follower), pytest.raises(InputError, match="terminal"):
+        check_binary_output(f"/dev/fd/{follower}")
 
 
 def test_reducing_again_keeps_only_a_better_result(shell, tmp_path):
