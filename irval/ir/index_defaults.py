@@ -24,6 +24,8 @@ _AT_ANY_SIZE: dict[str, IndexValue] = {
     "memory_semantics": "ACQ|REL",
     "memory_modes": "ssbo|shared",
     "divergent": 1,
+    "bit_size": 32,
+    "num_components": 1,
     **dict.fromkeys(("base", "range_base", "component", "align_offset", "cluster_size", "num_array_elems"), 0),
     **dict.fromkeys(("legacy_fabs", "legacy_fneg", "legacy_fsat", "param_idx"), 0),
 }
@@ -50,6 +52,8 @@ def telling_indices(instr: Intrinsic) -> dict[str, IndexValue]:
     known = {name for signature in ops.intrinsic(instr.op).signatures for name in signature.indices}
 
     def is_default(name: str, value: IndexValue) -> bool:
+        if (name, value) == ("range", -1):  # Mesa prints the largest range as a signed number.
+            return True
         return value == defaults[name] if name in defaults else value in _ZEROS
 
     typed = {name: typed_index(name, value) for name, value in instr.indices.items()}

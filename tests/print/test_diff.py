@@ -225,3 +225,11 @@ def test_an_absent_index_is_its_default(indices):
 def test_an_index_that_only_one_side_has_is_a_difference(index):
     assert index in diff_text(diff(store_with(f"({index})"), store_with("")))
     assert index in diff_text(diff(store_with(""), store_with(f"({index})")))
+
+
+@pytest.mark.parametrize(
+    ("call", "indices"), [("@load_ubo (%0, %0)", "(range=-1)"), ("@decl_reg ()", "(num_components=1, bit_size=32)")]
+)
+def test_defaults_are_known_as_mesa_prints_them(call, indices):
+    bare, full = (parse(f"impl main {{\n32 %0 = undefined\n32 %1 = {call} {tail}\n}}") for tail in ("", indices))
+    assert diff(bare, full) == []
