@@ -35,8 +35,26 @@ def array_mismatch(buffer: Buffer, wanted: Sequence[str]) -> str | None:
     dtype = buffer.array.dtype
     if not wanted or _is_untyped(dtype) or any(_suits(dtype, np.dtype(name)) for name in wanted):
         return None
-    fix = f"convert it with `.astype(np.{wanted[0]})`" if len(wanted) == 1 else "make it an array of records"
-    return f"{buffer.label} holds {dtype.name}; {fix}, or pass its bytes with `.view(np.uint8)`"
+    nearest = next((name for name in wanted if name.startswith("float") == (dtype.kind in "fc")), wanted[0])
+    others = "pass its bytes with `.view(np.uint8)`" if len(wanted) == 1 else "pass records, or bytes"
+    return f"{buffer.label} holds {dtype.name}; convert it with `.astype(np.{nearest})`, or {others}"
+
+
+def record_mismatch(buffer: Buffer, wanted: Sequence[str], size: int) -> str | None:
+    """Why an array of records cannot stand for structs of `size` bytes, whose numbers have the `wanted` types."""
+    dtype = buffer.array.dtype
+    if dtype.names is None:
+        return None
+    widest = max((np.dtype(name).itemsize for name in wanted), default=_WIDEST)
+    for name in dtype.names:
+        if (field := dtype[name].base).kind in "fi" and field.itemsize == _WIDEST > widest:
+            return f"the field {name!r} of {buffer.label} is {field.name}, but the struct has no number that wide"
+    if buffer.array.size > 1 and dtype.itemsize % size and size % dtype.itemsize:
+        return (
+            f"the records of {buffer.label} have {dtype.itemsize} bytes, but the struct has {size}; "
+            f"give their dtype its padding, with `align=True` or with `offsets` and `itemsize`"
+        )
+    return None
 
 
 def scalar_mismatch(scalar: Scalar, wanted: Sequence[str]) -> str | None:
@@ -61,13 +79,14 @@ def image_mismatch(image: Image, wanted: str) -> str | None:
 
 
 def check_buffers(launch: Launch, uses: Iterable[BufferUse]) -> None:
-    for use in uses:
-        buffer = (launch.ssbo if use.kind == "ssbo" else launch.ubo).get(use.binding)
-        wanted = _telling_types(use, buffer.array.dtype) if buffer else []
-        if buffer and (problem := array_mismatch(buffer, wanted)):
-            raise launch.error(
-                f"{use.kind}.{use.binding}", f"the shader uses it as {' and '.join(wanted)}, but {problem}"
-            )
+    """A buffer that the shader does not name by a constant is held to the accesses that compute theirs."""
+    by_place: dict[tuple[str, int | None], BufferUse] = {(use.kind, use.binding): use for use in uses}
+    for kind, buffers in (("ssbo", launch.ssbo), ("ubo", launch.ubo)):
+        for binding, buffer in buffers.items():
+            use = next(filter(None, (by_place.get((kind, index)) for index in (binding, None))), None)
+            wanted = _telling_types(use, buffer.array.dtype) if use else []
+            if problem := array_mismatch(buffer, wanted):
+                raise launch.error(f"{kind}.{binding}", f"the shader uses it as {' or '.join(wanted)}, but {problem}")
 
 
 def check_images(launch: Launch, uses: Sequence[ImageUse]) -> None:
@@ -82,13 +101,15 @@ def check_images(launch: Launch, uses: Sequence[ImageUse]) -> None:
 
 def _telling_types(use: BufferUse, dtype: np.dtype[Any]) -> list[str]:
     """The types that an array of `dtype` can be held to. NIR's memory has no type, so unsigned words suit any."""
-    if dtype.kind == "u":
+    every_type = sorted({*use.declared, *use.loads, *use.stores})
+    if dtype.kind == "u" and not (use.declared and dtype.itemsize == _WIDEST):
         return []
-    every_type = sorted({*use.loads, *use.stores})
     if dtype.itemsize >= _WIDEST:
-        return every_type
+        return every_type or (["float32", "int32"] if use.narrow else [])
+    if use.binding is None:
+        return []
     # A block of uniforms mixes types, and so may a buffer that is only written.
-    return every_type if use.loads and use.kind == "ssbo" else []
+    return every_type if use.declared or (use.loads and (use.kind == "ssbo" or use.all_typed)) else []
 
 
 def _is_untyped(dtype: np.dtype[Any]) -> bool:

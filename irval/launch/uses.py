@@ -10,9 +10,16 @@ class BufferUse:
     """The types, such as `float32`, that the shader certainly loads from a buffer, and those that it stores there."""
 
     kind: Literal["ssbo", "ubo"]
-    binding: int
+    binding: int | None = None
+    """None for a buffer that is chosen as the shader runs."""
     loads: tuple[str, ...] = ()
     stores: tuple[str, ...] = ()
+    declared: tuple[str, ...] = ()
+    """The types of its variables, if the shader has them and none is a struct."""
+    all_typed: bool = False
+    """Every access shows a type."""
+    narrow: bool = False
+    """It is not only copied, and the shader has no numbers of 64 bits."""
 
 
 @frozen

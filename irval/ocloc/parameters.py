@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from irval.ocloc.bounds.layout import Layout
 from irval.ocloc.opcodes import Op
 from irval.ocloc.spirv import Function, Module
 
@@ -18,10 +19,17 @@ class Parameters:
 
     def number_types(self, index: int) -> list[str]:
         """The types, such as `float32`, that it is made of, or that what it points to is made of."""
-        declared = self._module[self._kernel.parameters[index].type]
-        return sorted(
-            set(self._numbers(declared.operands[1] if declared.opcode == Op.TypePointer else declared.result))
-        )
+        return sorted(set(self._numbers(self._data_type(index))))
+
+    def struct_size(self, index: int) -> int | None:
+        """The bytes of the struct or union that it is, or that it points to."""
+        data = self._data_type(index)
+        return Layout(self._module).size(data) if self._module[data].opcode == Op.TypeStruct else None
+
+    def has_union(self, index: int) -> bool:
+        """SPIR-V shows only one member of a union, and bytes for the rest."""
+        names = self._module.names()
+        return any(names.get(part, "").startswith("union.") for part in self._parts(self._data_type(index)))
 
     def texel_kinds(self, index: int) -> list[str]:
         """For an image, whether it is read or written as `float` or as `integer`."""
@@ -30,15 +38,24 @@ class Parameters:
             {"float" if self._module.component(each).opcode == Op.TypeFloat else "integer" for each in texels}
         )
 
+    def _data_type(self, index: int) -> int:
+        declared = self._module[self._kernel.parameters[index].type]
+        return declared.operands[1] if declared.opcode == Op.TypePointer else declared.result
+
     def _numbers(self, type_id: int) -> Iterator[str]:
+        for part in self._parts(type_id):
+            if (opcode := self._module[part].opcode) in (Op.TypeInt, Op.TypeFloat, Op.TypePointer):
+                yield f"{'float' if opcode == Op.TypeFloat else 'int'}{self._module.bits(part)}"
+
+    def _parts(self, type_id: int) -> Iterator[int]:
+        """A type, and all those that it is made of."""
+        yield type_id
         declared = self._module[type_id]
-        if declared.opcode in (Op.TypeInt, Op.TypeFloat, Op.TypePointer):
-            yield f"{'float' if declared.opcode == Op.TypeFloat else 'int'}{self._module.bits(type_id)}"
-        elif declared.opcode in (Op.TypeVector, Op.TypeArray):
-            yield from self._numbers(declared.operands[0])
+        if declared.opcode in (Op.TypeVector, Op.TypeArray):
+            yield from self._parts(declared.operands[0])
         elif declared.opcode == Op.TypeStruct:
             for member in set(declared.operands):
-                yield from self._numbers(member)
+                yield from self._parts(member)
 
     def _texel_types(self, function: Function, index: int) -> Iterator[int]:
         """OpenCL C cannot assign an image, so a variable that one is stored in holds no other."""

@@ -77,6 +77,31 @@ def test_bytes_records_and_the_other_signedness_pass(run_opencl):
     assert results["args0"]["x"][0] == 4
 
 
+STRUCTS = """
+typedef struct { float x, y; char tag; } tagged;
+typedef union { float f; int i; } either;
+kernel void k(global tagged *a, global either *b, global float3 *c) { a->x = b->f + c->z; }
+"""
+TAGGED = [("x", "f4"), ("y", "f4"), ("tag", "i1")]
+
+
+def test_structs_unions_and_vectors_of_three(tmp_path, program):
+    program("ocloc")
+    (tmp_path / "k.cl").write_text(STRUCTS)
+    loaded = device.load_kernel(tmp_path / "k.cl")
+    fitting = {"a": np.zeros(2, np.dtype(TAGGED, align=True)), "b": np.zeros(1, "i4"), "c": np.ones((2, 4), "f4")}
+    assert device.run(loaded, make_launch(local=[1], args=list(fitting.values())))["args0"]["x"][0] == 1
+    for name, array, said in [
+        ("a", np.zeros(6), "float64"),
+        ("a", np.zeros(2, TAGGED), "have 9 bytes, but the struct has 12"),
+        ("a", np.zeros(2, [("x", float), ("y", float), ("tag", int)]), "'x'.* is float64"),
+        ("b", np.zeros(1), "float64"),
+        ("c", np.zeros((4, 3), "f4"), "add a column"),
+    ]:
+        with pytest.raises(LaunchError, match=said):
+            device.run(loaded, make_launch(local=[1], args=list((fitting | {name: array}).values())))
+
+
 def interpreted(shader, launch):
     return interp.run(shader, launch)
 
@@ -106,9 +131,45 @@ def test_a_buffer_is_held_to_the_arithmetic_on_it(run, op, dtype):
 
 
 @both_engines
-@pytest.mark.parametrize(("op", "dtype"), [("fmul", "u4"), ("fmul", RECORD), ("iand", "f4"), ("ior", "f8")])
+@pytest.mark.parametrize(("op", "dtype"), [("fmul", "u4"), ("fmul", RECORD), ("iand", "f4"), ("ior", "i4")])
 def test_raw_words_and_bitwise_opcodes_suit_each_other(run, op, dtype):
     assert run(squaring(op), make_launch(ssbo={0: np.zeros(2, dtype)}))["ssbo0"].dtype == dtype
+
+
+def accessing(body, declared=""):
+    variable = f"decl_var ssbo INTERP_MODE_NONE none {declared} a (0, 0, 0)" if declared else ""
+    return kernel(f"32 %0 = load_const (0)\n32 %1 = load_const (1)\n{body}", "1, 1, 1", variable)
+
+
+COPY = "32 %2 = @load_ssbo (%0, %0)\n@store_ssbo (%2, %0, %0) (wrmask=x)"
+
+
+@both_engines
+@pytest.mark.parametrize(
+    ("body", "declared", "wrong", "right"),
+    [
+        (COPY, "float[]", "f8", "f4"),
+        (COPY, "uvec2[]", "u8", "i4"),
+        (COPY, "double[]", "f4", "f8"),
+        ("32 %2 = @load_ssbo (%0, %0)\n32 %3 = fneg %2", "int[]", "i8", "i4"),
+        ("32 %2 = @load_ssbo (%0, %0)\n32 %3 = ishl %2, %1", "", "i8", "i4"),
+        ("32x2 %2 = @load_ssbo (%0, %0)\n32x2 %3 = iadd %2, %2", "", "i8", "i4"),
+        ("32 %2 = @ssbo_atomic (%0, %0, %1) (atomic_op=iadd)", "", "f4", "i4"),
+        ("@store_ssbo (%1, %0, %0) (wrmask=x)", "", "f8", "f4"),
+        ("32 %2 = @load_local_invocation_index\n@store_ssbo (%1, %2, %0) (wrmask=x)", "", "i8", "i4"),
+    ],
+)
+def test_a_buffer_is_held_to_its_variable_and_to_the_width_of_the_shader(run, body, declared, wrong, right):
+    shader = accessing(body, declared)
+    assert run(shader, make_launch(ssbo={0: np.zeros(2, right)}))["ssbo0"].dtype == right
+    with pytest.raises(LaunchError, match=f"ssbo.0: .* holds {np.dtype(wrong).name}"):
+        run(shader, make_launch(ssbo={0: np.zeros(2, wrong)}))
+
+
+@both_engines
+def test_uniforms_that_are_all_floats_are_held_to_that(run):
+    with pytest.raises(LaunchError, match=r"ubo\.0: .* holds int32"):
+        run(accessing("32 %2 = @load_ubo (%0, %0)\n32 %3 = fneg %2"), make_launch(ubo={0: np.int32([2])}))
 
 
 @both_engines

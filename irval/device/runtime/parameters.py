@@ -5,12 +5,22 @@ from __future__ import annotations
 import re
 import struct
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from irval.backend_gen.binary import Binary, Kernel
 from irval.backend_gen.binary.model import Parameter
 from irval.errors import InputError
-from irval.launch.fit import array_mismatch, check_buffers, check_images, check_keys, image_mismatch, scalar_mismatch
+from irval.launch.fit import (
+    array_mismatch,
+    check_buffers,
+    check_images,
+    check_keys,
+    image_mismatch,
+    record_mismatch,
+    scalar_mismatch,
+)
 from irval.launch.model import Argument, Buffer, Image, Launch, Local, Scalar
 from irval.text import plural, shown_path
 
@@ -27,6 +37,7 @@ _NUMBER_TYPES = {
     **{sign + name: f"{sign}int{bits}" for sign in ("", "u") for name, bits in _INTEGER_BITS.items()},
 }
 _NUMBER_OR_VECTOR = re.compile(rf"({'|'.join(_NUMBER_TYPES)})(2|3|4|8|16)?\*?")
+_POINTERS_TO_THREES = {f"{name}3*" for name in _NUMBER_TYPES}
 _IMAGE_TYPE = re.compile(r"image[123]d\w*_t")
 
 
@@ -95,9 +106,10 @@ class _Types:
     def mismatch(self, parameter: Parameter, argument: Argument) -> str | None:
         try:
             if isinstance(argument, Buffer):
-                return array_mismatch(argument, self._number_types(parameter))
-            if isinstance(argument, Scalar) and (problem := scalar_mismatch(argument, self._number_types(parameter))):
-                return f"it {problem}"
+                return self._buffer_mismatch(parameter, argument)
+            if isinstance(argument, Scalar):
+                problem = scalar_mismatch(argument, self._telling_types(parameter, np.dtype(argument.kind)))
+                return problem and f"it {problem}"
             if isinstance(argument, Image) and self._spirv:
                 kinds = self._spirv.texel_kinds(parameter.index)
                 # A kernel that reads both kinds chooses between them by the image's format.
@@ -106,15 +118,30 @@ class _Types:
             raise InputError(f"{shown_path(self._binary.path)}: corrupt: its SPIR-V cannot be read") from None
         return None
 
-    def _number_types(self, parameter: Parameter) -> list[str]:
+    def _buffer_mismatch(self, parameter: Parameter, buffer: Buffer) -> str | None:
+        array, index = buffer.array, parameter.index
+        if array.dtype.names:
+            size = self._spirv.struct_size(index) if self._spirv else None
+            return record_mismatch(buffer, self._spirv.number_types(index), size) if self._spirv and size else None
+        if problem := array_mismatch(buffer, self._telling_types(parameter, array.dtype)):
+            return problem
+        if _type_name(parameter) in _POINTERS_TO_THREES and array.ndim > 1 and array.shape[-1] == 3:
+            return f"{buffer.label} has rows of three, but a vector of three takes the room of four; add a column"
+        return None
+
+    def _telling_types(self, parameter: Parameter, given: np.dtype[Any]) -> list[str]:
+        """The types that numbers of the `given` type can be held to."""
         name = _type_name(parameter)
         if number := _NUMBER_OR_VECTOR.fullmatch(name):
             return [_NUMBER_TYPES[number[1]]]
         if name in ("", "void*") or not self._spirv:
             return []
         types = self._spirv.number_types(parameter.index)
-        # SPIR-V has bytes for `void`, and for the part of a union that its first member leaves.
-        return [] if "int8" in types else types
+        # Bytes may be padding, or be packed into words, but NumPy's default types are no way to hold them.
+        if "int8" in types or self._spirv.has_union(parameter.index):
+            is_too_wide = given.kind in "fi" and given.itemsize == 8 and not {"int64", "float64"} & set(types)
+            return types if is_too_wide else []
+        return types
 
     @cached_property
     def _spirv(self) -> Parameters | None:
