@@ -18,10 +18,11 @@ from irval.debug.igc.loops import loop_variables
 from irval.debug.symbols.program import Program
 from irval.debug.values.storage import Unavailable
 from irval.device.definedness import Definedness
-from irval.device.eu.threads import Cohort, Step
+from irval.device.eu.threads import RESCHEDULE, Cohort, Lanes, Step
 from irval.device.events import InstructionListener
 from irval.device.runtime.job import Job
 from irval.device.state import Pipeline
+from irval.launch.model import Array
 
 
 class _Extent(NamedTuple):
@@ -45,7 +46,7 @@ class _LaneAtZero(NamedTuple):
 
 
 class Lifetimes(InstructionListener):
-    """Has `definedness` forget variables when a lane gets to the start of their function or of their loop."""
+    """Has `definedness` forget variables when a lane gets to the start of their function, or repeats their loop."""
 
     reads = False
 
@@ -53,32 +54,51 @@ class Lifetimes(InstructionListener):
         self._job = job
         self._definedness = definedness
         self._buffer = job.scratch_buffer if program.is_nir else job.private_buffer
-        self._extents: dict[int, list[_Extent]] = defaultdict(list)
+        self._before: dict[int, list[_Extent]] = {}
+        self._after_jump: dict[int, list[_Extent]] = {}
         if program.is_optimized:
             return
-        for address, variable in _beginnings(program):
-            with suppress(Unavailable, dwarf.LocationError):
-                self._extents[address] += _extents_of(frames.corrected(variable))
+        self._before = _by_address(_beginnings(program), frames)
+        if not program.is_nir:
+            self._after_jump = _by_address(loop_variables(program), frames)
         for routine in frames.calls.routines[1:]:
             if routine.frame_store is not None and program.scopes_at(routine.start):
-                self._extents[routine.frame_store].append(_Extent(0, 0, routine.frame_size))
+                self._before[routine.frame_store].append(_Extent(0, 0, routine.frame_size))
 
     def around(self, step: Step, inst: Instruction, offset: int, pipeline: Pipeline) -> Step:
-        extents, buffer, simd = self._extents.get(offset), self._buffer, self._job.simd
-        if not extents or buffer is None:
-            return step
-        has_frame_pointer, lanes = self._job.kernel.has_stack_calls, np.arange(simd)[:, None]
-
-        def afresh(cohort: Cohort) -> int | None:
-            # A buffer starts on a boundary of 4 GiB, so the low dword of an address is the offset in it.
-            frame = cohort[FRAME_POINTER // 4] if has_frame_pointer else cohort.slots * buffer.per_thread
-            live = cohort.lanes((0, simd, False)).on
-            for start, stride, size in extents:
-                starts = frame.astype(np.int64) + start
-                self._definedness.forget(buffer, (starts + lanes * stride)[live] if stride else starts, size)
+        def starting(cohort: Cohort) -> int | None:
+            self._forget(self._before[offset], cohort, cohort.mask)
             return step(cohort)
 
-        return afresh
+        def repeating(cohort: Cohort) -> int | None:
+            # The loop's first instruction would be too late: a stop there comes before it.
+            following = step(cohort)
+            goes_to = cohort.threads.ip[cohort.slots] if following == RESCHEDULE else following
+            if goes_to is not None:
+                self._forget(self._after_jump[offset], cohort, cohort.mask * (goes_to < pipeline.kernel_start + offset))
+            return following
+
+        return starting if offset in self._before else repeating if offset in self._after_jump else step
+
+    def _forget(self, extents: list[_Extent], cohort: Cohort, lanes: Array) -> None:
+        buffer, simd = self._buffer, self._job.simd
+        if buffer is None:
+            return
+        # A buffer starts on a boundary of 4 GiB, so the low dword of an address is the offset in it.
+        frame = cohort[FRAME_POINTER // 4] if self._job.kernel.has_stack_calls else cohort.slots * buffer.per_thread
+        for start, stride, size in extents:
+            starts = frame.astype(np.int64) + start
+            if stride:
+                starts = (starts + np.arange(simd)[:, None] * stride)[Lanes(lanes, simd).on]
+            self._definedness.forget(buffer, starts, size)
+
+
+def _by_address(variables: Iterator[tuple[int, Variable]], frames: FrameReader) -> dict[int, list[_Extent]]:
+    extents: dict[int, list[_Extent]] = defaultdict(list)
+    for address, variable in variables:
+        with suppress(Unavailable, dwarf.LocationError):
+            extents[address] += _extents_of(frames.corrected(variable))
+    return extents
 
 
 def _beginnings(program: Program) -> Iterator[tuple[int, Variable]]:
@@ -90,9 +110,7 @@ def _beginnings(program: Program) -> Iterator[tuple[int, Variable]]:
             start = max((at for at in earlier if at <= call.ranges[0][0]), default=None)
             if call.kind == "inlined" and start is not None:
                 yield from ((start, variable) for variable in call.variables if not variable.is_temporary)
-        return
-    yield from loop_variables(program)
-    if not program.kernel.has_stack_calls:
+    elif not program.kernel.has_stack_calls:
         for function in program.functions:
             if start := function.ranges[0][0]:
                 yield from ((start, variable) for scope in function.walk() for variable in scope.variables)

@@ -3,15 +3,20 @@
 import subprocess
 from collections import defaultdict
 
+import attrs
 import numpy as np
 import pytest
 
 from irval.backend_gen.binary import write_zebin
+from irval.backend_gen.binary.dwarf import write_dwarf
+from irval.backend_gen.binary.dwarf.model import DebugInfo, LineRow
 from irval.backend_gen.listing import list_kernel
 from irval.debug import DebugError, Session
+from irval.debug.symbols.locations import find_file
+from irval.debug.symbols.program import Program
 from irval.device import KernelFault, load_kernel, make_launch, run
 from irval.errors import InputError
-from tests.debug.support import KERNELS, TARGETS, built, stop_at, texts
+from tests.debug.support import KERNELS, TARGETS, built, line, stop_at, texts
 
 UNSET = "<not yet set>"
 HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 4, 1, 1\ndecl_function main () (entrypoint)\n"
@@ -83,13 +88,13 @@ def opencl(name, *arguments, size=8):
 
 def arrivals(session, lines):
     """The work items that stop at each line."""
-    for line in lines:
-        assert session.add_breakpoint(line).notice is None
+    for number in lines:
+        assert session.add_breakpoint(number).notice is None
     found, stop = defaultdict(list), session.run()
     while not stop.is_final:
         found[stop.frame.line].append(stop.work_item[0])
         stop = session.resume()
-    return {line: sorted(items) for line, items in found.items()}
+    return {number: sorted(items) for number, items in found.items()}
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -106,14 +111,20 @@ def test_a_nir_local_starts_each_call_unset(tmp_path, target):
 
 def test_what_is_computed_from_an_unset_value_is_unset(program):
     program("ocloc")
-    session = stop_at(opencl("derived.cl", np.zeros(8, np.int32), np.zeros(8, np.int32)), 1, "last")
+    session = stop_at(opencl("derived.cl", np.zeros(8, np.int32), np.zeros(8, np.int32)), 1, "repeated")
+    for label in "repeated", "last":
+        session.add_breakpoint(line("derived.cl", label), temporary=True)
+    assert session.resume().frame.line == line("derived.cl", "repeated")
+    assert texts(session, "n", "t") == ["1", UNSET]
+    session.resume()
     always = {"ignored": "1", "masked": "1", "swapped.x": "1 '\\001'", "other.n": "1", "exchanged": "4", "first": "9"}
-    always["rounds"] = "2"
+    always |= {"rounds": "2", "sure": "7", "wave.x": "1", "third.x": "33"}
     assert dict(zip(always, texts(session, *always), strict=True)) == always
     never = ["copy", "by_unset", "wild", "swapped.y", "other.c", "counter", "again", "carried"]
+    never += ["beside", "wave.y", "third.y", "repeated", "endless"]
     assert [name for name in never if texts(session, name) != [UNSET]] == []
     set_in = dict.fromkeys(
-        ["sum", "root", "ratio", "quotient", "called", "picked", "less", "either", "both"], (1, 3, 5, 7)
+        ["sum", "root", "ratio", "quotient", "called", "picked", "less", "either", "both", "split"], (1, 3, 5, 7)
     )
     set_in |= {"element": (0, 1, 4, 5), "neighbour": (0, 2, 4, 6), "far": (0, 2, 4, 6)}
     for name, items in set_in.items():
@@ -154,9 +165,9 @@ def test_a_jump_that_ocloc_folded_is_refused_and_the_text_is_called_unverified(p
     (tmp_path / "jumps.cl").write_text((KERNELS / "jumps.cl").read_text())
     launch = make_launch(groups=(1, 1, 1), local=(8, 1, 1), args=[np.zeros(8, np.int32)])
     session = Session.open(tmp_path / "k", launch)
-    for line in 9, 12, 14, 16, 22:
+    for number in 9, 12, 14, 16, 22:
         with pytest.raises(DebugError, match="has no code of its own"):
-            session.add_breakpoint(line)
+            session.add_breakpoint(number)
     assert "may not be what was built" in session.notices[0]
     assert not session.source().is_verified
 
@@ -216,6 +227,17 @@ def test_a_kernel_whose_file_has_changed_is_not_rebuilt_from_it(tmp_path):
     path.write_text(JUMPS.replace("ult", "uge"))
     with pytest.raises(InputError, match="changed since it was loaded"):
         Session(kernel, nir_launch())
+
+
+def test_a_name_that_fits_two_files_is_refused():
+    files = ("/src/x/h.h", "/src/y/h.h", "/src/x/k.cl", "/src/k.cl")
+    rows = tuple(LineRow(address=16 * index, file=file, line=1) for index, file in enumerate(files))
+    binary = built("walk.nir").binary
+    binary = attrs.evolve(binary, debug=write_dwarf(DebugInfo("k.cl", "/src", 64, rows, ())))
+    program = Program(binary, binary.kernel())
+    assert [find_file(program, name) for name in ("y/h.h", "k.cl")] == ["/src/y/h.h", "/src/k.cl"]
+    with pytest.raises(DebugError, match=r"Several source files are named h\.h: x/h\.h, y/h\.h"):
+        find_file(program, "h.h")
 
 
 def test_a_buffer_of_records_shows_its_fields():

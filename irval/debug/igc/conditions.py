@@ -1,29 +1,69 @@
-"""Intel's compiler makes branches of `?:`, `&&` and `||`, so their results take no undefined bit from the condition.
+"""Intel's compiler makes branches of `?:`, `&&`, `||` and built-ins, so no data links a result to its condition.
 
-What a statement stores after it has branched on an undefined flag is therefore made undefined here.
+Each arm leaves the result in a register, while an unoptimised build keeps every variable in memory. So where the arms
+of a branch on an undefined flag meet again, the registers that they write are made undefined.
 """
 
-import re
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
-from irval.backend_gen.binary.dwarf.model import LineRow
-from irval.backend_gen.isa import Instruction, Pred
+from irval.backend_gen.isa import Decoded, Instruction, Op, Target, decode_message
+from irval.backend_gen.isa.operands import File
+from irval.backend_gen.isa.targets import GRF_BYTES
+from irval.debug.igc.calls import FIRST_RESERVED_REGISTER, destination
 from irval.debug.symbols.program import Program
 from irval.device.definedness import Definedness
-from irval.device.eu.predication import flag_place
-from irval.device.eu.threads import GRF_DWORDS, Cohort, Lanes, Step
-from irval.device.events import InstructionListener, Transfer
-from irval.device.memory import BufferObject
+from irval.device.eu.predication import ALL_CHANNELS, flag_place
+from irval.device.eu.threads import GRF_DWORDS, Cohort, Step
+from irval.device.events import InstructionListener
 from irval.device.runtime.job import Job
 from irval.device.state import Pipeline
 from irval.launch.events import Dispatched
 from irval.launch.model import Array
 
-_Statement = tuple[str, int]  # A file, and the line at which the statement starts.
-_GOES_ON = re.compile(r"(?:[?=&|(]|\s:)\s*(?://.*)?$")
-_CONTINUES = re.compile(r"\s*(?:[?:]|&&|\|\|)")
+
+class _Fork:
+    """A conditional jump ahead. `arms` is the code from there to `end`, where all its paths have met again."""
+
+    def __init__(self, code: list[Decoded], target: Target) -> None:
+        """`code` starts with the jump."""
+        self._target = target
+        self._is_uniform = code[0].instruction.op is Op.JMPI
+        self.end = destination(code[0])
+        self.arms: list[Instruction] = []
+        for each in code[1:]:
+            if each.offset >= self.end:
+                break
+            self.end = max(self.end, destination(each))
+            self.arms.append(each.instruction)
+
+    @cached_property
+    def results(self) -> tuple[Array, Array]:
+        """The bytes of the general registers that the arms write, and for each the lanes that it belongs to."""
+        lanes = {place: bits for inst in self.arms if self._may_give_result(inst) for place, bits in self._bytes(inst)}
+        return np.array(list(lanes), np.int64), np.array(list(lanes.values()), np.uint32)
+
+    def _may_give_result(self, inst: Instruction) -> bool:
+        dst = inst.dst
+        if dst is None or dst.file is not File.GRF or dst.indirect or dst.nr >= FIRST_RESERVED_REGISTER:
+            return False
+        # A message for the whole thread may restore what was saved around a call.
+        return not inst.no_mask or (self._is_uniform and not inst.op.is_send)
+
+    def _bytes(self, inst: Instruction) -> Iterator[tuple[int, int]]:
+        assert inst.dst is not None
+        size, count = inst.dst.type.size, inst.exec_size
+        step = size * inst.dst.region.dst_stride
+        if inst.op.is_send:
+            size = step = max(size, 4)
+            registers = decode_message(inst.sfid, inst.desc, self._target).rlen if isinstance(inst.desc, int) else 0
+            count = registers * GRF_BYTES // size
+        for index in range(count):
+            lanes = ALL_CHANNELS if inst.no_mask else 1 << (inst.channel_offset + index % inst.exec_size)
+            yield from ((inst.dst.address + index * step + byte, lanes) for byte in range(size))
 
 
 class UndefinedConditions(InstructionListener):
@@ -32,64 +72,48 @@ class UndefinedConditions(InstructionListener):
     reads = False
 
     def __init__(self, job: Job, definedness: Definedness, program: Program) -> None:
-        self._job = job
-        self._definedness = definedness
-        self._program = program
-        # For each statement and thread, a bit for each lane that has branched there on an undefined flag.
-        self._lanes: dict[_Statement, Array] = defaultdict(lambda: np.zeros(job.max_threads, np.uint32))
-        self._messages: dict[int, tuple[_Statement, int]] = {}  # By address: the statement, and the first channel.
-        self._starts = {self._statement(row): address for address, row in reversed(program.statements.items())}
+        self._registers = definedness.registers
+        self._max_threads = job.max_threads
+        code = program.decoded()
+        self._forks = {
+            each.offset: _Fork(code[index:], program.target)
+            for index, each in enumerate(code)
+            if each.instruction.pred is not None and destination(each) > each.offset
+        }
+        self._ending: dict[int, list[_Fork]] = defaultdict(list)
+        for fork in self._forks.values():
+            self._ending[fork.end].append(fork)
+        # For each thread, a bit for each lane that has taken the fork on an undefined flag and not got to its end.
+        self._in_doubt: dict[_Fork, Array] = {}
 
     def on_dispatch(self, dispatched: Dispatched) -> None:
-        self._lanes.clear()
+        self._in_doubt.clear()
 
     def around(self, step: Step, inst: Instruction, offset: int, pipeline: Pipeline) -> Step:
-        row = self._program.row_at(offset)
-        if row is None:
-            return step
-        statement = self._statement(row)
-        if inst.op.is_send and not inst.no_mask:
-            self._messages[pipeline.kernel_start + offset] = statement, inst.channel_offset
-        if inst.op.is_branch and inst.pred is not None:
-            step = self._noting(step, inst, statement)
-        return self._afresh(step, statement) if self._starts.get(statement) == offset else step
+        if offset in self._forks:
+            step = self._noting(step, inst, self._forks[offset])
+        return self._meeting(step, self._ending[offset]) if offset in self._ending else step
 
-    def on_transfer(
-        self, cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array, on: Array | None
-    ) -> None:
-        if not (self._lanes and transfer.sent and cohort.ip in self._messages) or buffer is self._job.scratch_buffer:
-            return
-        statement, first_channel = self._messages[cohort.ip]
-        if statement in self._lanes:
-            doubtful = Lanes(self._lanes[statement][cohort.slots] >> first_channel, len(places)).on
-            starts = places[doubtful if on is None else doubtful & on]
-            for piece in transfer.sent:
-                self._definedness.forget(buffer, starts + piece.offset, piece.size)
-
-    def _noting(self, branch: Step, inst: Instruction, statement: _Statement) -> Step:
-        registers, (row, first) = self._definedness.registers, flag_place(inst)
-        is_by_lane = inst.pred is Pred.NORMAL and inst.exec_size > 1
+    def _noting(self, branch: Step, inst: Instruction, fork: _Fork) -> Step:
+        row, first = flag_place(inst)
 
         def noting(cohort: Cohort) -> int | None:
-            if row // GRF_DWORDS in registers.suspects:
-                flags = (registers.of(cohort)[row] >> first) & ((1 << inst.exec_size) - 1)
-                lanes = cohort.mask & (flags << inst.channel_offset) if is_by_lane else cohort.mask * (flags != 0)
-                self._lanes[statement][cohort.slots] |= lanes
+            if row // GRF_DWORDS in self._registers.suspects:
+                flags = (self._registers.of(cohort)[row] >> first) & ((1 << inst.exec_size) - 1)
+                lanes = flags << inst.channel_offset if inst.exec_size > 1 else flags * np.uint32(ALL_CHANNELS)
+                doubt = self._in_doubt.setdefault(fork, np.zeros(self._max_threads, np.uint32))
+                doubt[cohort.slots] |= cohort.mask & lanes
             return branch(cohort)
 
         return noting
 
-    def _afresh(self, step: Step, statement: _Statement) -> Step:
-        def afresh(cohort: Cohort) -> int | None:
-            if statement in self._lanes:
-                self._lanes[statement][cohort.slots] &= ~cohort.mask
+    def _meeting(self, step: Step, forks: list[_Fork]) -> Step:
+        def meeting(cohort: Cohort) -> int | None:
+            for fork in forks:
+                if (doubt := self._in_doubt.get(fork)) is not None and doubt[cohort.slots].any():
+                    places, owners = fork.results
+                    self._registers.forget(cohort, places, (owners[:, None] & doubt[cohort.slots]) != 0)
+                    doubt[cohort.slots] = 0
             return step(cohort)
 
-        return afresh
-
-    def _statement(self, row: LineRow) -> _Statement:
-        source, line = self._program.source(row.file), row.line
-        lines = source.lines if source else {}
-        while line - 1 in lines and (_GOES_ON.search(lines[line - 1]) or _CONTINUES.match(lines.get(line, ""))):
-            line -= 1
-        return row.file, line
+        return meeting

@@ -1,11 +1,14 @@
 """An OpenCL variable that is declared in a loop's body does not keep what an earlier iteration stored in it."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from irval.backend_gen.binary.dwarf.model import Scope, Variable, covers
-from irval.backend_gen.isa import Op
+from irval.debug.igc.calls import destination
 from irval.debug.symbols.program import Program
+
+_LOOP_HEAD = re.compile(r"\s*(?:(?:do|while|for)\b|\w+\s*:)")
 
 
 class _Loop(NamedTuple):
@@ -22,11 +25,11 @@ class _Loop(NamedTuple):
 
 
 def loop_variables(program: Program) -> Iterator[tuple[int, Variable]]:
-    """Each variable that a loop declares, with the address at which the loop's iterations start."""
+    """Each variable that a loop declares, with the address of the jump back that ends its life."""
     for loop in _find_loops(program):
         for function in filter(loop.overlaps, program.callables):
             if function.kind == "inlined" and all(loop.start < start <= loop.end for start, _ in function.ranges):
-                yield from ((loop.start, variable) for scope in function.walk() for variable in scope.variables)
+                yield from ((loop.end, variable) for scope in function.walk() for variable in scope.variables)
                 continue
             calls = [extent for scope in function.walk() if _is_call_in(function, scope) for extent in scope.ranges]
             rows = (row for at, row in program.statements.items() if loop.holds(at) and not covers(tuple(calls), at))
@@ -34,17 +37,13 @@ def loop_variables(program: Program) -> Iterator[tuple[int, Variable]]:
             for block in filter(loop.overlaps, _blocks(function)):
                 for variable in block.variables:
                     if _is_in_body(program, loop, first_line, variable, block):
-                        yield loop.start, variable
+                        yield loop.end, variable
 
 
 def _find_loops(program: Program) -> list[_Loop]:
-    """One for each target of backward jumps."""
-    ends = {}
-    for each in program.decoded():
-        for jump in each.instruction.jip, each.instruction.uip:
-            if isinstance(jump, int) and jump < 0 and each.instruction.op is not Op.CALL:
-                ends[each.offset + jump] = each.offset
-    return [_Loop(start, end) for start, end in ends.items()]
+    """One for each backward jump."""
+    jumps = ((destination(each), each.offset) for each in program.decoded())
+    return [_Loop(start, end) for start, end in jumps if start < end]
 
 
 def _is_call_in(function: Scope, scope: Scope) -> bool:
@@ -65,6 +64,12 @@ def _is_in_body(program: Program, loop: _Loop, first_line: int | None, variable:
     if variable.line >= first_line:
         return True
     # A declaration with no code may head the body. Its scope then starts in the loop, and leaves out the test.
-    rows = (row for row in program.rows if row.line and loop.holds(row.address))
-    starts_earlier = any(at < loop.start and covers(block.ranges, at) for at in program.statements)
-    return not starts_earlier and not all(covers(block.ranges, row.address) for row in rows)
+    if any(at < loop.start and covers(block.ranges, at) for at in program.statements):
+        return False
+    rows = [row for row in program.rows if row.line and loop.holds(row.address)]
+    if not all(covers(block.ranges, row.address) for row in rows):
+        return True
+    # An endless loop has no test, and a zebin from ocloc has no row for its first line. So only the text can tell.
+    source = program.source(rows[0].file)
+    between = (source.lines.get(line, "") for line in range(variable.line + 1, first_line)) if source else ()
+    return not any(map(_LOOP_HEAD.match, between))

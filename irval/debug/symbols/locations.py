@@ -52,13 +52,21 @@ def find_file(program: Program, wanted: str | None) -> str:
         start = program.row_at(program.body_start())
         return start.file if start else program.files[0]
     wanted = wanted.strip().strip("\"'")
-    for file in program.files:
-        path = program.path_of(file) or file
-        is_same = os.path.isfile(path) and os.path.isfile(wanted) and os.path.samefile(path, wanted)
-        if is_same or names_file(wanted, file):
-            return file
-    known = ", ".join(map(program.name_of, program.files))
+    files = [file for file in program.files if wanted in (file, program.name_of(file))]
+    files = files or [file for file in program.files if _is_same_file(program.path_of(file) or file, wanted)]
+    if files:
+        return files[0]
+    files = [file for file in program.files if names_file(wanted, file)]
+    if len(files) == 1:
+        return files[0]
+    known = ", ".join(map(program.name_of, files or program.files))
+    if files:
+        raise DebugError(f"Several source files are named {wanted}: {known}. Name one of those.")
     raise DebugError(f"No source file named {wanted}. The kernel was built from {known}; name one of those.")
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    return os.path.isfile(first) and os.path.isfile(second) and os.path.samefile(first, second)
 
 
 def names_file(name: str, file: str) -> bool:

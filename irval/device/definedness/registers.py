@@ -8,6 +8,7 @@ import numpy as np
 from irval.backend_gen.isa.operands import Reg
 from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.device.eu.threads import FILE_ROWS, FIRST_ROW, GRF_DWORDS, ROWS, Cohort, Rows, Threads
+from irval.launch.model import Array
 
 _ROW_NUMBERS = np.arange(ROWS)
 
@@ -41,6 +42,13 @@ class ShadowRegisters:
                 self.suspects.add(number)
             else:
                 self.suspects.discard(number)
+
+    def forget(self, cohort: Cohort, places: Array, where: Array) -> None:
+        """Make bytes of the general registers undefined. `where` has a row per place and a column per thread."""
+        rows, byte = np.divmod(places, 4)
+        bits = (0xFF << 8 * byte).astype(np.uint32)[:, None] * where
+        np.bitwise_or.at(self.of(cohort).threads.registers, (rows[:, None], cohort.slots), bits)
+        self.review(registers_in(rows))
 
     def is_defined(self, slot: int, start: int, size: int) -> bool:
         """Whether these bytes of a thread's general registers are."""

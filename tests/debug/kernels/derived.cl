@@ -29,6 +29,15 @@ kernel void derived(global int *out, global int *spare)
     int either = odd > 2 ? i : i + 1;
     int both = odd > 2
         && i >= 0;
+    int split = 1 +
+        (odd > 2 ? i : 2);
+    int beside = a ? 1 : i, sure = 7;
+    float2 part;
+    part.x = 0;
+    float2 wave = cos(part);
+    long2 wide;
+    wide.x = 100;
+    long2 third = wide / (i + 2);
     int rounds;
     for (rounds = 0; rounds < 2; rounds++) {
         if (a)
@@ -60,6 +69,18 @@ kernel void derived(global int *out, global int *spare)
         if (round == 0)
             t = 1;
         carried = t + 1;
+    }
+    int n = 0, repeated, endless;
+    do {
+        int t;
+        repeated = t; // repeated
+        t = n++;
+    } while (n < 2);
+    while (1) {
+        int t;
+        endless = t;
+        t = n++;
+        if (n > i + 3) break;
     }
     a = 1;
     out[i] = a; // last
