@@ -11,6 +11,7 @@ from irval.errors import InputError
 from irval.ocloc.built_ins import BuiltIn, faulty_built_in
 from irval.ocloc.gotos import backward_gotos
 from irval.ocloc.opcodes import FunctionControl, Op
+from irval.ocloc.packed_data import packed_variables
 from irval.ocloc.spirv import Function, Module
 from irval.ocloc.workarounds import negates_vector
 from irval.text import printable_line, shown_path
@@ -21,6 +22,7 @@ _MAYBE_NEGATED_VECTOR = (
     "and the binary has no SPIR-V to show that they are scalars"
 )
 _BACKWARD_GOTO = "has a backward goto, around which ocloc can overwrite a register that is still needed"
+_PACKED_DATA = "is built with a constant packed struct, whose members ocloc puts at the wrong offsets"
 _MIXED_DIVISION = "divides a signed char or short as unsigned, which ocloc does when the other operand is unsigned"
 _INTEGER_DIVISIONS = (MathFn.IDIV, MathFn.IQOT, MathFn.IREM)
 
@@ -43,6 +45,8 @@ def _faults(binary: Binary, kernel: Kernel) -> Iterator[str]:
     if binary.spirv:
         module = Module(binary.spirv)
         functions, names = _functions_of(module, kernel.name), module.names()
+        if packed_variables(module):
+            yield _PACKED_DATA
         for function in functions:
             never_optimised = unoptimised or function.head.operands[0] & FunctionControl.OptNone
             if never_optimised and any(negates_vector(module, each) for each in function.body):

@@ -6,6 +6,7 @@ from irval.ocloc.built_ins import replace_built_ins
 from irval.ocloc.gotos import gather_backward_gotos
 from irval.ocloc.hidden_zero import HiddenZero
 from irval.ocloc.opcodes import Op
+from irval.ocloc.packed_data import write_packed_data_as_bytes
 from irval.ocloc.spirv import Function, Instruction, Module
 
 _DIVISIONS = (Op.SDiv, Op.SRem, Op.UDiv, Op.UMod)
@@ -16,6 +17,7 @@ _INDEXING = (Op.AccessChain, Op.InBoundsAccessChain, Op.PtrAccessChain, Op.InBou
 def avoid_faults(module: Module) -> None:
     _negate_by_component(module)
     replace_built_ins(module)
+    write_packed_data_as_bytes(module)
     gather_backward_gotos(module)
     for function in module.functions:
         _Fences(module, function).place()
