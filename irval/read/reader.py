@@ -12,7 +12,7 @@ from irval.ir.nodes import Shader
 from irval.ir.source import Problem, ProblemKind, Source, Span
 from irval.read import excerpt, too_old
 from irval.read.debug_names import without_debug_names
-from irval.read.grammar.line_parser import LineError
+from irval.read.grammar.trees import LineError
 from irval.read.log import intent, line_patterns, mesa_errors
 from irval.read.steps import header, step_cache
 from irval.read.steps.line_shapes import mask_of

@@ -9,7 +9,8 @@ from lark import Token
 
 from irval.ir.nodes import Block, Def, Function, If, Instr, Loop, Register, Src, Variable
 from irval.ir.source import Source, Span
-from irval.read.grammar.line_parser import LineError, Node, extent, parse_line, tokens
+from irval.read.grammar.line_parser import parse_line
+from irval.read.grammar.trees import LineError, Node, extent, tokens
 from irval.read.log import mesa_errors
 
 _LONGEST_LINE = 2_000  # Finding a node costs a walk of its line. In a longer line, a node's span is the whole line.

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from irval.ir.source import Source
-from irval.read.grammar.line_parser import LineError
+from irval.read.grammar.trees import LineError
 from irval.read.log import intent, line_patterns
 from irval.read.steps import step_cache
 

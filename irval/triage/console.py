@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from irval.progress import BYTES, Progress, is_terminal
+from irval.read.grammar.kept_trees import KEPT
 from irval.text import printable
 from irval.triage.batch import Checked, check_dumps
 from irval.triage.inputs import File, find_files, read_dumps, total_size
@@ -47,6 +48,7 @@ class Console:
         with (
             self._progress,
             collecting_between_shaders(),
+            KEPT.in_use(),
             closing(check_dumps(dumps, options, _workers(jobs, files))) as results,
         ):
             yield map(self._count, results)

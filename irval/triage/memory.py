@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 from irval.collector import collector_paused
 
-_GARBAGE_LIMIT = 20_000  # So few objects are still in the processor's cache.
-_COLLECTIONS_PER_FULL_ONE = 100
+_GARBAGE_LIMIT = 1_000  # So few objects are still in the processor's cache.
+_COLLECTIONS_PER_FULL_ONE = 5_000
 _YOUNGEST_GENERATION, _ALL_GENERATIONS = 0, 2
 
 

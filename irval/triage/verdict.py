@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from attrs import evolve
-
 from irval.ir import Shader, Source
 from irval.ir.signatures import SIGNATURES, Signatures
 from irval.read.reader import parse_source
@@ -49,7 +47,7 @@ class Verdict(NamedTuple):
 def read_shader(source: Source) -> Shader:
     """Parse a dump and leave `source` unchanged, as it is when a worker or the cache gives the verdict."""
     collect_dead_shaders()
-    return parse_source(evolve(source, problems=list(source.problems), header_lines={}))
+    return parse_source(source.copy())
 
 
 def judge(source: Source, options: Options) -> Verdict:

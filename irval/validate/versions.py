@@ -152,7 +152,7 @@ def has_old_syntax(shader: Shader) -> bool:
     return next(filter(None, map(_spelling, source.lines)), None) == "old"
 
 
-@lru_cache(maxsize=256)  # The dumps of a log repeat their headers and declarations.
+@lru_cache(maxsize=4096)  # The dumps of a log repeat their headers and declarations.
 def _spelling(line: str) -> str | None:
     if "decl_var" in line or not (found := _SPELLING.match(line)):
         return None

@@ -4,8 +4,10 @@ import random
 import re
 
 import pytest
+from attrs import astuple
 
 import irval
+from irval.ir import Alu, Def, Src
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.read.steps import step_cache
@@ -55,3 +57,19 @@ def test_a_bare_word_does_not_excuse_an_unknown_index():
         return [each.rule for each in irval.validate(irval.parse(text)).diagnostics]
 
     assert (rules("later"), rules("later=1")) == ([], ["unknown-index"])
+
+
+def test_the_plain_alu_step_sets_every_field_as_the_constructors_do():
+    text = "impl main {\n32x2 %0 = undefined\ndiv 32 %1 = fadd! %0.y, %0.x\n32 %2 = fneg %1\n}"
+    before, read, after = irval.parse(text).entrypoint.instructions()
+    built = Alu(Def(32, 1, 1, True), [Src(before.dest, (1,)), Src(before.dest, (0,))], "fadd", read.flags, line=3)
+
+    def fields(instr):
+        return [repr(astuple(node, recurse=False)) for node in (instr, instr.dest, *instr.srcs)]
+
+    expected = fields(read)
+    assert list(before.dest.uses) == read.srcs
+    read.remove()
+    after.block.insert(built, before=after)
+    after.srcs[0].set(built.dest)
+    assert fields(built) == expected

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from irval.read.grammar import tables
+from irval.read.grammar import cache_files, tables
 
 GRAMMAR = 'start: "a" [NAME]\nNAME: /[b-z]+/'
 
@@ -12,7 +12,7 @@ GRAMMAR = 'start: "a" [NAME]\nNAME: /[b-z]+/'
 @pytest.fixture
 def cached(tmp_path, monkeypatch):
     """The cache's file, altered so that a parser which comes from it names its tree `planted`."""
-    monkeypatch.setattr(tables.platformdirs, "user_cache_path", lambda name: tmp_path / name)
+    monkeypatch.setattr(cache_files.platformdirs, "user_cache_path", lambda name: tmp_path / name)
     tables.load_parser(GRAMMAR)
     (path,) = (tmp_path / "irval").iterdir()
     path.write_text(path.read_text().replace('"alias": null', '"alias": "planted"'))

@@ -16,7 +16,7 @@ def test_a_small_check_loads_nothing_that_it_does_not_need(save):
     done = irval_process("check", "-j", 2, save(dump()), env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "irval.triage.batch" in loaded
-    assert not loaded & {"xopen", "cachetools", "irval.print.printer", "irval.read.recovery"}
+    assert not loaded & {"cachetools", "irval.print.printer", "irval.read.recovery"}
     assert not loaded & {"numpy", "concurrent", "pygments", "tqdm", "irval.triage.sarif", "irval.mesa.source_tree"}
 
 

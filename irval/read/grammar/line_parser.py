@@ -4,20 +4,12 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from pathlib import Path
-from typing import Any, Protocol
 
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, UnexpectedCharacters, UnexpectedToken
 
+from irval.read.grammar.cache_files import grammar
 from irval.read.grammar.tables import load_parser
-
-
-class Node(Protocol):
-    """A lark tree. The grammar's rule says which children are tokens, trees or None."""
-
-    data: str
-    children: list[Any]
-
+from irval.read.grammar.trees import LineError, Node
 
 _DESCRIPTIONS = {
     "$END": "the end of the line",
@@ -48,39 +40,9 @@ _COVERS_KEYWORDS = {"OPCODE": "an opcode or @intrinsic", "DECL_VAR": "a statemen
 _NEXT_WORD = re.compile(r"[%\w.]{1,40}|\S")
 
 
-class LineError(Exception):
-    """A syntax error between two offsets of a line."""
-
-    def __init__(self, message: str, start: int, end: int) -> None:
-        super().__init__(message)
-        self.start, self.end = start, end
-
-    @staticmethod
-    def at(token: Token, message: str) -> LineError:
-        return LineError(message, *extent(token))
-
-
-def extent(token: Token) -> tuple[int, int]:
-    """A token's first offset in its line, and the offset after its last."""
-    start = token.start_pos or 0
-    return start, start + len(token)
-
-
-def tokens(item: Node | Token) -> list[Token]:
-    """The tokens of a tree, in order."""
-    found, pending = [], [item]
-    while pending:
-        each = pending.pop()
-        if isinstance(each, Token):
-            found.append(each)
-        elif each is not None:
-            pending += reversed(each.children)
-    return found
-
-
 @cache
 def _parser() -> Lark:
-    return load_parser(Path(__file__).with_name("nir.lark").read_text("utf-8"))
+    return load_parser(grammar())
 
 
 def parse_line(text: str) -> Node:

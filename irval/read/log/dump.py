@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from irval.ir.source import Problem, ProblemKind, Source, Span
 from irval.read.log import intent, line_patterns, mesa_errors, outer_lines
@@ -11,18 +12,13 @@ from irval.read.log.labels import LOOK_BACK, find_label
 from irval.read.log.line_patterns import Row
 from irval.read.log.prefix import Prefix
 
-_CODE = re.compile(
-    "|".join(
-        pattern.pattern
-        for pattern in (
-            line_patterns.RESULT,
-            line_patterns.EFFECT,
-            line_patterns.OPENS,
-            line_patterns.BLOCK,
-            line_patterns.JUMP,
-            line_patterns.EDGES,
-        )
-    )
+_CODE = (
+    line_patterns.RESULT,
+    line_patterns.EFFECT,
+    line_patterns.OPENS,
+    line_patterns.BLOCK,
+    line_patterns.JUMP,
+    line_patterns.EDGES,
 )
 _INDENTED_WORD = re.compile(r"\s++\w++;?")
 _NOT_BLANK_OR_COMMENT = re.compile(r"\s*+(?!//)\S")
@@ -35,7 +31,11 @@ def bare_lines(prefix: Prefix, rows: Iterable[Row]) -> list[str]:
     return [text[prefix.end(text) or 0 :].strip() for _, text in rows]
 
 
-def _is_mistyped_jump(line: str) -> bool:
+@lru_cache(maxsize=256)  # A log repeats the names of its passes.
+def _is_code(line: str) -> bool:
+    """Whether a line belongs inside an `impl`, if only as a mistyped jump."""
+    if any(pattern.match(line) for pattern in _CODE):
+        return True
     return _INDENTED_WORD.fullmatch(line) is not None and intent.starts_like_keyword(line)
 
 
@@ -82,7 +82,7 @@ class Dump:
     def continues_last_impl(self, gap: Sequence[Row], text: str) -> bool:
         """Whether a line is more code of the last `impl`, although a brace has closed that."""
         end = self.prefix.end(text)
-        if end is None or not (_CODE.match(text, end) or _is_mistyped_jump(text[end:])):
+        if end is None or not _is_code(text[end:]):
             return False
         if self.lines[-2].endswith(":"):
             # The brace followed the end block's label. Only a result or an edge list directly below it is still NIR.
@@ -105,14 +105,14 @@ class Dump:
         kept = outer_lines.trailing(lines) if self.implemented else range(outer_lines.header_end(lines))
         self.take_lines(rows[at] for at in kept)
         if len(self.lines) > count:
-            self.drop_tail(_NOT_BLANK_OR_COMMENT)
+            self.drop_tail(_NOT_BLANK_OR_COMMENT.match)
             if line_patterns.FUNCTION.match(self.lines[-1]) and "(entrypoint)" in self.lines[-1]:
                 self.missing = "the entry point is declared, but its `impl` is missing"
 
-    def drop_tail(self, keep: re.Pattern[str]) -> list[Row]:
-        """Remove and return the lines after the last one that matches `keep` or is an error of Mesa's."""
+    def drop_tail(self, keep: Callable[[str], object]) -> list[Row]:
+        """Remove and return the lines after the last one that `keep` accepts or that is an error of Mesa's."""
         count = len(self.lines)
-        while count > 1 and not (keep.match(self.lines[count - 1]) or mesa_errors.ends_error(self.lines[count - 1])):
+        while count > 1 and not (keep(self.lines[count - 1]) or mesa_errors.ends_error(self.lines[count - 1])):
             count -= 1
         dropped = list(zip(self.numbers[count:], self.lines[count:], strict=True))
         del self.lines[count:], self.numbers[count:]

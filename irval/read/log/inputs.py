@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, cast
 
@@ -17,7 +16,6 @@ NO_SHADER = "no NIR shader found: a dump starts with `shader: MESA_SHADER_...` o
 
 _CHUNK_SIZE = 8192  # Where a gzip file breaks off, the last chunk is lost whole.
 _STANDARD_INPUT = 0
-_PLAIN_TEXT = re.compile(rb"[\t\n\r -~]{64}")
 
 
 def scan_text(text: str, path: str = "<text>") -> Iterator[Source]:
@@ -66,23 +64,16 @@ class _Content:
             yield piece
 
     def _chunks(self) -> Iterator[bytes]:
+        from xopen import xopen
+
         try:
-            stream = _unpacked(self._file)
+            stream = cast(io.BufferedIOBase, xopen(self._file, "rb", threads=0))
             while chunk := stream.read1(_CHUNK_SIZE):
                 yield chunk
         except MemoryError:
             raise
         except Exception as error:  # Each decompressor has exceptions of its own.
             self.failure = _cannot_read(error)
-
-
-def _unpacked(file: io.BufferedReader) -> io.BufferedIOBase:
-    """No archive opens with a long run of plain text, and loading `xopen` would slow a small check by a tenth."""
-    if _PLAIN_TEXT.match(file.peek()):
-        return file
-    from xopen import xopen
-
-    return cast(io.BufferedIOBase, xopen(file, "rb", threads=0))
 
 
 def _reporting(sources: Iterable[Source], file: BinaryIO, on_progress: Callable[[int], None]) -> Iterator[Source]:

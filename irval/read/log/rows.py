@@ -68,7 +68,7 @@ def _check_lengths(rows: Iterable[Row], path: str) -> None:
 
 
 def _cleaned(text: str) -> str:
-    if "</" in text or "<br" in text:
+    if "<" in text:
         text = _TAG.sub("", text)
     if ";" in text:
         text = _ENTITY.sub(_character, text)

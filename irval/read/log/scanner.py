@@ -27,7 +27,6 @@ from irval.text import plural
 _HEADER = re.compile(r"\bshader\s*:\s*MESA_SHADER_\w+\s*(?://|$)")
 _FIRST_BLOCK = re.compile(r"\b(?:con |div )?block (?:b|block_)0:")
 _WRAPPED_IMPL = re.compile(r"(?<![a-zA-Z_])impl(?: +[^\s{]+)?$")
-_CUT_STATEMENT = re.compile(rf"{line_patterns.STATEMENT.pattern}|(?!\s*//).*?{line_patterns.MENTIONS_VALUE.pattern}")
 _NAMES = re.compile(r"(?:\n|(?!decl_)\w++)*+")
 _SEARCHED_LENGTH = 4 * MAX_PREFIX_LENGTH
 _prefix = lru_cache(maxsize=8)(Prefix)  # Most logs have none, or always the same.
@@ -97,7 +96,7 @@ class _Scanner:
 
     def unwrapped_impl(self, text: str) -> str:
         """A line, and with it the next ones if mail has wrapped them off an `impl NAME {`."""
-        if not _WRAPPED_IMPL.search(text[:_SEARCHED_LENGTH]):
+        if text.endswith("{") or not _WRAPPED_IMPL.search(text[:_SEARCHED_LENGTH]):
             return text
         joined = text
         while row := next(self.rows, None):
@@ -132,8 +131,9 @@ class _Scanner:
         dump.implemented.add(name)
         self.gap, self.unread = [], next(self.rows, None)
         # A selection that starts at `impl` has lost that line's prefix, but not the next one's.
-        if self.unread and not dump.prefix and (block := self.find_start(_FIRST_BLOCK, self.unread[1])):
-            dump.prefix = _prefix(self.unread[1][: block.start()])
+        following = self.unread[1] if self.unread and not dump.prefix else ""
+        if not following.lstrip().startswith("block ") and (block := self.find_start(_FIRST_BLOCK, following)):
+            dump.prefix = _prefix(following[: block.start()])
         first = len(dump.lines)
         self.read_body(dump, f"`impl {name}`")
         if self.after_cut and mixed.is_mixed(dump.lines[first:]):
@@ -180,7 +180,7 @@ class _Scanner:
                 if not any(map(line_patterns.STATEMENT.match, lines[-MAX_FOREIGN_RUN:])):
                     break
                 checkpoint += MAX_FOREIGN_RUN
-        self.gap = dump.drop_tail(_CUT_STATEMENT)
+        self.gap = dump.drop_tail(_may_be_cut_statement)
         dump.missing = f"the rest of {what} is missing, with {plural(max(depth, 1), 'closing brace')}"
 
     def finish(self) -> Iterator[Dump]:
@@ -213,6 +213,10 @@ class _Scanner:
         dump = self.start(Prefix(sample[:MAX_PREFIX_LENGTH]))
         dump.missing = "it ends before any `impl`"
         return dump
+
+
+def _may_be_cut_statement(line: str) -> bool:
+    return bool(line_patterns.STATEMENT.match(line)) if line.lstrip().startswith("//") else line_patterns.is_nir(line)
 
 
 def _has_only_names(rows: list[Row]) -> bool:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-
-from lark import Token
+from typing import TYPE_CHECKING
 
 from irval.ir.nodes import If, Loop, Src
-from irval.read.grammar.line_parser import Node, extent
+from irval.read.grammar.trees import Node, extent
 from irval.read.steps import operands
 from irval.read.steps.line_shapes import Holes, Step
 from irval.read.steps.shader_builder import ShaderBuilder
+
+if TYPE_CHECKING:
+    from lark import Token
 
 _EDGE_LIST = re.compile(r"(preds|succs)\s*:(?:(?!preds|succs).)*")
 # Any other comment before the brace is just a comment.
@@ -29,7 +31,9 @@ def edges(holes: Holes, *comments: Token) -> Step:
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
         current = builder.block or builder.current_block()
         for are_preds, places in lists:
-            named = list(map(builder.named_block, map(int, parts[places])))
+            named = []
+            for number in parts[places]:
+                named.append(builder.named_block(int(number)))
             if are_preds:
                 current.preds, current.preds_line = named, builder.line
             else:
@@ -61,7 +65,7 @@ def if_open(holes: Holes, condition: Node | Token, comment: Token | None) -> Ste
         node = If(Src(make_condition(builder, parts)), control=control)
         builder.open_nested(node)
         node.condition.attach(node)
-        if not isinstance(condition, Token):
+        if not isinstance(condition, str):
             operands.attach_indirects(node)
 
     return step

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import astuple
-from lark import Token
 
 from irval.ir.literals import read_literal
 from irval.ir.nodes import Function, Initializer, Param, Register, Variable
 from irval.ir.types import PRECISIONS, Type
-from irval.read.grammar.line_parser import LineError, Node
+from irval.read.grammar.trees import LineError, Node
 from irval.read.limits import MAX_TYPE_NESTING
 from irval.read.steps import operands
 from irval.read.steps.line_shapes import Holes, Step
+
+if TYPE_CHECKING:
+    from lark import Token
 
 _INTERPOLATION = "INTERP_MODE_"
 _MOST_UNKNOWN_WORDS = 8
@@ -97,7 +99,7 @@ def _take_words_before_type(words: deque[str]) -> list[str]:
 
 
 def _initializer(node: Node | Token, place: Token, depth: int) -> Initializer:
-    if isinstance(node, Token):
+    if isinstance(node, str):
         return read_literal(str(node))
     if depth > MAX_TYPE_NESTING:
         raise LineError.at(place, f"the initializer nests more than {MAX_TYPE_NESTING} deep, which is irval's limit")

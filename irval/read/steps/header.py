@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from irval.ir.info import fits_field
+from irval.ir.info import InfoValue, ShaderInfo, fits_field
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
 
@@ -19,20 +19,21 @@ _TRAILING_COMMENT = re.compile(r"(?:^|\s)//.*")
 
 
 @lru_cache(maxsize=256)  # The dumps of a log repeat their headers.
-def _respelled(key: str, value: str) -> tuple[str, str, bool]:
+def _respelled(key: str, value: str) -> tuple[str, str, InfoValue, bool]:
+    """The current key, the value as text and in its type, and whether it fits the key."""
     key = key.replace("-", "_").replace(" ", "_")
     key, value = _CURRENT_KEYS.get(key, key), _TRAILING_COMMENT.sub("", value).strip()
-    return key, value, fits_field(key, value)
+    return key, value, ShaderInfo({key: value})[key], fits_field(key, value)
 
 
 def add_field(shader: Shader, source: Source, key: str, value: str, line: int) -> bool:
     """Returns whether the value is of the kind that its key takes."""
-    key, value, fits = _respelled(key, value)
+    key, value, typed, fits = _respelled(key, value)
     if key == "shader":
         shader.stage = value.removeprefix("MESA_SHADER_").lower()
         return True
     # Old Mesa prints the size of shared memory twice, and one may be a stale 0.
-    if value != "0" or key not in shader.info:
-        shader.info[key] = value
+    if value != "0" or key not in shader.info.data:
+        shader.info.data[key] = typed
         source.header_lines[key] = line
     return fits

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-
-from lark import Token
+from typing import TYPE_CHECKING
 
 from irval.ir import ops
 from irval.ir.index_values import BARE, Flags, IndexValue, typed_index
 from irval.ir.indices import PRINTED_NAMES
-from irval.read.grammar.line_parser import LineError
+from irval.read.grammar.trees import LineError
 from irval.read.steps.operands import channels
+
+if TYPE_CHECKING:
+    from lark import Token
 
 _OWN_NAMES = {printed: name for name, printed in PRINTED_NAMES.items()} | {
     "mem_scope": "memory_scope",  # Mesa 20 and 21.0.

@@ -9,31 +9,26 @@ import re
 import struct
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, cast
-
-from lark import Token
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from irval.ir import nodes
 from irval.ir.fp_math import NO_FP_MATH, FpMath
 from irval.ir.index_values import BARE, AluType
 from irval.ir.nodes import Alu, Def, DerefKind, JumpKind, ModifiedSrc, Src
 from irval.ir.types import FLOAT_FORMATS, PRECISIONS, Type
-from irval.read.grammar.line_parser import LineError, Node
+from irval.read.grammar.trees import LineError, Node
 from irval.read.steps import operands
 from irval.read.steps.indices import may_end_in_stray_parenthesis, read_indices
 from irval.read.steps.line_shapes import Holes, Step
-from irval.read.steps.operands import MakeDef, SsaDest, dest, operand
+from irval.read.steps.operands import MakeDef, dest, operand
+from irval.read.steps.plain_alu import plain_alu
 from irval.read.steps.shader_builder import ShaderBuilder
+
+if TYPE_CHECKING:
+    from lark import Token
 
 _LAYOUT_FIELD = re.compile(r"(\w+)\s*=\s*([0-9]{1,20})")
 _INTEGER = re.compile(r"-?[0-9]+")
-
-
-def _srcs(makers: list[MakeDef], builder: ShaderBuilder, parts: list[str]) -> list[Src]:
-    srcs = []
-    for make in makers:  # For so few items, a comprehension would take longer.
-        srcs.append(Src(make(builder, parts)))
-    return srcs
 
 
 class _AluSource(NamedTuple):
@@ -60,10 +55,10 @@ def alu(holes: Holes, result: Node, opcode: Token, marks: Node, listed: Node, co
     plain_sources = [
         (holes.of(source.operand), source.swizzle)
         for source in sources
-        if isinstance(source.operand, Token) and not source.negate and not source.absolute
+        if isinstance(source.operand, str) and not source.negate and not source.absolute
     ]
     if len(plain_sources) == len(sources) and result.data != "register_dest":
-        return _plain_alu(op, flags, fp_math, plain_sources, operands.ssa_dest(result, holes))
+        return plain_alu(op, flags, fp_math, plain_sources, operands.ssa_dest(result, holes))
     make_dest = dest(result, holes)
     makers = [operand(source.operand, holes) for source in sources]
 
@@ -76,23 +71,6 @@ def alu(holes: Holes, result: Node, opcode: Token, marks: Node, listed: Node, co
 
 def _fp_math(comment: Token | None) -> FpMath:
     return NO_FP_MATH if comment is None else FpMath.parse(comment)
-
-
-def _plain_alu(
-    op: str, flags: frozenset[str], fp_math: FpMath, sources: list[tuple[int, tuple[int, ...] | None]], result: SsaDest
-) -> Step:
-    """The step for an ALU line with no register or modifier. Most lines are such, so it makes few calls."""
-    dest_at, bit_size, components, divergent = result
-
-    def step(builder: ShaderBuilder, parts: list[str]) -> None:
-        values, srcs = builder.values, []
-        for at, swizzle in sources:
-            srcs.append(Src(values[int(parts[at])], swizzle))
-        instr = Alu(builder.define(int(parts[dest_at]), bit_size, components, divergent), srcs, op, flags, fp_math)
-        instr.line = builder.line
-        (builder.block or builder.current_block()).insert(instr)
-
-    return step
 
 
 def const(holes: Holes, result: Node, _keyword: Token, components: Node, *_hints: Token) -> Step:
@@ -161,7 +139,7 @@ def _deref(
     const_index: int | None = None,
 ) -> Step:
     """`name` is the variable's or the member's."""
-    make_dest, makers = dest(result, holes), [operand(source, holes) for source in sources]
+    make_dest, make_srcs = dest(result, holes), operands.sources(sources, holes)
     modes, precision, type_ = _pointee(pointee)
     layout: dict[str, int] = {}
     remarks: tuple[str, ...] = ()
@@ -175,7 +153,7 @@ def _deref(
     mode = "|".join(modes)
 
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
-        srcs = _srcs(makers, builder, parts) if makers else []
+        srcs = make_srcs(builder, parts) if sources else []
         var = builder.variable(name, type_, mode) if kind == "var" else None
         value = make_dest(builder, parts)
         builder.add(
@@ -201,9 +179,9 @@ def deref_array(
     holes: Holes, result: Node, keyword: Token, parent: Node | Token, index: Node | Token, pointee: Token, *tail: Token
 ) -> Step:
     kind: DerefKind = "array" if keyword == "deref_array" else "ptr_as_array"
-    if isinstance(index, Token) and index.type == "WILDCARD":
+    if isinstance(index, str) and index.type == "WILDCARD":
         return _deref(holes, result, "array_wildcard", [parent], pointee, tail)
-    if isinstance(index, Token) and index.type == "INTEGER":
+    if isinstance(index, str) and index.type == "INTEGER":
         return _deref(holes, result, kind, [parent], pointee, tail, const_index=int(index))
     return _deref(holes, result, kind, [parent, index], pointee, tail)
 
@@ -223,18 +201,18 @@ def deref_cast(
 def intrinsic(holes: Holes, result: Node | None, name: Token, *groups: Node | Token) -> Step:
     op = str(name)
     make_dest = None if result is None else dest(result, holes)
-    lists = [group for group in groups if not isinstance(group, Token)]
+    lists = [group for group in groups if not isinstance(group, str)]
     if any(group.data == "stray" for group in lists) and not may_end_in_stray_parenthesis(op):
         raise LineError.at(name, "this instruction has a `)` that closes nothing")
     kinds = [group.data for group in lists if group.children]
     if len(lists) > 2 or kinds not in ([], ["operands"], ["indices"], ["operands", "indices"]):
         raise LineError.at(name, "expected at most a list of sources and then a list of indices after this")
     items = {group.data: group.children for group in lists if group.children}
-    makers = [operand(source, holes) for source in items.get("operands", [])]
-    indices = read_indices(op, items.get("indices", []), [group for group in groups if isinstance(group, Token)])
+    make_srcs = operands.sources(items.get("operands", []), holes)
+    indices = read_indices(op, items.get("indices", []), [group for group in groups if isinstance(group, str)])
 
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
-        srcs = _srcs(makers, builder, parts)
+        srcs = make_srcs(builder, parts)
         value = None if make_dest is None else make_dest(builder, parts)
         builder.add(nodes.Intrinsic(value, srcs, op, indices.copy()))
 
@@ -250,7 +228,7 @@ def tex(holes: Holes, result: Node, *items: Node | Token | None) -> Step:
     offsets: tuple[tuple[int, int], ...] = ()
     flags: tuple[str, ...] = ()
     for item in filter(None, items):
-        if not isinstance(item, Token):
+        if not isinstance(item, str):
             *values, role = item.children
             if item.data == "tex_src":
                 sources.append((operand(values[0], holes), role[1:-1].strip()))
@@ -275,16 +253,14 @@ def tex(holes: Holes, result: Node, *items: Node | Token | None) -> Step:
 
 
 def call(holes: Holes, keyword: Token, name: Token, pointer: Node | None, *args: Node | Token) -> Step:
-    makers = [operand(source, holes) for source in [*(pointer.children if pointer else ()), *args]]
+    make_srcs = operands.sources([*(pointer.children if pointer else ()), *args], holes)
     if keyword != "call":  # Mesa 26's cooperative-matrix calls take other arguments than their callee does.
         op = str(keyword)
         return lambda builder, parts: builder.add(
-            nodes.Intrinsic(None, _srcs(makers, builder, parts), op, {str(name): BARE})
+            nodes.Intrinsic(None, make_srcs(builder, parts), op, {str(name): BARE})
         )
     named = nodes.Function(str(name), params=None)
-    return lambda builder, parts: builder.add_call(
-        nodes.Call(named, _srcs(makers, builder, parts), pointer is not None)
-    )
+    return lambda builder, parts: builder.add_call(nodes.Call(named, make_srcs(builder, parts), pointer is not None))
 
 
 def jump(_holes: Holes, keyword: Token) -> Step:
@@ -294,21 +270,21 @@ def jump(_holes: Holes, keyword: Token) -> Step:
 
 def goto(holes: Holes, _keyword: Token, target: Token, condition: Node | Token | None, other: Token | None) -> Step:
     places = [holes.of(block) for block in (target, other) if block is not None]
-    makers = [] if condition is None else [operand(condition, holes)]
-    kind: JumpKind = "goto_if" if makers else "goto"
+    make_srcs = operands.sources([] if condition is None else [condition], holes)
+    kind: JumpKind = "goto" if condition is None else "goto_if"
     return lambda builder, parts: builder.add(
-        nodes.Jump(kind, [builder.named_block(int(parts[at])) for at in places], _srcs(makers, builder, parts))
+        nodes.Jump(kind, [builder.named_block(int(parts[at])) for at in places], make_srcs(builder, parts))
     )
 
 
 def parallel_copy(holes: Holes, *copies: Node) -> Step:
     targets, sources = zip(*(copy.children for copy in copies), strict=True)
     from_register = tuple(_handle(source) is not None for source in sources)
-    makers = [operand(_handle(source) or source, holes) for source in sources]
+    make_srcs = operands.sources([_handle(source) or source for source in sources], holes)
     target_makers = [_copy_target(target, holes) for target in targets]
 
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
-        srcs = _srcs(makers, builder, parts)
+        srcs = make_srcs(builder, parts)
         made = [make(builder, parts) for make in target_makers]
         handles = [target for target in made if isinstance(target, Src)]
         instr = nodes.ParallelCopy(srcs + handles, made, from_register)
@@ -322,7 +298,7 @@ def parallel_copy(holes: Holes, *copies: Node) -> Step:
 
 def _handle(node: Node | Token) -> Token | None:
     """The `%1` of `*%1`, a register's handle. None for any other operand."""
-    return node.children[0] if not isinstance(node, Token) and node.data == "handle" else None
+    return node.children[0] if not isinstance(node, str) and node.data == "handle" else None
 
 
 def _copy_target(node: Node, holes: Holes) -> Callable[[ShaderBuilder, list[str]], Def | Src]:

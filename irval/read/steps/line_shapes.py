@@ -11,35 +11,39 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from lark import Token
-
-from irval.read.grammar.line_parser import Node, extent, tokens
+from irval.read.grammar.trees import Node, extent, tokens
 from irval.read.steps.shader_builder import ShaderBuilder
+
+if TYPE_CHECKING:
+    from lark import Token
 
 Step = Callable[[ShaderBuilder, list[str]], None]
 
 # The value that Mesa prints after a use of a constant, ` (0x1)`. Splitting drops it.
 _HINT = r"\s*\(\s*(?:-?(?:[0-9]|inf|nan)|true|false)[^()]*\)"
 # The hole of `%12` is `12`. The pattern looks back at the `%`, `ssa_`, `b` or `r`, so that stays in the shape.
+# These two follow a hole's first digit. A search is much faster for a pattern that opens with one class of characters.
 _NUMBER = (
-    r"[0-9](?:(?:(?<=%.)|(?<=ssa_.))[0-9]{0,9}(?![0-9])"
-    rf"|(?:(?<=\b[br].)|(?<=\bblock_.))[0-9]{{0,9}}\b(?!{_HINT}))"
+    r"(?:(?<=%.)|(?<=ssa_.))[0-9]{0,9}(?![0-9])"
+    rf"|(?:(?<=\b[br].)|(?<=\bblock_.))[0-9]{{0,9}}\b(?!{_HINT})"
 )
-# In a `load_const`: the bits, and the other readings of them that follow.
-_CONSTANT = (
-    r"0x[ \t]*[0-9a-fA-F]++(?:[ \t]*=[ \t]*[-+\w.]++)*(?!\s*\()"
-    r"|(?<=\) = \()[-+\w., ]++(?=\))|(?<=/\* )[-\w.]++(?= \*/)"
-)
+_BITS = r"(?<=0)x[ \t]*[0-9a-fA-F]++(?:[ \t]*=[ \t]*[-+\w.]++)*(?!\s*\()"
+# The other readings of a `load_const`'s bits, where they stand apart.
+_READINGS = r"(?<=\) = \()[-+\w., ]++(?=\))|(?<=/\* )[-\w.]++(?= \*/)"
 
-MASK = re.compile(f"({_NUMBER})(?:{_HINT})?")
-CONSTANT_MASK = re.compile(f"({_NUMBER}|{_CONSTANT})(?:{_HINT})?")
+MASK = re.compile(f"([0-9](?:{_NUMBER}))(?:{_HINT})?")
+_BITS_MASK = re.compile(f"([0-9](?:{_NUMBER}|{_BITS}))(?:{_HINT})?")
+_READINGS_MASK = re.compile(f"([0-9](?:{_NUMBER}|{_BITS})|{_READINGS})(?:{_HINT})?")
 
 _MASKABLE = {"VALUE", "BLOCK", "REGISTER", "HEX", "EDGES", "VECTOR_HINT"}
 
 
 def mask_of(line: str) -> re.Pattern[str]:
-    return CONSTANT_MASK if "load_const" in line else MASK
+    if "load_const" not in line:
+        return MASK
+    return _READINGS_MASK if ") = (" in line or "/* " in line else _BITS_MASK
 
 
 class Holes:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-from lark import Token
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from irval.ir.nodes import Def, If, Instr, RegisterAccess, RegisterRead, RegisterWrite, Src
 from irval.ir.types import Type
-from irval.read.grammar.line_parser import LineError, Node
+from irval.read.grammar.trees import LineError, Node
 from irval.read.limits import MAX_TYPE_NESTING
 from irval.read.steps.line_shapes import Holes
 from irval.read.steps.shader_builder import ShaderBuilder
+
+if TYPE_CHECKING:
+    from lark import Token
 
 MakeDef = Callable[[ShaderBuilder, list[str]], Def]
 
@@ -86,7 +87,7 @@ def dest(node: Node, holes: Holes) -> MakeDef:
 
 
 def operand(node: Node | Token, holes: Holes, depth: int = 0) -> MakeDef:
-    if isinstance(node, Token):
+    if isinstance(node, str):
         at = holes.of(node)
         return lambda builder, parts: builder.values[int(parts[at])]
     make_access = _access(node, holes, depth)
@@ -96,6 +97,22 @@ def operand(node: Node | Token, holes: Holes, depth: int = 0) -> MakeDef:
         return RegisterRead(access.register.bit_size, access.register.num_components, access=access)
 
     return read
+
+
+def sources(nodes: Sequence[Node | Token], holes: Holes) -> Callable[[ShaderBuilder, list[str]], list[Src]]:
+    makers = [operand(node, holes) for node in nodes]
+    places = [holes.of(node) for node in nodes if isinstance(node, str)]
+
+    def with_registers(builder: ShaderBuilder, parts: list[str]) -> list[Src]:
+        return [Src(make(builder, parts)) for make in makers]
+
+    def only_values(builder: ShaderBuilder, parts: list[str]) -> list[Src]:
+        srcs = []
+        for at in places:  # For so few items, a comprehension would take longer.
+            srcs.append(Src(builder.values[int(parts[at])]))
+        return srcs
+
+    return only_values if len(places) == len(nodes) else with_registers
 
 
 def _access(node: Node, holes: Holes, depth: int = 0) -> Callable[[ShaderBuilder, list[str]], RegisterAccess]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from irval.ir.nodes import Instr
-from irval.read.grammar.line_parser import parse_line
+from irval.read.grammar.kept_trees import KEPT
+from irval.read.grammar.trees import Node
 from irval.read.log.line_patterns import HEADER_FIELD
 from irval.read.steps import control_flow, declarations, instructions
 from irval.read.steps.line_shapes import Holes, Step, mask_of
@@ -60,15 +61,34 @@ def _shape(parts: list[str]) -> tuple[str, ...]:
 
 def learn(line: str, parts: list[str]) -> Step:
     """Parse a line, and make and remember its step. Raises `LineError` if the line does not parse."""
-    tree, holes = parse_line(line), Holes(mask_of(line), line)
+    shape = _shape(parts)
+    name = "\n".join(shape)
+    kept = _kept_example(name, shape)
+    example, tree = kept or (line, _parse(line))
+    holes = Holes(mask_of(example), example)
     step = _MAKERS[tree.data](holes, *tree.children)
-    if "+" in line and tree.data in instructions.STEPS:  # Perhaps an indexed register, `r1[0 + %2]`.
+    if "+" in example and tree.data in instructions.STEPS:  # Perhaps an indexed register, `r1[0 + %2]`.
         step = _with_indirects(step)
     if len(line) <= _LONGEST_SHAPE:
         if len(KNOWN) >= _MOST_SHAPES:
             KNOWN.clear()
-        KNOWN[_shape(parts) if len(parts) == 1 or holes.cover_only_numbers(tree) else line] = step
+        suits_shape = len(parts) == 1 or holes.cover_only_numbers(tree)
+        KNOWN[shape if suits_shape else line] = step
+        if suits_shape and not kept:
+            KEPT.put(name, line, tree)
     return step
+
+
+def _kept_example(name: str, shape: tuple[str, ...]) -> tuple[str, Node] | None:
+    """A line of a shape and its tree, from an earlier run. That may have been an irval that split lines otherwise."""
+    kept = KEPT.get(name)
+    return kept if kept and _shape(find(kept[0])[1]) == shape else None
+
+
+def _parse(line: str) -> Node:
+    from irval.read.grammar.line_parser import parse_line  # It loads lark.
+
+    return parse_line(line)
 
 
 def forget() -> None:
