@@ -8,7 +8,7 @@ import click
 from irval.errors import InputError
 from irval.validate.catalogue import RULES
 from irval.validate.explain import explain, explain_mesa_error, overview
-from irval.validate.mesa_conditions import look_up
+from irval.validate.mesa_conditions import errors_in, look_up
 
 
 @click.command()
@@ -27,10 +27,13 @@ def command(words: tuple[str, ...]) -> None:
     name = text.rpartition("[")[2].removesuffix("]").lower().replace("_", "-")  # Take `error[id]` as it was pasted.
     if name in RULES:
         click.echo(explain(RULES[name], color), nl=False)
-    elif match := look_up(text):
-        click.echo(explain_mesa_error(match, color), nl=False)
-    elif "nir_validate.c" in text:
-        raise InputError("irval does not know this condition of Mesa's; it knows those of Mesa 22.3, 25.0 and 26.1")
+        return
+    matches = dict.fromkeys(look_up(error) for error in errors_in(text))
+    if any(matches) or "nir_validate.c" in text:
+        click.echo("\n".join(explain_mesa_error(match, color) for match in matches if match), nl=False)
+        if None in matches:
+            which = "one of these conditions" if len(matches) > 1 else "this condition"
+            raise InputError(f"irval does not know {which} of Mesa's; it knows those of Mesa 22.3, 25.0 and 26.1")
     else:
         close = [known for known in RULES if name and name in known] or difflib.get_close_matches(name, RULES)
         hint = f"did you mean {', '.join(close[:6])}?" if close else "`irval explain` lists them all"

@@ -65,7 +65,7 @@ def _describe(subject: Shader | Function) -> Iterator[tuple[object, object]]:
     """Each node in printed order, with a key for what it says."""
     keys = _Keys()
     if isinstance(subject, Shader):
-        yield subject, (subject.stage, frozenset(subject.info.items()))
+        yield subject, (subject.stage, frozenset(subject.info.items()), subject.structs)
         yield from keys.declarations(subject.variables)
     for function in subject.functions if isinstance(subject, Shader) else [subject]:
         yield from keys.function(function)

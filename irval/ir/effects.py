@@ -62,7 +62,7 @@ def _intrinsic_freedom(instr: Intrinsic) -> Freedom:
 
 
 def _reads_constant_memory(load: Intrinsic) -> bool:
-    deref = load.srcs[0].value.instr
+    deref = load.srcs[0].value.instr if load.srcs else None  # The reducer asks this of invalid shaders too.
     if not isinstance(deref, Deref) or not _READ_ONLY_MODES.issuperset(deref.modes):
         return False
     # Demotion changes whether an invocation is a helper.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from irval.errors import InputError
 from irval.ir import ops
 from irval.ir.index_values import IndexValue
 from irval.ir.nodes import (
@@ -29,9 +30,30 @@ def modernize(shader: Shader) -> bool:
     """Replace registers with `@decl_reg` and its loads and stores, and `-x`, `abs(x)` and `.sat` with instructions.
 
     Returns whether there were any. What it adds has the line of the instruction that it stands for.
+    Raises `InputError`, and changes nothing, if a global register outlives a call: later Mesa has no such register.
     """
+    for function in shader.impls:
+        if any(register.is_global for register in function.registers) and function is not shader.entrypoint:
+            _refuse_global_registers(function)
     changed = [_Modernizer(function).run() for function in shader.impls]
     return any(changed)
+
+
+def _refuse_global_registers(function: Function) -> None:
+    operands = [(node.line, node.condition.value) for node in function.nodes() if isinstance(node, If)]
+    for instr in function.instructions():
+        operands += [(instr.line, value) for value in (instr.dest, *(src.value for src in instr.srcs)) if value]
+    for line, operand in operands:
+        while isinstance(operand, RegisterRead | RegisterWrite):
+            register, index = operand.access.register, operand.access.indirect
+            if register.is_global:
+                raise InputError(
+                    f"line {line}: `{function.name}` uses the global register {register!r}, which keeps its value"
+                    " between functions; irval can convert one only if the entry point alone uses it"
+                )
+            if index is None:
+                break
+            operand = index.value
 
 
 def needs_modernizing(shader: Shader) -> bool:

@@ -17,7 +17,7 @@ from irval.ir.fp_math import NO_FP_MATH, FpMath
 from irval.ir.index_values import AluType, IndexValue
 from irval.ir.info import InfoValue, ShaderInfo
 from irval.ir.source import Source
-from irval.ir.types import Type
+from irval.ir.types import Struct, Type
 
 Initializer: TypeAlias = "int | float | str | tuple[Initializer, ...]"
 DerefKind: TypeAlias = Literal["var", "array", "array_wildcard", "ptr_as_array", "struct", "cast"]
@@ -559,6 +559,8 @@ class Shader:
     functions: list[Function] = Factory(list)
     source: Source | None = None
     """The text that it was parsed from."""
+    structs: tuple[Struct, ...] = ()
+    """Those that the text declares."""
 
     @property
     def impls(self) -> list[Function]:

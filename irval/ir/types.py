@@ -157,3 +157,12 @@ def _resource(name: str, bare: str) -> Type | None:
     return Type(
         name, kind, base, bit_size, dim=dim, multisample=bool(multisample), arrayed=bool(arrayed), shadow=bool(shadow)
     )
+
+
+@frozen
+class Struct:
+    """A struct's declaration, which recent Mesa prints on request. No rule reads it: each deref states its type."""
+
+    name: str
+    members: tuple[str, ...]
+    """As printed, such as `vec4[2] colours`."""

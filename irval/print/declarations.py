@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from irval.ir.literals import literal_text
 from irval.ir.nodes import Function, Initializer, Register, Variable
+from irval.ir.types import Struct
 from irval.print.instructions import size
+
+
+def struct_lines(struct: Struct) -> list[str]:
+    return [f"struct {struct.name} {{", *(f"   {member};" for member in struct.members), "}"]
 
 
 def variable_text(variable: Variable, local: bool) -> str:

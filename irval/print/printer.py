@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from irval.ir.cfg import number_new
 from irval.ir.nodes import Block, CFNode, Function, If, Loop, Shader, Unparsed
-from irval.print.declarations import function_text, register_text, variable_text
+from irval.print.declarations import function_text, register_text, struct_lines, variable_text
 from irval.print.instructions import divergence, operand, operation, result
 
 Line = tuple[object | None, str]
@@ -36,6 +36,7 @@ def to_lines(shader: Shader) -> list[Line]:
     """The lines of `to_text`, each with the node that it shows."""
     lines: list[Line] = [] if shader.stage is None else [(shader, f"shader: MESA_SHADER_{shader.stage.upper()}")]
     lines += [(None, f"{key}: {value}".rstrip()) for key, value in shader.info.items()]
+    lines += [(struct, text) for struct in shader.structs for text in struct_lines(struct)]
     lines += [(variable, variable_text(variable, local=False)) for variable in shader.variables]
     global_registers = (register for function in shader.impls for register in function.registers if register.is_global)
     declarations = {register_text(register): register for register in global_registers}

@@ -17,7 +17,7 @@ from irval.read.log import intent, line_patterns, mesa_errors
 from irval.read.steps import header, step_cache
 from irval.read.steps.line_shapes import mask_of
 from irval.read.steps.shader_builder import Misplaced, ShaderBuilder, TooDeep
-from irval.read.struct_declarations import without_struct_declarations
+from irval.read.struct_declarations import take_struct_declarations
 
 if TYPE_CHECKING:
     from irval.read.recovery import Recovery
@@ -93,7 +93,8 @@ class _Reader:
             builder.open_impl(excerpt.NAME)
             builder.mark_partial()
             self.recovery.note("truncated", excerpt.MESSAGE)
-        lines = without_debug_names(without_struct_declarations(lines, text), text)
+        lines, self.shader.structs = take_struct_declarations(lines, text)
+        lines = without_debug_names(lines, text)
         if self.unwrap:
             from irval.read.wrapping import unwrapped
 

@@ -10,7 +10,7 @@ from irval.ir import Source
 from irval.print.diff import diff, diff_text
 from irval.text import plural, printable, shown_path
 from irval.triage.culprits import UNNAMED, Break, Culprits, Recovery
-from irval.triage.reports import REPORT_VERSION, diagnostic_fields, json_items
+from irval.triage.reports import REPORT_VERSION, diagnostic_fields, json_items, versions_line
 from irval.triage.verdict import Identity, read_shader
 from irval.validate import annotate
 
@@ -27,6 +27,8 @@ def blame_text(culprits: Culprits, colour: bool, context: int) -> Iterator[str]:
         yield _headline(_summary(event), colour)
         if isinstance(event, Break) and culprits.mixed_at is None:  # The errors of a spliced dump would mislead.
             yield from _evidence(event, colour, context)
+    if culprits.versions:
+        yield versions_line(culprits.versions)
 
 
 def conclusion(culprits: Culprits) -> str:

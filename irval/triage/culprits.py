@@ -18,6 +18,7 @@ from irval.triage.inputs import File
 from irval.triage.lineage import Ancestor, Lineage
 from irval.triage.nesting import Nesting
 from irval.triage.threads import Threads
+from irval.validate.versions import Mesa
 
 UNNAMED = "an unnamed pass"
 _FAILED_IN_MESA = "mesa-error"
@@ -59,6 +60,8 @@ class Culprits:
         self.events: list[Break | Recovery] = []
         self.skipped = 0
         """How many dumps were cut short or unreadable."""
+        self.versions: set[Mesa] = set()
+        """Those whose rules were applied."""
         self._lineage, self._nesting, self._threads = Lineage(), Nesting(), Threads()
         for result in results:
             if isinstance(result, Checked):
@@ -75,6 +78,7 @@ class Culprits:
 
     def _follow(self, dump: Checked) -> None:
         source, verdict = dump
+        self.versions.add(verdict.mesa)
         announce_skipped(source.path, [each.line for each in verdict.diagnostics if each.rule == "foreign-line"])
         self._threads.follow(dump)
         self._nesting.follow(source)

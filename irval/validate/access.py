@@ -7,9 +7,9 @@ import re
 from irval.ir import Def, Deref, Intrinsic, Src
 from irval.validate import modes
 from irval.validate.derefs import deref_of, may_be_unknown_number_type, same_type
+from irval.validate.signs import MESA_26_1
 from irval.validate.state import IntrinsicChecks, State, validate_assert
 from irval.validate.values import size_of, value_of
-from irval.validate.versions import MESA_26_1
 
 _HANDLES = ("sampler", "texture", "image")  # Bindless, they load and store as scalars.
 # Mesa 26's small floats, which irval cannot compute with, and so reads as the names of structs.
@@ -58,7 +58,7 @@ def _check_transfer(state: State, instr: Intrinsic, deref: Deref, part: Src | De
     pointee, address, value = deref.type, instr.srcs[0], value_of(part)
     sizes: tuple[int, ...]
     if pointee.kind in _HANDLES:
-        sizes = (64,) if state.mesa.is_reference or state.version == MESA_26_1 else (32, 64)
+        sizes = (64,) if state.mesa.is_reference or state.mesa.newest == MESA_26_1 else (32, 64)
         width = 1
     elif pointee.is_vector_or_scalar:
         sizes = (1, 32) if pointee.base == "bool" else (pointee.bit_size,)

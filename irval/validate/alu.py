@@ -7,9 +7,9 @@ from irval.ir.fp_math import NO_FP_MATH
 from irval.ir.indices import channels_text
 from irval.ir.ops.records import AluSignature, Operand
 from irval.validate.signature_choice import check_any_signature
+from irval.validate.signs import MESA_26_1
 from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.values import MAX_WIDTH, value_of
-from irval.validate.versions import MESA_26_1
 
 _FLAGS = frozenset({"exact", "nsw", "nuw", "sat"})
 _FLOAT_SIZES = (16, 32, 64)
@@ -147,7 +147,8 @@ def _check_channels(state: State, src: Src, channels: tuple[int, ...]) -> None:
 
 def _check_fp_math(state: State, instr: Alu) -> None:
     allowed = ops.alu(instr.op).fp_math
-    if allowed is None or (allowed and state.version > MESA_26_1):  # Which of them a float opcode takes may change.
+    # Which of them a float opcode takes may change.
+    if allowed is None or (allowed and state.mesa.newest > MESA_26_1):
         return
     asked = [*instr.fp_math.preserved, *(["exact"] if instr.fp_math.restrictions else [])]
     surplus = [control for control in asked if control not in allowed]

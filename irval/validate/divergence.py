@@ -8,7 +8,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from irval.ir import Alu, Block, CFNode, Def, Deref, Function, If, Instr, Intrinsic, Loop, Phi, Src, Tex, Undef, ops
+from irval.ir import (
+    Alu,
+    Block,
+    CFNode,
+    Const,
+    Def,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Loop,
+    Phi,
+    Src,
+    Tex,
+    Undef,
+    ops,
+)
 from irval.ir.indices import flags_index
 from irval.validate.state import State, validate_assert
 
@@ -34,9 +51,13 @@ _READ_RESOURCE = frozenset(
     {"load_ubo", "load_ubo_vec4", "load_ssbo", "get_ssbo_size", "deref_buffer_array_length"}
     | {f"{image}_{read}" for image in _IMAGES for read in ("load", "sparse_load")}
 )
+_SCALAR_LOADS = ("load_scalar_arg_amd", "load_smem_amd")
+_SAME_FOR_ONE_ADDRESS = ("load_ubo", "load_global_amd")
+_MARKS_ARE_CURRENT = (25, 1)
 
 
 def check_divergence(state: State, function: Function) -> None:
+    stale: set[Def] = set()  # Older Mesa marks a new value div, whatever it is made of.
     # The values that change with the iteration of a loop which invocations leave at different times.
     per_iteration: dict[Def, Loop] = {}
     previous: dict[Block, CFNode] = {}
@@ -50,17 +71,32 @@ def check_divergence(state: State, function: Function) -> None:
                 continue
             state.node = instr
             if dest.divergent is False:
-                _check_convergent(state, instr, dest, per_iteration, previous.get(block))
+                _check_convergent(state, instr, dest, per_iteration, previous.get(block), stale)
+            elif state.version < _MARKS_ARE_CURRENT and _is_plainly_convergent(instr, stale, per_iteration):
+                stale.add(dest)
             if loop := _varying_loop(instr, block, per_iteration):
                 per_iteration[dest] = loop
 
 
+def _is_plainly_convergent(instr: Instr, stale: set[Def], per_iteration: dict[Def, Loop]) -> bool:
+    if isinstance(instr, Intrinsic) and instr.op not in _SAME_FOR_ONE_ADDRESS:
+        return instr.op in _SCALAR_LOADS or (instr.op == "decl_reg" and instr.indices.get("divergent") == 0)
+    values = [src.value for src in instr.srcs if not (_builds_vector(instr) and isinstance(src.value.instr, Undef))]
+    return isinstance(instr, Const | Alu | Intrinsic) and all(
+        (value.divergent is False or value in stale) and value not in per_iteration for value in values
+    )
+
+
+def _builds_vector(instr: Instr) -> bool:
+    return isinstance(instr, Alu) and instr.op == f"vec{len(instr.srcs)}"
+
+
 def _check_convergent(
-    state: State, instr: Instr, dest: Def, per_iteration: dict[Def, Loop], above: CFNode | None
+    state: State, instr: Instr, dest: Def, per_iteration: dict[Def, Loop], above: CFNode | None, stale: set[Def]
 ) -> None:
     """`above` is the if or loop that the instruction's block follows."""
     for src in _deciding_sources(instr):
-        if src.value.divergent:
+        if src.value.divergent and src.value not in stale:
             message = "{} is marked con, but is computed from {:at}, which is div"
             validate_assert(state, False, "divergence", message, dest, src, at=src)
             return
@@ -69,10 +105,11 @@ def _check_convergent(
             message = "{} is marked con, but {:at} changes in a div loop, which invocations leave at different times"
             validate_assert(state, False, "divergence", message, dest, src, at=src)
             return
-    if isinstance(instr, Phi) and isinstance(above, If) and above.condition.value.divergent:
+    if isinstance(instr, Phi) and isinstance(above, If) and above.condition.value not in stale:
         choices = {src.value for src in instr.srcs if not isinstance(src.value.instr, Undef)}
         message = "{} is marked con, but is chosen by the condition {:at}, which is div"
-        validate_assert(state, len(choices) < 2, "divergence", message, dest, above.condition, at=dest)
+        sound = len(choices) < 2 or not above.condition.value.divergent
+        validate_assert(state, sound, "divergence", message, dest, above.condition, at=dest)
 
 
 def _deciding_sources(instr: Instr) -> Sequence[Src]:

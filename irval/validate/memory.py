@@ -5,9 +5,10 @@ from __future__ import annotations
 from irval.ir import Const, Def, Deref, Intrinsic, Src, Variable, ops
 from irval.ir.indices import channels_text, flags_index, int_index, mask_channels, name_index, type_index
 from irval.validate.derefs import is_power_of_two
+from irval.validate.signs import MESA_26_1
 from irval.validate.state import IntrinsicCheck, IntrinsicChecks, State, validate_assert
 from irval.validate.values import MAX_WIDTH, value_of
-from irval.validate.versions import MESA_26_1, NAMED_INDICES
+from irval.validate.versions import NAMED_INDICES
 
 _FLOAT_ATOMICS = frozenset({"fadd", "fmin", "fmax", "fcmpxchg"})
 _INTEGER_ATOMICS = frozenset(
@@ -71,7 +72,7 @@ def _check_nv_shift(state: State, instr: Intrinsic) -> None:
 def _check_nv_base(state: State, instr: Intrinsic) -> None:
     """`base` is signed, unless the offset is zero. Other versions have other sources, so only 26.1 is held to this."""
     bits, position = _NV_BASES[instr.op]
-    offset = instr.srcs[position].value.instr if state.version == MESA_26_1 and position < len(instr.srcs) else None
+    offset = instr.srcs[position].value.instr if _is_of_26_1(state, instr) and position < len(instr.srcs) else None
     if offset is None:
         return
     unsigned = isinstance(offset, Const) and not any(offset.values)
@@ -79,6 +80,13 @@ def _check_nv_base(state: State, instr: Intrinsic) -> None:
     most = least + (1 << bits) - 2
     message = "base={} does not fit the instruction, which holds {} to {}"
     validate_assert(state, least <= base <= most, "memory-base-range", message, base, least, most)
+
+
+def _is_of_26_1(state: State, instr: Intrinsic) -> bool:
+    """Whether the user says so, or the text is no older and the instruction has sources that no later Mesa gives it."""
+    later = (each for each in state.signatures.intrinsics[instr.op] if each.until > MESA_26_1)
+    is_no_later = state.mesa.is_exact or all(len(each.srcs) != len(instr.srcs) for each in later)
+    return state.version == MESA_26_1 and is_no_later
 
 
 def _check_nv_predicate(state: State, instr: Intrinsic) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 import tomllib
 from difflib import get_close_matches
@@ -11,7 +12,11 @@ from typing import NamedTuple
 
 NO_RULE = "irval has no rule for it, since a dump does not show it."
 
-_PLACE = re.compile(r"\((?:[^()]|\([^()]*\))*\.c:[0-9]+\)\W*$")
+_MARK = "error: "
+_PLACE = re.compile(r"\((?:[^()]|\([^()]*\))*(?:\.c:[0-9]+\)|nir_validate\.c).*")
+_QUOTE_MARKS = re.compile(r"\n(?:> ?)+")  # A reply puts them before each line of a wrapped error.
+_ESCAPE = re.compile(r"&(?:gt|lt|amp|quot);")
+_SHORTEST_START = 20
 _ASSERTION = re.compile(r"Assertion [`'](.*)' failed")  # As the C library reports a plain `assert`.
 _LONGEST_COMPARED = 600
 _LEAST_LIKENESS = 0.85
@@ -44,17 +49,34 @@ def known_conditions() -> dict[str, Match]:
     return known
 
 
+def errors_in(text: str) -> list[str]:
+    """The text of each error in what was pasted; the whole text if it does not have Mesa's `error:`."""
+    return [error for error in text.split(_MARK)[1:] if error.strip()] or [text]
+
+
 @lru_cache(maxsize=256)
 def look_up(text: str) -> Match | None:
-    """`text` is a condition, alone or in the line that Mesa printed."""
-    text = " ".join(text.split())[-2 * _LONGEST_COMPARED :]
-    assertion = _ASSERTION.search(text)
-    condition = assertion[1] if assertion else text.rpartition("error: ")[2]
-    key, known = _PLACE.sub("", condition.replace(" ", "")), known_conditions()
+    """`text` is a condition, alone or in the line that Mesa printed, which may be wrapped, quoted or cut short."""
+    text = " ".join(_QUOTE_MARKS.sub(" ", html.unescape(text) if _ESCAPE.search(text) else text).split())
+    assertion = _ASSERTION.search(text[-2 * _LONGEST_COMPARED :])
+    condition = assertion[1] if assertion else text.rpartition(_MARK)[2][: 2 * _LONGEST_COMPARED]
+    key, known = _PLACE.sub("", condition.replace(" ", "")).strip("`"), known_conditions()
     if key in known:
         return known[key]
+    if match := _cut_short(key.rstrip(".\N{HORIZONTAL ELLIPSIS}")):
+        return match
     close = get_close_matches(key, known, 1, _LEAST_LIKENESS) if len(key) <= _LONGEST_COMPARED else []
     return known[close[0]]._replace(is_exact=False) if close else None
+
+
+def _cut_short(key: str) -> Match | None:
+    """For an error that ends within its place, or within a condition that its start tells from all others."""
+    known = known_conditions()
+    whole, bracket, place = key.rpartition("(")
+    if bracket and whole in known and ")" not in place:
+        return known[whole]
+    matches = [match for full, match in known.items() if full.startswith(key)] if len(key) >= _SHORTEST_START else []
+    return matches[0]._replace(is_exact=False) if len({match.fault for match in matches}) == 1 else None
 
 
 def explained(message: str) -> str:

@@ -5,7 +5,7 @@ A size of 0 means that the text did not give one. That has its own error, so the
 
 from __future__ import annotations
 
-from irval.ir import Const, Def, Src
+from irval.ir import Const, Def, Src, Unparsed
 from irval.validate.state import State, validate_assert
 
 BIT_SIZES = frozenset({1, 8, 16, 32, 64})
@@ -24,7 +24,7 @@ def size_of(value: Def) -> tuple[int, int]:
 
 
 def check_size(state: State, value: Def) -> None:
-    if not value.bit_size and value.instr is not None and value.instr.line:
+    if not value.bit_size and (isinstance(value.instr, Unparsed) or state.lost_lines):
         return  # The text did not give one, and the parser has said so.
     message = "{} must have 1 to 5, 8 or 16 components, not {}"
     width = value.num_components

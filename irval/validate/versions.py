@@ -9,6 +9,7 @@ from typing import NamedTuple
 from irval.errors import InputError
 from irval.ir import Shader
 from irval.ir.ops.records import Version
+from irval.validate.signs import MESA_26_0, MESA_26_1, latest_sign
 
 # The first version of each period that the text can tell apart.
 RAW_INDICES: Version = (19, 0)
@@ -17,10 +18,7 @@ NEW_SYNTAX: Version = (23, 2)
 REFERENCE: Version = (25, 0)
 """Hand-written text and shaders built in memory count as this Mesa's."""
 SUBGROUP_RANGE: Version = (25, 3)
-"""From here on the header has `max_subgroup_size`, and nothing tells later versions apart."""
-
-MESA_26_1: Version = (26, 1)
-"""The latest Mesa whose validator the rules follow."""
+"""From here on the header has `max_subgroup_size`, and only the signs of `signs.py` tell later versions apart."""
 _FUTURE: Version = (1000, 0)
 
 _OLD_SPELLING = r"vec\d+ |decl_reg |block block_"
@@ -35,8 +33,8 @@ _CONVENTIONS = {
     "goto-block-order": REFERENCE,
     "alu-fp-math": MESA_26_1,
     "continue-without-construct": MESA_26_1,
-    "io-indirect-offset": MESA_26_1,
-    "io-load-flag": MESA_26_1,
+    "io-indirect-offset": MESA_26_0,
+    "io-load-flag": SUBGROUP_RANGE,
 }
 # Rules whose failure is probably a fault in any Mesa, though the drivers of an earlier one may have coped with it.
 _DOUBTFUL_BEFORE = {
@@ -50,10 +48,11 @@ _DOUBTFUL_BEFORE = {
     "io-flag-stage": REFERENCE,
     "barycentric-interp-mode": REFERENCE,
     "io-slot-overflow": SUBGROUP_RANGE,
+    "io-load-flag": MESA_26_0,
 }
 # Certain faults that Mesa's validator misses in all versions before the one given.
 _MISSED_BEFORE = {
-    "condition-dominance": MESA_26_1,
+    "condition-dominance": (25, 1),
     "ssa-bit-size": _FUTURE,
     "alu-dest-components": _FUTURE,
     "intrinsic-src-bit-size": _FUTURE,
@@ -122,7 +121,10 @@ def assumed_mesa(shader: Shader, stated: str | None = None) -> Mesa:
         if shown is None or shown.overlaps(version, version):
             return Mesa(version, version)
     # A function or an excerpt alone may be from any recent Mesa. A header with no sign of its age is hand-written.
-    return shown or Mesa(REFERENCE, _FUTURE if shader.stage is None else (25, 2))
+    period = shown or Mesa(REFERENCE, _FUTURE if shader.stage is None else (25, 2))
+    if period.newest == _FUTURE and shader.source is not None and (sign := latest_sign(shader.source.lines)):
+        return Mesa(sign, _FUTURE)
+    return period
 
 
 def _period_shown(shader: Shader) -> Mesa | None:

@@ -32,6 +32,25 @@ WITHOUT_A_STATED_VERSION = {
         RECENT, f"{ZERO}32 %1 = @load_shared_nv (%0, %0, %0)  // ? intrinsic-src-count"
     ),
     "a continue was once free": main(RECENT, "loop {\ncontinue\n}"),
+    "a sign of 26.1": main(
+        RECENT, f"{ZERO}32 %1 = fadd %0, %0 // preserve:nan\nloop {{\ncontinue  // ! continue-without-construct\n}}"
+    ),
+    "a float control on integers": main(RECENT, f"{ZERO}32 %1 = iadd %0, %0 // preserve:nan // ! alu-fp-math"),
+    "a sign of 26.0": main(
+        f"{RECENT}printfs: 1\n",
+        "32 %0 = undefined\nloop {\ncontinue\n}\n"
+        "32 %1 = @load_input (%0) (io location=VARYING_SLOT_VAR0 slots=1)  // ! io-indirect-offset",
+    ),
+    "a name is no sign": main(f"{RECENT}decl_var shared INTERP_MODE_NONE none uint my_heap\n", "loop {\ncontinue\n}"),
+    "an input's flag may be 25.3's": main(
+        RECENT, f"{ZERO}32 %1 = @load_input (%0) (io location=VARYING_SLOT_VAR0 slots=1 no_varying)  // ? io-load-flag"
+    ),
+    "sources that only 26.1 has": main(
+        RECENT,
+        "32 %0 = undefined\n32 %1 = fadd %0, %0 // preserve:nan\n32 %2 = @load_shared_nv (%0, %0) (base=8388608)\n"
+        "32 %3 = @load_shared_nv (%0) (base=8388608)  // ! memory-base-range",
+    ),
+    "a value of no bits": f"{ZERO}0 %1 = @load_shared (%0)  // ! ssa-bit-size",
     "a boolean offset": "1 %0 = undefined\n32 %1 = @load_shared (%0)  // ! intrinsic-src-bit-size",
     "short and long shared offsets": (
         "16 %0 = undefined\n64 %1 = undefined\n32 %2 = @load_shared (%0)\n32 %3 = @load_shared (%1)"

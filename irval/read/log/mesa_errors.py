@@ -15,9 +15,10 @@ VALIDATOR = "nir_validate.c"
 HEADING = re.compile(r"\s*[0-9]+ additional errors:$")
 
 _MARK = "error: "
-_END = re.compile(rf"{re.escape(VALIDATOR)}:[0-9]+\)$")
+_PLACE_END = rf"{re.escape(VALIDATOR)}(?::(?:[0-9]+|\.\.\.))?\)"  # A report may leave the line number out.
+_END = re.compile(rf"{_PLACE_END}$")
 _STARTS = re.compile(r"(?<!\S)error:(?: |$)")
-_QUOTED_END = re.compile(rf"{re.escape(VALIDATOR)}:[0-9]+\)")
+_QUOTED_END = re.compile(_PLACE_END)
 _MOST_WRAPS = 8
 """Onto how many more lines a mail program may have wrapped an error."""
 
