@@ -16,7 +16,7 @@ from irval.read.log.labels import pass_lines
 from irval.triage.batch import Checked
 from irval.triage.inputs import File
 from irval.triage.lineage import Ancestor, Lineage
-from irval.triage.nesting import Nesting
+from irval.triage.nesting import OUTER, Nesting
 from irval.triage.threads import Threads
 from irval.validate.versions import Mesa
 
@@ -72,6 +72,10 @@ class Culprits:
             self.events = [event for event in self.events if isinstance(event, Break)]
             for found in self.breaks():
                 found.unsettled = f"threads mix their lines in this log, first in the dump at line {self.mixed_at}"
+        elif self._threads.shared_names:
+            for found in self.breaks():
+                source = found.dump.source
+                found.suspect(reversed(self._threads.shared_names.get(source.line) or pass_lines(source.above)))
 
     def breaks(self) -> list[Break]:
         return [event for event in self.events if isinstance(event, Break)]
@@ -83,7 +87,6 @@ class Culprits:
         self._threads.follow(dump)
         self._nesting.follow(source)
         self._suspect_outer_pass(source)
-        self._suspect_other_thread(dump)
         if verdict.status == "invalid":
             rules = frozenset(error.rule for error in verdict.errors)
         elif source.mesa_failed:
@@ -122,21 +125,12 @@ class Culprits:
 
     def _suspect_outer_pass(self, source: Source) -> None:
         """A pass that ends here may have caused whatever broke while it ran."""
-        start = self._nesting.start_of_finished(source)
+        start = self._nesting.start_of_finished
         if start is None or source.label is None:
             return
         for event in reversed(self.events):
             if event.dump.source.line < start:
                 break
             if isinstance(event, Break):
+                event.suspects = [name for name in event.suspects if name != OUTER]
                 event.suspect([source.label])
-
-    def _suspect_other_thread(self, dump: Checked) -> None:
-        """Two names and then the dumps of two shaders: either name may belong to the first dump."""
-        latest = self.events[-1] if self.events else None
-        if not isinstance(latest, Break) or dump.source.label is not None:
-            return
-        source, verdict = latest.dump
-        follows_directly = dump.source.line - source.numbers[-1] <= len(dump.source.above) + 1
-        if follows_directly and dump.verdict.identity != verdict.identity:
-            latest.suspect(reversed(pass_lines(source.above)))

@@ -61,6 +61,8 @@ class Lineage:
         self._healed: deque[LatestDump] = deque(maxlen=_MAX_HEALED)
         """Invalid dumps that are no longer the latest of any shader, though no invalid one took their place."""
         self._line_count = 0
+        self._openers: set[str] = set()
+        """The passes that were the first to print some shader. Their next dump may again be of a new one."""
 
     def pass_over(self, identity: Identity, label: str) -> None:
         """Record a dump that could not be read. Its header, too, may have lost fields."""
@@ -79,6 +81,8 @@ class Lineage:
                 self._forget(leftover)
         else:
             ancestor = self._take_ancestor(current)
+            if ancestor is None and source.label:
+                self._openers.add(source.label)
         self._latest[source] = current
         self._line_count += len(source.lines)
         while len(self._latest) > _MAX_SHADERS or (
@@ -106,7 +110,8 @@ class Lineage:
             self._forget(best.source, still_broken=bool(current.broken_rules))
         else:
             self._maybe_superseded.add(best.source)  # Both stay, and later dumps choose.
-        return Ancestor(best, same_source or likeness >= _SAME_FROM, rival)
+        may_be_new = current.source.label in self._openers and current.source.label != best.source.label
+        return Ancestor(best, same_source or (likeness >= _SAME_FROM and not may_be_new), rival)
 
     def _broken_rival(self, current: LatestDump, likeness_to_valid: float) -> LatestDump | None:
         """A pass can change much, so a rival need not be the most alike, only nearly so."""

@@ -9,6 +9,9 @@ from __future__ import annotations
 from irval.ir import Source
 from irval.read.log.labels import FINISHED, pass_lines
 
+OUTER = "the pass that ran it"
+"""Stands for an outer pass until it finishes. Before that, a log does not tell it from those that did nothing."""
+
 _CLEAN_UP = "nir_copy_prop nir_opt_algebraic nir_opt_constant_folding nir_opt_cse nir_opt_dce nir_opt_dead_cf"
 _CALLBACKS = "nir_shader_instructions_pass nir_shader_intrinsics_pass"
 # Before 26.1 nothing in a log marks the end of a pass. These passes of Mesa 22.3 and 25.0 run others.
@@ -61,8 +64,23 @@ class Nesting:
         """For each pass, the line of the first dump after it last started."""
         self._maybe_running: list[str] = []
         """Passes that are known to run others, and that have been followed by none but those."""
+        self._inside_since: int | None = None
+        """The line of the first dump of an inner pass whose outer one has not finished, if Mesa has marked one."""
+        self.start_of_finished: int | None = None
+        """If the latest dump ends an outer pass, the line of the first dump that was printed while that pass ran."""
 
     def follow(self, source: Source) -> None:
+        self._follow_names(source)
+        self.start_of_finished = None
+        if _ends_innermost_pass(source):
+            self._inside_since = self._inside_since or source.line
+        elif _finished(source):
+            self.start_of_finished = self._started.pop(source.label or "", self._inside_since)
+            self._inside_since = None
+        elif not source.mesa_failed:  # Mesa reports a failure before it would print the mark.
+            self._inside_since = None
+
+    def _follow_names(self, source: Source) -> None:
         for name in pass_lines(source.above):
             if name.endswith(FINISHED):
                 self._maybe_running.clear()  # This Mesa marks the ends, so nothing need be guessed.
@@ -74,13 +92,17 @@ class Nesting:
 
     def maybe_running(self, source: Source) -> list[str]:
         """The outer passes that may not have ended before the dump that was followed last."""
+        if self._inside_since is not None:
+            return [OUTER]
         if _finished(source):
             return []
         return [outer for outer in self._maybe_running if outer != source.label]
 
-    def start_of_finished(self, source: Source) -> int | None:
-        """If the dump followed last ends a pass, the line of the first dump that was printed while that pass ran."""
-        return self._started.get(source.label or "") if _finished(source) else None
+
+def _ends_innermost_pass(source: Source) -> bool:
+    """A pass that ran no other is marked as finished only because it ran inside one."""
+    started = (line for line in reversed(source.above[:-1]) if line == source.label or pass_lines([line]))
+    return _finished(source) and next(started, None) == source.label
 
 
 def _finished(source: Source) -> bool:

@@ -33,8 +33,23 @@ def names(*lines):
         ([(BAD, "pass_c"), (BAD, names("outer_a", *["inner_b"] * 30, "outer_a (finished)"))], ["pass_c"]),
         ([(BAD, names("nir_lower_task_shader", "nir_opt_dce"))], ["nir_opt_dce", "nir_lower_task_shader"]),
         ([(BAD, names("nir_lower_task_shader", "nir_opt_if", "nir_opt_dce"))], ["nir_opt_dce"]),
+        ([(BAD, names("outer_a", "inner_b", "inner_b (finished)"))], ["inner_b", "the pass that ran it"]),
+        (
+            [
+                (GOOD, names("outer_a", "inner_b", "inner_b (finished)")),
+                (BAD, names("inner_c", "NIR validation failed after inner_c in a.c:1")),
+            ],
+            ["inner_c", "the pass that ran it"],
+        ),
+        (
+            [(BAD, names("optimize", "inner_b", "inner_b (finished)")), (BAD, "optimize (finished)")],
+            ["inner_b", "optimize"],
+        ),
     ],
-    ids=["outer", "outer after inner", "either", "before the outer", "unmarked", "unmarked and over"],
+    ids=[
+        *("outer", "outer after inner", "either", "before the outer", "unmarked", "unmarked and over"),
+        *("outer never ends", "abort inside", "outer with a one-word name"),
+    ],
 )
 def test_a_pass_inside_another(report, steps, suspects):
     (found,) = report(dump(), *(dump(*step) for step in steps))["broken"]
@@ -85,3 +100,20 @@ def test_a_mixed_log_is_unusable_input(save):
     assert done.exit_code == 2
     assert "broke " not in done.stdout
     assert "compile on one thread" in done.stdout
+
+
+def test_threads_that_took_turns_earlier_make_each_name_a_suspect(report):
+    turns = dump(stage="VERTEX"), dump(label=names("pass_a", "pass_b")), dump(label="", stage="VERTEX")
+    (found,) = report(dump(), *turns, dump(BAD, names("pass_c", "pass_d")))["broken"]
+    assert found["suspects"] == ["pass_d", "pass_c"]
+
+
+def test_a_crash_and_a_later_mesas_opcode_are_no_sign_of_threads(report):
+    new = ["32 %3 = from_next_year %0"]
+    (found,) = report(dump()[:-25] + "\n", dump(more=new), dump(BAD, "pass_b", more=new))["broken"]
+    assert found["suspects"] == ["pass_b"]
+
+
+def test_the_pass_that_opens_each_shader_is_not_blamed_for_certain(report):
+    (found,) = report(dump(label="pass_a"), dump(label="pass_b"), dump(BAD, "pass_a", constant=2))["broken"]
+    assert not found["certain"]
