@@ -82,7 +82,7 @@ _ROUNDED = _each("""
     log2(a); log10(a); log1p(a); pow(a, b); pown(a, 3); pown(a, -2); powr(fabs(a), b); rootn(a, 3)
     sin(a); cos(a); tan(a); asinpi(a); acospi(a)
     asin(a); acos(a); atan(a); atan2(a, b); sinh(a); cosh(a); tanh(a); asinh(a); acosh(a); atanh(a)
-    atanpi(a); atan2pi(a, b); erf(a); erfc(a); degrees(a); radians(a)
+    atanpi(a); atan2pi(a, b); erf(a); erfc(a); tgamma(a); degrees(a); radians(a)
 """)
 # Oclgrind multiplies by pi first, which loses the zeros and the large arguments.
 _ABSOLUTE = _each("sinpi(fmod(a, (T)2)); cospi(fmod(a, (T)2)); lgamma(a)")
@@ -136,7 +136,6 @@ def _floats() -> Iterator[Expression]:
     yield from (Expression(text, "T", ulps=16) for text in _ROUNDED)
     yield from (Expression(text, "T", ulps=16, least_size=1) for text in _ABSOLUTE)
     yield from (Expression(text, "S") for text in _COMPARISONS + _TESTS)
-    yield Expression("tgamma(a)", "T", ulps=1000)  # Intel's is this loose for large doubles.
     yield Expression("bitselect(a, b, c)", "T")
     yield Expression("ilogb(isnormal(a) ? a : (T)1)", "int")
 

@@ -3,7 +3,8 @@
     python benchmarks/opencl_operations.py [--types char float] [--widths 1 3] [--targets skl] [--only TEXT]
 
 Each expression gets every pair of its type's edge values, in the optimised and in the debug build. Needs ocloc and
-oclgrind-kernel. The exit status is 1 if any result differs.
+oclgrind-kernel. With --ready-made, each expression is a kernel in a zebin that ocloc built by itself, and must be right
+or refused. The exit status is 1 if any result differs.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import numpy as np
 from opencl_expressions import DTYPES, Expression, expressions, oclgrind_is_wrong
 
 from irval.device import load_kernel, make_launch, run
+from irval.device.runtime.loader import LoadedKernel
 from irval.errors import IrvalError
 
 EDGES = 16
@@ -70,12 +72,12 @@ def operands(shape: Shape) -> np.ndarray:
     return values
 
 
-def source(shape: Shape, batch: list[Expression]) -> str:
+def source(shape: Shape, batch: list[Expression], kernel: str = "k") -> str:
     """Each expression loads its operands anew, so that the compiler treats it as it would treat it alone."""
     vector = shape.vector(shape.type)
     lines = [
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable" if shape.type == "half" else "",
-        f"kernel void k(global {vector} *in, global ulong *out) {{",
+        f"kernel void {kernel}(global {vector} *in, global ulong *out) {{",
         f"int i = {'get_group_id' if shape.uniform else 'get_global_id'}(0); {vector} a, b, c;",
     ]
     for index, expression in enumerate(batch):
@@ -101,10 +103,20 @@ def on_oclgrind(path: Path, shape: Shape, inputs: np.ndarray, slots: int) -> np.
     return np.array(found, np.uint64)
 
 
-def on_device(path: Path, shape: Shape, inputs: np.ndarray, slots: int, target: str, debug: bool) -> np.ndarray:
+def on_device(kernel: LoadedKernel, shape: Shape, inputs: np.ndarray, slots: int) -> np.ndarray:
     groups, local = (shape.items // shape.group_size, 1, 1), (shape.group_size, 1, 1)
     launch = make_launch(groups=groups, local=local, args=[inputs, np.zeros(slots, np.uint64)])
-    return run(load_kernel(path, target=target, debug=debug), launch)["args1"]
+    return run(kernel, launch)["args1"]
+
+
+def ready_made(shape: Shape, batch: list[Expression], target: str, debug: bool, options: argparse.Namespace) -> bytes:
+    """A zebin with a kernel for each expression."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "k.cl").write_text("".join(source(shape, [each], f"k{n}") for n, each in enumerate(batch)))
+        command = ["ocloc", "compile", "-q", "-file", "k.cl", "-device", target, "--format", "zebin"]
+        command += ["-options", "-w -cl-opt-disable" if debug else "-w", "-output", "k", "-output_no_suffix"]
+        subprocess.run([*command, *(["-exclude_ir"] if options.no_spirv else [])], cwd=folder, check=True)
+        return Path(folder, "k").read_bytes()
 
 
 def differs(expression: Expression, found: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -134,16 +146,28 @@ def differences(
             yield f"{expression.text}: {ours[at]}, not {theirs[at]}, for a={a} b={b} c={c} ({len(wrong)} wrong)"
 
 
-def search(shape: Shape, batch: list[Expression], targets: list[str], folder: Path) -> Iterator[str]:
+def search(shape: Shape, batch: list[Expression], options: argparse.Namespace, folder: Path) -> Iterator[str]:
     """Where Oclgrind is no reference, the builds are held to each other."""
     path = folder / "k.cl"
     path.write_text(source(shape, batch))
     inputs, slots = operands(shape), len(batch) * shape.items * shape.stride
     wanted = None if oclgrind_is_wrong(shape.type, batch[0]) else on_oclgrind(path, shape, inputs, slots)
-    for target, debug in itertools.product(targets, (False, True)):
+    for target, debug in itertools.product(options.targets, (False, True)):
         label = f"{shape.vector(shape.type)}{' uniform' if shape.uniform else ''} {target}{' debug' if debug else ''}"
+        if options.ready_made:
+            if wanted is None:
+                wanted = on_device(load_kernel(path, target=target), shape, inputs, slots)
+            zebin = ready_made(shape, batch, target, debug, options)
+            for n, (expression, part) in enumerate(zip(batch, np.split(wanted, len(batch)), strict=True)):
+                try:
+                    found = on_device(load_kernel(zebin, f"k{n}"), shape, inputs, len(part))
+                except IrvalError as error:
+                    print(f"{label}: refused: {expression.text}: {' '.join(str(error).split())}", file=sys.stderr)
+                    continue
+                yield from (f"{label}: {each}" for each in differences(shape, [expression], inputs, found, part))
+            continue
         try:
-            found = on_device(path, shape, inputs, slots, target, debug)
+            found = on_device(load_kernel(path, target=target, debug=debug), shape, inputs, slots)
         except IrvalError as error:
             yield f"{label}: {error}"
             continue
@@ -164,6 +188,8 @@ def main() -> int:
     parser.add_argument("--widths", nargs="+", type=int, choices=(1, 2, 3, 4, 8, 16), default=[1, 2, 3, 4, 8, 16])
     parser.add_argument("--targets", nargs="+", choices=("skl", "bdw"), default=["skl", "bdw"])
     parser.add_argument("--uniform", action="store_true", help="give each work item a group of its own")
+    parser.add_argument("--ready-made", action="store_true", help="run zebins that ocloc built by itself")
+    parser.add_argument("--no-spirv", action="store_true", help="leave the SPIR-V out of those zebins")
     parser.add_argument("--only", default="", help="only the expressions that match this regular expression")
     options = parser.parse_args()
     tried = wrong = 0
@@ -173,7 +199,7 @@ def main() -> int:
             chosen = [each for each in expressions(type_name, width) if re.search(options.only, each.text)]
             tried += len(chosen)
             for batch in batches(shape, chosen):
-                for difference in search(shape, batch, options.targets, Path(folder)):
+                for difference in search(shape, batch, options, Path(folder)):
                     print(difference, flush=True)
                     wrong += 1
     print(f"{tried} expressions, {wrong} differences")

@@ -6,6 +6,7 @@ from irval.backend_gen.isa.targets import Target
 from irval.device.memory import BufferObject, Memory
 from irval.device.surfaces import Surface, read_surface
 from irval.launch.events import Listener
+from irval.ocloc.doubts import Doubt
 
 DEFAULT_MAX_STEPS = 1_000_000
 
@@ -22,6 +23,8 @@ class Limits:
     """The offsets in it that belong to no array."""
     from_intel: bool = False
     """Whether Intel's compiler built the kernel. It widens NoMask gathers, and tags pointers to local memory."""
+    doubts: Doubt = Doubt.NARROW_NEGATION
+    """What that compiler may have got wrong for some values."""
 
 
 @frozen(eq=False, kw_only=True)
@@ -33,6 +36,7 @@ class Pipeline:
     listeners: list[Listener]
     max_steps: int | None
     from_intel: bool
+    doubts: Doubt
 
     instructions: BufferObject
     kernel_start: int

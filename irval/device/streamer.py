@@ -138,6 +138,7 @@ class CommandStreamer:
             listeners=self._listeners,
             max_steps=self._limits.steps,
             from_intel=self._limits.from_intel,
+            doubts=self._limits.doubts,
             shared_gaps=self._limits.shared_gaps,
             instructions=instructions,
             kernel_start=descriptor["kernel_start"],

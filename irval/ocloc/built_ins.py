@@ -1,5 +1,6 @@
 """Other code for the built-in functions that Intel's library gets wrong."""
 
+import math
 import struct
 from collections.abc import Callable
 from enum import IntEnum
@@ -7,6 +8,11 @@ from functools import partial
 
 from irval.ocloc.opcodes import Op
 from irval.ocloc.spirv import Instruction, Module, decode_string
+
+_STIRLING_FROM = 7
+_STIRLING_SERIES = (
+    1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400, 43867 / 244188,
+)  # fmt: skip
 
 
 class BuiltIn(IntEnum):
@@ -17,19 +23,29 @@ class BuiltIn(IntEnum):
     EXP = 19
     FABS = 23
     FLOOR = 25
-    LGAMMA = 35
+    FMIN = 28
+    POW = 48
     ROUND = 55
     SINPI = 60
+    SQRT = 61
     TGAMMA = 65
     ADD_SAT = 143
+    CLAMP = 149
     MAD_SAT = 155
+    MAX = 156
+    MIN = 158
     MUL_HI = 160
+    VLOADN = 171
+
+
+def called_built_in(module: Module, instruction: Instruction) -> int | None:
+    if instruction.opcode != Op.ExtInst or decode_string(module[instruction.operands[0]].operands) != "OpenCL.std":
+        return None
+    return instruction.operands[1]
 
 
 def faulty_built_in(module: Module, instruction: Instruction) -> BuiltIn | None:
-    if instruction.opcode != Op.ExtInst or instruction.operands[1] not in _REPLACEMENTS:
-        return None
-    if decode_string(module[instruction.operands[0]].operands) != "OpenCL.std":
+    if called_built_in(module, instruction) not in _REPLACEMENTS:
         return None
     called = BuiltIn(instruction.operands[1])
     return called if called is BuiltIn.ROUND or module.bits(instruction.type) == 64 else None
@@ -82,12 +98,37 @@ def _keeping_sign(rounding: BuiltIn, code: _Code, value: int) -> int:
 
 
 def _tgamma(code: _Code, value: int) -> int:
-    """Intel's gives +infinity for -0, and for arguments so negative that the result is all but zero."""
+    """Intel's is `exp` of `lgamma`, which loses digits where that is large. It also gives +infinity for -0."""
+    size = code.call(BuiltIn.FABS, value)
+    # Past this the result is infinite or zero anyway, while each factor is still finite.
+    bounded = code.call(BuiltIn.FMIN, size, code.double(200))
+    root_of_power = code.call(BuiltIn.POW, bounded, code.op(Op.FMul, bounded, code.double(0.5)))
+    positive = _stirling_factor(code, bounded)
     sine = code.call(BuiltIn.SINPI, value)
-    sign = code.op(Op.FDiv, sine, code.call(BuiltIn.FABS, sine))  # A NaN at the poles.
-    tiny = code.op(Op.FMul, sign, code.call(BuiltIn.EXP, code.call(BuiltIn.LGAMMA, value)))
-    result = code.select(Op.FOrdLessThan, value, code.double(-170), tiny, code.call(BuiltIn.TGAMMA, value))
-    return code.select(Op.FOrdEqual, value, code.double(0), code.op(Op.FDiv, code.double(1), value), result)
+    negative = code.op(Op.FDiv, code.double(math.pi), code.op(Op.FMul, code.op(Op.FMul, bounded, sine), positive))
+    for _ in range(2):
+        positive = code.op(Op.FMul, positive, root_of_power)
+        negative = code.op(Op.FDiv, negative, root_of_power)
+    negative = code.select(Op.FOrdEqual, sine, code.double(0), code.double(math.nan), negative)
+    large = code.select(Op.FOrdLessThan, value, code.double(0), negative, positive)
+    # Near zero, gamma(x) is gamma(x + 1) / x.
+    near_zero = (Op.FOrdLessThan, size, code.double(0.25))
+    gamma = code.call(BuiltIn.TGAMMA, code.select(*near_zero, code.op(Op.FAdd, value, code.double(1)), value))
+    small = code.select(*near_zero, code.op(Op.FDiv, gamma, value), gamma)
+    return code.select(Op.FOrdLessThan, code.double(_STIRLING_FROM), size, large, small)
+
+
+def _stirling_factor(code: _Code, x: int) -> int:
+    """The gamma function of a large `x`, divided by `x ** x`."""
+    inverse = code.op(Op.FDiv, code.double(1), x)
+    square = code.op(Op.FMul, inverse, inverse)
+    series = code.double(0)
+    for coefficient in reversed(_STIRLING_SERIES):
+        series = code.op(Op.FAdd, code.op(Op.FMul, series, square), code.double(coefficient))
+    correction = code.call(BuiltIn.EXP, code.op(Op.FMul, series, inverse))
+    root = code.call(BuiltIn.SQRT, code.op(Op.FMul, code.double(math.tau), inverse))
+    decay = code.call(BuiltIn.EXP, code.op(Op.FMul, x, code.double(-1)))
+    return code.op(Op.FMul, code.op(Op.FMul, root, correction), decay)
 
 
 def _add_sat(code: _Code, a: int, b: int) -> int:

@@ -4,6 +4,8 @@ When some work items jump backward out of nested control flow, others are left w
 give away a register or a flag that those still need. In the one loop, no work item goes back until all have arrived.
 """
 
+from collections import defaultdict
+
 from irval.ocloc.hidden_zero import HiddenZero, end_of_variables
 from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction, Module
@@ -37,6 +39,34 @@ def backward_gotos(module: Module, function: Function, names: dict[int, str]) ->
             labels.add(instruction.result)
         jumps += [(instruction, at) for at in _targets(module, instruction) if instruction.operands[at] in labels]
     return jumps
+
+
+def has_tangled_goto(module: Module, function: Function, names: dict[int, str]) -> bool:
+    """Whether a backward `goto` does what no `do`, `while` or `continue` could.
+
+    It may close a loop that has a second way in, or leave an inner loop, or share its loop with another label.
+    """
+    jumps = backward_gotos(module, function, names)
+    if not jumps:
+        return False
+    block_of: dict[Instruction, int] = {}
+    predecessors: dict[int, set[int]] = defaultdict(set)
+    block = 0
+    for instruction in function.body:
+        block = instruction.result if instruction.opcode == Op.Label else block
+        block_of[instruction] = block
+        for at in _targets(module, instruction):
+            predecessors[instruction.operands[at]].add(block)
+    entry = next(each.result for each in function.body if each.opcode == Op.Label)
+    labels = {branch.operands[at] for branch, at in jumps}
+    for branch, at in jumps:
+        label, last = branch.operands[at], block_of[branch]
+        earlier = [] if last == label else list(predecessors[last] - {label})
+        for each in earlier:
+            earlier += predecessors[each].difference(earlier, [label])
+        if {entry, last, *labels}.intersection(earlier):
+            return True
+    return False
 
 
 def _targets(module: Module, instruction: Instruction) -> range:

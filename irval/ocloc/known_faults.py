@@ -1,15 +1,16 @@
 """Refusing a ready-made zebin that holds something which Intel's compiler is known to get wrong."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from irval.backend_gen import isa
 from irval.backend_gen.binary import Binary, Kernel
 from irval.backend_gen.isa.opcodes import MathFn
-from irval.backend_gen.isa.operands import File, Reg, Type
+from irval.backend_gen.isa.operands import File, Imm, Reg, Type
 from irval.errors import InputError
 from irval.ocloc.built_ins import BuiltIn, faulty_built_in
-from irval.ocloc.gotos import backward_gotos
+from irval.ocloc.doubts import Doubt, doubts_about
+from irval.ocloc.gotos import has_tangled_goto
 from irval.ocloc.opcodes import FunctionControl, Op
 from irval.ocloc.packed_data import packed_variables
 from irval.ocloc.spirv import Function, Module
@@ -21,46 +22,81 @@ _MAYBE_NEGATED_VECTOR = (
     "negates floats in unoptimised code, where ocloc writes only the first component of a vector, "
     "and the binary has no SPIR-V to show that they are scalars"
 )
-_BACKWARD_GOTO = "has a backward goto, around which ocloc can overwrite a register that is still needed"
+_BACKWARD_GOTO = "has a backward goto that is no plain loop, where ocloc can overwrite a register that is still needed"
+_MAYBE_BACKWARD_GOTO = (
+    "has loops like those of a backward goto, where ocloc can overwrite a register that is still needed, "
+    "and the binary has no SPIR-V to show that they are plain ones"
+)
+_MAYBE_CALLS = "may call {}, which ocloc's library gets wrong, and the binary has no SPIR-V to show that it does not"
 _PACKED_DATA = "is built with a constant packed struct, whose members ocloc puts at the wrong offsets"
 _MIXED_DIVISION = "divides a signed char or short as unsigned, which ocloc does when the other operand is unsigned"
 _INTEGER_DIVISIONS = (MathFn.IDIV, MathFn.IQOT, MathFn.IREM)
+_GAMMA_COEFFICIENT = isa.imm(-0.07721566490153287, Type.DF).bits
+"""The library's `tgamma` of a double is built on its `lgamma`, which holds this constant."""
+_MAD_SAT_LIMIT = 2**63 - 2
+_TRUNCATION_SHIFT = 1043
+"""The library takes a double's exponent from this to find the fraction's bits in its high half."""
 
 
-def refuse_known_faults(binary: Binary, kernel: Kernel) -> None:
+def examine(binary: Binary, kernel: Kernel) -> Doubt:
+    """Refuse the kernel if it has a known fault, and otherwise say what the device must watch for."""
+    if not binary.spirv:
+        _refuse(binary, kernel, _faults_in_code(binary, kernel))
+        truncates_doubles = _TRUNCATION_SHIFT in _constants(_code(binary, kernel))
+        return Doubt.NARROW_NEGATION | Doubt.ROUND | (Doubt.CEIL_OR_FLOOR if truncates_doubles else Doubt.NONE)
     try:
-        fault = next(_faults(binary, kernel), None)
+        module = Module(binary.spirv)
+        functions = _functions_of(module, kernel.name)
+        _refuse(binary, kernel, _faults_in_spirv(binary, kernel, module, functions))
+        return doubts_about(module, functions)
     except (LookupError, struct.error):
         raise InputError(f"{shown_path(binary.path)}: corrupt: its SPIR-V cannot be read") from None
-    if fault:
+
+
+def _refuse(binary: Binary, kernel: Kernel, faults: Iterator[str]) -> None:
+    if fault := next(faults, None):
         raise InputError(
             f"{shown_path(binary.path)}: kernel {printable_line(kernel.name)} {fault}. "
             "Run its .cl file instead: irval then avoids that fault."
         )
 
 
-def _faults(binary: Binary, kernel: Kernel) -> Iterator[str]:
-    unoptimised = "-cl-opt-disable" in binary.build_options
-    divides = True
-    if binary.spirv:
-        module = Module(binary.spirv)
-        functions, names = _functions_of(module, kernel.name), module.names()
-        if packed_variables(module):
-            yield _PACKED_DATA
-        for function in functions:
-            never_optimised = unoptimised or function.head.operands[0] & FunctionControl.OptNone
-            if never_optimised and any(negates_vector(module, each) for each in function.body):
-                yield _NEGATED_VECTOR
-            if backward_gotos(module, function, names):
-                yield _BACKWARD_GOTO
-            for called in (faulty_built_in(module, each) for each in function.body):
-                if called in (BuiltIn.ADD_SAT, BuiltIn.MAD_SAT, BuiltIn.TGAMMA):
-                    yield f"calls {called.name.lower()} on 64-bit values, which ocloc's library gets wrong"
-        divides = any(each.opcode in (Op.SDiv, Op.SRem) for function in functions for each in function.body)
-    elif unoptimised and any(map(_negates_floats, _code(binary, kernel))):
-        yield _MAYBE_NEGATED_VECTOR
+def _faults_in_spirv(binary: Binary, kernel: Kernel, module: Module, functions: list[Function]) -> Iterator[str]:
+    if packed_variables(module):
+        yield _PACKED_DATA
+    names = module.names()
+    for function in functions:
+        never_optimised = _is_unoptimised(binary) or function.head.operands[0] & FunctionControl.OptNone
+        if never_optimised and any(negates_vector(module, each) for each in function.body):
+            yield _NEGATED_VECTOR
+        if has_tangled_goto(module, function, names):
+            yield _BACKWARD_GOTO
+        for called in (faulty_built_in(module, each) for each in function.body):
+            if called in (BuiltIn.ADD_SAT, BuiltIn.MAD_SAT, BuiltIn.TGAMMA):
+                yield f"calls {called.name.lower()} on 64-bit values, which ocloc's library gets wrong"
+    divides = any(each.opcode in (Op.SDiv, Op.SRem) for function in functions for each in function.body)
     if divides and _divides_signed_as_unsigned(_code(binary, kernel)):
         yield _MIXED_DIVISION
+
+
+def _faults_in_code(binary: Binary, kernel: Kernel) -> Iterator[str]:
+    """With no SPIR-V to tell, what only looks like a fault counts as one."""
+    code = list(_code(binary, kernel))
+    if _is_unoptimised(binary) and any(map(_negates_floats, code)):
+        yield _MAYBE_NEGATED_VECTOR
+    if _divides_signed_as_unsigned(code):
+        yield _MIXED_DIVISION
+    constants = _constants(code)
+    if _GAMMA_COEFFICIENT in constants:
+        yield _MAYBE_CALLS.format("tgamma on doubles")
+    if _MAD_SAT_LIMIT in constants or _selects_greatest_long(code):
+        yield _MAYBE_CALLS.format("add_sat or mad_sat on longs")
+    if any(_jumps_back_past_waiters(section) for section in _sections(binary, kernel)):
+        yield _MAYBE_BACKWARD_GOTO
+
+
+def _is_unoptimised(binary: Binary) -> bool:
+    return "-cl-opt-disable" in binary.build_options
 
 
 def _functions_of(module: Module, kernel: str) -> list[Function]:
@@ -74,10 +110,50 @@ def _functions_of(module: Module, kernel: str) -> list[Function]:
     return found
 
 
-def _code(binary: Binary, kernel: Kernel) -> Iterator[isa.Instruction]:
+def _sections(binary: Binary, kernel: Kernel) -> Iterator[list[isa.Decoded]]:
     for section in (kernel.text, *binary.library):
-        items = isa.decode_all(section.data, binary.target)
-        yield from (each.instruction for each in items if isinstance(each, isa.Decoded))
+        yield [each for each in isa.decode_all(section.data, binary.target) if isinstance(each, isa.Decoded)]
+
+
+def _code(binary: Binary, kernel: Kernel) -> Iterator[isa.Instruction]:
+    return (each.instruction for section in _sections(binary, kernel) for each in section)
+
+
+def _constants(code: Iterable[isa.Instruction]) -> set[int]:
+    return {each.bits for instruction in code for each in instruction.srcs if isinstance(each, Imm)}
+
+
+def _selects_greatest_long(code: Iterable[isa.Instruction]) -> bool:
+    """Only a `mov` takes a constant of 64 bits, so a `sel` finds it in a register."""
+    greatest = isa.imm(2**63 - 1, Type.Q).bits
+    holds_it: dict[tuple[int, int], bool] = {}
+    for instruction in code:
+        reads_it = any(
+            each.bits == greatest if isinstance(each, Imm) else holds_it.get((each.nr, each.offset))
+            for each in instruction.srcs
+            if each.type in (Type.Q, Type.UQ)
+        )
+        if reads_it and (instruction.op is isa.Op.SEL or instruction.pred is not None):
+            return True
+        if (dst := instruction.dst) and dst.file is File.GRF:
+            holds_it[dst.nr, dst.offset] = reads_it and instruction.op is isa.Op.MOV
+    return False
+
+
+def _jumps_back_past_waiters(section: list[isa.Decoded]) -> bool:
+    """Whether a whole thread jumps back, around another loop, while some channels wait beyond that jump."""
+    branches = [
+        (each.instruction.op, each.offset, each.offset + distance)
+        for each in section
+        if isinstance(distance := each.instruction.uip or each.instruction.jip, int)
+    ]
+    for op, end, start in branches:
+        if op is isa.Op.JMPI and start < end:
+            inner = [(kind, at, target) for kind, at, target in branches if start <= at < end]
+            leaves_waiters = any(kind is isa.Op.GOTO and target > end for kind, _, target in inner)
+            if leaves_waiters and any(target < at for _, at, target in inner):
+                return True
+    return False
 
 
 def _negates_floats(instruction: isa.Instruction) -> bool:
@@ -85,7 +161,7 @@ def _negates_floats(instruction: isa.Instruction) -> bool:
     return instruction.op is isa.Op.MOV and any(each.type.is_float for each in negated)
 
 
-def _divides_signed_as_unsigned(code: Iterator[isa.Instruction]) -> bool:
+def _divides_signed_as_unsigned(code: Iterable[isa.Instruction]) -> bool:
     """The sign of the fault is a signed quotient of an operand that a `mov` took from a signed to an unsigned type."""
     lost_sign: dict[tuple[int, int], bool] = {}
     for instruction in code:

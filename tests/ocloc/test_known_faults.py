@@ -27,6 +27,10 @@ KERNEL(divide_unsigned) { x[0] = (uchar)CHAR(0) / (ushort)SHORT(1) + (uint)SHORT
 KERNEL(round_zero) { x[0] = as_int(round(-(float)(x[1] - 7))) >> 31; }
 KERNEL(ceil_zero) { x[0] = as_long(ceil(x[0] * 0.001)) >> 63; }
 KERNEL(saturate) { x[0] = mad_sat((long)x[0], 0L, 5L); }
+KERNEL(add_longs) { *(global long *)x = add_sat(((global long *)x)[0], ((global long *)x)[1]); }
+KERNEL(subtract_shorts) { x[0] = (SHORT(1) - SHORT(3)) >> 1; }
+KERNEL(round_others) { x[0] = as_int(round(x[0] * 0.001f)) >> 31 & (int)floor(x[0] * 0.001); }
+KERNEL(ceil_to_int) { x[0] = (int)ceil(x[0] * 0.001); }
 int twice(int n) { int turns = 0; again: n += 50; if (++turns < 2) goto again; return n + 1; }
 KERNEL(go_back) { barrier(CLK_GLOBAL_MEM_FENCE); x[0] = twice(x[0]); }
 """
@@ -42,6 +46,9 @@ RESULTS = {
     "round_zero": -1,
     "ceil_zero": -1,
     "saturate": 5,
+    "subtract_shorts": 16387,
+    "round_others": -1,
+    "ceil_to_int": 0,
     "go_back": 1,
 }
 
@@ -61,7 +68,7 @@ def source(program, tmp_path_factory):
 
 def ready_made(source, *arguments):
     command = ["ocloc", "compile", "-q", "-file", source.name, "-device", "skl", "--format", "zebin", *arguments]
-    subprocess.run([*command, "-output", "k.zebin", "-output_no_suffix"], cwd=source.parent, check=True)
+    subprocess.run([*command, "-output", f"{source.stem}.zebin", "-output_no_suffix"], cwd=source.parent, check=True)
     return source.with_suffix(".zebin").read_bytes()
 
 
@@ -88,12 +95,13 @@ def test_saturating_arithmetic_on_longs(source):
     assert [found[f"args{n}"].tolist() for n in range(3)] == exact.clip(-(2**63), 2**63 - 1).tolist()
 
 
-def test_the_gamma_function_of_zero_and_of_large_negative_doubles(source):
+def test_the_gamma_function_of_doubles_is_as_precise_as_opencl_asks(source):
     path = source.with_name("gamma.cl")
     path.write_text("kernel void k(global double *x) { x[get_global_id(0)] = tgamma(x[get_global_id(0)]); }")
-    launch = make_launch(local=(6, 1, 1), args=[np.array([0.0, -0.0, 5, -170.5, -200.25, -200])])
-    wanted = [np.inf, -np.inf, 24, math.gamma(-170.5), 0, np.nan]
-    np.testing.assert_allclose(run(load_kernel(path), launch)["args0"], wanted, rtol=1e-12)
+    wanted = {value: math.gamma(value) for value in (1e-28, 5, 7.1, 127.5, 171.5, -8.3, -170.5, -200.25)}
+    wanted |= {-0.0: -np.inf, 172: np.inf, np.inf: np.inf, -200: np.nan, -np.inf: np.nan, np.nan: np.nan}
+    launch = make_launch(local=(len(wanted), 1, 1), args=[np.array(list(wanted))])
+    np.testing.assert_allclose(run(load_kernel(path), launch)["args0"], list(wanted.values()), rtol=16 * 2.0**-52)
 
 
 def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tmp_path):
@@ -106,15 +114,47 @@ def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tm
 
 def test_an_optimised_zebin_is_refused_by_name(source):
     zebin = ready_made(source)
-    refused = {"divide_shorts": "as unsigned", "divide_chars": "as unsigned", "go_back": "goto", "saturate": "mad_sat"}
+    refused = {"divide_shorts": "as unsigned", "divide_chars": "as unsigned", "saturate": "mad_sat"}
     for name, says in refused.items():
         with pytest.raises(InputError, match=says):
             load_kernel(zebin, name)
-    for name in ("negate_char", "negate_widened", "abs_char", "divide_widened"):
+    for name in ("negate_char", "abs_char", "divide_widened"):
         with pytest.raises(KernelFault, match="negation or abs"):
             result(load_kernel(zebin, name))
-    for name in ("negate_vector", "divide_unsigned"):
+    for name in ("round_zero", "ceil_zero"):
+        with pytest.raises(KernelFault, match="for a result of -0"):
+            result(load_kernel(zebin, name))
+    sound = (
+        "negate_vector",
+        "negate_widened",
+        "divide_unsigned",
+        "subtract_shorts",
+        "round_others",
+        "ceil_to_int",
+        "go_back",
+    )
+    for name in sound:
         assert result(load_kernel(zebin, name)) == RESULTS[name]
+
+
+def test_a_zebin_without_spirv_is_judged_by_its_code(source):
+    zebin = ready_made(source, "-exclude_ir")
+    for name, says in {"divide_shorts": "as unsigned", "add_longs": "add_sat"}.items():
+        with pytest.raises(InputError, match=says):
+            load_kernel(zebin, name)
+    for name, says in {"negate_char": "negation", "round_zero": "round", "ceil_zero": "ceil"}.items():
+        with pytest.raises(KernelFault, match=says):
+            result(load_kernel(zebin, name))
+    for name in ("divide_unsigned", "round_others", "go_back"):
+        assert result(load_kernel(zebin, name)) == RESULTS[name]
+
+
+@pytest.mark.parametrize("arguments", [[], ["-exclude_ir"]])
+def test_a_zebin_with_tangled_gotos_is_refused(source, arguments):
+    path = source.with_name("tangled.cl")
+    path.write_text(f'#include "{Path(__file__).with_name("backward_goto.cl")}"\n')
+    with pytest.raises(InputError, match="backward goto"):
+        load_kernel(ready_made(path, *arguments))
 
 
 @pytest.mark.parametrize("arguments", [[], ["-exclude_ir"]])

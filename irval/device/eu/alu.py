@@ -22,6 +22,7 @@ from irval.device.eu.threads import Cohort, Lanes, Step
 from irval.device.faults import illegal, unsupported
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
+from irval.ocloc.doubts import Doubt
 
 Compute: TypeAlias = Callable[[Cohort, Sequence[Array]], Array]
 Effect: TypeAlias = tuple[Writer, Callable[[Sequence[Array], Array, Array], Array]]
@@ -39,7 +40,7 @@ _DOUBTFUL_MODIFIER = (
 _ZERO = np.zeros((1, 1), np.uint8)
 
 
-def compile_arithmetic(inst: Instruction, target: Target) -> Step:
+def compile_arithmetic(inst: Instruction, target: Target, doubts: Doubt) -> Step:
     """The step that executes `inst`. All that does not depend on the registers' values is decided here, once."""
     only = _scatter_mask(inst)
     inst, dst = canonical(inst, target)
@@ -52,7 +53,7 @@ def compile_arithmetic(inst: Instruction, target: Target) -> Step:
     effects = _effects(inst, dst)
     stores = dst.file is not File.NULL or inst.op not in _COMPARES
     flushing = Flushing(inst, dst, target)
-    in_doubt = inst.op not in LOGIC_OPS and any(map(_has_doubtful_modifier, inst.srcs))
+    in_doubt = inst.op not in LOGIC_OPS and any(_has_doubtful_modifier(each, doubts) for each in inst.srcs)
     wrapping = [_source(inst, index, work, target, wrap=True) for index in range(len(inst.srcs)) if in_doubt]
 
     def step(cohort: Cohort) -> None:
@@ -140,11 +141,13 @@ def _is_modified(source: Operand) -> bool:
     return isinstance(source, Reg) and (source.negate or source.absolute)
 
 
-def _has_doubtful_modifier(source: Operand) -> bool:
+def _has_doubtful_modifier(source: Operand, doubts: Doubt) -> bool:
     """Intel's compiler writes these both where it needs the source to wrap and where it needs it widened."""
     if not isinstance(source, Reg) or source.type.is_float:
         return False
-    return _is_modified(source) if source.type in (Type.B, Type.W) else source.absolute and not source.type.is_signed
+    if source.type in (Type.B, Type.W):
+        return _is_modified(source) and Doubt.NARROW_NEGATION in doubts
+    return source.absolute and not source.type.is_signed
 
 
 def _working_type(inst: Instruction, dst: Reg) -> DType:

@@ -9,6 +9,7 @@ from irval.backend_gen.isa.operands import File
 from irval.device.eu.alu import compile_arithmetic
 from irval.device.eu.exceptions import after_control_write
 from irval.device.eu.flow import BRANCHES, Site
+from irval.device.eu.lost_signs import refusing_lost_signs
 from irval.device.eu.overreads import following_overreads
 from irval.device.eu.threads import Step
 from irval.device.events import InstructionListener
@@ -69,5 +70,7 @@ class Program(dict[int, Entry]):
             return BRANCHES[inst.op](Site(inst, address, following, lambda at: at + self._decode(at).size))
         if inst.op.is_branch:
             raise unsupported(f"the {inst.op.mnemonic} instruction")
-        step = following_overreads(compile_arithmetic(inst, self._pipeline.target), inst)
+        doubts = self._pipeline.doubts
+        step = refusing_lost_signs(compile_arithmetic(inst, self._pipeline.target, doubts), inst, doubts)
+        step = following_overreads(step, inst)
         return after_control_write(step, following) if inst.dst and inst.dst.file is File.CR else step

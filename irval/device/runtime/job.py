@@ -87,7 +87,9 @@ class Job(Setup):
         self.launch = launch
         self._loaded = kernel
         self.listeners = list(listeners)
-        self._limits = Limits(max_steps, self.shared_bytes, self.shared_gaps, from_intel=self.kernel.nir is None)
+        self._limits = Limits(
+            max_steps, self.shared_bytes, self.shared_gaps, from_intel=self.kernel.nir is None, doubts=kernel.doubts
+        )
         self._walker: Walker | None = None
         self._scheduler: Scheduler | None = None
         self._halt_next_batch = False

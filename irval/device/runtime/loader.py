@@ -16,7 +16,8 @@ from irval.backend_gen.binary.reader import is_zebin, read_zebin
 from irval.backend_gen.binary.sources import has_same_text
 from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.errors import InputError, IrvalError
-from irval.ocloc.known_faults import refuse_known_faults
+from irval.ocloc.doubts import Doubt
+from irval.ocloc.known_faults import examine
 from irval.text import shown_path
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
@@ -30,6 +31,7 @@ class LoadedKernel:
     info: Kernel
     _debug_build: Callable[[], LoadedKernel] | None = field(default=None, repr=False, eq=False)
     _build_with_lines: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
+    doubts: Doubt = field(default=Doubt.NARROW_NEGATION, kw_only=True, repr=False, eq=False)
 
     @property
     def name(self) -> str:
@@ -85,9 +87,9 @@ def load_kernel(
 
 def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
     kernel = binary.kernel(name)
-    if kernel.nir is None:
-        refuse_known_faults(binary, kernel)
-    return LoadedKernel(binary, kernel)
+    if kernel.nir is not None:
+        return LoadedKernel(binary, kernel)
+    return LoadedKernel(binary, kernel, doubts=examine(binary, kernel))
 
 
 def _load_debug_build(given: Path, absolute: Path, name: str | None, target: str, simd: int | None) -> LoadedKernel:
