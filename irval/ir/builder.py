@@ -112,7 +112,7 @@ class Builder:
         self.cursor = cursor
         self.line = line
         self.flags: frozenset[str] = frozenset()
-        """Given to each ALU instruction, as is `fp_math`."""
+        """Given to each ALU instruction, as is `fp_math` if its opcode takes any."""
         self.fp_math = NO_FP_MATH
 
     @staticmethod
@@ -195,7 +195,8 @@ class Builder:
                 found = f"{_bit_size(operand)}x{_width(operand)}"
                 raise ValueError(f"operand {len(srcs)} of {op} is {found}, not {wanted_size}x{wanted_width}")
             srcs.append(swizzle(operand, range(wanted_width) if _width(operand) > 1 else [0] * wanted_width))
-        return self.insert(Alu(Def(out.bit_size or size, width), srcs, op, self.flags, self.fp_math)).dest
+        fp_math = NO_FP_MATH if ops.alu(op).fp_math == () else self.fp_math  # Mesa 26.1 allows an integer opcode none.
+        return self.insert(Alu(Def(out.bit_size or size, width), srcs, op, self.flags, fp_math)).dest
 
     def __getattr__(self, op: str) -> Callable[..., Def]:
         if not ops.alu(op).signatures:

@@ -4,6 +4,7 @@ import pytest
 
 import irval
 from irval.errors import InputError
+from irval.ir.builder import Builder
 from irval.validate.versions import assumed_mesa
 from tests.validate.marked import holds, read
 
@@ -141,3 +142,11 @@ def test_a_global_register_is_printed_outside_the_function():
     text = irval.to_text(read(main(f"{MESA_20}decl_reg vec1 32 gr0\n", "vec1 32 ssa_0 = imov gr0")))
     assert text.index("decl_reg vec1 32 gr0") < text.index("impl main")
     assert irval.validate(irval.parse(text)).diagnostics == []
+
+
+def test_a_pass_does_not_put_float_controls_on_an_integer_opcode():
+    shader = read(main(RECENT, f"{ZERO}32 %1 = fneg %0 // preserve:sz"))
+    zero, negation = shader.impls[0].instructions()
+    builder = Builder.before(negation)
+    assert builder.fadd(zero.dest, builder.ixor(zero.dest, zero.dest)).instr.fp_math == negation.fp_math
+    assert irval.validate(shader).diagnostics == []
