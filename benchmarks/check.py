@@ -7,6 +7,7 @@ twin.mlir, twin.ll and twin.spvasm. DUMPS is a folder of real logs. Needs xdsl-o
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,13 @@ SMALL_SHADER = ROOT / "examples" / "valid.nir"
 _PAIRS = 21
 
 
+def first_sight(shader: Path) -> float:
+    """The seconds of a check that finds lark's tables in the cache, but no parse trees from earlier runs."""
+    for trees in Path(os.environ["XDG_CACHE_HOME"]).glob("irval/*-trees.json"):
+        trees.unlink()
+    return measure([IRVAL, "check", shader], runs=1).seconds
+
+
 def against_peers(folder: Path) -> None:
     ours = measure([IRVAL, "check", "twin.nir"], runs=7, cwd=folder).seconds
     xdsl = measure(["xdsl-opt", "twin.mlir"], runs=1, cwd=folder).seconds
@@ -27,10 +35,12 @@ def against_peers(folder: Path) -> None:
 
     spirv_tools = ["spirv-as", "twin.spvasm", "-o", "twin.spv"], ["spirv-val", "twin.spv"]
     to_spirv = paired_ratio(lambda: once([IRVAL, "check", "twin.nir"]), lambda: once(*spirv_tools), _PAIRS)
+    first_to_spirv = paired_ratio(lambda: first_sight(folder / "twin.nir"), lambda: once(*spirv_tools), _PAIRS)
     llvm = measure(["llvm-as", "twin.ll"], runs=7, cwd=folder).seconds
     report("50,000 instructions, seconds", ours)
     report("  times faster than xdsl-opt", xdsl / ours, at_least=20)
     report("  times the time of spirv-as and spirv-val", to_spirv, at_most=1.2)
+    report("    with no parse trees from earlier runs", first_to_spirv)
     report("  times the time of llvm-as", ours / llvm)
 
 
@@ -45,12 +55,14 @@ def start_up(baseline: list[str]) -> None:
     imports = measure([sys.executable, "-c", "import lark, attrs"], runs=20).seconds
     report("a small shader, seconds", ours)
     report("  times the time of importing lark and attrs", ours / imports, at_most=3)
-    to_baseline = paired_ratio(
-        lambda: measure([IRVAL, "check", SMALL_SHADER], runs=1).seconds,
-        lambda: measure([*baseline, "check", SMALL_SHADER], runs=1).seconds,
-        _PAIRS,
-    )
-    report(f"  times the time of {BASELINE}", to_baseline)
+
+    def once(irval: list[str]) -> float:
+        return measure([*irval, "check", SMALL_SHADER], runs=1).seconds
+
+    to_baseline = paired_ratio(lambda: once([IRVAL]), lambda: once(baseline), _PAIRS)
+    first_to_baseline = paired_ratio(lambda: first_sight(SMALL_SHADER), lambda: once(baseline), _PAIRS)
+    report(f"  times the time of {BASELINE}", to_baseline, at_most=1.1)
+    report("    with no parse trees from earlier runs", first_to_baseline)
 
 
 def real_logs(folder: Path) -> None:
@@ -67,6 +79,7 @@ def main() -> None:
     parser.add_argument("dumps", type=Path, nargs="?")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CACHE_HOME"] = scratch
         small, large = Path(scratch, "50000"), Path(scratch, "500000")
         for folder in (small, large):
             subprocess.run([sys.executable, args.twin_program, folder.name, folder], check=True)
