@@ -43,7 +43,7 @@ class Session(Inspector):
     """
 
     def __init__(self, kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> None:
-        self._kernel = kernel.for_debugging()
+        self._kernel = kernel.for_debugging().for_launch(launch)
         self._launch = launch
         self._max_steps = max_steps
         self._program = program = Program(self._kernel.binary, self._kernel.info)

@@ -49,7 +49,7 @@ class Activation:
     values: dict[Def, Array] = Factory(dict)
     regions: dict[Hashable, Region] = Factory(dict)
     poison: dict[Def, Array] = Factory(dict)
-    """The values that some lane derived from a read out of bounds: see `speculation`."""
+    """By component and lane, the read out of bounds that a value derives from: see `speculation`."""
 
 
 class Batch:

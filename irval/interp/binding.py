@@ -81,7 +81,7 @@ def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
 
 
 def check_bindings(program: Program, launch: Launch) -> None:
-    bound: dict[str, Mapping[int, object]] = {"ssbo": launch.ssbo, "ubo": launch.ubo, "image": launch.image}
+    bound = launch.bindings
     for (key, index), line in program.bindings.items():
         if index not in bound[key]:
             raise launch.error(f"{key}.{index}", _missing(line))

@@ -15,6 +15,7 @@ from irval.interp.instructions import prepare
 from irval.interp.schedule import ENTRY, Rank, Schedule
 from irval.ir import Block, Call, Def, Function, If, Instr, Jump, Loop, Phi
 from irval.ir.float_controls import FloatControls
+from irval.ir.poison import Channel
 from irval.launch.events import Listener, Step
 from irval.launch.faults import Fault, FaultKind, Trap
 from irval.launch.model import Array
@@ -190,7 +191,7 @@ def _edge(schedule: Schedule, block: Block, target: Block) -> _Edge | None:
 
 def _condition(batch: Batch, branch: If | Jump) -> Array:
     tested = (branch.condition if isinstance(branch, If) else branch.srcs[0]).value
-    speculation.require_clean(batch, tested)
+    speculation.require_clean(batch, [Channel(tested, 0)])
     return batch.activation.values[tested][:1]
 
 

@@ -11,8 +11,8 @@ from irval.interp.intrinsics import HANDLERS, derefs, graphics, system_values, t
 from irval.interp.program import is_system_value
 from irval.interp.speculation import deferring
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef, ops
-from irval.ir.effects import is_plain_load
 from irval.ir.float_controls import FloatControls
+from irval.ir.poison import is_plain_load
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 

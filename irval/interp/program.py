@@ -18,11 +18,11 @@ from irval.interp.schedule import Schedule
 from irval.interp.variable_data import Leaf, number_leaves, size_of
 from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Variable, ops
 from irval.ir.accesses import Alignment, alignment_of
-from irval.ir.effects import guarded_loads
 from irval.ir.float_controls import float_controls
 from irval.ir.indices import name_index, type_index
 from irval.ir.layout import HANDLE_BYTES, Layout, LayoutError, Layouts
 from irval.ir.ops.records import Memory
+from irval.ir.poison import guarded_loads
 from irval.ir.respell import in_current_nir
 from irval.ir.understood import not_understood
 from irval.launch.faults import FaultKind, Trap

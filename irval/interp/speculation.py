@@ -1,40 +1,30 @@
-"""Loads that Mesa has moved ahead of their bounds test.
-
-Mesa turns `j >= 0 && a[j] > v` into a load, two comparisons and an `iand`, so a correct shader may read out of bounds
-and throw the result away. Such a read gives poison, which spreads through arithmetic and phis until a select or a mask
-drops it. The fault is raised, at the load, only once poison is stored or branched on. `irval.ir.effects` has the
-rule, which compiled code follows too.
-"""
+"""Following the result of a guarded load that was out of bounds, by the rule in `irval.ir.poison`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 import numpy as np
 from attrs import evolve, frozen
 
 from irval.errors import InternalError
+from irval.interp.alu import evaluate
 from irval.interp.batch import Activation, Batch, Compute
 from irval.interp.operands import result_of
-from irval.ir import Alu, Def, Instr, Intrinsic, Src
-from irval.ir.effects import Drop, drop_of, passes_poison
+from irval.ir import Def, Instr, Intrinsic
+from irval.ir.poison import Channel, Flow, Test, consumed, flows, passes_poison
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 _DEFERRED = (FaultKind.OUT_OF_BOUNDS, FaultKind.MISALIGNED)
-_TESTS: dict[Drop, Callable[[Array], Array]] = {
-    Drop.ZERO: lambda bits: bits == 0,
-    Drop.NOT_ZERO: lambda bits: bits != 0,
-    Drop.ALL_ONES: lambda bits: ~bits == 0,
-}
 _CLEAN = np.array(None)
 """The origin of a lane that has no poison."""
 
 
 @frozen(eq=False)
 class _Origin:
-    """A load as it ran. `Activation.poison` holds one of these, or None, for each lane."""
+    """A load as it ran. `Activation.poison` holds one of these, or None, for each component and lane."""
 
     load: Intrinsic
     compute: Compute
@@ -64,16 +54,14 @@ def deferring(load: Intrinsic, compute: Compute) -> Compute:
 
 def spread(batch: Batch, instr: Instr) -> None:
     """Before an instruction runs: give its result the poison of its sources, or fault if it has an effect."""
-    poison, origins = batch.activation.poison, None
-    for position, src in enumerate(instr.srcs):
-        if src.value in poison:
-            if not passes_poison(instr):
-                require_clean(batch, src.value)
-                continue
-            found = np.where(_is_dropped(batch, instr, position), _CLEAN, poison[src.value])
-            origins = found if origins is None else np.where(origins.astype(bool), origins, found)
-    if instr.dest is not None:
-        _mark(batch, instr.dest, origins, batch.mask)
+    origins, dest = None, instr.dest
+    if any(src.value in batch.activation.poison for src in instr.srcs):
+        if dest is not None and passes_poison(instr):
+            origins = np.stack([_inflow(batch, flows(instr, component)) for component in range(dest.num_components)])
+        else:
+            require_clean(batch, consumed(instr))
+    if dest is not None:
+        _mark(batch, dest, origins, batch.mask)
 
 
 def cross_edge(batch: Batch, copies: Sequence[tuple[Def, Def]], lanes: Array) -> None:
@@ -84,15 +72,15 @@ def cross_edge(batch: Batch, copies: Sequence[tuple[Def, Def]], lanes: Array) ->
         _mark(batch, phi, origins, lanes)
 
 
-def require_clean(batch: Batch, value: Def) -> None:
-    """Fault if an active lane has poison in this value."""
-    origins = batch.activation.poison.get(value)
-    if origins is None:
-        return
-    poisoned = origins.astype(bool) & batch.mask
-    if poisoned.any():
-        lane = int(poisoned.argmax())
-        _fault(batch, origins[lane], lane)
+def require_clean(batch: Batch, channels: Iterable[Channel]) -> None:
+    """Fault if an active lane has poison in one of these."""
+    for channel in channels:
+        if channel.value in batch.activation.poison:
+            origins = _origins(batch, channel)
+            poisoned = origins.astype(bool) & batch.mask
+            if poisoned.any():
+                lane = int(poisoned.argmax())
+                _fault(batch, origins[lane], lane)
 
 
 def _fault(batch: Batch, origin: _Origin, lane: int) -> NoReturn:
@@ -109,20 +97,31 @@ def _mark(batch: Batch, value: Def, origins: Array | None, lanes: Array) -> None
     if origins is not None or value in poison:
         merged = np.where(lanes, _CLEAN if origins is None else origins, poison.pop(value, _CLEAN))
         if merged.any():
-            poison[value] = merged
+            poison[value] = np.broadcast_to(merged, (value.num_components, batch.lanes))
 
 
-def _is_dropped(batch: Batch, instr: Instr, position: int) -> Array | bool:
-    """For each lane, whether another operand makes this one count for nothing."""
-    if not isinstance(instr, Alu) or (rule := drop_of(instr, position)) is None:
-        return False
-    other, drop = rule
-    return _always(batch, instr, instr.srcs[other], _TESTS[drop])
+def _origins(batch: Batch, channel: Channel) -> Array:
+    origins = batch.activation.poison.get(channel.value)
+    return _CLEAN if origins is None else origins[channel.component]
 
 
-def _always(batch: Batch, instr: Alu, src: Src, test: Callable[[Array], Array]) -> Array:
-    """The lanes in which an operand has no poison itself, and all its components pass the test."""
-    components = batch.activation.values[src.value][list(src.channels(instr.dest.num_components))]
-    passes = np.asarray(test(components).all(axis=0))
-    origins = batch.activation.poison.get(src.value)
-    return passes if origins is None else passes & ~origins.astype(bool)
+def _inflow(batch: Batch, incoming: Iterable[Flow]) -> Array:
+    """For each lane, the origin of the first poison that gets through."""
+    found = np.full(batch.lanes, None)
+    for source, unless in incoming:
+        if source.value in batch.activation.poison:
+            origins = _origins(batch, source)
+            for test in unless:
+                origins = np.where(_holds(batch, test), _CLEAN, origins)
+            found = np.where(found.astype(bool), found, origins)
+    return found
+
+
+def _holds(batch: Batch, test: Test) -> Array:
+    operands = [batch.activation.values[value][component] for value, component in test.channels]
+    if isinstance(test.right, int):
+        operands.append(np.array([test.right]).astype(operands[0].dtype))
+    holds = evaluate(test.op, operands, 1)
+    for channel in test.channels:
+        holds = holds & ~_origins(batch, channel).astype(bool)
+    return holds

@@ -156,6 +156,11 @@ class Launch:
     """Whether it comes from `seeded_launch`. It may then give what a later form of its shader has no use for."""
 
     @property
+    def bindings(self) -> dict[str, Mapping[int, Buffer | Image]]:
+        """`ssbo`, `ubo` and `image`, by those names."""
+        return {"ssbo": self.ssbo, "ubo": self.ubo, "image": self.image}
+
+    @property
     def buffers(self) -> list[Buffer]:
         """Each array that the results hold, once."""
         bound = [*self.ssbo.values(), *self.ubo.values(), *self.image.values(), *self.global_memory.values()]

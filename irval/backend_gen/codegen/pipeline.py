@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from attrs import evolve, frozen
 
@@ -90,6 +90,7 @@ def compile_shader(
     simd: int | None = None,
     debug: bool = False,
     checked: bool = False,
+    bindings: Mapping[str, int] | None = None,
     contract: bool = False,
     registers: int = GRF_COUNT,
     on_stage: StageListener | None = None,
@@ -100,7 +101,7 @@ def compile_shader(
     allows a multiply and an add to be fused. `on_stage` is given the name and the listing of each stage.
 
     Every build tests the accesses whose faults the device could not see. A `checked` or `debug` build tests them all,
-    and so faults wherever the interpreter does.
+    and so faults wherever the interpreter does. `bindings`, such as `{"ssbo": 40}`, widens the reach of computed ones.
     """
     target = Target.named(target)
     if simd is not None and simd not in SIMD_WIDTHS:
@@ -108,7 +109,7 @@ def compile_shader(
     if not MIN_REGISTERS <= registers <= GRF_COUNT:
         raise InputError(f"the number of registers is from {MIN_REGISTERS} to {GRF_COUNT}, not {registers}")
     validate(shader).raise_if_failed()
-    needs = requirements_of(shader, target, simd)
+    needs = requirements_of(shader, target, simd, bindings or {})
     job = _Job(
         in_current_nir(shader),
         prepared(shader, debug, contract),

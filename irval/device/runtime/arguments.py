@@ -77,8 +77,7 @@ class Bindings:
         self.surfaces[index] = image_state(self._target, self._objects[item.buffer], format, width, item.height)
 
     def _bind_nir(self, interface: NirInterface) -> None:
-        launch = self._launch
-        bound: dict[str, Mapping[int, Buffer | Image]] = {"ssbo": launch.ssbo, "ubo": launch.ubo, "image": launch.image}
+        launch, bound = self._launch, self._launch.bindings
         require_within_limits(interface, launch)
         for surface in interface.surfaces:
             key = f"{surface.kind}.{surface.binding}"

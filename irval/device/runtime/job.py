@@ -83,6 +83,7 @@ class Job(Setup):
         listeners: Iterable[Listener] = (),
         max_steps: int | None = DEFAULT_MAX_STEPS,
     ) -> None:
+        kernel = kernel.for_launch(launch)
         super().__init__(kernel, launch, debug)
         self.launch = launch
         self._loaded = kernel

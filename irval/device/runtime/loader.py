@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,9 @@ from irval.backend_gen.binary import Binary, Kernel, load_zebin
 from irval.backend_gen.binary.reader import is_zebin, read_zebin
 from irval.backend_gen.binary.sources import has_same_text
 from irval.backend_gen.isa.targets import DEFAULT_TARGET
+from irval.device.runtime.nir_limits import needed_bindings
 from irval.errors import InputError, IrvalError
+from irval.launch.model import Launch
 from irval.ocloc.doubts import Doubt
 from irval.ocloc.known_faults import examine
 from irval.text import shown_path
@@ -32,6 +34,7 @@ class LoadedKernel:
     _debug_build: Callable[[], LoadedKernel] | None = field(default=None, repr=False, eq=False)
     _build_with_lines: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
     doubts: Doubt = field(default=Doubt.NARROW_NEGATION, kw_only=True, repr=False, eq=False)
+    _build_reaching: Callable[[Mapping[str, int]], Binary] | None = field(default=None, repr=False, eq=False)
 
     @property
     def name(self) -> str:
@@ -45,6 +48,14 @@ class LoadedKernel:
         if not has_same_text(self.binary, rebuilt.binary):
             raise InputError(f"{shown_path(self.binary.path)}: changed since it was loaded; load it again to debug it")
         return rebuilt
+
+    def for_launch(self, launch: Launch) -> LoadedKernel:
+        """The kernel built again from its NIR if a computed binding cannot reach all that the launch binds."""
+        needed = needed_bindings(self.info.nir, launch) if self.info.nir else {}
+        if not needed or self._build_reaching is None:
+            return self
+        binary = self._build_reaching(needed)
+        return evolve(self, binary=binary, info=binary.kernel(self.name), build_reaching=None)
 
     def with_lines(self) -> LoadedKernel:
         """The same code with a line table, if building its OpenCL C again gives that, and otherwise itself."""
@@ -73,16 +84,17 @@ def load_kernel(
     path = Path(source)
     if _is_binary(path):
         return _ready_made(load_zebin(path), name)
+    rebuild = with_lines = build_nir = None
     if path.suffix == ".cl":
         binary = read_zebin(_build_opencl(path, target, debug, name), os.fspath(source))
     else:
-        binary = _build_nir(source, target, simd, debug)
-    rebuild = with_lines = None
+        build_nir = _nir_builder(source, target, simd, debug)
+        binary = build_nir({})
     if not debug:
         rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
     if not debug and path.suffix == ".cl":
         with_lines = partial(_build_opencl, path.absolute(), target, debug=True, name=name, optimise=True)
-    return LoadedKernel(binary, binary.kernel(name), rebuild, with_lines)
+    return LoadedKernel(binary, binary.kernel(name), rebuild, with_lines, build_nir)
 
 
 def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
@@ -121,12 +133,19 @@ def _build_opencl(path: Path, target: str, debug: bool, name: str | None, optimi
     return build.zebin
 
 
-def _build_nir(path: str | os.PathLike[str], target: str, simd: int | None, debug: bool) -> Binary:
+def _nir_builder(
+    path: str | os.PathLike[str], target: str, simd: int | None, debug: bool
+) -> Callable[[Mapping[str, int]], Binary]:
+    """Read the text once. The result compiles it, given how many bindings of each kind there are at least."""
     from irval.backend_gen.codegen import compile_shader
     from irval.read import parse_file
 
     shader = parse_file(Path(path))
-    zebin = compile_shader(shader, target, simd=simd, debug=debug, checked=True).zebin
     # A fault's report quotes its line, which cannot be read again from a pipe, and differs in a log with prefixes.
     texts = {shader.source.path: shader.source.own_lines()} if shader.source else {}
-    return evolve(read_zebin(zebin, os.fspath(path)), texts=texts)
+
+    def build(bindings: Mapping[str, int]) -> Binary:
+        zebin = compile_shader(shader, target, simd=simd, debug=debug, checked=True, bindings=bindings).zebin
+        return evolve(read_zebin(zebin, os.fspath(path)), texts=texts)
+
+    return build

@@ -5,6 +5,7 @@ import pytest
 
 from irval import device, interp
 from irval.backend_gen.codegen import UnsupportedError, compile_shader
+from irval.debug import Session
 from irval.interp import make_launch
 from irval.launch.faults import Fault
 from irval.launch.model import LaunchError
@@ -94,6 +95,19 @@ def test_a_computed_binding_reaches_as_many_as_the_header_says():
     assert run_both(kernel(body, "1, 1, 1", "num_ssbos: 17"), launch)[0]["ssbo16"].tolist() == [1]
     with pytest.raises(LaunchError, match="num_ssbos: 17"):
         simulate(compile_shader(kernel(body, "1, 1, 1")), launch)
+
+
+@pytest.mark.parametrize("binding", [16, 239])
+def test_from_source_it_reaches_all_that_the_launch_binds(tmp_path, binding):
+    path, shader = tmp_path / "k.nir", kernel(START + "@store_ssbo (%2, %1, %0)", "1, 1, 1")
+    path.write_text("\n".join(shader.source.lines))
+    launch = launch_with(binding, ssbo={binding: np.zeros(1, np.uint32)})
+    assert device.run(device.load_kernel(path), launch)[f"ssbo{binding}"].tolist() == [1]
+    session = Session.open(path, launch)
+    session.run()
+    assert session.detach()[f"ssbo{binding}"].tolist() == [1]
+    with pytest.raises(LaunchError, match="a binding table holds 240"):
+        device.run(device.load_kernel(path), launch_with(0, ssbo={240: np.zeros(1, np.uint32)}))
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from irval.ir import Intrinsic, ops
 from irval.ir.accesses import Alignment, data_of
 from irval.ir.indices import written_channels
 from irval.ir.layout import bytes_of
+from irval.ir.poison import channels_of
 
 GUARDED = "guarded"
 """An index that the compiler gives to each load that Mesa may have moved ahead of its bounds test."""
@@ -135,7 +136,8 @@ def load_checked(ctx: Context, instr: Intrinsic, failures: list[Failure], load: 
         report(ctx, failures)
         return load()
     builder, dest = ctx.builder, result_of(instr)
-    ctx.poison[dest] = first_of([ctx.poison.get(dest), failure]) or failure
+    for channel in channels_of(dest):
+        ctx.poison[channel] = first_of([ctx.poison.get(channel), failure]) or failure
     branch, zero = Value("if", ((~failure.failed).value,)), ctx.alu.constant(0, dest.bit_size)
     cells = [[builder.cell(word, branch) for word in zero.words()] for _ in range(dest.num_components)]
     builder.control(branch)

@@ -19,6 +19,7 @@ from irval.backend_gen.isa import Target
 from irval.ir import Def, Intrinsic, ops
 from irval.ir.layout import Layouts, round_up
 from irval.ir.ops.records import Role
+from irval.ir.poison import Channel
 
 
 class Failure(NamedTuple):
@@ -99,8 +100,8 @@ class Context:
     computed: set[Space] = Factory(set)
     """The kinds of binding that the shader computes."""
     pointers: dict[Def, Pointer] = Factory(dict)
-    poison: dict[Def, Failure] = Factory(dict)
-    """The values that may derive from a guarded load that failed its tests."""
+    poison: dict[Channel, Failure] = Factory(dict)
+    """The components that may derive from a guarded load that failed its tests."""
 
     @property
     def invocations(self) -> int:

@@ -1,30 +1,22 @@
-"""Following the result of a guarded load that was out of bounds, by the rule in `irval.ir.effects`.
+"""Following the result of a guarded load that was out of bounds, by the rule in `irval.ir.poison`.
 
-Beside each value that may derive from such a load, the code computes a `Failure`: whether it does in this lane, and
+Beside each component that may derive from such a load, the code computes a `Failure`: whether it does in this lane, and
 the load's own report.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import reduce
-from operator import and_
+from collections.abc import Iterable
 
 from attrs import define
 
 from irval.backend_gen.codegen.lower.checks import GUARDED, first_of, report
-from irval.backend_gen.codegen.lower.context import Context, Failure, Sources
+from irval.backend_gen.codegen.lower.context import Context, Failure
 from irval.backend_gen.codegen.lower.number import Number
-from irval.backend_gen.codegen.lower.opcodes import ieq
+from irval.backend_gen.codegen.lower.values import Values
 from irval.backend_gen.codegen.scalar.form import Cell, Value
-from irval.ir import Alu, Def, Instr, Intrinsic, Phi, Shader
-from irval.ir.effects import Drop, drop_of, passes_poison
-
-_TESTS: dict[Drop, Callable[[Number], Number]] = {
-    Drop.ZERO: lambda number: ~number if number.bits == 1 else ieq(number, 0),
-    Drop.NOT_ZERO: lambda number: number if number.bits == 1 else ~ieq(number, 0),
-    Drop.ALL_ONES: lambda number: number if number.bits == 1 else ieq(number, -1),
-}
+from irval.ir import Def, Instr, Intrinsic, Phi, Shader
+from irval.ir.poison import Channel, Flow, Test, channels_of, consumed, flows, passes_poison
 
 
 def tainted_values(shader: Shader) -> set[Def]:
@@ -52,72 +44,89 @@ class _PhiPoison:
 
 
 class Poison:
-    def __init__(self, ctx: Context, shader: Shader) -> None:
+    def __init__(self, ctx: Context, shader: Shader, values: Values) -> None:
         self._ctx = ctx
+        self._values = values
         self._tainted = tainted_values(shader)
-        self._phis: dict[Phi, _PhiPoison] = {}
+        self._phis: dict[Channel, _PhiPoison] = {}
 
-    def require_clean(self, *values: Def) -> None:
-        report(self._ctx, map(self._ctx.poison.get, values))
+    def require_clean(self, channels: Iterable[Channel]) -> None:
+        report(self._ctx, map(self._ctx.poison.get, channels))
 
-    def spread(self, instr: Instr, sources: Sources) -> None:
+    def spread(self, instr: Instr) -> None:
         """Before an instruction: give its result the poison of its sources, or fault if it has an effect."""
-        poison = self._ctx.poison
-        if passes_poison(instr):
-            kept = [
-                self._kept(instr, position, sources) for position, src in enumerate(instr.srcs) if src.value in poison
-            ]
-            self._mark(instr.dest, first_of(kept))
+        if not self._tainted:
+            return
+        if not passes_poison(instr):
+            self.require_clean(consumed(instr))
+        elif instr.dest is not None and instr.dest in self._tainted:
+            for channel in channels_of(instr.dest):
+                self._mark(channel, first_of(map(self._inflow, flows(instr, channel.component))))
+
+    def _inflow(self, flow: Flow) -> Failure | None:
+        """The poison of a source, in the lanes where it gets through."""
+        failure = self._ctx.poison.get(flow.source)
+        if failure is None:
+            return None
+        failed = failure.failed
+        for test in flow.unless:
+            failed &= ~self._holds(test)
+        return failure._replace(failed=failed)
+
+    def _holds(self, test: Test) -> Number:
+        left, *right = [self._values.read(value)[component] for value, component in test.channels]
+        if isinstance(test.right, Channel):
+            holds = self._ctx.alu(test.op, left, *right)
+        elif left.bits == 1:
+            holds = left if (test.op == "ieq") == bool(test.right) else ~left
         else:
-            self.require_clean(*[src.value for src in instr.srcs])
+            holds = self._ctx.alu(test.op, left, test.right)
+        for channel in test.channels:
+            if channel in self._ctx.poison:
+                holds &= ~self._ctx.poison[channel].failed
+        return holds
 
-    def _kept(self, instr: Instr, position: int, sources: Sources) -> Failure:
-        """The poison of a source, in the lanes where no other source makes it count for nothing."""
-        poison = self._ctx.poison
-        failure = poison[instr.srcs[position].value]
-        if not isinstance(instr, Alu) or (rule := drop_of(instr, position)) is None:
-            return failure
-        other, drop = rule
-        src = instr.srcs[other]
-        drops = reduce(and_, [_TESTS[drop](sources[other][at]) for at in src.channels(instr.dest.num_components)])
-        keeps = ~drops | poison[src.value].failed if src.value in poison else ~drops
-        return failure._replace(failed=failure.failed & keeps)
-
-    def _mark(self, value: Def | None, failure: Failure | None) -> None:
+    def _mark(self, channel: Channel, failure: Failure | None) -> None:
         """A function is translated again for each call, so an earlier mark must go."""
-        if value is not None and failure is not None:
-            self._ctx.poison[value] = failure
-        elif value in self._ctx.poison:
-            del self._ctx.poison[value]
+        if failure is None:
+            self._ctx.poison.pop(channel, None)
+        else:
+            self._ctx.poison[channel] = failure
 
-    def _of_phi(self, phi: Phi) -> _PhiPoison:
-        state = self._phis.get(phi)
-        if state is None:
-            state = self._phis[phi] = _PhiPoison([Cell(boolean=field == "failed") for field in Failure._fields])
-        return state
+    def _of_phi(self, channel: Channel) -> _PhiPoison:
+        if channel not in self._phis:
+            self._phis[channel] = _PhiPoison([Cell(boolean=field == "failed") for field in Failure._fields])
+        return self._phis[channel]
+
+    def _tainted_channels(self, phi: Phi) -> list[Channel]:
+        return channels_of(phi.dest) if phi.dest in self._tainted else []
 
     def set_phi(self, phi: Phi, source: Def) -> None:
-        if phi.dest in self._tainted:
-            builder, state, failure = self._ctx.builder, self._of_phi(phi), self._ctx.poison.get(source)
+        builder = self._ctx.builder
+        for channel in self._tainted_channels(phi):
+            state, failure = self._of_phi(channel), self._ctx.poison.get(Channel(source, channel.component))
             state.sources_seen += 1
             state.is_clean &= failure is None
             for position, cell in enumerate(state.cells):
                 builder.set(cell, builder.const(0) if failure is None else failure[position].value)
 
     def get_phi(self, phi: Phi, join: Value | None) -> None:
-        failure = None
+        for channel in self._tainted_channels(phi):
+            self._mark(channel, self._merged(phi, channel, join))
+
+    def _merged(self, phi: Phi, channel: Channel, join: Value | None) -> Failure | None:
         if len(phi.srcs) == 1:
-            failure = self._ctx.poison.get(phi.srcs[0].value)
-        elif phi.dest in self._tainted:
-            state = self._of_phi(phi)
-            if not state.is_clean or state.sources_seen < len(phi.srcs):
-                for cell in state.cells:
-                    cell.join = join
-                failed, *details = [self._ctx.builder.get(cell) for cell in state.cells]
-                failure = Failure(self._ctx.alu.number(failed, 1), *map(self._ctx.alu.number, details))
-        self._mark(phi.dest, failure)
+            return self._ctx.poison.get(Channel(phi.srcs[0].value, channel.component))
+        state = self._of_phi(channel)
+        if state.is_clean and state.sources_seen >= len(phi.srcs):
+            return None
+        for cell in state.cells:
+            cell.join = join
+        failed, *details = [self._ctx.builder.get(cell) for cell in state.cells]
+        return Failure(self._ctx.alu.number(failed, 1), *map(self._ctx.alu.number, details))
 
     def forget_phis(self, phis: list[Phi]) -> None:
         """Their function has been translated. Another call of it has phis of its own."""
         for phi in phis:
-            self._phis.pop(phi, None)
+            for channel in self._tainted_channels(phi):
+                self._phis.pop(channel, None)

@@ -7,8 +7,8 @@ from irval.backend_gen.codegen.lower.poison import tainted_values
 from irval.ir import Alu, Call, Function, Intrinsic, Shader, Src
 from irval.ir.builder import Builder
 from irval.ir.clone import clone
-from irval.ir.effects import guarded_loads
 from irval.ir.legacy import modernize
+from irval.ir.poison import consumed, guarded_loads
 from irval.ir.respell import respell
 from irval.ir.rewrite import set_sources
 from irval.passes import InlineFunctions, RegistersToSsa, VariablesToSsa
@@ -38,9 +38,10 @@ def _keep_uses_of_poison(shader: Shader) -> None:
     for function in shader.impls if tainted else ():
         for instr in list(function.instructions()):
             if isinstance(instr, Call) or (isinstance(instr, Intrinsic) and instr.op in ("store_deref", "store_reg")):
-                for src in instr.srcs:
-                    if src.value in tainted:
-                        Builder.before(instr).effect("use", src.value)
+                builder = Builder.before(instr)
+                for value, component in consumed(instr):
+                    if value in tainted:
+                        builder.effect("use", builder.channel(value, component) if value.num_components > 1 else value)
 
 
 def _contract(function: Function) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import prod
 from typing import NoReturn
 
@@ -37,7 +37,7 @@ class Requirements:
     """Why it cannot be compiled, whatever its instructions."""
 
 
-def requirements_of(shader: Shader, target: Target, simd: int | None) -> Requirements:
+def requirements_of(shader: Shader, target: Target, simd: int | None, bindings: Mapping[str, int]) -> Requirements:
     entry = shader.entrypoint
     if entry is None:
         raise UnsupportedError("the shader has no `impl` to compile")
@@ -52,7 +52,7 @@ def requirements_of(shader: Shader, target: Target, simd: int | None) -> Require
     # After a problem in the header, translation still runs, to find those in the instructions.
     group_size = (None if problem else shader.info.fixed_workgroup_size) or (1, 1, 1)
     widths = (simd,) if simd else _widths(prod(group_size), target, sees_width)
-    counts = {kind: _binding_count(shader, target, kind) for kind in ("ssbo", "ubo", "image")}
+    counts = {kind: _binding_count(shader, target, kind, bindings.get(kind, 0)) for kind in ("ssbo", "ubo", "image")}
     return Requirements(entry, group_size, widths, counts, problem)
 
 
@@ -78,10 +78,11 @@ def _widths(invocations: int, target: Target, sees_width: bool) -> tuple[int, ..
     return (8,) if invocations <= 8 else (16, 8)
 
 
-def _binding_count(shader: Shader, target: Target, kind: str) -> int:
+def _binding_count(shader: Shader, target: Target, kind: str, wanted: int) -> int:
+    """It takes in one that no constant names. That `optional` surface tells the runtime of the computed index."""
     stated = shader.info.number(f"num_{kind}s") or 0
-    named = [binding + 1 for binding in _constant_bindings(shader, kind) if binding < target.max_surfaces]
-    return min(max(stated, _MIN_BINDINGS, *named), target.max_surfaces)
+    named = [binding + 2 for binding in _constant_bindings(shader, kind) if binding < target.max_surfaces]
+    return min(max(stated, wanted, _MIN_BINDINGS, *named), target.max_surfaces)
 
 
 def _constant_bindings(shader: Shader, kind: str) -> Iterator[int]:

@@ -39,6 +39,7 @@ from irval.ir import (
 )
 from irval.ir.indices import int_index
 from irval.ir.layout import LayoutError
+from irval.ir.poison import Channel, consumed
 
 MAX_OPERATIONS = 2_000_000
 
@@ -78,7 +79,7 @@ class Translator:
         self._builder = ctx.builder
         self._values = values
         self._loops = LoopStack(ctx.builder)
-        self._poison = Poison(ctx, shader)
+        self._poison = Poison(ctx, shader, values)
         self._global_offsets: dict[Variable, int] = {}
         self._calls: list[_Activation] = []
 
@@ -142,7 +143,7 @@ class Translator:
                 yield self._block(node, join)
             elif isinstance(node, If):
                 self._values.begin_statement(node.line)
-                self._poison.require_clean(node.condition.value)
+                self._poison.require_clean([Channel(node.condition.value, 0)])
                 condition = b2b(self._values.read(node.condition.value)[0], 1)
                 join = self._builder.control(Value("if", (condition.value,)))
                 yield self._body(node.then_body, None)
@@ -174,7 +175,7 @@ class Translator:
         for instr in block:
             self._values.begin_statement(instr.line)
             if isinstance(instr, Call) and self._can_call(instr):
-                self._poison.require_clean(*[src.value for src in instr.srcs])
+                self._poison.require_clean(consumed(instr))
                 callee = FunctionInstance(instr.callee, instr.line)
                 self._calls[-1].instance.calls.append(callee)
                 yield self._function(callee, [self._values.read(src.value) for src in instr.srcs])
@@ -251,7 +252,7 @@ class Translator:
 
     def _compute(self, instr: Instr) -> Vector | None:
         sources = [self._values.read(src.value) for src in instr.srcs]
-        self._poison.spread(instr, sources)
+        self._poison.spread(instr)
         if isinstance(instr, Alu):
             return self._alu(instr, sources)
         if isinstance(instr, Const):

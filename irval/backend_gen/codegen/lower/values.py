@@ -7,9 +7,11 @@ from attrs import Factory, define
 from irval.backend_gen.codegen.lower import memory
 from irval.backend_gen.codegen.lower.context import Context
 from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.lower.opcodes import bcsel
 from irval.backend_gen.isa import Label
 from irval.ir import Block, CFNode, Def, Function, Intrinsic, Variable
 from irval.ir.layout import bytes_of
+from irval.ir.poison import channels_of
 
 
 @define(eq=False)
@@ -104,24 +106,43 @@ class DebugValues(Values):
         self._ctx.builder.available.forget()
         self._ctx.builder.add("statement")
 
+    def _reserve(self, value: Def) -> int:
+        return self._ctx.private.reserve(bytes_of(value.bit_size) * value.num_components)
+
+    def _load(self, value: Def, offset: int) -> Vector:
+        return memory.load(self._ctx, self._place(offset), value.bit_size, value.num_components)
+
+    def _is_poisoned(self, value: Def) -> bool:
+        return any(channel in self._ctx.poison for channel in channels_of(value))
+
+    def _where_poisoned(self, value: Def, poisoned: Vector, clean: Vector) -> Vector:
+        failures = map(self._ctx.poison.get, channels_of(value))
+        return [
+            otherwise if failure is None else bcsel(failure.failed, number, otherwise)
+            for failure, number, otherwise in zip(failures, poisoned, clean, strict=True)
+        ]
+
     def leave_undefined(self, value: Def) -> None:
         """Its memory is never written, so the debugger sees that neither it nor what is made of it is set."""
-        offset = self._ctx.private.reserve(bytes_of(value.bit_size) * value.num_components)
-        self._instances[-1].slots[value] = Slot(offset, {}, self._label())
+        self._instances[-1].slots[value] = Slot(self._reserve(value), {}, self._label())
 
     def read(self, value: Def) -> Vector:
         slot = self._instances[-1].slots.get(value)
         if slot is None:
-            return super().read(value)
+            return self.zero(value)
         if slot.offset is None:
             return list(slot.constants.values())
-        loaded = memory.load(self._ctx, self._place(slot.offset), value.bit_size, value.num_components)
-        return [slot.constants.get(index, number) for index, number in enumerate(loaded)]
+        vector = [slot.constants.get(index, number) for index, number in enumerate(self._load(value, slot.offset))]
+        return self._where_poisoned(value, super().read(value), vector) if self._is_poisoned(value) else vector
 
     def write(self, value: Def, vector: Vector) -> None:
+        """Where it has poison, its memory gets bits that were never set, and its uses take it from a register."""
+        if self._is_poisoned(value):
+            super().write(value, vector)
+            vector = self._where_poisoned(value, self._load(value, self._reserve(value)), vector)
         constants = {index: number for index, number in enumerate(vector) if number.value.op == "const"}
         offset = None
         if len(constants) < len(vector):
-            offset = self._ctx.private.reserve(bytes_of(value.bit_size) * len(vector))
+            offset = self._reserve(value)
             memory.store(self._ctx, self._place(offset), vector)
         self._instances[-1].slots[value] = Slot(offset, constants, self._label())
