@@ -7,7 +7,8 @@ drivers do:
   a `vec3[2]` lie 12 bytes apart.
 - All other memory follows std430. A vector is aligned to its size, rounded up to a power of two, so those elements
   lie 16 bytes apart. That is the drivers' `shared_type_info`.
-- An OpenCL kernel aligns vectors in the second way everywhere, as `glsl_get_cl_type_size_align` does.
+- An OpenCL kernel aligns vectors in the second way everywhere, and pads each to that size, so a `vec3` has
+  16 bytes. That is `glsl_get_cl_type_size_align`.
 
 Mesa prints no struct definitions. A struct therefore has just the members that the shader's derefs name, in the order
 of the text. That serves wherever only the shader sees the bytes.
@@ -17,7 +18,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from irval.ir.nodes import Deref, Shader
 from irval.ir.types import Type
@@ -30,6 +31,7 @@ _MAX_NESTING = 64
 _TEMPORARY_MODES = frozenset(("function_temp", "shader_temp"))
 
 _NamedMembers: TypeAlias = dict[Type, list[tuple[str, Type]]]
+_VectorRule: TypeAlias = Literal["natural", "std430", "opencl"]
 
 
 class LayoutError(Exception):
@@ -60,9 +62,9 @@ def round_up(size: int, alignment: int) -> int:
 class Layout:
     """The layout of types in one kind of memory. Get one from `Layouts.of`. Each method may raise `LayoutError`."""
 
-    def __init__(self, named_members: Callable[[], _NamedMembers], *, packs_vectors: bool) -> None:
+    def __init__(self, named_members: Callable[[], _NamedMembers], vectors: _VectorRule) -> None:
         self._named_members = named_members
-        self._packs_vectors = packs_vectors
+        self._vector_rule = vectors
         self._measures: dict[Type, _Measure] = {}
 
     def size(self, type: Type) -> int:
@@ -114,8 +116,9 @@ class Layout:
 
     def _measure_vector(self, vector: Type) -> _Measure:
         component = bytes_of(vector.bit_size)
-        power_of_two = 1 << (vector.components - 1).bit_length()
-        return _Measure(component * vector.components, component if self._packs_vectors else component * power_of_two)
+        padded = component << (vector.components - 1).bit_length()
+        size = padded if self._vector_rule == "opencl" else component * vector.components
+        return _Measure(size, component if self._vector_rule == "natural" else padded)
 
     def _measure_struct(self, struct: Type, depth: int) -> _Measure:
         members, end, alignment = [], 0, 1
@@ -135,12 +138,13 @@ class Layouts:
 
     def __init__(self, shader: Shader) -> None:
         members = cache(lambda: _named_members(shader))  # Most shaders have no struct, and are spared the search.
-        self._std430 = Layout(members, packs_vectors=False)
-        self._temporary = self._std430 if shader.stage == "kernel" else Layout(members, packs_vectors=True)
+        is_opencl = shader.stage == "kernel"
+        self._other = Layout(members, "opencl" if is_opencl else "std430")
+        self._temporary = self._other if is_opencl else Layout(members, "natural")
 
     def of(self, *modes: str) -> Layout:
         """The layout of a variable's memory, `of(variable.mode)`, or of a deref's, `of(*deref.modes)`."""
-        return self._temporary if _TEMPORARY_MODES.issuperset(modes) else self._std430
+        return self._temporary if _TEMPORARY_MODES.issuperset(modes) else self._other
 
 
 def _named_members(shader: Shader) -> _NamedMembers:

@@ -174,7 +174,8 @@ class Scopes:
 
     def _type(self, type: Type, layout: Layout, is_element: bool = False) -> model.Type:
         if type.is_vector_or_scalar:
-            padding = layout.stride(type) - layout.size(type) if is_element else 0
+            room = layout.stride(type) if is_element else layout.size(type)
+            padding = room - type.components * bytes_of(type.bit_size)
             return _vector_type(type.base, type.bit_size, type.components, padding)
         if type.element is not None:
             return model.ArrayType(self._type(type.element, layout, is_element=True), type.length)

@@ -180,3 +180,19 @@ def test_a_global_pointer_does_not_reach_the_next_argument(bits):
         }}""")
     launch = make_launch(groups=(1, 1, 1), args=[np.zeros(4, np.uint32), np.zeros(4096, np.uint32)])
     assert "offset 8192 of args0" in fault_of(interp.run, shader, launch).problem
+
+
+def test_an_opencl_vec3_has_room_for_the_vec4_that_clang_stores_in_it():
+    shader = parse(f"""shader: MESA_SHADER_KERNEL
+        workgroup_size: 1, 1, 1
+        impl main {{
+            decl_var function_temp uvec3 here
+            {START}
+            32 %3 = deref_var &here (function_temp uvec3)
+            32 %4 = deref_cast (uvec4 *)%3 (function_temp uvec4) (ptr_stride=0, align_mul=16, align_offset=0)
+            32x4 %5 = vec4 %1, %1, %2, %1
+            @store_deref (%4, %5)
+            32x3 %6 = @load_deref (%3)
+            32 %9 = mov %6.z {KEEP}
+        }}""")
+    assert run_both(shader, launch_with(7))[0]["ssbo0"][0] == 1

@@ -106,12 +106,14 @@ def binding_failures(tests: Tests, kind: SurfaceKind, binding: Number) -> list[F
     return [of_kind.fails_if(uge(binding, tests.ctx.binding_counts[kind]), "binding", binding)]
 
 
+def _possible(failures: Iterable[Failure | None]) -> Iterable[Failure]:
+    return (failure for failure in failures if failure is not None and failure.failed.value.constant != 0)
+
+
 def first_of(failures: Iterable[Failure | None]) -> Failure | None:
     """In each lane, the first that fails. None if none can."""
     found = None
-    for failure in failures:
-        if failure is None or failure.failed.value.constant == 0:
-            continue
+    for failure in _possible(failures):
         if found is not None:
             details = [bcsel(found.failed, ours, theirs) for ours, theirs in zip(found[1:], failure[1:], strict=True)]
             failure = Failure(found.failed | failure.failed, *details)
@@ -121,9 +123,7 @@ def first_of(failures: Iterable[Failure | None]) -> Failure | None:
 
 def report(ctx: Context, failures: Iterable[Failure | None]) -> None:
     """Fault here in any lane that fails."""
-    for failure in failures:
-        if failure is None or failure.failed.value.constant == 0:
-            continue
+    for failure in _possible(failures):
         builder, key = ctx.builder, ("check", failure.failed.value)
         if builder.available.get(key) is None:  # Otherwise every lane that gets here has passed it.
             builder.available.add(key, builder.add("check", *[number.value for number in failure]))
