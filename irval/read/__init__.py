@@ -14,6 +14,7 @@ from irval.errors import InputError
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
 from irval.read import excerpt
+from irval.read.log import skipped
 from irval.read.log.inputs import NO_SHADER, scan_file, scan_text
 from irval.read.reader import SKIPPED, parse_source
 from irval.text import shown_path
@@ -60,11 +61,9 @@ def parse_announcing(source: Source) -> Shader:
 
 
 def announce_skipped(path: str, lines: Iterable[int]) -> None:
-    """Log a warning for each line of another program. Unless logging is set up, that goes to standard error."""
+    """Log a warning for each line of another program."""
     for line in lines:
-        from logging import getLogger  # Slow to load, and few dumps have such a line.
-
-        getLogger("irval").warning("%s:%d: warning[foreign-line]: %s", shown_path(path), line, SKIPPED)
+        skipped.warn(path, line, f"warning[foreign-line]: {SKIPPED}")
 
 
 def require_whole(shader: Shader) -> Shader:
@@ -73,7 +72,7 @@ def require_whole(shader: Shader) -> Shader:
     if source is None:
         return shader
     if source.excerpt:
-        raise ParseError(f"{shown_path(source.path)}:{source.line}: {excerpt.MESSAGE}")
+        raise ParseError(f"{shown_path(source.path)}:{source.line}: {excerpt.REFUSAL}")
     faults = [
         f"{shown_path(source.path)}:{problem.span.line}:{problem.span.column}: {problem.message}"
         for problem in source.problems

@@ -7,7 +7,8 @@ from irval.read.steps.shader_builder import ShaderBuilder
 
 NAME = "excerpt"
 """Of a function whose `impl` line is missing."""
-MESSAGE = "this is an excerpt, not a whole shader, so it can only be checked, and only as far as its text goes"
+MESSAGE = "this is an excerpt, so it is checked as far as its text goes"
+REFUSAL = "this is an excerpt, which can only be checked; anything else needs the whole `impl`"
 
 
 class ExcerptBuilder(ShaderBuilder):

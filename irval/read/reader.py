@@ -145,12 +145,13 @@ class _Reader:
 
     def read_field(self, key: str, value: str) -> None:
         line = self.builder.line
-        if header.add_field(self.shader, self.source, key, value, line):
+        fault = header.add_field(self.shader, self.source, key, value, line)
+        if fault is None:
             return
         if line_patterns.CUT.search(value):
             self.recovery.note_cut("part of this line was left out")
         elif line != self.source.numbers[-1]:  # The last line may be cut short, which has been said.
-            self.recovery.note("syntax", f"Mesa prints no such value for `{key}`")
+            self.recovery.note("syntax", fault)
 
     def read_new_shape(self, line: str, parts: list[str]) -> None:
         """Read a line whose shape is not yet known."""

@@ -16,7 +16,7 @@ from irval.read.grammar.trees import LineError
 from irval.read.log import intent, line_patterns
 from irval.read.steps import step_cache
 
-_NARROWEST = 24
+_NARROWEST = 20
 _WIDEST = 1_000
 _LONGEST_JOINED = 10_000
 _MOST_RETRIED = 8
@@ -26,11 +26,18 @@ _TERMINAL_WIDTHS = (80, 100, 120, 132, 160)
 _MOST_FULL_BY_CHANCE = 2
 _STARTS_ANEW = (line_patterns.RESULT, line_patterns.BLOCK, line_patterns.DECLARATION)
 _PRINTED_COMMENT = re.compile(r"\s*(?:[&(]|preds|succs|exact|no[-_]|preserve|don't|divergent|flatten|unroll|\S*$)")
+_START_OF_A_SIZE = re.compile(r"con|div|vec[0-9]+")
+_OPERANDS = re.compile(r"\((?:%|ssa_|0x|\w+=)|(?:%|ssa_)[0-9]++(?! *=)")
+"""No statement starts so, and so such a line may run on from the one above whatever the width seems to be."""
+_PROMPTS = ("(gdb)", "(lldb)")
 _NUMBER = re.compile(r"[0-9]+")
 _WORD = re.compile(r"\w+")
 _LAST_WORD = re.compile(r"(?<!\w)\w++$")
 _MORE_EDGES = re.compile(r"(?:succs:|b(?:lock_)?[0-9]++|[ ,])++")
-_TAIL = re.compile(r"[(=%/*{]|[0-9]+ \(|(?:ssa_|r|b|block_)[0-9]|(?:compact|if|else|lod|non-uniform)\b|[a-z]+,|\S+ %")
+_TAIL = re.compile(
+    r"[(=%/*{]|[0-9]+ \(|-?(?:abs\()?(?:ssa_|r)[0-9]|b(?:lock_)?[0-9]"
+    r"|(?:compact|if|else|lod|non-uniform)\b|[a-z]+,|\S+ %"
+)
 """How the rest of a statement can start, when the statement is whole without it."""
 
 
@@ -56,8 +63,10 @@ def _is_comment(text: str) -> bool:
     return text.startswith("//") and not line_patterns.EDGES.match(text)
 
 
-def _is_mesas(line: str) -> bool:
-    return line_patterns.is_nir(line) or line.lstrip().startswith("source_")
+def _shows_the_width(line: str) -> bool:
+    """Whether a line is Mesa's and could have been broken. The scanner has already joined the line of an `impl`."""
+    text = line.strip()
+    return " " in text and not text.startswith("impl ") and (line_patterns.is_nir(text) or text.startswith("source_"))
 
 
 def _starts_line(text: str) -> bool:
@@ -68,13 +77,12 @@ class _Unwrapper:
     def __init__(self, source: Source, lines: list[str]) -> None:
         self.lines = lines
         self.margins = source.margins or [0] * len(lines)
-        self.first_code = next((at for at, line in enumerate(lines) if line_patterns.OPENS.match(line)), len(lines))
+        openings = (at for at, line in enumerate(lines) if line_patterns.OPENS.match(line))
+        self.first_code = 0 if source.excerpt else next(openings, len(lines))
         self.hopeless_until = 0
         """The end of the last long run of lines that joined into nothing. Trying each again would be quadratic."""
-        if source.excerpt:
-            self.first_code = 0
         # Programs count a tab as one column or as up to eight, so there are two measures of everything.
-        breakable = [at for at, line in enumerate(lines) if " " in line.strip() and _is_mesas(line)]
+        breakable = [at for at, line in enumerate(lines) if _shows_the_width(line)]
         self.widths = [max(column) for column in zip((_NARROWEST,) * 2, *map(self.lengths, breakable), strict=True)]
 
     def lengths(self, at: int) -> tuple[int, int]:
@@ -130,10 +138,12 @@ class _Unwrapper:
     def may_continue(self, text: str, at: int) -> bool:
         """Whether the line at `at` may be more of a statement, of which `text` is the start."""
         rest = self.lines[at].strip()
-        if any(pattern.match(rest) for pattern in _STARTS_ANEW) and text not in ("con", "div"):
+        if any(pattern.match(rest) for pattern in _STARTS_ANEW) and not _START_OF_A_SIZE.fullmatch(text):
             return False
-        if len(text) > _LONGEST_JOINED or line_patterns.ELISION.match(rest):
+        if len(text) > _LONGEST_JOINED or line_patterns.ELISION.match(rest) or rest.startswith(_PROMPTS):
             return False
+        if _OPERANDS.match(rest) and "//" not in text and line_patterns.STATEMENT.match(text):
+            return True
         if not _parses(text) and not _is_comment(text):
             return text.count("(") > text.count(")") or text.endswith((",", "=")) or self.is_forced(at)
         return self.is_forced(at) and self.may_extend(text, at)

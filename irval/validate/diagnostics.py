@@ -11,7 +11,7 @@ from irval.ir.source import Source, Span
 Severity = Literal["error", "warning"]
 Status = Literal["valid", "invalid", "truncated", "unreadable"]
 
-# Errors that say the text could not be read in full, rather than that the shader is wrong.
+# Rules that say the text could not be read in full, rather than that the shader is wrong.
 READING_RULES: dict[str, Status] = {
     "syntax": "unreadable",
     "too-old": "unreadable",
@@ -51,6 +51,6 @@ class Diagnostic(NamedTuple):
 
 def status_of(diagnostics: Iterable[Diagnostic]) -> Status:
     """A real fault makes a shader invalid, even if part of it could not be read."""
-    broken_rules = {diagnostic.rule for diagnostic in diagnostics if diagnostic.severity == "error"}
-    found = {READING_RULES.get(rule, "invalid") for rule in broken_rules}
+    rules = {each.rule for each in diagnostics if each.severity == "error" or each.rule in READING_RULES}
+    found = {READING_RULES.get(rule, "invalid") for rule in rules}
     return next((status for status in _WORST_FIRST if status in found), "valid")

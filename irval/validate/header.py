@@ -40,6 +40,8 @@ _KEYS = frozenset(
     workgroup_size workgroup_size_hint writes_memory xfb_stride
     """.split()  # noqa: SIM905
 )
+_KEYS_THAT_MATTER = ("workgroup_size", "shared_size", "scratch", "subgroup_size", "float_controls_execution_mode")
+_LIKE_A_KEY = 0.85
 _LARGEST_SUBGROUP = 128
 
 
@@ -50,8 +52,20 @@ def check_header(state: State) -> None:
     lines = {} if shader.source is None else shader.source.header_lines
     for key in [key for key in shader.info.data if key not in _KEYS]:
         known = key.replace(" ", "_").replace("-", "_") in _KEYS
-        validate_warn(state, known, "unknown-header-key", "`{}` is not a known header key", key, at=lines.get(key))
+        if not known:
+            _report_key(state, key, lines.get(key))
     _check_subgroup_sizes(state, lines)
+
+
+def _report_key(state: State, key: str, line: int | None) -> None:
+    """A slip in a key that changes how the shader runs is no later Mesa's key."""
+    from difflib import get_close_matches  # Only a dump with an unknown key pays for loading it.
+
+    near = [each for each in _KEYS_THAT_MATTER if abs(len(each) - len(key)) <= 1]
+    if meant := get_close_matches(key, near, n=1, cutoff=_LIKE_A_KEY):
+        validate_assert(state, False, "syntax", "`{}` is not a header key; did you mean `{}`?", key, *meant, at=line)
+    else:
+        validate_warn(state, False, "unknown-header-key", "`{}` is not a known header key", key, at=line)
 
 
 def _check_subgroup_sizes(state: State, lines: dict[str, int]) -> None:

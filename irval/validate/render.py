@@ -88,6 +88,13 @@ def _screen_width(text: str) -> int:
     return len(printable(text).expandtabs(_TAB_WIDTH))
 
 
+def _verdict(diagnostics: Sequence[Diagnostic]) -> str:
+    status = status_of(diagnostics)
+    if status == "truncated" and all(each.severity == "warning" for each in diagnostics):
+        return "NIR excerpt shows no fault"
+    return _VERDICTS[status]
+
+
 def _counts(notes: Sequence[Note], adjective: str = "") -> str:
     """Such as `2 errors, 1 warning`."""
     counts = Counter(note.diagnostic.severity for note in notes)
@@ -113,7 +120,7 @@ class _Renderer:
     def lines(self, label: str | None, context: int | None, title: str | None) -> Iterator[str]:
         notes = self.listing.notes
         where = f"{self.path}: " if self.path else ""
-        verdict = title or _VERDICTS[status_of(note.diagnostic for note in notes)]
+        verdict = title or _verdict([note.diagnostic for note in notes])
         after = f" after {label.removeprefix('after ')}" if label else ""
         yield self.paint(f"{where}{printable_line(verdict + after)}: {_counts(notes)}", "title")
         yield from self.body(context)

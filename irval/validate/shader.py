@@ -99,7 +99,8 @@ def _record_reading_problems(state: State) -> None:
     if shader.source is None:
         return
     for problem in shader.source.problems:
-        severity: Severity = "warning" if problem.kind == "foreign-line" else "error"
+        is_no_fault = problem.kind == "foreign-line" or (problem.kind == "truncated" and shader.source.excerpt)
+        severity: Severity = "warning" if is_no_fault else "error"
         message = problem.message
         if problem.kind == "mesa-error":
             from irval.validate.mesa_conditions import explained  # Only a dump that Mesa rejected pays for the table.

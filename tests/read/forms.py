@@ -17,30 +17,30 @@ def _lines(function):
     return form
 
 
-def _wrap(lines, width, **options):
+def wrap(lines, width, **options):
     for line in lines:
         yield from textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False, **options) or [""]
 
 
 @_lines
 def wrapped(lines, rng):
-    return _wrap(lines, rng.randint(40, 110))
+    return wrap(lines, rng.randint(40, 110))
 
 
 @_lines
 def wrapped_with_tabs(lines, rng):
-    return _wrap(lines, rng.randint(40, 110), expand_tabs=False, replace_whitespace=False)
+    return wrap(lines, rng.randint(40, 110), expand_tabs=False, replace_whitespace=False)
 
 
 @_lines
 def wrapped_then_quoted(lines, rng):
-    return (f"> > {line}" for line in _wrap(lines, rng.randint(40, 110)))
+    return (f"> > {line}" for line in wrap(lines, rng.randint(40, 110)))
 
 
 @_lines
 def quoted_then_wrapped(lines, rng):
     """The lines that run on have no quote mark."""
-    return _wrap((f"> {line}" for line in lines), rng.randint(40, 110))
+    return wrap((f"> {line}" for line in lines), rng.randint(40, 110))
 
 
 @_lines

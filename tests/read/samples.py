@@ -55,7 +55,7 @@ impl main {
     }
     block b6:   // preds: b2
     32x4  %16 = fadd %3, %4 // exact, preserve:inf,nan
-                @store_output (%16, %10) (base=0, wrmask=xyw, src_type=float32, io location=FRAG_RESULT_DATA0 slots=1, xfb())
+                @store_output (%16, %10) (base=0, wrmask=xyw, src_type=float32, io location=FRAG_RESULT_DATA0 slots=2, xfb())
                 // succs: b7
     block b7:
 }

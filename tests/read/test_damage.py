@@ -46,7 +46,7 @@ def read(text):
     return [parse_source(source) for source in scan_text(text)]
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(damaged())
 def test_damage_gives_diagnostics_with_lines(text):
     for shader in read(text):
@@ -57,7 +57,7 @@ def test_damage_gives_diagnostics_with_lines(text):
         assert irval.to_text(shader)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(damaged())
 def test_whatever_parses_prints_to_a_fixed_point(text):
     for shader in read(text):

@@ -5,7 +5,7 @@ import pytest
 import irval
 from irval.read import ParseError
 from tests.read.samples import VALID, impl
-from tests.read.test_scanner import MESA_ERROR, findings, statuses
+from tests.read.test_scanner import MESA_ERROR, findings, shaders, statuses
 
 
 def errors(*lines):
@@ -72,6 +72,26 @@ def test_mesas_error_alone(paste):
 
 def test_mesas_error_on_the_line_of_a_jump():
     assert [line for _, line in errors(impl("loop {", f"break {MESA_ERROR}", "}"))] == [3]
+
+
+def test_a_sound_excerpt_has_no_error():
+    (report,) = map(irval.validate, shaders("32 %1 = fneg %0"))
+    assert (report.errors, report.ok) == ([], False)
+    assert report.annotated().startswith("<text>: NIR excerpt shows no fault: 1 warning")
+
+
+@pytest.mark.parametrize("remark", ["  <-- here, see %5", " <=== bad", " <<<"])
+def test_a_line_that_someone_points_at_is_checked(remark):
+    lines = "32x2 %5 = fneg %1", "     ^^", f"32 %6 = fabs %5.z{remark}"
+    assert errors(*lines) == [("foreign-line", 2), ("alu-swizzle-range", 3)]
+
+
+@pytest.mark.parametrize("context", ["", "  32x2 %5 = fneg %1"])
+def test_a_diff_with_only_its_marks(context):
+    added = "" if context else "+ 32x2 %5 = fneg %1\n"
+    assert errors(context, "- 32 %6 = fabs %6", f"{added}+ 32 %6 = fabs %5.z") == [
+        ("alu-swizzle-range", 3 + bool(added))
+    ]
 
 
 def test_an_excerpt_is_no_whole_shader():

@@ -72,6 +72,36 @@ def test_a_diff_marked_by_hand(start):
     assert [finding[1:3] for finding in findings(text)] == [("alu-swizzle-range", 4 + bool(start))]
 
 
+def test_a_diff_in_a_log_with_timestamps():
+    lines = ["@@ -1,3 +1,3 @@", " impl main {", "-32 %0 = fneg %0", "+32 %0 = undefined", " }"]
+    assert findings("".join(f"10:{at + 8}Z {line}\n" for at, line in enumerate(lines))) == []
+
+
+def test_a_hunk_ends_where_its_count_says():
+    assert statuses("@@ -1 +1 @@\n-a\n+b\n\n-- impl main {\n-- halt\n-- }\n") == ["valid"]
+
+
+def test_html_may_break_lines_and_stress_words():
+    paste = VALID.replace("\n", "<BR>").replace("fadd", "<b>fadd</b>")
+    assert irval.to_text(irval.parse(paste)) == VALID
+
+
+def test_a_progress_bar_over_a_statement_moves_no_line():
+    assert findings(BROKEN.replace("(0x00000001)", "(0x00000001)\r 40%|##  |\r")) == findings(BROKEN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_utf_16_that_was_appended_to_utf_8(tmp_path, encoding):
+    (tmp_path / "a").write_bytes(VALID.encode() + BROKEN.replace("\n", "\r\n").encode(encoding))
+    assert [irval.validate(shader).status for shader in irval.parse_log(tmp_path / "a")] == ["valid", "invalid"]
+
+
+@pytest.mark.parametrize("width", range(20, 40, 3))
+def test_narrow_mail(width):
+    for text in (MESA_22, VALID.replace("main", "a_name_" * 8)):
+        assert "invalid" not in statuses("\n".join(forms.wrap(text.splitlines(), width)))
+
+
 def test_a_name_that_wraps_off_its_impl():
     name = "_Z" + "long" * 20
     assert irval.parse(f"> impl\n> {name}\n> {{\n> halt\n> }}\n").functions[0].name == name

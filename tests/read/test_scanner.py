@@ -275,7 +275,7 @@ def test_gzip_and_bom(tmp_path):
         ("a.nir", None, "No such file"),
         ("a.nir", b"", "is empty"),
         ("a.nir", b"\x7fELF" + bytes(100), "binary"),
-        ("a.nir", VALID.encode("utf-16-le"), "byte order mark"),
+        ("a.nir", VALID.encode("utf-32-le"), "byte order mark"),
         ("a.gz", gzip.compress(VALID.encode())[:-30], "cannot read"),
         ("a.nir", b"Nothing here.\n", "no NIR shader found"),
         ("a.nir", b"x" * 1_000_001, "a.nir:1: the line is longer than"),

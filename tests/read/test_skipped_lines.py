@@ -22,11 +22,43 @@ def problems(text):
     [
         *("retrun", "return;", "Return", "return 0", "retrun // early", "brake", "discard", "endif", "goto out"),
         *("barrier()", "@barrier;", "store_ssbo a, b", "x = fadd a, b", "i++;", "/* a */ return /* b */;"),
+        *("ret void", "jump b3", "b1:", "return:", "`return`", "#if 0", "mov r0, r1", "32 3 load_const (1)", "x = 1"),
     ],
 )
 @pytest.mark.parametrize("above", ["", "32 %9 = ineg %0  // the longest line, which might have been wrapped\n"])
 def test_what_could_be_a_statement_is_a_syntax_error(line, above):
     assert problems(KERNEL.replace("{}", above + line)) == [("syntax", LINE + bool(above))]
+
+
+@pytest.mark.parametrize("line", ["(gdb) bt", "If this persists, file a bug", "Returning to menu", "[ 50%] Linking"])
+def test_what_is_plainly_another_programs_is_skipped(line):
+    assert problems(KERNEL.replace("{}", line)) == [("foreign-line", LINE)]
+
+
+def test_a_message_in_the_header_is_no_field():
+    assert problems(KERNEL.replace("{}", "").replace("\nwork", "\nradv: cache hit\nwork")) == [("foreign-line", 2)]
+
+
+def test_a_carriage_return_hides_no_statement():
+    assert problems(KERNEL.replace("{}", "return;\r32 %9 = undefined")) == [("syntax", LINE)]
+
+
+def test_a_size_that_is_given_twice():
+    assert problems(KERNEL.replace("{}", "").replace("\nimpl", "\nworkgroup_size: 2, 1, 1\nimpl")) == [("syntax", 3)]
+
+
+@pytest.mark.parametrize("line", ["@store_shared (%0, %0) (base=0)", "decl_var shared uint x", "shared_size: 8"])
+def test_nir_beside_a_dump_is_named(line, caplog):
+    assert problems(f"{line}\n{VALID}{line}\n") == []
+    places = 1, VALID.count("\n") + 2
+    assert caplog.messages == [
+        f"<text>:{at}: warning: this line is NIR outside any dump, and is skipped" for at in places
+    ]
+
+
+def test_only_the_first_quotations_are_named(caplog):
+    assert problems(VALID + "and then\n32 %1 = fneg %0\n" * 50) == []
+    assert [message.endswith("so is more below") for message in caplog.messages] == [False] * 5 + [True]
 
 
 @pytest.mark.parametrize("line", ["retrun", "Loading level", "frame 12 took 3 ms"])
@@ -50,6 +82,9 @@ def test_a_mistyped_jump_after_a_brace_too_many():
         ("inputs_read: 32", "inputs_read 32"),
         ("inputs_read: 32", "workgroup_size: 8, 4"),
         ("inputs_read: 32", "scratch: plenty"),
+        ("inputs_read: 32", "shared_sze: 4"),
+        ("inputs_read: 32", "Scratch: 4"),
+        ("inputs_read: 32", "shared uint[64] tile"),
         ("shader: MESA", "shader MESA"),
         ("shader: MESA", "shad]r: MESA"),
     ],

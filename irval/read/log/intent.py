@@ -17,26 +17,35 @@ _KEYWORDS = """
     """.split()  # noqa: SIM905
 _LIKE_A_KEYWORD = 0.75
 _FIRST_WORD = re.compile(r"[A-Za-z_][^\s(;{]*+")
+_MARKED_WORD = re.compile(r"[^\w\[(]*+([a-z]++)(?:[^\w]*+| \w++)")
+"""Such as `+return`, `return:` or `#if 0`."""
 _LIKE_CODE = re.compile(
     r"""
       [@%{}] | /\* | \*/           # starts as only code does
     | .*[;{]$                      # ends so
-    | \w+$                         # one word
+    | \w+$ | [a-z]\w*\ [a-z0-9]\w*$  # one word, or two in lower case
+    | [a-z][\w\ ]*\ (?:b[0-9]+|\w+(?:,\ \w+)+)$  # a jump or an operation, as in assembly
+    | b(?:lock_)?[0-9]+:$          # a label
+    | (?:1|8|16|32|64)(?:x[0-9]+)?\ +\S+\ (?:=|[@a-z]\w*\ ?\()  # a result
     | \w+\ ?\(.*\)$                # a call
     | \(\w+=                       # an intrinsic's indices
     | [a-z]+_\w+\ +[^\s:]          # an operation and its operands
-    | [\w.\ ]{1,40}\ =\ [@a-z]     # an assignment
+    | [\w.\ ]{1,40}\ =\ (?:[@a-z]|\S+$)  # an assignment
     | .*\bINTERP_MODE_             # a variable
+    | [a-z\ ]*\b(?:u?int|float|double|bool|[iud]?(?:vec|mat)[2-4])\S*\ \w+$  # one written by hand
+    | (?i:scratch)\ ?[:=]\ *[0-9]+$  # the one size whose key has no underscore
     | \S{0,12}\s*MESA_SHADER_\w+$  # the first line of a header
     | \S*_\S*\ ?[:=]?\ *(?:[0-9][\w,\ -]*|true|false)$  # a field
     """,
     re.VERBOSE,
 )
 _ENGLISH = re.compile(
-    r"(?<!\S)(?i:the|this|that|these|those|is|are|was|were|has|have|of|for|and|but|not|only|with|from|my|to|which|"
+    r"(?<!\S)(?i:the|this|that|these|those|is|are|was|were|has|have|of|for|and|but|not|only|with|by|from|my|to|which|"
     r"when|should|here|lines?|at|see|looks?|seems?|gets?)(?=\s|[,.:]\s|[.:]?$)"
 )
 _PRINTED_DECLARATION = re.compile(r"\s*decl_(?:function\s+\S+\s+\(|var\s[^=]{0,200}?(?:INTERP_|=|, [0-9]+\)$))")
+_TAGGED_MESSAGE = re.compile(r"(?:warning|info|debug|note):|(?!error:|preds:|succs:)[a-z]++: [A-Za-z]\S*+ ++\S")
+"""Such as `radv: cache hit`. No field of Mesa's has several words for its value."""
 _FREE_TEXT_FIELDS = ("name", "label")
 
 
@@ -60,7 +69,12 @@ def could_be_statement(line: str) -> bool:
     if line_patterns.is_nir(line):
         return True
     code = line_patterns.code_of(line)[:_SEARCHED_LENGTH]
-    return bool(_LIKE_CODE.match(code)) or starts_like_keyword(code)
+    if _LIKE_CODE.match(code):
+        return True
+    if code[:1].isupper() and has_english(code):  # A sentence may open with `If` or `Returning`.
+        return False
+    marked = _MARKED_WORD.fullmatch(code)
+    return starts_like_keyword(marked[1] if marked else code)
 
 
 def has_english(text: str) -> bool:
@@ -74,4 +88,6 @@ def is_prose(line: str) -> bool:
         without_name = code.rpartition(" ")[0]
         return not _PRINTED_DECLARATION.match(code) and has_english(without_name)
     field = line_patterns.HEADER_FIELD.fullmatch(code)
-    return field is not None and field[1] not in _FREE_TEXT_FIELDS and has_english(field[2])
+    if field is None or field[1] in _FREE_TEXT_FIELDS:
+        return False
+    return has_english(field[2]) or (_TAGGED_MESSAGE.match(code) is not None and not line_patterns.is_nir(code))

@@ -19,7 +19,7 @@ _PLACE_END = rf"{re.escape(VALIDATOR)}(?::(?:[0-9]+|\.\.\.))?\)"  # A report may
 _END = re.compile(rf"{_PLACE_END}$")
 _STARTS = re.compile(r"(?<!\S)error:(?: |$)")
 _QUOTED_END = re.compile(_PLACE_END)
-_MOST_WRAPS = 8
+MOST_WRAPS = 8
 """Onto how many more lines a mail program may have wrapped an error."""
 
 
@@ -84,7 +84,7 @@ def _cut_error(lines: list[str], at: int, placed: bool) -> str:
 
 def _wrapped_end(lines: list[str], first: int) -> int | None:
     """The position after the last line of a wrapped error; None if the line at `first` starts none."""
-    for at, line in enumerate(lines[first + 1 : first + 1 + _MOST_WRAPS], first + 1):
+    for at, line in enumerate(lines[first + 1 : first + 1 + MOST_WRAPS], first + 1):
         if _STARTS.search(line) or line_patterns.STATEMENT.match(line):
             break
         if ends_error(line):

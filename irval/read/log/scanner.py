@@ -38,7 +38,7 @@ _MOST_BLANKS = 3
 def scan(pieces: Iterable[str], path: str) -> Iterator[Source]:
     """The dumps in a text, which may come in pieces of any size. Memory holds one dump at a time."""
     for rows in parts(pieces, path):
-        for dump in excerpts.without_quotations(_Scanner(rows).dumps()):
+        for dump in excerpts.without_quotations(_Scanner(rows).dumps(), path):
             yield dump.source(path)
 
 

@@ -26,14 +26,18 @@ def _respelled(key: str, value: str) -> tuple[str, str, InfoValue, bool]:
     return key, value, ShaderInfo({key: value})[key], fits_field(key, value)
 
 
-def add_field(shader: Shader, source: Source, key: str, value: str, line: int) -> bool:
-    """Returns whether the value is of the kind that its key takes."""
+def add_field(shader: Shader, source: Source, key: str, value: str, line: int) -> str | None:
+    """Returns what is wrong with the field, if anything is."""
+    printed_key = key
     key, value, typed, fits = _respelled(key, value)
     if key == "shader":
         shader.stage = value.removeprefix("MESA_SHADER_").lower()
-        return True
-    # Old Mesa prints the size of shared memory twice, and one may be a stale 0.
-    if value != "0" or key not in shader.info.data:
+        return None
+    earlier = shader.info.data.get(key)
+    # Old Mesa prints the size of shared memory twice, and one may be stale.
+    if earlier is not None and not isinstance(earlier, str) and earlier != typed and printed_key != "shared":
+        return f"`{printed_key}` is already given as {earlier}"
+    if value != "0" or earlier is None:
         shader.info.data[key] = typed
         source.header_lines[key] = line
-    return fits
+    return None if fits else f"Mesa prints no such value for `{printed_key}`"
