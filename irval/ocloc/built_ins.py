@@ -16,7 +16,7 @@ _STIRLING_SERIES = (
 
 
 class BuiltIn(IntEnum):
-    """Numbers in the instruction set `OpenCL.std`. Those on integers are the signed ones."""
+    """Numbers in the instruction set `OpenCL.std`. Those on integers are the signed ones, unless they start with `U_`."""
 
     CEIL = 12
     COPYSIGN = 13
@@ -30,6 +30,7 @@ class BuiltIn(IntEnum):
     SQRT = 61
     TGAMMA = 65
     ADD_SAT = 143
+    U_RHADD = 148
     CLAMP = 149
     MAD_SAT = 155
     MAX = 156
@@ -131,6 +132,12 @@ def _stirling_factor(code: _Code, x: int) -> int:
     return code.op(Op.FMul, code.op(Op.FMul, root, correction), decay)
 
 
+def _unsigned_rhadd(code: _Code, a: int, b: int) -> int:
+    """Intel's loses the carry for two of the greatest `ulong`."""
+    half_of_difference = code.op(Op.ShiftRightLogical, code.op(Op.BitwiseXor, a, b), code.constant(1))
+    return code.op(Op.ISub, code.op(Op.BitwiseOr, a, b), half_of_difference)
+
+
 def _add_sat(code: _Code, a: int, b: int) -> int:
     """Intel's gives the greatest `long` for two of the least."""
     return _saturated_sum(code, code.sign(a), a, b)
@@ -153,6 +160,7 @@ def _saturated_sum(code: _Code, high: int, low: int, addend: int) -> int:
 _REPLACEMENTS: dict[int, Callable[..., int]] = {
     **{each: partial(_keeping_sign, each) for each in (BuiltIn.CEIL, BuiltIn.FLOOR, BuiltIn.ROUND)},
     BuiltIn.TGAMMA: _tgamma,
+    BuiltIn.U_RHADD: _unsigned_rhadd,
     BuiltIn.ADD_SAT: _add_sat,
     BuiltIn.MAD_SAT: _mad_sat,
 }

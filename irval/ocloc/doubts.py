@@ -42,14 +42,18 @@ def _may_wrap(module: Module, instruction: Instruction) -> bool:
     if instruction.opcode == Op.ShiftRightArithmetic:
         # `(x << 24) >> 24` is a way to narrow `x`.
         return module[instruction.operands[0]].opcode == Op.ShiftLeftLogical
-    if instruction.opcode not in (*_ARITHMETIC, Op.UConvert, Op.SConvert, Op.ExtInst):
+    if instruction.opcode not in (*_ARITHMETIC, Op.UConvert, Op.SConvert, Op.Bitcast, Op.ExtInst):
         return False
     if module.component(instruction.type).opcode != Op.TypeInt or module.bits(instruction.type) >= 32:
         return False
-    if instruction.opcode in _ARITHMETIC:
-        return True
-    computed = instruction if instruction.opcode == Op.ExtInst else module[instruction.operands[0]]
-    return computed.opcode not in _RIGHT_SHIFTS and called_built_in(module, computed) not in _KEEPS_VALUES
+    if instruction.opcode == Op.ExtInst:
+        return called_built_in(module, instruction) not in _KEEPS_VALUES
+    return instruction.opcode in _ARITHMETIC or not _shifts_right(module, module[instruction.operands[0]])
+
+
+def _shifts_right(module: Module, instruction: Instruction) -> bool:
+    """A negation cannot be narrowed through such a shift. A count that is no constant may yet turn out to be 0."""
+    return instruction.opcode in _RIGHT_SHIFTS and bool(module.constant_value(instruction.operands[1]))
 
 
 def _shows_sign_of_zero(function: Function, value: int) -> bool:

@@ -30,6 +30,12 @@ _MAYBE_BACKWARD_GOTO = (
 _MAYBE_CALLS = "may call {}, which ocloc's library gets wrong, and the binary has no SPIR-V to show that it does not"
 _PACKED_DATA = "is built with a constant packed struct, whose members ocloc puts at the wrong offsets"
 _MIXED_DIVISION = "divides a signed char or short as unsigned, which ocloc does when the other operand is unsigned"
+_REFUSED_CALLS = {
+    BuiltIn.ADD_SAT: "add_sat on longs",
+    BuiltIn.MAD_SAT: "mad_sat on longs",
+    BuiltIn.U_RHADD: "rhadd on ulongs",
+    BuiltIn.TGAMMA: "tgamma on doubles",
+}
 _INTEGER_DIVISIONS = (MathFn.IDIV, MathFn.IQOT, MathFn.IREM)
 _GAMMA_COEFFICIENT = isa.imm(-0.07721566490153287, Type.DF).bits
 """The library's `tgamma` of a double is built on its `lgamma`, which holds this constant."""
@@ -72,8 +78,8 @@ def _faults_in_spirv(binary: Binary, kernel: Kernel, module: Module, functions: 
         if has_tangled_goto(module, function, names):
             yield _BACKWARD_GOTO
         for called in (faulty_built_in(module, each) for each in function.body):
-            if called in (BuiltIn.ADD_SAT, BuiltIn.MAD_SAT, BuiltIn.TGAMMA):
-                yield f"calls {called.name.lower()} on 64-bit values, which ocloc's library gets wrong"
+            if called in _REFUSED_CALLS:
+                yield f"calls {_REFUSED_CALLS[called]}, which ocloc's library gets wrong"
     divides = any(each.opcode in (Op.SDiv, Op.SRem) for function in functions for each in function.body)
     if divides and _divides_signed_as_unsigned(_code(binary, kernel)):
         yield _MIXED_DIVISION
@@ -88,9 +94,9 @@ def _faults_in_code(binary: Binary, kernel: Kernel) -> Iterator[str]:
         yield _MIXED_DIVISION
     constants = _constants(code)
     if _GAMMA_COEFFICIENT in constants:
-        yield _MAYBE_CALLS.format("tgamma on doubles")
-    if _MAD_SAT_LIMIT in constants or _selects_greatest_long(code):
-        yield _MAYBE_CALLS.format("add_sat or mad_sat on longs")
+        yield _MAYBE_CALLS.format(_REFUSED_CALLS[BuiltIn.TGAMMA])
+    if _MAD_SAT_LIMIT in constants or _selects_limit_of_long(code):
+        yield _MAYBE_CALLS.format("add_sat or mad_sat on longs, or rhadd on ulongs")
     if any(_jumps_back_past_waiters(section) for section in _sections(binary, kernel)):
         yield _MAYBE_BACKWARD_GOTO
 
@@ -123,13 +129,12 @@ def _constants(code: Iterable[isa.Instruction]) -> set[int]:
     return {each.bits for instruction in code for each in instruction.srcs if isinstance(each, Imm)}
 
 
-def _selects_greatest_long(code: Iterable[isa.Instruction]) -> bool:
+def _selects_limit_of_long(code: Iterable[isa.Instruction]) -> bool:
     """Only a `mov` takes a constant of 64 bits, so a `sel` finds it in a register."""
-    greatest = isa.imm(2**63 - 1, Type.Q).bits
     holds_it: dict[tuple[int, int], bool] = {}
     for instruction in code:
         reads_it = any(
-            each.bits == greatest if isinstance(each, Imm) else holds_it.get((each.nr, each.offset))
+            each.bits in (2**63 - 1, 2**63) if isinstance(each, Imm) else holds_it.get((each.nr, each.offset))
             for each in instruction.srcs
             if each.type in (Type.Q, Type.UQ)
         )

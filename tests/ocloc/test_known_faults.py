@@ -28,6 +28,9 @@ KERNEL(round_zero) { x[0] = as_int(round(-(float)(x[1] - 7))) >> 31; }
 KERNEL(ceil_zero) { x[0] = as_long(ceil(x[0] * 0.001)) >> 63; }
 KERNEL(saturate) { x[0] = mad_sat((long)x[0], 0L, 5L); }
 KERNEL(add_longs) { *(global long *)x = add_sat(((global long *)x)[0], ((global long *)x)[1]); }
+KERNEL(average) { *(global ulong *)x = rotate(rhadd(x[1] - 8UL, x[0] + 99UL), 1UL); }
+KERNEL(negate_shifted) { x[0] = (char)(-CHAR(2) >> ((int)get_global_id(0) & 0)); }
+KERNEL(average_longs) { *(global ulong *)x = rhadd(((global ulong *)x)[0], ((global ulong *)x)[1]); }
 KERNEL(subtract_shorts) { x[0] = (SHORT(1) - SHORT(3)) >> 1; }
 KERNEL(round_others) { x[0] = as_int(round(x[0] * 0.001f)) >> 31 & (int)floor(x[0] * 0.001); }
 KERNEL(ceil_to_int) { x[0] = (int)ceil(x[0] * 0.001); }
@@ -46,6 +49,8 @@ RESULTS = {
     "round_zero": -1,
     "ceil_zero": -1,
     "saturate": 5,
+    "negate_shifted": -128,
+    "average": -1,
     "subtract_shorts": 16387,
     "round_others": -1,
     "ceil_to_int": 0,
@@ -114,11 +119,11 @@ def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tm
 
 def test_an_optimised_zebin_is_refused_by_name(source):
     zebin = ready_made(source)
-    refused = {"divide_shorts": "as unsigned", "divide_chars": "as unsigned", "saturate": "mad_sat"}
+    refused = {"divide_shorts": "as unsigned", "divide_chars": "as unsigned", "saturate": "mad_sat", "average": "rhadd"}
     for name, says in refused.items():
         with pytest.raises(InputError, match=says):
             load_kernel(zebin, name)
-    for name in ("negate_char", "abs_char", "divide_widened"):
+    for name in ("negate_char", "negate_shifted", "abs_char", "divide_widened"):
         with pytest.raises(KernelFault, match="negation or abs"):
             result(load_kernel(zebin, name))
     for name in ("round_zero", "ceil_zero"):
@@ -139,7 +144,7 @@ def test_an_optimised_zebin_is_refused_by_name(source):
 
 def test_a_zebin_without_spirv_is_judged_by_its_code(source):
     zebin = ready_made(source, "-exclude_ir")
-    for name, says in {"divide_shorts": "as unsigned", "add_longs": "add_sat"}.items():
+    for name, says in {"divide_shorts": "as unsigned", "add_longs": "add_sat", "average_longs": "rhadd"}.items():
         with pytest.raises(InputError, match=says):
             load_kernel(zebin, name)
     for name, says in {"negate_char": "negation", "round_zero": "round", "ceil_zero": "ceil"}.items():
