@@ -16,7 +16,7 @@ _STIRLING_SERIES = (
 
 
 class BuiltIn(IntEnum):
-    """Numbers in the instruction set `OpenCL.std`. Those on integers are the signed ones, unless they start with `U_`."""
+    """Numbers in the instruction set `OpenCL.std`. Of those on integers, only a `U_` one is unsigned."""
 
     CEIL = 12
     COPYSIGN = 13
