@@ -47,6 +47,7 @@ def build_opencl(
     debug: bool,
     kernel: str | None = None,
     optimise: bool = False,
+    checked: bool = True,
 ) -> Build:
     """Build an OpenCL C file. Nothing is written beside it. `optimise` is for a `debug` build.
 
@@ -75,9 +76,11 @@ def build_opencl(
     if debug and not optimise:
         mark_jumps(module, path.parent, sources.texts)
     avoid_faults(module)
-    checks = BoundsChecks(module)
+    checks = BoundsChecks(module, front.said) if checked else None
     back = spirv_to_zebin(path, module.to_bytes(), target, flags)
-    binary = checks.recorded_in(read_zebin(_product(path, back), os.fspath(path)))
+    binary = read_zebin(_product(path, back), os.fspath(path))
+    if checks:
+        binary = checks.recorded_in(binary)
     if debug and not binary.debug:
         binary = with_dumped_dwarf(binary, back.dumps)
     zebin = write_zebin(with_sources(without_split_sends(binary), sources.texts, debug))

@@ -170,6 +170,15 @@ class Op(IntEnum):
     LoopControlINTEL = 5887
 
 
+class DebugOp(IntEnum):
+    """Instructions of the debug information's set."""
+
+    GlobalVariable = 18
+    Scope = 23
+    NoScope = 24
+    Declare = 28
+
+
 class Decoration(IntEnum):
     CPacked = 10
     FuncParamAttr = 38

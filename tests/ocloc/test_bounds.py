@@ -1,6 +1,7 @@
 """A kernel that is built from OpenCL C reports each overrun and misaligned access, and nothing else."""
 
-from functools import cache
+from bisect import bisect_left
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 from irval.backend_gen.binary.reader import read_zebin
-from irval.device import Job, KernelFault, Listener, Local, make_launch, run
+from irval.device import Job, KernelFault, Listener, Local, load_kernel, make_launch, run
 from irval.device.runtime.loader import LoadedKernel
 from irval.ocloc.build import build_opencl
 
@@ -16,6 +17,7 @@ HEAD = """\
 typedef struct { int a[3]; int b; } S;
 typedef struct __attribute__((packed)) { char c; int a; } Packed;
 typedef struct { global int *p; } View;
+typedef struct { int length, data[1]; } Open;
 constant int T[4] = {1, 2, 3, 4}, U[4] = {5, 6, 7, 8};
 int *at(int *p, int i) { return p + i; }
 int last(S s) { return s.b; }
@@ -67,16 +69,43 @@ CASES = {
     "stored_ends": Case(
         "int a[2] = {1, 2}, b[2] = {3, 4}, *p[2] = {a + 2, b + 2}; y[g] = p[g & 1][n];", -2, 3, 9, "private variable"
     ),
+    "stored_start": Case(
+        "local int a[4], b[4]; b[g] = a[g] = 2; barrier(1); local int *p[2] = {b, a + 4}; y[g] = p[g / 3][n - g / 3];",
+        *(0, 2, -1, "offset -4 of local variable `b`"),
+    ),
+    "stored_stray": Case(
+        "local int a[4], b[64]; a[g] = 1; b[g] = 2; barrier(1); local int *p[2] = {a + n, b}; y[g] = *p[g & 1];",
+        *(3, 2, 40, "offset 160 of local variable `a`"),
+    ),
+    "from_integer": Case(
+        "int a[2] = {1, 2}, b[40] = {3}; y[g] = *(int *)((ulong)a + 4 * n) + b[g];", 1, 2, 30, "offset 120 of private"
+    ),
+    "back_to_struct": Case("S s = {{1, 2, 3}, 4}; y[g] = ((S *)at(s.a, 0))[n].b;", 0, 4, 1, "offset 28 of private"),
+    "open_ended": Case("global int *p = ((global Open *)x)->data; y[g] = p[n];", 6, 7, 7, "offset 32 of buffer"),
+    "constant_member": Case(
+        "local S s; s.b = 4; barrier(1); y[g] = n ? s.a[3] : ((local int *)&s)[3];", 0, 4, 1, "index 3 of an array of 3"
+    ),
+    "constant_row": Case(
+        "local int m[2][2]; m[1][0] = 4; if (n) m[0][2] = m[1][0]; y[g] = m[1][0];",
+        0,
+        4,
+        1,
+        "write of 4 bytes at index 2",
+    ),
+    "constant_component": Case("int2 v = 5; y[g] = n ? v[2] : v[1];", 0, 5, 1, "index 2 of an array of 2 in a vector"),
+    "wrapping": Case("y[g] = x[((long)n << 62) + 1];", 0, 1, 1, "of buffer `args0`"),
     "null_pointer": Case("global int *p = n ? 0 : x + 1; y[g] = *p;", 0, 1, 1, "a null or unset pointer"),
     "misaligned_vector": Case("y[g] = (*(global int4 *)(x + n)).y;", 4, 5, 1, "not a multiple of 16"),
     "misaligned_scalar": Case("*(local short *)((local char *)l + n) = 1;", 2, 0, 1, "not a multiple of 2"),
     "calls_a_kernel": Case("called(y + 4, n);", -1, 1, 4, "write of 4 bytes at offset 32 of buffer `args1`"),
 }
-LINES = {name: HEAD.count("\n") + 1 + number for number, name in enumerate(CASES)} | {"calls_a_kernel": 7}
+LINES = {name: HEAD.count("\n") + 1 + number for number, name in enumerate(CASES)} | {
+    "calls_a_kernel": HEAD.count("\n")
+}
 
 
 # Without optimisation, pointers live in variables. Such a build is slow, so it has only the cases that differ by that.
-DEBUGGED = ("member", "chosen", "backwards", "stored_pointer")
+DEBUGGED = ("member", "chosen", "backwards", "stored_pointer", "stored_start")
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +158,24 @@ def test_listeners_hear_of_no_check(prepared):
 
 def test_the_hidden_arguments_stay_hidden(prepared):
     assert [each.name for each in prepared("far", 0)[0].info.parameters] == ["x", "y", "l", "n"]
+
+
+def test_the_checks_do_not_use_up_the_step_limit(program, tmp_path):
+    program("ocloc")
+    path = tmp_path / "chase.cl"
+    path.write_text("kernel void chase(global long *x) { long i = 0; while (x[i]) i = x[i]; x[0] = i; }")
+    kernel = load_kernel(path)
+    launch = make_launch(groups=(1, 1, 1), local=(1, 1, 1), args=[np.roll(np.arange(50), -1)])
+
+    def ends(kernel, limit):
+        try:
+            return run(kernel, launch, max_steps=limit)["args0"][0] == 49
+        except KernelFault as fault:
+            assert fault.kind == "step-limit"
+            return False
+
+    unchecked = kernel.without_checks()
+    least = bisect_left(range(2048), True, lo=1, key=partial(ends, unchecked))
+    assert not ends(LoadedKernel(kernel.binary, kernel.info), least)
+    assert ends(kernel, least)
+    assert not ends(kernel, least - 1)

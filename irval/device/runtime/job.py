@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -27,7 +28,7 @@ from irval.device.streamer import CommandStreamer
 from irval.device.walker import Walker
 from irval.errors import InputError
 from irval.launch.events import Dispatched, Listener
-from irval.launch.faults import Trap
+from irval.launch.faults import FaultKind, Trap
 from irval.launch.invocations import Invocation
 from irval.launch.model import Array, Launch, Size
 
@@ -41,6 +42,7 @@ DEBUGGER_VARIABLE = "IRVAL_DEBUGGER"
 """The environment variable that names the socket of a debugger in another process."""
 _DEBUGGER_HOOK = "irval.debugger"
 """The group of the entry point that talks to it. The device lies below the debugger, and cannot import it."""
+_MOST_CHECKING_PER_STEP = 1000
 
 
 def run(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
@@ -204,10 +206,15 @@ class Job(Setup):
 
     def _run_batch(self, scheduler: Scheduler) -> Iterator[Event]:
         threads = scheduler.threads
+        may_extend = True
         while True:
             try:
                 scheduler.run()
             except Trap as trap:
+                if trap.kind == FaultKind.STEP_LIMIT and may_extend and self._steps_for_checks:
+                    threads.steps -= self._steps_for_checks
+                    may_extend = False
+                    continue
                 fault = self._fault(trap, scheduler)
                 for listener in self.listeners:
                     listener.on_fault(fault)
@@ -226,6 +233,22 @@ class Job(Setup):
                 yield Stalled()
             else:
                 return
+
+    @cached_property
+    def _steps_for_checks(self) -> int:
+        """The steps that a thread gets beyond its limit. It gets them only if the limit is enough without checks.
+
+        The compiler mixes the checks with the kernel's own instructions, so they cannot be left out of the count.
+        """
+        unchecked, limit = self._loaded.without_checks(), self._limits.steps
+        if unchecked is None or limit is None:
+            return 0
+        try:
+            Job(unchecked, self.launch, max_steps=limit).finish()
+        except KernelFault as fault:
+            if fault.kind == FaultKind.STEP_LIMIT:
+                return 0
+        return _MOST_CHECKING_PER_STEP * limit
 
     def _fault(self, trap: Trap, scheduler: Scheduler) -> KernelFault:
         slot = trap.slot or 0

@@ -35,6 +35,7 @@ class LoadedKernel:
     _build_with_lines: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
     doubts: Doubt = field(default=Doubt.NARROW_NEGATION, kw_only=True, repr=False, eq=False)
     _build_reaching: Callable[[Mapping[str, int]], Binary] | None = field(default=None, repr=False, eq=False)
+    _build_without_checks: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
 
     @property
     def name(self) -> str:
@@ -55,7 +56,9 @@ class LoadedKernel:
         if not needed or self._build_reaching is None:
             return self
         binary = self._build_reaching(needed)
-        return evolve(self, binary=binary, info=binary.kernel(self.name), build_reaching=None)
+        return evolve(
+            self, binary=binary, info=binary.kernel(self.name), build_reaching=None, build_without_checks=None
+        )
 
     def with_lines(self) -> LoadedKernel:
         """The same code with a line table, if building its OpenCL C again gives that, and otherwise itself."""
@@ -65,6 +68,15 @@ class LoadedKernel:
                 if (info := binary.kernel(self.name)).code == self.info.code and has_same_text(binary, self.binary):
                     return LoadedKernel(binary, info)
         return self
+
+    def without_checks(self) -> LoadedKernel | None:
+        """The kernel built again with no bounds checks, if it has some and its source is as it was."""
+        if self._build_without_checks is not None and self.binary.checks.sites:
+            with suppress(IrvalError):
+                binary = read_zebin(self._build_without_checks(), self.binary.path)
+                if has_same_text(binary, self.binary):
+                    return LoadedKernel(binary, binary.kernel(self.name))
+        return None
 
 
 def load_kernel(
@@ -84,17 +96,12 @@ def load_kernel(
     path = Path(source)
     if _is_binary(path):
         return _ready_made(load_zebin(path), name)
-    rebuild = with_lines = build_nir = None
+    rebuild = None if debug else partial(_load_debug_build, path, path.absolute(), name, target, simd)
     if path.suffix == ".cl":
-        binary = read_zebin(_build_opencl(path, target, debug, name), os.fspath(source))
+        kernel = _load_opencl(source, name, target, debug)
     else:
-        build_nir = _nir_builder(source, target, simd, debug)
-        binary = build_nir({})
-    if not debug:
-        rebuild = partial(_load_debug_build, path, path.absolute(), name, target, simd)
-    if not debug and path.suffix == ".cl":
-        with_lines = partial(_build_opencl, path.absolute(), target, debug=True, name=name, optimise=True)
-    return LoadedKernel(binary, binary.kernel(name), rebuild, with_lines, build_nir)
+        kernel = _load_nir(source, name, target, simd, debug)
+    return evolve(kernel, debug_build=rebuild)
 
 
 def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
@@ -124,28 +131,36 @@ def _first_bytes(path: Path) -> bytes:
 
 
 # Each compiler is loaded only when it is needed: running a zebin should not wait for either.
-def _build_opencl(path: Path, target: str, debug: bool, name: str | None, optimise: bool = False) -> bytes:
+def _load_opencl(source: str | os.PathLike[str], name: str | None, target: str, debug: bool) -> LoadedKernel:
     from irval.ocloc.build import build_opencl
 
-    build = build_opencl(path, target, debug, name, optimise)
-    if build.warnings and not optimise:
+    build = build_opencl(Path(source), target, debug, name)
+    if build.warnings:
         logging.getLogger("irval.ocloc").warning("%s", build.warnings)
-    return build.zebin
+    binary = read_zebin(build.zebin, os.fspath(source))
+    again = partial(build_opencl, Path(source).absolute(), target, kernel=name)
+    return LoadedKernel(
+        binary,
+        binary.kernel(name),
+        build_with_lines=None if debug else lambda: again(debug=True, optimise=True).zebin,
+        build_without_checks=lambda: again(debug=debug, checked=False).zebin,
+    )
 
 
-def _nir_builder(
-    path: str | os.PathLike[str], target: str, simd: int | None, debug: bool
-) -> Callable[[Mapping[str, int]], Binary]:
-    """Read the text once. The result compiles it, given how many bindings of each kind there are at least."""
+def _load_nir(
+    source: str | os.PathLike[str], name: str | None, target: str, simd: int | None, debug: bool
+) -> LoadedKernel:
     from irval.backend_gen.codegen import compile_shader
     from irval.read import parse_file
 
-    shader = parse_file(Path(path))
+    shader = parse_file(Path(source))
+    build = partial(compile_shader, shader, target, simd=simd, debug=debug)
     # A fault's report quotes its line, which cannot be read again from a pipe, and differs in a log with prefixes.
     texts = {shader.source.path: shader.source.own_lines()} if shader.source else {}
 
-    def build(bindings: Mapping[str, int]) -> Binary:
-        zebin = compile_shader(shader, target, simd=simd, debug=debug, checked=True, bindings=bindings).zebin
-        return evolve(read_zebin(zebin, os.fspath(path)), texts=texts)
+    def build_reaching(bindings: Mapping[str, int]) -> Binary:
+        return evolve(read_zebin(build(checked=True, bindings=bindings).zebin, os.fspath(source)), texts=texts)
 
-    return build
+    binary = build_reaching({})
+    unchecked = None if debug else lambda: build().zebin  # A debug build always has its checks.
+    return LoadedKernel(binary, binary.kernel(name), build_reaching=build_reaching, build_without_checks=unchecked)

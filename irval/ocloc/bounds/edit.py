@@ -1,5 +1,7 @@
 """Adding the checks to a module, and telling the runtime of them in the binary that is built from it."""
 
+from collections.abc import Iterable
+
 from attrs import evolve
 
 from irval.backend_gen.binary import Binary, Kernel
@@ -8,8 +10,10 @@ from irval.errors import InputError
 from irval.ocloc.bounds.blocks import Blocks
 from irval.ocloc.bounds.builder import Builder
 from irval.ocloc.bounds.directory import Directory
+from irval.ocloc.bounds.folded import folded_subscripts
 from irval.ocloc.bounds.guards import Guards
 from irval.ocloc.bounds.layout import Layout
+from irval.ocloc.bounds.padding import pad_variables
 from irval.ocloc.bounds.regions import Regions, storage_class
 from irval.ocloc.bounds.survey import Survey
 from irval.ocloc.bounds.tracking import Context, Tracker
@@ -23,7 +27,8 @@ _ARGUMENT_LISTS = {"kernel_arg_type": "ulong,", "kernel_arg_type_qual": ","}
 class BoundsChecks:
     """The checks of one build. Making this object adds them to the module."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, warnings: str) -> None:
+        """`warnings` are the front end's."""
         self._module = module
         build, layout = Builder(module), Layout(module)
         survey = Survey(build)
@@ -32,10 +37,10 @@ class BoundsChecks:
         self._sites: dict[Check, int] = {}
         entries = {name: survey.functions[entry] for name, entry in module.kernels().items()}
         kernels = {name: _kernel_function(module, survey, entry) for name, entry in entries.items()}
-        arguments = [each for kernel in kernels.values() for each in survey.pointer_parameters(kernel).values()]
-        spaces = survey.spaces_to_search()
-        listed = [each for each in (*survey.variables(), *arguments) if storage_class(build, each) in spaces]
-        self._context = Context(build, layout, survey, Regions(build, layout), Directory(build, listed))
+        regions = Regions(build, layout)
+        listed = _regions_to_list(build, survey, regions, kernels.values())
+        folded = folded_subscripts(build, layout, regions, warnings)
+        self._context = Context(build, layout, survey, regions, Directory(build, listed), folded)
 
         wrappers = {name: entry for name, entry in entries.items() if entry is not kernels[name]}
         names = {function: name for name, function in kernels.items()}
@@ -55,7 +60,9 @@ class BoundsChecks:
             module.add(Instruction(Op.Name, [each.result, *encode_string(f"size.{each.result}")]))
         for function, parameters in hidden.items():
             _add_parameters(module, function, parameters)
-        if max(len(self._sites), len(self._context.regions.table)) > MAX_ENTRIES:
+        if listed:
+            pad_variables(module, layout, listed, survey.debug_info)
+        if max(len(self._sites), len(regions.table)) > MAX_ENTRIES:
             raise InputError(f"irval can check at most {MAX_ENTRIES:,} accesses and variables in one file")
 
     def recorded_in(self, binary: Binary) -> Binary:
@@ -94,6 +101,17 @@ class BoundsChecks:
             title, _, rest = text.partition(".")
             if title in _ARGUMENT_LISTS and rest.startswith(f"{name}."):
                 string.operands = encode_string(text + _ARGUMENT_LISTS[title] * len(pointers))
+
+
+def _regions_to_list(build: Builder, survey: Survey, regions: Regions, kernels: Iterable[Function]) -> dict[int, int]:
+    """The variables and arguments that a pointer with no origin may point into, each with its region's number."""
+    spaces = survey.spaces_to_search()
+    origins = {each: regions.of_variable(each) for each in survey.variables() if storage_class(build, each) in spaces}
+    for kernel in kernels:
+        for position, each in survey.pointer_parameters(kernel).items():
+            if storage_class(build, each) in spaces:
+                origins[each] = regions.of_argument(each, position, size=build.zero)
+    return {pointer: origin.bounds.region for pointer, origin in origins.items()}
 
 
 def _call_in(wrapper: Function) -> Instruction:

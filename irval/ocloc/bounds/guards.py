@@ -10,14 +10,15 @@ from irval.ocloc.bounds.accesses import Access, accesses, whole
 from irval.ocloc.bounds.blocks import Blocks
 from irval.ocloc.bounds.origins import Bounds, Subscript
 from irval.ocloc.bounds.tracking import Context, Tracker
-from irval.ocloc.opcodes import Op, StorageClass
+from irval.ocloc.opcodes import DebugOp, Op, StorageClass
 from irval.ocloc.spirv import Instruction, decode_string
 
-_DEBUG_SCOPE, _DEBUG_NO_SCOPE = 23, 24  # Instructions of the debug information's set.
 _DEVICE_SCOPE, _RELAXED = 1, 0
 _VECTOR_SUBSCRIPTS: dict[int, tuple[int, bool]] = {
     Op.VectorExtractDynamic: (1, False),
     Op.VectorInsertDynamic: (2, True),
+    Op.CompositeExtract: (1, False),
+    Op.CompositeInsert: (2, True),
 }
 """Which operand is the index, and whether the instruction writes."""
 
@@ -38,17 +39,27 @@ class Guards:
         self._note_place(instruction)
         build, layout, survey = self._build, self._context.layout, self._context.survey
         for access in accesses(build, layout, instruction):
+            if subscript := self._context.folded.get(instruction):
+                self._guard_subscript(access, subscript, self._tracker.origin(access.pointer).bounds.region)
             self._guard_access(access)
         if instruction.opcode == Op.FunctionCall and (callee := survey.functions.get(instruction.operands[0])):
             for parameter, argument in zip(callee.parameters, instruction.operands[1:], strict=True):
                 if parameter.result in survey.by_value:
                     self._guard_access(whole(layout, argument, "read"))
         if instruction.opcode in _VECTOR_SUBSCRIPTS:
-            position, writes = _VECTOR_SUBSCRIPTS[instruction.opcode]
-            vector = build.module.type_of(instruction.operands[0])
-            access = Access(0, "write" if writes else "read", layout.size(vector.operands[0]), 1)
-            subscript = Subscript(instruction.operands[position], vector.operands[1])
-            self._guard_subscript(access, subscript, self._context.regions.number(Region("a vector")))
+            self._guard_component(instruction)
+
+    def _guard_component(self, instruction: Instruction) -> None:
+        build, operands = self._build, instruction.operands
+        position, writes = _VECTOR_SUBSCRIPTS[instruction.opcode]
+        vector = build.module[instruction.type] if writes else build.module.type_of(operands[0])
+        if vector.opcode != Op.TypeVector:
+            return
+        component, length = vector.operands
+        is_literal = instruction.opcode in (Op.CompositeExtract, Op.CompositeInsert)
+        index = build.constant(operands[position]) if is_literal else operands[position]
+        access = Access(0, "write" if writes else "read", self._context.layout.size(component), 1)
+        self._guard_subscript(access, Subscript(index, length), self._context.regions.number(Region("a vector")))
 
     def _note_place(self, instruction: Instruction) -> None:
         match instruction.opcode, instruction.operands:
@@ -59,7 +70,7 @@ class Guards:
             case Op.NoLine, _:
                 self._line = None
             case Op.ExtInst, [group, number, *_] if group in self._context.survey.debug_info:
-                if number in (_DEBUG_SCOPE, _DEBUG_NO_SCOPE):
+                if number in (DebugOp.Scope, DebugOp.NoScope):
                     self._scope = instruction
 
     def _guard_access(self, access: Access) -> None:

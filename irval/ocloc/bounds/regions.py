@@ -54,7 +54,7 @@ class Regions:
         return everything._replace(offset=address)
 
     def _whole(self, region: Region, size: int) -> Bounds:
-        return Bounds(self.number(region), self._build.zero, size, self._build.zero)
+        return Bounds(self.number(region), size, self._build.zero, size, self._build.zero)
 
 
 def storage_class(build: Builder, pointer: int) -> int:

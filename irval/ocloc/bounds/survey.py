@@ -1,18 +1,18 @@
 """What must be known of a whole module before its first function is changed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from irval.ocloc.bounds.builder import Builder
 from irval.ocloc.bounds.regions import is_pointer, storage_class
 from irval.ocloc.opcodes import Decoration, Op, StorageClass
-from irval.ocloc.spirv import Function, Instruction, decode_string
+from irval.ocloc.spirv import Function, Instruction, Module, decode_string
 
 _BY_VALUE = 2  # A function parameter attribute.
-CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 POINTER_CHAINS = (Op.PtrAccessChain, Op.InBoundsPtrAccessChain)
 CASTS = (Op.Bitcast, Op.CopyObject, Op.PtrCastToGeneric, Op.GenericCastToPtr, Op.GenericCastToPtrExplicit)
-_KEEP_ORIGINS = (*CHAINS, *POINTER_CHAINS, *CASTS, Op.Variable, Op.FunctionParameter, Op.Phi, Op.Select, Op.Function)
+COMPUTED = (Op.AccessChain, Op.InBoundsAccessChain, *POINTER_CHAINS, *CASTS)
+_KEEP_ORIGINS = (*COMPUTED, Op.Variable, Op.FunctionParameter, Op.Phi, Op.Select, Op.Function)
 
 
 class Survey:
@@ -54,12 +54,29 @@ class Survey:
             if (is_variable and each.result not in self.plain_variables) or each.result in self.by_value:
                 yield each.result
 
+    def pointer_behind(self, integer: int) -> int | None:
+        """The pointer whose address this integer is, give or take a distance or an alignment, if that is plain."""
+        module = self._build.module
+        match module[integer].opcode, module[integer].operands:
+            case Op.ConvertPtrToU, [pointer] if module[integer].type == self._build.long:
+                return pointer
+            case Op.IAdd | Op.ISub as opcode, [left, right]:
+                first, second = self.pointer_behind(left), self.pointer_behind(right)
+                if second is None:
+                    return first
+                return second if first is None and opcode == Op.IAdd else None
+            case Op.BitwiseAnd, [left, mask] if (module.constant_value(mask) or 0) >> 63:
+                return self.pointer_behind(left)
+        return None
+
     def _instructions(self) -> Iterator[Instruction]:
         return (each for function in self.functions.values() for each in function.body)
 
     def _lacks_origin(self, instruction: Instruction) -> bool:
         if instruction.opcode in _KEEP_ORIGINS or not is_pointer(self._build, instruction.type):
             return False
+        if instruction.opcode == Op.ConvertUToPtr:
+            return self.pointer_behind(instruction.operands[0]) is None
         if instruction.opcode == Op.Load:
             return instruction.operands[0] not in self.plain_variables
         return instruction.opcode != Op.FunctionCall or instruction.operands[0] not in self.functions
@@ -83,3 +100,11 @@ class Survey:
             case Op.ExtInst:
                 return [] if instruction.operands[0] in self.debug_info else instruction.operands[2:]
         return instruction.operands
+
+
+def is_constant_address(module: Module, opcode: int, operands: Sequence[int]) -> bool:
+    """Whether this operation gives a fixed place in a local or constant variable."""
+    while opcode in COMPUTED and all(module.constant_value(each) is not None for each in operands[1:]):
+        base = module[operands[0]]
+        opcode, operands = base.opcode, base.operands
+    return opcode == Op.SpecConstantOp or (opcode == Op.Variable and operands[0] != StorageClass.Function)

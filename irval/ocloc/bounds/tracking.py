@@ -1,19 +1,17 @@
 """Carrying each pointer's origin through one function, and into and out of those that it calls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
 from irval.ocloc.bounds.builder import Builder
 from irval.ocloc.bounds.directory import Directory
 from irval.ocloc.bounds.layout import Layout
-from irval.ocloc.bounds.origins import Bounds, Origin, selected, stepped
-from irval.ocloc.bounds.regions import Regions, is_pointer
-from irval.ocloc.bounds.survey import CASTS, CHAINS, POINTER_CHAINS, Survey
+from irval.ocloc.bounds.origins import Bounds, Origin, Subscript, selected, stepped, widened
+from irval.ocloc.bounds.regions import Regions, is_pointer, storage_class
+from irval.ocloc.bounds.survey import CASTS, COMPUTED, POINTER_CHAINS, Survey, is_constant_address
 from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction
-
-_COMPUTED = (*CASTS, *CHAINS, *POINTER_CHAINS)
 
 
 @frozen
@@ -25,6 +23,8 @@ class Context:
     survey: Survey
     regions: Regions
     directory: Directory
+    folded: Mapping[Instruction, Subscript]
+    """The subscripts that only the front end's warnings show."""
 
 
 class Tracker:
@@ -46,6 +46,7 @@ class Tracker:
         self._phis: list[tuple[Instruction, Bounds]] = []
         self._returned: Bounds | None = None
         self._entries = 0
+        self._own: list[int] = []  # The function's variables that are in the directory.
 
     def start_kernel(self, variables: Sequence[int]) -> None:
         """`variables` are those of the module that the kernel may reach."""
@@ -80,12 +81,18 @@ class Tracker:
         returned = self._pass_origins(instruction) if instruction.opcode == Op.FunctionCall else None
         if instruction.opcode == Op.ReturnValue and self._returned:
             self._store(self._returned, self.origin(operands[0]).bounds)
+        if instruction.opcode in (Op.Return, Op.ReturnValue):
+            # Another function's variables may take their place.
+            for variable in self._own:
+                self._directory.remove(self._entries, variable)
         build.code.append(instruction)
         if instruction.opcode == Op.Store and self._is_pointer_variable(operands[0]):
             if is_in_entry_block and self._context.survey.plain_variables[operands[0]] == 1:
                 self._held[operands[0]] = Origin(self.origin(operands[1]).bounds)
             else:
                 self._store(self._shadow(operands[0]), self.origin(operands[1]).bounds)
+        elif instruction.opcode == Op.Store and is_pointer(build, build.module[operands[1]].type):
+            self._directory.note_stored(self._entries, operands[1], self.origin(operands[1]).bounds.region)
         elif instruction.opcode == Op.Variable:
             self._list(instruction.result)
         elif is_pointer(build, instruction.type):
@@ -107,7 +114,9 @@ class Tracker:
 
     def _list(self, pointer: int) -> None:
         if pointer in self._directory:
-            self._directory.enter(self._entries, pointer, self.origin(pointer).bounds)
+            self._directory.enter(self._entries, pointer, self.origin(pointer).bounds.size)
+            if storage_class(self._build, pointer) == StorageClass.Function:
+                self._own.append(pointer)
 
     def _static_origin(self, definition: Instruction) -> Origin:
         """The origin of a variable or a constant. It takes no code."""
@@ -123,7 +132,7 @@ class Tracker:
     def _computed(self, opcode: int, operands: Sequence[int]) -> Origin | None:
         """The origin of a cast or of address arithmetic."""
         build, layout = self._build, self._context.layout
-        if opcode not in _COMPUTED or not is_pointer(build, build.module[operands[0]].type):
+        if opcode not in COMPUTED or not is_pointer(build, build.module[operands[0]].type):
             return None
         base, *indices = operands
         origin, pointee = self.origin(base), layout.pointee(base)
@@ -132,17 +141,10 @@ class Tracker:
         if opcode in POINTER_CHAINS:
             origin = stepped(build, layout, origin, pointee, indices.pop(0))
         part = selected(build, layout, origin, pointee, indices)
-        if self._is_constant_address(opcode, operands):
+        if is_constant_address(build.module, opcode, operands):
             # The compiler folds `(int *)&s` into `&s.a[0]`, so these indices may not be the source's.
             return Origin(origin.bounds._replace(offset=part.bounds.offset))
         return part
-
-    def _is_constant_address(self, opcode: int, operands: Sequence[int]) -> bool:
-        module = self._build.module
-        while opcode in _COMPUTED and all(module.constant_value(each) is not None for each in operands[1:]):
-            base = module[operands[0]]
-            opcode, operands = base.opcode, base.operands
-        return opcode == Op.SpecConstantOp or (opcode == Op.Variable and operands[0] != StorageClass.Function)
 
     def _derive(self, instruction: Instruction) -> Origin:
         build, operands = self._build, instruction.operands
@@ -156,9 +158,18 @@ class Tracker:
         if instruction.opcode == Op.Load and self._is_pointer_variable(operands[0]):
             return self._held.get(operands[0]) or Origin(self._load(self._shadow(operands[0])))
         if computed := self._computed(instruction.opcode, operands):
-            return computed
+            # A member's address may be cast back to that of its structure.
+            is_upcast = instruction.opcode in CASTS and self._points_to_structure(instruction.result)
+            return widened(build, computed) if is_upcast else computed
+        if instruction.opcode == Op.ConvertUToPtr and (pointer := self._context.survey.pointer_behind(operands[0])):
+            bounds = widened(build, self.origin(pointer)).bounds
+            distance = build.subtract(operands[0], build.address(pointer))
+            return Origin(bounds._replace(offset=build.add(bounds.offset, distance)))
         unknown = self._regions.of_address(build.address(instruction.result))
         return Origin(self._directory.search(self._entries, instruction.result, unknown))
+
+    def _points_to_structure(self, pointer: int) -> bool:
+        return self._build.module[self._context.layout.pointee(pointer)].opcode == Op.TypeStruct
 
     def _pass_origins(self, call: Instruction) -> Bounds | None:
         """Add the hidden arguments. If the callee returns a pointer, give the variables that will hold its bounds."""
