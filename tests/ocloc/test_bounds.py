@@ -95,6 +95,7 @@ CASES = {
     "constant_component": Case("int2 v = 5; y[g] = n ? v[2] : v[1];", 0, 5, 1, "index 2 of an array of 2 in a vector"),
     "wrapping": Case("y[g] = x[((long)n << 62) + 1];", 0, 1, 1, "of buffer `args0`"),
     "null_pointer": Case("global int *p = n ? 0 : x + 1; y[g] = *p;", 0, 1, 1, "a null or unset pointer"),
+    "stored_null": Case("local int *p[2] = {l, 0}; l[g] = 1; y[g] = p[n][g];", 0, 1, 1, "a null or unset pointer"),
     "misaligned_vector": Case("y[g] = (*(global int4 *)(x + n)).y;", 4, 5, 1, "not a multiple of 16"),
     "misaligned_scalar": Case("*(local short *)((local char *)l + n) = 1;", 2, 0, 1, "not a multiple of 2"),
     "calls_a_kernel": Case("called(y + 4, n);", -1, 1, 4, "write of 4 bytes at offset 32 of buffer `args1`"),

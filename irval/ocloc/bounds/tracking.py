@@ -165,8 +165,16 @@ class Tracker:
             bounds = widened(build, self.origin(pointer)).bounds
             distance = build.subtract(operands[0], build.address(pointer))
             return Origin(bounds._replace(offset=build.add(bounds.offset, distance)))
-        unknown = self._regions.of_address(build.address(instruction.result))
-        return Origin(self._directory.search(self._entries, instruction.result, unknown))
+        return self._search(instruction.result)
+
+    def _search(self, pointer: int) -> Origin:
+        """The device would take a stray local or private address, even null, for a place in some variable."""
+        address = self._build.address(pointer)
+        if storage_class(self._build, pointer) in (StorageClass.Workgroup, StorageClass.Function):
+            unknown = self._regions.of_null().bounds._replace(offset=address)
+        else:
+            unknown = self._regions.of_address(address)
+        return Origin(self._directory.search(self._entries, pointer, unknown))
 
     def _points_to_structure(self, pointer: int) -> bool:
         return self._build.module[self._context.layout.pointee(pointer)].opcode == Op.TypeStruct
