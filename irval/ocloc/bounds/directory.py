@@ -1,7 +1,7 @@
 """Finding the region of a pointer that came from memory, such as an array of pointers, or from an unknown integer.
 
 No origin travels with such a pointer. So each work item keeps a directory of where the regions lie, and of the range of
-addresses that it has stored for each. A module has a directory only if it needs one, and only for the address spaces
+offsets that it has stored for each. A module has a directory only if it needs one, and only for the address spaces
 that need it.
 """
 
@@ -48,16 +48,16 @@ class Directory:
     def remove(self, entries: int, listed: int) -> None:
         self._place(entries, listed, self._build.constant(_NOWHERE), self._build.zero)
 
-    def note_stored(self, entries: int, pointer: int, region: int) -> None:
-        """Remember that a pointer from `region` went into memory, though it may point outside that region."""
+    def note_stored(self, entries: int, pointer: int, bounds: Bounds) -> None:
+        """Remember that a pointer went into memory. It may point outside its region."""
         build = self._build
         for listed in self._in_space_of(pointer):
-            is_other = build.compare(Op.INotEqual, region, self._regions[listed])
+            is_other = build.compare(Op.INotEqual, bounds.region, self._regions[listed])
             if is_other == build.true:
                 continue
             for field, extend in ((_LOWEST_STORED, build.minimum), (_HIGHEST_STORED, build.maximum)):
                 old = self._read(entries, listed, field)
-                self._write(entries, listed, field, build.select(is_other, old, extend(old, build.address(pointer))))
+                self._write(entries, listed, field, build.select(is_other, old, extend(old, bounds.offset)))
 
     def search(self, entries: int, pointer: int, unknown: Bounds) -> Bounds:
         """The bounds of `pointer`, or `unknown`, whose offset is its address.
@@ -69,12 +69,11 @@ class Directory:
         least = build.constant(_NOT_STORED + _REACH)
         for listed in self._in_space_of(pointer):
             start, length, lowest, highest = (self._read(entries, listed, field) for field in _FIELDS)
+            # Intel's compiler cuts a comparison with a local address to 32 bits, so only offsets are compared.
             into = build.subtract(address, start)
             before, after = build.subtract(start, address), build.subtract(build.add(into, build.constant(1)), length)
             distance = build.maximum(build.maximum(before, after), build.zero)
-            is_new = build.either(
-                build.compare(Op.SLessThan, address, lowest), build.compare(Op.SLessThan, highest, address)
-            )
+            is_new = build.either(build.compare(Op.SLessThan, into, lowest), build.compare(Op.SLessThan, highest, into))
             distance = build.add(distance, build.select(is_new, build.constant(_NOT_STORED), build.zero))
             is_best = build.compare(Op.ULessThan, distance, least)
             least, region = build.select(is_best, distance, least), build.select(is_best, self._regions[listed], region)

@@ -92,7 +92,7 @@ class Tracker:
             else:
                 self._store(self._shadow(operands[0]), self.origin(operands[1]).bounds)
         elif instruction.opcode == Op.Store and is_pointer(build, build.module[operands[1]].type):
-            self._directory.note_stored(self._entries, operands[1], self.origin(operands[1]).bounds.region)
+            self._directory.note_stored(self._entries, operands[1], self.origin(operands[1]).bounds)
         elif instruction.opcode == Op.Variable:
             self._list(instruction.result)
         elif is_pointer(build, instruction.type):
