@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from irval.debug.conditions import UndefinedConditions
 from irval.debug.frames import Activation, FrameReader, LaneState
 from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import Memory
 from irval.debug.hardware.threads import Threads
-from irval.debug.igc.conditions import UndefinedConditions
 from irval.debug.lifetimes import Lifetimes
 from irval.debug.messages import format_item
 from irval.debug.namespace import Namespace, launch_buffers
@@ -28,7 +28,7 @@ class Execution:
         self.grid = Grid(job.local_size, job.groups)
         self._definedness = Definedness(job)
         job.listeners += [self._definedness, Lifetimes(job, self._definedness, program, frames)]
-        if not (program.is_nir or program.is_optimized):
+        if not program.is_optimized:
             job.listeners.append(UndefinedConditions(job, self._definedness, program))
         self.threads = Threads(job)
         self.has_started = False

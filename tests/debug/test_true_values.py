@@ -74,6 +74,28 @@ JUMPS = f"""{HEADER}impl main {{
     return
 }}
 """
+UNKNOWN = f"""{HEADER}impl main {{
+    block b0:
+    32 %0 = @load_local_invocation_index
+    32 %1 = load_const (0)
+    32 %2 = load_const (2)
+    32 %3 = undefined
+    1 %4 = ult %0, %2
+    32 %5 = bcsel %4, %0, %3
+    1 %6 = ieq %5, %1
+    if %6 {{
+        block b1:
+    }} else {{
+        block b2:
+    }}
+    block b3:
+    32 %7 = phi b1: %1, b2: %2
+    32 %8 = ishl %0, %2
+    32 %9 = @load_ssbo (%1, %8) (access=speculatable, align_mul=4, align_offset=0)
+    32 %10 = iadd %9, %2
+    32 %11 = iand %10, %1
+}}
+"""
 STORE = "@store_ssbo (%1, %0, %1) (wrmask=x)"
 FAULTY = f"{HEADER}impl main {{\n32 %0 = load_const (0)\n32 %1 = load_const (64)\n{STORE}\n}}\n"
 
@@ -107,6 +129,16 @@ def test_a_nir_local_starts_each_call_unset(tmp_path, target):
     for argument, picked in ("0", "0"), ("0", "0"), ("4", UNSET):
         assert texts(session, "t", "%1", "%2", "%3", "%4", "%7") == [UNSET, UNSET, argument, UNSET, UNSET, picked]
         session.resume()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_phi_after_an_unset_condition_and_a_load_out_of_bounds_have_no_value(tmp_path, target):
+    (tmp_path / "k.nir").write_text(UNKNOWN)
+    session = Session.open(tmp_path / "k.nir", nir_launch(), target=target)
+    session.add_breakpoint(len(UNKNOWN.splitlines()) - 1)
+    session.run()
+    shown = {name: [value.text for value in session.across(name).values()] for name in ("%7", "%10")}
+    assert shown == {"%7": ["0", "2", UNSET, UNSET], "%10": ["2", UNSET, UNSET, UNSET]}
 
 
 def test_what_is_computed_from_an_unset_value_is_unset(program):

@@ -1,7 +1,8 @@
-"""Intel's compiler makes branches of `?:`, `&&`, `||` and built-ins, so no data links a result to its condition.
+"""A value that is chosen by a branch on an undefined flag takes no undefined bit from it, so it is given them here.
 
-Each arm leaves the result in a register, while an unoptimised build keeps every variable in memory. So where the arms
-of a branch on an undefined flag meet again, the registers that they write are made undefined.
+Such a value is a phi of NIR, or in OpenCL C the result of `?:`, `&&`, `||` or a built-in function. Each arm leaves it
+in a register, while a debug build keeps all else in memory. So where the arms meet again, the registers that they write
+are made undefined.
 """
 
 from collections import defaultdict
@@ -10,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from irval.backend_gen.isa import Decoded, Instruction, Op, Target, decode_message
+from irval.backend_gen.isa import Decoded, Instruction, Op, decode_message
 from irval.backend_gen.isa.operands import File
 from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.debug.igc.calls import FIRST_RESERVED_REGISTER, destination
@@ -28,16 +29,17 @@ from irval.launch.model import Array
 class _Fork:
     """A conditional jump ahead. `arms` is the code from there to `end`, where all its paths have met again."""
 
-    def __init__(self, code: list[Decoded], target: Target) -> None:
+    def __init__(self, code: list[Decoded], program: Program) -> None:
         """`code` starts with the jump."""
-        self._target = target
+        self._program = program
         self._is_uniform = code[0].instruction.op is Op.JMPI
         self.end = destination(code[0])
         self.arms: list[Instruction] = []
         for each in code[1:]:
             if each.offset >= self.end:
                 break
-            self.end = max(self.end, destination(each))
+            if not program.is_nir:  # Its phis stand right after the `if`, wherever a jump in an arm may lead.
+                self.end = max(self.end, destination(each))
             self.arms.append(each.instruction)
 
     @cached_property
@@ -48,10 +50,10 @@ class _Fork:
 
     def _may_give_result(self, inst: Instruction) -> bool:
         dst = inst.dst
-        if dst is None or dst.file is not File.GRF or dst.indirect or dst.nr >= FIRST_RESERVED_REGISTER:
+        if dst is None or dst.file is not File.GRF or dst.indirect:
             return False
-        # A message for the whole thread may restore what was saved around a call.
-        return not inst.no_mask or (self._is_uniform and not inst.op.is_send)
+        # What is written for the whole thread may be the stack's upkeep, or something that was saved around a call.
+        return not inst.no_mask or (self._is_uniform and not inst.op.is_send and dst.nr < FIRST_RESERVED_REGISTER)
 
     def _bytes(self, inst: Instruction) -> Iterator[tuple[int, int]]:
         assert inst.dst is not None
@@ -59,7 +61,8 @@ class _Fork:
         step = size * inst.dst.region.dst_stride
         if inst.op.is_send:
             size = step = max(size, 4)
-            registers = decode_message(inst.sfid, inst.desc, self._target).rlen if isinstance(inst.desc, int) else 0
+            target = self._program.target
+            registers = decode_message(inst.sfid, inst.desc, target).rlen if isinstance(inst.desc, int) else 0
             count = registers * GRF_BYTES // size
         for index in range(count):
             lanes = ALL_CHANNELS if inst.no_mask else 1 << (inst.channel_offset + index % inst.exec_size)
@@ -76,9 +79,11 @@ class UndefinedConditions(InstructionListener):
         self._max_threads = job.max_threads
         code = program.decoded()
         self._forks = {
-            each.offset: _Fork(code[index:], program.target)
+            each.offset: _Fork(code[index:], program)
             for index, each in enumerate(code)
-            if each.instruction.pred is not None and destination(each) > each.offset
+            if each.instruction.pred is not None
+            and destination(each) > each.offset
+            and (each.instruction.op is Op.IF or not program.is_nir)
         }
         self._ending: dict[int, list[_Fork]] = defaultdict(list)
         for fork in self._forks.values():
