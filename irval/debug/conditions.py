@@ -14,7 +14,7 @@ import numpy as np
 from irval.backend_gen.isa import Decoded, Instruction, Op, decode_message
 from irval.backend_gen.isa.operands import File
 from irval.backend_gen.isa.targets import GRF_BYTES
-from irval.debug.igc.calls import FIRST_RESERVED_REGISTER, destination
+from irval.debug.igc.calls import FIRST_RESERVED_REGISTER
 from irval.debug.symbols.program import Program
 from irval.device.definedness import Definedness
 from irval.device.eu.predication import ALL_CHANNELS, flag_place
@@ -33,13 +33,13 @@ class _Fork:
         """`code` starts with the jump."""
         self._program = program
         self._is_uniform = code[0].instruction.op is Op.JMPI
-        self.end = destination(code[0])
+        self.end = program.jumps[code[0].offset]
         self.arms: list[Instruction] = []
         for each in code[1:]:
             if each.offset >= self.end:
                 break
             if not program.is_nir:  # Its phis stand right after the `if`, wherever a jump in an arm may lead.
-                self.end = max(self.end, destination(each))
+                self.end = max(self.end, program.jumps.get(each.offset, 0))
             self.arms.append(each.instruction)
 
     @cached_property
@@ -82,7 +82,7 @@ class UndefinedConditions(InstructionListener):
             each.offset: _Fork(code[index:], program)
             for index, each in enumerate(code)
             if each.instruction.pred is not None
-            and destination(each) > each.offset
+            and program.jumps.get(each.offset, 0) > each.offset
             and (each.instruction.op is Op.IF or not program.is_nir)
         }
         self._ending: dict[int, list[_Fork]] = defaultdict(list)

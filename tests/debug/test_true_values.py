@@ -104,8 +104,8 @@ def nir_launch():
     return make_launch(groups=(1, 1, 1), ssbo={0: np.zeros(1, np.int32)})
 
 
-def opencl(name, *arguments, size=8):
-    return Session(built(name), make_launch(groups=(1, 1, 1), local=(size, 1, 1), args=arguments))
+def opencl(name, *arguments, size=8, target="skl"):
+    return Session(built(name, target), make_launch(groups=(1, 1, 1), local=(size, 1, 1), args=arguments))
 
 
 def arrivals(session, lines):
@@ -141,16 +141,17 @@ def test_a_phi_after_an_unset_condition_and_a_load_out_of_bounds_have_no_value(t
     assert shown == {"%7": ["0", "2", UNSET, UNSET], "%10": ["2", UNSET, UNSET, UNSET]}
 
 
-def test_what_is_computed_from_an_unset_value_is_unset(program):
+@pytest.mark.parametrize("target", ["bdw", "skl"])
+def test_what_is_computed_from_an_unset_value_is_unset(program, target):
     program("ocloc")
-    session = stop_at(opencl("derived.cl", np.zeros(8, np.int32), np.zeros(8, np.int32)), 1, "repeated")
+    session = stop_at(opencl("derived.cl", np.zeros(8, np.int32), np.zeros(8, np.int32), target=target), 1, "repeated")
     for label in "repeated", "last":
         session.add_breakpoint(line("derived.cl", label), temporary=True)
     assert session.resume().frame.line == line("derived.cl", "repeated")
     assert texts(session, "n", "t") == ["1", UNSET]
     session.resume()
     always = {"ignored": "1", "masked": "1", "swapped.x": "1 '\\001'", "other.n": "1", "exchanged": "4", "first": "9"}
-    always |= {"rounds": "2", "sure": "7", "wave.x": "1", "third.x": "33"}
+    always |= {"rounds": "2", "sure": "7", "wave.x": "1", "third.x": "33", "saved.s0": "4"}
     assert dict(zip(always, texts(session, *always), strict=True)) == always
     never = ["copy", "by_unset", "wild", "swapped.y", "other.c", "counter", "again", "carried"]
     never += ["beside", "wave.y", "third.y", "repeated", "endless"]

@@ -21,8 +21,6 @@ SAVE_POINTER = LINK_REGISTER + 12  # Where r127 was saved, in owords of scratch 
 FRAME_POINTER = LINK_REGISTER + 16  # The address of the function's variables, in private memory.
 STACK_POINTER = LINK_REGISTER + 24
 
-_NOT_JUMPS = (Op.ENDIF, Op.JOIN, Op.CALL, Op.CALLA)
-
 
 @frozen
 class Routine:
@@ -62,13 +60,6 @@ def call_graph(program: Program) -> CallGraph:
     starts = sorted({0, *links})
     routines = tuple(_routine(program, start, end, links.get(start)) for start, end in pairwise([*starts, size]))
     return CallGraph(routines, frozenset(call.offset + call.size for call in calls))
-
-
-def destination(each: Decoded) -> int:
-    """Where in its routine an instruction may send lanes; its own address if it is no such jump."""
-    inst = each.instruction
-    distance = inst.jip if inst.uip is None else inst.uip
-    return each.offset + (distance if isinstance(distance, int) and inst.op not in _NOT_JUMPS else 0)
 
 
 def _routine(program: Program, start: int, end: int, link: int | None) -> Routine:

@@ -11,6 +11,8 @@ from irval.backend_gen.binary.model import Symbol
 from irval.backend_gen.isa import Decoded
 
 _SourceLine = tuple[str, int]
+_BARE_JUMP = re.compile(r"[\s{}]*(else\b[\s{]*|[\w\s]+:\s*)?(break|continue|return|goto\s+\w+)\s*;")
+_COMMENT = re.compile(r"/\*.*?\*/")
 
 
 def statement_rows(
@@ -46,7 +48,7 @@ def statement_rows(
 
 def is_bare_jump(text: str) -> bool:
     """Whether a line of OpenCL C only jumps. IGC seldom gives such a line a row."""
-    return re.match(r"[\s{}]*(else\b[\s{]*|[\w\s]+:\s*)?(break|continue|return|goto\s+\w+)\s*;", text) is not None
+    return _BARE_JUMP.match(_COMMENT.sub(" ", text)) is not None
 
 
 def _line_of(row: LineRow) -> _SourceLine:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from irval.backend_gen.binary.dwarf.model import Scope, Variable, covers
-from irval.debug.igc.calls import destination
 from irval.debug.symbols.program import Program
 
 _LOOP_HEAD = re.compile(r"\s*(?:(?:do|while|for)\b|\w+\s*:)")
@@ -42,8 +41,7 @@ def loop_variables(program: Program) -> Iterator[tuple[int, Variable]]:
 
 def _find_loops(program: Program) -> list[_Loop]:
     """One for each backward jump."""
-    jumps = ((destination(each), each.offset) for each in program.decoded())
-    return [_Loop(start, end) for start, end in jumps if start < end]
+    return [_Loop(start, end) for end, start in program.jumps.items() if start < end]
 
 
 def _is_call_in(function: Scope, scope: Scope) -> bool:

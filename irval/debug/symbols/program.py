@@ -12,6 +12,7 @@ from irval.backend_gen.binary.model import Symbol
 from irval.backend_gen.binary.sources import UNVERIFIED, SourceText, source_text
 from irval.backend_gen.isa import Decoded, Op, Undecodable, decode_all
 from irval.debug.igc.line_table import statement_rows
+from irval.debug.symbols.jumps import find_jumps
 
 
 class Program:
@@ -38,6 +39,10 @@ class Program:
         """The valid instructions that start in a range, by default all."""
         end = len(self.kernel.code) if end is None else end
         return [each for each in self.instructions if start <= each.offset < end and isinstance(each, Decoded)]
+
+    @cached_property
+    def jumps(self) -> dict[int, int]:
+        return find_jumps(self.decoded())
 
     @cached_property
     def barrier_waits(self) -> list[int]:

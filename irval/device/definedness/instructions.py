@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import TypeGuard
 
 import numpy as np
 
-from irval.backend_gen.isa import Instruction, Msg, Op, Target, Type, decode_message
+from irval.backend_gen.isa import Decoded, Instruction, Msg, Op, Target, Type, Undecodable, decode_all, decode_message
 from irval.backend_gen.isa.instruction import element_offsets
 from irval.backend_gen.isa.messages import data_length
 from irval.backend_gen.isa.opcodes import MathFn
@@ -26,6 +27,7 @@ _ADDRESS_ROWS = slice(FIRST_ROW[File.A], FIRST_ROW[File.A] + FILE_ROWS[File.A])
 _COMPARES = (Op.CMP, Op.CMPN)
 _TEXEL_READS = (Msg.TYPED_READ, Msg.TYPED_ATOMIC, Msg.SAMPLER_LD, Msg.SAMPLER_LD_LZ, Msg.SAMPLER_RESINFO)
 _LONGEST_MESSAGE = 16 * GRF_BYTES
+_SWAP_BYTES = 48  # Three instructions.
 _DEFINED = np.zeros((1, 1), np.uint64)
 
 
@@ -121,6 +123,30 @@ class Arithmetic:
             writer(dst, inst.exec_size, inst.channel_offset)(shadow, lanes, bits)
         if self._sets_flag:
             flag_writer(inst)(shadow, lanes, bits != 0)
+
+
+class SwapStep(Arithmetic):
+    """One of three `xor`s that swap two registers. The same three swap their shadows."""
+
+    @staticmethod
+    def is_at(code: bytes, offset: int, target: Target) -> bool:
+        for start in range(offset, offset - _SWAP_BYTES, -_SWAP_BYTES // 3):
+            match [each.instruction for each in decode_all(code[start:][:_SWAP_BYTES], target) if _is_xor(each)]:
+                case [first, second, third] if first == third and first.srcs == second.srcs and first.dst != second.dst:
+                    return True
+        return False
+
+    def _result(self, cohort: Cohort, shadow: Cohort, lanes: Lanes) -> Array:
+        first, second = (self._read(each, shadow, lanes) for each in self._inst.srcs)
+        return first ^ second
+
+
+def _is_xor(each: Decoded | Undecodable) -> TypeGuard[Decoded]:
+    """Whether it is an `xor` of whole registers into one of them."""
+    if not isinstance(each, Decoded) or each.instruction.op is not Op.XOR or not each.instruction.no_mask:
+        return False
+    dst, sources = each.instruction.dst, each.instruction.srcs
+    return dst is not None and dst.nr in [source.nr for source in sources if isinstance(source, Reg)]
 
 
 class TexelRead:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from irval.backend_gen.isa import Instruction, Op
-from irval.device.definedness.instructions import Arithmetic, TexelRead
+from irval.device.definedness.instructions import Arithmetic, SwapStep, TexelRead
 from irval.device.definedness.registers import ShadowRegisters, registers_in
 from irval.device.definedness.rules import spread
 from irval.device.eu.threads import Cohort, Step
@@ -63,7 +63,9 @@ class Definedness(InstructionListener):
         effect: Arithmetic | TexelRead
         if inst.dst is None or inst.op.is_branch or inst.op in (Op.NOP, Op.WAIT):
             return step
-        if not inst.op.is_send:
+        if inst.op is Op.XOR and SwapStep.is_at(self._job.kernel.code, offset, pipeline.target):
+            effect = SwapStep(inst, pipeline.target)
+        elif not inst.op.is_send:
             effect = Arithmetic(inst, pipeline.target)
         elif TexelRead.may_be(inst, pipeline.target):
             effect = TexelRead(inst, pipeline)

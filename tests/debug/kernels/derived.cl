@@ -38,6 +38,9 @@ kernel void derived(global int *out, global int *spare)
     long2 wide;
     wide.x = 100;
     long2 third = wide / (i + 2);
+    float16 many;
+    many.s0 = 1;
+    float16 saved = many + many * (float)second(a, 3);
     int rounds;
     for (rounds = 0; rounds < 2; rounds++) {
         if (a)

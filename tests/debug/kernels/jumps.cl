@@ -9,7 +9,7 @@ kernel void k(global int *x) {
         return;
     for (int j = 0; j < 4; j++) {
         if (j == i)
-            continue;
+            /* Not this one. */ continue;
         if (j + i == 6)
             break;
         if (i == 7)
