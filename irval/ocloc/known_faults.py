@@ -14,6 +14,7 @@ from irval.ocloc.gotos import has_tangled_goto
 from irval.ocloc.opcodes import FunctionControl, Op
 from irval.ocloc.packed_data import packed_variables
 from irval.ocloc.spirv import Function, Module
+from irval.ocloc.split_sends import headerless_spills
 from irval.ocloc.workarounds import negates_vector
 from irval.text import printable_line, shown_path
 
@@ -28,6 +29,7 @@ _MAYBE_BACKWARD_GOTO = (
     "and the binary has no SPIR-V to show that they are plain ones"
 )
 _MAYBE_CALLS = "may call {}, which ocloc's library gets wrong, and the binary has no SPIR-V to show that it does not"
+_HEADERLESS_SPILL = "has calls and spills registers, which ocloc writes to the wrong place on this target"
 _PACKED_DATA = "is built with a constant packed struct, whose members ocloc puts at the wrong offsets"
 _MIXED_DIVISION = "divides a signed char or short as unsigned, which ocloc does when the other operand is unsigned"
 _REFUSED_CALLS = {
@@ -46,6 +48,7 @@ _TRUNCATION_SHIFT = 1043
 
 def examine(binary: Binary, kernel: Kernel) -> Doubt:
     """Refuse the kernel if it has a known fault, and otherwise say what the device must watch for."""
+    _refuse(binary, kernel, _faults_in_spills(binary, kernel))
     if not binary.spirv:
         _refuse(binary, kernel, _faults_in_code(binary, kernel))
         truncates_doubles = _TRUNCATION_SHIFT in _constants(_code(binary, kernel))
@@ -65,6 +68,12 @@ def _refuse(binary: Binary, kernel: Kernel, faults: Iterator[str]) -> None:
             f"{shown_path(binary.path)}: kernel {printable_line(kernel.name)} {fault}. "
             "Run its .cl file instead: irval then avoids that fault."
         )
+
+
+def _faults_in_spills(binary: Binary, kernel: Kernel) -> Iterator[str]:
+    may_have = kernel.has_stack_calls and not binary.target.has_split_sends
+    if may_have and any(headerless_spills(section, binary.target) for section in _sections(binary, kernel)):
+        yield _HEADERLESS_SPILL
 
 
 def _faults_in_spirv(binary: Binary, kernel: Kernel, module: Module, functions: list[Function]) -> Iterator[str]:

@@ -52,7 +52,8 @@ def same_bits(shown, expected, bit_size):
 
 def check_stepping(path, launch, target, pick, simd=None, max_lines=10**9):
     """Steps invocation `pick` (modulo their number) to its end. Gives how many lines and values were compared."""
-    session = Session.open(path, launch, target=target, simd=simd)
+    kernel = load_kernel(path, target=target, simd=simd, debug=True)
+    session = Session(kernel, launch)
     index = pick % math.prod(session.global_size)
     trace = interpreter_trace(parse_file(path), launch, session.simd, index)
     session.select(work_item_at(session, index))
@@ -77,7 +78,7 @@ def check_stepping(path, launch, target, pick, simd=None, max_lines=10**9):
             values[stop.frame.function, dest.index] = dest.bit_size, bits if is_number(dest) else None
         stop = session.step()
     assert stop.reason == "exited" or len(trace) > max_lines
-    outputs, plain = session.detach(), run(load_kernel(path, target=target, simd=simd, debug=True), launch)
+    outputs, plain = session.detach(), run(kernel, launch)
     assert {name: array.tobytes() for name, array in outputs.items()} == {n: a.tobytes() for n, a in plain.items()}
     return len(trace), compared
 

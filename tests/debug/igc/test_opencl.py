@@ -262,15 +262,17 @@ def test_a_file_with_constant_data_and_several_kernels_has_lines_and_variables(t
     assert texts(session, "sums", "TABLE") == ["{0, 0, -6, 0, 0, 0, 0, 0}", "{5, -6, 7}"]
 
 
-def test_variables_whose_addresses_are_spilled_are_found(tmp_path):
+@pytest.mark.parametrize(("target", "function"), [("skl", ""), ("bdw", "same")])
+def test_variables_whose_addresses_are_spilled_are_found(tmp_path, target, function):
     names = [f"v{n}" for n in range(64)]
-    body = "".join(f"    int {name} = get_global_id(0) + {n};\n" for n, name in enumerate(names))
+    body = "".join(f"    int {name} = {'v0' if n else 'get_global_id(0)'} + {n};\n" for n, name in enumerate(names))
     (tmp_path / "many.cl").write_text(
+        "int same(int n) { return n; } "
         f"__kernel void many(__global int *out, int a, int b, __local int *c)\n{{\n{body}"
-        f"    *out = {' + '.join(names)};\n}}\n"
+        f"    *out = {function}({' + '.join(names)});\n}}\n"
     )
     launch = make_launch(local=(4, 1, 1), args=[np.zeros(1, np.int32), np.int32(7), np.int32(8), Local(4)])
-    session = Session.open(tmp_path / "many.cl", launch)
+    session = Session.open(tmp_path / "many.cl", launch, target=target)
     session.select((3, 0, 0))
     session.add_breakpoint(len(names) + 3)
     session.run()
