@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from irval.backend_gen.binary.reader import read_zebin
+from irval.debug import Session
 from irval.device import Job, KernelFault, Listener, Local, load_kernel, make_launch, run
 from irval.device.runtime.loader import LoadedKernel
 from irval.ocloc.build import build_opencl
@@ -180,3 +181,20 @@ def test_the_checks_do_not_use_up_the_step_limit(program, tmp_path):
     assert not ends(LoadedKernel(kernel.binary, kernel.info), least)
     assert ends(kernel, least)
     assert not ends(kernel, least - 1)
+
+
+def test_the_debugger_reads_variables_whose_pointers_are_stored(program, tmp_path):
+    program("ocloc")
+    path = tmp_path / "stored.cl"
+    path.write_text(
+        "kernel void stored(global int *y) {\n"
+        "    local int a[2];\n"
+        "    int u[2] = {7, 8}, *q[1] = {u + 1};\n"
+        "    local int *p[1] = {a}; a[0] = 1; a[1] = 2;\n"
+        "    y[0] = *p[0] + *q[0];\n"
+        "}\n"
+    )
+    session = Session.open(path, make_launch(groups=(1, 1, 1), local=(1, 1, 1), args=[np.zeros(1, np.int32)]))
+    session.add_breakpoint("5")
+    session.run()
+    assert [str(session.evaluate(name)) for name in ("a", "u")] == ["{1, 2}", "{7, 8}"]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from irval.ocloc.bounds.layout import Layout
-from irval.ocloc.opcodes import DebugOp, Op, StorageClass
+from irval.ocloc.opcodes import DebugOp, FunctionControl, Op, StorageClass
 from irval.ocloc.spirv import Instruction, Module, decode_string, encode_string
 
 _GAP_BYTES = 64
@@ -17,7 +17,9 @@ def pad_variables(module: Module, layout: Layout, pointers: Iterable[int], debug
     The variable becomes a structure with a new id, and its old id becomes a cast of that.
     """
     variables = [module[each] for each in pointers if module[each].opcode == Op.Variable]
-    private = [each for each in variables if each.operands == [StorageClass.Function]]
+    # Unoptimised code keeps a work item's private variables apart already, and the debugger knows them by their sizes.
+    is_optimised = not any(each.head.operands[0] & FunctionControl.OptNone for each in module.functions)
+    private = [each for each in variables if is_optimised and each.operands == [StorageClass.Function]]
     local = [each for each in variables if each.operands[0] == StorageClass.Workgroup]
     if sum(layout.size(layout.pointee(each.result)) + _GAP_BYTES for each in local) > _MAX_LOCAL_BYTES:
         local = []
