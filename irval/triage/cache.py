@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import MutableMapping
 from hashlib import sha256
 from typing import NamedTuple
@@ -14,13 +15,23 @@ _CAPACITY_BYTES = 30_000_000
 _ENTRY_OVERHEAD = 500
 _LINE_OVERHEAD = 100
 _DIAGNOSTIC_OVERHEAD = 300
+_HASH_FIELD = re.compile(r"source_(?:blake3|sha1): (\{0x0*+[1-9a-f][0-9a-fx, ]*+\})")
+
+
+def _source_hash(source: Source) -> str:
+    """The hash on a header's second line, or else nothing. No rule reads it, and many sources give the same NIR."""
+    found = _HASH_FIELD.fullmatch(source.lines[1]) if len(source.lines) > 1 else None
+    return found[1] if found else ""
 
 
 def fingerprint(source: Source) -> bytes:
     """Equal for dumps that get the same verdict, wherever they stand. The width of a prefix shows what mail wrapped."""
     problems = [(problem.kind, problem.message, source.position(problem.span.line)) for problem in source.problems]
     form = source.mesa_failed, source.coherent, source.excerpt, source.prefixed, source.margins
-    text = "\n".join([repr((problems, form)), *source.lines])
+    lines, source_hash = source.lines.copy(), _source_hash(source)
+    if source_hash:
+        lines[1] = lines[1].removesuffix(source_hash)
+    text = "\n".join([repr((problems, form, len(source_hash))), *lines])
     return sha256(text.encode(errors="surrogatepass")).digest()
 
 
@@ -28,6 +39,7 @@ class _Entry(NamedTuple):
     verdict: Verdict
     origin: Source | None
     """The dump that the diagnostics point into; not kept if there are none."""
+    source_hash: str
 
 
 class VerdictCache:
@@ -44,7 +56,10 @@ class VerdictCache:
         """The verdict, with its diagnostics on the lines and columns of `source`."""
         if key not in self._entries:
             return None
-        verdict, origin = self._entries[key]
+        verdict, origin, source_hash = self._entries[key]
+        if source_hash and source_hash not in source.lines[1]:
+            own_hash = verdict.identity.source_hash.replace(source_hash, _source_hash(source))
+            verdict = verdict._replace(identity=verdict.identity._replace(source_hash=own_hash))
         if origin is None:
             return verdict
         moved = tuple(diagnostic.moved(origin, source) for diagnostic in verdict.diagnostics)
@@ -52,7 +67,7 @@ class VerdictCache:
 
     def put(self, key: bytes, source: Source, verdict: Verdict) -> None:
         """Keep a verdict, unless it alone would overfill the cache."""
-        entry = _Entry(verdict, source if verdict.diagnostics else None)
+        entry = _Entry(verdict, source if verdict.diagnostics else None, _source_hash(source))
         if _estimated_bytes(entry) > self._capacity:
             return
         if self._entries and isinstance(self._entries, dict):
@@ -64,7 +79,7 @@ class VerdictCache:
 
 
 def _estimated_bytes(entry: _Entry) -> int:
-    verdict, origin = entry
+    verdict, origin, _ = entry
     size = _ENTRY_OVERHEAD + sum(len(field or "") for field in verdict.identity)
     size += sum(_DIAGNOSTIC_OVERHEAD + len(diagnostic.message) for diagnostic in verdict.diagnostics)
     if origin is not None:

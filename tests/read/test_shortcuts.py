@@ -73,3 +73,14 @@ def test_the_plain_alu_step_sets_every_field_as_the_constructors_do():
     after.block.insert(built, before=after)
     after.srcs[0].set(built.dest)
     assert fields(built) == expected
+
+
+@pytest.mark.parametrize("form", ["t#{}", "a b#{}", "ssa_{0}#{0}", "t#{0}#{0}", "t#{}x", "t#0{}"])
+@pytest.mark.parametrize("tail", ["", " = { 0x00000001 }", " (1, 0, 0)"])
+def test_variables_that_differ_only_in_a_number_keep_their_names(form, tail):
+    names = [form.format(number) for number in (1, 2, 345)]
+    declarations = "".join(f"decl_var uniform INTERP_MODE_NONE none uint {name}{tail}\n" for name in names)
+    derefs = "".join(f"32 %{at} = deref_var &{name} (uniform uint)\n" for at, name in enumerate(names))
+    shader = irval.parse(f"{declarations}impl main {{\n{derefs}}}")
+    assert [variable.name for variable in shader.variables] == names
+    assert [deref.var for deref in shader.entrypoint.instructions()] == shader.variables

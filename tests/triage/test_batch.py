@@ -79,3 +79,10 @@ def test_a_verdict_larger_than_the_cache_is_not_kept():
     (source,) = scan_text(dump(BAD))
     cache.put(b"key", source, judge(source, Options()))
     assert cache.get(b"key", source) is None
+
+
+def test_dumps_that_differ_only_in_their_hash_share_a_verdict_but_not_the_hash():
+    hashes = ["{0x1234, 0x1}", "{0xabcd, 0x2}"]
+    sources = list(scan_text("".join(dump(header=[f"source_blake3: {each}"]) for each in hashes)))
+    assert fingerprint(sources[0]) == fingerprint(sources[1])
+    assert [verdict.identity.source_hash for _, verdict in batch.check_dumps(sources, Options())] == hashes

@@ -43,8 +43,9 @@ def variable(holes: Holes, words: Node, location: Token | None, compact: Token |
     fields["compact"] = compact is not None
     if initial is not None:
         fields["initializer"] = _initializer(initial, words.children[0], depth=0)
-    values = astuple(Variable(**fields), recurse=False)  # Passing these by name would take twice as long.
-    return lambda builder, _parts: builder.declare_variable(Variable(*values))
+    _, *values = astuple(Variable(**fields), recurse=False)  # Passing these by name would take twice as long.
+    name = holes.name(fields["name"], words.children[-1])
+    return lambda builder, parts: builder.declare_variable(Variable(name(parts), *values))
 
 
 def _declarator(tokens: list[Token]) -> dict[str, Any]:

@@ -135,10 +135,11 @@ def _deref(
     sources: list[Node | Token],
     pointee: Token,
     tail: tuple[Token, ...],
-    name: str = "",
+    member: str = "",
+    variable: Callable[[list[str]], str] | None = None,
     const_index: int | None = None,
 ) -> Step:
-    """`name` is the variable's or the member's."""
+    """`variable` gives the variable's name from a line's parts."""
     make_dest, make_srcs = dest(result, holes), operands.sources(sources, holes)
     modes, precision, type_ = _pointee(pointee)
     layout: dict[str, int] = {}
@@ -148,13 +149,11 @@ def _deref(
             layout |= {key: int(number) for key, number in _LAYOUT_FIELD.findall(remark)}
         elif remark.type == "REMARK":
             remarks += (remark[1:-1],)
-    member = name if kind == "struct" else ""
-
     mode = "|".join(modes)
 
     def step(builder: ShaderBuilder, parts: list[str]) -> None:
         srcs = make_srcs(builder, parts) if sources else []
-        var = builder.variable(name, type_, mode) if kind == "var" else None
+        var = builder.variable(variable(parts), type_, mode) if variable else None
         value = make_dest(builder, parts)
         builder.add(
             nodes.Deref(value, srcs, kind, modes, type_, var, const_index, member, layout.copy(), precision, remarks)
@@ -172,7 +171,8 @@ def _pointee(token: Token) -> tuple[tuple[str, ...], str, Type]:
 
 
 def deref_var(holes: Holes, result: Node, _keyword: Token, variable: Token, pointee: Token, *tail: Token) -> Step:
-    return _deref(holes, result, "var", [], pointee, tail, " ".join(variable.removeprefix("&").split()))
+    name = holes.name(" ".join(variable.removeprefix("&").split()), variable)
+    return _deref(holes, result, "var", [], pointee, tail, variable=name)
 
 
 def deref_array(

@@ -28,6 +28,7 @@ _HINT = r"\s*\(\s*(?:-?(?:[0-9]|inf|nan)|true|false)[^()]*\)"
 _NUMBER = (
     r"(?:(?<=%.)|(?<=ssa_.))[0-9]{0,9}(?![0-9])"
     rf"|(?:(?<=\b[br].)|(?<=\bblock_.))[0-9]{{0,9}}\b(?!{_HINT})"
+    rf"|(?<=#.)[0-9]{{0,9}}(?=$| =| \([a-z])(?!{_HINT})"  # What tells apart variables of one name: `tmp#12`.
 )
 _BITS = r"(?<=0)x[ \t]*[0-9a-fA-F]++(?:[ \t]*=[ \t]*[-+\w.]++)*(?!\s*\()"
 # The other readings of a `load_const`'s bits, where they stand apart.
@@ -51,6 +52,7 @@ class Holes:
 
     def __init__(self, mask: re.Pattern[str], line: str) -> None:
         self._starts = [found.start() for found in mask.finditer(line)]
+        self._names: list[Token] = []
 
     def between(self, start: int, end: int) -> range:
         """The places in `parts` of the holes that start between two offsets of the line."""
@@ -61,6 +63,19 @@ class Holes:
         """The place of the number or constant in a token."""
         return self.between(*extent(token)).start
 
+    def name(self, name: str, token: Token) -> Callable[[list[str]], str]:
+        """How to get from any line's parts the name that ends with a token, which may have a hole as `tmp#12` does."""
+        stem, mark, number = name.rpartition("#")
+        start, text = extent(token)[0], token.rstrip()
+        places = self.between(start, start + len(text))
+        is_numbered = mark and number.isdigit() and text.endswith(mark + number)
+        if not is_numbered or len(places) != 1 or self._starts[places.start // 2] != start + len(text) - len(number):
+            return lambda _parts: name
+        self._names.append(token)
+        stem, at = stem + mark, places.start
+        return lambda parts: stem + parts[at]
+
     def cover_only_numbers(self, tree: Node) -> bool:
         """False if a hole is part of a name, as in `&ssa_1`. The tree then stands for this line only."""
-        return not any(token.type not in _MASKABLE and self.between(*extent(token)) for token in tokens(tree))
+        fixed = (token for token in tokens(tree) if token.type not in _MASKABLE)
+        return all(any(token is name for name in self._names) for token in fixed if self.between(*extent(token)))
