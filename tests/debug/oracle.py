@@ -33,8 +33,8 @@ def work_item_at(session, index):
     return tuple(int(g * size + n) for g, n, size in zip(*ids, session.local_size, strict=True))
 
 
-def shown_bits(session, name):
-    words = session.evaluate(name, "u").text.strip("{}").split(", ")
+def shown_bits(value):
+    words = value.text.strip("{}").split(", ")
     return [int(word) if word.isdigit() else word for word in words]
 
 
@@ -62,17 +62,18 @@ def check_stepping(path, launch, target, pick, simd=None, max_lines=10**9):
         assert not stop.is_final, f"the work item ended before line {node.line}"
         assert stop.frame.line == node.line
         assert stop.work_item == session.chosen
-        in_scope = {value.name for value in session.locals()}
+        in_scope = {value.name: value for value in session.locals("u")}
         for (function, number), (size, expected) in values.items():
             name = next((name for name in (f"%{number}", f"ssa_{number}") if name in in_scope), None)
             if name and function == stop.frame.function and expected is not None:
-                shown = shown_bits(session, name)
+                shown = shown_bits(in_scope[name])
                 assert same_bits(shown, expected, size), f"line {node.line}: {name} = {shown}, not {expected}"
                 compared += 1
         sources = [source.value for source in getattr(node, "srcs", ())] if not isinstance(node, Phi) else []
-        assert all({f"%{each.index}", f"ssa_{each.index}"} & in_scope for each in sources if is_number(each))
+        assert all({f"%{each.index}", f"ssa_{each.index}"} & in_scope.keys() for each in sources if is_number(each))
         if getattr(node, "op", "") == "load_deref" and (path_to := variable_path(sources[0].instr)):
-            assert same_bits(shown_bits(session, path_to), bits, dest.bit_size), f"line {node.line}: {path_to}"
+            shown = shown_bits(session.evaluate(path_to, "u"))
+            assert same_bits(shown, bits, dest.bit_size), f"line {node.line}: {path_to}"
             compared += 1
         if dest is not None:
             values[stop.frame.function, dest.index] = dest.bit_size, bits if is_number(dest) else None
