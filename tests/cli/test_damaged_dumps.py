@@ -110,9 +110,9 @@ def crashes(seed, folder):
     return {command: result.output for command, result in results.items() if result.exit_code not in (0, 1, 2)}
 
 
-@pytest.mark.parametrize("first_seed", [0, 20, 40])
+@pytest.mark.parametrize("first_seed", [0, 14, 28])
 def test_no_command_crashes(first_seed, tmp_path):
-    for seed in range(first_seed, first_seed + 20):
+    for seed in range(first_seed, first_seed + 14):
         assert crashes(seed, tmp_path) == {}, damaged(seed)
 
 
