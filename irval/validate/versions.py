@@ -122,7 +122,8 @@ def assumed_mesa(shader: Shader, stated: str | None = None) -> Mesa:
             return Mesa(version, version)
     # A function or an excerpt alone may be from any recent Mesa. A header with no sign of its age is hand-written.
     period = shown or Mesa(REFERENCE, _FUTURE if shader.stage is None else (25, 2))
-    if period.newest == _FUTURE and shader.source is not None and (sign := latest_sign(shader.source.lines)):
+    may_be_26 = period.newest == _FUTURE and (shown is not None or not shader.info)  # Its header has a subgroup range.
+    if may_be_26 and shader.source is not None and (sign := latest_sign(shader.source.lines)):
         return Mesa(sign, _FUTURE)
     return period
 
