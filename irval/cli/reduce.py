@@ -97,7 +97,7 @@ class _Job:
         for shader in parse_log(path):
             count += 1
             if shader.source is not None and shader.source.excerpt:
-                self.say(f"{name}:{shader.source.line}: {excerpt.MESSAGE}")
+                self.say(f"{name}:{shader.source.line}: {excerpt.REFUSAL}")
                 continue
             if self.reduction.start(shader):
                 self.first = best = self.reduction.best

@@ -19,6 +19,7 @@ from irval.read.steps import step_cache
 _NARROWEST = 20
 _WIDEST = 1_000
 _LONGEST_JOINED = 10_000
+_MOST_PIECES = _LONGEST_JOINED // _NARROWEST
 _MOST_RETRIED = 8
 _LOST_SPACES = 2
 """How many more spaces than one may have stood where a line was broken."""
@@ -128,7 +129,7 @@ class _Unwrapper:
         text = self.lines[first]
         if not text.strip() or line_patterns.ELISION.match(text):
             return
-        for at in range(first + 1, len(self.lines)):
+        for at in range(first + 1, min(first + _MOST_PIECES, len(self.lines))):
             rest = self.lines[at].strip()
             if not rest or len(self.lines[at - 1]) > _WIDEST or not self.may_continue(text.lstrip(), at):
                 return
@@ -142,7 +143,7 @@ class _Unwrapper:
             return False
         if len(text) > _LONGEST_JOINED or line_patterns.ELISION.match(rest) or rest.startswith(_PROMPTS):
             return False
-        if _OPERANDS.match(rest) and "//" not in text and line_patterns.STATEMENT.match(text):
+        if _OPERANDS.match(rest) and "//" not in text and line_patterns.INSTRUCTION.match(text) and len(text) < _WIDEST:
             return True
         if not _parses(text) and not _is_comment(text):
             return text.count("(") > text.count(")") or text.endswith((",", "=")) or self.is_forced(at)

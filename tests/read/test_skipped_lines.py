@@ -43,6 +43,11 @@ def test_a_carriage_return_hides_no_statement():
     assert problems(KERNEL.replace("{}", "return;\r32 %9 = undefined")) == [("syntax", LINE)]
 
 
+def test_a_minus_alone_is_taken_for_a_diff_and_named(caplog):
+    assert problems(KERNEL.replace("{}", "- return")) == []
+    assert caplog.messages == [f"<text>:{LINE}: warning: lines marked `-` are skipped from here, as in a diff"]
+
+
 def test_a_size_that_is_given_twice():
     assert problems(KERNEL.replace("{}", "").replace("\nimpl", "\nworkgroup_size: 2, 1, 1\nimpl")) == [("syntax", 3)]
 

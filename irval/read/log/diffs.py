@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from irval.read.log import skipped
 from irval.read.log.line_patterns import STATEMENT, Row
 
 _HUNK = re.compile(r"([^@]{0,80}+)@@ -[0-9]{1,9}(?:,[0-9]{1,9})? \+([0-9]{1,9})(?:,([0-9]{1,9}))? @@")
@@ -18,8 +19,8 @@ _SIGNS = ("@@ -", _FENCE, "\n+", "\n- ", "\n-\t", *(f"\n{start}" for start in _I
 class NewSide:
     """Passes rows on, but for those that a diff removes. Each hunk is a part, since what lies between is unknown."""
 
-    def __init__(self) -> None:
-        self.part = 0
+    def __init__(self, path: str) -> None:
+        self.path, self.part = path, 0
         self._lead: re.Pattern[str] | None = None
         """What stands ahead of the marks of the open hunk, such as a quote or a timestamp; None outside any hunk."""
         self._lines_left: int | None = None
@@ -32,7 +33,7 @@ class NewSide:
     def batches(self, rows: Iterable[Row]) -> Iterator[tuple[int, list[Row]]]:
         """The rows that are kept, after the number of their part."""
         rows = list(rows)
-        changes = set(_starts_of_changes(rows))
+        changes = dict(_starts_of_changes(rows))
         kept: list[Row] = []
         for number, text in rows:
             if hunk := _HUNK.match(text):
@@ -43,6 +44,8 @@ class NewSide:
                 continue
             if self._lead is None and number in changes:
                 self._open("", None)
+                if changes[number] == {"-"}:  # Nothing else shows that this is a diff.
+                    skipped.warn(self.path, number, "warning: lines marked `-` are skipped from here, as in a diff")
             if (line := self._new_line(text)) is not None:
                 kept.append((number, line))
         yield self.part, kept
@@ -69,13 +72,13 @@ class NewSide:
         return text
 
 
-def _starts_of_changes(rows: list[Row]) -> Iterator[int]:
-    """The first line of each run of marked statements that follows NIR or has both marks. A list has neither."""
+def _starts_of_changes(rows: list[Row]) -> Iterator[tuple[int, set[str]]]:
+    """The first line and the marks of each run of marked statements that follows NIR or has both marks."""
     above = ""
     for is_marked, group in groupby(rows, key=lambda row: row[1].startswith(("+", "-"))):
         numbers, texts = zip(*group, strict=True)
         marks = {text[0] for text in texts if STATEMENT.match(text, 1)} if is_marked else set()
         is_typo = texts[0][1:2].isalpha()  # As `-return` may be.
         if len(marks) > 1 or (marks and STATEMENT.match(above) and not is_typo):
-            yield numbers[0]
+            yield numbers[0], marks
         above = texts[-1]

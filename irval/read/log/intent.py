@@ -6,6 +6,7 @@ To skip a statement changes the shader, so where there is doubt a line counts as
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from irval.read.log import line_patterns
 
@@ -51,12 +52,15 @@ _FREE_TEXT_FIELDS = ("name", "label")
 
 def starts_like_keyword(line: str) -> bool:
     """Whether a line's first word is a keyword, or a slip of the hand away from one."""
+    word = _FIRST_WORD.match(line[:_SEARCHED_LENGTH].lstrip())
+    return word is not None and not word[0].endswith(":") and _is_like_keyword(word[0].lower())
+
+
+@lru_cache(maxsize=256)  # A progress bar repeats its words many times over.
+def _is_like_keyword(word: str) -> bool:
     from difflib import get_close_matches  # Only text with a bad line pays for loading it.
 
-    word = _FIRST_WORD.match(line[:_SEARCHED_LENGTH].lstrip())
-    if word is None or word[0].endswith(":"):
-        return False
-    return bool(get_close_matches(word[0].lower(), _KEYWORDS, n=1, cutoff=_LIKE_A_KEYWORD))
+    return bool(get_close_matches(word, _KEYWORDS, n=1, cutoff=_LIKE_A_KEYWORD))
 
 
 def starts_like_statement(line: str) -> bool:

@@ -25,7 +25,7 @@ def parts(pieces: Iterable[str], path: str) -> Iterator[Iterator[Row]]:
 
 def _batches(pieces: Iterable[str], path: str) -> Iterator[tuple[int, Iterable[Row]]]:
     """Some rows at a time, after the number of their part."""
-    diff, number = NewSide(), 1
+    diff, number = NewSide(path), 1
     for block in _blocks(pieces):
         if len(block) > MAX_LINE_LENGTH:
             _check_lengths(enumerate(block.split("\n"), number), path)
