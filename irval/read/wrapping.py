@@ -19,7 +19,6 @@ from irval.read.steps import step_cache
 _NARROWEST = 20
 _WIDEST = 1_000
 _LONGEST_JOINED = 10_000
-_MOST_PIECES = _LONGEST_JOINED // _NARROWEST
 _MOST_RETRIED = 8
 _LOST_SPACES = 2
 """How many more spaces than one may have stood where a line was broken."""
@@ -129,7 +128,7 @@ class _Unwrapper:
         text = self.lines[first]
         if not text.strip() or line_patterns.ELISION.match(text):
             return
-        for at in range(first + 1, min(first + _MOST_PIECES, len(self.lines))):
+        for at in range(first + 1, len(self.lines)):
             rest = self.lines[at].strip()
             if not rest or len(self.lines[at - 1]) > _WIDEST or not self.may_continue(text.lstrip(), at):
                 return
