@@ -2,10 +2,17 @@
 
 import pytest
 from hypothesis import Phase, given, seed, settings
+from hypothesis.internal.conjecture.providers import HypothesisProvider
 
 import irval
 from irval.testing import PassFailed, shaders
 from tests.testing.planted import BUGS, Bug, plant
+
+
+@pytest.fixture(autouse=True)
+def draw_from_the_seed_alone(monkeypatch):
+    """Hypothesis also draws literals from the modules that are loaded, which depend on what other tests have run."""
+    monkeypatch.setattr(HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None)
 
 
 def search(check_pass, step, phases):

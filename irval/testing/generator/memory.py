@@ -203,7 +203,11 @@ def variable(writer: Writer) -> None:
     deref, type = _pointer(writer)
     if what != "load":
         value = writer.read_def(writer.operand(_base(type), 32, constant=0.1), type.components)
-        writer.builder.store(deref, value, write_mask=_write_mask(writer, type.components))
+        write_mask = _write_mask(writer, type.components)
+        writer.builder.store(deref, value, write_mask=write_mask)
+        if write_mask.bit_count() < type.components:  # A mask shows only if what it spared is looked at.
+            writer.store_result(writer.add(writer.builder.load(deref), _base(type)))
+            return
     if what != "store":
         writer.add(writer.builder.load(deref), _base(type))
 
