@@ -50,7 +50,9 @@ FORMS = {
 
 
 def launch_with(j):
-    return make_launch(groups=(1, 1, 1), ssbo={0: np.array([j, 7], np.int32)}, ubo={0: np.arange(4, dtype=np.int32)})
+    return make_launch(
+        groups=(1, 1, 1), ssbo={0: np.array([j, 7], np.int32)}, ubo={0: np.arange(4, dtype=np.int32).view(np.uint8)}
+    )
 
 
 @pytest.mark.parametrize("build", [{}, {"debug": True}], ids=["optimised", "debug"])
