@@ -196,7 +196,7 @@ class _Build:
             checks_all=job.checks_all,
             shared=shared,
             private=private,
-            is_debug=job.debug,
+            keeps_barriers=job.debug,
         )
 
     def _translate(self) -> tuple[FunctionInstance, list[Value]]:

@@ -90,7 +90,7 @@ def _barrier(ctx: Context, instr: Intrinsic, _: Sources) -> None:
     if orders_memory(instr):
         ctx.builder.add("fence")
     # Within one thread nothing need wait, but accesses must still stay on their side.
-    waits = waits_for_work_group(instr) and (ctx.invocations > ctx.simd or ctx.is_debug)
+    waits = waits_for_work_group(instr) and (ctx.invocations > ctx.simd or ctx.keeps_barriers)
     ctx.builder.add("barrier" if waits else "order")
 
 

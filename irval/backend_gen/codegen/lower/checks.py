@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from irval.backend_gen.binary.checks import REGION_STEP, CheckKind, Region, report_offset
 from irval.backend_gen.binary.model import SurfaceKind
-from irval.backend_gen.codegen.lower import memory
 from irval.backend_gen.codegen.lower.context import Context, Failure, result_of
 from irval.backend_gen.codegen.lower.conversions import u2u
 from irval.backend_gen.codegen.lower.number import Number, Vector, hi, lo
@@ -130,16 +129,8 @@ def report(ctx: Context, failures: Iterable[Failure | None]) -> None:
             builder.available.add(key, builder.add("check", *[number.value for number in failure]))
 
 
-def _stand_in(ctx: Context, bits: int) -> Number:
-    """Zero. A debug build reads memory that is never written instead, so that the debugger shows no value."""
-    if not ctx.is_debug:
-        return ctx.alu.constant(0, bits)
-    offset = ctx.private.reserve(bytes_of(bits))
-    return memory.load(ctx, memory.Place("private", ctx.alu.constant(offset)), bits, 1)[0]
-
-
 def load_checked(ctx: Context, instr: Intrinsic, failures: list[Failure], load: Callable[[], Vector]) -> Vector:
-    """A load after its tests. Where a guarded load fails one, it gives a stand-in with poison: see `poison`."""
+    """A load after its tests. Where a guarded load fails one, it gives zeros with poison: see `poison`."""
     failure = first_of(failures) if GUARDED in instr.indices else None
     if failure is None:
         report(ctx, failures)
@@ -147,8 +138,8 @@ def load_checked(ctx: Context, instr: Intrinsic, failures: list[Failure], load: 
     builder, dest = ctx.builder, result_of(instr)
     for channel in channels_of(dest):
         ctx.poison[channel] = first_of([ctx.poison.get(channel), failure]) or failure
-    branch, stand_in = Value("if", ((~failure.failed).value,)), _stand_in(ctx, dest.bit_size)
-    cells = [[builder.cell(word, branch) for word in stand_in.words()] for _ in range(dest.num_components)]
+    branch, zero = Value("if", ((~failure.failed).value,)), ctx.alu.constant(0, dest.bit_size)
+    cells = [[builder.cell(word, branch) for word in zero.words()] for _ in range(dest.num_components)]
     builder.control(branch)
     for number, own in zip(load(), cells, strict=True):
         for word, cell in zip(number.words(), own, strict=True):

@@ -94,8 +94,8 @@ class Context:
     """One lane's part of the scratch space."""
     pushed_dwords: set[PushedDword] = Factory(set)
     """The dwords of UBOs that are in the payload so far."""
-    is_debug: bool = False
-    """Whether it is a build for the debugger, in which even a work group of one thread waits at its barriers."""
+    keeps_barriers: bool = False
+    """Whether even a work group of one thread waits at its barriers."""
     private_base: Value | None = None
     computed: set[Space] = Factory(set)
     """The kinds of binding that the shader computes."""
