@@ -4,6 +4,7 @@ import pytest
 
 import irval
 from irval.ir import Intrinsic, ops
+from irval.ir.accesses import waits_for_work_group
 from irval.ir.compare import same_structure
 from irval.ir.ops import rows
 from irval.ir.ops.records import Freedom
@@ -78,7 +79,7 @@ def test_old_intrinsics_are_respelled_in_a_copy(old, new):
 
 def test_the_bare_barrier_of_mesa_19_waits_for_the_work_group():
     instrs = in_current_nir(shader("@barrier")).entrypoint.instructions()
-    assert [instr.indices["execution_scope"] for instr in instrs if isinstance(instr, Intrinsic)] == ["WORKGROUP"]
+    assert [waits_for_work_group(instr) for instr in instrs if isinstance(instr, Intrinsic)] == [True]
 
 
 def test_a_current_shader_is_not_copied():

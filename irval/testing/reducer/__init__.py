@@ -199,7 +199,7 @@ class Reduction:
             return None
         self._seen.add(digest)
         sources = list(islice(scan_text(text, _PATH), 2))
-        if len(sources) != 1:
+        if len(sources) != 1 or sources[0].excerpt:
             return None
         shader = parse_source(sources[0])
         size = (len(text),) if self._by_lines else _size(shader)
