@@ -9,7 +9,7 @@ from irval.backend_gen.binary.dwarf import read_lines
 from irval.backend_gen.binary.sources import UNVERIFIED, source_text
 from irval.backend_gen.isa import disassemble
 from irval.backend_gen.isa.listing import comment
-from irval.text import plural
+from irval.text import plural, shown_path
 
 
 def list_kernel(binary: Binary, kernel: Kernel, source: bool = False) -> str:
@@ -36,11 +36,11 @@ def _source_notes(binary: Binary, kernel: Kernel) -> Iterator[tuple[int, str]]:
     text_of = cache(partial(source_text, binary))
     for file in dict.fromkeys(row.file for row in rows if row.line):
         if (source := text_of(file)) and not source.is_verified:
-            yield 0, f"the binary does not carry the text of {file}; these lines are from {UNVERIFIED}"
+            yield 0, f"the binary does not carry the text of {shown_path(file)}; these lines are from {UNVERIFIED}"
     shown = None
     for row in rows:
         if row.line and (row.file, row.line) != shown:
             shown = row.file, row.line
             source = text_of(row.file)
             text = (source.lines if source else {}).get(row.line, "(source not found, or changed)").strip()
-            yield row.address, f"{row.file}:{row.line}: {text}"
+            yield row.address, f"{shown_path(row.file)}:{row.line}: {text}"

@@ -9,6 +9,7 @@ from attrs import frozen
 from irval.errors import IrvalError
 from irval.launch.invocations import Invocation
 from irval.launch.model import Size
+from irval.text import shown_path
 
 
 class FaultKind(StrEnum):
@@ -33,7 +34,7 @@ class Place:
     text: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
+        return f"{shown_path(self.file)}:{self.line}" if self.line else shown_path(self.file)
 
 
 class Fault(IrvalError):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from irval.errors import InputError
 from irval.ir import Source
 from irval.read.log.inputs import scan_file
-from irval.text import plural
+from irval.text import plural, shown_path
 
 _BY_LINE = re.compile(r"(?P<path>.+):(?P<line>\d{1,18})", re.DOTALL)
 _BY_NUMBER = re.compile(r"(?P<path>.+)@(?P<number>-?\d{1,18})", re.DOTALL)
@@ -95,12 +95,13 @@ class _Search:
 
     def result(self) -> Source:
         path, line, number, label = self.selector
+        name = shown_path(path)
         if len(self._match_lines) > 1:
             which = f"{len(self._match_lines)} dumps" + (f" after {label}" if label else "")
             lines = ", ".join(map(str, self._match_lines[:_MOST_LISTED]))
             if len(self._match_lines) > _MOST_LISTED:
                 lines += ", ..."
-            raise InputError(f"{path} has {which}, at lines {lines}; pick one, as in {path}:{self._match_lines[0]}")
+            raise InputError(f"{name} has {which}, at lines {lines}; pick one, as in {name}:{self._match_lines[0]}")
         if len(self._matches) == self._matches.maxlen:
             return self._matches[0]
         if line is not None:
@@ -109,4 +110,4 @@ class _Search:
             wanted = f"after {label}"
         else:
             wanted = f"is number {number}"
-        raise InputError(f"{path} has {plural(self._seen, 'dump')}, and none {wanted}")
+        raise InputError(f"{name} has {plural(self._seen, 'dump')}, and none {wanted}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from irval.ir import Shader, Source
 from irval.ir.signatures import SIGNATURES, Signatures
 from irval.read.reader import parse_source
+from irval.text import shown_path
 from irval.triage.memory import collect_dead_shaders
 from irval.validate import validate
 from irval.validate.diagnostics import Diagnostic, Status
@@ -56,7 +57,7 @@ def judge(source: Source, options: Options) -> Verdict:
         shader = read_shader(source)
         report = validate(shader, edited=False, **options._asdict())
     except Exception as error:
-        error.add_note(f"while checking the dump at {source.path}:{source.line}")
+        error.add_note(f"while checking the dump at {shown_path(source.path)}:{source.line}")
         raise
     return Verdict(
         _identity(shader), report.status, tuple(report.diagnostics), assumed_mesa(shader, options.mesa_version)

@@ -152,3 +152,20 @@ def test_sarif_fingerprints_outlast_moved_lines_and_tell_findings_apart(shell, t
     assert len(set(map(str, fingerprints))) == 6
     regions = [result["locations"][0]["physicalLocation"]["region"] for result in before]
     assert all(region["endLine"] == region["startLine"] for region in regions)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "disasm NAME",
+        "diff NAME@2 NAME",
+        "run NAME --launch launch-nir.json --max-steps 60",
+        "debug NAME --launch launch-nir.json --batch -ex start -ex bt -ex 'break 9999' -ex 'break 30' -ex 'info break'",
+    ],
+)
+def test_a_newline_in_a_name_starts_no_line(shell, tmp_path, words):
+    shutil.copytree(EXAMPLES / "minmax", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "minmax.nir").rename(tmp_path / "a\nforged.nir")
+    done = shell("irval " + words.replace("NAME", "'a\nforged.nir'") + " 2>&1")
+    assert rb"a\nforged.nir" in done.stdout
+    assert b"\nforged" not in done.stdout

@@ -11,7 +11,7 @@ from irval.backend_gen.binary.container import padding
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
 from irval.errors import InputError
 from irval.launch.uses import BufferUse, ImageUse
-from irval.text import printable
+from irval.text import printable, shown_path
 
 SurfaceKind = Literal["ssbo", "ubo", "image"]
 PushKind = Literal["ssbo_size", "ubo_size", "image_width", "image_height", "ubo_range"]
@@ -246,7 +246,7 @@ class Binary:
             return matches[0]
         names = ", ".join(kernel.name for kernel in self.kernels)
         problem = "holds several kernels, so name one" if name is None else f"has no kernel `{name}`; it holds"
-        raise InputError(printable(f"{self.path}: {problem}: {names}"))
+        raise InputError(printable(f"{shown_path(self.path)}: {problem}: {names}"))
 
 
 def text_section(kernel_name: str, code: bytes) -> Section:

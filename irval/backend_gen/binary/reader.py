@@ -16,7 +16,7 @@ from irval.backend_gen.binary.metadata.reader import read_checks, read_kernels
 from irval.backend_gen.binary.model import Binary, Relocation, RelocationKind, Section, Symbol
 from irval.backend_gen.isa.targets import Target, listed_targets
 from irval.errors import InputError
-from irval.text import printable
+from irval.text import printable, shown_path
 
 MAX_FILE_BYTES = 256 << 20
 _MAX_NAME_BYTES = 4096
@@ -50,7 +50,7 @@ def load_zebin(path: str | os.PathLike[str]) -> Binary:
             if is_zebin(data):
                 data += file.read(MAX_FILE_BYTES)
     except OSError as error:
-        raise InputError(printable(f"{path}: cannot read: {error.strerror}")) from None
+        raise InputError(printable(f"{shown_path(path)}: cannot read: {error.strerror}")) from None
     return read_zebin(data, os.fspath(path))
 
 
@@ -59,7 +59,7 @@ def read_zebin(data: bytes, path: str = "<zebin>") -> Binary:
     try:
         return _binary(_raw_sections(data), path)
     except Malformed as error:
-        raise InputError(printable(f"{path}: {error}")) from None
+        raise InputError(printable(f"{shown_path(path)}: {error}")) from None
 
 
 def with_dumped_dwarf(binary: Binary, dumps: Iterable[bytes]) -> Binary:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from irval.debug.messages import format_item
 from irval.debug.results import Breakpoint, Frame, MachineInstruction, Value, WorkItem
+from irval.text import shown_path
 
 _WIDTH = 100
 _WIDEST_CELL = 20
@@ -13,7 +14,7 @@ _WIDEST_CELL = 20
 def frame_line(frame: Frame) -> str:
     """`minmax () at kernel.cl:18`, with the address in front unless that starts the line."""
     address = "" if frame.at_line_start else f"{frame.address:#06x} in "
-    return f"{address}{frame.function} ()" + (f" at {frame.file}:{frame.line}" if frame.line else "")
+    return f"{address}{frame.function} ()" + (f" at {shown_path(frame.file)}:{frame.line}" if frame.line else "")
 
 
 def instruction_line(instruction: MachineInstruction, current: int | None, raw: bool = False) -> str:
@@ -33,7 +34,7 @@ def announcement(point: Breakpoint) -> str:
         return f"{title(point)}: {point.location}"
     if not point.addresses:
         return f"{title(point)} ({point.location}) pending."
-    line = f": file {point.file}, line {point.line}." if point.line else ""
+    line = f": file {shown_path(point.file)}, line {point.line}." if point.line else ""
     others = f" ({len(point.addresses)} locations)" if len(point.addresses) > 1 else ""
     return f"{title(point)} at {point.addresses[0]:#x}{line}{others}"
 

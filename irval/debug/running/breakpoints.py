@@ -16,6 +16,7 @@ from irval.device.events import MessageAccess
 from irval.device.memory import BufferObject
 from irval.device.runtime.job import Job
 from irval.launch.events import Listener, MemoryAccess
+from irval.text import shown_path
 
 
 class Watch:
@@ -110,7 +111,7 @@ class Entry:
             why = f"{absent} while it was in force; `run` begins again"
         else:
             why = f"{absent}; choose another with `workitem`" if chosen else absent
-        place = f"{point.file}:{point.line}" if point.line else point.location
+        place = f"{shown_path(point.file)}:{point.line}" if point.line else point.location
         return f"Breakpoint {point.number} at {place} was never hit {who}: {why}."
 
 

@@ -4,6 +4,7 @@ from irval.backend_gen.isa import Decoded, format_instruction
 from irval.debug.results import DebugError, Listing, MachineInstruction, SourceLine
 from irval.debug.symbols.locations import resolve, source_line
 from irval.debug.symbols.program import Program
+from irval.text import shown_path
 
 
 def source_listing(program: Program, location: str, default_file: str | None, before: int, count: int) -> Listing:
@@ -13,7 +14,7 @@ def source_listing(program: Program, location: str, default_file: str | None, be
         raise DebugError(program.missing_source(file))
     first = max(line - before, 1)
     if first > source.length:
-        raise DebugError(f"Line number {line} is out of range: {name} has {source.length} lines.")
+        raise DebugError(f"Line number {line} is out of range: {shown_path(name)} has {source.length} lines.")
     coded = {row.line for row in program.statements.values() if row.file == file}
     numbers = range(first, min(first + count, source.length + 1))
     lines = tuple(SourceLine(number, source.lines.get(number, ""), number in coded) for number in numbers)

@@ -11,6 +11,7 @@ from irval.debug.igc.line_table import is_bare_jump
 from irval.debug.messages import suggestion
 from irval.debug.results import DebugError
 from irval.debug.symbols.program import Program
+from irval.text import shown_path
 
 _LINE = re.compile(r"(?:(?P<file>.+):\s*)?(?P<line>[0-9]{1,10})")
 _ADDRESS = re.compile(r"\*\s*(0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,18})")
@@ -61,8 +62,10 @@ def find_file(program: Program, wanted: str | None) -> str:
         return files[0]
     known = ", ".join(map(program.name_of, files or program.files))
     if files:
-        raise DebugError(f"Several source files are named {wanted}: {known}. Name one of those.")
-    raise DebugError(f"No source file named {wanted}. The kernel was built from {known}; name one of those.")
+        raise DebugError(f"Several source files are named {wanted}: {shown_path(known)}. Name one of those.")
+    raise DebugError(
+        f"No source file named {wanted}. The kernel was built from {shown_path(known)}; name one of those."
+    )
 
 
 def _is_same_file(first: str, second: str) -> bool:
@@ -103,7 +106,7 @@ def _resolve_function(program: Program, name: str) -> Resolved:
 
 def _resolve_line(program: Program, file: str, line: int) -> Resolved:
     rows = [row for row in program.statements.values() if row.file == file]
-    name = program.name_of(file)
+    name = shown_path(program.name_of(file))
     later = [row.line for row in rows if row.line >= line]
     if line < 1:
         raise DebugError("Lines are numbered from 1.")
@@ -130,7 +133,8 @@ def _refuse_folded_jump(program: Program, file: str, line: int, rows: list[LineR
     starts = [each.instruction for row in rows for each in program.decoded(row.address, row.address + 1)]
     if not starts or any(each.op.is_branch for each in starts):
         raise DebugError(
-            f"The jump at line {line} of {program.name_of(file)} has no code of its own. Stop at its condition, or "
+            f"The jump at line {line} of {shown_path(program.name_of(file))} has no code of its own. "
+            "Stop at its condition, or "
             "debug the .cl file itself: irval builds it so that each jump that can be reached has some."
         )
 

@@ -13,6 +13,7 @@ from irval.backend_gen.binary.sources import UNVERIFIED, SourceText, source_text
 from irval.backend_gen.isa import Decoded, Op, Undecodable, decode_all
 from irval.debug.igc.line_table import statement_rows
 from irval.debug.symbols.jumps import find_jumps
+from irval.text import shown_path
 
 
 class Program:
@@ -113,22 +114,23 @@ class Program:
         return self._sources[file]
 
     def missing_source(self, file: str) -> str:
-        remedy = f"Put the one that was built beside {self.binary.path}."
-        return f"The source file {self.name_of(file)} was not found, or has changed. {remedy}"
+        remedy = f"Put the one that was built beside {shown_path(self.binary.path)}."
+        return f"The source file {shown_path(self.name_of(file))} was not found, or has changed. {remedy}"
 
     @property
     def missing_information(self) -> str:
         """Why there are no lines or variables, and what to do."""
+        name = shown_path(self.binary.path)
         if self.is_nir:
-            return f"{self.binary.path} has no debug information. Debug the NIR file itself, or compile it with -g."
+            return f"{name} has no debug information. Debug the NIR file itself, or compile it with -g."
         if "-g" in self.binary.build_options.split():
             return (
-                f"{self.binary.path} has no debug information although it was built with -g. ocloc writes none for a "
+                f"{name} has no debug information although it was built with -g. ocloc writes none for a "
                 "file with several kernels, or with constant data such as a __constant table or an array's "
                 "initialiser. Debug the .cl file itself: irval builds it in a way that keeps the information."
             )
         return (
-            f"{self.binary.path} has no debug information. Debug the .cl file itself, or build it with "
+            f"{name} has no debug information. Debug the .cl file itself, or build it with "
             '`ocloc compile --format zebin -options "-g -cl-opt-disable"`.'
         )
 
@@ -138,11 +140,13 @@ class Program:
             return (self.missing_information,)
         notices = []
         for file in self.files:
-            source, name = self.source(file), self.name_of(file)
+            source, name = self.source(file), shown_path(self.name_of(file))
             if source is None:
                 notices.append(self.missing_source(file))
             elif not source.is_verified:
-                notices.append(f"{self.binary.path} does not carry the text of {name}. Lines are from {UNVERIFIED}.")
+                notices.append(
+                    f"{shown_path(self.binary.path)} does not carry the text of {name}. Lines are from {UNVERIFIED}."
+                )
         if self.is_optimized:
             remedy = "Compile with -g" if self.is_nir else "Build with -g -cl-opt-disable"
             notices.append(f"The kernel is optimised, so lines are merged and values are lost. {remedy} to keep them.")

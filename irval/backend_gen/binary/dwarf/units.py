@@ -13,7 +13,7 @@ from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFI
 from irval.backend_gen.binary.container import Malformed
 from irval.backend_gen.binary.model import Binary, Kernel, Section
 from irval.errors import InputError
-from irval.text import printable
+from irval.text import printable, shown_path
 
 
 @frozen
@@ -32,7 +32,7 @@ def reading(binary: Binary) -> Iterator[None]:
         yield
     except Malformed as error:
         detail = f": {error}" if error.args else ""
-        raise InputError(printable(f"{binary.path}: its debug information is corrupt{detail}")) from error
+        raise InputError(printable(f"{shown_path(binary.path)}: its debug information is corrupt{detail}")) from error
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_word
 from irval.debug.results import Breakpoint, DebugError
 from irval.debug.symbols.locations import names_file
-from irval.text import plural
+from irval.text import plural, shown_path
 
 _IF = re.compile(r"(?<!\S)if(?![^\s(])")  # As a word of its own, or before a parenthesis.
 
@@ -103,7 +103,7 @@ def _row(point: Breakpoint) -> tuple[str, ...]:
     address = ",".join(f"{address:#06x}" for address in point.addresses)
     if not address and point.kind == "breakpoint":
         address = "<PENDING>"
-    what = f"in {point.function} at {point.file}:{point.line}" if point.line else point.location
+    what = f"in {point.function} at {shown_path(point.file)}:{point.line}" if point.line else point.location
     disposition = "del" if point.temporary else "keep"
     return str(point.number), point.kind, disposition, "y" if point.enabled else "n", address, what
 

@@ -7,6 +7,7 @@ from irval.backend_gen.binary.sources import UNVERIFIED
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, split_format
 from irval.debug.results import DebugError, Frame, MachineInstruction
+from irval.text import shown_path
 
 _PAGE = 10
 
@@ -27,7 +28,7 @@ def _list(context: Context, argument: str) -> None:
     elif listed and argument == "-":
         file, first, _ = listed
         if first == 1:
-            raise DebugError(f"Already at the start of {file}.")
+            raise DebugError(f"Already at the start of {shown_path(file)}.")
         listing = session.source(f"{file}:{first}", _PAGE, min(_PAGE, first - 1))
     elif listed and not argument:
         file, _, last = listed
@@ -93,7 +94,7 @@ def _source_line(context: Context, file: str, line: int) -> str:
     try:
         return f"{line}\t{context.session.source(f'{file}:{line}', 0, 1).lines[0].text}"
     except DebugError:
-        return f"{line}\tin {file}"
+        return f"{line}\tin {shown_path(file)}"
 
 
 COMMANDS = (
