@@ -41,7 +41,7 @@ def code_size(kernels: Path) -> None:
                 ratios[fused].append(stats.instructions / mesa["instructions"])
             cells.append(f"{ours[0].instructions}/{mesa['instructions']}")
         print(f"{name:<28}" + "".join(f"{cell:>12}" for cell in cells))
-    report("instructions / Mesa's, geometric mean", geometric_mean(ratios[False]), at_most=1.25)
+    report("instructions / Mesa's, geometric mean", geometric_mean(ratios[False]), at_most=1)
     report("the same with --contract", geometric_mean(ratios[True]))
 
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +9,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def draw_from_the_seed_alone(monkeypatch):
+    """Hypothesis also draws literals from the modules that are loaded, which depend on what other tests have run."""
+    if providers := sys.modules.get("hypothesis.internal.conjecture.providers"):  # Older versions draw none.
+        monkeypatch.setattr(providers.HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None, raising=False)
 
 
 @pytest.fixture(scope="session")

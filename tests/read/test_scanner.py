@@ -1,7 +1,7 @@
 import gzip
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import irval
@@ -109,6 +109,7 @@ FIELDS = st.sampled_from(
 
 
 @settings(max_examples=150)
+@example(text=CURRENT, fields=["<a"], indent=None, ending="\n", start=0)  # With the `>` of `->`, that is no HTML tag.
 @given(
     text=st.sampled_from([BROKEN, CURRENT, MESA_22, GOTOS]),
     fields=st.lists(FIELDS, max_size=5),

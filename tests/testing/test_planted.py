@@ -1,20 +1,11 @@
 """The fixture and the default strategy, with no hint of what to look for, find each planted bug and shrink it."""
 
-import sys
-
 import pytest
 from hypothesis import Phase, given, seed, settings
 
 import irval
 from irval.testing import PassFailed, shaders
 from tests.testing.planted import BUGS, Bug, plant
-
-
-@pytest.fixture(autouse=True)
-def draw_from_the_seed_alone(monkeypatch):
-    """Hypothesis also draws literals from the modules that are loaded, which depend on what other tests have run."""
-    if providers := sys.modules.get("hypothesis.internal.conjecture.providers"):  # Older versions draw none.
-        monkeypatch.setattr(providers.HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None, raising=False)
 
 
 def search(check_pass, step, phases):

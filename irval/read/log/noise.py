@@ -9,7 +9,8 @@ from irval.read.log import intent, line_patterns
 _INVISIBLE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\([A-Z])|\ufeff|\u200b")
 _GITLAB_SECTION = re.compile(r"section_(?:start|end):[0-9]++:[\w.-]++(?:\[[\w=,]*+\])?\r?")
 # Few logs need these, so they are compiled on first use.
-_ATTRIBUTES = r"(?: [^<>\n]{0,200})?"
+_ATTRIBUTE = r"""[a-z][\w:-]{0,40}+(?:=(?:"[^"<>\n]{0,200}+"|'[^'<>\n]{0,200}+'|[^\s"'<>]{1,200}+))?"""
+_ATTRIBUTES = rf"(?: {{1,9}}+{_ATTRIBUTE}){{0,20}}+ ?"
 _TAG = rf"(?i)</?(?:pre|code|span|div|p|br|a|b|i|u|em|strong|tt|font){_ATTRIBUTES}/?>"
 _LINE_BREAK = rf"(?i)(?:<br{_ATTRIBUTES}/?>|</div>(?=<div)|</p>(?=<p))(?!(?:</\w++>){{0,9}}\r?(?:\n|$))"
 _ENTITY = r"&(?:amp;){0,2}(amp|lt|gt|quot|apos|nbsp|#[0-9]{2,6}|#[xX][0-9a-fA-F]{2,5});"
