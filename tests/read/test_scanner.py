@@ -109,6 +109,7 @@ FIELDS = st.sampled_from(
 
 
 @settings(max_examples=150)
+@example(text=CURRENT, fields=["{word}:", "{n}"], indent=None, ending="\n", start=0)
 @example(text=CURRENT, fields=["<a"], indent=None, ending="\n", start=0)  # With the `>` of `->`, that is no HTML tag.
 @given(
     text=st.sampled_from([BROKEN, CURRENT, MESA_22, GOTOS]),

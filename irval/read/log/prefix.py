@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from irval.read.log import line_patterns, mesa_errors
 
 _PIECE = re.compile(r"[0-9]\w*(?:[.,][0-9]\w*)*|\w+|\S")
+_ENDS_IN_NUMBER = re.compile(r"[0-9][a-zA-Z]{0,16}+\s*+$")
 _UNMISTAKABLE_FIELD = re.compile(
     r"\s*(?:name|label|stage|internal|inputs|outputs|uniforms|ubos|shared|scratch|constants"
     r"|[a-z0-9]+(?:[_-][a-z0-9]+)+): "
@@ -45,7 +46,8 @@ class Prefix:
         """Another prefix must end as the sample does. Otherwise the start of a wrapped line could pass for one."""
         last = line[:end].rstrip()[-1:]
         if end == len(line):
-            return last == self.sample[-1]
+            both_end_in_numbers = _ENDS_IN_NUMBER.search(line) and _ENDS_IN_NUMBER.search(self.sample)
+            return last == self.sample[-1] or bool(both_end_in_numbers and _outline(line) == _outline(self.sample))
         ends_alike = last in ("", self.sample[-1]) or (last.isalnum() and self.sample[-1].isalnum())
         return ends_alike and _starts_as_nir(line[end:])
 
@@ -58,6 +60,11 @@ class Prefix:
         if not delimiter.isalnum():
             yield len(line) - len(line.split(delimiter, self.sample.count(delimiter))[-1])
         yield len(self.sample)
+
+
+def _outline(text: str) -> list[str]:
+    """A text's punctuation, with each word and number reduced to one letter."""
+    return re.sub(r"\w+", "w", text).split()
 
 
 def _starts_as_nir(text: str) -> bool:

@@ -54,7 +54,7 @@ def test_decoding_undoes_encoding(target, source):
 @settings(max_examples=20)
 @given(seeds)
 def test_what_was_compacted_compacts_again(target, source):
-    words = (source.getrandbits(64) & ~0x7F | 1 << 29 | source.choice([Op.MOV, Op.ADD, Op.MAD]).code for _ in range(40))
+    words = (source.getrandbits(64) & ~0x7F | 1 << 29 | source.choice([Op.MOV, Op.ADD, Op.MAD]).code for _ in range(99))
     items = decode_all(b"".join(word.to_bytes(8, "little") for word in words), target)
     program = [item.instruction for item in items if isinstance(item, Decoded)]
     again = decode_all(assemble(program, target, compact=True).code, target)
