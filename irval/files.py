@@ -63,6 +63,11 @@ def is_standard_output(path: PathLike) -> bool:
     return _descriptor(path) == _STANDARD_OUTPUT
 
 
+def others_may_write(status: os.stat_result) -> bool:
+    """Whether another user owns a file or folder, or has the right to change it."""
+    return status.st_uid != os.geteuid() or bool(status.st_mode & (stat.S_IWGRP | stat.S_IWOTH))
+
+
 def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace `path` with `data` in one step, or leave it as it was."""
     with replacing(path) as file:

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from irval.interp.operands import has_source, source
 from irval.interp.program import constant_index, glsl_format
 from irval.ir import Alu, Const, Def, Deref, Intrinsic, Shader, Variable, ops
+from irval.ir.accesses import intrinsics_of
 from irval.ir.indices import int_index, name_index, type_index
 from irval.launch.uses import BufferUse, ImageUse
 
@@ -29,7 +30,7 @@ _WIDEST_BYTES = 8
 def buffer_uses(shader: Shader) -> tuple[BufferUse, ...]:
     """Of a shader in current NIR."""
     accesses: dict[_Place, list[Intrinsic]] = defaultdict(list)
-    for instr in _intrinsics(shader):
+    for instr in intrinsics_of(shader):
         if instr.op in _LOADS or instr.op in _WRITES:
             accesses[_LOADS.get(instr.op, "ssbo"), constant_index(source(instr, "buffer").value)].append(instr)
     declared, is_wide = _declared_types(shader, accesses.keys()), _may_have_64_bits(shader)
@@ -112,12 +113,8 @@ def _only_copies(instr: Intrinsic) -> bool:
 
 def image_uses(shader: Shader) -> tuple[ImageUse, ...]:
     """Of a shader in current NIR."""
-    uses = [use for instr in _intrinsics(shader) if instr.op.startswith("image_") for use in _image_uses(instr)]
+    uses = [use for instr in intrinsics_of(shader) if instr.op.startswith("image_") for use in _image_uses(instr)]
     return tuple(dict.fromkeys(uses))
-
-
-def _intrinsics(shader: Shader) -> Iterator[Intrinsic]:
-    return (instr for function in shader.impls for instr in function.instructions() if isinstance(instr, Intrinsic))
 
 
 def _type(instr: Alu, base: str, value: Def) -> Iterator[str]:

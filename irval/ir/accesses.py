@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from irval.ir import ops
 from irval.ir.indices import flags_index, int_index, name_index
 from irval.ir.layout import bytes_of
-from irval.ir.nodes import Def, Deref, Intrinsic, Src
+from irval.ir.nodes import Def, Deref, Intrinsic, Shader, Src
 from irval.ir.ops.records import Memory
 
 DEFAULT_BYTES: dict[Memory, int] = {"shared": 1 << 16, "scratch": 1 << 12}
@@ -34,6 +35,10 @@ class Alignment(NamedTuple):
     def __str__(self) -> str:
         past = f"{self.remainder} past " if self.remainder else ""
         return f"{past}a multiple of {self.multiple}"
+
+
+def intrinsics_of(shader: Shader) -> Iterator[Intrinsic]:
+    return (instr for function in shader.impls for instr in function.instructions() if isinstance(instr, Intrinsic))
 
 
 def data_of(access: Intrinsic) -> Def:

@@ -3,7 +3,6 @@
 import glob
 import hashlib
 import os
-import stat
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +10,8 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 import platformdirs
+
+from irval.files import others_may_write
 
 _MAX_ENTRIES = 400
 _LIBRARY_NAMES = ("libocloc", "libigc", "libigdfcl", "libiga", "libopencl-clang", "libclang", "libLLVM")
@@ -55,8 +56,7 @@ def _private_folder() -> Path:
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
     for each in (folder.parent, folder):
-        status = each.stat()
-        if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        if others_may_write(each.stat()):
             raise PermissionError(f"another user could have written {each}")
     return folder
 

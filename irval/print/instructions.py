@@ -15,13 +15,6 @@ _ALU_FLAG_ORDER = {"exact": 0, "sat": 1, "nsw": 2, "nuw": 3}
 _LONGEST_CHAIN = 32
 
 
-def instr_text(instr: Instr) -> str:
-    """An instruction on its own, with no padding."""
-    if instr.dest is None or isinstance(instr, nodes.Unparsed):
-        return operation(instr)
-    return f"{' '.join(filter(None, result(instr.dest)))} = {operation(instr)}"
-
-
 def operation(instr: Instr) -> str:
     """What follows the `=`, or the whole instruction if it has no result."""
     show = next(_OPERATIONS[kind] for kind in type(instr).__mro__ if kind in _OPERATIONS)

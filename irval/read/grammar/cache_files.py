@@ -14,6 +14,8 @@ from typing import Any
 
 import platformdirs
 
+from irval.files import others_may_write
+
 
 @cache
 def grammar() -> str:
@@ -36,8 +38,7 @@ def _open_private(path: str, flags: int) -> int:
         return os.open(path, flags)
     descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
     status = os.fstat(descriptor)
-    others_may_write = status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    if others_may_write or not stat.S_ISREG(status.st_mode):
+    if others_may_write(status) or not stat.S_ISREG(status.st_mode):
         os.close(descriptor)
         raise PermissionError(path)
     return descriptor

@@ -11,8 +11,8 @@ from attrs import frozen
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.lower import subgroups
 from irval.backend_gen.isa import Target
-from irval.ir import Function, Instr, Intrinsic, Shader, Variable, ops
-from irval.ir.accesses import DEFAULT_BYTES
+from irval.ir import Function, Instr, Shader, Variable, ops
+from irval.ir.accesses import DEFAULT_BYTES, intrinsics_of
 from irval.ir.float_controls import float_controls
 from irval.ir.ops.records import Memory
 from irval.ir.rewrite import constant
@@ -86,7 +86,7 @@ def _binding_count(shader: Shader, target: Target, kind: str, wanted: int) -> in
 
 
 def _constant_bindings(shader: Shader, kind: str) -> Iterator[int]:
-    for instr in _intrinsics(shader):
+    for instr in intrinsics_of(shader):
         record = ops.intrinsic(instr.op)
         position = record.position("image" if kind == "image" else "buffer")
         if record.memory == kind and position is not None:
@@ -97,16 +97,12 @@ def explicit_size(shader: Shader, memory: Memory, stated: int | None) -> int:
     """The bytes of shared memory or scratch that the shader may reach by offset."""
     if stated is not None:
         return stated
-    is_used = any(ops.intrinsic(instr.op).memory == memory for instr in _intrinsics(shader))
+    is_used = any(ops.intrinsic(instr.op).memory == memory for instr in intrinsics_of(shader))
     return DEFAULT_BYTES[memory] if is_used else 0
 
 
-def _intrinsics(shader: Shader) -> Iterator[Intrinsic]:
-    return (instr for function in shader.impls for instr in function.instructions() if isinstance(instr, Intrinsic))
-
-
 def _uses_subgroups(shader: Shader) -> bool:
-    return any(instr.op in subgroups.LOWERINGS for instr in _intrinsics(shader))
+    return any(instr.op in subgroups.LOWERINGS for instr in intrinsics_of(shader))
 
 
 def refuse(shader: Shader, target: Target, problems: Problems) -> NoReturn:
