@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
+from irval.checkers.reports import Reports
 from irval.errors import InputError
 from irval.files import PathLike, check_binary_output, check_output, is_standard_output
 from irval.launch.files import load_launch
@@ -39,6 +40,7 @@ _MOST_PRINTED = 256
     type=click.Choice([4, 8, 16, 32, 64, 128]),
     help="ir: invocations in a subgroup.  [default: the header's, or 16]",
 )
+@click.option("--check", is_flag=True, help="Report data races, uninitialised values and more, and go on after each.")
 @click.option("--robust", is_flag=True, help="ir: out of bounds, read zero and write nothing, rather than fault.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
 def command(
@@ -50,6 +52,7 @@ def command(
     simd: int | None,
     dump_batch: bool,
     subgroup_size: int | None,
+    check: bool,
     robust: bool,
     max_steps: int | None,
 ) -> None:
@@ -68,14 +71,21 @@ def command(
     if output is not None:
         check_output(output, [*_source_files(kernel), *launch.files], "an input of this run")
         check_binary_output(output)
-    if engine == "ir":
-        results = _interpret(kernel, launch, subgroup_size, robust, max_steps)
-    else:
-        results = _simulate(kernel, launch, target, simd, dump_batch, max_steps)
+    reports = Reports() if check else None
+    try:
+        if engine == "ir":
+            results = _interpret(kernel, launch, subgroup_size, robust, max_steps, reports)
+        else:
+            results = _simulate(kernel, launch, target, simd, dump_batch, max_steps, reports)
+    finally:
+        for report in reports or ():
+            click.echo(printable(str(report)), err=True)
     if output is not None:
         save_results(output, results)
     else:
         _print_changes(launch, results)
+    if reports:
+        raise click.exceptions.Exit(1)
 
 
 def _source_files(kernel: str) -> list[PathLike]:
@@ -88,7 +98,7 @@ def _source_files(kernel: str) -> list[PathLike]:
 
 
 def _interpret(
-    path: str, launch: Launch, subgroup_size: int | None, robust: bool, max_steps: int | None
+    path: str, launch: Launch, subgroup_size: int | None, robust: bool, max_steps: int | None, reports: Reports | None
 ) -> dict[str, Array]:
     from irval.interp.runner import MAX_STEPS, run
     from irval.read import parse_file
@@ -98,11 +108,28 @@ def _interpret(
         raise InputError(f"{shown_path(path)}: the interpreter runs only NIR text; use --engine gen")
     shader = parse_file(path)
     validate(shader, edited=False).raise_if_failed()
+    if reports is not None:
+        from irval.interp.checking import check
+
+        return check(
+            shader,
+            launch,
+            subgroup_size=subgroup_size,
+            robust=robust,
+            max_steps=max_steps or MAX_STEPS,
+            reports=reports,
+        ).outputs
     return run(shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=max_steps or MAX_STEPS)
 
 
 def _simulate(
-    path: str, launch: Launch, target: str | None, simd: int | None, dump_batch: bool, max_steps: int | None
+    path: str,
+    launch: Launch,
+    target: str | None,
+    simd: int | None,
+    dump_batch: bool,
+    max_steps: int | None,
+    reports: Reports | None,
 ) -> dict[str, Array]:
     from irval.device import Job, load_kernel, run
     from irval.device.state import DEFAULT_MAX_STEPS
@@ -116,6 +143,10 @@ def _simulate(
         )
     if dump_batch:
         click.echo(printable(Job(kernel, launch).dump_batch()))
+    if reports is not None:
+        from irval.device.runtime.checking import check
+
+        return check(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS, reports=reports).outputs
     return run(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS)
 
 

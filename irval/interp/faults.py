@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irval.ir import Instr, Loop, Shader
+from irval.ir import If, Instr, Loop, Shader
 from irval.launch.faults import Fault, FaultKind, Place, Trap
 from irval.launch.invocations import Invocation
 
@@ -11,15 +11,15 @@ def fault_at(
     trap: Trap, shader: Shader, node: Instr | Loop | None = None, invocation: Invocation | None = None
 ) -> Fault:
     """The fault for a trap at `node`, or in the shader as a whole."""
-    return Fault(trap.kind, trap.problem, invocation, _place(shader, node))
+    return Fault(trap.kind, trap.problem, invocation, place_of(shader, node))
 
 
 def unsupported(problem: str, shader: Shader, node: Instr | None = None) -> Fault:
     """The fault for a shader that cannot be run at all."""
-    return Fault(FaultKind.UNSUPPORTED, problem, None, _place(shader, node))
+    return Fault(FaultKind.UNSUPPORTED, problem, None, place_of(shader, node))
 
 
-def _place(shader: Shader, node: Instr | Loop | None) -> Place:
+def place_of(shader: Shader, node: Instr | If | Loop | None) -> Place:
     source = shader.source
     file = source.path if source else "<shader>"
     if node is None:

@@ -28,7 +28,7 @@ from irval.device.streamer import CommandStreamer
 from irval.device.walker import Walker
 from irval.errors import InputError
 from irval.launch.events import Dispatched, Listener
-from irval.launch.faults import FaultKind, Trap
+from irval.launch.faults import FaultKind, Place, Trap
 from irval.launch.invocations import Invocation
 from irval.launch.model import Array, Launch, Size
 
@@ -169,7 +169,15 @@ class Job(Setup):
         group_size = math.prod(self.local_size)
         if group >= math.prod(self.groups) or lane >= self.simd or index_in_group >= group_size:
             return None
-        return Invocation.in_grid(group * group_size + index_in_group, self.groups, self.local_size)
+        return self.invocation(group * group_size + index_in_group)
+
+    def invocation(self, index: int) -> Invocation:
+        """The work item that events give by this index."""
+        return Invocation.in_grid(index, self.groups, self.local_size)
+
+    def place_of(self, offset: int) -> Place | None:
+        """The source line of the instruction at `offset` in the kernel's code, if it is known."""
+        return source_place(self._loaded, offset)
 
     @property
     def _first_group(self) -> int:
@@ -255,14 +263,14 @@ class Job(Setup):
         invocation = None if trap.lane is None else self._invocation(slot, trap.lane)
         if invocation is None:
             first_live_lane = lowest_bit(int(scheduler.threads.registers[EXECUTION_MASK, slot]))
-            invocation = self._invocation(slot, first_live_lane) or Invocation.in_grid(0, self.groups, self.local_size)
+            invocation = self._invocation(slot, first_live_lane) or self.invocation(0)
         code, offset = self.instructions.data.tobytes(), trap.ip - self.kernel_start
         place = explain(trap, self.binary.checks, self.launch) if isinstance(trap, FailedCheck) else None
         return KernelFault(
             trap.kind,
             trap.problem + hint(code, trap.ip, self.target),
             invocation,
-            with_text(place, self.binary) if place else source_place(self._loaded, offset),
+            with_text(place, self.binary) if place else self.place_of(offset),
             kernel=self.kernel.name,
             offset=offset,
             instruction="(the check of this access)" if place else instruction_text(code, trap.ip, self.target),

@@ -1,0 +1,50 @@
+"""Running a shader on the interpreter with the checkers listening."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from irval.checkers.checker import Checker, Subject
+from irval.checkers.reports import Checked, Reports
+from irval.interp import binding
+from irval.interp.faults import place_of
+from irval.interp.program import Program
+from irval.interp.runner import MAX_STEPS, default_subgroup_size, run_program
+from irval.ir import If, Instr, Shader
+from irval.launch.faults import Place
+from irval.launch.model import Launch
+
+CHECKERS: tuple[type[Checker], ...] = ()
+
+
+def check(
+    shader: Shader,
+    launch: Launch,
+    *,
+    subgroup_size: int | None = None,
+    max_steps: int = MAX_STEPS,
+    robust: bool = False,
+    reports: Reports | None = None,
+) -> Checked:
+    """Like `run`, and look for data races and uninitialised values. An overrun is reported, and the run goes on.
+
+    `reports` collects them as they are made, so it has them even if a `Fault` ends the run.
+    """
+    reports = Reports() if reports is None else reports
+    program = Program(shader)
+    binding.check_fit(program, launch)
+    subject = subject_of(shader, launch, subgroup_size)
+    listeners = [checker(subject, reports) for checker in CHECKERS]
+    return Checked(run_program(program, launch, subgroup_size, max_steps, robust, listeners=listeners), list(reports))
+
+
+def subject_of(shader: Shader, launch: Launch, subgroup_size: int | None = None) -> Subject:
+    """What a checker needs to know of a run of this shader."""
+    grid = binding.make_grid(shader, launch, subgroup_size or default_subgroup_size(shader))
+
+    def place(instruction: Hashable) -> Place:
+        return place_of(shader, instruction if isinstance(instruction, Instr | If) else None)
+
+    return Subject(
+        place=place, invocation=grid.invocation, group_size=grid.group_lanes, subgroup_size=grid.subgroup_size
+    )
