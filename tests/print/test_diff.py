@@ -116,9 +116,9 @@ READS_OF_3 = [("%3, %0", "%9, %0"), ("%3, %1", "%9, %1"), ("b2: %3", "b2: %9")]
         ([("ineg", "inot")], ["-32 %3 = ineg %2", "+32 %3 = inot %2"]),
         ([("isub %3, %1", "isub %1, %3")], ["-32 %5 = isub %3, %1", "+32 %5 = isub %1, %3"]),
         ([("= ineg %2\n", "= ineg %2\n32 %9 = iabs %2\n")], ["+32 %9 = iabs %2"]),
-        ([*READS_OF_3, ("= ineg %2\n", "= ineg %2\n32 %9 = iabs %3\n")], ["+32 %9 = iabs %3"]),
-        ([("32    %3 = ineg %2\n", ""), ("%3", "%2")], ["-32 %3 = ineg %2"]),
-        ([("32    %3 = ineg %2\n", "")], ["-32 %3 = ineg %2"]),
+        ([*READS_OF_3, ("= ineg %2\n", "= ineg %2\n32 %9 = iabs %3\n")], ["+32 %9 = iabs %3 // replaces %3"]),
+        ([("32    %3 = ineg %2\n", ""), ("%3", "%2")], ["-32 %3 = ineg %2 // replaced by %2"]),
+        ([("32    %3 = ineg %2\n", "")], ["-32 %3 = ineg %2 // still in use"]),
         ([("ineg %2", "ineg %99")], ["-32 %3 = ineg %2", "+32 %3 = ineg %99"]),
         ([("b1: %5, b2: %3", "b1: %3, b2: %5")], ["-32 %6 = phi b1: %5, b2: %3", "+32 %6 = phi b1: %3, b2: %5"]),
         ([("8, 1, 1", "4, 1, 1")], ["-workgroup_size: 8, 1, 1", "+workgroup_size: 4, 1, 1"]),
@@ -140,9 +140,33 @@ def test_a_user_that_alone_reads_a_new_value_has_changed():
     assert found == ["+32 %9 = iabs %3", "-32 %5 = isub %3, %1", "+32 %5 = isub %9, %1"]
 
 
-def test_users_of_a_removed_value_show_if_they_now_read_something_unrelated():
-    found = changes(BRANCHY, edited(("32    %3 = ineg %2\n", ""), ("%3", "%1")))
-    assert "+32 %5 = isub %1, %1" in found
+@pytest.mark.parametrize("heir", ["%0", "%1", "%2"])
+def test_a_removed_value_says_what_took_its_place(heir):
+    found = changes(BRANCHY, edited(("32    %3 = ineg %2\n", ""), ("%3", heir)))
+    assert found == [f"-32 %3 = ineg %2 // replaced by {heir}"]
+
+
+def test_users_of_a_removed_value_show_if_they_part_ways():
+    found = changes(BRANCHY, edited(("32    %3 = ineg %2\n", ""), ("b2: %3", "b2: %1"), ("%3", "%2")))
+    assert {"+32 %5 = isub %2, %1", "+32 %6 = phi b1: %5, b2: %1"} <= set(found)
+
+
+def test_a_user_that_goes_over_to_a_later_load_shows():
+    first = ["32 %0 = load_const (0)", "32 %1 = @load_shared (%0)", "@store_shared (%0, %0)"]
+    old, new = [*first, "@store_scratch (%1, %0)"], [*first, "32 %2 = @load_shared (%0)", "@store_scratch (%2, %0)"]
+    assert changes(body(old), body(new)) == ["+32 %2 = @load_shared (%0 (0x0)) // replaces %1"]
+
+
+def test_removed_lines_have_the_new_numbers():
+    assert changes(BRANCHY, renumbered(edited(("ineg", "inot")))) == ["-32 %16 = ineg %13", "+32 %16 = inot %13"]
+    swapped = renumbered(edited(("b1: %5, b2: %3", "b1: %3, b2: %5")))
+    assert changes(BRANCHY, swapped) == ["-32 %25 = phi b10: %22, b13: %16", "+32 %25 = phi b10: %16, b13: %22"]
+
+
+def test_a_removed_value_never_shares_a_name_with_another():
+    old = ["32 %0 = undefined", "32 %1 = ineg %0", "32 %2 = iabs %1", "32 %3 = inot %0", "@store_shared (%3, %0)"]
+    new = ["32 %0 = undefined", "32 %1 = inot %0", "@store_shared (%1, %0)"]
+    assert changes(body(old), body(new)) == ["-32 %old1 = ineg %0", "-32 %2 = iabs %old1"]
 
 
 def test_a_stale_edge_is_a_difference():
@@ -206,7 +230,7 @@ def test_every_line_of_both_sides_is_accounted_for_and_no_change_is_lost(seed):
     lines = [line for hunk in diff(parse(body(old)), parse(body(new)), context=1000) for line in hunk.lines]
     assert bool(lines) == (old != new)
     if lines:
-        assert [" ".join(text.split()) for sign, text in lines if sign != "-" and "%" in text] == new
+        assert [" ".join(text.split("//")[0].split()) for sign, text in lines if sign != "-" and "%" in text] == new
         assert sum(sign != "+" and "%" in text for sign, text in lines) == len(old)
 
 

@@ -29,7 +29,7 @@ def test_the_example_shows_the_pass_its_errors_and_what_it_changed():
     assert lines[0].endswith(": demo_opt_reuse_products broke the fragment shader GLSL3")
     assert "error[" in done.stdout
     changed = [" ".join(line.split()) for line in lines if line.startswith(("- ", "+ "))]
-    assert changed == ["- 32 %7 = fmul %1, %1"]
+    assert changed == ["- 32 %old7 = fmul %1, %1 // replaced by %4"]
     assert lines[-1] == "5 dumps: 1 break"
 
 

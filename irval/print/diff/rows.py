@@ -35,7 +35,7 @@ from irval.ir.cfg import implied_successors, predecessors, results
 from irval.ir.index_defaults import telling_indices
 from irval.print.printer import to_lines
 
-_TWIN_NUMBER = re.compile(r"[#@]\d+")  # Mesa numbers the variables that share a name, or have none.
+TWIN_NUMBER = re.compile(r"[#@]\d+")  # Mesa numbers the variables that share a name, or have none.
 _FIELD = re.compile(r"([^\s:]+): ?")
 _DIVERGENCE = re.compile(r"^(?:con|div) ")
 _UNSET = re.compile(r"(?:0|0x0+|false|none|\{(?:0x0+,? ?)+\})?")  # Mesa 25 stopped printing such fields.
@@ -58,6 +58,12 @@ class Row:
     reads: tuple[object, ...] = ()
     """The values, blocks and variables that it names."""
     defines: tuple[object, ...] = ()
+    function: str = ""
+    """The `impl` line above it."""
+
+    @property
+    def names_blocks(self) -> bool:
+        return any(isinstance(each, Block) for each in (*self.reads, *self.defines))
 
 
 class _WrongEdges(NamedTuple):
@@ -67,38 +73,44 @@ class _WrongEdges(NamedTuple):
 
 def rows_of(shader: Shader, header: bool) -> list[Row]:
     """A row for each line that counts. Without `header`, only variables and function bodies do."""
-    found: list[Row] = []
+    found = list(_rows(shader, header))
+    function = ""
+    for row in found:
+        row.function = function = row.text if row.text.startswith("impl ") else function
+    return found
+
+
+def _rows(shader: Shader, header: bool) -> Iterator[Row]:
     wrong_edges = _wrong_edges(shader)
     order = {block: position for function in shader.impls for position, block in enumerate(function.blocks())}
     block = None
     for node, text in to_lines(shader):
         if isinstance(node, Instr):
-            found.append(_instruction(node, text, order))
+            yield _instruction(node, text, order)
             continue
         code = _DIVERGENCE.sub("", " ".join(text.split()))
         if isinstance(node, Block):
             block = node
-            found.append(_block(node, text, wrong_edges[node]))
+            yield _block(node, text, wrong_edges[node])
         elif isinstance(node, If):
             shape = "if", node.control, _source(node.condition)
-            found.append(Row(text, node.line, shape, reads=tuple(_read_by(node.condition.value))))
+            yield Row(text, node.line, shape, reads=tuple(_read_by(node.condition.value)))
         elif code.startswith("// succs:"):
             if block is not None and wrong_edges[block].succs:
-                found.append(Row(text, block.succs_line, ("succs", len(block.succs)), reads=tuple(block.succs)))
+                yield Row(text, block.succs_line, ("succs", len(block.succs)), reads=tuple(block.succs))
         elif isinstance(node, Function) and node.params is not None:
             if header:
-                found.append(_declaration(node, text))
+                yield _declaration(node, text)
         elif isinstance(node, Register):
-            found.append(Row(text, node.line, (node.bit_size, node.num_components, node.array_length), defines=(node,)))
+            yield Row(text, node.line, (node.bit_size, node.num_components, node.array_length), defines=(node,))
         elif isinstance(node, Variable | Loop):
-            found.append(Row(text, node.line, " ".join(_TWIN_NUMBER.sub("", code).split()), defines=(node,)))
+            yield Row(text, node.line, " ".join(TWIN_NUMBER.sub("", code).split()), defines=(node,))
         elif (field := _FIELD.match(code)) is None:
             if code:
-                found.append(Row(text, 0, code))
+                yield Row(text, 0, code)
         elif header and not _UNSET.fullmatch(code, field.end()):
             source = shader.source
-            found.append(Row(text, source.header_lines.get(field[1], source.line) if source else 0, code))
-    return found
+            yield Row(text, source.header_lines.get(field[1], source.line) if source else 0, code)
 
 
 def _declaration(function: Function, text: str) -> Row:
@@ -155,7 +167,7 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
         case Deref():
             shape.append(frozenset(item for item in instr.layout.items() if item[1]))
             if instr.var is not None:
-                shape.append(_TWIN_NUMBER.sub("", instr.var.name))
+                shape.append(TWIN_NUMBER.sub("", instr.var.name))
                 reads.append(instr.var)
         case Tex():
             shape.append((instr.flags, frozenset(item for item in instr.indices.items() if item[1])))
