@@ -11,6 +11,7 @@ from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_COUNT, TARGET_NAME
 from irval.errors import InputError
 from irval.files import check_binary_output, check_output, is_same_output, is_standard_output, write_together
 from irval.read import parse_file
+from irval.read.log.selection import file_of
 from irval.text import plural, printable, shown_path
 
 
@@ -73,7 +74,7 @@ def _check_outputs(file: str, output: str | None, raw: str | None) -> None:
     """Refuse, before the work is done, a place that cannot be written or would overwrite the shader."""
     for path in (output, raw):
         if path is not None:
-            check_output(path, [file], "the shader")
+            check_output(path, [file_of(file)], "the shader")
             check_binary_output(path)
     if output and raw and is_same_output(output, raw):
         raise InputError(f"{shown_path(raw)}: cannot write: it is also the other output")

@@ -8,11 +8,11 @@ from irval.errors import IrvalError
 from irval.ir import Shader, Source, modernize
 from irval.print.diff import diff, diff_text
 from irval.read import parse_announcing, require_whole
+from irval.read.log.selection import select_pairs
 from irval.text import printable
 from irval.triage.blame import describe
 from irval.triage.console import Console
 from irval.triage.memory import collecting_between_shaders
-from irval.triage.selection import select_pairs
 
 
 @click.command("diff")

@@ -15,11 +15,13 @@ from irval.ir.nodes import Shader
 from irval.ir.source import Source
 from irval.read import excerpt
 from irval.read.log import skipped
-from irval.read.log.inputs import NO_SHADER, scan_file, scan_text
+from irval.read.log.inputs import NO_SHADER, scan_text
+from irval.read.log.selection import select
 from irval.read.reader import SKIPPED, parse_source
 from irval.text import shown_path
 
 _MOST_PROBLEMS_SHOWN = 10
+_HOW_TO_PICK = "pick one with LOG@NUMBER, LOG@PASS or LOG:LINE, which `irval dumps LOG` lists"
 
 
 class ParseError(InputError):
@@ -40,9 +42,10 @@ def parse(text: str, path: str = "<text>") -> Shader:
 def parse_file(path: str | os.PathLike[str]) -> Shader:
     """Parse the one shader in a file, valid or not. The file may be compressed, and `-` is standard input.
 
-    Raises `InputError` if the file cannot be read, and `ParseError` where `parse` would.
+    `LOG@NUMBER`, `LOG@PASS` and `LOG:LINE` pick one dump of a log. Raises `InputError` if the file cannot be read,
+    and `ParseError` where `parse` would.
     """
-    return _only(list(islice(scan_file(path), 2)))
+    return _only(list(islice(select(path), 2)), advice=f"; {_HOW_TO_PICK}")
 
 
 def parse_log(path: str | os.PathLike[str]) -> Iterator[Shader]:
@@ -50,7 +53,7 @@ def parse_log(path: str | os.PathLike[str]) -> Iterator[Shader]:
 
     A syntax error or a dump that is cut short does not raise: `validate` reports it.
     """
-    return map(parse_announcing, scan_file(path))
+    return map(parse_announcing, select(path))
 
 
 def parse_announcing(source: Source) -> Shader:
@@ -85,10 +88,9 @@ def require_whole(shader: Shader) -> Shader:
     return shader
 
 
-def _only(sources: list[Source]) -> Shader:
+def _only(sources: list[Source], advice: str = "") -> Shader:
     first, *others = sources
     if others:
-        raise ParseError(
-            f"{shown_path(first.path)}:{others[0].line}: a second shader starts here, but only one is expected"
-        )
+        problem = "a second shader starts here, but only one is expected"
+        raise ParseError(f"{shown_path(first.path)}:{others[0].line}: {problem}{advice}")
     return require_whole(parse_announcing(first))

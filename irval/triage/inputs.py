@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from irval.errors import InputError
 from irval.ir import Source
-from irval.read.log.inputs import scan_file
+from irval.read.log.selection import file_of, select
 from irval.text import shown_path
 
 # What a folder is searched for. A file that is named outright may have any name.
@@ -55,7 +55,7 @@ def _files_under(folder: str) -> list[File]:
 
 def total_size(files: Iterable[File]) -> int | None:
     """The files' bytes on disk; None if one of them is a stream."""
-    paths = [file.path for file in files if file.path == "-" or os.path.exists(file.path)]
+    paths = [path for file in files if (path := file_of(file.path)) == "-" or os.path.exists(path)]
     if any(path == "-" or not os.path.isfile(path) for path in paths):
         return None
     return sum(map(os.path.getsize, paths))
@@ -66,7 +66,7 @@ def read_dumps(files: Iterable[File], on_progress: Callable[[int], None] | None 
     for file in files:
         if file.error is None:
             try:
-                yield from scan_file(file.path, on_progress)
+                yield from select(file.path, on_progress)
             except InputError as error:
                 file = file._replace(error=str(error))
         yield file

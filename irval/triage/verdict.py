@@ -39,6 +39,7 @@ class Verdict(NamedTuple):
     diagnostics: tuple[Diagnostic, ...]
     mesa: Mesa
     """The versions whose rules were applied."""
+    instructions: int
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -59,9 +60,9 @@ def judge(source: Source, options: Options) -> Verdict:
     except Exception as error:
         error.add_note(f"while checking the dump at {shown_path(source.path)}:{source.line}")
         raise
-    return Verdict(
-        _identity(shader), report.status, tuple(report.diagnostics), assumed_mesa(shader, options.mesa_version)
-    )
+    mesa = assumed_mesa(shader, options.mesa_version)
+    instructions = sum(1 for function in shader.impls for _ in function.instructions())
+    return Verdict(_identity(shader), report.status, tuple(report.diagnostics), mesa, instructions)
 
 
 def _identity(shader: Shader) -> Identity:

@@ -1,11 +1,11 @@
-"""Picking dumps out of a log for `irval diff`: `FILE:LINE`, `FILE@NUMBER` and `FILE@PASS`."""
+"""Picking a dump out of a log: `LOG:LINE`, `LOG@NUMBER` and `LOG@PASS`."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class _Selector(NamedTuple):
 
     @staticmethod
     def of(argument: str) -> _Selector:
+        """A file whose own name looks like a selector is just that file."""
         if os.path.exists(argument):
             return _Selector(argument)
         if found := _BY_LINE.fullmatch(argument):
@@ -44,6 +45,25 @@ class _Selector(NamedTuple):
         return self == _Selector(self.path)
 
 
+def file_of(argument: str | os.PathLike[str]) -> str:
+    """The path in an argument, without its selector."""
+    return _Selector.of(os.fspath(argument)).path
+
+
+def select(argument: str | os.PathLike[str], on_progress: Callable[[int], None] | None = None) -> Iterator[Source]:
+    """The dump that an argument selects; or, if it has no selector, all that `scan_file` gives."""
+    selector = _Selector.of(os.fspath(argument))
+    if selector.whole_file:
+        yield from scan_file(selector.path, on_progress)
+        return
+    search = _Search(selector)
+    for source in scan_file(selector.path, on_progress):
+        search.offer(source)
+        if search.finished:
+            break
+    yield search.result()
+
+
 def select_pairs(old: str, new: str) -> Iterator[tuple[Source | None, Source | None]]:
     """The two dumps that the arguments select; or, if neither has a selector, the files' dumps side by side."""
     selectors = _Selector.of(old), _Selector.of(new)
@@ -51,7 +71,13 @@ def select_pairs(old: str, new: str) -> Iterator[tuple[Source | None, Source | N
         if old == new == "-":
             raise InputError("standard input can be only one of two whole files")
         yield from zip_longest(scan_file(old), scan_file(new))
-        return
+    else:
+        yield select_two(old, new)
+
+
+def select_two(old: str, new: str) -> tuple[Source, Source]:
+    """One dump for each argument. A file with no selector must hold only one."""
+    selectors = _Selector.of(old), _Selector.of(new)
     searches = [_Search(selector) for selector in selectors]
     for path in dict.fromkeys(selector.path for selector in selectors):  # One log is read once.
         reading = [search for search in searches if search.selector.path == path]
@@ -60,7 +86,7 @@ def select_pairs(old: str, new: str) -> Iterator[tuple[Source | None, Source | N
                 search.offer(source)
             if all(search.finished for search in reading):
                 break
-    yield searches[0].result(), searches[1].result()
+    return searches[0].result(), searches[1].result()
 
 
 class _Search:
