@@ -9,6 +9,7 @@ import numpy as np
 from attrs import Factory, define
 
 from irval.interp.alu.bits import dtype_of
+from irval.interp.descriptors import COMPUTED_BINDINGS
 from irval.interp.grid import Grid
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region
@@ -38,6 +39,14 @@ class Run:
     """The byte that fills whatever has no defined value."""
     listeners: Sequence[Listener]
     regions: dict[Hashable, Region] = Factory(dict)
+    opaque: set[str] = Factory(set)
+    """What the run has used that has no true model."""
+
+    def rest_on(self, guess: str, problem: str) -> None:
+        """Note that the results rest on something made up. A launch of the user's own stops with `problem` instead."""
+        if not self.launch.is_made_up:
+            raise Trap(FaultKind.UNSUPPORTED, problem)
+        self.opaque.add(guess)
 
 
 @define(eq=False)
@@ -74,6 +83,10 @@ class Batch:
         self.regions: dict[Hashable, Region] = {}
         self.slots: dict[str, np.dtype[np.generic]] = {}
         """The lowered outputs written so far."""
+        self.effects: dict[str, Region] = {}
+        """The sources of each opaque side effect so far."""
+        self.effect_counts: dict[str, Array] = {}
+        """How often each lane has had each kind of opaque side effect."""
         self.activation = Activation(())
         self.select(self.alive)
 
@@ -148,6 +161,10 @@ class Batch:
         """The buffer that the launch binds at an index, where `key` is `ssbo` or `ubo`."""
         buffer = (self.run.launch.ssbo if key == "ssbo" else self.run.launch.ubo).get(index)
         return self.run.buffers[buffer] if buffer else Region.absent(f"{key}.{index}, which the launch does not bind")
+
+    def described(self, key: str, index: int) -> Region:
+        """Like `bound`, for an index that stands for a descriptor. If it is not bound, it shares a buffer that is."""
+        return self.bound(key, index if index in self.run.launch.bindings[key] else index % COMPUTED_BINDINGS)
 
 
 Compute: TypeAlias = Callable[[Batch], "Array | None"]

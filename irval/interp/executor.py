@@ -12,9 +12,9 @@ from irval.interp import speculation
 from irval.interp.batch import Activation, Batch, Compute
 from irval.interp.faults import fault_at
 from irval.interp.instructions import prepare
+from irval.interp.program import Program
 from irval.interp.schedule import ENTRY, Rank, Schedule
 from irval.ir import Block, Call, Def, Function, If, Instr, Jump, Loop, Phi
-from irval.ir.float_controls import FloatControls
 from irval.ir.poison import Channel
 from irval.launch.events import Listener, Step
 from irval.launch.faults import Fault, FaultKind, Trap
@@ -55,11 +55,10 @@ class _Code(NamedTuple):
 
 
 class Executor:
-    """Runs the batches of one run. It prepares each block when first reached, and keeps it for later batches."""
+    """Runs the batches of one run. It prepares each block when first reached, and the program keeps that."""
 
     def __init__(self, listeners: Sequence[Listener]) -> None:
         self._step_listeners = [listener for listener in listeners if listener.steps]
-        self._code: dict[Block, _Code] = {}
         self._steps = 0
 
     def execute(self, batch: Batch, entry: Function, arguments: Sequence[Array]) -> None:
@@ -94,7 +93,7 @@ class Executor:
             block, mask = schedule.blocks[-rank.negated_target], waiting.pop(rank)
             if mask is not batch.mask:
                 batch.select(mask)
-            code = self._code.get(block) or self._prepare(schedule, block, batch.program.controls)
+            code: _Code = batch.program.prepared.get(block) or _prepare(batch.program, schedule, block)
             self._steps += len(code.actions) + 1
             yield from self._block(batch, code)
             if not batch.count:
@@ -164,20 +163,21 @@ class Executor:
             problem = f"still running after {batch.run.max_steps:,} steps; if it does end, raise the step limit"
             raise _fault(batch, Trap(FaultKind.STEP_LIMIT, problem), place)
 
-    def _prepare(self, schedule: Schedule, block: Block, controls: FloatControls) -> _Code:
-        actions = []
-        jump = block.jump
-        for instr in block:
-            if instr is not jump and not isinstance(instr, Phi):
-                merges = instr.dest is not None and schedule.outlives_iteration(block, instr.dest)
-                compute = None if isinstance(instr, Call) else prepare(instr, controls)
-                actions.append(_Action(instr, compute, instr.dest, merges))
-        conditional_jump = jump if jump and jump.srcs else None
-        branch = schedule.branches.get(block) if jump is None else conditional_jump
-        targets = jump.targets if jump and jump.targets else schedule.successors[block]
-        edges = [_edge(schedule, block, target) for target in targets]
-        code = self._code[block] = _Code(block.phis, actions, jump, branch, edges)
-        return code
+
+def _prepare(program: Program, schedule: Schedule, block: Block) -> _Code:
+    actions = []
+    jump = block.jump
+    for instr in block:
+        if instr is not jump and not isinstance(instr, Phi):
+            merges = instr.dest is not None and schedule.outlives_iteration(block, instr.dest)
+            compute = None if isinstance(instr, Call) else prepare(program, instr)
+            actions.append(_Action(instr, compute, instr.dest, merges))
+    conditional_jump = jump if jump and jump.srcs else None
+    branch = schedule.branches.get(block) if jump is None else conditional_jump
+    targets = jump.targets if jump and jump.targets else schedule.successors[block]
+    edges = [_edge(schedule, block, target) for target in targets]
+    code = program.prepared[block] = _Code(block.phis, actions, jump, branch, edges)
+    return code
 
 
 def _edge(schedule: Schedule, block: Block, target: Block) -> _Edge | None:

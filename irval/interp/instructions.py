@@ -6,26 +6,26 @@ import numpy as np
 
 from irval.interp.alu import OPCODES, operation
 from irval.interp.alu.bits import dtype_of
+from irval.interp.alu.undefined import undefined_where
 from irval.interp.batch import Batch, Compute
-from irval.interp.intrinsics import HANDLERS, derefs, graphics, system_values, textures
-from irval.interp.program import is_system_value
+from irval.interp.intrinsics import HANDLERS, derefs, derivatives, images, system_values, textures, unmodelled
+from irval.interp.program import Program, is_system_value
 from irval.interp.speculation import deferring
 from irval.ir import Alu, Const, Def, Deref, Instr, Intrinsic, Src, Tex, Undef, ops
-from irval.ir.float_controls import FloatControls
 from irval.ir.poison import is_plain_load
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 
-def prepare(instr: Instr, controls: FloatControls) -> Compute:
+def prepare(program: Program, instr: Instr) -> Compute:
     """The function that runs an instruction. The executor runs phis, jumps and calls itself."""
     if isinstance(instr, Alu):
-        return _alu(instr, controls)
+        return _alu(program, instr)
     if isinstance(instr, Const):
         value = np.array(instr.values, dtype_of(instr.dest.bit_size))[:, None]
         return lambda batch: value
     if isinstance(instr, Intrinsic):
-        return _intrinsic(instr)
+        return _intrinsic(program, instr)
     if isinstance(instr, Deref):
         return lambda batch: derefs.address(batch, instr)
     if isinstance(instr, Undef):
@@ -33,6 +33,21 @@ def prepare(instr: Instr, controls: FloatControls) -> Compute:
     if isinstance(instr, Tex):
         return lambda batch: _as_result(batch, instr.dest, textures.sample(batch, instr))
     return _refuse(f"a {type(instr).__name__} instruction is not supported")
+
+
+def missing_model(program: Program, instr: Instr) -> str | None:
+    """For an opcode or an intrinsic that can only be opaque, the reason."""
+    if isinstance(instr, Alu):
+        is_known = instr.op in OPCODES or instr.op.removeprefix("f") in derivatives.DERIVATIVES
+        return None if is_known else f"the opcode {instr.op} is not supported"
+    if not isinstance(instr, Intrinsic):
+        return None
+    if instr in program.not_understood:
+        return program.not_understood[instr]
+    if instr.op in images.HANDLERS:
+        return images.missing_model(program, instr)
+    is_known = instr.op in HANDLERS or (instr.dest is not None and is_system_value(instr))
+    return None if is_known else f"the intrinsic @{instr.op} is not supported"
 
 
 def _refuse(problem: str) -> Compute:
@@ -44,9 +59,7 @@ def _refuse(problem: str) -> Compute:
     return compute
 
 
-def _alu(instr: Alu, controls: FloatControls) -> Compute:
-    if instr.op not in OPCODES and instr.op.removeprefix("f") not in graphics.DERIVATIVES:
-        return _refuse(f"the opcode {instr.op} is not supported")
+def _alu(program: Program, instr: Alu) -> Compute:
     dest = instr.dest
     operands = [(src.value, _rows(instr, position, src)) for position, src in enumerate(instr.srcs)]
 
@@ -55,11 +68,23 @@ def _alu(instr: Alu, controls: FloatControls) -> Compute:
         return [values[value] if rows is None else values[value][rows] for value, rows in operands]
 
     if instr.op not in OPCODES:
-        return lambda batch: batch.widen(graphics.derivative(batch, instr.op, batch.narrow(*read(batch)), dest))
-    apply = operation(instr.op, tuple([src.value.bit_size for src in instr.srcs]), dest.bit_size, controls)
+        if missing_model(program, instr):
+            return lambda batch: unmodelled.alu(batch, instr, read(batch))
+        return lambda batch: batch.widen(derivatives.derivative(batch, instr.op, batch.narrow(*read(batch)), dest))
+    apply = operation(instr.op, tuple([src.value.bit_size for src in instr.srcs]), dest.bit_size, program.controls)
     if ops.alu(instr.op).kind == "replicated":
         return lambda batch: apply(*read(batch)).repeat(dest.num_components, axis=0)
-    return lambda batch: apply(*read(batch))
+    is_undefined = undefined_where(instr.op, instr.flags) if dest.bit_size > 1 else None
+    if is_undefined is None:
+        return lambda batch: apply(*read(batch))
+
+    def partly_defined(batch: Batch) -> Array:
+        """A plain run keeps the table's result, which compiled code gives too."""
+        arguments = read(batch)
+        result = apply(*arguments)
+        return np.where(is_undefined(*arguments), batch.undefined(dest), result) if batch.run.undefined else result
+
+    return partly_defined
 
 
 def _rows(instr: Alu, position: int, src: Src) -> slice | list[int] | None:
@@ -68,21 +93,20 @@ def _rows(instr: Alu, position: int, src: Src) -> slice | list[int] | None:
         return slice(src.swizzle[0], src.swizzle[0] + 1) if len(src.swizzle) == 1 else list(src.swizzle)
     if src.value.num_components == 1:
         return None
-    return slice(ops.alu(instr.op).signature.inputs[position].components or instr.dest.num_components)
+    signatures = ops.alu(instr.op).signatures
+    return slice((signatures and signatures[0].inputs[position].components) or instr.dest.num_components)
 
 
-def _intrinsic(instr: Intrinsic) -> Compute:
-    dest, handle = instr.dest, HANDLERS.get(instr.op)
-    if handle is None:
-        if dest is None or not is_system_value(instr):
-            return _refuse(f"the intrinsic @{instr.op} is not supported")
-        handle = system_values.load_system_value
+def _intrinsic(program: Program, instr: Intrinsic) -> Compute:
+    dest, problem = instr.dest, missing_model(program, instr)
+    modelled = HANDLERS.get(instr.op, system_values.load_system_value)
+    handle = unmodelled.intrinsic(instr, problem) if problem else modelled
 
     def compute(batch: Batch) -> Array | None:
         result = handle(batch, instr)
         return None if result is None or dest is None else _as_result(batch, dest, result)
 
-    return deferring(instr, compute) if is_plain_load(instr) else compute
+    return deferring(instr, compute) if is_plain_load(instr) and not problem else compute
 
 
 def _as_result(batch: Batch, dest: Def, value: Array) -> Array:

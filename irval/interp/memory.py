@@ -127,6 +127,8 @@ def _locate(
     """The position in the region's data for each channel and lane, and which are in bounds. None means all are."""
     region, inside = place.region, None
     positions = place.offsets + np.array([channel * itemsize for channel in channels], np.int64)[:, None]
+    if region.repeats:
+        positions %= region.size
     # As unsigned numbers, negative offsets are past the end too.
     if positions.size and int(positions.view(np.uint64).max()) + itemsize > region.size:
         inside = (positions >= 0) & (positions <= region.size - itemsize)

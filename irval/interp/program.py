@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -11,12 +12,13 @@ import numpy as np
 
 from irval.interp.alu import OPCODES, fold
 from irval.interp.alu.bits import BIT_SIZES
+from irval.interp.descriptors import descriptor_index, is_descriptor
 from irval.interp.faults import unsupported
 from irval.interp.io_slots import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name, slot_offsets
 from irval.interp.operands import source
 from irval.interp.schedule import Schedule
 from irval.interp.variable_data import Leaf, number_leaves, size_of
-from irval.ir import Alu, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Variable, ops
+from irval.ir import Alu, Block, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Type, Variable, ops
 from irval.ir.accesses import Alignment, alignment_of
 from irval.ir.float_controls import float_controls
 from irval.ir.indices import name_index, type_index
@@ -24,10 +26,12 @@ from irval.ir.layout import HANDLE_BYTES, Layout, LayoutError, Layouts
 from irval.ir.ops.records import Memory
 from irval.ir.poison import guarded_loads
 from irval.ir.respell import in_current_nir
-from irval.ir.understood import not_understood
+from irval.ir.understood import descriptor_uses, not_understood
 from irval.launch.faults import FaultKind, Trap
-from irval.launch.model import IMAGE_FORMATS
+from irval.launch.model import IMAGE_FORMATS, Launch
 
+EXPLICIT_MODES = frozenset(("ssbo", "ubo", "global", "constant", "push_const", "generic"))
+"""The launch supplies the bytes of these, so their layout is not ours to choose."""
 _FOLD_DEPTH = 6
 _MAX_IMAGES_PER_VARIABLE = 64
 _BLOB_KEYS = {"push_constant": "push_constants", "constant": "constants"}
@@ -73,11 +77,17 @@ class Program:
         """The variables that the shader reaches, each with the first line that does."""
         self.value_bytes = 0
         """Roughly what one lane's SSA values take."""
+        self.follows_pointers = False
+        """Whether the shader reaches memory by an address that it computes or loads."""
+        self.buffer_structs: list[Type] = []
+        """The structs in memory that the launch fills, whose layout the text does not show."""
+        self.not_understood = dict(not_understood(shader))
+        """Why each of these instructions has no known meaning."""
+        self.prepared: dict[Block, Any] = {}
+        """The executor's code for each block that some run has reached."""
         self._schedules: dict[Function, Schedule] = {}
         self._alignments: dict[Intrinsic, Alignment] = {}
 
-        for instr, problem in not_understood(shader):
-            raise unsupported(problem, shader, instr)
         for function in shader.impls:
             for instr in function.instructions():
                 self._note(instr)
@@ -89,6 +99,25 @@ class Program:
     def guarded(self) -> set[Instr]:
         """The loads that Mesa may have moved ahead of their bounds test: see `speculation`."""
         return guarded_loads(self.shader)
+
+    @cached_property
+    def _refusals(self) -> dict[Instr, str]:
+        return self.not_understood | dict(descriptor_uses(self.shader))
+
+    def require_understood(self, launch: Launch) -> None:
+        """Only a made-up launch can stand in for what irval does not know."""
+        if not launch.is_made_up:
+            for instr, problem in self._refusals.items():
+                raise unsupported(problem, self.shader, instr)
+
+    def laid_out_with(self, other: Program) -> Program:
+        """This program, with the structs in its buffers laid out as they are in `other.laid_out_with(self)`."""
+        if not (self.buffer_structs and other.buffer_structs):
+            return self
+        twin = copy.copy(self)
+        twin._layouts = Layouts(self.shader, other.shader)
+        twin.prepared = {}
+        return twin
 
     def alignment(self, access: Intrinsic) -> Alignment:
         if access not in self._alignments:
@@ -125,6 +154,8 @@ class Program:
             if dest.bit_size not in BIT_SIZES or not dest.num_components:
                 raise unsupported("the text gives this value no size that can be run", self.shader, instr)
             self.value_bytes += dest.num_components * 4
+        if instr in self.not_understood:
+            return
         if isinstance(instr, Intrinsic):
             self._note_intrinsic(instr)
         elif isinstance(instr, Deref):
@@ -137,13 +168,25 @@ class Program:
         elif parent is not None and parent.dest in self.roots:
             self.roots[instr.dest] = self.roots[parent.dest]
         root = self.roots.get(instr.dest)
+        is_explicit = root.mode == "ssbo" if root else not EXPLICIT_MODES.isdisjoint(instr.modes)
+        if is_explicit and instr.type.without_array.kind == "struct":
+            self.buffer_structs.append(instr.type.without_array)
+        if is_explicit and parent is None and root is None:
+            self._note_pointer(instr)
         # Lowering leaves chains behind that nothing reads.
         if root is not None and any(not isinstance(use.user, Deref) for use in instr.dest.uses):
             self.variables.setdefault(root, instr.line)
 
+    def _note_pointer(self, cast: Deref) -> None:
+        if key := described_memory(cast):
+            self.dynamic.add(key)
+        else:
+            self.follows_pointers = True
+
     def _note_intrinsic(self, instr: Intrinsic) -> None:
         record = ops.intrinsic(instr.op)
         self.operations.add(instr.op)
+        self.follows_pointers |= record.memory == "global"
         if record.memory and "buffer" in record.roles:
             self._note_binding(record.memory, source(instr, "buffer"), instr.line)
         elif "image" in record.roles:
@@ -166,7 +209,7 @@ class Program:
 
     def _note_binding(self, key: str, src: Src, line: int) -> int | None:
         """Gives the index of the binding, if it is a constant."""
-        known = constant_index(src.value)
+        known = _constant_descriptor(src.value) if is_descriptor(src.value) else constant_index(src.value)
         if known is None:
             self.dynamic.add(key)
             return None
@@ -201,6 +244,18 @@ class Program:
 def is_system_value(instr: Intrinsic) -> bool:
     """Whether an intrinsic is a load that needs nothing to say what it loads, such as `load_instance_id`."""
     return instr.op.startswith("load_") and not instr.srcs and not instr.indices
+
+
+def described_memory(cast: Deref) -> str | None:
+    """`ssbo` or `ubo`, if a cast makes a pointer from the descriptor of such a buffer."""
+    is_described = cast.kind == "cast" and isinstance(cast.srcs[0].value.instr, Intrinsic | Const)
+    return cast.modes[0] if is_described and cast.modes in (("ssbo",), ("ubo",)) else None
+
+
+def _constant_descriptor(value: Def) -> int | None:
+    components = [constant_index(value, channel) for channel in range(value.num_components)]
+    known = [component for component in components if component is not None]
+    return descriptor_index(known) if len(known) == len(components) else None
 
 
 def system_value_name(variable: Variable) -> str:

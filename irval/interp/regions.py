@@ -39,6 +39,8 @@ class Region:
     size: int
     space: MemorySpace = "global"
     stride: int = 0
+    repeats: bool = False
+    """Whether offsets wrap around, so that none is out of bounds."""
 
     @staticmethod
     def holding(name: str, content: Array) -> Region:
@@ -57,7 +59,10 @@ class Region:
 
 
 class AddressSpace:
-    """Gives regions their addresses. The launch fixes those of global memory, and the others avoid them."""
+    """Gives regions their addresses. The launch fixes those of global memory, and the others avoid them.
+
+    If the region at address 0 repeats, it also answers wherever no other region is near.
+    """
 
     def __init__(self, fixed: dict[int, Region]) -> None:
         self._fixed = sorted(fixed.items(), key=lambda item: item[0])
@@ -91,6 +96,10 @@ class AddressSpace:
         """Each region that is nearest below some of the addresses, its own address, and which of them."""
         starts = sorted(self._regions)
         nearest = np.searchsorted(np.array(starts, np.uint64), addresses.astype(np.uint64), "right") - 1
+        if self._regions[0].repeats:
+            reaches = np.array([start + self._regions[start].size + _GAP for start in starts], np.uint64)
+            is_invalid = addresses.astype(np.uint64) - np.uint64(INVALID_ADDRESS) < _GAP
+            nearest = np.where((addresses.astype(np.uint64) < reaches[nearest]) | is_invalid, nearest, 0)
         for position, which in partition(nearest):
             yield self._regions[starts[position]], starts[position], which
 

@@ -14,7 +14,7 @@ from irval.interp.batch import Batch, Run
 from irval.interp.executor import Executor
 from irval.interp.faults import fault_at, unsupported
 from irval.interp.grid import Grid
-from irval.interp.intrinsics import graphics, variables
+from irval.interp.intrinsics import graphics, unmodelled, variables
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region
 from irval.ir import Function, Shader
@@ -29,6 +29,15 @@ DEFAULT_SUBGROUP_SIZE = 16
 _BATCH_LANES = 1 << 14
 _BATCH_BYTES = 1 << 28
 _LANE_OVERHEAD_BYTES = 64
+
+
+class Results(dict[str, Array]):
+    """Each buffer and image by its name, and each output as `out:NAME`."""
+
+    def __init__(self, arrays: dict[str, Array], opaque: set[str]) -> None:
+        super().__init__(arrays)
+        self.opaque = opaque
+        """What the run used that has no true model, such as `tex` or `@load_smem_amd`."""
 
 
 class _StepCallback(Listener):
@@ -52,15 +61,18 @@ def run(
     max_steps: int = MAX_STEPS,
     robust: bool = False,
     listener: Callable[[Step], object] | None = None,
-) -> dict[str, Array]:
+) -> Results:
     """Run a valid shader, and give each buffer and image by its name, and each output as `out:NAME`.
 
     Neither the shader nor the launch changes. Raises `LaunchError` before it starts, or `Fault`. A step is one
     instruction, run for any number of invocations in one batch of work groups. A `robust` run reads zero and writes
     nothing out of bounds. `listener` is told of every step.
+
+    The result is a dict. Its attribute `opaque` names what the run made up for want of a model, such as `tex`.
     """
     listeners = [] if listener is None else [_StepCallback(listener)]
     program = Program(shader)
+    program.require_understood(launch)
     binding.check_fit(program, launch)
     return run_program(program, launch, subgroup_size, max_steps, robust, listeners=listeners)
 
@@ -80,9 +92,10 @@ def run_program(
     *,
     listeners: Sequence[Listener] = (),
     undefined: int = 0,
-) -> dict[str, Array]:
+) -> Results:
     """Like `run`, for a shader that is ready. `undefined` is the byte that fills whatever has no defined value."""
     shader = program.shader
+    program.require_understood(launch)
     if subgroup_size not in (None, *SUBGROUP_SIZES):
         raise InputError(f"a subgroup size is one of {', '.join(map(str, SUBGROUP_SIZES))}, not {subgroup_size}")
     if shader.stage not in (None, *binding.COMPUTE_STAGES, *binding.GRAPHICS_STAGES):
@@ -97,6 +110,9 @@ def run_program(
 
     every_buffer = (*launch.buffers, launch.push_constants, launch.constants)
     buffers = {buffer: Region.holding(buffer.name, buffer.to_bytes()) for buffer in every_buffer if buffer}
+    if launch.is_made_up and 0 in launch.global_memory:
+        everywhere = buffers[launch.global_memory[0]]
+        everywhere.repeats = everywhere.size > 0
     addresses = AddressSpace({address: buffers[buffer] for address, buffer in launch.global_memory.items()})
     try:
         with np.errstate(all="ignore"):
@@ -120,7 +136,8 @@ def run_program(
     except Fault as fault:
         _announced(fault, listeners)
         raise
-    return {buffer.name: buffer.from_bytes(buffers[buffer].data, copy=False) for buffer in launch.buffers} | outputs
+    arrays = {buffer.name: buffer.from_bytes(buffers[buffer].data, copy=False) for buffer in launch.buffers}
+    return Results(arrays | outputs, state.opaque)
 
 
 def _announced(fault: Fault, listeners: Sequence[Listener]) -> Fault:
@@ -210,6 +227,7 @@ def _outputs(batch: Batch) -> dict[str, Array]:
     for variable in batch.program.variables:
         if variable.mode == "shader_out":
             found |= variables.contents(batch, variable)
+    found |= unmodelled.effects(batch)
     if batch.discarded is not None:
         for rows in found.values():
             rows[batch.discarded] = 0

@@ -134,12 +134,20 @@ class Layout:
 
 
 class Layouts:
-    """The layout of each kind of memory in one shader."""
+    """The layout of each kind of memory in one shader.
 
-    def __init__(self, shader: Shader) -> None:
+    With a `peer`, the structs that are not in temporaries have the members that either shader names, sorted by name.
+    The two shaders then agree on where each lies.
+    """
+
+    def __init__(self, shader: Shader, peer: Shader | None = None) -> None:
         members = cache(lambda: _named_members(shader))  # Most shaders have no struct, and are spared the search.
+        agreed = members if peer is None else cache(lambda: _members_of_both(shader, peer))
         is_opencl = shader.stage == "kernel"
-        self._other = Layout(members, "opencl" if is_opencl else "std430")
+        self._other = Layout(
+            members if peer is None else cache(lambda: _members_of_both(shader, peer)),
+            "opencl" if is_opencl else "std430",
+        )
         self._temporary = self._other if is_opencl else Layout(members, "natural")
 
     def of(self, *modes: str) -> Layout:
@@ -154,4 +162,18 @@ def _named_members(shader: Shader) -> _NamedMembers:
         for instr in function.instructions():
             if isinstance(instr, Deref) and instr.kind == "struct" and instr.parent is not None:
                 found.setdefault(instr.parent.type.bare, {})[instr.member, instr.type.bare] = None
-    return {struct: list(members) for struct, members in found.items()}
+    return {struct: sorted(members, key=_is_unsized) for struct, members in found.items()}
+
+
+def _members_of_both(first: Shader, second: Shader) -> _NamedMembers:
+    ours, theirs = _named_members(first), _named_members(second)
+    return {
+        struct: sorted({*ours.get(struct, ()), *theirs.get(struct, ())}, key=lambda it: (_is_unsized(it), str(it)))
+        for struct in {**ours, **theirs}
+    }
+
+
+def _is_unsized(member: tuple[str, Type]) -> bool:
+    """Such a member can only come last."""
+    _, type = member
+    return type.kind == "array" and not type.length

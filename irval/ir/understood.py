@@ -11,6 +11,7 @@ from difflib import get_close_matches
 from typing import TypeAlias
 
 from irval.ir import ops
+from irval.ir.accesses import intrinsics_of
 from irval.ir.index_values import BARE, AluType, Flags, IndexValue, typed_index
 from irval.ir.indices import MOST_COMPONENTS, PRINTED_NAMES
 from irval.ir.nodes import Alu, Instr, Intrinsic, Shader
@@ -72,6 +73,14 @@ def not_understood(shader: Shader) -> Iterator[tuple[Instr, str]]:
                 yield instr, problem
 
 
+def descriptor_uses(shader: Shader) -> Iterator[tuple[Instr, str]]:
+    """Each access that no launch of the user's can give a buffer to, with the reason."""
+    for instr in intrinsics_of(shader):
+        buffer = ops.intrinsic(instr.op).position("buffer")
+        if buffer is not None and any(src.value.num_components > 1 for src in instr.srcs[buffer : buffer + 1]):
+            yield instr, f"@{instr.op} names its buffer by a driver's descriptor, and a launch binds buffers by index"
+
+
 def _unread_size(shader: Shader, instr: Intrinsic) -> str | None:
     """Memory has a default size if the header gives none, but not if the header tries to and fails."""
     key = _SIZE_KEYS.get(ops.intrinsic(instr.op).memory)
@@ -85,9 +94,6 @@ def _problem(instr: Intrinsic) -> str | None:
     record = ops.intrinsic(instr.op)
     if not record.signatures:
         return f"`@{instr.op}` is not a known intrinsic"
-    buffer = record.position("buffer")
-    if buffer is not None and any(src.value.num_components > 1 for src in instr.srcs[buffer : buffer + 1]):
-        return f"@{instr.op} names its buffer by a driver's descriptor, and a launch binds buffers by index"
     for name, given in instr.indices.items():
         value, printed = typed_index(name, given), PRINTED_NAMES.get(name, name)
         spellings = {name, *_OTHER_SPELLINGS.get(name, ())}
@@ -98,6 +104,8 @@ def _problem(instr: Intrinsic) -> str | None:
         is_modelled = name not in _VALUES or _VALUES[name](value)
         if name == "range_base" and record.memory == "image":
             is_modelled = value == 0 or value in _LEFT_OVER_TYPES
+        if name == "component" and instr.op == "load_ubo_vec4":  # It counts in the result's size.
+            is_modelled = _number(0, MOST_COMPONENTS - 1)(value)
         if not is_modelled:
             return f"`{printed}={value}` of @{instr.op} is not supported"
     return None

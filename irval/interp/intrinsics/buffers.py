@@ -10,6 +10,7 @@ import numpy as np
 from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.batch import Batch, Handler
+from irval.interp.descriptors import descriptor_index, is_descriptor
 from irval.interp.memory import Place
 from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import Region, partition
@@ -86,12 +87,21 @@ def _offsets(batch: Batch, instr: Intrinsic, unit: int = 1) -> Array:
     return offsets if scale == 1 else offsets.clip(-_FARTHEST, _FARTHEST - 1) * scale
 
 
-def _in_bound_buffers(batch: Batch, instr: Intrinsic, key: str, offsets: Array) -> list[Place]:
+def _buffers(batch: Batch, instr: Intrinsic, key: str) -> list[tuple[Region, Array | slice]]:
+    """Each buffer that the active lanes name, and which of them do."""
     buffer = source(instr, "buffer")
-    indices = batch.activation.values[buffer.value]
-    is_uniform = indices.shape[1] == 1
-    groups = partition(indices[0] if is_uniform else batch.integers(buffer))
-    return [Place(batch.bound(key, index), offsets[which], which) for index, which in groups]
+    value = batch.activation.values[buffer.value]
+    if value.shape[1] > 1:
+        value = batch.narrow(value)
+    if is_descriptor(buffer.value) and batch.run.launch.is_made_up:
+        batch.run.opaque.add("a driver's descriptors")
+        indices = np.asarray(descriptor_index(value.astype(np.uint64)))
+        return [(batch.described(key, index), which) for index, which in partition(indices)]
+    return [(batch.bound(key, index), which) for index, which in partition(value[0])]
+
+
+def _in_bound_buffers(batch: Batch, instr: Intrinsic, key: str, offsets: Array) -> list[Place]:
+    return [Place(region, offsets[which], which) for region, which in _buffers(batch, instr, key)]
 
 
 def _bound(key: str) -> Finder:
@@ -99,8 +109,8 @@ def _bound(key: str) -> Finder:
 
 
 def _ubo_vec4(batch: Batch, instr: Intrinsic) -> list[Place]:
-    """Its offset counts in vectors of four words, and its `component` picks the first word."""
-    offsets = _offsets(batch, instr, unit=16) + 4 * (int_index(instr, "component") % 4)
+    """Its offset counts in slots of 16 bytes, and its `component` in components of the result."""
+    offsets = _offsets(batch, instr, unit=16) + int_index(instr, "component") * bytes_of(result_of(instr).bit_size)
     return _in_bound_buffers(batch, instr, "ubo", offsets)
 
 
@@ -124,8 +134,8 @@ def _global(batch: Batch, instr: Intrinsic) -> list[Place]:
 def _size(key: str) -> Handler:
     def handle(batch: Batch, instr: Intrinsic) -> Array:
         sizes = np.empty((1, batch.count), np.int64)
-        for index, which in partition(batch.integers(source(instr, "buffer"))):
-            sizes[0, which] = batch.bound(key, index).size
+        for region, which in _buffers(batch, instr, key):
+            sizes[0, which] = region.size
         return sizes
 
     return handle

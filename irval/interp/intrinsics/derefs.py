@@ -12,10 +12,12 @@ import numpy as np
 from irval.interp import memory
 from irval.interp.alu.bits import dtype_of, signed
 from irval.interp.batch import Batch, Handler
+from irval.interp.descriptors import descriptor_index
 from irval.interp.intrinsics import variables
 from irval.interp.intrinsics.buffers import at_addresses, atomics, loader, storer
 from irval.interp.memory import Place
-from irval.interp.regions import INVALID_ADDRESS
+from irval.interp.program import EXPLICIT_MODES, described_memory
+from irval.interp.regions import INVALID_ADDRESS, partition
 from irval.interp.variable_data import Leaf, leaves, stored_as
 from irval.ir import Def, Deref, Intrinsic, Type
 from irval.ir.accesses import deref_chain, escapes, pointer_stride
@@ -23,28 +25,45 @@ from irval.ir.layout import Layout
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
-# The launch supplies the bytes of these, so their layout is not ours to choose.
-_EXPLICIT_MODES = frozenset(("ssbo", "ubo", "global", "constant", "push_const", "generic"))
+_PATH_RADIX = 31
 _MAX_COPY_BYTES = 1 << 26
 _ADDRESS_BITS = 62
 """As many of a 64-bit pointer's as leave room for a sum."""
 
 
 def address(batch: Batch, instr: Deref) -> Array:
-    """The value of a deref, for all lanes."""
-    if instr.dest.num_components != 1:
-        raise Trap(FaultKind.UNSUPPORTED, "a deref of several components is not supported")
+    """The value of a deref, for all lanes. Where a driver's pointers are vectors, each component has the address."""
+    if instr.dest.num_components == 1:
+        return _address(batch, instr)
+    batch.run.rest_on("a driver's pointers", "a deref of several components is not supported")
+    return _address(batch, instr).repeat(instr.dest.num_components, axis=0)
+
+
+def _address(batch: Batch, instr: Deref) -> Array:
     dtype = dtype_of(instr.dest.bit_size)
     if instr.var is not None:
         _, start = variables.locate(batch, instr.var)
         return np.array([[start + variables.block_offset(batch, instr.var)]]).astype(dtype)
+    if (key := described_memory(instr)) and batch.run.launch.is_made_up:
+        return _described(batch, key, instr.srcs[0].value).astype(dtype)
     value = _step(batch, instr)
     variable = batch.program.roots.get(instr.dest)
-    if variable is not None and variable.mode not in _EXPLICIT_MODES and escapes(instr):
+    if variable is not None and variable.mode not in EXPLICIT_MODES and escapes(instr):
         # What gets the pointer can tell its variable only by its address. It may point just past the end.
         region, start = variables.locate(batch, variable)
         value = np.where((value - start).view(np.uint64) <= region.size, value, INVALID_ADDRESS)
     return value.astype(dtype)
+
+
+def _described(batch: Batch, key: str, descriptor: Def) -> Array:
+    """The address of the buffer that a descriptor stands for."""
+    batch.run.opaque.add("a driver's descriptors")
+    indices = np.asarray(descriptor_index(batch.activation.values[descriptor].astype(np.uint64)))
+    starts = np.empty((1, indices.size), np.int64)
+    for index, which in partition(indices):
+        region = batch.described(key, index)
+        starts[0, which] = batch.run.addresses.map(region.name, region)
+    return starts
 
 
 def _step(batch: Batch, instr: Deref) -> Array:
@@ -75,8 +94,17 @@ def element_number(batch: Batch, pointer: Def) -> Array:
         raise Trap(FaultKind.UNSUPPORTED, "the text does not show which variable this sampler or image is")
     (place,) = places(batch, pointer)
     if variable.type.without_array.kind == "struct":
-        return np.zeros_like(place.offsets)
+        return _place_in_struct(batch, pointer)
     return place.offsets // batch.program.layout(variable).stride(variable.type.without_array)
+
+
+def _place_in_struct(batch: Batch, pointer: Def) -> Array:
+    """A number for the path to a member. Its offset would change when a pass removes the last use of another."""
+    number = np.zeros(batch.count, np.int64)
+    for link in reversed(deref_chain(pointer)):
+        step = batch.narrow(_index(batch, link))[0] if link.kind == "array" else sum(map(ord, link.member))
+        number = number * _PATH_RADIX + step
+    return number
 
 
 def places(batch: Batch, pointer: Def, offset: int = 0) -> list[Place]:
@@ -94,7 +122,7 @@ def places(batch: Batch, pointer: Def, offset: int = 0) -> list[Place]:
 def _through_number(batch: Batch, pointer: Def, addresses: Array) -> list[Place]:
     """For a pointer that was made from a number. If that lies in a variable, the access must stay in the same one."""
     chain = deref_chain(pointer)
-    if not chain or not _EXPLICIT_MODES.isdisjoint(chain[-1].modes):
+    if not chain or not EXPLICIT_MODES.isdisjoint(chain[-1].modes):
         return at_addresses(batch, addresses)
     origins = batch.narrow(batch.activation.values[chain[-1].dest].astype(np.int64))[0]
     return [place._replace(offsets=addresses[place.which] - place.start) for place in at_addresses(batch, origins)]
@@ -132,11 +160,10 @@ def _stride(batch: Batch, instr: Deref) -> int:
 
 def _require_own_layout(batch: Batch, instr: Deref, struct: Type) -> None:
     root = batch.program.roots.get(instr.dest)
-    is_explicit = root.mode == "ssbo" if root else not _EXPLICIT_MODES.isdisjoint(instr.modes)
+    is_explicit = root.mode == "ssbo" if root else not EXPLICIT_MODES.isdisjoint(instr.modes)
     if is_explicit:
-        raise Trap(
-            FaultKind.UNSUPPORTED, f"the text does not show how {struct} is laid out in {'|'.join(instr.modes)} memory"
-        )
+        problem = f"the text does not show how {struct} is laid out in {'|'.join(instr.modes)} memory"
+        batch.run.rest_on(f"the layout of {struct}", problem)
 
 
 def find(batch: Batch, instr: Intrinsic) -> list[Place]:

@@ -1,4 +1,4 @@
-"""Vertex and fragment shaders: lowered inputs and outputs, discarding, and derivatives.
+"""Vertex and fragment shaders: lowered inputs and outputs, and discarding.
 
 Nothing is rasterized. Each invocation is given its inputs, already interpolated, and each four in a row are a quad.
 """
@@ -11,27 +11,16 @@ from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.alu.bits import bit_size_of, split
 from irval.interp.batch import Batch, Handler
-from irval.interp.intrinsics.subgroups import QUAD, Subgroups
 from irval.interp.io_slots import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name, word_count
 from irval.interp.memory import Place
 from irval.interp.operands import result_of, source
 from irval.interp.regions import Region, partition
-from irval.ir import Def, Intrinsic
+from irval.ir import Intrinsic
 from irval.ir.indices import int_index, io_index, written_channels
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
-DERIVATIVES = tuple(f"dd{axis}{kind}" for axis in "xy" for kind in ("", "_fine", "_coarse"))
 _SLOT_BYTES = 4 * SLOT_WORDS
-
-
-def derivative(batch: Batch, op: str, value: Array, dest: Def) -> Array:
-    """The derivative of a value of the active lanes. It is coarse unless `op` asks for a fine one."""
-    quads = Subgroups(batch, QUAD)
-    step = 1 if "ddx" in op else 2  # From a lane of a quad to the one beside it, or below it.
-    near = quads.lane & ~step if op.endswith("fine") else np.zeros_like(quads.lane)
-    start, end = (quads.fetch(value, lanes, batch.undefined(dest)) for lanes in (near, near | step))
-    return evaluate("fsub", [end, start], dest.bit_size, batch.program.controls)
 
 
 def output_slot(batch: Batch, name: str) -> Region:
@@ -110,10 +99,6 @@ def _barycentric(batch: Batch, instr: Intrinsic) -> Array:
     return np.full((result_of(instr).num_components, 1), 1 / 3, np.float32).view(np.uint32)
 
 
-def _derivative(batch: Batch, instr: Intrinsic) -> Array:
-    return derivative(batch, instr.op, batch.read(instr.srcs[0]), result_of(instr))
-
-
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys((*INPUT_LOADS, "load_output"), _load),
     "store_output": _store,
@@ -124,5 +109,4 @@ HANDLERS: dict[str, Handler] = {
         for kind in ("", "coord_")
         for where in ("pixel", "centroid", "sample", "at_offset", "at_sample")
     },
-    **dict.fromkeys(DERIVATIVES, _derivative),
 }

@@ -14,6 +14,7 @@ from irval.interp.intrinsics.buffers import atomics
 from irval.interp.intrinsics.derefs import element_number
 from irval.interp.memory import Place
 from irval.interp.operands import has_source, result_of, source
+from irval.interp.program import Program
 from irval.interp.regions import partition
 from irval.ir import Deref, Intrinsic, ops
 from irval.ir.accesses import deref_chain
@@ -24,22 +25,33 @@ from irval.launch.model import IMAGE_FORMATS, Array, Image, ImageFormat
 _FLOAT_KINDS = ("float", "unorm", "snorm")
 
 
+def missing_model(program: Program, instr: Intrinsic) -> str | None:
+    """Why no image of a launch can serve an intrinsic of this module, if none can."""
+    deref = _deref(instr)
+    if deref is None:
+        dim, arrayed = name_index(instr, "image_dim", "2D"), bool_index(instr, "image_array")
+    elif deref.dest not in program.roots:
+        return "the text does not show which variable this image is"
+    elif any(link.kind == "struct" for link in deref_chain(deref.dest)):
+        return "the text does not show the binding of an image inside a struct"
+    else:
+        dim, arrayed = f"{deref.type.dim}MS" if deref.type.multisample else deref.type.dim, deref.type.arrayed
+    if dim not in ("2D", "Rect", "2DRect") or arrayed:
+        return f"only 2D images are supported, and this is {dim}{' array' if arrayed else ''}"
+    return None
+
+
+def _deref(instr: Intrinsic) -> Deref | None:
+    deref = source(instr, "deref").value.instr if has_source(instr, "deref") else None
+    return deref if isinstance(deref, Deref) else None
+
+
 def _images(batch: Batch, instr: Intrinsic) -> Iterator[tuple[int, Image, Array | slice]]:
     """Each image that the active lanes name. A robust run leaves out those that are not bound."""
-    handle = source(instr, "deref" if has_source(instr, "deref") else "image")
-    deref = handle.value.instr
-    if has_source(instr, "deref") and isinstance(deref, Deref):
-        if any(link.kind == "struct" for link in deref_chain(deref.dest)):
-            raise Trap(FaultKind.UNSUPPORTED, "the text does not show the binding of an image inside a struct")
-        dim = f"{deref.type.dim}MS" if deref.type.multisample else deref.type.dim
-        arrayed = deref.type.arrayed
+    if deref := _deref(instr):
         indices = element_number(batch, deref.dest) + (batch.program.roots[deref.dest].driver_location or 0)
     else:
-        dim, arrayed = name_index(instr, "image_dim", "2D"), bool_index(instr, "image_array")
-        indices = batch.integers(handle)
-    if dim not in ("2D", "Rect", "2DRect") or arrayed:
-        kind = f"{dim} array" if arrayed else dim
-        raise Trap(FaultKind.UNSUPPORTED, f"only 2D images are supported, and this is {kind}")
+        indices = batch.integers(instr.srcs[0])
     _require_first_level(batch, instr)
     for index, which in partition(indices):
         if index in batch.run.launch.image:

@@ -1,57 +1,146 @@
-"""Texture instructions, as a fixed pure function of the texture's number and the operands.
+"""Texture instructions, as an opaque function of the texture's number and the operands.
 
 No launch holds a texture: the aim is that two versions of a shader agree only if they sample alike. The function is
-smooth, so that a coordinate that is rounded differently gives a result that is close.
+smooth, so that a coordinate that is rounded differently gives a result that is close. It also keeps the identities that
+lowering relies on: a deref is an index, a projector divides, an offset moves by texels, and a missing level is 0.
 """
 
 from __future__ import annotations
 
 import zlib
+from functools import cache
 
 import numpy as np
 
-from irval.interp.alu.bits import signed, unsigned
+from irval.interp.alu.bits import dtype_of, signed, unsigned
 from irval.interp.batch import Batch
 from irval.interp.intrinsics.derefs import element_number
-from irval.ir import Intrinsic, Tex, TexSrc
+from irval.interp.intrinsics.derivatives import unless_divergent
+from irval.interp.program import Program
+from irval.ir import Def, Intrinsic, Tex, TexSrc
 from irval.launch.model import Array
 
-_QUERIES = ("txs", "query_levels", "texture_samples")
-_FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy")
-_LARGEST = 1e6
+QUERIES = ("txs", "query_levels", "texture_samples")
+_FETCHES = ("txf", "samples_", "fragment_")
+"""How the names start of the operations that take a texel's integer coordinates."""
+_FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy", "backend1", "backend2")
+_MAY_COME_AND_GO = ("projector", "bias", "lod")
+_LARGEST = 1e30
+_PERIOD = 1_000_003
+"""Integers count modulo this prime, which keeps the sum that they go into precise."""
+
+
+def form(program: Program, instr: Tex) -> str:
+    """What two instructions must share for the model to say whether they sample alike."""
+    kinds = {src.kind for src in instr.srcs if not _unit_of(src) and src.kind not in _MAY_COME_AND_GO}
+    if instr.op.startswith(_FETCHES):
+        kinds.discard("offset")
+    kinds |= {src.kind for src in instr.srcs if src.kind.endswith("_handle")}
+    units = [f"{unit} {_first_unit(program, instr, unit)}" for unit in _units(instr)]
+    return f"{_operation(program, instr)} ({', '.join([*sorted(kinds), *units])})"
 
 
 def sample(batch: Batch, instr: Tex) -> Array:
-    """Floats lie in [-1, 2], or [0, 1] from a comparison; integers in 0 to 255; the answer to a query in 1 to 16."""
-    dest = instr.dest
-    angle = np.full(batch.count, _weight(instr.op, instr.indices.get("gather_component"), instr.gather_offsets))
-    for unit in ("texture", "sampler"):
-        angle += _weight(unit, 0) * (instr.indices.get(unit, 0) & 0xFFFFFFFF)
-    for src in sorted(instr.srcs, key=lambda src: src.kind):
-        kind = src.kind.partition("_deref")[0].removesuffix("_offset")
-        for channel, numbers in enumerate(_operand(batch, instr, src)):
-            angle += _weight(kind, channel) * np.nan_to_num(numbers).clip(-_LARGEST, _LARGEST)
-    wave: Array = (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2
-    if instr.op in _QUERIES:
-        return 1 + (wave * 15).astype(np.int64)
-    is_integer = instr.result_type is not None and instr.result_type.base in ("int", "uint", "bool")
-    if is_integer or dest.bit_size < 16:
-        return (wave * 255).astype(np.int64)
+    """Floats lie in [-1, 2], or [0, 1] from a comparison; integers in 0 to 255; the answer to a query in 1 to 32."""
+    batch.run.opaque.add("tex")
+    dest, operands = instr.dest, _operands(batch, instr)
+    if instr.op in QUERIES:
+        level = operands["lod"].astype(np.int64) if instr.op == "txs" and "lod" in operands else 0
+        return np.maximum(_size(operands["texture"], dest.num_components) >> level, 1)
+    angle = np.full(batch.count, _weight(_operation(batch.program, instr), 0))
+    for kind, value in sorted(operands.items()):
+        for channel, numbers in enumerate(value):
+            angle += _weight(kind, channel) * _moderate(numbers)
+    bits = _texel(instr, (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2)
+    return unless_divergent(batch, bits, dest) if _takes_derivatives(batch.program, instr) else bits
+
+
+def _texel(instr: Tex, wave: Array) -> Array:
+    """The bits of a result, from numbers in [0, 1]."""
+    bit_size = instr.dest.bit_size
+    if bit_size < 16 or (instr.result_type is not None and instr.result_type.base in ("int", "uint", "bool")):
+        return (wave * 255).astype(dtype_of(bit_size))
     if all(src.kind != "comparator" for src in instr.srcs):
         wave = 3 * wave - 1  # Past both ends of [0, 1], so that a pass that drops an `fsat` or an `fabs` shows.
-    return unsigned(wave.astype(f"float{dest.bit_size}"))
+    return unsigned(wave.astype(f"float{bit_size}"))
 
 
-def _operand(batch: Batch, instr: Tex, src: TexSrc) -> Array:
-    if "_deref" in src.kind:
-        wrapper = src.value.instr  # Mesa's linker hides the deref in `@deref_texture_src`.
-        pointer = wrapper.srcs[0].value if isinstance(wrapper, Intrinsic) and wrapper.srcs else src.value
-        return (element_number(batch, pointer) + (batch.program.roots[pointer].binding or 0))[None].astype(float)
+def _takes_derivatives(program: Program, instr: Tex) -> bool:
+    is_implicit = instr.op in ("tex", "txb", "lod") or "implicit lod" in instr.flags
+    return is_implicit and program.shader.stage in ("fragment", None)
+
+
+def _operation(program: Program, instr: Tex) -> str:
+    """`txb` is `tex` with a bias, and outside a fragment shader `tex` is `txl` at level 0."""
+    if instr.op in ("tex", "txb"):
+        return "tex" if _takes_derivatives(program, instr) else "txl"
+    if instr.op == "tg4":
+        return f"tg4 of component {instr.indices.get('gather_component', 0)} {instr.gather_offsets or ''}".rstrip()
+    return instr.op
+
+
+def _operands(batch: Batch, instr: Tex) -> dict[str, Array]:
+    """By kind, with the projector and the offset worked into the others."""
+    operands = {unit: np.full((1, 1), _first_unit(batch.program, instr, unit)) for unit in _units(instr)}
+    for src in instr.srcs:
+        unit = _unit_of(src)
+        if not unit:
+            operands[src.kind] = _numbers(batch, instr, src)
+        elif unit in operands:
+            pointer = _pointer(src)
+            is_element = pointer in batch.program.roots
+            further = element_number(batch, pointer) if is_element else _numbers(batch, instr, src).sum(axis=0)
+            operands[unit] = operands[unit] + further
+    if "projector" in operands:
+        scale = 1 / operands.pop("projector")
+        operands |= {kind: operands[kind] * scale for kind in ("coord", "comparator") if kind in operands}
+    if "offset" in operands and "coord" in operands:
+        coord, offset = operands["coord"].copy(), operands.pop("offset")[: len(operands["coord"])]
+        coord[: len(offset)] += offset / _size(operands["texture"], len(offset)) if coord.dtype.kind == "f" else offset
+        operands["coord"] = coord
+    return operands
+
+
+def _numbers(batch: Batch, instr: Tex, src: TexSrc) -> Array:
     bits = batch.read(src)
-    is_float = src.kind in _FLOAT_OPERANDS and not instr.op.startswith(("txf", "txs", "samples_", "fragment_"))
-    return (bits.view(f"f{bits.itemsize}") if is_float and bits.itemsize > 1 else signed(bits)).astype(float)
+    is_float = src.kind in _FLOAT_OPERANDS and not instr.op.startswith((*_FETCHES, *QUERIES))
+    return bits.view(f"f{bits.itemsize}") if is_float and bits.itemsize > 1 else signed(bits).astype(np.int64)
 
 
-def _weight(*key: object) -> float:
-    """An arbitrary number from 1 to 3 that depends only on the key."""
-    return 1 + zlib.crc32(repr(key).encode()) / 2**31
+def _moderate(numbers: Array) -> Array:
+    """A float goes in by its logarithm if it is large, so that a small relative error stays small."""
+    if numbers.dtype.kind != "f":
+        return np.asarray(numbers % _PERIOD)
+    return np.asarray(np.arcsinh(np.nan_to_num(numbers.astype(float)).clip(-_LARGEST, _LARGEST)))
+
+
+def _size(texture: Array, axes: int) -> Array:
+    return np.asarray(4 << (texture + np.arange(axes)[:, None]) % 4)
+
+
+def _units(instr: Tex) -> tuple[str, ...]:
+    return ("texture",) if instr.op.startswith((*_FETCHES, *QUERIES)) else ("texture", "sampler")
+
+
+def _unit_of(src: TexSrc) -> str:
+    """`texture` or `sampler` for a source that picks one, and otherwise empty."""
+    unit = src.kind.partition("_")[0]
+    return unit if unit in ("texture", "sampler") else ""
+
+
+def _pointer(src: TexSrc) -> Def:
+    """Mesa's linker hides a deref in `@deref_texture_src`."""
+    wrapper = src.value.instr
+    return wrapper.srcs[0].value if isinstance(wrapper, Intrinsic) and wrapper.op == "deref_texture_src" else src.value
+
+
+def _first_unit(program: Program, instr: Tex, unit: str) -> int:
+    """The number of the texture or sampler, before any array index or offset is added."""
+    roots = [program.roots.get(_pointer(src)) for src in instr.srcs if _unit_of(src) == unit]
+    return (instr.indices.get(unit, 0) + sum(root.binding or 0 for root in roots if root)) % _PERIOD
+
+
+@cache
+def _weight(name: str, channel: int) -> float:
+    """An arbitrary number from 1 to 3."""
+    return 1 + zlib.crc32(f"{name} {channel}".encode(errors="replace")) / 2**31

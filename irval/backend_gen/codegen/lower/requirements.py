@@ -16,7 +16,7 @@ from irval.ir.accesses import DEFAULT_BYTES, intrinsics_of
 from irval.ir.float_controls import float_controls
 from irval.ir.ops.records import Memory
 from irval.ir.rewrite import constant
-from irval.ir.understood import not_understood
+from irval.ir.understood import descriptor_uses, not_understood
 from irval.validate import Finding, report_findings
 
 SIMD_WIDTHS = (8, 16)
@@ -41,7 +41,7 @@ def requirements_of(shader: Shader, target: Target, simd: int | None, bindings: 
     entry = shader.entrypoint
     if entry is None:
         raise UnsupportedError("the shader has no `impl` to compile")
-    if unknown := list(not_understood(shader)):
+    if unknown := [*not_understood(shader), *descriptor_uses(shader)]:
         refuse(shader, target, dict(unknown))
     # The width is the subgroup size. A shader that can see it gets the same one however it is built.
     sees_width = _uses_subgroups(shader)
