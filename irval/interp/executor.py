@@ -82,6 +82,10 @@ class Executor:
         except Trap as trap:
             raise _fault(batch, trap, batch.instr) from None
 
+    def enter(self, batch: Batch, block: Block) -> bool:
+        """Called before the active lanes run a block. A subclass may end those lanes, by answering False."""
+        return True
+
     def _function(self, batch: Batch, function: Function, activation: Activation) -> Iterator[Call]:
         """Run a function for the active lanes. It yields each call, and goes on once that has returned."""
         schedule = batch.program.schedule(function)
@@ -93,6 +97,8 @@ class Executor:
             block, mask = schedule.blocks[-rank.negated_target], waiting.pop(rank)
             if mask is not batch.mask:
                 batch.select(mask)
+            if not self.enter(batch, block):
+                continue
             code: _Code = batch.program.prepared.get(block) or _prepare(batch.program, schedule, block)
             self._steps += len(code.actions) + 1
             yield from self._block(batch, code)

@@ -92,8 +92,12 @@ def run_program(
     *,
     listeners: Sequence[Listener] = (),
     undefined: int = 0,
+    driver: Callable[[Run, Function, list[Array]], dict[str, Array]] | None = None,
 ) -> Results:
-    """Like `run`, for a shader that is ready. `undefined` is the byte that fills whatever has no defined value."""
+    """Like `run`, for a shader that is ready. `undefined` is the byte that fills whatever has no defined value.
+
+    `driver` is given the prepared run, the entry point and its arguments, and runs the batches in its own way.
+    """
     shader = program.shader
     program.require_understood(launch)
     if subgroup_size not in (None, *SUBGROUP_SIZES):
@@ -130,7 +134,7 @@ def run_program(
                 undefined=undefined,
                 listeners=listeners,
             )
-            outputs = _run_batches(state, entry, arguments)
+            outputs = (driver or _run_batches)(state, entry, arguments)
     except Trap as trap:
         raise _announced(fault_at(trap, shader), listeners) from None
     except Fault as fault:
@@ -150,23 +154,28 @@ def _run_batches(state: Run, entry: Function, arguments: list[Array]) -> dict[st
     """Run every work group, and give the outputs as `out:NAME`, with a row for each invocation."""
     grid, executor = state.grid, Executor(state.listeners)
     outputs: dict[str, Array] = {}
-    lanes = _batch_lanes(state.program, state.launch, grid)
+    lanes = batch_lanes(state.program, state.launch, grid)
     for first in range(0, grid.count, lanes):
         count = min(lanes, grid.count - first)
         groups = math.ceil(count / grid.group_lanes)
         batch = Batch(state, first, groups * grid.group_lanes)
-        for position, argument in enumerate(state.launch.args or ()):
-            if isinstance(argument, Local):
-                state.addresses.map(position, batch.region(f"args[{position}]", argument.size, "shared"))
-        for listener in state.listeners:
-            listener.on_dispatch(Dispatched(first // grid.group_lanes, groups))
-        executor.execute(batch, entry, arguments)
-        for name, rows in _outputs(batch).items():
+        run_batch(batch, executor, entry, arguments)
+        for name, rows in batch_outputs(batch).items():
             key = f"out:{name}"
             if key not in outputs:
                 outputs[key] = np.zeros((grid.count, *rows.shape[1:]), rows.dtype)
             outputs[key][first : first + count] = rows[:count]
     return outputs
+
+
+def run_batch(batch: Batch, executor: Executor, entry: Function, arguments: list[Array]) -> None:
+    state, group_lanes = batch.run, batch.grid.group_lanes
+    for position, argument in enumerate(state.launch.args or ()):
+        if isinstance(argument, Local):
+            state.addresses.map(position, batch.region(f"args[{position}]", argument.size, "shared"))
+    for listener in state.listeners:
+        listener.on_dispatch(Dispatched(batch.first // group_lanes, batch.lanes // group_lanes))
+    executor.execute(batch, entry, arguments)
 
 
 def _wide_arguments(program: Program, entry: Function) -> set[str | None]:
@@ -205,7 +214,7 @@ def _argument_uniforms(program: Program, arguments: list[Array]) -> dict[str, Ar
     return found
 
 
-def _batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
+def batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
     """How many lanes a batch has: as many whole work groups as keep its memory modest."""
     per_lane = program.value_bytes + _LANE_OVERHEAD_BYTES
     per_group = sum(argument.size for argument in launch.args or () if isinstance(argument, Local))
@@ -221,7 +230,7 @@ def _batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
     return max(groups, 1) * grid.group_lanes
 
 
-def _outputs(batch: Batch) -> dict[str, Array]:
+def batch_outputs(batch: Batch) -> dict[str, Array]:
     """The outputs of a batch that has run, with a row for each lane. A discarded fragment's are zero."""
     found = {name: graphics.output_slot(batch, name).rows(dtype) for name, dtype in batch.slots.items()}
     for variable in batch.program.variables:

@@ -144,10 +144,7 @@ class Layouts:
         members = cache(lambda: _named_members(shader))  # Most shaders have no struct, and are spared the search.
         agreed = members if peer is None else cache(lambda: _members_of_both(shader, peer))
         is_opencl = shader.stage == "kernel"
-        self._other = Layout(
-            members if peer is None else cache(lambda: _members_of_both(shader, peer)),
-            "opencl" if is_opencl else "std430",
-        )
+        self._other = Layout(agreed, "opencl" if is_opencl else "std430")
         self._temporary = self._other if is_opencl else Layout(members, "natural")
 
     def of(self, *modes: str) -> Layout:
