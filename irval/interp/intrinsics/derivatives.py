@@ -15,13 +15,16 @@ DERIVATIVES = tuple(f"dd{axis}{kind}" for axis in "xy" for kind in ("", "_fine",
 
 
 def derivative(batch: Batch, op: str, value: Array, dest: Def) -> Array:
-    """The derivative of a value of the active lanes. It is coarse unless `op` asks for a fine one."""
+    """The derivative of a value of the active lanes. It is coarse unless `op` asks for a fine one.
+
+    Where a quad is not whole, a plain run takes the missing values for zero.
+    """
     quads = Subgroups(batch, QUAD)
     step = 1 if "ddx" in op else 2  # From a lane of a quad to the one beside it, or below it.
     near = quads.lane & ~step if op.endswith("fine") else np.zeros_like(quads.lane)
     start, end = (quads.fetch(value, lanes, batch.undefined(dest)) for lanes in (near, near | step))
     difference = evaluate("fsub", [end, start], dest.bit_size, batch.program.controls)
-    return unless_divergent(batch, difference, dest)
+    return unless_divergent(batch, difference, dest) if batch.run.undefined else difference
 
 
 def unless_divergent(batch: Batch, value: Array, dest: Def) -> Array:
