@@ -39,6 +39,8 @@ def fold_alu(alu: Alu, controls: FloatControls) -> bool:
         if bits is None:
             return False
         operands.append((src.value.bit_size, bits))
+    if alu.op == "pack_uvec4_to_uint" and max(operands[0][1]) > 0xFF:  # The result depends on the version of Mesa.
+        return False
     if ops.alu(alu.op).kind == "move":
         result = tuple([component for _, bits in operands for component in bits])
     elif alu.op in OPCODES and can_reorder(alu):

@@ -32,7 +32,7 @@ def unless_divergent(batch: Batch, value: Array, dest: Def) -> Array:
     if batch.is_full or batch.grid.group_lanes % QUAD:
         return value
     is_padding = np.arange(batch.lanes) >= batch.grid.count - batch.first
-    is_whole = (batch.mask | is_padding).reshape(-1, QUAD).all(axis=1)
+    is_whole = np.asarray((batch.mask | is_padding).reshape(-1, QUAD).all(axis=1))
     return np.where(is_whole[batch.active // QUAD], value, batch.undefined(dest))
 
 

@@ -46,7 +46,7 @@ def sample(batch: Batch, instr: Tex) -> Array:
     dest, operands = instr.dest, _operands(batch, instr)
     if instr.op in QUERIES:
         level = operands["lod"].astype(np.int64) if instr.op == "txs" and "lod" in operands else 0
-        return np.maximum(_size(operands["texture"], dest.num_components) >> level, 1)
+        return np.asarray(np.maximum(_size(operands["texture"], dest.num_components) >> level, 1))
     angle = np.full(batch.count, _weight(_operation(batch.program, instr), 0))
     for kind, value in sorted(operands.items()):
         for channel, numbers in enumerate(value):
