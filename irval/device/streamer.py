@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from irval.backend_gen.isa.targets import GRF_BYTES, Target
-from irval.device import encodings
+from irval.device import encodings, l3
 from irval.device.faults import BatchError
 from irval.device.memory import Memory
 from irval.device.state import Limits, Pipeline
@@ -15,6 +15,7 @@ from irval.device.walker import Walker
 from irval.launch.events import Listener
 
 _HEAPS = ("general", "surface", "dynamic", "instruction")
+_NEED_IDLE = ("PIPELINE_SELECT", "STATE_BASE_ADDRESS", "MEDIA_VFE_STATE")
 # A header's top three bits are its type. The MI commands, of type 0, have a shorter opcode than the others.
 _TYPE_SHIFT = 29
 _MI_OPCODE_MASK, _OPCODE_MASK = 0xFF80_0000, 0xFFFF_0000
@@ -59,6 +60,7 @@ class CommandStreamer:
         self._loaded: dict[str, bytes] = {}  # What each load command copied.
         self._bases = dict.fromkeys(_HEAPS, 0)
         self._registers: dict[int, int] = {}
+        self._is_idle = False  # Earlier work may be running until a PIPE_CONTROL stalls for it.
 
     def walkers(self, address: int) -> Iterator[Walker]:
         """Execute a batch buffer. The caller runs each walker to its end before it asks for the next."""
@@ -67,7 +69,11 @@ class CommandStreamer:
             if name == "PIPELINE_SELECT" and "mask" in fields and ~fields["mask"] & encodings.PIPELINE_MASK:
                 continue  # Skylake changes only the bits that the mask names.
             self._latest[name] = fields
-            if name == "STATE_BASE_ADDRESS":
+            if name in _NEED_IDLE:
+                self._require_idle(name)
+            if name == "PIPE_CONTROL":
+                self._is_idle |= bool(fields["stall"])
+            elif name == "STATE_BASE_ADDRESS":
                 self._bases |= {heap: fields[f"{heap}_base"] for heap in _HEAPS if fields[f"{heap}_modify"]}
                 self._check_heap_limits(fields)
             elif name == "MI_LOAD_REGISTER_IMM":
@@ -75,7 +81,12 @@ class CommandStreamer:
             elif name in ("MEDIA_CURBE_LOAD", "MEDIA_INTERFACE_DESCRIPTOR_LOAD"):
                 self._loaded[name] = self._memory.read(self._bases["dynamic"] + fields["start"], fields["length"])
             elif name == "GPGPU_WALKER":
+                self._is_idle = False
                 yield self._walker(fields)
+
+    def _require_idle(self, what: str) -> None:
+        if not self._is_idle:
+            raise BatchError(f"{what} needs a PIPE_CONTROL before it that stalls until earlier work is done")
 
     def _check_heap_limits(self, fields: Mapping[str, int]) -> None:
         """The device bounds a heap by its buffer object, so it must not be told of a tighter limit."""
@@ -92,6 +103,8 @@ class CommandStreamer:
     def _load_register(self, register: int, value: int) -> None:
         if register not in encodings.REGISTER_NAMES:
             raise BatchError(f"register {register:#x} is not modelled")
+        if register in encodings.L3_REGISTER_NAMES:
+            self._require_idle(f"a write to {encodings.REGISTER_NAMES[register]}")
         changed = value >> 16 if register in encodings.MASKED_REGISTERS else 0xFFFF_FFFF
         self._registers[register] = (self._registers.get(register, 0) & ~changed) | (value & changed)
 
@@ -127,6 +140,8 @@ class CommandStreamer:
             scratch_size = encodings.scratch_sizes(target)[front_end["scratch_size"]]
         except LookupError:
             raise BatchError("the SIMD size, shared memory size or scratch size is a reserved value") from None
+        if shared_bytes and not l3.has_shared_memory(target, self._registers):
+            raise BatchError("the kernel has shared local memory, and the L3 cache has no part for it")
         debug_register, debug_bit = encodings.GLOBAL_DEBUG_ENABLE[target]
         debugging = self._registers.get(debug_register, 0) & debug_bit
         thread_controls = self._registers.get(encodings.TD_CTL, 0) if debugging else 0

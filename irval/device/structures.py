@@ -149,6 +149,14 @@ _BASES_8 = {
     **_bases(64, general=1, surface=4, dynamic=6, indirect=8, instruction=10),
     **_limits("size", general=12, dynamic=13, indirect=14, instruction=15),
 }
+_FRONT_END_8 = {
+    "scratch_size": Field(32, 35),
+    "scratch_base": _address(42, 79),
+    "urb_entries": Field(104, 111),
+    "max_threads": Field(112, 127),
+    "curbe_registers": Field(160, 175),
+    "urb_entry_size": Field(176, 191),
+}
 _COMMON = (
     Structure("MI_NOOP", 1, {}, 0),
     Structure("MI_BATCH_BUFFER_END", 1, {}, 0x0500_0000),
@@ -158,7 +166,16 @@ _COMMON = (
     Structure("MEDIA_INTERFACE_DESCRIPTOR_LOAD", 4, _LOAD, 0x7002_0000),
     Structure("MEDIA_STATE_FLUSH", 2, {"descriptor": Field(32, 37)}, 0x7004_0000),
 )
-_FLUSHES = {"data_cache_flush": _bit(37), "stall": _bit(52)}
+_FLUSHES = {
+    "depth_cache_flush": _bit(32),
+    "state_cache_invalidate": _bit(34),
+    "constant_cache_invalidate": _bit(35),
+    "data_cache_flush": _bit(37),
+    "texture_cache_invalidate": _bit(42),
+    "instruction_cache_invalidate": _bit(43),
+    "render_cache_flush": _bit(44),
+    "stall": _bit(52),
+}
 _GEN7 = (
     Structure(
         "STATE_BASE_ADDRESS",
@@ -177,6 +194,7 @@ _GEN7 = (
             "scratch_size": Field(32, 35),
             "scratch_base": _address(42, 63),
             "gpgpu_mode": _bit(66),
+            "bypass_gateway": _bit(70),
             "urb_entries": Field(72, 79),
             "max_threads": Field(80, 95),
             "curbe_registers": Field(128, 143),
@@ -192,19 +210,8 @@ _GEN7 = (
 _GEN8 = (
     Structure("STATE_BASE_ADDRESS", 16, _BASES_8, 0x6101_0000),
     Structure("STATE_SIP", 3, {"pointer": _address(36, 95)}, 0x6102_0000),
-    Structure(
-        "MEDIA_VFE_STATE",
-        9,
-        {
-            "scratch_size": Field(32, 35),
-            "scratch_base": _address(42, 79),
-            "urb_entries": Field(104, 111),
-            "max_threads": Field(112, 127),
-            "curbe_registers": Field(160, 175),
-            "urb_entry_size": Field(176, 191),
-        },
-        0x7000_0000,
-    ),
+    Structure("3DSTATE_CC_STATE_POINTERS", 2, {}, 0x780E_0000),
+    Structure("MEDIA_VFE_STATE", 9, {**_FRONT_END_8, "bypass_gateway": _bit(102)}, 0x7000_0000),
     Structure("GPGPU_WALKER", 15, _walker(counters=4, x=5, y=8, z=11, step=2, masks=13), 0x7105_0000),
     Structure("PIPE_CONTROL", 6, _FLUSHES, 0x7A00_0000),
     Structure("INTERFACE_DESCRIPTOR_DATA", 8, _descriptor(32)),
@@ -213,6 +220,7 @@ _GEN8 = (
 _GEN9 = (
     Structure("PIPELINE_SELECT", 1, {"pipeline": Field(0, 1), "mask": Field(8, 15)}, 0x6904_0000),
     Structure("STATE_BASE_ADDRESS", 19, _BASES_8, 0x6101_0000),
+    Structure("MEDIA_VFE_STATE", 9, _FRONT_END_8, 0x7000_0000),
 )
 _BY_TARGET = {Target.HSW: _GEN7, Target.BDW: _GEN8, Target.SKL: (*_GEN8, *_GEN9)}
 

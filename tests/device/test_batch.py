@@ -4,11 +4,13 @@ import re
 
 import numpy as np
 import pytest
+from attrs import evolve
 
 from irval.backend_gen.isa import Msg, Target, grf
+from irval.device import Job
 from irval.device.faults import BatchError, KernelFault
 from irval.device.streamer import read_commands
-from tests.device.assembly import GROUP_ID, Assembler, zeros
+from tests.device.assembly import GROUP_ID, Assembler, launch_of, zeros
 from tests.device.test_exceptions import debug_setup
 
 
@@ -18,6 +20,10 @@ def job_for(target, **options):
     return a.job(zeros(4), local=11, groups=4, **options)
 
 
+def register_writes(dump):
+    return re.findall(r"register: (\w+).*\n +value: (\w+)", dump)
+
+
 def commands(job):
     return {command.structure.name: command for command in read_commands(job.target, job.memory, job.batch.address)}
 
@@ -25,26 +31,58 @@ def commands(job):
 @pytest.mark.parametrize(
     ("target", "headers"),
     [
-        (Target.HSW, "69040002 61010008 70000006 70010002 70020002 71050009 70040000 7a000003 05000000"),
-        (Target.BDW, "69040002 6101000e 70000007 70010002 70020002 7105000d 70040000 7a000004 05000000"),
-        (Target.SKL, "69040302 61010011 70000007 70010002 70020002 7105000d 70040000 7a000004 05000000"),
+        (Target.HSW, "69040002 61010008 70000006 70010002 70020002 71050009 70040000 05000000"),
+        (Target.BDW, "780e0000 69040002 6101000e 70000007 70010002 70020002 7105000d 70040000 05000000"),
+        (Target.SKL, "780e0000 69040302 61010011 70000007 70010002 70020002 7105000d 70040000 05000000"),
     ],
 )
 def test_the_commands_of_a_plain_launch(target, headers):
     dump = job_for(target).dump_batch()
-    assert re.findall(r"(?m)^0x\w+  (\w+)", dump) == headers.split()
+    assert re.findall(r"(?m)^0x\w+  (\w+)  (?!PIPE_CONTROL|MI_LOAD)", dump) == headers.split()
     fields = ("right_mask: 0x7", "threads: 2", "groups_x: 4", "simd_size: 0 (SIMD8)", "(buffer `data`)")
     for said in (*fields, "binding table index 0: a buffer of 16 bytes"):
         assert said in dump
 
 
 @pytest.mark.parametrize(
-    ("target", "write"), [(Target.BDW, ("0x20c0", "0x100010")), (Target.SKL, ("0x20ec", "0x400040"))]
+    ("target", "write"),
+    [(Target.HSW, ("0x20c0", "0x100010")), (Target.BDW, ("0x20ec", "0x400040")), (Target.SKL, ("0x20ec", "0x400040"))],
 )
 def test_debugging_is_enabled_through_the_batch(target, write):
     dump = job_for(target, debug=debug_setup(target)).dump_batch()
     assert "STATE_SIP" in dump
-    assert re.findall(r"register: (\w+).*\n +value: (\w+)", dump) == [write, ("0xe400", "0x90")]
+    assert register_writes(dump)[-2:] == [write, ("0xe400", "0x90")]
+
+
+@pytest.mark.parametrize(
+    ("target", "register", "without", "with_shared"),
+    [
+        (Target.HSW, "0xb020", "0x2040040", "0x20400a1"),
+        (Target.BDW, "0x7034", "0x80000340", "0x60000321"),
+        (Target.SKL, "0x7034", "0x80000340", "0x60000321"),
+    ],
+)
+def test_shared_memory_needs_its_part_of_the_l3_cache(target, register, without, with_shared):
+    loaded = Assembler(target).kernel()
+    unshared = Job(evolve(loaded, info=evolve(loaded.info, slm_size=0)), launch_of(zeros(4)))
+    assert (register, without) in register_writes(unshared.dump_batch())
+    job = job_for(target)
+    assert (register, with_shared) in register_writes(job.dump_batch())
+    for command in read_commands(target, job.memory, job.batch.address):
+        if command.fields.get("register") == int(register, 16):
+            flip(job, command.address, dword=2, bit=0)
+    with pytest.raises(BatchError, match="the L3 cache has no part for it"):
+        job.finish()
+
+
+@pytest.mark.parametrize("target", Target)
+def test_state_changes_only_after_a_stall(target):
+    job = job_for(target)
+    for command in read_commands(target, job.memory, job.batch.address):
+        if command.fields.get("stall"):
+            flip(job, command.address, dword=1, bit=20)
+    with pytest.raises(BatchError, match=r"a write to L3\w+ needs a PIPE_CONTROL"):
+        job.finish()
 
 
 @pytest.mark.parametrize(("target", "dword"), [(Target.HSW, 4), (Target.SKL, 7)])

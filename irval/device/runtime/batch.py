@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from itertools import starmap
 
 import numpy as np
 from attrs import frozen
 
 from irval.backend_gen.binary import Kernel
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT, Target
-from irval.device import encodings
+from irval.device import encodings, l3
 from irval.device.memory import PAGE, BufferObject, Memory, align
 from irval.device.runtime.arguments import UnsupportedKernelError
 from irval.device.structures import structures
@@ -21,6 +22,14 @@ _STATE_ALIGNMENT = 64
 _TABLE_BYTES = 4 * 256
 _MOST_CURBE_BYTES = (1 << 17) - _STATE_ALIGNMENT  # What the length field of MEDIA_CURBE_LOAD holds.
 _MOST_PREFETCHED_SURFACES = 31
+
+_Command = tuple[str, dict[str, int]]
+"""A structure's name, and the values of its fields."""
+_FLUSH = "PIPE_CONTROL", {"stall": 1} | {f"{cache}_cache_flush": 1 for cache in ("data", "render", "depth")}
+_INVALIDATE = (
+    "PIPE_CONTROL",
+    {f"{cache}_cache_invalidate": 1 for cache in ("state", "constant", "texture", "instruction")},
+)
 
 
 @frozen(kw_only=True)
@@ -119,28 +128,45 @@ def _base_addresses(target: Target, heaps: Mapping[str, BufferObject | None]) ->
     return fields
 
 
-def _commands(
-    dispatch: Dispatch, surface_heap: BufferObject, dynamic_heap: BufferObject, curbe_size: int, descriptor_size: int
-) -> list[tuple[str, dict[str, int]]]:
-    target, scratch, simd = dispatch.target, dispatch.scratch, dispatch.kernel.simd_size
-    heaps = {"general": scratch, "surface": surface_heap, "dynamic": dynamic_heap, "instruction": dispatch.instructions}
+def _load_register(register: int, value: int) -> _Command:
+    return "MI_LOAD_REGISTER_IMM", {"register": register, "value": value}
+
+
+def _preamble(dispatch: Dispatch) -> list[_Command]:
+    """Drain whatever ran before, divide the L3 cache, and select the GPGPU pipeline."""
+    target = dispatch.target
+    # An invalidation does not wait for a stall in its own command, so it stands between two.
+    commands = [_FLUSH, _INVALIDATE, _FLUSH]
+    commands += starmap(_load_register, l3.register_writes(target, dispatch.shared_bytes > 0).items())
+    if target.pipeline_select_needs_no_colour_state:
+        commands.append(("3DSTATE_CC_STATE_POINTERS", {}))
     selection = {"pipeline": encodings.GPGPU_PIPELINE}
     if target.pipeline_select_has_mask:
         selection["mask"] = encodings.PIPELINE_MASK
-    commands = [("PIPELINE_SELECT", selection), ("STATE_BASE_ADDRESS", _base_addresses(target, heaps))]
+    return [*commands, ("PIPELINE_SELECT", selection)]
+
+
+def _commands(
+    dispatch: Dispatch, surface_heap: BufferObject, dynamic_heap: BufferObject, curbe_size: int, descriptor_size: int
+) -> list[_Command]:
+    target, scratch, simd = dispatch.target, dispatch.scratch, dispatch.kernel.simd_size
+    heaps = {"general": scratch, "surface": surface_heap, "dynamic": dynamic_heap, "instruction": dispatch.instructions}
+    commands = [*_preamble(dispatch), ("STATE_BASE_ADDRESS", _base_addresses(target, heaps)), _INVALIDATE]
     if dispatch.has_system_routine:
         commands.append(("STATE_SIP", {"pointer": 0}))
     if dispatch.enables_debugging:
         register, bit = encodings.GLOBAL_DEBUG_ENABLE[target]
         controls = encodings.TD_CTL_BREAKPOINTS | encodings.TD_CTL_EXTERNAL_HALT
-        commands.append(("MI_LOAD_REGISTER_IMM", {"register": register, "value": (bit << 16) | bit}))
-        commands.append(("MI_LOAD_REGISTER_IMM", {"register": encodings.TD_CTL, "value": controls}))
+        commands.append(_load_register(register, (bit << 16) | bit))
+        commands.append(_load_register(encodings.TD_CTL, controls))
     front_end = {
         "scratch_size": encodings.scratch_sizes(target).index(scratch.per_thread) if scratch else 0,
         "max_threads": dispatch.max_threads - 1,
         "curbe_registers": curbe_size // GRF_BYTES,
     }
     front_end |= {"gpgpu_mode": 1} if target.front_end_has_gpgpu_mode else {"urb_entries": 2, "urb_entry_size": 2}
+    if target.front_end_can_bypass_gateway:
+        front_end["bypass_gateway"] = 1
     lanes_in_last_thread = math.prod(dispatch.local_size) - (dispatch.threads - 1) * simd
     walker = {
         "thread_width_max": dispatch.threads - 1,
@@ -148,7 +174,7 @@ def _commands(
         "right_mask": (1 << lanes_in_last_thread) - 1,
         "bottom_mask": 0xFFFF_FFFF,
     } | {f"groups_{axis}": count for axis, count in zip("xyz", dispatch.groups, strict=True)}
-    commands.append(("MEDIA_VFE_STATE", front_end))
+    commands += [_FLUSH, ("MEDIA_VFE_STATE", front_end)]
     if curbe_size:
         commands.append(("MEDIA_CURBE_LOAD", {"length": curbe_size, "start": _STATE_ALIGNMENT}))
     return [
@@ -156,6 +182,6 @@ def _commands(
         ("MEDIA_INTERFACE_DESCRIPTOR_LOAD", {"length": descriptor_size, "start": 0}),
         ("GPGPU_WALKER", walker),
         ("MEDIA_STATE_FLUSH", {}),
-        ("PIPE_CONTROL", {"data_cache_flush": 1, "stall": 1}),
+        _FLUSH,
         ("MI_BATCH_BUFFER_END", {}),
     ]
