@@ -27,11 +27,11 @@ from irval.backend_gen.codegen.scalar.form import ALL_ONES, FloatMode
 from irval.backend_gen.isa import Instruction, Label, Message, Msg, Op, Pred, Target, Type
 from irval.backend_gen.isa.control_register import FLOAT_MODE_BITS, KEEPS_ALL_DENORMALS, ROUNDING_SHIFT, Rounding
 from irval.backend_gen.isa.instruction import Flag
+from irval.backend_gen.isa.legality.workarounds import unread_flags
 from irval.backend_gen.isa.opcodes import MathFn, ThreadControl
 from irval.backend_gen.isa.operands import PACKED, File, Imm, Reg, Region, acc, arf, indirect
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
 
-_SCRATCH_POINTER_BITS = 0xFFFFFC00
 _INITIAL_FLOAT_MODE = 0  # A thread starts out rounding to nearest, and flushing denormals.
 
 
@@ -62,6 +62,8 @@ class _Construct:
     next_stop: Label = Factory(Label)
     end: Label = Factory(Label)
     has_else: bool = False
+    join: Label | None = None
+    """A `nop` just before the `endif`, for an `else` that must not jump straight there."""
 
 
 def _physical(operand: Source, width: int, first_lane: int = 0) -> Reg | Imm:
@@ -72,6 +74,12 @@ def _register(view: View, width: int, first_lane: int = 0) -> Reg:
     size = view.type.size
     number, offset = divmod((view.reg.address or 0) + view.offset + first_lane * view.stride * size, GRF_BYTES)
     return Reg(File.GRF, number, offset, view.type, Region.linear(view.stride, width, size), view.negate, view.absolute)
+
+
+def _destination(view: View, width: int, first_lane: int) -> Reg:
+    """A part of a scalar is written with the stride that it has in a vector. A packed :hf would have to be aligned."""
+    reg = _register(view, width, first_lane)
+    return reg.strided(SCALAR_BYTES // view.type.size) if width == 1 and view.type.size < SCALAR_BYTES else reg
 
 
 def _first(regs: Sequence[VReg]) -> Reg:
@@ -181,6 +189,10 @@ class Emitter:
 
     def _end(self) -> None:
         self._line, last = 0, isa.grf(GRF_COUNT - 1)
+        if self._target.flag_writes_outlast_thread:
+            unread = unread_flags(item for item in self.items if isinstance(item, Instruction))
+            for number in sorted({flag.nr for flag in unread}):
+                self._scalar(Op.MOV, isa.null(), arf(File.F, number))
         self._add(Instruction(Op.MOV, REGISTER_LANES, last, (isa.grf(0),), no_mask=True))
         self._add(
             isa.send(Message(Msg.END_OF_THREAD), self._target, REGISTER_LANES, None, last, no_mask=True, eot=True)
@@ -198,7 +210,7 @@ class Emitter:
         return options
 
     def _alu(self, inst: Inst, width: int, lane: int) -> None:
-        dst = _register(inst.dst, width, lane) if isinstance(inst.dst, View) else inst.dst
+        dst = _destination(inst.dst, width, lane) if isinstance(inst.dst, View) else inst.dst
         srcs, options = tuple([_physical(src, width, lane) for src in inst.srcs]), self._options(inst, lane)
         if isinstance(inst.op, Op):
             if inst.op is Op.CMP and self._target.null_compare_needs_switch and dst and dst.file is File.NULL:
@@ -210,10 +222,8 @@ class Emitter:
             )
             return
         assert dst is not None
-        if inst.op is Pseudo.SCRATCH_BASE:
-            self._scalar(Op.AND, dst, srcs[0], Imm(_SCRATCH_POINTER_BITS))
-            if self._spill_size:
-                self._scalar(Op.ADD, dst, dst, Imm(self._spill_size))
+        if inst.op is Pseudo.PAST_SPILLS:
+            self._add(Instruction(Op.ADD, width, dst, (srcs[0], Imm(self._spill_size)), **options))
         elif inst.op is Pseudo.MUL_HIGH:
             factor = inst.srcs[1]
             if self._target.has_dword_multiply:
@@ -249,13 +259,15 @@ class Emitter:
             self._scalar(Op.ADD, arf(File.A), _physical(inst.srcs[0], 1), Imm(send.desc))
             send = evolve(send, desc=arf(File.A))
         self._add(send)
+        if message.commit and dst:
+            self._scalar(Op.MOV, isa.null(), dst.scalar())  # Reading the reply stalls until the fence is done.
 
     def _flow(self, inst: Inst) -> None:
         op, items, constructs = inst.op, self.items, self._constructs
 
-        def jump(jip: Label, uip: Label | None = None) -> None:
+        def jump(jip: Label, uip: Label | None = None, joins: bool = False) -> None:
             assert isinstance(op, Op)
-            self._add(Instruction(op, inst.width, jip=jip, uip=uip, **self._options(inst)))
+            self._add(Instruction(op, inst.width, jip=jip, uip=uip, branch_control=joins, **self._options(inst)))
 
         if op is Op.IF:
             branch = _Construct()
@@ -264,11 +276,16 @@ class Emitter:
         elif op is Op.ELSE:
             branch = constructs[-1]
             items.append(branch.next_stop)
-            jump(branch.end, branch.end)
+            if self._target.else_can_skip_endif:
+                branch.join = Label()
+            jump(branch.join or branch.end, branch.end, joins=branch.join is not None)
             items.append(branch.start)
             branch.next_stop, branch.has_else = branch.end, True
         elif op is Op.ENDIF:
             branch, following = constructs.pop(), Label()
+            if branch.join:
+                items.append(branch.join)
+                self._add(Instruction(Op.NOP))
             items += [branch.end] if branch.has_else else [branch.start, branch.next_stop, branch.end]
             jump(constructs[-1].next_stop if constructs else following)
             items.append(following)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import evolve
 
-from irval.backend_gen.binary.model import NirInterface, NirPush, NirSurface, PayloadArgument
+from irval.backend_gen.binary.model import BindingTableIndex, NirInterface, NirPush, NirSurface, PayloadArgument
 from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.machine import View, VReg
 from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Access, Axis, PushedDword, Space, Surface, Value
@@ -15,6 +15,13 @@ from irval.backend_gen.isa.targets import GRF_BYTES
 _AXES = 3
 _GROUP_ID_DWORDS = (1, 6, 7)  # Of r0, for each axis.
 _FIXED_INDICES = {"shared": BTI_SLM, "private": BTI_STATELESS}
+# Each kind of surface as the OpenCL argument that it is most like. No address is passed, so it takes no payload.
+_STATEFUL = PayloadArgument("arg_bypointer", addrmode="stateful")
+_SURFACE_ARGUMENTS = {
+    "ssbo": evolve(_STATEFUL, addrspace="global", access_type="readwrite"),
+    "ubo": evolve(_STATEFUL, addrspace="constant", access_type="readonly"),
+    "image": evolve(_STATEFUL, addrspace="image", access_type="readwrite", image_type="image_2d"),
+}
 
 
 class Interface:
@@ -85,6 +92,15 @@ class Interface:
     @property
     def nir(self) -> NirInterface:
         return NirInterface(tuple(self._surfaces.values()), tuple(self._pushes))
+
+    @property
+    def surface_arguments(self) -> tuple[PayloadArgument, ...]:
+        """Intel's runtime binds only arguments. So each surface is one, numbered as its entry in the binding table."""
+        return tuple(evolve(_SURFACE_ARGUMENTS[each.kind], arg_index=each.bti) for each in self._surfaces.values())
+
+    @property
+    def binding_table(self) -> tuple[BindingTableIndex, ...]:
+        return tuple(BindingTableIndex(each.bti, arg_index=each.bti) for each in self._surfaces.values())
 
     @property
     def per_thread_arguments(self) -> tuple[PayloadArgument, ...]:

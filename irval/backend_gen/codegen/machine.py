@@ -30,7 +30,7 @@ class Pseudo(Enum):
     LABEL = auto()
     MUL_HIGH = auto()
     INDIRECT = auto()  # Each lane reads src0 at the byte offset in src1.
-    SCRATCH_BASE = auto()  # The address of the thread's scratch space, past the spills.
+    PAST_SPILLS = auto()  # Adds the size of the spills, which come first in the thread's scratch space.
 
     __hash__ = object.__hash__  # Enum's own hash is slow, and every instruction is looked up in `FLOW`.
 

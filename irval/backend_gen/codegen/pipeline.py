@@ -237,7 +237,7 @@ class _Build:
     def finish(self) -> Compiled:
         job, emitter = self.job, Emitter(self.job.target, self.spiller.size)
         emitter.run(self.code, "shared" in self.spaces)
-        if violations := isa.check(emitter.items, job.target):
+        if violations := isa.check(emitter.items, job.target) or isa.check_workarounds(emitter.items, job.target):
             raise InternalError(f"the compiler made code that {job.target} cannot run: {violations[0]}")
         try:
             assembly = isa.assemble(emitter.items, job.target, compact=True)
@@ -272,8 +272,9 @@ class _Build:
             slm_size=context.shared.size,
             barrier_count=1 if self.uses_barrier else 0,
             required_work_group_size=context.group_size,
-            payload_arguments=interface.cross_thread_arguments,
+            payload_arguments=interface.cross_thread_arguments + interface.surface_arguments,
             per_thread_payload_arguments=interface.per_thread_arguments,
+            binding_table_indices=interface.binding_table,
             per_thread_memory_buffers=(MemoryBuffer("scratch", "single_space", scratch),) if scratch else (),
             nir=evolve(interface.nir, buffer_uses=buffer_uses(self.job.given), image_uses=image_uses(self.job.given)),
         )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from irval.backend_gen.isa.errors import DecodeError, EncodeError
     from irval.backend_gen.isa.explain import explain_send
     from irval.backend_gen.isa.instruction import Decoded, Instruction, Label, Undecodable
-    from irval.backend_gen.isa.legality.checker import Violation, check
+    from irval.backend_gen.isa.legality.checker import Violation, check, check_workarounds
     from irval.backend_gen.isa.listing import disassemble
     from irval.backend_gen.isa.message_kinds import Msg
     from irval.backend_gen.isa.messages import Message, decode_message, encode_message, send
@@ -40,6 +40,7 @@ __all__ = [
     "Violation",
     "assemble",
     "check",
+    "check_workarounds",
     "decode",
     "decode_all",
     "decode_message",
@@ -64,7 +65,7 @@ __getattr__ = lazy_names(
         "errors": ["DecodeError", "EncodeError"],
         "explain": ["explain_send"],
         "instruction": ["Decoded", "Instruction", "Label", "Undecodable"],
-        "legality.checker": ["Violation", "check"],
+        "legality.checker": ["Violation", "check", "check_workarounds"],
         "listing": ["disassemble"],
         "message_kinds": ["Msg"],
         "messages": ["Message", "decode_message", "encode_message", "send"],

@@ -59,11 +59,13 @@ class _Capabilities:
     has_goto = _row(hsw=False, bdw=True, skl=True)  # goto and join.
     else_has_uip = _row(hsw=False, bdw=True, skl=True)
     has_word_jumps = _row(hsw=True, bdw=False, skl=False)  # JIP and UIP are 16 bits each, and share src1's place.
+    else_can_skip_endif = _row(hsw=False, bdw=True, skl=True)  # If that is where it jumps: Wa_220160235.
     has_compact_ternary = _row(hsw=False, bdw=True, skl=True)
 
     # Restrictions on instructions.
     null_compare_needs_switch = _row(hsw=True, bdw=False, skl=False)  # A comparison into null needs {Switch}.
     has_long_math_hazard = _row(hsw=False, bdw=True, skl=True)  # Writing two registers after pow or fdiv can hang.
+    flag_writes_outlast_thread = _row(hsw=False, bdw=False, skl=True)  # Unless the flag is read before the end.
     has_restricted_math_operands = _row(hsw=True, bdw=False, skl=False)  # No immediate, and a packed result.
     has_restricted_accumulator = _row(hsw=True, bdw=False, skl=False)  # No mul reads it; no comparison writes it.
     can_accumulate_dword_product = _row(hsw=True, bdw=False, skl=True)  # A mul of two dwords may write acc0.
@@ -82,6 +84,7 @@ class _Capabilities:
     has_render_target_read = _row(hsw=False, bdw=False, skl=True)
     has_level_zero_sampling = _row(hsw=False, bdw=False, skl=True)  # sample_lz, sample_c_lz and ld_lz.
     has_wide_multisample_load = _row(hsw=False, bdw=False, skl=True)  # ld2dms_w.
+    fence_needs_commit = _row(hsw=False, bdw=False, skl=True)
     typed_messages_need_header = _row(hsw=True, bdw=True, skl=False)
     typed_reads_convert_formats = _row(hsw=False, bdw=False, skl=True)  # Integer and float formats; never *norm.
     sampler_load_has_level_second = _row(hsw=True, bdw=True, skl=False)  # `ld` takes u, lod, v; otherwise u, v, lod.
@@ -95,7 +98,10 @@ class _Capabilities:
     thread_sets_shared_memory_index = _row(hsw=True, bdw=False, skl=False)  # It copies the index from r0 to sr0.
     heaps_have_upper_bounds = _row(hsw=True, bdw=False, skl=False)  # In STATE_BASE_ADDRESS, in place of sizes.
     front_end_has_gpgpu_mode = _row(hsw=True, bdw=False, skl=False)  # In MEDIA_VFE_STATE, in place of URB entries.
+    front_end_can_bypass_gateway = _row(hsw=True, bdw=True, skl=False)  # Else no gateway need ever be opened.
     pipeline_select_has_mask = _row(hsw=False, bdw=False, skl=True)
+    pipeline_select_needs_no_colour_state = _row(hsw=False, bdw=True, skl=True)  # It is marked invalid first.
+    has_one_l3_register = _row(hsw=False, bdw=True, skl=True)  # L3CNTLREG divides the whole cache.
 
 
 class Target(_Capabilities, StrEnum):

@@ -18,6 +18,7 @@ from irval.backend_gen.isa import (
     Type,
     Violation,
     check,
+    check_workarounds,
     grf,
     imm,
     null,
@@ -26,6 +27,7 @@ from irval.backend_gen.isa import (
 from irval.backend_gen.isa.instruction import Flag
 from irval.backend_gen.isa.legality.checker import AFTER_LONG_MATH, UNENCODABLE
 from irval.backend_gen.isa.legality.rule import RULES
+from irval.backend_gen.isa.legality.workarounds import WORKAROUNDS
 from irval.backend_gen.isa.message_kinds import BTI_SLM, AtomicOp
 from irval.backend_gen.isa.opcodes import MathFn, Sfid, ThreadControl
 from irval.backend_gen.isa.operands import File, Region, acc, arf, indirect
@@ -135,6 +137,8 @@ CASES = [
     ("message-unknown", ALL, "", evolve(READ, sfid=14)),
     ("message-header", "hsw bdw", "skl", message(Msg.TYPED_READ, 2, 1, bti=0)),
     ("message-header", "bdw skl", "", message(Msg.A64_SCATTERED_READ, 3, 1, header=True)),
+    ("fence-commit", "skl", "hsw bdw", message(Msg.MEMORY_FENCE, 1, header=True)),
+    ("mixed-float", "bdw skl", "", mov(1, grf(1, HF, 2), grf(3, F).scalar())),
     ("message-surface", "bdw skl", "", message(Msg.A64_SCATTERED_READ, 2, 1, bti=3)),
     ("message-surface", ALL, "", message(Msg.SAMPLER_LD, 2, 4, bti=BTI_SLM)),
     ("message-channels", ALL, "", evolve(READ, exec_size=16)),
@@ -158,10 +162,11 @@ def test_rule(rule, forbidding, allowing, instruction):
 def test_every_rule_is_broken_by_a_case_and_is_in_the_manual():
     assert {case[0] for case in CASES} == {*RULES, UNENCODABLE}
     manual = (Path(__file__).parents[3] / "docs/isa.md").read_text()
-    assert set(re.findall(r"^\| `([a-z0-9]+(?:-[a-z0-9]+)*)` \| (?:all|hsw|bdw)", manual, re.M)) == {
+    assert set(re.findall(r"^\| `([a-z0-9]+(?:-[a-z0-9]+)*)` \| (?:all|hsw|bdw|skl)", manual, re.M)) == {
         *RULES,
         UNENCODABLE,
         AFTER_LONG_MATH,
+        *WORKAROUNDS,
     }
 
 
@@ -177,6 +182,48 @@ def test_what_may_follow_a_pow():
     program = [Label(), math(MathFn.POW, F), wide, math(MathFn.POW, F), Instruction(Op.NOP), wide]
     assert [(each.index, each.rule) for each in check(program, Target.SKL)] == [(1, AFTER_LONG_MATH)]
     assert check(program, Target.HSW) == []
+
+
+def branch(op, **options):
+    return Instruction(op, 8, **{"jip": 32, "uip": None if op is Op.ENDIF else 32} | options)
+
+
+def compare(flag=(0, 0)):
+    return inst(Op.CMP, 8, grf(1), grf(3), grf(5), cond=Cond.EQ, flag=Flag(*flag))
+
+
+IF, ENDIF, NOP = branch(Op.IF), branch(Op.ENDIF), Instruction(Op.NOP)
+JOINING_ELSE = branch(Op.ELSE, jip=16, branch_control=True)
+USE_FLAG = mov(8, grf(1), grf(2), pred=Pred.NORMAL)
+READ_F0 = mov(1, null(), arf(File.F), no_mask=True)
+
+
+@pytest.mark.parametrize(
+    ("rule", "omitting", "taking", "program"),
+    [
+        ("else-join", "bdw skl", "hsw", [IF, branch(Op.ELSE), NOP, ENDIF]),
+        ("else-join", "bdw skl", "", [IF, JOINING_ELSE, MAD, ENDIF]),
+        ("else-join", "bdw skl", "", [IF, branch(Op.ELSE), IF, JOINING_ELSE, NOP, ENDIF, NOP, ENDIF]),
+        ("else-join", "", "bdw skl", [IF, JOINING_ELSE, IF, ENDIF, NOP, ENDIF]),
+        ("unread-flag", "skl", "hsw bdw", [compare(), END]),
+        ("unread-flag", "skl", "", [compare(Flag(0, 1)), USE_FLAG, END]),
+        ("unread-flag", "skl", "", [compare(), IF, USE_FLAG, ENDIF, END]),
+        ("unread-flag", "skl", "", [READ_F0, evolve(compare(), pred=Pred.NORMAL), END]),
+        ("unread-flag", "skl", "", [mov(1, arf(File.F, 1, type=W), imm(0, W)), READ_F0, END]),
+        ("unread-flag", "", "skl", [compare(), USE_FLAG, END]),
+        ("unread-flag", "", "skl", [IF, compare(), compare(Flag(0, 1)), ENDIF, READ_F0, END]),
+        ("stateless-header", ALL, "", [READ]),
+        ("stateless-header", "", ALL, [message(Msg.UNTYPED_READ, 2, 1, header=True), message(Msg.BARRIER, 1)]),
+        ("stateless-header", "", "bdw skl", [message(Msg.A64_SCATTERED_READ, 2, 1)]),
+        ("wide-half-source", "bdw skl", "", [mov(16, grf(1, F), grf(3, HF))]),
+    ],
+)
+def test_workaround(rule, omitting, taking, program):
+    for name in omitting.split():
+        assert check(program, Target(name)) == []
+        assert [violation.rule for violation in check_workarounds(program, Target(name))] == [rule]
+    for name in taking.split():
+        assert check_workarounds(program, Target(name)) == []
 
 
 def test_instructions_of_one_shape_are_each_judged_by_their_own_registers():

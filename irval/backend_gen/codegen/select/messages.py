@@ -21,9 +21,10 @@ from irval.backend_gen.isa.operands import File, Imm, arf
 from irval.backend_gen.isa.targets import GRF_BYTES
 
 _COORDINATES = 2
-_PIXEL_MASK_DWORD = 7  # Of a typed message's header.
+_PIXEL_MASK_DWORD = 7  # Of a surface message's header.
 _BARRIER_ID_DWORD = 2  # Of r0.
-_SCRATCH_POINTER_DWORD = 5  # Of r0.
+# The dwords and bits in which r0, and a stateless message's header, give the size and place of the thread's scratch.
+_SCRATCH_FIELDS = {3: 0xF, 5: 0xFFFF_FC00}
 
 
 class _Lanes(NamedTuple):
@@ -66,13 +67,25 @@ def _send(
     results: Sequence[VReg] = (),
 ) -> None:
     """`head` is the header and the addresses. The message gets its surface and atomic operation from `value`."""
-    surface, payloads = value.access.surface, _payloads(selector, head, data)
+    surface = value.access.surface
+    if surface.space == "private":
+        message, head, data = evolve(message, header=True), [_scratch_header(selector)], head + data
+    payloads = _payloads(selector, head, data)
     for reg in results:
         reg.bundled = len(results) > 1
     bindings = [selector.register(value.args[-1])] if surface.binding is None else []
     message = evolve(message, bti=selector.interface.table_index(surface), atomic=value.access.atomic)
     send = selector.emit(Op.SEND, None, *bindings, width=lanes.width, no_mask=lanes.no_mask, first_lane=lanes.first)
     send.message, send.payloads, send.results = message, payloads, tuple(results)
+
+
+def _scratch_header(selector: Selector) -> VReg:
+    """Only a split send can take the header from where it is. Any other needs a copy, next to the rest."""
+    if selector.target.has_split_sends:
+        return selector.scratch_header
+    header = VReg(GRF_BYTES)
+    selector.emit(Op.MOV, View(header), View(selector.scratch_header), width=REGISTER_LANES, no_mask=True)
+    return header
 
 
 def _arguments(value: Value) -> tuple[Value, ...]:
@@ -176,7 +189,7 @@ def _send_typed(selector: Selector, value: Value, message: Message, outputs: lis
     is_halved = selector.simd > REGISTER_LANES
     for half, first_lane in enumerate(range(0, selector.simd, REGISTER_LANES)):
         lanes = _Lanes(REGISTER_LANES, first_lane)
-        header = [_typed_header(selector)] if selector.target.typed_messages_need_header else []
+        header = [_fill_header(selector, VReg(GRF_BYTES))] if selector.target.typed_messages_need_header else []
         args = [
             _half_of(selector, arg, first_lane) if is_halved else selector.vector(arg).reg for arg in _arguments(value)
         ]
@@ -189,9 +202,8 @@ def _send_typed(selector: Selector, value: Value, message: Message, outputs: lis
                 selector.emit(Op.MOV, dst, View(result), width=REGISTER_LANES, first_lane=first_lane, partial=half > 0)
 
 
-def _typed_header(selector: Selector) -> VReg:
-    """Its pixel mask lets all lanes through."""
-    header = VReg(GRF_BYTES)
+def _fill_header(selector: Selector, header: VReg) -> VReg:
+    """With zeros, but for a pixel mask that lets all lanes through."""
     selector.emit(Op.MOV, View(header), Imm(0), width=REGISTER_LANES, no_mask=True)
     selector.emit(Op.MOV, View(header, offset=DWORD_BYTES * _PIXEL_MASK_DWORD), Imm(0xFFFF), scalar=True, partial=True)
     return header
@@ -206,8 +218,9 @@ def _half_of(selector: Selector, value: Value, first_lane: int) -> VReg:
 
 
 def _fence(selector: Selector, _: Value) -> None:
-    message = Message(Msg.MEMORY_FENCE, header=True)
-    selector.emit(Op.SEND, scalar=True, message=message, payloads=([selector.interface.header],))
+    message = Message(Msg.MEMORY_FENCE, header=True, commit=True)
+    send = selector.emit(Op.SEND, scalar=True, message=message, payloads=([selector.interface.header],))
+    send.results = (_message_register(selector, scalar=True).reg,)
 
 
 def _barrier(selector: Selector, _: Value) -> None:
@@ -220,13 +233,15 @@ def _barrier(selector: Selector, _: Value) -> None:
 def _private_base(selector: Selector, value: Value) -> None:
     """The arguments are the lane's number, and how many bytes each lane has."""
     lane, size = selector.register(value.args[0]), value.args[1].payload_as(Constant).pattern
-    base, offset = selector.scalar_temporary(), selector.vector_temporary()
-    selector.emit(Pseudo.SCRATCH_BASE, base, selector.interface.header_dword(_SCRATCH_POINTER_DWORD))
+    header, offset = _fill_header(selector, selector.scratch_header), selector.vector_temporary()
+    for dword, bits in _SCRATCH_FIELDS.items():
+        field = View(header, offset=DWORD_BYTES * dword)
+        selector.emit(Op.AND, field, selector.interface.header_dword(dword), Imm(bits), scalar=True, partial=True)
     if size <= 0xFFFF:
         selector.emit(Op.MUL, offset, lane, Imm(size, Type.UW))
     else:
         selector.emit(Op.MUL, offset, selector.copy(selector.scalar_temporary(), Imm(size)), lane.field(Type.UW, 0))
-    selector.emit(Op.ADD, selector.define(value), offset, base)
+    selector.emit(Pseudo.PAST_SPILLS, selector.define(value), offset)
 
 
 RULES: dict[str, Callable[[Selector, Value], object]] = {

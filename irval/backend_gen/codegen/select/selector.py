@@ -68,6 +68,8 @@ class Selector:
         """The register of each value and cell."""
         self.parts: dict[Value, list[Value]] = {}
         """What is used of each load."""
+        self.scratch_header = VReg(GRF_BYTES)
+        """What each message to private memory begins with. It is set along with that memory's base."""
         self._flags: dict[tuple[Value, bool], Inst] = {}
         """By a boolean and whether it is wanted as a scalar: the comparison whose flag still holds it."""
         self._next_flag = 0

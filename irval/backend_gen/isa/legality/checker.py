@@ -15,6 +15,7 @@ from irval.backend_gen.isa.encoder import encode
 from irval.backend_gen.isa.errors import EncodeError
 from irval.backend_gen.isa.instruction import Instruction, Label
 from irval.backend_gen.isa.legality.rule import ALU, RULES, Rule, Subject
+from irval.backend_gen.isa.legality.workarounds import WORKAROUNDS
 from irval.backend_gen.isa.opcodes import MathFn, Op
 from irval.backend_gen.isa.operands import File, Operand, Reg
 from irval.backend_gen.isa.targets import Target
@@ -64,6 +65,17 @@ def check(instructions: Iterable[Instruction | Label], target: Target) -> list[V
         violations += [Violation(index, name, message) for name, message in problems]
         previous = inst.math
     return violations
+
+
+def check_workarounds(instructions: Iterable[Instruction | Label], target: Target) -> list[Violation]:
+    """The precautions of Mesa's compiler that a whole kernel omits, in order. Intel's compiler omits them too."""
+    program = [item for item in instructions if isinstance(item, Instruction)]
+    violations = [
+        Violation(index, name, message)
+        for name, omissions in WORKAROUNDS.items()
+        for index, message in omissions(program, target)
+    ]
+    return sorted(violations, key=attrgetter("index"))
 
 
 def _operand_shape(operand: Operand | None) -> Hashable:

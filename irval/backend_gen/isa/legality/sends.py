@@ -168,6 +168,14 @@ def message_header(subject: Subject) -> Problems:
             yield f"{kind.title} cannot have a header"
 
 
+@rule(SENDS, only_if=lambda target: target.fence_needs_commit)
+def fence_commit(subject: Subject) -> Problems:
+    """A fence asks for a commit, which is the reply that says that it is done."""
+    message = _message(subject)
+    if message and message.kind is Msg.MEMORY_FENCE and not message.commit:
+        yield f"a fence needs its commit bit on {subject.target}"
+
+
 @rule(SENDS)
 def message_surface(subject: Subject) -> Problems:
     """A64 messages are stateless. Typed and sampler messages name a real surface."""

@@ -131,7 +131,7 @@ def mixed_float(subject: Subject) -> Problems:
         yield f"only mov can have both :f and :hf operands on {subject.target}"
     if any(src.indirect for _, src in subject.sources):
         yield "a source is indirect"
-    if subject.dst.type is Type.HF and subject.dst.region.dst_stride == 1 and subject.inst.exec_size > 1:
+    if subject.dst.type is Type.HF and subject.dst.region.dst_stride == 1:
         if subject.dst.offset % OWORD_BYTES:
             yield f"dst is packed :hf from byte {subject.dst.offset}"
         if subject.inst.exec_size > 8:
