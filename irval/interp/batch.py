@@ -139,7 +139,7 @@ class Batch:
     def undefined(self, like: Def) -> Array:
         """What stands for an undefined value of the same size as `like`."""
         bits = int.from_bytes(bytes([self.run.undefined]) * 8) % (1 << like.bit_size)
-        return np.full((like.num_components, 1), bits, dtype_of(like.bit_size))
+        return np.array([[bits]] * like.num_components, dtype_of(like.bit_size))
 
     def allocate(self, name: str, size: int, space: MemorySpace) -> Region:
         rows = {"global": 1, "shared": self.lanes // self.grid.group_lanes, "private": self.lanes}[space]

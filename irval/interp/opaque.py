@@ -13,6 +13,10 @@ from irval.interp.intrinsics import textures, unmodelled
 from irval.interp.program import Program
 from irval.ir import Alu, Instr, Intrinsic, Tex
 
+_LOWERED_ACCESSES = {
+    f"{verb}_{memory}" for verb in ("load", "store") for memory in ("ssbo", "ubo", "global", "global_constant")
+} | {f"{memory}_atomic{swap}" for memory in ("ssbo", "global") for swap in ("", "_swap")}
+
 
 def needs_memory(program: Program) -> bool:
     """Whether a made-up launch must have memory at address 0, for loaded pointers or for opaque results."""
@@ -22,7 +26,9 @@ def needs_memory(program: Program) -> bool:
 def mismatch(before: Program, after: Program) -> str | None:
     """Why a difference in results would say nothing of the two shaders. None if it would."""
     old, new = _forms(before), _forms(after)
-    if gained := sorted(new.keys() - old.keys()):
+    sampling = [instr for instr in _instructions(before) if isinstance(instr, Tex)]
+    sizes = {form for instr in sampling for form in textures.size_forms(before, instr)}
+    if gained := sorted(new.keys() - old.keys() - sizes):
         return f"only the second shader has {gained[0]}, which has no model"
     # Sampling cannot be lowered to arithmetic, so it is either dead or has become some intrinsic.
     has_new_intrinsics = not after.operations <= before.operations
@@ -33,11 +39,6 @@ def mismatch(before: Program, after: Program) -> str | None:
     if before.buffer_structs and (after.operations - before.operations) & _LOWERED_ACCESSES:
         return f"the text does not show how {before.buffer_structs[0]} is laid out in its buffer"
     return None
-
-
-_LOWERED_ACCESSES = {
-    f"{verb}_{memory}" for verb in ("load", "store") for memory in ("ssbo", "ubo", "global", "global_constant")
-} | {f"{memory}_atomic{swap}" for memory in ("ssbo", "global") for swap in ("", "_swap")}
 
 
 def _instructions(program: Program) -> Iterator[Instr]:

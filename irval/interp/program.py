@@ -85,6 +85,8 @@ class Program:
         """Why each of these instructions has no known meaning."""
         self.prepared: dict[Block, Any] = {}
         """The executor's code for each block that some run has reached."""
+        self._sizes: dict[Variable, int] = {}
+        self._leaves: dict[Variable, list[Leaf]] = {}
         self._schedules: dict[Function, Schedule] = {}
         self._alignments: dict[Intrinsic, Alignment] = {}
 
@@ -116,7 +118,7 @@ class Program:
             return self
         twin = copy.copy(self)
         twin._layouts = Layouts(self.shader, other.shader)
-        twin.prepared = {}
+        twin.prepared, twin._sizes, twin._leaves = {}, {}, {}
         return twin
 
     def alignment(self, access: Intrinsic) -> Alignment:
@@ -134,10 +136,14 @@ class Program:
         return layout
 
     def size_of(self, variable: Variable) -> int:
-        return size_of(self.layout(variable), variable.type, variable.name)
+        if variable not in self._sizes:
+            self._sizes[variable] = size_of(self.layout(variable), variable.type, variable.name)
+        return self._sizes[variable]
 
     def leaves(self, variable: Variable) -> list[Leaf]:
-        return number_leaves(self.layout(variable), variable)
+        if variable not in self._leaves:
+            self._leaves[variable] = number_leaves(self.layout(variable), variable)
+        return self._leaves[variable]
 
     def schedule(self, function: Function) -> Schedule:
         if function not in self._schedules:

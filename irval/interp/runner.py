@@ -175,6 +175,9 @@ def run_batch(batch: Batch, executor: Executor, entry: Function, arguments: list
             state.addresses.map(position, batch.region(f"args[{position}]", argument.size, "shared"))
     for listener in state.listeners:
         listener.on_dispatch(Dispatched(batch.first // group_lanes, batch.lanes // group_lanes))
+    if entry.preamble and entry.preamble.body and state.launch.is_made_up:  # What it stores are opaque effects.
+        executor.execute(batch, entry.preamble, ())
+        batch.select(batch.alive)
     executor.execute(batch, entry, arguments)
 
 

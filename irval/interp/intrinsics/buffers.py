@@ -32,7 +32,7 @@ _FARTHEST = 1 << 32
 def _promised(batch: Batch, instr: Intrinsic, find: Finder) -> list[Place]:
     """The places of an access, with what it promises of them."""
     alignment, offsets = batch.program.alignment(instr), promised_offsets(instr)
-    return [place._replace(alignment=alignment, promised_offsets=offsets) for place in find(batch, instr)]
+    return [Place(each.region, each.offsets, each.which, alignment, offsets, each.start) for each in find(batch, instr)]
 
 
 def loader(find: Finder) -> Handler:

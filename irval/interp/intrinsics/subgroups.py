@@ -138,6 +138,20 @@ def _shuffle(source: Callable[[Subgroups, Array], Array], width: int = 0) -> Han
     return handle
 
 
+def _if_uniform(handler: Handler, position: int, width: int = 0) -> Handler:
+    """An intrinsic that is undefined unless one source is the same in the whole subgroup, or in each `width` lanes."""
+
+    def handle(batch: Batch, instr: Intrinsic) -> Array | None:
+        result = handler(batch, instr)
+        if result is None or not batch.run.undefined:
+            return result
+        groups, value = Subgroups(batch, width), batch.read(instr.srcs[position])
+        differs = np.asarray(value != groups.fetch(value, groups.first, value)).any(axis=0)
+        return np.where(groups.peers(np.asarray(differs)).any(axis=1), batch.undefined(result_of(instr)), result)
+
+    return handle
+
+
 def _identity(op: str, like: Array) -> Array:
     identity = IDENTITIES[op](bit_size_of(like)) if op in IDENTITIES else None
     if isinstance(identity, int):
@@ -196,14 +210,14 @@ HANDLERS: dict[str, Handler] = {
     "load_subgroup_le_mask": _mask(np.less_equal),
     "load_subgroup_lt_mask": _mask(np.less),
     "read_first_invocation": _shuffle(lambda groups, _: groups.first),
-    "as_uniform": _shuffle(lambda groups, _: groups.first),
-    "read_invocation": _shuffle(lambda _, lane: lane),
+    "as_uniform": _if_uniform(_shuffle(lambda groups, _: groups.first), 0),
+    "read_invocation": _if_uniform(_shuffle(lambda _, lane: lane), 1),
     "shuffle": _shuffle(lambda _, lane: lane),
     "shuffle_xor": _shuffle(lambda groups, mask: groups.lane ^ mask),
     "shuffle_up": _shuffle(lambda groups, delta: groups.lane - delta),
     "shuffle_down": _shuffle(lambda groups, delta: groups.lane + delta),
-    "rotate": _shuffle(lambda groups, delta: (groups.lane + delta) % groups.width),
-    "quad_broadcast": _shuffle(lambda _, lane: lane, QUAD),
+    "rotate": _if_uniform(_shuffle(lambda groups, delta: (groups.lane + delta) % groups.width), 1),
+    "quad_broadcast": _if_uniform(_shuffle(lambda _, lane: lane, QUAD), 1, QUAD),
     "quad_swap_horizontal": _shuffle(lambda groups, _: groups.lane ^ 1, QUAD),
     "quad_swap_vertical": _shuffle(lambda groups, _: groups.lane ^ 2, QUAD),
     "quad_swap_diagonal": _shuffle(lambda groups, _: groups.lane ^ 3, QUAD),

@@ -2,7 +2,8 @@
 
 No launch holds a texture: the aim is that two versions of a shader agree only if they sample alike. The function is
 smooth, so that a coordinate that is rounded differently gives a result that is close. It also keeps the identities that
-lowering relies on: a deref is an index, a projector divides, an offset moves by texels, and a missing level is 0.
+lowering relies on: a deref is an index, a projector divides, an offset moves by texels, a missing level is 0, a cube's
+coordinate is a direction, and a layer is rounded.
 """
 
 from __future__ import annotations
@@ -11,20 +12,22 @@ import zlib
 from functools import cache
 
 import numpy as np
+from attrs import evolve
 
 from irval.interp.alu.bits import dtype_of, signed, unsigned
 from irval.interp.batch import Batch
 from irval.interp.intrinsics.derefs import element_number
 from irval.interp.intrinsics.derivatives import unless_divergent
 from irval.interp.program import Program
-from irval.ir import Def, Intrinsic, Tex, TexSrc
+from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Tex, TexSrc, Variable
 from irval.launch.model import Array
 
 QUERIES = ("txs", "query_levels", "texture_samples")
 _FETCHES = ("txf", "samples_", "fragment_")
 """How the names start of the operations that take a texel's integer coordinates."""
 _FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy", "backend1", "backend2")
-_MAY_COME_AND_GO = ("projector", "bias", "lod")
+_MAY_COME_AND_GO = frozenset(("projector", "bias", "lod", "offset"))
+_SHAPES = {"Cube": "cube", "Rect": "rect", "2DRect": "rect"}
 _LARGEST = 1e30
 _PERIOD = 1_000_003
 """Integers count modulo this prime, which keeps the sum that they go into precise."""
@@ -32,12 +35,20 @@ _PERIOD = 1_000_003
 
 def form(program: Program, instr: Tex) -> str:
     """What two instructions must share for the model to say whether they sample alike."""
-    kinds = {src.kind for src in instr.srcs if not _unit_of(src) and src.kind not in _MAY_COME_AND_GO}
-    if instr.op.startswith(_FETCHES):
-        kinds.discard("offset")
-    kinds |= {src.kind for src in instr.srcs if src.kind.endswith("_handle")}
+    kinds = {src.kind for src in instr.srcs if not _unit_of(src) or src.kind.endswith("_handle")} - _MAY_COME_AND_GO
     units = [f"{unit} {_first_unit(program, instr, unit)}" for unit in _units(instr)]
-    return f"{_operation(program, instr)} ({', '.join([*sorted(kinds), *units])})"
+    makers = [src.value.instr for src in instr.srcs if src.kind == "coord"]
+    if any(map(_is_clamped, makers)):  # Lowering may have taken this from the sampler's state.
+        kinds.add("clamped")
+    return f"{_operation(program, instr)} ({', '.join([*sorted(kinds | _shape(program, instr)), *units])})"
+
+
+def size_forms(program: Program, instr: Tex) -> set[str]:
+    """The forms of `txs` that a pass may add to lower an instruction's offset."""
+    shape = _shape(program, instr)
+    if "rect" in shape or all(src.kind != "offset" for src in instr.srcs):
+        return set()
+    return {form(program, evolve(instr, op="txs", srcs=[src for src in instr.srcs if _unit_of(src)]))}
 
 
 def sample(batch: Batch, instr: Tex) -> Array:
@@ -45,14 +56,21 @@ def sample(batch: Batch, instr: Tex) -> Array:
     batch.run.opaque.add("tex")
     dest, operands = instr.dest, _operands(batch, instr)
     if instr.op in QUERIES:
-        level = operands["lod"].astype(np.int64) if instr.op == "txs" and "lod" in operands else 0
-        return np.asarray(np.maximum(_size(operands["texture"], dest.num_components) >> level, 1))
+        return _query(batch.program, instr, operands)
     angle = np.full(batch.count, _weight(_operation(batch.program, instr), 0))
     for kind, value in sorted(operands.items()):
         for channel, numbers in enumerate(value):
             angle += _weight(kind, channel) * _moderate(numbers)
     bits = _texel(instr, (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2)
     return unless_divergent(batch, bits, dest) if _takes_derivatives(batch.program, instr) else bits
+
+
+def _query(program: Program, instr: Tex, operands: dict[str, Array]) -> Array:
+    sizes = _size(operands["texture"], instr.dest.num_components)
+    if instr.op != "txs" or "lod" not in operands:
+        return sizes
+    is_minified = np.arange(len(sizes))[:, None] < len(sizes) - ("array" in _shape(program, instr))
+    return np.where(is_minified, np.maximum(sizes >> operands["lod"], 1), sizes)
 
 
 def _texel(instr: Tex, wave: Array) -> Array:
@@ -94,11 +112,46 @@ def _operands(batch: Batch, instr: Tex) -> dict[str, Array]:
     if "projector" in operands:
         scale = 1 / operands.pop("projector")
         operands |= {kind: operands[kind] * scale for kind in ("coord", "comparator") if kind in operands}
-    if "offset" in operands and "coord" in operands:
-        coord, offset = operands["coord"].copy(), operands.pop("offset")[: len(operands["coord"])]
-        coord[: len(offset)] += offset / _size(operands["texture"], len(offset)) if coord.dtype.kind == "f" else offset
-        operands["coord"] = coord
+    if "coord" in operands:
+        offset = operands.pop("offset", np.zeros((0, 1), int))
+        operands["coord"] = _position(operands["coord"], offset, operands["texture"], _shape(batch.program, instr))
     return operands
+
+
+def _position(coord: Array, offset: Array, texture: Array, shape: set[str]) -> Array:
+    """One spelling for all the coordinates and offsets that reach the same place."""
+    coord, offset, is_float = coord.copy(), offset[: len(coord)], coord.dtype.kind == "f"
+    coord[: len(offset)] += offset / _size(texture, len(offset)) if is_float and "rect" not in shape else offset
+    if is_float and "cube" in shape:
+        coord[:3] *= 1 / np.abs(coord[:3]).max(axis=0)
+    if is_float and "array" in shape:
+        coord[-1] = np.rint(coord[-1])
+    return coord
+
+
+def _shape(program: Program, instr: Tex) -> set[str]:
+    """Which of `cube`, `rect` and `array` the texture is. Before Mesa 26, only its variable shows that."""
+    shape = {_SHAPES[flag] for flag in instr.flags if flag in _SHAPES}
+    pointers = [_pointer(src).instr for src in instr.srcs if src.kind.startswith("texture_deref")]
+    types = [pointer.type for pointer in pointers if isinstance(pointer, Deref)]
+    if not types and all(src.kind != "texture_handle" for src in instr.srcs):
+        unit = instr.indices.get("texture", 0)
+        types = [each.type.without_array for each in program.shader.variables if _holds_unit(each, unit)]
+    if types and types[0].dim in _SHAPES:
+        shape.add(_SHAPES[types[0].dim])
+    if types and types[0].arrayed and instr.op != "lod":  # That query takes no layer.
+        shape.add("array")
+    return shape
+
+
+def _holds_unit(variable: Variable, unit: int) -> bool:
+    is_texture = variable.type.without_array.kind in ("sampler", "texture")
+    return is_texture and 0 <= unit - (variable.binding or 0) < max(variable.type.length, 1)
+
+
+def _is_clamped(maker: Instr | None) -> bool:
+    makers = [src.value.instr for src in maker.srcs] if isinstance(maker, Alu) and maker.op.startswith("vec") else []
+    return any(isinstance(each, Alu) and each.op in ("fsat", "fmin") for each in (maker, *makers))
 
 
 def _numbers(batch: Batch, instr: Tex, src: TexSrc) -> Array:
