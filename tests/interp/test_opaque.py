@@ -8,8 +8,7 @@ from irval.interp import Fault, make_launch, run
 from irval.interp.opaque import mismatch, needs_memory
 from irval.interp.program import Program
 from irval.interp.runner import run_program
-
-from .shaders import MEMORY, kernel, shader, words
+from tests.interp.shaders import MEMORY, kernel, shader, words
 
 POOL = np.arange(64 * 251, dtype=np.uint32) * 7 + 1000
 DATA = np.array([0, 1, 2, 3, 0, 1, 2, 3], np.uint32)

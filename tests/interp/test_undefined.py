@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from irval.backend_gen import compile_shader
+from irval.backend_gen.codegen import compile_shader
+from irval.device import load_kernel
 from irval.device import run as run_on_device
 from irval.interp import make_launch, run
 from irval.interp.program import Program
 from irval.interp.runner import run_program
 from irval.passes import ConstantFolding
-
-from .shaders import kernel, shader, words
+from tests.interp.shaders import kernel, shader, words
 
 FILLER = 0xA4A4A4A4
 ONE, MINUS_ONE, TWO_TO_THE_31 = 0x3F800000, 0xBF800000, 0x4F000000
@@ -84,6 +84,6 @@ def test_the_component_of_load_ubo_vec4_counts_in_the_results_size(bit_size, com
 def test_pack_uvec4_to_uint_masks_its_bytes_in_mesa_26(header, packed):
     program = kernel("32x4 %3 = load_const (0x101, 2, 3, 4)\n32 %99 = pack_uvec4_to_uint %3", size=1, header=header)
     launch = make_launch(groups=(1, 1, 1), ssbo={0: np.zeros(1, np.uint32)})
-    assert run_on_device(compile_shader(program), launch)["ssbo0"].tolist() == [packed]
+    assert run_on_device(load_kernel(compile_shader(program).zebin), launch)["ssbo0"].tolist() == [packed]
     ConstantFolding()(program)
     assert words(program, [0]) == [packed]
