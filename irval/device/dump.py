@@ -24,14 +24,17 @@ def _lines(target: Target, memory: Memory, address: int) -> Iterator[str]:
         if name == "STATE_BASE_ADDRESS":
             bases = fields
         elif name == "MEDIA_INTERFACE_DESCRIPTOR_LOAD":
-            yield from _descriptor(target, memory, bases["dynamic_base"] + fields["start"], bases["surface_base"])
+            yield from _descriptor(target, memory, bases["dynamic_base"] + fields["start"], bases)
 
 
-def _descriptor(target: Target, memory: Memory, address: int, surface_base: int) -> Iterator[str]:
+def _descriptor(target: Target, memory: Memory, address: int, bases: Mapping[str, int]) -> Iterator[str]:
     structure, state = structures(target)["INTERFACE_DESCRIPTOR_DATA"], structures(target)["RENDER_SURFACE_STATE"]
     descriptor = structure.unpack(memory.read(address, structure.size))
     yield f"    {structure.name} at {address:#x}"
     yield from _fields(target, memory, structure, descriptor, depth=2)
+    if descriptor["sampler_table"]:
+        yield from _samplers(target, memory, bases["dynamic_base"] + descriptor["sampler_table"])
+    surface_base = bases["surface_base"]
     for index in range(BINDING_TABLE_ENTRIES):
         pointer = memory.read_dword(surface_base + descriptor["binding_table"] + 4 * index)
         if pointer:
@@ -39,6 +42,15 @@ def _descriptor(target: Target, memory: Memory, address: int, surface_base: int)
             place = f"{state.name} at {surface_base + pointer:#x}, binding table index {index}"
             yield f"    {place}: {describe_state(fields)}"
             yield from _fields(target, memory, state, fields, depth=2)
+
+
+def _samplers(target: Target, memory: Memory, address: int) -> Iterator[str]:
+    """The table does not give its length, but the runtime ends it with an entry of zeros."""
+    state = structures(target)["SAMPLER_STATE"]
+    while any(data := memory.read(address, state.size)):
+        yield f"    {state.name} at {address:#x}"
+        yield from _fields(target, memory, state, state.unpack(data), depth=2)
+        address += state.size
 
 
 def _meanings(target: Target) -> Mapping[str, Mapping[int, str]]:

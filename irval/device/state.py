@@ -25,6 +25,12 @@ class Limits:
     """Whether Intel's compiler built the kernel. It widens NoMask gathers, and tags pointers to local memory."""
     doubts: Doubt = Doubt.NARROW_NEGATION
     """What that compiler may have got wrong for some values."""
+    group_size: int | None = None
+    """The work items of a whole group. Those at the edge of an uneven launch have fewer, but are numbered alike."""
+    bordered_images: frozenset[int] = frozenset()
+    """The binding table indices outside which `ld` may read, since Intel's compiler gets a border colour that way."""
+    unaddressed_samplers: frozenset[int] = frozenset()
+    """The samplers whose coordinates must lie inside the image, which no SAMPLER_STATE can say."""
 
 
 @frozen(eq=False, kw_only=True)
@@ -37,6 +43,8 @@ class Pipeline:
     max_steps: int | None
     from_intel: bool
     doubts: Doubt
+    bordered_images: frozenset[int]
+    unaddressed_samplers: frozenset[int]
 
     instructions: BufferObject
     kernel_start: int
@@ -45,10 +53,14 @@ class Pipeline:
     scratch_size: int
     surface_base: int
     binding_table: int
+    dynamic_base: int
+    sampler_table: int
 
     simd: int
     threads_per_group: int
     invocations_per_group: int
+    earlier_groups: int
+    """How many work groups the walkers before this one have run."""
     max_threads: int
     shared_bytes: int
     shared_gaps: tuple[range, ...]

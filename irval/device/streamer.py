@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -60,6 +61,7 @@ class CommandStreamer:
         self._loaded: dict[str, bytes] = {}  # What each load command copied.
         self._bases = dict.fromkeys(_HEAPS, 0)
         self._registers: dict[int, int] = {}
+        self._groups_walked = 0
         self._is_idle = False  # Earlier work may be running until a PIPE_CONTROL stalls for it.
 
     def walkers(self, address: int) -> Iterator[Walker]:
@@ -83,6 +85,7 @@ class CommandStreamer:
             elif name == "GPGPU_WALKER":
                 self._is_idle = False
                 yield self._walker(fields)
+                self._groups_walked += math.prod(fields[f"groups_{axis}"] - fields[f"start_{axis}"] for axis in "xyz")
 
     def _require_idle(self, what: str) -> None:
         if not self._is_idle:
@@ -154,6 +157,8 @@ class CommandStreamer:
             max_steps=self._limits.steps,
             from_intel=self._limits.from_intel,
             doubts=self._limits.doubts,
+            bordered_images=self._limits.bordered_images,
+            unaddressed_samplers=self._limits.unaddressed_samplers,
             shared_gaps=self._limits.shared_gaps,
             instructions=instructions,
             kernel_start=descriptor["kernel_start"],
@@ -162,9 +167,12 @@ class CommandStreamer:
             scratch_size=scratch_size,
             surface_base=self._bases["surface"],
             binding_table=descriptor["binding_table"],
+            dynamic_base=self._bases["dynamic"],
+            sampler_table=descriptor["sampler_table"],
             simd=simd,
             threads_per_group=descriptor["threads"],
-            invocations_per_group=(descriptor["threads"] - 1) * simd + lanes_in_last_thread,
+            invocations_per_group=self._limits.group_size or (descriptor["threads"] - 1) * simd + lanes_in_last_thread,
+            earlier_groups=self._groups_walked,
             max_threads=front_end["max_threads"] + 1,
             shared_bytes=shared_bytes if asked_for is None else min(shared_bytes, asked_for),
             barrier_enable=bool(descriptor["barrier_enable"]),

@@ -124,6 +124,8 @@ def _descriptor(extra: int) -> dict[str, Field]:
     """From Gen8 on the kernel's pointer has a second dword, which moves the rest along by `extra` bits."""
     return {
         "kernel_start": _address(6, 47 if extra else 31),
+        "sampler_count": Field(66 + extra, 68 + extra),
+        "sampler_table": _address(69 + extra, 95 + extra),
         "binding_table_entries": Field(96 + extra, 100 + extra),
         "binding_table": _address(101 + extra, 111 + extra),
         "per_thread_registers": Field(144 + extra, 159 + extra),
@@ -137,12 +139,25 @@ def _descriptor(extra: int) -> dict[str, Field]:
 
 _SURFACE = {
     "type": Field(29, 31),
+    "is_array": _bit(28),
     "format": Field(18, 26),
     "width": Field(64, 77),
     "height": Field(80, 93),
     "depth": Field(117, 127),
     "pitch": Field(96, 113),
     "channel_selects": Field(240, 251),
+}
+_SAMPLER = {
+    "min_filter": Field(14, 16),
+    "mag_filter": Field(17, 19),
+    "mip_filter": Field(20, 21),
+    "lod_preclamp": Field(27, 28),
+    "border_colour": _address(70, 87),
+    "wrap_z": Field(96, 98),
+    "wrap_y": Field(99, 101),
+    "wrap_x": Field(102, 104),
+    "unnormalized": _bit(106),
+    "address_rounding": Field(109, 114),
 }
 _LOAD = {"length": Field(64, 80), "start": _address(96, 127)}
 _BASES_8 = {
@@ -165,6 +180,7 @@ _COMMON = (
     Structure("MEDIA_CURBE_LOAD", 4, _LOAD, 0x7001_0000),
     Structure("MEDIA_INTERFACE_DESCRIPTOR_LOAD", 4, _LOAD, 0x7002_0000),
     Structure("MEDIA_STATE_FLUSH", 2, {"descriptor": Field(32, 37)}, 0x7004_0000),
+    Structure("SAMPLER_STATE", 4, _SAMPLER),
 )
 _FLUSHES = {
     "depth_cache_flush": _bit(32),

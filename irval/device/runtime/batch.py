@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from itertools import starmap
+from typing import TypeAlias
 
 import numpy as np
 from attrs import frozen
@@ -18,13 +19,15 @@ from irval.device.structures import structures
 from irval.device.surfaces import null_state
 from irval.launch.model import Size
 
+Command: TypeAlias = tuple[str, dict[str, int]]
+"""A structure's name, and the values of its fields."""
+
 _STATE_ALIGNMENT = 64
 _TABLE_BYTES = 4 * 256
 _MOST_CURBE_BYTES = (1 << 17) - _STATE_ALIGNMENT  # What the length field of MEDIA_CURBE_LOAD holds.
 _MOST_PREFETCHED_SURFACES = 31
+_SAMPLER_TABLE = _STATE_ALIGNMENT  # Where it lies in the dynamic state heap.
 
-_Command = tuple[str, dict[str, int]]
-"""A structure's name, and the values of its fields."""
 _FLUSH = "PIPE_CONTROL", {"stall": 1} | {f"{cache}_cache_flush": 1 for cache in ("data", "render", "depth")}
 _INVALIDATE = (
     "PIPE_CONTROL",
@@ -34,10 +37,11 @@ _INVALIDATE = (
 
 @frozen(kw_only=True)
 class Dispatch:
-    """All that the batch buffer has to say."""
+    """All that the batch buffer has to say of one walker, which runs the groups from `first_group` up to `groups`."""
 
     target: Target
     kernel: Kernel
+    first_group: Size = (0, 0, 0)
     groups: Size
     local_size: Size
     threads: int
@@ -45,6 +49,8 @@ class Dispatch:
     max_threads: int
     cross_thread: bytes
     surfaces: Mapping[int, bytes]
+    samplers: bytes = b""
+    """The table of sampler states. Their border colour is the zeros at the start of the dynamic state heap."""
     shared_bytes: int
     scratch: BufferObject | None
     instructions: BufferObject
@@ -53,15 +59,31 @@ class Dispatch:
     enables_debugging: bool
 
 
-def write_batch(memory: Memory, dispatch: Dispatch) -> BufferObject:
-    surface_heap = _store(memory, "surface state heap", _surface_heap(dispatch))
-    curbe = _curbe(dispatch)
-    descriptor = _descriptor(dispatch, len(curbe) // dispatch.threads // GRF_BYTES)
-    curbe = curbe.ljust(align(len(curbe), _STATE_ALIGNMENT), b"\0")
-    dynamic_heap = _store(memory, "dynamic state heap", descriptor.ljust(_STATE_ALIGNMENT, b"\0") + curbe)
-    commands = _commands(dispatch, surface_heap, dynamic_heap, len(curbe), len(descriptor))
-    data = b"".join(structures(dispatch.target)[name].pack(**fields) for name, fields in commands)
+def write_batch(memory: Memory, *dispatches: Dispatch) -> BufferObject:
+    """Several dispatches differ only in their groups, their threads and their cross-thread data."""
+    first = dispatches[0]
+    surface_heap = _store(memory, "surface state heap", _surface_heap(first))
+    dynamic = bytearray()
+    if first.samplers:
+        _append(dynamic, bytes(_SAMPLER_TABLE) + first.samplers)
+    walks, largest_curbe = [], 0
+    for dispatch in dispatches:
+        curbe = _curbe(dispatch)
+        descriptor = _descriptor(dispatch, len(curbe) // dispatch.threads // GRF_BYTES)
+        curbe = curbe.ljust(align(len(curbe), _STATE_ALIGNMENT), b"\0")
+        walks += _walk(dispatch, _append(dynamic, descriptor), _append(dynamic, curbe))
+        largest_curbe = max(largest_curbe, len(curbe))
+    dynamic_heap = _store(memory, "dynamic state heap", bytes(dynamic))
+    commands = [*_preamble(first, surface_heap, dynamic_heap, largest_curbe), *walks, ("MI_BATCH_BUFFER_END", {})]
+    data = b"".join(structures(first.target)[name].pack(**fields) for name, fields in commands)
     return _store(memory, "batch buffer", data.ljust(align(len(data), 8), b"\0"))
+
+
+def _append(heap: bytearray, state: bytes) -> range:
+    """Add a piece of state to a heap, and give its place."""
+    place = range(len(heap), len(heap) + len(state))
+    heap += state.ljust(align(len(state), _STATE_ALIGNMENT), b"\0")
+    return place
 
 
 def _store(memory: Memory, name: str, data: bytes) -> BufferObject:
@@ -108,6 +130,7 @@ def _descriptor(dispatch: Dispatch, payload_registers: int) -> bytes:
     sizes = encodings.shared_memory_sizes(dispatch.target)
     return structures(dispatch.target)["INTERFACE_DESCRIPTOR_DATA"].pack(
         kernel_start=dispatch.kernel_start,
+        sampler_table=_SAMPLER_TABLE if dispatch.samplers else 0,
         binding_table=_STATE_ALIGNMENT,
         binding_table_entries=min(max(dispatch.surfaces, default=-1) + 1, _MOST_PREFETCHED_SURFACES),
         per_thread_registers=payload_registers,
@@ -128,11 +151,11 @@ def _base_addresses(target: Target, heaps: Mapping[str, BufferObject | None]) ->
     return fields
 
 
-def _load_register(register: int, value: int) -> _Command:
+def _load_register(register: int, value: int) -> Command:
     return "MI_LOAD_REGISTER_IMM", {"register": register, "value": value}
 
 
-def _preamble(dispatch: Dispatch) -> list[_Command]:
+def _take_over(dispatch: Dispatch) -> list[Command]:
     """Drain whatever ran before, divide the L3 cache, and select the GPGPU pipeline."""
     target = dispatch.target
     # An invalidation does not wait for a stall in its own command, so it stands between two.
@@ -146,12 +169,12 @@ def _preamble(dispatch: Dispatch) -> list[_Command]:
     return [*commands, ("PIPELINE_SELECT", selection)]
 
 
-def _commands(
-    dispatch: Dispatch, surface_heap: BufferObject, dynamic_heap: BufferObject, curbe_size: int, descriptor_size: int
-) -> list[_Command]:
-    target, scratch, simd = dispatch.target, dispatch.scratch, dispatch.kernel.simd_size
+def _preamble(
+    dispatch: Dispatch, surface_heap: BufferObject, dynamic_heap: BufferObject, curbe_size: int
+) -> list[Command]:
+    target, scratch = dispatch.target, dispatch.scratch
     heaps = {"general": scratch, "surface": surface_heap, "dynamic": dynamic_heap, "instruction": dispatch.instructions}
-    commands = [*_preamble(dispatch), ("STATE_BASE_ADDRESS", _base_addresses(target, heaps)), _INVALIDATE]
+    commands = [*_take_over(dispatch), ("STATE_BASE_ADDRESS", _base_addresses(target, heaps)), _INVALIDATE]
     if dispatch.has_system_routine:
         commands.append(("STATE_SIP", {"pointer": 0}))
     if dispatch.enables_debugging:
@@ -167,21 +190,25 @@ def _commands(
     front_end |= {"gpgpu_mode": 1} if target.front_end_has_gpgpu_mode else {"urb_entries": 2, "urb_entry_size": 2}
     if target.front_end_can_bypass_gateway:
         front_end["bypass_gateway"] = 1
+    return [*commands, _FLUSH, ("MEDIA_VFE_STATE", front_end)]
+
+
+def _walk(dispatch: Dispatch, descriptor: range, curbe: range) -> list[Command]:
+    """`descriptor` and `curbe` are their places in the dynamic state heap."""
+    simd = dispatch.kernel.simd_size
     lanes_in_last_thread = math.prod(dispatch.local_size) - (dispatch.threads - 1) * simd
     walker = {
         "thread_width_max": dispatch.threads - 1,
         "simd_size": encodings.SIMD_SIZES.index(simd),
         "right_mask": (1 << lanes_in_last_thread) - 1,
         "bottom_mask": 0xFFFF_FFFF,
-    } | {f"groups_{axis}": count for axis, count in zip("xyz", dispatch.groups, strict=True)}
-    commands += [_FLUSH, ("MEDIA_VFE_STATE", front_end)]
-    if curbe_size:
-        commands.append(("MEDIA_CURBE_LOAD", {"length": curbe_size, "start": _STATE_ALIGNMENT}))
+    }
+    for axis, start, end in zip("xyz", dispatch.first_group, dispatch.groups, strict=True):
+        walker |= {f"start_{axis}": start, f"groups_{axis}": end}
+    loads = {"MEDIA_CURBE_LOAD": curbe, "MEDIA_INTERFACE_DESCRIPTOR_LOAD": descriptor}
     return [
-        *commands,
-        ("MEDIA_INTERFACE_DESCRIPTOR_LOAD", {"length": descriptor_size, "start": 0}),
+        *((name, {"length": len(place), "start": place.start}) for name, place in loads.items() if place),
         ("GPGPU_WALKER", walker),
         ("MEDIA_STATE_FLUSH", {}),
         _FLUSH,
-        ("MI_BATCH_BUFFER_END", {}),
     ]
