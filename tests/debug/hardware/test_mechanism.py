@@ -42,7 +42,7 @@ def test_the_routine_obeys_the_hardwares_restrictions(target):
     assert check(sip.instructions(Target(target)), Target(target)) == []
 
 
-@pytest.mark.parametrize(("target", "register"), [("hsw", "20c0"), ("bdw", "20c0"), ("skl", "20ec")])
+@pytest.mark.parametrize(("target", "register"), [("hsw", "20c0"), ("bdw", "20ec"), ("skl", "20ec")])
 def test_the_batch_buffer_enables_debugging(target, register):
     job = debug_job(target)
     batch = job.dump_batch().lower()
