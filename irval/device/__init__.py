@@ -11,7 +11,7 @@ from irval.device.runtime.loader import load_kernel
 from irval.device.runtime.setup import DebugSetup
 from irval.launch.events import Dispatched, Listener
 from irval.launch.files import load_launch, make_launch
-from irval.launch.model import Local
+from irval.launch.model import Local, Sampler
 
 __all__ = [
     "Attention",
@@ -22,6 +22,7 @@ __all__ = [
     "KernelFault",
     "Listener",
     "Local",
+    "Sampler",
     "Stalled",
     "load_kernel",
     "load_launch",

@@ -22,6 +22,7 @@ from irval.launch.model import Array
 # Dwords of r0, a thread's header.
 _GROUP_ID_DWORDS = (1, 6, 7)
 _SCRATCH_SIZE_DWORD, _BINDING_TABLE_DWORD, _SCRATCH_POINTER_DWORD = 3, 4, 5
+_SAMPLER_TABLE_DWORD = _SCRATCH_SIZE_DWORD  # The table's alignment leaves room for the size.
 _SLOT_MASK = 0x1FF  # The thread's id, in the low bits of its scratch pointer.
 
 
@@ -33,9 +34,10 @@ class Walker:
     ) -> None:
         self.pipeline = pipeline
         self.program = Program(pipeline)
-        self._grid = tuple(command[f"groups_{axis}"] for axis in "xyz")
-        x, y, z = (command[f"start_{axis}"] for axis in "xyz")
-        self._first_group = x + self._grid[0] * (y + self._grid[1] * z)
+        self._start = [command[f"start_{axis}"] for axis in "xyz"]
+        self._grid = [command[f"groups_{axis}"] - command[f"start_{axis}"] for axis in "xyz"]
+        if min(self._grid) < 0:
+            raise BatchError("the walker starts past its last work group")
         size = pipeline.threads_per_group
         if command["thread_height_max"] or command["thread_depth_max"]:
             raise BatchError("a work group of several rows of threads is not modelled")
@@ -50,19 +52,20 @@ class Walker:
         """The threads of each batch of work groups, ready to run."""
         total = math.prod(self._grid)
         groups_per_batch = self.pipeline.max_threads // self.pipeline.threads_per_group
-        for first in range(self._first_group, total, groups_per_batch):
+        for first in range(0, total, groups_per_batch):
             yield Scheduler(self._dispatch(first, min(groups_per_batch, total - first)), self.program)
 
     def _dispatch(self, first: int, groups: int) -> eu.Threads:
         pipeline = self.pipeline
-        threads = eu.Threads(pipeline, first, groups)
+        threads = eu.Threads(pipeline, pipeline.earlier_groups + first, groups)
         registers, slots = threads.registers, np.arange(threads.count)
         group = slots // pipeline.threads_per_group
         ids = np.unravel_index(first + group, self._grid, order="F")
-        for dword, values in zip(_GROUP_ID_DWORDS, ids, strict=True):
-            registers[dword] = values
+        for dword, start, values in zip(_GROUP_ID_DWORDS, self._start, ids, strict=True):
+            registers[dword] = start + values
         registers[BARRIER_ID_DWORD] = barrier_ids(threads, slots)
         registers[_SCRATCH_SIZE_DWORD] = scratch_sizes(pipeline.target).index(pipeline.scratch_size)
+        registers[_SAMPLER_TABLE_DWORD] |= pipeline.sampler_table
         registers[_BINDING_TABLE_DWORD] = pipeline.binding_table
         registers[_SCRATCH_POINTER_DWORD] = (pipeline.scratch_base + slots * pipeline.scratch_size) | (
             slots & _SLOT_MASK

@@ -3,13 +3,14 @@
 import reprlib
 
 import numpy as np
+from attrs import asdict
 
 from irval.launch.arrays import Arrays
 from irval.launch.document import SCHEMA, LocalArgument, is_integer, members_of
-from irval.launch.model import SCALAR_KINDS, Argument, Buffer, Local, Scalar
+from irval.launch.model import SCALAR_KINDS, Argument, Buffer, Local, Null, Sampler, Scalar, Struct
 from irval.schema import SchemaError, WrongValue
 
-_KINDS = ("buffer", "image", "local", *SCALAR_KINDS)
+_KINDS = ("buffer", "bytes", "image", "sampler", "local", *SCALAR_KINDS)
 _VECTOR_LENGTHS = (2, 3, 4, 8, 16)
 
 
@@ -23,7 +24,11 @@ def read_argument(value: object, key: str, arrays: Arrays) -> Argument:
         raise WrongValue(f"an object with one of the keys {', '.join(_KINDS)}", value, key)
     [(kind, content)] = members.items()
     if kind == "buffer":
-        return arrays.buffer(content, f"{key}.buffer")
+        return Null() if content is None else arrays.buffer(content, f"{key}.buffer")
+    if kind == "bytes":
+        return Struct(arrays.by_value(content, f"{key}.bytes"))
+    if kind == "sampler":
+        return _sampler(content, f"{key}.sampler")
     if kind == "local":
         return Local(SCHEMA.read(LocalArgument, members, key).local)
     return _scalar(kind, content, f"{key}.{kind}")
@@ -32,13 +37,24 @@ def read_argument(value: object, key: str, arrays: Arrays) -> Argument:
 def _as_object(value: object) -> object:
     """An argument of `make_launch` as a launch file would have it."""
     match value:
-        case np.ndarray() | Buffer():
+        case np.ndarray() | Buffer() | None:
             return {"buffer": value}
         case Local():
             return {"local": value.size}
+        case Sampler():
+            return {"sampler": asdict(value)}
+        case np.void():
+            return {"bytes": value}
         case np.generic():
             return {value.dtype.name: value.item()}
     return value
+
+
+def _sampler(value: object, key: str) -> Sampler:
+    sampler = SCHEMA.read(Sampler, value, key)
+    if sampler.addressing.endswith("repeat") and not sampler.normalized:
+        raise SchemaError(f"OpenCL defines {sampler.addressing} only for normalized coordinates", key)
+    return sampler
 
 
 def _scalar(kind: str, value: object, key: str) -> Scalar:

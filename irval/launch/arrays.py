@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from irval.launch.document import SCHEMA, FormatName, members_of
-from irval.launch.model import IMAGE_FORMATS, MAX_ARRAY_BYTES, Array, Buffer, Image
+from irval.launch.model import MAX_ARRAY_BYTES, OPENCL_FORMATS, Array, Buffer, Image
 from irval.schema import SchemaError, WrongValue
 from irval.text import shown_path
 
 # The letters of NumPy's `dtype.kind`.
 _REAL_KINDS = "biuf"
 _PLAIN_KINDS = "biufcV"
-_NOT_IN_A_NAME = re.compile(r"\.(buffer|image|file)$|\W")
+_NOT_IN_A_NAME = re.compile(r"\.(buffer|bytes|image|file)$|\W")
 """What to drop from a key to name its array: `args[1].buffer` gives `args1`."""
 
 
@@ -24,7 +24,7 @@ class Arrays:
     def __init__(self, launch_file: Path | None) -> None:
         self.files = [launch_file] if launch_file else []
         """Every file that the launch was read from."""
-        self._folder = launch_file.parent if launch_file else Path()
+        self.folder = launch_file.parent if launch_file else Path()
         self._wanted = "the name of a .npy file" if launch_file else "a NumPy array"
         self._buffers: dict[Path | int, Buffer] = {}
         self._keys_by_name: dict[str, str] = {}
@@ -49,6 +49,11 @@ class Arrays:
             self._buffers[identity] = buffer
         return self._buffers[identity]
 
+    def by_value(self, value: object, key: str) -> Buffer:
+        """An array that is no part of the kernel's memory, and so needs no name of its own."""
+        self._identity(value, key)  # Raises for what cannot be a file's name.
+        return self._new_buffer(value, key)
+
     def image(self, value: object, key: str, array_key: str) -> Image:
         """`value` is `(array, format)`, or an object with the keys `array_key` and "format"."""
         if isinstance(value, tuple) and len(value) == 2:
@@ -59,18 +64,19 @@ class Arrays:
         name = SCHEMA.read(FormatName, members["format"], f"{key}.format")
         buffer = self.buffer(members[array_key], f"{key}.{array_key}")
         array = buffer.array
-        dtype, channels, _ = IMAGE_FORMATS[name]
-        texel = (channels,) if channels > 1 else ()
-        if array.dtype.name != dtype or array.ndim < 2 or array.shape[2:] != texel or not array.size:
-            shape = ", ".join(map(str, ("height", "width", *texel)))
-            raise SchemaError(f"{name} needs {dtype} of shape ({shape}), got {array.dtype} of shape {array.shape}", key)
-        return Image(buffer, name)
+        dtype, channels, _ = OPENCL_FORMATS[name]
+        image = Image(buffer, name)
+        has_channels = channels == 1 or array.shape[-1:] == (channels,)
+        if array.dtype.name != dtype or not has_channels or not 1 <= len(image.extent) <= 3 or not array.size:
+            shape = "([[depth,] height,] width)" if channels == 1 else f"([[depth,] height,] width, {channels})"
+            raise SchemaError(f"{name} needs {dtype} of shape {shape}, got {array.dtype} of shape {array.shape}", key)
+        return image
 
     def _identity(self, value: object, key: str) -> Path | int:
         if not isinstance(value, str | os.PathLike):
             return id(value)
         try:
-            return Path(os.path.realpath(self._folder / value))
+            return Path(os.path.realpath(self.folder / value))
         except ValueError:
             raise WrongValue("the name of a .npy file", value, key) from None
 
@@ -78,12 +84,12 @@ class Arrays:
         if isinstance(value, Buffer):
             return Buffer(value.name, self._array(value.array, key))
         if isinstance(value, str | os.PathLike):
-            return Buffer(Path(value).stem, self._array(value, key), self._folder / value)
+            return Buffer(Path(value).stem, self._array(value, key), self.folder / value)
         return Buffer(_NOT_IN_A_NAME.sub("", key), self._array(value, key))
 
     def _array(self, value: object, key: str) -> Array:
         if isinstance(value, str | os.PathLike):
-            value = self._map(self._folder / value, key)
+            value = self._map(self.folder / value, key)
         if not isinstance(value, np.ndarray | np.generic):
             raise WrongValue(self._wanted, value, key)
         if value.dtype.kind not in _PLAIN_KINDS or value.dtype.hasobject or not value.dtype.itemsize:

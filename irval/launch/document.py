@@ -5,14 +5,15 @@ from typing import Annotated, Any, NewType
 import numpy as np
 from attrs import Factory, frozen
 
-from irval.launch.model import IMAGE_FORMATS, MAX_INVOCATIONS, MAX_SHARED_BYTES, Size
+from irval.launch.model import MAX_INVOCATIONS, MAX_SHARED_BYTES, OPENCL_FORMATS
 from irval.schema import Range, Schema, WrongValue
 
 WholeNumber = NewType("WholeNumber", int)
 """It may be written with a point, as `np.ceil` gives it."""
 Count = Annotated[WholeNumber, Range(1, MAX_INVOCATIONS)]
-Axes = NewType("Axes", Size)
-"""One to three counts. Those that are left out are 1."""
+Offset = Annotated[WholeNumber, Range(0, (1 << 32) - 1)]
+Axes = NewType("Axes", list[int])
+"""A count for each of one to three dimensions."""
 FormatName = NewType("FormatName", str)
 
 
@@ -22,6 +23,9 @@ class Document:
 
     groups: Axes | None = None
     local: Axes | None = None
+    global_size: Axes | None = None
+    global_offset: list[Offset] | None = None
+    options: str = ""
     kernel: str | None = None
     args: list[Any] | None = None
     ssbo: dict[Any, Any] = Factory(dict)
@@ -70,16 +74,16 @@ def _whole_number(value: Any) -> int:
     raise WrongValue("a whole number", value)
 
 
-def _axes(value: object) -> Size:
+def _axes(value: object) -> list[int]:
     if not isinstance(value, list | tuple) or not 1 <= len(value) <= 3:
         raise WrongValue("[x, y, z]", value)
-    x, y, z, *_ = [*SCHEMA.read(list[Count], value), 1, 1]
-    return x, y, z
+    counts: list[int] = SCHEMA.read(list[Count], value)
+    return counts
 
 
 def _format_name(value: object) -> str:
-    if not isinstance(value, str) or value not in IMAGE_FORMATS:
-        raise WrongValue(f"one of {', '.join(IMAGE_FORMATS)}", value)
+    if not isinstance(value, str) or value not in OPENCL_FORMATS:
+        raise WrongValue(f"one of {', '.join(OPENCL_FORMATS)}", value)
     return value
 
 

@@ -1,7 +1,7 @@
 """Reading and checking a launch, from `launch.json` or from arrays."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +11,8 @@ from irval.files import PathLike
 from irval.launch.arguments import read_argument
 from irval.launch.arrays import Arrays
 from irval.launch.document import SCHEMA, Document
-from irval.launch.model import Buffer, Launch, LaunchError
+from irval.launch.model import Buffer, Launch, LaunchError, Size, as_size
+from irval.launch.options import BuildOptions, OptionError
 from irval.schema import SchemaError, WrongValue, parse_json
 
 MAX_FILE_BYTES = 1 << 20
@@ -40,7 +41,8 @@ def load_launch(path: PathLike) -> Launch:
 def make_launch(**keys: Any) -> Launch:
     """A launch from the keys of `launch.json`, with arrays in place of file names (and `global_memory` for `global`).
 
-    An image may be `(array, format)`. An argument may be an array, a NumPy scalar, such a pair, or `Local(size)`.
+    An image may be `(array, format)`. An argument may be an array, a NumPy scalar, such a pair, `Local(size)`,
+    a `Sampler`, or None for a null pointer.
     The results call an array `ssbo0`, `image1`, `args2` and so on; pass `Buffer(name, array)` to choose its name.
     """
     if "global_memory" in keys:
@@ -53,7 +55,7 @@ def _checked_launch(keys: object, origin: str, file: Path | None) -> Launch:
         document = SCHEMA.read(Document, keys)
         if document.args is not None and (nir_keys := document.nir_keys()):
             raise SchemaError("belongs to the NIR form, but `args` makes this the OpenCL form", nir_keys[0])
-        if file and not (document.groups or document.invocations or document.inputs):
+        if file and not (document.groups or document.global_size or document.invocations or document.inputs):
             raise SchemaError("is missing; give the number of work groups, as [x, y, z]", "groups")
         launch = _launch(document, origin, Arrays(file))
     except SchemaError as error:
@@ -73,8 +75,12 @@ def _launch(document: Document, origin: str, arrays: Arrays) -> Launch:
     if document.args is not None:
         args = [read_argument(value, f"args[{position}]", arrays) for position, value in enumerate(document.args)]
     return Launch(
-        groups=document.groups or (1, 1, 1),
-        local=document.local,
+        groups=_padded(document.groups or (), 1),
+        local=_padded(document.local, 1) if document.local else None,
+        global_size=_padded(document.global_size, 1) if document.global_size else None,
+        global_offset=_padded(document.global_offset or (), 0),
+        dimensions=_dimensions(document),
+        options=_options(document.options, arrays.folder),
         kernel=document.kernel,
         args=args,
         ssbo=_by_number(document.ssbo, "ssbo", arrays.buffer),
@@ -89,6 +95,28 @@ def _launch(document: Document, origin: str, arrays: Arrays) -> Launch:
         origin=origin,
         files=arrays.files,
     )
+
+
+def _padded(values: Sequence[int], filler: int) -> Size:
+    return as_size([*values, filler, filler, filler][:3])
+
+
+def _dimensions(document: Document) -> int:
+    """The length of `global_size`, or else of the longer of `groups` and `local`."""
+    if document.global_size and document.groups:
+        raise SchemaError("takes the place of `groups`; give only one of them", "global_size")
+    count = len(document.global_size or ()) or max(len(document.groups or ()), len(document.local or ())) or 3
+    for key, values, neutral in (("local", document.local, 1), ("global_offset", document.global_offset, 0)):
+        if values and (len(values) > 3 or any(value != neutral for value in values[count:])):
+            raise SchemaError(f"has {len(values)} dimensions, but the launch has {count}", key)
+    return count
+
+
+def _options(text: str, folder: Path) -> BuildOptions:
+    try:
+        return BuildOptions.parse(text, folder)
+    except OptionError as error:
+        raise SchemaError(str(error), "options") from None
 
 
 def _by_number(entries: Mapping[object, object], key: str, read: Callable[[object, str], T]) -> dict[int, T]:

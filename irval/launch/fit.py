@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from irval.launch.model import IMAGE_FORMATS, Buffer, Image, Launch, Scalar
+from irval.launch.invocations import NDRange
+from irval.launch.model import IMAGE_FORMATS, OPENCL_FORMATS, Buffer, Image, Launch, Scalar, Size
 from irval.launch.uses import BufferUse, ImageUse
 
 _WIDEST = 8
@@ -24,10 +25,21 @@ def check_keys(launch: Launch, read: Collection[str]) -> None:
         "constants": launch.constants is not None,
         "inputs": bool(launch.inputs),
         "uniforms": bool(launch.uniforms),
+        "options": bool(launch.options) and launch.args is None,
     }
     for key in is_given:
         if is_given[key] and key not in read and not launch.is_made_up:
             raise launch.error(key, "would be ignored, since this kernel does not read it on this engine; remove it")
+
+
+def whole_groups(launch: Launch, required: Size | None) -> NDRange:
+    """The grid of a NIR shader, which has no way to learn of an offset or of smaller groups."""
+    grid = NDRange.of(launch, required)
+    if any(grid.offset):
+        raise launch.error("global_offset", "is for OpenCL C and its zebins; NIR runs from id 0")
+    if not grid.is_even:
+        raise launch.error("global_size", f"must be a multiple of {list(grid.local_size)}: NIR runs in whole groups")
+    return grid
 
 
 def array_mismatch(buffer: Buffer, wanted: Sequence[str]) -> str | None:
@@ -67,7 +79,7 @@ def scalar_mismatch(scalar: Scalar, wanted: Sequence[str]) -> str | None:
 
 def image_mismatch(image: Image, wanted: str) -> str | None:
     """`wanted` is as in `ImageUse`."""
-    if wanted == image.format or IMAGE_FORMATS[image.format].kind in _TEXEL_KINDS.get(wanted, ()):
+    if wanted == image.format or OPENCL_FORMATS[image.format].kind in _TEXEL_KINDS.get(wanted, ()):
         return None
     found = f"{image.buffer.label} is given as {image.format}"
     if wanted in _TEXEL_KINDS:
@@ -76,6 +88,13 @@ def image_mismatch(image: Image, wanted: str) -> str | None:
     if wanted not in IMAGE_FORMATS:
         return f"{found}, but the shader says {wanted}, which a launch cannot hold"
     return f"{found}, but the shader says {wanted}; give that format, and an array of {IMAGE_FORMATS[wanted].dtype}"
+
+
+def shape_mismatch(image: Image, axes: Sequence[str]) -> str:
+    """What to say of an image whose array does not have these axes."""
+    channels = OPENCL_FORMATS[image.format].channels
+    wanted = ", ".join([*axes, str(channels)] if channels > 1 else axes)
+    return f"{image.format} needs the shape ({wanted}), but {image.buffer.label} has {image.buffer.array.shape}"
 
 
 def check_buffers(launch: Launch, uses: Iterable[BufferUse]) -> None:
@@ -93,6 +112,10 @@ def check_images(launch: Launch, uses: Sequence[ImageUse]) -> None:
     """An image that the shader does not name by a constant must suit one of the accesses that compute theirs."""
     computed = [use.format for use in uses if use.binding is None]
     for binding, image in launch.image.items():
+        if image.format not in IMAGE_FORMATS:
+            raise launch.error(f"image.{binding}.format", f"is {image.format}, which only OpenCL C can use")
+        if len(image.extent) != 2 and not launch.is_made_up:
+            raise launch.error(f"image.{binding}", shape_mismatch(image, ("height", "width")))
         named = [use.format for use in uses if use.binding == binding]
         problems = [image_mismatch(image, format) for format in named or computed]
         if any(problems) and (named or all(problems)) and not launch.is_made_up:

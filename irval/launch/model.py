@@ -6,7 +6,7 @@ This module loads neither the IR nor the interpreter, so that running a binary s
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -15,14 +15,18 @@ from attrs import Factory, frozen
 from numpy.typing import NDArray
 
 from irval.errors import InputError
+from irval.launch.options import NO_OPTIONS, BuildOptions
 from irval.text import shown_path
 
 Array: TypeAlias = NDArray[Any]
 Size: TypeAlias = tuple[int, int, int]
 ChannelKind: TypeAlias = Literal["float", "unorm", "snorm", "uint", "sint"]
+Addressing: TypeAlias = Literal["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"]
+Filter: TypeAlias = Literal["nearest", "linear"]
 
 MAX_INVOCATIONS = 1 << 26
 MAX_GROUP_SIZE = 1024
+_CHOSEN_GROUP_SIZE = 256
 MAX_ARRAY_BYTES = 1 << 30
 MAX_SHARED_BYTES = 1 << 16
 SCALAR_KINDS = (
@@ -54,12 +58,36 @@ _CHANNEL_TYPES: dict[str, tuple[str, ChannelKind]] = {
     **{f"{bits}": (f"uint{bits}", "unorm") for bits in (8, 16)},
     **{f"{bits}_snorm": (f"int{bits}", "snorm") for bits in (8, 16)},
 }
-IMAGE_FORMATS = {
-    channels + suffix: ImageFormat(dtype, len(channels), kind)
-    for channels in ("r", "rg", "rgba")
-    for suffix, (dtype, kind) in _CHANNEL_TYPES.items()
+
+CHANNEL_ORDERS: dict[str, tuple[int | None, ...]] = {
+    "r": (0, None, None, None),
+    "rg": (0, 1, None, None),
+    "rgba": (0, 1, 2, 3),
+    "bgra": (2, 1, 0, 3),
+    "a": (None, None, None, 0),
+    "l": (0, 0, 0, None),
+    "i": (0, 0, 0, 0),
 }
+"""Which stored channel gives red, green, blue and alpha. `l` is luminance, and `i` is intensity."""
+
+
+def _formats(orders: tuple[str, ...], suffixes: tuple[str, ...]) -> dict[str, ImageFormat]:
+    return {
+        order + suffix: ImageFormat(dtype, len(order), kind)
+        for order in orders
+        for suffix, (dtype, kind) in _CHANNEL_TYPES.items()
+        if suffix in suffixes
+    }
+
+
+IMAGE_FORMATS = _formats(("r", "rg", "rgba"), tuple(_CHANNEL_TYPES))
 """Under GLSL's names: `r32f`, `rgba8`, `rg16ui`, ..."""
+OPENCL_FORMATS = IMAGE_FORMATS | _formats(("bgra",), ("8",)) | _formats(("a", "l", "i"), ("8", "16", "16f", "32f"))
+
+
+def channel_order(format: str) -> str:
+    """The key of `CHANNEL_ORDERS` that a format's name starts with."""
+    return format[: OPENCL_FORMATS[format].channels]
 
 
 @frozen(eq=False)
@@ -90,18 +118,27 @@ class Buffer:
 
 @frozen(eq=False)
 class Image:
-    """A 2D image. Its array is indexed `[y, x]`, or `[y, x, channel]` if the format has several."""
+    """Its array is indexed `[x]`, `[y, x]` or `[z, y, x]`, and then by channel if the format has several.
+
+    In an array of images, the layer comes first.
+    """
 
     buffer: Buffer
     format: str
 
     @property
+    def extent(self) -> tuple[int, ...]:
+        """How many texels it has along each of its axes, from x on."""
+        shape = self.buffer.array.shape
+        return tuple(reversed(shape[:-1] if OPENCL_FORMATS[self.format].channels > 1 else shape))
+
+    @property
     def width(self) -> int:
-        return int(self.buffer.array.shape[1])
+        return self.extent[0]
 
     @property
     def height(self) -> int:
-        return int(self.buffer.array.shape[0])
+        return self.extent[1] if len(self.extent) > 1 else 1
 
 
 @frozen
@@ -119,7 +156,28 @@ class Scalar:
     data: bytes
 
 
-Argument: TypeAlias = Buffer | Image | Local | Scalar
+@frozen
+class Struct:
+    """An OpenCL argument that is passed by value, as the bytes of an array. The results do not hold it."""
+
+    buffer: Buffer
+
+
+@frozen
+class Null:
+    """An OpenCL argument for a pointer to nothing."""
+
+
+@frozen
+class Sampler:
+    """An argument for an OpenCL `sampler_t`. The modes are OpenCL's, in lower case and without their prefixes."""
+
+    addressing: Addressing = "clamp"
+    filter: Filter = "nearest"
+    normalized: bool = False
+
+
+Argument: TypeAlias = Buffer | Image | Local | Scalar | Struct | Null | Sampler
 
 
 @frozen(eq=False, kw_only=True)
@@ -132,6 +190,13 @@ class Launch:
     groups: Size = (1, 1, 1)
     local: Size | None = None
     """The work-group size. NIR needs it only if its header gives none."""
+    global_size: Size | None = None
+    """The number of work items. If it is given, it counts and `groups` does not: ask `NDRange.of`."""
+    global_offset: Size = (0, 0, 0)
+    dimensions: int = 3
+    """What `get_work_dim` gives."""
+    options: BuildOptions = NO_OPTIONS
+    """What OpenCL C is built with."""
     kernel: str | None = None
     args: Sequence[Argument] | None = None
     ssbo: Mapping[int, Buffer] = Factory(dict)
@@ -178,14 +243,29 @@ class Launch:
 
     def group_size(self, required: Size | None) -> Size:
         """The work-group size, given what the kernel fixes. Raises if they disagree, or the grid is too large."""
-        size = required or self.local
+        size = required or self.local or (self.global_size and _dividing_size(self.global_size))
         if size is None:
             raise self.error("local", "is missing, and the kernel does not fix its work-group size")
         if self.local not in (None, size):
             raise self.error("local", f"is {list(self.local or ())}, but the kernel requires {list(size)}")
         if math.prod(size) > MAX_GROUP_SIZE:
             raise self.error("local", f"a work group of {list(size)} is past the limit of {MAX_GROUP_SIZE} invocations")
-        total = math.prod(self.groups) * math.prod(size)
+        total = math.prod(self.global_size or (*self.groups, *size))
         if total > MAX_INVOCATIONS:
-            raise self.error("groups", f"{total:,} invocations are past the limit of {MAX_INVOCATIONS:,}")
+            key = "global_size" if self.global_size else "groups"
+            raise self.error(key, f"{total:,} invocations are past the limit of {MAX_INVOCATIONS:,}")
         return size
+
+
+def _dividing_size(global_size: Size) -> Size:
+    """A work-group size for a host that leaves the choice to the runtime: as large as divides each axis in turn."""
+    sizes: list[int] = []
+    for total in global_size:
+        room = _CHOSEN_GROUP_SIZE // math.prod(sizes)
+        sizes.append(max(size for size in range(1, room + 1) if total % size == 0))
+    return as_size(sizes)
+
+
+def as_size(values: Iterable[int]) -> Size:
+    x, y, z = values
+    return x, y, z

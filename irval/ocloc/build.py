@@ -11,6 +11,7 @@ from irval.backend_gen.binary.reader import read_zebin
 from irval.backend_gen.binary.sources import with_sources
 from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError
+from irval.launch.options import NO_OPTIONS, BuildOptions
 from irval.ocloc.bounds.edit import BoundsChecks
 from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_zebin
 from irval.ocloc.gotos import has_backward_goto
@@ -23,6 +24,8 @@ from irval.ocloc.workarounds import avoid_faults
 from irval.text import printable, shown_path
 
 _UNOPTIMISED = "-cl-opt-disable"
+_NOT_PASSED_ON = ("-g", "-w")
+"""irval knows when it needs debug information, and the bounds checks read the warnings."""
 _STAND_IN = "irval-source.cl"
 """What ocloc is told to call the source."""
 _LINES = ("-gline-tables-only", "-s", _STAND_IN)
@@ -48,6 +51,7 @@ def build_opencl(
     kernel: str | None = None,
     optimise: bool = False,
     checked: bool = True,
+    options: BuildOptions = NO_OPTIONS,
 ) -> Build:
     """Build an OpenCL C file. Nothing is written beside it. `optimise` is for a `debug` build.
 
@@ -57,18 +61,19 @@ def build_opencl(
     supported = [each for each in Target if each.is_built_by_ocloc]
     if target not in supported:
         raise InputError(f"{shown_path(path)}: ocloc builds for {' and '.join(supported)}, not for {target}")
-    flags = ["-I", "."]
+    flags = ["-I", ".", *(flag for flag in options.flags if flag not in _NOT_PASSED_ON)]
     if debug:
         flags += ["-g", "-s", _STAND_IN]
-    if debug and not optimise:
+    if debug and not optimise and _UNOPTIMISED not in flags:
         flags.append(_UNOPTIMISED)
-    sources = read_sources(path)
+    sources = read_sources(path, options)
     front_flags = flags if debug else [*flags, *_LINES]
-    front = source_to_spirv(path, sources, target, front_flags)
+    front = source_to_spirv(path, sources, options, target, front_flags)
     module = Module(_product(path, front))
     if _UNOPTIMISED not in flags and has_backward_goto(module):
         # Only unoptimised SPIR-V has all variables in memory, which the edit for such a goto needs.
-        module = Module(_product(path, source_to_spirv(path, sources, target, [*front_flags, _UNOPTIMISED])))
+        unoptimised = source_to_spirv(path, sources, options, target, [*front_flags, _UNOPTIMISED])
+        module = Module(_product(path, unoptimised))
         allow_optimisation(module)
     _name_the_source(module, path.name)
     if debug and kernel:
@@ -84,7 +89,8 @@ def build_opencl(
     if debug and not binary.debug:
         binary = with_dumped_dwarf(binary, back.dumps)
     zebin = write_zebin(with_sources(without_split_sends(binary), sources.texts, debug))
-    return Build(zebin, _message(path, front.said + back.said), sources.texts)
+    warnings = "" if "-w" in options.switches else _message(path, front.said + back.said)
+    return Build(zebin, warnings, sources.texts)
 
 
 def _name_the_source(module: Module, name: str) -> None:

@@ -1,5 +1,6 @@
 """Running ocloc. It sees only names that irval made up, since it splits and unquotes the names that it is given."""
 
+import codecs
 import os
 import shutil
 import subprocess
@@ -10,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irval.errors import InputError, IrvalError
+from irval.launch.options import BuildOptions
 from irval.ocloc import cache
-from irval.ocloc.sources import Sources, read_sources
+from irval.ocloc.sources import Sources, definitions, read_sources
 from irval.text import shown_path
 
 _TIMEOUT_SECONDS = 300
@@ -31,18 +33,20 @@ class Output(NamedTuple):
     """The ELF files that the compiler dumps for a debug build."""
 
 
-def source_to_spirv(path: Path, sources: Sources, target: str, flags: Sequence[str]) -> Output:
-    """Compile the text in `sources` as if it lay where `path` does."""
-    arguments = ["-spv_only", *_options(target, flags)]
+def source_to_spirv(path: Path, sources: Sources, options: BuildOptions, target: str, flags: Sequence[str]) -> Output:
+    """Compile the text in `sources` as if it lay where `path` does, with the macros and folders of `options`."""
+    includes = [f'-I "{folder}"' for folder in options.folders]
+    arguments = ["-spv_only", *_options(target, [*flags, *includes])]
+    text = definitions(options) + sources.main.removeprefix(codecs.BOM_UTF8) if options.macros else sources.main
 
     def run() -> Output:
-        output = _run(path, path.parent, sources.main, "input.cl", "built.spv", arguments)
+        output = _run(path, path.parent, text, "input.cl", "built.spv", arguments)
         # ocloc reads the included files for itself.
-        if len(sources.texts) > 1 and read_sources(path) != sources:
+        if len(sources.texts) > 1 and read_sources(path, options) != sources:
             raise InputError(f"{shown_path(path)}: it, or a file that it includes, changed during the build")
         return output
 
-    return _cached(path, run, arguments, sources.texts) if sources.complete else run()
+    return _cached(path, run, arguments, options.macros, sources.texts) if sources.complete else run()
 
 
 def spirv_to_zebin(path: Path, spirv: bytes, target: str, flags: Sequence[str]) -> Output:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from irval.ocloc.bounds.layout import Layout
 from irval.ocloc.opcodes import Op
-from irval.ocloc.spirv import Function, Module
+from irval.ocloc.spirv import Function, Instruction, Module
 
 
 class Parameters:
@@ -33,10 +33,17 @@ class Parameters:
 
     def texel_kinds(self, index: int) -> list[str]:
         """For an image, whether it is read or written as `float` or as `integer`."""
-        texels = self._texel_types(self._kernel, index)
+        texels = (
+            self._module[use.operands[2]].type if use.opcode == Op.ImageWrite else use.type
+            for use in self._image_accesses(self._kernel, index)
+        )
         return sorted(
             {"float" if self._module.component(each).opcode == Op.TypeFloat else "integer" for each in texels}
         )
+
+    def is_sampled(self, index: int) -> bool:
+        """For an image, whether it is read through a sampler."""
+        return any(use.opcode == Op.ImageSampleExplicitLod for use in self._image_accesses(self._kernel, index))
 
     def _data_type(self, index: int) -> int:
         declared = self._module[self._kernel.parameters[index].type]
@@ -57,7 +64,7 @@ class Parameters:
             for member in set(declared.operands):
                 yield from self._parts(member)
 
-    def _texel_types(self, function: Function, index: int) -> Iterator[int]:
+    def _image_accesses(self, function: Function, index: int) -> Iterator[Instruction]:
         """OpenCL C cannot assign an image, so a variable that one is stored in holds no other."""
         aliases = {function.parameters[index].result}
         for instruction in function.body:
@@ -66,14 +73,12 @@ class Parameters:
                 callee = self._functions[operands[0]]
                 for position, argument in enumerate(operands[1:]):
                     if argument in aliases:
-                        yield from self._texel_types(callee, position)
+                        yield from self._image_accesses(callee, position)
             elif opcode == Op.Store and operands[1] in aliases:
                 aliases.add(operands[0])
             elif not operands or operands[0] not in aliases:
                 continue
             elif opcode in (Op.Load, Op.CopyObject, Op.SampledImage):
                 aliases.add(instruction.result)
-            elif opcode in (Op.ImageRead, Op.ImageSampleExplicitLod):
-                yield instruction.type
-            elif opcode == Op.ImageWrite:
-                yield self._module[operands[2]].type
+            elif opcode in (Op.ImageRead, Op.ImageSampleExplicitLod, Op.ImageWrite):
+                yield instruction

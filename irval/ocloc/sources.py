@@ -5,11 +5,13 @@ ocloc cannot list what it reads, so the includes are found here. Every `#include
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
 
 from irval.errors import InputError
+from irval.launch.options import NO_OPTIONS, BuildOptions
 from irval.text import shown_path
 
 _SPLICE = re.compile(rb"(?:\\|\?\?/)[ \t]*(?:\r\n?|\n)")
@@ -33,30 +35,37 @@ class Sources:
         return next(iter(self.texts.values()))
 
 
-def read_sources(path: Path) -> Sources:
+def read_sources(path: Path, options: BuildOptions = NO_OPTIONS) -> Sources:
     """Where a macro names the included file, every file that the text mentions is taken as included."""
     folder = path.parent.resolve()
     try:
         texts = {folder / path.name: path.read_bytes()}
     except OSError as error:
         raise InputError(f"{shown_path(path)}: cannot read: {error.strerror}") from None
-    complete = _add_includes(texts, folder, _INCLUDE)
+    folders, macros = (folder, *options.folders), definitions(options)
+    complete = _add_includes(texts, folders, _INCLUDE, macros)
     if not complete:
-        _add_includes(texts, folder, _ANY_NAME)
-    return Sources(texts, complete and not any(map(_CLOCK.search, texts.values())))
+        _add_includes(texts, folders, _ANY_NAME, macros)
+    return Sources(texts, complete and not any(map(_CLOCK.search, [macros, *texts.values()])))
 
 
-def _add_includes(texts: dict[Path, bytes], search_folder: Path, pattern: re.Pattern[bytes]) -> bool:
+def definitions(options: BuildOptions) -> bytes:
+    """The `-D` options as lines to put before a source, since ocloc drops the quotes in an option."""
+    lines = "".join(f"#define {name} {text}\n" for name, text in options.macros)
+    return f"{lines}#line 1\n".encode(errors="replace") if lines else b""
+
+
+def _add_includes(texts: dict[Path, bytes], folders: Sequence[Path], pattern: re.Pattern[bytes], macros: bytes) -> bool:
     """Add the files that `pattern` names in `texts`, and theirs in turn. Say whether every match had a name."""
     all_named = True
     pending = list(texts)
     while pending:
         includer = pending.pop()
-        for found in pattern.finditer(_SPLICE.sub(b"", texts[includer])):
+        for found in pattern.finditer(_SPLICE.sub(b"", macros + texts[includer])):
             if found.lastindex is None:
                 all_named = False
                 continue
-            for folder in (includer.parent, search_folder):
+            for folder in (includer.parent, *folders):
                 named = folder / os.fsdecode(found[found.lastindex])
                 candidate = Path(os.path.realpath(named.parent), named.name)
                 if candidate not in texts and os.path.isfile(candidate) and os.access(candidate, os.R_OK):

@@ -18,6 +18,7 @@ from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.device.runtime.nir_limits import needed_bindings
 from irval.errors import InputError, IrvalError
 from irval.launch.model import Launch
+from irval.launch.options import BuildOptions
 from irval.ocloc.doubts import Doubt
 from irval.ocloc.known_faults import examine
 from irval.text import shown_path
@@ -34,6 +35,8 @@ class LoadedKernel:
     _debug_build: Callable[[], LoadedKernel] | None = field(default=None, repr=False, eq=False)
     _build_with_lines: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
     doubts: Doubt = field(default=Doubt.NARROW_NEGATION, kw_only=True, repr=False, eq=False)
+    options: BuildOptions | None = field(default=None, kw_only=True, repr=False, eq=False)
+    """What it was built with, if it was loaded from OpenCL C."""
     _build_reaching: Callable[[Mapping[str, int]], Binary] | None = field(default=None, repr=False, eq=False)
     _build_without_checks: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
 
@@ -52,6 +55,8 @@ class LoadedKernel:
 
     def for_launch(self, launch: Launch) -> LoadedKernel:
         """The kernel built again from its NIR if a computed binding cannot reach all that the launch binds."""
+        if launch.options and self.options not in (None, launch.options):
+            raise launch.error("options", "differ from the kernel's; load it with `options=launch.options`")
         needed = needed_bindings(self.info.nir, launch) if self.info.nir else {}
         if not needed or self._build_reaching is None:
             return self
@@ -86,19 +91,22 @@ def load_kernel(
     target: str = DEFAULT_TARGET,
     simd: int | None = None,
     debug: bool = False,
+    options: str | BuildOptions = "",
 ) -> LoadedKernel:
     """The kernel called `name`, or the only one, in a file or in the bytes of a zebin.
 
     `target` and `debug` say how to build a `.cl` file or NIR text, and `simd` how to build the latter.
+    `options` are OpenCL's build options for the former: text, or those of a launch.
     """
     if isinstance(source, bytes):
         return _ready_made(read_zebin(source, "<zebin>"), name)
     path = Path(source)
     if _is_binary(path):
         return _ready_made(load_zebin(path), name)
-    rebuild = None if debug else partial(_load_debug_build, path, path.absolute(), name, target, simd)
+    options = BuildOptions.parse(options) if isinstance(options, str) else options
+    rebuild = None if debug else partial(_load_debug_build, path, path.absolute(), name, target, simd, options)
     if path.suffix == ".cl":
-        kernel = _load_opencl(source, name, target, debug)
+        kernel = _load_opencl(source, name, target, debug, options)
     else:
         kernel = _load_nir(source, name, target, simd, debug)
     return evolve(kernel, debug_build=rebuild)
@@ -111,9 +119,12 @@ def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
     return LoadedKernel(binary, kernel, doubts=examine(binary, kernel))
 
 
-def _load_debug_build(given: Path, absolute: Path, name: str | None, target: str, simd: int | None) -> LoadedKernel:
+def _load_debug_build(
+    given: Path, absolute: Path, name: str | None, target: str, simd: int | None, options: BuildOptions
+) -> LoadedKernel:
     """Messages keep the path as it was given, unless the working directory has changed since."""
-    return load_kernel(given if given.absolute() == absolute else absolute, name, target=target, simd=simd, debug=True)
+    path = given if given.absolute() == absolute else absolute
+    return load_kernel(path, name, target=target, simd=simd, debug=True, options=options)
 
 
 def _is_binary(path: Path) -> bool:
@@ -131,17 +142,20 @@ def _first_bytes(path: Path) -> bytes:
 
 
 # Each compiler is loaded only when it is needed: running a zebin should not wait for either.
-def _load_opencl(source: str | os.PathLike[str], name: str | None, target: str, debug: bool) -> LoadedKernel:
+def _load_opencl(
+    source: str | os.PathLike[str], name: str | None, target: str, debug: bool, options: BuildOptions
+) -> LoadedKernel:
     from irval.ocloc.build import build_opencl
 
-    build = build_opencl(Path(source), target, debug, name)
+    build = build_opencl(Path(source), target, debug, name, options=options)
     if build.warnings:
         logging.getLogger("irval.ocloc").warning("%s", build.warnings)
     binary = read_zebin(build.zebin, os.fspath(source))
-    again = partial(build_opencl, Path(source).absolute(), target, kernel=name)
+    again = partial(build_opencl, Path(source).absolute(), target, kernel=name, options=options)
     return LoadedKernel(
         binary,
         binary.kernel(name),
+        options=options,
         build_with_lines=None if debug else lambda: again(debug=True, optimise=True).zebin,
         build_without_checks=lambda: again(debug=debug, checked=False).zebin,
     )

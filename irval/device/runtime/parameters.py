@@ -21,13 +21,21 @@ from irval.launch.fit import (
     record_mismatch,
     scalar_mismatch,
 )
-from irval.launch.model import Argument, Buffer, Image, Launch, Local, Scalar
+from irval.launch.model import OPENCL_FORMATS, Argument, Buffer, Image, Launch, Local, Null, Sampler, Scalar, Struct
 from irval.text import plural, shown_path
 
 if TYPE_CHECKING:
     from irval.ocloc.parameters import Parameters
 
-KIND_NAMES = {Buffer: "a buffer", Image: "an image", Local: "local memory", Scalar: "a scalar"}
+KIND_NAMES = {
+    Buffer: "a buffer",
+    Image: "an image",
+    Local: "local memory",
+    Scalar: "a scalar",
+    Struct: "bytes by value",
+    Null: "a null pointer",
+    Sampler: "a sampler",
+}
 
 _INTEGER_BITS = {"char": 8, "short": 16, "int": 32, "long": 64}
 _NUMBER_TYPES = {
@@ -60,8 +68,11 @@ def _check_arguments(binary: Binary, kernel: Kernel, launch: Launch) -> None:
         names = ", ".join(parameter.name for parameter in kernel.parameters)
         raise launch.error("args", f"has {plural(len(given), 'item')}, but {kernel.name} takes {wanted}: {names}")
     types = _Types(binary, kernel)
+    samplers = {slot.arg_index for slot in kernel.payload_arguments if slot.addrspace == "sampler"}
     for parameter, argument in zip(kernel.parameters, given, strict=False):
-        if problem := _wrong_kind(parameter, argument) or types.mismatch(parameter, argument):
+        if problem := _wrong_kind(parameter, argument, parameter.index in samplers) or types.mismatch(
+            parameter, argument
+        ):
             raise launch.error(f"args[{parameter.index}]", f"for `{_type_name(parameter)} {parameter.name}`, {problem}")
 
 
@@ -69,32 +80,45 @@ def _type_name(parameter: Parameter) -> str:
     return parameter.type_name.partition(";")[0]
 
 
-def _wrong_kind(parameter: Parameter, argument: Argument) -> str | None:
-    """A vector or a structure by value may be given as a buffer."""
+def _wrong_kind(parameter: Parameter, argument: Argument, is_sampler: bool) -> str | None:
+    """A vector or a structure by value may be given as a buffer too."""
     name, _, size = parameter.type_name.partition(";")
     if not name:
         return None
-    if name == "sampler_t":
-        return "a launch cannot pass a sampler"
     wanted: type = Scalar
-    if _IMAGE_TYPE.fullmatch(name):
-        if name != "image2d_t":
-            return "a launch has only 2D images"
-        wanted = Image
-    elif parameter.access_qualifier.startswith("__"):  # A typedef of an image.
+    if name == "sampler_t" or is_sampler:
+        wanted = Sampler
+    elif _IMAGE_TYPE.fullmatch(name) or parameter.access_qualifier.startswith("__"):  # The latter is for a typedef.
         wanted = Image
     elif name.endswith("*") or parameter.address_qualifier in ("__global", "__constant", "__local"):
-        wanted = Local if parameter.address_qualifier == "__local" else Buffer
-    elif name not in _NUMBER_TYPES and isinstance(argument, Buffer):
-        wanted = Buffer
+        pointer = Null if isinstance(argument, Null) else Buffer
+        wanted = Local if parameter.address_qualifier == "__local" else pointer
+    elif isinstance(argument, Struct) or (name not in _NUMBER_TYPES and isinstance(argument, Buffer)):
+        wanted = type(argument)
     if not isinstance(argument, wanted):
         return f"it is {KIND_NAMES[type(argument)]}, but must be {KIND_NAMES[wanted]}"
     if isinstance(argument, Scalar) and size not in ("", str(len(argument.data))):
         return f"it is {len(argument.data)} bytes of {argument.kind}, but must be {size} bytes"
-    by_value = isinstance(argument, Buffer) and parameter.address_qualifier == "__private"
-    if isinstance(argument, Buffer) and by_value and str(argument.array.nbytes) != size:
-        return f"{argument.label} is {argument.array.nbytes} bytes of {argument.array.dtype}, but must be {size} bytes"
+    given = argument.buffer if isinstance(argument, Struct) else argument
+    if isinstance(given, Buffer) and parameter.address_qualifier == "__private" and str(given.array.nbytes) != size:
+        return f"{given.label} is {given.array.nbytes} bytes of {given.array.dtype}, but must be {size} bytes"
     return None
+
+
+def bordered_images(binary: Binary, kernel: Kernel, launch: Launch) -> frozenset[int]:
+    """The binding table indices of the integer images that the kernel may read through a sampler.
+
+    Intel's compiler gets their border colour from an `ld` outside them.
+    """
+    arguments = dict(enumerate(launch.args or ()))
+    types = _Types(binary, kernel)
+    return frozenset(
+        entry.bti_value
+        for entry in kernel.binding_table_indices
+        if isinstance(image := arguments.get(entry.arg_index), Image)
+        and OPENCL_FORMATS[image.format].kind in ("uint", "sint")
+        and types.may_be_sampled(entry.arg_index)
+    )
 
 
 class _Types:
@@ -107,6 +131,8 @@ class _Types:
         try:
             if isinstance(argument, Buffer):
                 return self._buffer_mismatch(parameter, argument)
+            if isinstance(argument, Struct):
+                return self._buffer_mismatch(parameter, argument.buffer)
             if isinstance(argument, Scalar):
                 problem = scalar_mismatch(argument, self._telling_types(parameter, np.dtype(argument.kind)))
                 return problem and f"it {problem}"
@@ -117,6 +143,9 @@ class _Types:
         except (LookupError, RecursionError, TypeError, struct.error):
             raise InputError(f"{shown_path(self._binary.path)}: corrupt: its SPIR-V cannot be read") from None
         return None
+
+    def may_be_sampled(self, index: int) -> bool:
+        return self._spirv is None or self._spirv.is_sampled(index)
 
     def _buffer_mismatch(self, parameter: Parameter, buffer: Buffer) -> str | None:
         array, index = buffer.array, parameter.index

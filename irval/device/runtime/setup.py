@@ -14,9 +14,14 @@ from irval.device.runtime.arguments import Bindings, UnsupportedKernelError
 from irval.device.runtime.batch import Dispatch, write_batch
 from irval.device.runtime.constants import ConstantVariables
 from irval.device.runtime.loader import LoadedKernel
-from irval.device.runtime.parameters import check_fit
+from irval.device.runtime.parameters import bordered_images, check_fit
+from irval.device.runtime.printing import PrintfBuffer
+from irval.device.samplers import sampler_table
 from irval.device.surfaces import buffer_state
-from irval.launch.model import Launch
+from irval.launch.fit import whole_groups
+from irval.launch.invocations import NDRange
+from irval.launch.model import Launch, Size
+from irval.launch.options import allows_uneven_groups
 
 # Enough threads that NumPy's cost for each call is lost in the work, and few enough that operands stay in cache.
 _THREAD_SLOTS = 2048
@@ -52,9 +57,10 @@ class Setup:
         check_fit(self.binary, kernel, launch)
         self.target = self.binary.target
         self.simd = kernel.simd_size
-        self.groups = launch.groups
-        self.local_size = launch.group_size(kernel.required_work_group_size)
-        self.threads_per_group = math.ceil(math.prod(self.local_size) / self.simd)
+        self.grid = _grid(loaded, launch)
+        self.groups, self.local_size = self.grid.groups, self.grid.local_size
+        self.threads_per_group = self.threads_of(self.local_size)
+        """For the work groups that are loaded. Those at the edge of an uneven launch may have fewer than the rest."""
         if self.threads_per_group > self.target.max_threads_per_group:
             most = self.target.max_threads_per_group * self.simd
             raise launch.error("local", f"a work group of a SIMD{self.simd} kernel has at most {most} work items")
@@ -68,7 +74,15 @@ class Setup:
         self.buffers = {item.name: buffer for item, buffer in objects.items()}
         self.private_buffer = self._per_thread("private memory", private)
         self.scratch_buffer = self._per_thread("scratch space", scratch)
-        bindings = Bindings(self.target, kernel, launch, self.local_size, objects, self.private_buffer)
+        prints = any(slot.arg_type == "printf_buffer" for slot in kernel.payload_arguments)
+        self.printf = PrintfBuffer(self.memory, math.prod(self.local_size)) if prints else None
+        provided = {
+            "private_base_stateless": self.private_buffer,
+            "printf_buffer": self.printf.buffer if self.printf else None,
+        }
+        bindings = Bindings(self.target, kernel, launch, self.grid, objects, provided)
+        self.bordered_images = bordered_images(self.binary, kernel, launch)
+        self.unaddressed_samplers = frozenset(n for n, each in bindings.samplers.items() if each.addressing == "none")
         self.shared_bytes, self.shared_gaps = bindings.shared_bytes, bindings.shared_gaps
         if self.shared_bytes > (limit := self.target.max_shared_bytes):
             problem = f"{self.shared_bytes:,} bytes of local memory are past the limit of {limit:,}"
@@ -85,23 +99,32 @@ class Setup:
                 raise UnsupportedKernelError(f"kernel {kernel.name} leaves no binding table entry for the debugger")
             self.debug_surface = self.memory.allocate("debug surface", self.max_threads * debug.bytes_per_thread)
             bindings.surfaces[debug.binding_table_index] = buffer_state(self.target, self.debug_surface)
-        dispatch = Dispatch(
-            target=self.target,
-            kernel=kernel,
-            groups=self.groups,
-            local_size=self.local_size,
-            threads=self.threads_per_group,
-            max_threads=self.max_threads,
-            cross_thread=bytes(bindings.cross_thread),
-            surfaces=bindings.surfaces,
-            shared_bytes=self.shared_bytes,
-            scratch=self.scratch_buffer,
-            instructions=self.instructions,
-            kernel_start=self.kernel_start,
-            has_system_routine=debug is not None,
-            enables_debugging=debug is not None and debug.enable,
-        )
-        self.batch = write_batch(self.memory, dispatch)
+        dispatches = [
+            Dispatch(
+                target=self.target,
+                kernel=kernel,
+                first_group=block.first,
+                groups=block.end,
+                local_size=block.local_size,
+                threads=self.threads_of(block.local_size),
+                max_threads=self.max_threads,
+                cross_thread=bindings.cross_thread(block.local_size),
+                surfaces=bindings.surfaces,
+                samplers=sampler_table(self.target, bindings.samplers),
+                shared_bytes=self.shared_bytes,
+                scratch=self.scratch_buffer,
+                instructions=self.instructions,
+                kernel_start=self.kernel_start,
+                has_system_routine=debug is not None,
+                enables_debugging=debug is not None and debug.enable,
+            )
+            for block in self.grid.blocks
+        ]
+        self.batch = write_batch(self.memory, *dispatches)
+
+    def threads_of(self, local_size: Size) -> int:
+        """How many threads a work group of this size takes."""
+        return math.ceil(math.prod(local_size) / self.simd)
 
     def _thread_slots(self, private: int, scratch: int) -> int:
         """How many threads are resident at once, given the memory that each needs. It is a whole number of groups."""
@@ -133,6 +156,20 @@ class Setup:
         for name, (section, symbol) in constants.symbols.items():
             copies[name].write(0, self.memory.read(addresses[section.name] + symbol.offset, symbol.size))
         return b"".join(constants.redirected(text).linked(addresses) for text in texts)
+
+
+def _grid(loaded: LoadedKernel, launch: Launch) -> NDRange:
+    required = loaded.info.required_work_group_size
+    if loaded.info.nir is not None:
+        return whole_groups(launch, required)
+    grid = NDRange.of(launch, required)
+    if not grid.is_even and not allows_uneven_groups(loaded.binary.build_options):
+        raise launch.error(
+            "global_size",
+            f"is no multiple of the work-group size {list(grid.local_size)}, which OpenCL allows only in a kernel "
+            "that is built with -cl-std=CL2.0 or later, and without -cl-uniform-work-group-size",
+        )
+    return grid
 
 
 def _per_thread_sizes(kernel: Kernel, target: Target) -> tuple[int, int]:

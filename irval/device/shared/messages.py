@@ -15,7 +15,7 @@ from irval.device.eu import overreads
 from irval.device.eu.regions import reader
 from irval.device.eu.threads import ONE_LANE, Cohort, Step
 from irval.device.faults import illegal, unsupported
-from irval.device.shared import blocks, gateway, images, scattered
+from irval.device.shared import blocks, gateway, images, sampler, scattered
 from irval.device.shared.payload import Plan, Send
 from irval.device.state import Pipeline
 from irval.launch.faults import Trap
@@ -60,8 +60,9 @@ _KINDS: dict[Callable[[Send], Plan], tuple[Msg, ...]] = {
     images.typed_read: (Msg.TYPED_READ,),
     images.typed_write: (Msg.TYPED_WRITE,),
     images.typed_atomic: (Msg.TYPED_ATOMIC,),
-    images.sampler_load: (Msg.SAMPLER_LD, Msg.SAMPLER_LD_LZ),
-    images.sampler_info: (Msg.SAMPLER_RESINFO,),
+    sampler.load: (Msg.SAMPLER_LD, Msg.SAMPLER_LD_LZ),
+    sampler.sample: (Msg.SAMPLER_SAMPLE_L, Msg.SAMPLER_SAMPLE_LZ),
+    sampler.info: (Msg.SAMPLER_RESINFO,),
     gateway.barrier: (Msg.BARRIER,),
     _no_effect: (Msg.MEMORY_FENCE, Msg.RENDER_MEMORY_FENCE, Msg.END_OF_THREAD),
 }

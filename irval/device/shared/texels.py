@@ -1,0 +1,112 @@
+"""An image as a message sees it: where each texel lies, and the conversions between its format and dwords."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
+from irval.device.faults import illegal
+from irval.device.shared.addressing import Operation
+from irval.device.shared.payload import Send
+from irval.launch.events import AccessKind
+from irval.launch.faults import FaultKind, Trap
+from irval.launch.model import CHANNEL_ORDERS, OPENCL_FORMATS, Array, channel_order
+
+_FLOAT_ONE = 0x3F80_0000
+_ALPHA = 3
+
+
+class Texels:
+    """The surface that a message names. A position is an array of dwords for each of the surface's axes."""
+
+    def __init__(self, send: Send, kind: AccessKind) -> None:
+        self.surface = surface = send.pipeline.surface(send.message.bti)
+        if surface.format is None:
+            raise illegal(f"an image message to {surface.buffer.name}, which is bound as a buffer")
+        dtype, self.channels, self.kind = OPENCL_FORMATS[surface.format]
+        self.dtype = np.dtype(dtype)
+        self.axes = len(surface.extent)
+        self.operation = Operation.by_channel(send, kind, self.channels * self.dtype.itemsize, alignment=1)
+        self._sources = CHANNEL_ORDERS[channel_order(surface.format)]
+        self._cells = surface.buffer.elements[self.dtype.itemsize].view(self.dtype)
+        rows = [surface.pitch * math.prod(surface.extent[1:axis]) for axis in range(1, self.axes)]
+        self._strides = [self.operation.size, *rows]
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("uint", "sint")
+
+    def inside(self, position: Sequence[Array]) -> Array:
+        below = [values < side for values, side in zip(position, self.surface.extent, strict=True)]
+        is_inside: Array = np.all(below, axis=0)
+        return is_inside
+
+    def places(self, position: Sequence[Array], on: Array) -> Array:
+        """Each texel's offset into the buffer object. A channel that is not `on` gets a safe one."""
+        offsets = sum(values.astype(np.intp) * stride for values, stride in zip(position, self._strides, strict=True))
+        return self.surface.start + np.where(on, offsets, 0)
+
+    def checked(self, cohort: Cohort, lanes: Lanes, position: Sequence[Array]) -> Array:
+        """The channels that are on, once their texels are known to be inside the image."""
+        if (stray := ~self.inside(position) & lanes.on).any():
+            raise self._outside(cohort, stray, position)
+        return lanes.on
+
+    def _outside(self, cohort: Cohort, stray: Array, position: Sequence[Array]) -> Trap:
+        surface = self.surface
+        row, column = first_culprit(stray)
+        texel = [int(values[row, column].view(np.int32)) for values in position]
+        size = " by ".join(map(str, surface.extent))
+        problem = f"{self.operation.kind} of texel ({', '.join(map(str, texel))}) of {surface.buffer.name}"
+        offset = sum(index * stride for index, stride in zip(texel, self._strides, strict=True))
+        address = (surface.buffer.address + surface.start + offset) % (1 << 64)
+        channel = self.operation.channel(row)
+        return cohort.trap(FaultKind.OUT_OF_BOUNDS, f"{problem}, which is {size}", column, channel, address)
+
+    def check_level(self, cohort: Cohort, lanes: Lanes, level: Array) -> None:
+        if (stray := (level != 0) & lanes.on).any():
+            row, column = first_culprit(stray)
+            problem = f"{self.operation.kind} of a mipmap level that {self.surface.buffer.name} lacks"
+            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, self.operation.channel(row))
+
+    def load(self, places: Array, component: int, inside: Array) -> Array:
+        """One component of each texel, or 0 where it is not `inside`. A missing one is 0, or 1 for alpha."""
+        channel = self._sources[component]
+        if channel is None:
+            one = 1 if self.is_integer else _FLOAT_ONE
+            return np.full(places.shape, one if component == _ALPHA else 0, np.uint32)
+        stored = self._cells[places // self.dtype.itemsize + channel]
+        if self.kind in ("unorm", "snorm"):
+            stored = np.maximum(stored / np.iinfo(self.dtype).max, -1)
+        bits: Array = stored.astype(np.float32 if stored.dtype.kind == "f" else np.uint32).view(np.uint32) * inside
+        return bits
+
+    def store(self, places: Array, component: int, bits: Array) -> None:
+        """A channel that gives several components takes the first of them."""
+        channel = self._sources[component]
+        if channel is None or self._sources.index(channel) != component:
+            return
+        values = bits.view({"uint": np.uint32, "sint": np.int32}.get(self.kind, np.float32))
+        if self.kind in ("unorm", "snorm"):
+            least = -1 if self.kind == "snorm" else 0
+            values = np.rint(np.nan_to_num(values).clip(least, 1) * np.iinfo(self.dtype).max)
+        elif self.kind != "float":
+            values = values.clip(np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
+        self._cells[places // self.dtype.itemsize + channel] = values
+
+
+def parameters(send: Send, operands: int = 0) -> tuple[list[Rows], int]:
+    """The coordinates, which are whatever comes before the data, and the dword at which the data starts."""
+    data = len(send.sent) - operands * send.width
+    if data <= send.body:
+        raise illegal("the payload has no coordinates")
+    return [send.field(start) for start in range(send.body, data, send.width)], data
+
+
+def values_of(cohort: Cohort, lanes: Lanes, given: Sequence[Rows], count: int) -> list[Array]:
+    """The first `count` parameters. Those that the payload leaves out are zero."""
+    zero = np.zeros((lanes.count, cohort.size), np.uint32)
+    return [cohort[given[n]] if n < len(given) else zero for n in range(count)]

@@ -1,0 +1,116 @@
+"""The text that OpenCL C's `printf` makes of a format and its arguments."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+Number: TypeAlias = int | float
+Printable: TypeAlias = Number | str | Sequence[Number]
+"""A number, a string, or the components of a vector."""
+
+_CONVERSION = re.compile(
+    r"%(?P<flags>[-+ #0]*)(?P<width>\d{0,6})(?:\.(?P<precision>\d{0,6}))?"
+    r"(?:v(?P<components>2|3|4|8|16))?(?P<length>hh|hl|h|ll|l|z)?(?P<letter>[diouxXfFeEgGaAcsp%])"
+)
+_INTEGER_BITS = {"hh": 8, "h": 16, "hl": 32, None: 32, "l": 64, "ll": 64, "z": 64}
+_DIGITS = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X"}
+_FLOAT_LETTERS = "fFeEgGaA"
+_FRACTION_DIGITS = 13
+"""Of a double, in hexadecimal."""
+
+
+def arguments_needed(template: str) -> int:
+    return sum(found["letter"] != "%" for found in _CONVERSION.finditer(template))
+
+
+def formatted(template: str, arguments: Iterable[Printable]) -> str:
+    """A conversion whose argument is missing or of another kind has no defined result, and says so in its place."""
+    remaining = iter(arguments)
+
+    def convert(spec: re.Match[str]) -> str:
+        if spec["letter"] == "%":
+            return "%"
+        argument = next(remaining, None)
+        if argument is None:
+            return f"<{spec[0]}: no argument>"
+        values = [argument] if isinstance(argument, int | float | str) else list(argument)
+        if len(values) != int(spec["components"] or 1) or not isinstance(values[0], _type_for(spec["letter"])):
+            return f"<{spec[0]}: wrong type for {','.join(map(str, values))}>"
+        return ",".join(_converted(spec, value) for value in values)
+
+    return _CONVERSION.sub(convert, template)
+
+
+def _type_for(letter: str) -> type:
+    if letter == "s":
+        return str
+    return float if letter in _FLOAT_LETTERS else int
+
+
+def _converted(spec: re.Match[str], value: Number | str) -> str:
+    letter, flags = spec["letter"], spec["flags"]
+    precision = None if spec["precision"] is None else int(spec["precision"] or 0)
+    prefix, takes_zeros = "", False
+    if isinstance(value, str):
+        body = value[:precision]
+    elif isinstance(value, float):
+        prefix, body = _float(letter, flags, precision, value)
+        takes_zeros = math.isfinite(value)
+    elif letter == "c":
+        body = chr(value % 256)
+    elif letter == "p":
+        body = hex(value % (1 << 64))
+    else:
+        prefix, body = _integer(letter, flags, precision, value, _INTEGER_BITS[spec["length"]])
+        takes_zeros = precision is None
+    width = int(spec["width"] or 0)
+    if "-" in flags:
+        return (prefix + body).ljust(width)
+    if "0" in flags and takes_zeros:
+        return prefix + body.rjust(width - len(prefix), "0")
+    return (prefix + body).rjust(width)
+
+
+def _sign(flags: str, is_negative: bool) -> str:
+    return "-" if is_negative else next((flag for flag in "+ " if flag in flags), "")
+
+
+def _integer(letter: str, flags: str, precision: int | None, value: int, bits: int) -> tuple[str, str]:
+    """What goes before any padding with zeros, and the digits."""
+    value %= 1 << bits
+    prefix = ""
+    if letter in "di":
+        is_negative = value >> (bits - 1) == 1
+        prefix, value = _sign(flags, is_negative), (1 << bits) - value if is_negative else value
+    digits = (format(value, _DIGITS[letter]) if value else "").rjust(1 if precision is None else precision, "0")
+    if "#" in flags and letter == "o" and not digits.startswith("0"):
+        digits = f"0{digits}"
+    if "#" in flags and letter in "xX" and value:
+        prefix = f"0{letter}"
+    return prefix, digits
+
+
+def _float(letter: str, flags: str, precision: int | None, value: float) -> tuple[str, str]:
+    """The same for a float."""
+    prefix, keeps_point = _sign(flags, math.copysign(1, value) < 0), "#" in flags
+    if not math.isfinite(value):
+        body = str(abs(value))
+    elif letter in "aA":
+        prefix, body = f"{prefix}0x", _hexadecimal(abs(value), precision, keeps_point)
+    else:
+        body = format(abs(value), f"{'#' if keeps_point else ''}.{6 if precision is None else precision}{letter}")
+    return (prefix.upper(), body.upper()) if letter.isupper() else (prefix, body)
+
+
+def _hexadecimal(value: float, precision: int | None, keeps_point: bool) -> str:
+    digits, _, exponent = value.hex().removeprefix("0x").partition("p")
+    whole, _, fraction = digits.partition(".")
+    if precision is None:
+        fraction = fraction.rstrip("0")
+    elif precision < _FRACTION_DIGITS:
+        exact = int(whole + fraction.ljust(_FRACTION_DIGITS, "0"), 16)
+        rounded = f"{round(exact / 16 ** (_FRACTION_DIGITS - precision)):0{precision + 1}x}"
+        whole, fraction = rounded[0], rounded[1:]
+    fraction = fraction.ljust(precision or 0, "0")
+    return f"{whole}{'.' if fraction or keeps_point else ''}{fraction}p{exponent}"
