@@ -7,6 +7,9 @@ threads that have been passed over for long get a short turn of their own.
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import or_
+
 import numpy as np
 
 from irval.backend_gen.isa.control_register import FLOAT_MODE_BITS
@@ -25,6 +28,7 @@ from irval.device.eu.threads import (
 from irval.device.shared.gateway import deadlock
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
+from irval.launch.spinning import SpinWatch, spin_lock_problem, steps_to_watch
 
 _LONGEST_WAIT = 512
 """How many instructions others may execute before a thread that could run gets its turn."""
@@ -50,6 +54,7 @@ class Scheduler:
         self._queue: list[int] = []
         self._halt_requests = np.zeros(threads.count, bool)
         self._halting = False
+        self._spin_watch: SpinWatch | None = None
 
     def request_halt(self, slots: Array | None) -> None:
         """Only sets flags, so that it is safe from a signal handler or another thread."""
@@ -74,6 +79,7 @@ class Scheduler:
                 if ready.any():
                     self._take_turn(self._eligible(ready))
                 elif (threads.status == AT_HOST).any() or (threads.status == ENDED).all():
+                    self._stop_watching()
                     return
                 else:
                     raise deadlock(threads)
@@ -171,11 +177,41 @@ class Scheduler:
                 threads.steps[cohort.columns] += executed
 
     def _steps_left(self, cohort: Cohort) -> int:
-        limit, steps = self.threads.pipeline.max_steps, self.threads.steps[cohort.columns]
+        """How far a cohort may run before the step limit needs another look."""
+        threads = self.threads
+        limit, steps = threads.pipeline.max_steps, threads.steps[cohort.columns]
         if limit is None:
             return _NOWHERE
         column = int(steps.argmax())
-        if steps[column] >= limit:
+        left = limit - int(steps[column])
+        if left > steps_to_watch(limit):
+            return left - steps_to_watch(limit)
+        if left <= 0:
             problem = f"still running after {limit:,} instructions; if it does end, raise the limit with --max-steps"
-            raise cohort.trap(FaultKind.STEP_LIMIT, problem, column)
-        return limit - int(steps[column])
+            raise self._spin_lock() or cohort.trap(FaultKind.STEP_LIMIT, problem, column)
+        if self._spin_watch is None:
+            self._spin_watch = SpinWatch(threads.registers.tobytes)
+            threads.pipeline.listeners.append(self._spin_watch)
+        return left
+
+    def _spin_lock(self) -> Trap | None:
+        """The fault of a thread in which some channels spin while others wait for them."""
+        threads = self.threads
+        spinning = self._spin_watch.spinning if self._spin_watch else {}
+        self._stop_watching()
+        for slot in np.flatnonzero(threads.status == READY).tolist() if spinning else ():
+            first = int(threads.first_invocations(np.array(slot)))
+            lanes = [lane for lane in range(threads.pipeline.simd) if first + lane in spinning]
+            if lanes and _waiting_channels(threads, slot) & ~sum(1 << lane for lane in lanes):
+                problem = spin_lock_problem(spinning[first + lanes[0]])
+                return Trap(FaultKind.STEP_LIMIT, problem, lanes[0], slot=slot)
+        return None
+
+    def _stop_watching(self) -> None:
+        if self._spin_watch:
+            self.threads.pipeline.listeners.remove(self._spin_watch)
+            self._spin_watch = None
+
+
+def _waiting_channels(threads: Threads, slot: int) -> int:
+    return reduce(or_, (int(channels[slot]) for channels in threads.parked.values()), 0)

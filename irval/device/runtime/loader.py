@@ -21,6 +21,7 @@ from irval.launch.model import Launch
 from irval.launch.options import BuildOptions
 from irval.ocloc.doubts import Doubt
 from irval.ocloc.known_faults import examine
+from irval.read.log.selection import file_of
 from irval.text import shown_path
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
@@ -101,7 +102,7 @@ def load_kernel(
     if isinstance(source, bytes):
         return _ready_made(read_zebin(source, "<zebin>"), name)
     path = Path(source)
-    if _is_binary(path):
+    if _is_binary(Path(file_of(source))):
         return _ready_made(load_zebin(path), name)
     options = BuildOptions.parse(options) if isinstance(options, str) else options
     rebuild = None if debug else partial(_load_debug_build, path, path.absolute(), name, target, simd, options)

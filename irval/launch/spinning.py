@@ -1,0 +1,64 @@
+"""Telling a spin lock from a long loop, as a run nears its step limit."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from irval.launch.events import AccessKind, Barrier, Listener, MemoryAccess
+
+_MOST_STEPS_WATCHED = 4096
+
+
+def steps_to_watch(limit: int) -> int:
+    """How many of the last steps before the limit a `SpinWatch` should hear."""
+    return min(_MOST_STEPS_WATCHED, limit // 2)
+
+
+class SpinWatch(Listener):
+    """Invocations spin if they access the same shared bytes again and again, and nothing else happens to memory.
+
+    A long computation may do that too. So the access must be atomic, or find all `registers` as they once were.
+    """
+
+    def __init__(self, registers: Callable[[], Hashable]) -> None:
+        self._registers = registers
+        self._outcomes: dict[Hashable, bytes] = {}
+        self._states: set[Hashable] = set()
+        self._spinning: dict[int, str] = {}
+        self._has_progressed = False
+
+    @property
+    def spinning(self) -> dict[int, str]:
+        """The index of each invocation that spins, and the name of the memory that it waits on."""
+        return {} if self._has_progressed else self._spinning
+
+    def on_barrier(self, barrier: Barrier) -> None:
+        self._has_progressed = True
+
+    def on_access(self, access: MemoryAccess) -> None:
+        if self._has_progressed or access.space == "private":
+            return
+        invocations, offsets = access.invocations[access.enabled], access.offsets[access.enabled]
+        data = access.buffer.data.take(offsets[:, None] + np.arange(access.size), mode="clip")
+        key, outcome = (access.instruction, invocations.tobytes()), offsets.tobytes() + data.tobytes()
+        if key not in self._outcomes:
+            self._outcomes[key] = outcome
+        elif self._outcomes[key] != outcome:
+            self._has_progressed = True
+        elif access.kind is AccessKind.ATOMIC or (access.kind is AccessKind.READ and self._repeats(key)):
+            self._spinning |= dict.fromkeys(invocations.tolist(), access.buffer.name)
+
+    def _repeats(self, key: Hashable) -> bool:
+        state = (key, hash(self._registers()))
+        is_known = state in self._states
+        self._states.add(state)
+        return is_known
+
+
+def spin_lock_problem(memory: str) -> str:
+    """What to say of an invocation that spins while another lane of its thread waits for it."""
+    return (
+        f"a spin lock among the lanes of one thread: this lane spins on {memory}, while another waits for it to leave "
+        "the loop. Lanes run in step, so that one cannot release it. Take the lock, use it and release it within one "
+        "pass of the loop, or let only one lane of a thread ask for it"
+    )
