@@ -191,4 +191,4 @@ def test_a_2d_image_cannot_stand_for_a_3d_one(program, project):
     np.save(project / "image.npy", np.zeros((2, 2), np.int32))
     (project / "launch.json").write_text(json.dumps({"groups": [1, 1, 1], "local": [1, 1, 1], "args": args}))
     result = irval_run(project / "k.cl", project / "launch.json")
-    assert "args[1]: for `image3d_t source`, a launch has only 2D images" in result.stderr
+    assert "args[1]: r32i needs the shape (depth, height, width), but" in result.stderr

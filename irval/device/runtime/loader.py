@@ -21,7 +21,6 @@ from irval.launch.model import Launch
 from irval.launch.options import BuildOptions
 from irval.ocloc.doubts import Doubt
 from irval.ocloc.known_faults import examine
-from irval.read.log.selection import file_of
 from irval.text import shown_path
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
@@ -102,7 +101,7 @@ def load_kernel(
     if isinstance(source, bytes):
         return _ready_made(read_zebin(source, "<zebin>"), name)
     path = Path(source)
-    if _is_binary(Path(file_of(source))):
+    if _is_binary(path):
         return _ready_made(load_zebin(path), name)
     options = BuildOptions.parse(options) if isinstance(options, str) else options
     rebuild = None if debug else partial(_load_debug_build, path, path.absolute(), name, target, simd, options)
@@ -129,6 +128,8 @@ def _load_debug_build(
 
 
 def _is_binary(path: Path) -> bool:
+    if not os.path.lexists(path) and path.suffix not in (*_BINARY_SUFFIXES, ".cl"):
+        return False  # It may name one dump of a log, which the parser knows how to find.
     try:
         # A pipe can be read only once, so it is left to the parser.
         start = b"" if path.is_fifo() else _first_bytes(path)

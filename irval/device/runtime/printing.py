@@ -76,12 +76,9 @@ class PrintfBuffer(Listener):
             self._writers[first + step] = invocations
             self._barriers_before[first + step] = barriers
 
-    def take(self, is_settled: bool) -> str:
-        """The text of the calls that were completed since the last time, safe for a terminal.
-
-        Unless the run `is_settled`, a work item may be partway through a call.
-        """
-        records = sorted(self._records(is_settled), key=self._rank)
+    def take(self) -> str:
+        """The text of the calls that were completed since the last time, safe for a terminal."""
+        records = sorted(self._records(), key=self._rank)
         for record in records:
             self._writers[record.start : record.end] = _UNWRITTEN
         if self._dwords[0] > _BUFFER_BYTES and not self._has_warned:
@@ -96,15 +93,15 @@ class PrintfBuffer(Listener):
         invocation = int(self._writers[record.start])
         return invocation // self._group_size, int(self._barriers_before[record.start]), invocation, record.start
 
-    def _records(self, is_settled: bool) -> Iterator[_Record]:
+    def _records(self) -> Iterator[_Record]:
         end = 0
         in_use = self._writers[: self._dwords[0] // _DWORD]
         for start in np.flatnonzero(in_use != _UNWRITTEN).tolist():
-            if start >= end and (record := self._record(start, is_settled)):
+            if start >= end and (record := self._record(start)):
                 end = record.end
                 yield record
 
-    def _record(self, start: int, is_settled: bool) -> _Record | None:
+    def _record(self, start: int) -> _Record | None:
         writer = self._writers[start]
         template = self._string(self._unpack("Q", start)[0]) if self._writers[start + 1] == writer else None
         if template is None:
@@ -114,9 +111,13 @@ class PrintfBuffer(Listener):
         while self._writers[end] == writer and (found := self._argument(end)):
             arguments.append(found[0])
             end = found[1]
-        if len(arguments) < arguments_needed(template) and not is_settled:
-            return None
+        is_followed = end * _DWORD == self._dwords[0] or self._starts_record(end)
+        if len(arguments) < arguments_needed(template) and not is_followed:
+            return None  # The work item is partway through the call.
         return _Record(start, end, formatted(template, arguments))
+
+    def _starts_record(self, dword: int) -> bool:
+        return self._memory.find(self._unpack("Q", dword)[0]) is not None
 
     def _argument(self, start: int) -> tuple[Printable, int] | None:
         """The argument whose tag is at this dword, and the dword after it. None unless there is a whole one."""
