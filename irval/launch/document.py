@@ -77,8 +77,7 @@ def _whole_number(value: Any) -> int:
 def _axes(value: object) -> list[int]:
     if not isinstance(value, list | tuple) or not 1 <= len(value) <= 3:
         raise WrongValue("[x, y, z]", value)
-    counts: list[int] = SCHEMA.read(list[Count], value)
-    return counts
+    return [*SCHEMA.read(list[Count], value)]
 
 
 def _format_name(value: object) -> str:
