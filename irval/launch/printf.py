@@ -9,19 +9,19 @@ Number: TypeAlias = int | float
 Printable: TypeAlias = Number | str | Sequence[Number]
 """A number, a string, or the components of a vector."""
 
-_CONVERSION = re.compile(
+CONVERSION = re.compile(
     r"%(?P<flags>[-+ #0]*)(?P<width>\d{0,6})(?:\.(?P<precision>\d{0,6}))?"
     r"(?:v(?P<components>2|3|4|8|16))?(?P<length>hh|hl|h|ll|l|z)?(?P<letter>[diouxXfFeEgGaAcsp%])"
 )
 _INTEGER_BITS = {"hh": 8, "h": 16, "hl": 32, None: 32, "l": 64, "ll": 64, "z": 64}
 _DIGITS = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X"}
-_FLOAT_LETTERS = "fFeEgGaA"
+FLOAT_LETTERS = "fFeEgGaA"
 _FRACTION_DIGITS = 13
 """Of a double, in hexadecimal."""
 
 
 def arguments_needed(template: str) -> int:
-    return sum(found["letter"] != "%" for found in _CONVERSION.finditer(template))
+    return sum(found["letter"] != "%" for found in CONVERSION.finditer(template))
 
 
 def formatted(template: str, arguments: Iterable[Printable]) -> str:
@@ -39,13 +39,13 @@ def formatted(template: str, arguments: Iterable[Printable]) -> str:
             return f"<{spec[0]}: wrong type for {','.join(map(str, values))}>"
         return ",".join(_converted(spec, value) for value in values)
 
-    return _CONVERSION.sub(convert, template)
+    return CONVERSION.sub(convert, template)
 
 
 def _type_for(letter: str) -> type:
     if letter == "s":
         return str
-    return float if letter in _FLOAT_LETTERS else int
+    return float if letter in FLOAT_LETTERS else int
 
 
 def _converted(spec: re.Match[str], value: Number | str) -> str:
