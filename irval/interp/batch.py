@@ -38,6 +38,8 @@ class Run:
     undefined: int
     """The byte that fills whatever has no defined value."""
     listeners: Sequence[Listener]
+    copies: int = 1
+    """How many launches run side by side, in one batch. Each has its own global memory."""
     regions: dict[Hashable, Region] = Factory(dict)
     opaque: set[str] = Factory(set)
     """What the run has used that has no true model."""
@@ -142,7 +144,7 @@ class Batch:
         return np.array([[bits]] * like.num_components, dtype_of(like.bit_size))
 
     def allocate(self, name: str, size: int, space: MemorySpace) -> Region:
-        rows = {"global": 1, "shared": self.lanes // self.grid.group_lanes, "private": self.lanes}[space]
+        rows = {"global": self.run.copies, "shared": self.lanes // self.grid.group_lanes, "private": self.lanes}[space]
         stride = round_up(size or 1, _ROW_ALIGNMENT)
         if rows * stride > MAX_ARRAY_BYTES:
             raise Trap(FaultKind.LIMIT, f"{name} needs {rows * stride:,} bytes, past the limit of {MAX_ARRAY_BYTES:,}")

@@ -134,7 +134,7 @@ def run_program(
                 undefined=undefined,
                 listeners=listeners,
             )
-            outputs = (driver or _run_batches)(state, entry, arguments)
+            outputs = (driver or run_batches)(state, entry, arguments)
     except Trap as trap:
         raise _announced(fault_at(trap, shader), listeners) from None
     except Fault as fault:
@@ -150,11 +150,13 @@ def _announced(fault: Fault, listeners: Sequence[Listener]) -> Fault:
     return fault
 
 
-def _run_batches(state: Run, entry: Function, arguments: list[Array]) -> dict[str, Array]:
+def run_batches(
+    state: Run, entry: Function, arguments: list[Array], executor: Executor | None = None
+) -> dict[str, Array]:
     """Run every work group, and give the outputs as `out:NAME`, with a row for each invocation."""
-    grid, executor = state.grid, Executor(state.listeners)
+    grid, executor = state.grid, executor or Executor(state.listeners)
     outputs: dict[str, Array] = {}
-    lanes = batch_lanes(state.program, state.launch, grid)
+    lanes = grid.count if state.copies > 1 else batch_lanes(state.program, state.launch, grid)
     for first in range(0, grid.count, lanes):
         count = min(lanes, grid.count - first)
         groups = math.ceil(count / grid.group_lanes)
