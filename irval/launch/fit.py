@@ -32,6 +32,17 @@ def check_keys(launch: Launch, read: Collection[str]) -> None:
             raise launch.error(key, "would be ignored, since this kernel does not read it on this engine; remove it")
 
 
+def grid_key(launch: Launch) -> str | None:
+    """One of the keys that describe work groups, if the launch uses any."""
+    is_given = {
+        "local": launch.local is not None,
+        "groups": launch.groups != (1, 1, 1),
+        "global_size": launch.global_size is not None,
+        "global_offset": any(launch.global_offset),
+    }
+    return next((key for key in is_given if is_given[key]), None)
+
+
 def whole_groups(launch: Launch, required: Size | None) -> NDRange:
     """The grid of a NIR shader, which has no way to learn of an offset or of smaller groups."""
     grid = NDRange.of(launch, required)

@@ -1,6 +1,7 @@
 """What to tell someone who gives the source of a shader, or its SPIR-V, in place of its NIR."""
 
 import os
+import shlex
 
 from irval.text import shown_path
 
@@ -14,11 +15,14 @@ _FROM_A_DRIVER = (
 
 def how_to_get_nir(path: str, opening: str) -> str | None:
     """For a file that holds no NIR and starts with `opening`. None unless it is GLSL or SPIR-V."""
-    suffix, name = os.path.splitext(path)[1], shown_path(path)
+    suffix, name = os.path.splitext(path)[1], shown_path(shlex.quote(path))
     if suffix == ".spv" or opening.startswith(_SPIRV_MAGIC):
-        what, commands = "SPIR-V", f"`spirv2nir {name} 2> shader.nir`"
+        what, commands = "SPIR-V", f"`spirv2nir {name} > shader.nir 2>&1`"
     elif suffix in _GLSL_SUFFIXES:
-        what, commands = "GLSL", f"`glslangValidator -V {name} -o shader.spv` and `spirv2nir shader.spv 2> shader.nir`"
+        what, commands = (
+            "GLSL",
+            f"`glslangValidator -V {name} -o shader.spv` and `spirv2nir shader.spv > shader.nir 2>&1`",
+        )
     else:
         return None
     return (
