@@ -143,9 +143,9 @@ def _locate(
         positions = np.where(inside, positions, 0)
     if positions.size and not batch.run.robust:
         _require_promises(batch, place, kind, (channels[-1] + 1) * itemsize)
-    if region.space != "global":
-        lanes = batch.active[place.which]
-        positions += (lanes if region.space == "private" else lanes // batch.grid.group_lanes) * region.stride
+    if 0 < region.stride < region.data.size:  # The lanes share out the region's copies evenly.
+        lanes_per_copy = batch.lanes // (region.data.size // region.stride)
+        positions += batch.active[place.which] // lanes_per_copy * region.stride
     return positions, inside
 
 
