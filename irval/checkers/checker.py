@@ -10,6 +10,7 @@ from irval.checkers.reports import Report, ReportKind, Reports, Site
 from irval.launch.events import Listener
 from irval.launch.faults import Place
 from irval.launch.invocations import Invocation
+from irval.launch.ordering import Sharing
 
 
 @frozen(kw_only=True)
@@ -20,9 +21,18 @@ class Subject:
     """The source line of an event's `instruction`."""
     invocation: Callable[[int], Invocation]
     """The invocation with an index."""
+    groups: int
     group_size: int
     """How many indices each work group takes."""
+    members: Callable[[int], int]
+    """How many invocations the work group with a number has."""
     subgroup_size: int
+    sharing: Callable[[Hashable], Sharing] = lambda _instruction: "plain"
+    """How the source marks a load or a store."""
+    images: frozenset[str] = frozenset()
+    """The names of the allocations that are images."""
+    shared_name: str = "shared memory"
+    """What the source language calls a work group's memory."""
 
 
 class Checker(Listener):

@@ -73,6 +73,8 @@ class Reports:
     def __init__(self, on_new: Callable[[Report], object] | None = None) -> None:
         self._on_new = on_new
         self._reports: dict[Hashable, Report] = {}
+        self.unchecked: list[str] = []
+        """What the checkers could not look for in a ready-made binary, in a few words each."""
 
     def add(self, report: Report, alike: Hashable = None) -> None:
         """Two reports are alike if they have one kind, one `alike` and the same places, in either order."""

@@ -8,11 +8,14 @@ import numpy as np
 
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.checkers.reports import Reports
+from irval.checkers.violations import Violations
 from irval.errors import InputError
 from irval.files import PathLike, check_binary_output, check_output, is_standard_output
+from irval.launch.faults import Fault
 from irval.launch.files import load_launch
 from irval.launch.model import Array, Buffer, Launch
 from irval.launch.results import save_results
+from irval.read.log.selection import file_of
 from irval.text import printable, printable_line, shown_path
 
 _NOT_NIR = (".zebin", ".bin", ".cl")
@@ -41,7 +44,7 @@ _MOST_PRINTED = 256
     help="ir: invocations in a subgroup.  [default: the header's, or 16]",
 )
 @click.option("--check", is_flag=True, help="Report data races, uninitialised values and more, and go on after each.")
-@click.option("--robust", is_flag=True, help="ir: out of bounds, read zero and write nothing, rather than fault.")
+@click.option("--robust", is_flag=True, help="Out of bounds, read zero and write nothing, rather than fault.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
 def command(
     kernel: str,
@@ -61,7 +64,7 @@ def command(
     Without -o, the arrays that the kernel changed are printed. Input files are never changed.
     """
     gen_options = {"--target": target, "--simd": simd, "--dump-batch": dump_batch}
-    ir_options = {"--subgroup-size": subgroup_size, "--robust": robust}
+    ir_options = {"--subgroup-size": subgroup_size}
     for option, value in (gen_options if engine == "ir" else ir_options).items():
         if value:
             raise click.UsageError(f"{option} does not apply to --engine {engine}.")
@@ -76,10 +79,14 @@ def command(
         if engine == "ir":
             results = _interpret(kernel, launch, subgroup_size, robust, max_steps, reports)
         else:
-            results = _simulate(kernel, launch, target, simd, dump_batch, max_steps, reports)
+            results = _simulate(kernel, launch, target, simd, dump_batch, robust, max_steps, reports)
+    except Fault as fault:
+        if reports is not None and fault.kind in Violations.survives:
+            raise click.exceptions.Exit(1) from None  # It is among the reports.
+        raise
     finally:
-        for report in reports or ():
-            click.echo(printable(str(report)), err=True)
+        if reports is not None:
+            _print_reports(kernel, reports)
     if output is not None:
         save_results(output, results)
     else:
@@ -88,10 +95,18 @@ def command(
         raise click.exceptions.Exit(1)
 
 
+def _print_reports(kernel: str, reports: Reports) -> None:
+    for report in reports:
+        click.echo(printable(str(report)), err=True)
+    if reports.unchecked:
+        missing = "; ".join(reports.unchecked)
+        click.echo(f"{shown_path(kernel)}: note: not checked: {missing}. Check its source for those.", err=True)
+
+
 def _source_files(kernel: str) -> list[PathLike]:
     """The kernel's file, and all that it includes."""
     if Path(kernel).suffix != ".cl":
-        return [kernel]
+        return [file_of(kernel)]
     from irval.ocloc.sources import read_sources
 
     return [kernel, *read_sources(Path(kernel)).texts]
@@ -128,6 +143,7 @@ def _simulate(
     target: str | None,
     simd: int | None,
     dump_batch: bool,
+    robust: bool,
     max_steps: int | None,
     reports: Reports | None,
 ) -> dict[str, Array]:
@@ -146,7 +162,11 @@ def _simulate(
     if reports is not None:
         from irval.device.runtime.checking import check
 
-        return check(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS, reports=reports).outputs
+        return check(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS, robust=robust, reports=reports).outputs
+    if robust:
+        from irval.device.runtime.checking import run_robustly
+
+        return run_robustly(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS)
     return run(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS)
 
 

@@ -71,12 +71,27 @@ class Transfer:
     """Whether what is sent is combined with what is in memory, and does not replace it."""
 
 
+@frozen(eq=False)
+class PortMessage:
+    """What channels have sent to the check port. Each array has an element for each of them, in work-item order."""
+
+    are_notes: bool
+    """Whether they have come to notes, or else have failed checks."""
+    offsets: Array
+    values: Array
+    invocations: Array
+
+
 class InstructionListener(Listener):
     """A listener that follows the kernel's instructions, and the data that they move. Only the device calls it."""
 
     def around(self, step: Step, inst: Instruction, offset: int, pipeline: Pipeline) -> Step:
         """The step to execute in place of `step`. It is asked when the instruction at `offset` is decoded."""
         return step
+
+    def on_port(self, message: PortMessage) -> bool:
+        """Called for a message to the check port. A failed check is a fault, unless some listener returns True."""
+        return False
 
     def on_transfer(
         self, cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array, on: Array | None

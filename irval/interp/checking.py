@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
+from functools import cache
 
 from irval.checkers.checker import Checker, Subject
+from irval.checkers.races import Races
 from irval.checkers.reports import Checked, Reports
+from irval.checkers.violations import Violations
 from irval.interp import binding
 from irval.interp.faults import place_of
 from irval.interp.program import Program
 from irval.interp.runner import MAX_STEPS, default_subgroup_size, run_program
-from irval.ir import If, Instr, Shader
+from irval.ir import If, Instr, Intrinsic, Shader
 from irval.launch.faults import Place
 from irval.launch.model import Launch
+from irval.launch.ordering import Sharing, sharing_of
 
-CHECKERS: tuple[type[Checker], ...] = ()
+CHECKERS: tuple[type[Checker], ...] = (Violations, Races)
 
 
 def check(
@@ -45,6 +50,16 @@ def subject_of(shader: Shader, launch: Launch, subgroup_size: int | None = None)
     def place(instruction: Hashable) -> Place:
         return place_of(shader, instruction if isinstance(instruction, Instr | If) else None)
 
+    def sharing(instruction: Hashable) -> Sharing:
+        return sharing_of(instruction) if isinstance(instruction, Intrinsic) else "plain"
+
     return Subject(
-        place=place, invocation=grid.invocation, group_size=grid.group_lanes, subgroup_size=grid.subgroup_size
+        place=cache(place),
+        invocation=grid.invocation,
+        groups=math.ceil(grid.count / grid.group_lanes),
+        group_size=grid.group_lanes,
+        members=lambda _group: grid.group_lanes,
+        subgroup_size=grid.subgroup_size,
+        sharing=cache(sharing),
+        images=frozenset(image.buffer.name for image in launch.image.values()),
     )

@@ -64,14 +64,15 @@ def store(batch: Batch, places: Iterable[Place], value: Array, channels: Sequenc
             _scatter(place.region.data, positions, data)
         else:
             _scatter(place.region.data, positions[allowed], data[allowed])
-        _announce(batch, AccessKind.WRITE, place, positions, value.itemsize, allowed)
+        _announce(batch, AccessKind.WRITE, place, positions, value.itemsize, allowed, data)
 
 
 def atomic(batch: Batch, places: Iterable[Place], name: str, operands: Sequence[Array]) -> Array:
     """Apply the atomic operation `name`, one lane after another, and give what each lane found in memory."""
     found = np.zeros_like(operands[0])
-    for place in places:
-        positions, inside = _locate(batch, place, range(len(found)), found.itemsize, AccessKind.ATOMIC)
+    # All are located first, so that one which faults leaves memory as it was.
+    located = [(each, *_locate(batch, each, range(len(found)), found.itemsize, AccessKind.ATOMIC)) for each in places]
+    for place, positions, inside in located:
         allowed = _may_write(batch, place, inside, positions.shape)
         turns = np.arange(batch.count)[place.which]
         for channel, row in enumerate(positions):
@@ -141,7 +142,7 @@ def _locate(
             problem = f"{_VERBS[kind]} {plural(length, 'byte')} at offset {start} of {region.name}{size}"
             raise Trap(FaultKind.OUT_OF_BOUNDS, problem, int(np.arange(batch.count)[place.which][first]))
         positions = np.where(inside, positions, 0)
-    if positions.size and not batch.run.robust:
+    if positions.size and (batch.strays is not None or not batch.run.robust):
         _require_promises(batch, place, kind, (channels[-1] + 1) * itemsize)
     if 0 < region.stride < region.data.size:  # The lanes share out the region's copies evenly.
         lanes_per_copy = batch.lanes // (region.data.size // region.stride)
@@ -193,7 +194,15 @@ def _scatter(data: Array, positions: Array, value: Array) -> None:
         data.put(positions[..., None] + np.arange(value.itemsize), np.ascontiguousarray(value).view(np.uint8))
 
 
-def _announce(batch: Batch, kind: AccessKind, place: Place, positions: Array, size: int, enabled: Array | None) -> None:
+def _announce(
+    batch: Batch,
+    kind: AccessKind,
+    place: Place,
+    positions: Array,
+    size: int,
+    enabled: Array | None,
+    values: Array | None = None,
+) -> None:
     for listener in batch.run.listeners:
         if listener.reads or kind is not AccessKind.READ:
             access = MemoryAccess(
@@ -205,5 +214,6 @@ def _announce(batch: Batch, kind: AccessKind, place: Place, positions: Array, si
                 enabled=np.ones(positions.shape, bool) if enabled is None else enabled,
                 invocations=np.broadcast_to(batch.invocations[place.which], positions.shape),
                 instruction=batch.instr,
+                written=None if values is None else np.ascontiguousarray(values)[..., None].view(np.uint8),
             )
             listener.on_access(access)

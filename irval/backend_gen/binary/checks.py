@@ -9,10 +9,16 @@ from typing import Literal
 
 from attrs import frozen
 
+from irval.launch.ordering import Ordering
+
 CHECK_BTI = 241
 """The port's binding table index. It follows the debugger's."""
 CHECK_ADDRESS = 1 << 46
 """The port's address, for code that has no binding table entry for it."""
+NOTE_ADDRESS = CHECK_ADDRESS + (1 << 32)
+"""Where a kernel that was built for the checkers says that it has come to a note."""
+NOTE_STEP = 4
+"""The bytes from one note's place there to the next one's."""
 MAX_ENTRIES = 1 << 15
 """How many checks, and how many regions, a report can tell apart."""
 REGION_STEP = 4
@@ -48,12 +54,33 @@ class Region:
     binding: int = 0
 
 
+NoteKind = Literal["fence", "atomic", "coherent", "argument", "starts", "returns", "wait"]
+
+
+@frozen
+class Note:
+    """What the checkers must know of a line, and Gen code does not show.
+
+    A `fence` is a barrier or a memory fence. The next two kinds are a `Sharing`, and the rest steps of a `CopyStep`.
+    """
+
+    kind: NoteKind
+    file: str = ""
+    line: int = 0
+    ordering: Ordering | None = None
+    """That of a fence, unless the kernel sends it."""
+
+
 @frozen
 class Checks:
     """What the numbers in a report stand for."""
 
     sites: tuple[Check, ...] = ()
     regions: tuple[Region, ...] = ()
+    notes: tuple[Note, ...] | None = None
+    """None if the compiler has recorded none."""
+    for_checkers: bool = False
+    """Whether the kernel makes each access as its source has it, and leaves out one that has failed its check."""
 
 
 def report_offset(site: int, region: int) -> int:

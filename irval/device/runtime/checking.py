@@ -6,26 +6,48 @@ import math
 from collections.abc import Hashable
 from functools import cache
 
-from irval.checkers.checker import Checker, Subject
+from irval.backend_gen.binary.checks import Check, Note
+from irval.checkers.async_copies import AsyncCopies
+from irval.checkers.checker import Subject
 from irval.checkers.reports import Checked, Reports
-from irval.device.runtime.job import Job
+from irval.checkers.violations import Robustness, Violations
+from irval.device.runtime.failed_checks import FailedChecks
+from irval.device.runtime.fault_details import with_text
+from irval.device.runtime.job import Job, Outputs
+from irval.device.runtime.lane_races import LaneRaces
 from irval.device.runtime.loader import LoadedKernel
+from irval.device.runtime.notes import Notes, notes_of
 from irval.device.state import DEFAULT_MAX_STEPS
 from irval.launch.faults import Place
-from irval.launch.model import Launch
+from irval.launch.model import Image, Launch
 
 
 def check(
-    kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS, reports: Reports | None = None
+    kernel: LoadedKernel,
+    launch: Launch,
+    *,
+    max_steps: int | None = DEFAULT_MAX_STEPS,
+    robust: bool = False,
+    reports: Reports | None = None,
 ) -> Checked:
-    """Like `run`, and look for data races and uninitialised values. An overrun is reported, and the run goes on.
+    """Like `run`, and look for data races, uninitialised values and wrong async copies.
 
-    `reports` collects them as they are made, so it has them even if a `KernelFault` ends the run.
+    An overrun is reported too, unless the run is `robust`, and the run goes on. `reports` collects the reports as they
+    are made, so it has them even if a `KernelFault` ends the run.
     """
     reports = Reports() if reports is None else reports
     job = Job(for_checking(kernel), launch, max_steps=max_steps)
-    add_checkers(job, reports)
+    add_checkers(job, reports, robust)
     return Checked(job.finish(), list(reports))
+
+
+def run_robustly(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
+    """Like `run`, but a load that is out of bounds gives zero, and such a store does nothing."""
+    job = Job(for_checking(kernel), launch, max_steps=max_steps)
+    job.listeners += [Robustness(), notes_of(job)]
+    if job.binary.checks.for_checkers:  # Any other build would go on to make the access.
+        job.listeners.append(FailedChecks(job.binary.checks, launch, job.listeners))
+    return job.finish()
 
 
 def for_checking(kernel: LoadedKernel) -> LoadedKernel:
@@ -33,19 +55,36 @@ def for_checking(kernel: LoadedKernel) -> LoadedKernel:
     return kernel.for_debugging()
 
 
-def add_checkers(job: Job, reports: Reports) -> None:
+def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
     """Make every checker listen to a job that has not started."""
-    subject = subject_of(job)
-    checkers: list[Checker] = []
-    job.listeners += checkers
-    del subject
+    notes = notes_of(job)
+    subject = _subject(job, notes)
+    races = LaneRaces(subject, reports, is_optimised=notes.is_optimised, in_step=notes.hides_barriers())
+    reports.unchecked += notes.unchecked()
+    job.listeners += [
+        notes,
+        FailedChecks(job.binary.checks, job.launch, job.listeners),
+        Violations(subject, reports, robust),
+        races,
+        AsyncCopies(subject, reports, races),
+    ]
 
 
-def subject_of(job: Job) -> Subject:
-    """What a checker needs to know of a job."""
-
-    @cache
+def _subject(job: Job, notes: Notes) -> Subject:
     def place(instruction: Hashable) -> Place | None:
+        if isinstance(instruction, Check | Note):
+            return with_text(Place(instruction.file, instruction.line), job.binary) if instruction.line else None
         return job.place_of(instruction) if isinstance(instruction, int) else None
 
-    return Subject(place=place, invocation=job.invocation, group_size=math.prod(job.local_size), subgroup_size=job.simd)
+    images = [each for each in (*job.launch.image.values(), *(job.launch.args or ())) if isinstance(each, Image)]
+    return Subject(
+        place=cache(place),
+        invocation=job.invocation,
+        groups=math.prod(job.groups),
+        group_size=math.prod(job.local_size),
+        members=lambda _group: math.prod(job.local_size),
+        subgroup_size=job.simd,
+        sharing=cache(notes.sharing),
+        images=frozenset(job.buffers[each.buffer.name].name for each in images),
+        shared_name="shared memory" if job.kernel.nir else "local memory",
+    )

@@ -2,14 +2,40 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from irval.backend_gen.binary.checks import Check, Checks, Region
+from irval.device.events import InstructionListener, PortMessage
 from irval.device.shared.check_port import FailedCheck
-from irval.launch.events import AccessKind
+from irval.launch.events import AccessKind, Listener, Violation, is_survived
 from irval.launch.faults import FaultKind, Place
 from irval.launch.model import Argument, Buffer, Launch, Local
 from irval.text import plural, printable_line
 
 _ACCESSES = {"read": AccessKind.READ, "write": AccessKind.WRITE, "atomic": AccessKind.ATOMIC}
+
+
+class FailedChecks(InstructionListener):
+    """Tells `listeners` of each failed check as a violation, so that the run can go on."""
+
+    reads = False
+
+    def __init__(self, checks: Checks, launch: Launch, listeners: Sequence[Listener]) -> None:
+        self._checks, self._launch, self._listeners = checks, launch, listeners
+
+    def on_port(self, message: PortMessage) -> bool:
+        if message.are_notes:
+            return False
+        offsets, firsts, counts = np.unique(message.offsets, return_index=True, return_counts=True)
+        for offset, first, count in zip(offsets.tolist(), firsts, counts.tolist(), strict=True):
+            failed = FailedCheck(offset, int(message.values[first]), 0, 0)
+            explain(failed, self._checks, self._launch)
+            if failed.site >= len(self._checks.sites):
+                return False
+            check, invocation = self._checks.sites[failed.site], int(message.invocations[first])
+            if not is_survived(self._listeners, Violation(failed.kind, failed.problem, check, invocation, count)):
+                return False
+        return True
 
 
 def explain(failed: FailedCheck, checks: Checks, launch: Launch) -> Place | None:

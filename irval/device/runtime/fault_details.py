@@ -1,6 +1,12 @@
 """What a fault's report says of the instruction that caused it: its text, its source line, and a hint."""
 
+from __future__ import annotations
+
 import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 from irval.backend_gen.binary import Binary
 from irval.backend_gen.binary.sources import UNVERIFIED, source_text
@@ -10,6 +16,9 @@ from irval.backend_gen.isa.targets import Target
 from irval.device.runtime.loader import LoadedKernel
 from irval.errors import InputError
 from irval.launch.faults import Place
+
+if TYPE_CHECKING:
+    from irval.backend_gen.binary.dwarf.model import LineRow
 
 _INSTRUCTION_BYTES = 16
 _OPCODE_MASK = 0x7F
@@ -34,21 +43,24 @@ def hint(code: bytes, address: int, target: Target) -> str:
     return ""
 
 
-def source_place(kernel: LoadedKernel, offset: int) -> Place | None:
-    """The source line of the instruction at `offset` in the kernel's code, if a line table can be had."""
-    with_lines = kernel.with_lines()
-    if not with_lines.binary.debug:
-        return None
-    # Slow to load, and a run that succeeds has no use for it.
-    from irval.backend_gen.binary.dwarf.lines import read_lines, row_at
+class SourceLines:
+    """A kernel's line table. It is empty if none can be had."""
 
-    try:
-        row = row_at(read_lines(with_lines.binary, with_lines.info), offset)
-    except InputError:
-        return None
-    if row is None or not row.line:
-        return None
-    return with_text(Place(row.file, row.line), kernel.binary)
+    def __init__(self, kernel: LoadedKernel) -> None:
+        self._binary = kernel.binary
+        self._row_at: Callable[[int], LineRow | None] = lambda _offset: None
+        with_lines = kernel.with_lines()
+        if with_lines.binary.debug:
+            # Slow to load, and a run that succeeds has no use for it.
+            from irval.backend_gen.binary.dwarf.lines import read_lines, row_at
+
+            with suppress(InputError):
+                self._row_at = partial(row_at, read_lines(with_lines.binary, with_lines.info))
+
+    def place(self, offset: int) -> Place | None:
+        """The source line of the instruction at `offset` in the kernel's code."""
+        row = self._row_at(offset)
+        return with_text(Place(row.file, row.line), self._binary) if row and row.line else None
 
 
 def with_text(place: Place, binary: Binary) -> Place:

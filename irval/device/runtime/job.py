@@ -19,10 +19,11 @@ from irval.device.events import Attention, Event, Faulted, Stalled
 from irval.device.faults import KernelFault
 from irval.device.memory import BufferObject
 from irval.device.runtime.failed_checks import explain
-from irval.device.runtime.fault_details import hint, instruction_text, source_place, with_text
+from irval.device.runtime.fault_details import SourceLines, hint, instruction_text, with_text
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.runtime.setup import DebugSetup, Setup
 from irval.device.shared.check_port import FailedCheck
+from irval.device.shared.gateway import Deadlock, break_deadlock
 from irval.device.state import DEFAULT_MAX_STEPS, Limits
 from irval.device.streamer import CommandStreamer
 from irval.device.walker import Walker
@@ -177,7 +178,11 @@ class Job(Setup):
 
     def place_of(self, offset: int) -> Place | None:
         """The source line of the instruction at `offset` in the kernel's code, if it is known."""
-        return source_place(self._loaded, offset)
+        return self._lines.place(offset)
+
+    @cached_property
+    def _lines(self) -> SourceLines:
+        return SourceLines(self._loaded)
 
     @property
     def _first_group(self) -> int:
@@ -211,6 +216,8 @@ class Job(Setup):
                     listener.on_dispatch(dispatched)
                 yield dispatched
                 yield from self._run_batch(scheduler)
+                for listener in self.listeners:
+                    listener.on_retire()
 
     def _run_batch(self, scheduler: Scheduler) -> Iterator[Event]:
         threads = scheduler.threads
@@ -222,6 +229,8 @@ class Job(Setup):
                 if trap.kind == FaultKind.STEP_LIMIT and may_extend and self._steps_for_checks:
                     threads.steps -= self._steps_for_checks
                     may_extend = False
+                    continue
+                if isinstance(trap, Deadlock) and break_deadlock(threads, trap):
                     continue
                 fault = self._fault(trap, scheduler)
                 for listener in self.listeners:

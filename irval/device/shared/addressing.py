@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from irval.backend_gen.isa.message_kinds import BTI_SLM, BTI_STATELESS, BTI_STATELESS_NON_COHERENT
 from irval.device.eu.regions import join
-from irval.device.eu.threads import Cohort, first_culprit
+from irval.device.eu.threads import EXECUTION_MASK, Cohort, Threads, first_culprit, lowest_bit
 from irval.device.events import InstructionListener, MessageAccess, Transfer
 from irval.device.memory import BufferObject, align
 from irval.device.shared.payload import BUFFER_BASE, Send
-from irval.launch.events import AccessKind, MemorySpace
+from irval.launch.events import AccessKind, MemorySpace, Violation, is_survived
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 from irval.text import plural
@@ -22,6 +22,8 @@ from irval.text import plural
 _LONGEST_RUN = 128
 _IGNORED_SHARED_BITS = 4
 _BUFFER_BASE_MASK = 0xFFFF_FC00
+_NOWHERE = BufferObject("no buffer", 0, 0)
+"""Stands for the memory at an address that nothing is mapped to, in a run that goes on."""
 
 
 class Part(NamedTuple):
@@ -70,6 +72,20 @@ class Operation(NamedTuple):
 
 Space: TypeAlias = Callable[[Cohort, Array, Array | None], Part]
 """Places 32-bit offsets, given which of them are on."""
+
+
+def survive(cohort: Cohort, trap: Trap, count: int = 1) -> None:
+    """Raise the trap, unless a listener wants the run to go on. `count` channels have made this fault."""
+    trap.ip = cohort.ip
+    if not is_survived(cohort.threads.pipeline.listeners, violation_of(cohort.threads, trap, count)):
+        raise trap
+
+
+def violation_of(threads: Threads, trap: Trap, count: int = 1) -> Violation:
+    slot = trap.slot or 0
+    lane = lowest_bit(int(threads.registers[EXECUTION_MASK, slot])) if trap.lane is None else trap.lane
+    invocation = int(threads.first_invocations(np.array(slot))) + lane
+    return Violation(trap.kind, trap.problem, trap.ip - threads.pipeline.kernel_start, invocation, count)
 
 
 def _in_buffer(cohort: Cohort, buffer: BufferObject, offsets: Array, on: Array | None) -> Part:
@@ -133,7 +149,9 @@ def by_address(cohort: Cohort, low: Array, high: Array, on: Array | None, operat
             here = ~elsewhere if remaining is None else remaining & ~elsewhere
         buffer = memory.find(high_dword << 32)
         if buffer is None:
-            raise _unmapped(cohort, join(low, high), np.ones(low.shape, bool) if here is None else here, operation)
+            guilty = np.ones(low.shape, bool) if here is None else here
+            survive(cohort, _unmapped(cohort, join(low, high), guilty, operation), int(guilty.sum()))
+            buffer = _NOWHERE
         parts.append(_in_buffer(cohort, buffer, low, here))
         if is_last:
             return parts
@@ -151,11 +169,11 @@ def _unmapped(cohort: Cohort, addresses: Array, guilty: Array, operation: Operat
     return cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, operation.channel(row), address)
 
 
-def _refuse(cohort: Cohort, part: Part, operation: Operation, guilty: Array, kind: FaultKind) -> None:
-    """Fault if any of the `guilty` channels is on."""
+def _refuse(cohort: Cohort, part: Part, operation: Operation, guilty: Array, kind: FaultKind) -> Array:
+    """Fault if any of the `guilty` channels is on. If the run goes on, give those channels."""
     guilty = guilty if part.on is None else guilty & part.on
-    if not guilty.any():
-        return
+    if not guilty.any() or part.buffer is _NOWHERE:
+        return guilty
     row, column = first_culprit(guilty)
     offset = int(part.offsets[row, column].view(np.int32))
     problem = f"{operation} at offset {offset} of {part.buffer.name}, which "
@@ -165,11 +183,13 @@ def _refuse(cohort: Cohort, part: Part, operation: Operation, guilty: Array, kin
         problem += f"has {plural(part.size, 'byte')}" + (" for each thread" if part.buffer.per_thread else "")
     start = int(np.broadcast_to(part.start, cohort.size)[column])
     address = offset if part.buffer is cohort.threads.shared else part.buffer.address + start + offset
-    raise cohort.trap(kind, problem, column, operation.channel(row), address % (1 << 64))
+    trap = cohort.trap(kind, problem, column, operation.channel(row), address % (1 << 64))
+    survive(cohort, trap, int(guilty.sum()))
+    return guilty
 
 
-def _refuse_gaps(cohort: Cohort, part: Part, operation: Operation, size: int) -> None:
-    """Fault if an access touches the room that the runtime has left between the arrays of shared local memory."""
+def _refuse_gaps(cohort: Cohort, part: Part, operation: Operation, size: int) -> Iterator[Array]:
+    """The same for an access to the room that the runtime has left between the arrays of shared local memory."""
     for gap in cohort.threads.pipeline.shared_gaps:
         # A widened read need only begin outside.
         offsets, reach = (part.offsets[:1], 1) if operation.widened else (part.offsets, size)
@@ -180,13 +200,16 @@ def _refuse_gaps(cohort: Cohort, part: Part, operation: Operation, size: int) ->
             row, column = first_culprit(guilty)
             offset = int(offsets[row, column])
             problem = f"{operation} at offset {offset} of {part.buffer.name}, past the array that ends at {gap.start}"
-            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, operation.channel(row), offset)
+            trap = cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, operation.channel(row), offset)
+            survive(cohort, trap, int(guilty.sum()))
+            yield guilty
 
 
 def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None = None) -> Array:
     """Each channel's offset into the buffer object, once all are known to be sound. One that is off gets a safe one.
 
-    `size` is how many of the bytes must be in bounds, if not all.
+    `size` is how many of the bytes must be in bounds, if not all. Where a run goes on after a fault, the guilty
+    channels get an offset past the end of the buffer object: see `_divert`.
     """
     offsets = part.offsets if part.on is None else part.offsets * part.on  # Quicker than `where`.
     # Intel's compiler may read a dword to get at the last bytes of a buffer whose size is not a multiple of four.
@@ -194,19 +217,30 @@ def checked(cohort: Cohort, part: Part, operation: Operation, size: int | None =
     last = (align(part.size, 4) if may_straddle else part.size) - (size or operation.size)
     # One pass gives both a bound on the largest offset and the low bits of all.
     ored = int(np.bitwise_or.reduce(offsets, axis=None))
+    refused: list[Array] = []
     if ored > last and int(offsets.max()) > last:
         beyond = offsets > last
         if operation.widened:
             beyond &= (offsets[0] >= part.size) | (offsets - offsets[0] >= _LONGEST_RUN)
-        _refuse(cohort, part, operation, beyond, FaultKind.OUT_OF_BOUNDS)
+        refused.append(_refuse(cohort, part, operation, beyond, FaultKind.OUT_OF_BOUNDS))
     if part.buffer is cohort.threads.shared:
-        _refuse_gaps(cohort, part, operation, size or operation.size)
+        refused += _refuse_gaps(cohort, part, operation, size or operation.size)
     if ored % operation.alignment:
-        _refuse(cohort, part, operation, offsets % operation.alignment != 0, FaultKind.MISALIGNED)
+        refused.append(_refuse(cohort, part, operation, offsets % operation.alignment != 0, FaultKind.MISALIGNED))
     places = offsets.astype(np.intp)
     if not isinstance(part.start, int) or part.start:
         places += part.start
+    for guilty in refused:
+        if guilty.any():
+            places = np.where(guilty, _divert(part.buffer), places)
     return places
+
+
+def _divert(buffer: BufferObject) -> int:
+    """An offset into the spare bytes after a buffer object, at which a read finds zeros and a write does no harm."""
+    start = align(buffer.size, 8)
+    buffer.elements[1][start:] = 0
+    return start
 
 
 def announce_transfer(
@@ -219,12 +253,20 @@ def announce_transfer(
             listener.on_transfer(cohort, transfer, buffer, places, on)
 
 
-def announce(cohort: Cohort, buffer: BufferObject, places: Array, on: Array | None, operation: Operation) -> None:
-    """Tell the listeners of an access."""
+def announce(
+    cohort: Cohort,
+    buffer: BufferObject,
+    places: Array,
+    on: Array | None,
+    operation: Operation,
+    written: Array | None = None,
+) -> None:
+    """Tell the listeners of an access. `written` is as in `MemoryAccess`."""
     threads = cohort.threads
     listeners = [each for each in threads.pipeline.listeners if operation.writes or each.reads]
     if not listeners:
         return
+    enabled = places < buffer.size if on is None else on & (places < buffer.size)
     invocations = threads.first_invocations(cohort.slots)
     if operation.first_channel is not None and not operation.is_collective:
         invocations = invocations + operation.first_channel + np.arange(len(places))[:, None]
@@ -234,10 +276,11 @@ def announce(cohort: Cohort, buffer: BufferObject, places: Array, on: Array | No
         space=_memory_space(cohort, buffer),
         offsets=places,
         size=operation.size,
-        enabled=np.broadcast_to(True if on is None else on, places.shape),
+        enabled=enabled,
         invocations=np.broadcast_to(invocations, places.shape),
         instruction=cohort.ip - threads.pipeline.kernel_start,
         is_collective=operation.is_collective,
+        written=written,
         slots=cohort.slots,
         first_channel=operation.first_channel,
     )

@@ -20,8 +20,9 @@ from irval.device.eu.threads import (
     lowest_bit,
 )
 from irval.device.faults import illegal, unsupported
+from irval.device.shared.addressing import survive, violation_of
 from irval.device.shared.payload import Plan, Send
-from irval.launch.events import Barrier
+from irval.launch.events import Barrier, is_survived
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
@@ -52,7 +53,8 @@ def barrier(send: Send) -> Plan:
         if np.count_nonzero(absent):
             column = int((absent != 0).argmax())
             problem = "this work item does not reach a barrier that others of its thread do"
-            raise cohort.trap(FaultKind.BARRIER, problem, column, lowest_bit(int(absent[column])))
+            trap = cohort.trap(FaultKind.BARRIER, problem, column, lowest_bit(int(absent[column])))
+            survive(cohort, trap, len(set((cohort.slots[absent != 0] // threads.pipeline.threads_per_group).tolist())))
         signalled = threads.barrier.copy()
         signalled[cohort.slots[sending]] = cohort.ip
         by_group = signalled.reshape(threads.groups, -1)
@@ -61,18 +63,17 @@ def barrier(send: Send) -> Plan:
         elsewhere = complete & (signalled != cohort.ip)
         if elsewhere.any():
             problem = "this work item waits at another barrier than others of its group do"
-            raise Trap(FaultKind.BARRIER, problem, slot=int(elsewhere.argmax()))
+            survive(cohort, Trap(FaultKind.BARRIER, problem, slot=int(elsewhere.argmax())))
         threads.barrier = np.where(complete, -1, signalled)
         _notify(threads, complete)
         if threads.pipeline.listeners and complete_groups.any():
-            _announce(cohort, np.flatnonzero(complete_groups))
+            _announce(threads, np.flatnonzero(complete_groups), cohort.ip)
 
     return send.threads(), handle
 
 
-def _announce(cohort: Cohort, groups: Array) -> None:
-    threads = cohort.threads
-    event = Barrier(threads.first_group + groups, cohort.ip - threads.pipeline.kernel_start)
+def _announce(threads: Threads, groups: Array, ip: int) -> None:
+    event = Barrier(threads.first_group + groups, ip - threads.pipeline.kernel_start)
     for listener in threads.pipeline.listeners:
         listener.on_barrier(event)
 
@@ -86,20 +87,36 @@ def _notify(threads: Threads, notified: Array) -> None:
         threads.interrupted = True
 
 
-def deadlock(threads: Threads) -> Trap:
-    """The fault for when no thread can run, though some wait at a barrier."""
+class Deadlock(Trap):
+    """No thread can run, though some wait at a barrier."""
+
+
+def deadlock(threads: Threads) -> Deadlock:
     waiting = int((threads.status == AT_BARRIER).argmax())
     size = threads.pipeline.threads_per_group
     first = waiting - waiting % size
     missing = np.flatnonzero(threads.barrier[first : first + size] < 0) + first
     if waiting in missing:
         problem = "this work item waits for a barrier that its thread did not signal"
-        trap = Trap(FaultKind.BARRIER, problem, slot=waiting)
+        trap = Deadlock(FaultKind.BARRIER, problem, slot=waiting)
     else:
         count = f"{len(missing)} of its group's {size} threads did not"
-        trap = Trap(FaultKind.BARRIER, f"this work item never reaches a barrier: {count}", slot=int(missing[0]))
+        trap = Deadlock(FaultKind.BARRIER, f"this work item never reaches a barrier: {count}", slot=int(missing[0]))
     trap.ip = int(threads.ip[waiting])
     return trap
+
+
+def break_deadlock(threads: Threads, trap: Deadlock) -> bool:
+    """If a listener wants the run to go on, let the groups that are stuck at the trap's barrier pass it."""
+    size = threads.pipeline.threads_per_group
+    groups = np.unique(np.flatnonzero((threads.status == AT_BARRIER) & (threads.ip == trap.ip)) // size)
+    if not is_survived(threads.pipeline.listeners, violation_of(threads, trap, groups.size)):
+        return False
+    members = np.isin(np.arange(threads.count) // size, groups)
+    threads.barrier[members] = -1
+    threads.release(members & (threads.status == AT_BARRIER))
+    _announce(threads, groups, trap.ip)
+    return True
 
 
 def wait(inst: Instruction, following: int) -> Step:

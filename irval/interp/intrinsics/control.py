@@ -14,9 +14,10 @@ from irval.interp.operands import result_of
 from irval.ir import Intrinsic
 from irval.ir.accesses import waits_for_work_group
 from irval.ir.indices import bool_index, int_index, name_index, type_index
-from irval.launch.events import Barrier
+from irval.launch.events import Barrier, Fence, Violation, is_survived
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
+from irval.launch.ordering import ordering_of
 
 _IGNORED = ("begin_invocation_interlock", "end_invocation_interlock", "nop", "use")
 _MIN_BIT_SIZES = {"int": 8, "uint": 8, "float": 16}
@@ -25,6 +26,8 @@ _ROUNDINGS: dict[str, Operation] = {"rtne": np.rint, "ru": np.ceil, "rd": np.flo
 
 def _barrier(batch: Batch, instr: Intrinsic) -> None:
     """Lanes run in step, so a barrier only has to check that none is missing. Each sees every store at once."""
+    for listener in batch.run.listeners:
+        listener.on_fence(Fence(batch.invocations, ordering_of(instr), instr))
     if not batch.grid.is_compute or not waits_for_work_group(instr):
         return
     size = batch.grid.group_lanes
@@ -32,7 +35,7 @@ def _barrier(batch: Batch, instr: Intrinsic) -> None:
     if not batch.is_full:
         _require_whole_groups(batch, arrived)
     for listener in batch.run.listeners:
-        listener.on_barrier(Barrier(batch.first // size + np.flatnonzero(arrived[:, 0]), instr))
+        listener.on_barrier(Barrier(batch.first // size + np.flatnonzero(arrived.any(axis=1)), instr))
 
 
 def _require_whole_groups(batch: Batch, arrived: Array) -> None:
@@ -43,7 +46,10 @@ def _require_whole_groups(batch: Batch, arrived: Array) -> None:
         group = int(partial[0])
         absent = batch.grid.invocation(batch.first + group * size + int(arrived[group].argmin()))
         problem = f"only {counts[group]} of the work group's {size} invocations reach this barrier; {absent} does not"
-        raise Trap(FaultKind.BARRIER, problem, int(counts[:group].sum()))
+        lane = int(counts[:group].sum())
+        violation = Violation(FaultKind.BARRIER, problem, batch.instr, int(batch.invocations[lane]), partial.size)
+        if not is_survived(batch.run.listeners, violation):
+            raise Trap(FaultKind.BARRIER, problem, lane)
 
 
 def _parameter(batch: Batch, instr: Intrinsic) -> Array:

@@ -12,7 +12,7 @@ from irval.ocloc.spirv import Instruction, decode_string
 Kind = Literal["read", "write", "atomic"]
 
 _ALIGNED = 2  # The bit of a memory operand that says that an alignment follows.
-_ATOMICS = frozenset({*range(Op.AtomicLoad, Op.AtomicXor + 1), Op.AtomicFlagTestAndSet, Op.AtomicFlagClear})
+ATOMICS = frozenset({*range(Op.AtomicLoad, Op.AtomicXor + 1), Op.AtomicFlagTestAndSet, Op.AtomicFlagClear})
 
 # Instructions of the set OpenCL.std, by number.
 _VLOADS = {"vloadn": 171, "vload_half": 173, "vload_halfn": 174, "vloada_halfn": 179}.values()
@@ -56,7 +56,7 @@ def accesses(build: Builder, layout: Layout, instruction: Instruction) -> Iterat
             yield from _run(build, whole(layout, operands[2], "read"), operands[1], build.constant(1))
         case Op.ExtInst if decode_string(build.module[operands[0]].operands) == "OpenCL.std":
             yield from _built_in(build, layout, instruction)
-        case opcode if opcode in _ATOMICS:
+        case opcode if opcode in ATOMICS:
             yield whole(layout, operands[0], "atomic")
 
 

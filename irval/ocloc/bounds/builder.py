@@ -7,6 +7,7 @@ from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Instruction, Module
 
 _BITS = 64
+_DEVICE_SCOPE, _RELAXED = 1, 0
 
 
 def _signed(value: int, bits: int = _BITS) -> int:
@@ -63,6 +64,16 @@ class Builder:
             return self.module.constant(dword, known), self.module.constant(dword, known >> 32)
         high = self.emit(Op.ShiftRightLogical, self.long, value, self.constant(32))
         return self.emit(Op.UConvert, dword, value), self.emit(Op.UConvert, dword, high)
+
+    def send(self, address: int, value: int) -> None:
+        """Send a number to an address of the check port."""
+        module, dword = self.module, self.module.int_type(32)
+        port = self.emit(
+            Op.ConvertUToPtr, module.declare(Op.TypePointer, 0, StorageClass.CrossWorkgroup, dword), address
+        )
+        low, high = self.dwords(value)
+        scope, relaxed = module.constant(dword, _DEVICE_SCOPE), module.constant(dword, _RELAXED)
+        self.emit(Op.AtomicCompareExchange, dword, port, scope, relaxed, relaxed, high, low)
 
     def add(self, left: int, right: int) -> int:
         return right if left == self.zero else self._arithmetic(Op.IAdd, left, right)

@@ -1,6 +1,7 @@
 """Adding the checks to a module, and telling the runtime of them in the binary that is built from it."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from attrs import evolve
 
@@ -13,6 +14,7 @@ from irval.ocloc.bounds.directory import Directory
 from irval.ocloc.bounds.folded import folded_subscripts
 from irval.ocloc.bounds.guards import Guards
 from irval.ocloc.bounds.layout import Layout
+from irval.ocloc.bounds.notes import Notes
 from irval.ocloc.bounds.padding import pad_variables
 from irval.ocloc.bounds.regions import Regions, storage_class
 from irval.ocloc.bounds.survey import Survey
@@ -27,9 +29,9 @@ _ARGUMENT_LISTS = {"kernel_arg_type": "ulong,", "kernel_arg_type_qual": ","}
 class BoundsChecks:
     """The checks of one build. Making this object adds them to the module."""
 
-    def __init__(self, module: Module, warnings: str) -> None:
-        """`warnings` are the front end's."""
-        self._module = module
+    def __init__(self, module: Module, warnings: str, for_checkers: bool = False) -> None:
+        """`warnings` are the front end's. A build `for_checkers` has notes, and can go on after a failed check."""
+        self._module, self._goes_on = module, for_checkers
         build, layout = Builder(module), Layout(module)
         survey = Survey(build)
         self._sized: dict[str, dict[int, int]] = {}
@@ -60,6 +62,9 @@ class BoundsChecks:
             module.add(Instruction(Op.Name, [each.result, *encode_string(f"size.{each.result}")]))
         for function, parameters in hidden.items():
             _add_parameters(module, function, parameters)
+        self._notes = Notes(build)
+        for function in hidden if for_checkers else ():
+            self._notes.add_to(function)
         if listed:
             pad_variables(module, layout, listed, survey.debug_info)
         if max(len(self._sites), len(regions.table)) > MAX_ENTRIES:
@@ -68,13 +73,15 @@ class BoundsChecks:
     def recorded_in(self, binary: Binary) -> Binary:
         """The binary with its table of checks, and with each hidden argument as one that the runtime supplies."""
         kernels = tuple(_with_sizes(each, self._sized.get(each.name, {})) for each in binary.kernels)
-        return evolve(binary, kernels=kernels, checks=Checks(tuple(self._sites), tuple(self._context.regions.table)))
+        notes = tuple(self._notes.table) if self._goes_on else None
+        checks = Checks(tuple(self._sites), tuple(self._context.regions.table), notes, self._goes_on)
+        return evolve(binary, kernels=kernels, checks=checks)
 
     def _add_checks(self, function: Function, kernel: str | None) -> list[Instruction]:
         """Rewrite the function's blocks, and give the parameters that it needs besides its own."""
         build = self._context.build
         blocks, tracker = Blocks(self._module, function), Tracker(self._context, function)
-        guards = Guards(self._context, tracker, blocks, self._sites)
+        guards = Guards(self._context, tracker, blocks, self._sites, self._goes_on)
         prologue = build.code = []
         if kernel is None:
             tracker.start_function()
@@ -86,11 +93,12 @@ class BoundsChecks:
             for instruction in blocks.code[label]:
                 guards.guard(instruction)
                 tracker.follow(instruction, is_in_entry_block=label == blocks.entry)
+                guards.skip_if_failed(instruction)
         build.code = prologue
         tracker.finish()
         rewritten[blocks.entry][1:1] = [*tracker.variables, *prologue]
         function.body = [*function.parameters, *(each for label in blocks.code for each in rewritten[label])]
-        _follow_splits(function, rewritten)
+        _follow_splits(rewritten)
         return tracker.parameters
 
     def _note_sizes(self, name: str, kernel: Function) -> None:
@@ -145,11 +153,12 @@ def _module_variables(module: Module, kernel: str) -> list[int]:
     return [each.result for each in variables if each.operands[0] != StorageClass.Workgroup or each.result in named]
 
 
-def _follow_splits(function: Function, rewritten: dict[int, list[Instruction]]) -> None:
+def _follow_splits(rewritten: dict[int, list[Instruction]]) -> None:
     """A phi names the block that control came from, which is now the last piece of that block."""
     last = {label: each.result for label, code in rewritten.items() for each in code if each.opcode == Op.Label}
-    for phi in function.body:
-        if phi.opcode == Op.Phi:
+    for code in rewritten.values():
+        first_piece = takewhile(lambda each: each.opcode != Op.Label, code[1:])
+        for phi in (each for each in first_piece if each.opcode == Op.Phi):
             phi.operands[1::2] = [last[label] for label in phi.operands[1::2]]
 
 

@@ -10,10 +10,9 @@ from irval.ocloc.bounds.accesses import Access, accesses, whole
 from irval.ocloc.bounds.blocks import Blocks
 from irval.ocloc.bounds.origins import Bounds, Subscript
 from irval.ocloc.bounds.tracking import Context, Tracker
-from irval.ocloc.opcodes import DebugOp, Op, StorageClass
+from irval.ocloc.opcodes import DebugOp, Op
 from irval.ocloc.spirv import Instruction, decode_string
 
-_DEVICE_SCOPE, _RELAXED = 1, 0
 _VECTOR_SUBSCRIPTS: dict[int, tuple[int, bool]] = {
     Op.VectorExtractDynamic: (1, False),
     Op.VectorInsertDynamic: (2, True),
@@ -21,15 +20,24 @@ _VECTOR_SUBSCRIPTS: dict[int, tuple[int, bool]] = {
     Op.CompositeInsert: (2, True),
 }
 """Which operand is the index, and whether the instruction writes."""
+_NEVER_SKIPPED = (Op.FunctionCall, Op.GroupWaitEvents)
+"""They do more than access memory."""
 
 
 class Guards:
-    """Guards the accesses of one function. `sites` numbers the checks of the whole module."""
+    """Guards the accesses of one function. `sites` numbers the checks of the whole module.
 
-    def __init__(self, context: Context, tracker: Tracker, blocks: Blocks, sites: dict[Check, int]) -> None:
+    If the kernel `goes_on` after a failed check, each access has its own tests, and one that fails them is not made.
+    """
+
+    def __init__(
+        self, context: Context, tracker: Tracker, blocks: Blocks, sites: dict[Check, int], goes_on: bool
+    ) -> None:
         self._context, self._build = context, context.build
         self._tracker, self._blocks, self._sites = tracker, blocks, sites
         self._tested: dict[Hashable, list[int]] = defaultdict(list)  # The blocks that make each test.
+        self._goes_on = goes_on
+        self._failed = self._build.false  # Whether the current instruction has failed a test, if the kernel goes on.
         self._block = 0
         self._scope: Instruction | None = None
         self._line: Instruction | None = None
@@ -37,6 +45,7 @@ class Guards:
     def guard(self, instruction: Instruction) -> None:
         """Emit what must come before the instruction. That may end the current block and start another."""
         self._note_place(instruction)
+        self._failed = self._build.false
         build, layout, survey = self._build, self._context.layout, self._context.survey
         for access in accesses(build, layout, instruction):
             if subscript := self._context.folded.get(instruction):
@@ -48,6 +57,31 @@ class Guards:
                     self._guard_access(whole(layout, argument, "read"))
         if instruction.opcode in _VECTOR_SUBSCRIPTS:
             self._guard_component(instruction)
+
+    def skip_if_failed(self, instruction: Instruction) -> None:
+        """Branch around the instruction, which was guarded last and has been emitted. Its result is then zero."""
+        build, module = self._build, self._build.module
+        if self._failed == build.false or instruction.opcode in _NEVER_SKIPPED:
+            return
+        position = build.code.index(instruction)
+        after = build.code[position + 1 :]
+        del build.code[position:]
+        before = next(each.result for each in reversed(build.code) if each.opcode == Op.Label)
+        passed, rest = module.fresh_id(), module.fresh_id()
+        build.emit(Op.BranchConditional, 0, self._failed, rest, passed)
+        self._start_block(passed)
+        made = build.emit(Op(instruction.opcode), instruction.type, *instruction.operands)
+        module.move_decorations(instruction.result, made)
+        build.emit(Op.Branch, 0, rest)
+        start = len(build.code) + 1
+        self._start_block(rest)
+        if instruction.type and module[instruction.type].opcode != Op.TypeVoid:
+            inserts = instruction.opcode in (Op.VectorInsertDynamic, Op.CompositeInsert)
+            unchanged = instruction.operands[instruction.opcode == Op.CompositeInsert] if inserts else 0
+            instead = unchanged or module.declare(Op.ConstantNull, instruction.type)
+            phi = module.new(Op.Phi, instruction.type, made, passed, instead, before, result=instruction.result)
+            build.code.insert(start, phi)
+        build.code += after
 
     def _guard_component(self, instruction: Instruction) -> None:
         build, operands = self._build, instruction.operands
@@ -111,7 +145,7 @@ class Guards:
 
     def _is_new(self, test: Hashable) -> bool:
         """Whether some path comes here without having made this test. If so, the caller must make it."""
-        if any(self._blocks.dominates(block, self._block) for block in self._tested[test]):
+        if not self._goes_on and any(self._blocks.dominates(block, self._block) for block in self._tested[test]):
             return False
         self._tested[test].append(self._block)
         return True
@@ -126,15 +160,14 @@ class Guards:
     def _report(self, failed: int, site: int, region: int, value: int) -> None:
         """If `failed`, send `value` to the check port."""
         build, module = self._build, self._build.module
+        if self._goes_on and self._failed != build.false:  # An instruction reports only its first fault.
+            failed = build.emit(Op.Select, build.bool, self._failed, build.false, failed)  # ocloc refuses a LogicalNot.
+        if self._goes_on:
+            self._failed = build.either(self._failed, failed)
         report, rest = module.fresh_id(), module.fresh_id()
         build.emit(Op.BranchConditional, 0, failed, report, rest)
         self._start_block(report)
-        dword = module.int_type(32)
-        pointer = module.declare(Op.TypePointer, 0, StorageClass.CrossWorkgroup, dword)
-        port = build.emit(Op.ConvertUToPtr, pointer, build.add(site, build.times(region, REGION_STEP)))
-        low, high = build.dwords(value)
-        scope, relaxed = module.constant(dword, _DEVICE_SCOPE), module.constant(dword, _RELAXED)
-        build.emit(Op.AtomicCompareExchange, dword, port, scope, relaxed, relaxed, high, low)
+        build.send(build.add(site, build.times(region, REGION_STEP)), value)
         build.emit(Op.Branch, 0, rest)
         self._start_block(rest)
 
