@@ -1,5 +1,7 @@
 """`irval run`. Each engine is imported only when chosen, so that neither waits for the other to load."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,13 @@ import numpy as np
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.checkers.reports import Reports
 from irval.checkers.violations import Violations
+from irval.cli.building import build_options, with_options
 from irval.errors import InputError
 from irval.files import PathLike, check_binary_output, check_output, is_standard_output
 from irval.launch.faults import Fault
 from irval.launch.files import load_launch
 from irval.launch.model import Array, Buffer, Launch
+from irval.launch.options import BuildOptions
 from irval.launch.results import save_results
 from irval.read.log.selection import file_of
 from irval.text import printable, printable_line, shown_path
@@ -46,6 +50,7 @@ _MOST_PRINTED = 256
 @click.option("--check", is_flag=True, help="Report data races, uninitialised values and more, and go on after each.")
 @click.option("--robust", is_flag=True, help="Out of bounds, read zero and write nothing, rather than fault.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
+@build_options
 def command(
     kernel: str,
     launch_path: str,
@@ -58,6 +63,7 @@ def command(
     check: bool,
     robust: bool,
     max_steps: int | None,
+    options: BuildOptions,
 ) -> None:
     """Run KERNEL: NIR text, a zebin, or OpenCL C, which needs ocloc.
 
@@ -70,16 +76,18 @@ def command(
             raise click.UsageError(f"{option} does not apply to --engine {engine}.")
     if dump_batch and output is not None and is_standard_output(output):
         raise click.UsageError("--dump-batch prints to standard output, so -o must name a file.")
-    launch = load_launch(launch_path)
+    launch = with_options(load_launch(launch_path), kernel, options)
     if output is not None:
-        check_output(output, [*_source_files(kernel), *launch.files], "an input of this run")
+        check_output(output, [*_source_files(kernel, launch.options), *launch.files], "an input of this run")
         check_binary_output(output)
     reports = Reports() if check else None
     try:
         if engine == "ir":
             results = _interpret(kernel, launch, subgroup_size, robust, max_steps, reports)
         else:
-            results = _simulate(kernel, launch, target, simd, dump_batch, robust, max_steps, reports)
+            # What the kernel prints must not get into the results.
+            with redirect_stdout(sys.stderr if output is not None and is_standard_output(output) else sys.stdout):
+                results = _simulate(kernel, launch, target, simd, dump_batch, robust, max_steps, reports)
     except Fault as fault:
         if reports is not None and fault.kind in Violations.survives:
             raise click.exceptions.Exit(1) from None  # It is among the reports.
@@ -103,13 +111,13 @@ def _print_reports(kernel: str, reports: Reports) -> None:
         click.echo(f"{shown_path(kernel)}: note: not checked: {missing}. Check its source for those.", err=True)
 
 
-def _source_files(kernel: str) -> list[PathLike]:
+def _source_files(kernel: str, options: BuildOptions) -> list[PathLike]:
     """The kernel's file, and all that it includes."""
     if Path(kernel).suffix != ".cl":
         return [file_of(kernel)]
     from irval.ocloc.sources import read_sources
 
-    return [kernel, *read_sources(Path(kernel)).texts]
+    return [kernel, *read_sources(Path(kernel), options).texts]
 
 
 def _interpret(
@@ -150,7 +158,7 @@ def _simulate(
     from irval.device import Job, load_kernel, run
     from irval.device.state import DEFAULT_MAX_STEPS
 
-    kernel = load_kernel(path, launch.kernel, target=target or DEFAULT_TARGET, simd=simd)
+    kernel = load_kernel(path, launch.kernel, target=target or DEFAULT_TARGET, simd=simd, options=launch.options)
     if target not in (None, kernel.binary.target):
         raise InputError(f"{shown_path(path)}: built for {kernel.binary.target}, not {target}")
     if simd not in (None, kernel.info.simd_size):

@@ -76,13 +76,17 @@ def _subject(job: Job, notes: Notes) -> Subject:
             return with_text(Place(instruction.file, instruction.line), job.binary) if instruction.line else None
         return job.place_of(instruction) if isinstance(instruction, int) else None
 
+    def members(group: int) -> int:
+        found = job.grid.group(group)
+        return math.prod(found[1]) if found else 0
+
     images = [each for each in (*job.launch.image.values(), *(job.launch.args or ())) if isinstance(each, Image)]
     return Subject(
         place=cache(place),
         invocation=job.invocation,
         groups=math.prod(job.groups),
         group_size=math.prod(job.local_size),
-        members=lambda _group: math.prod(job.local_size),
+        members=members,
         subgroup_size=job.simd,
         sharing=cache(notes.sharing),
         images=frozenset(job.buffers[each.buffer.name].name for each in images),

@@ -21,6 +21,7 @@ from irval.device.memory import BufferObject
 from irval.device.runtime.failed_checks import explain
 from irval.device.runtime.fault_details import SourceLines, hint, instruction_text, with_text
 from irval.device.runtime.loader import LoadedKernel
+from irval.device.runtime.printing import write_to_stdout
 from irval.device.runtime.setup import DebugSetup, Setup
 from irval.device.shared.check_port import FailedCheck
 from irval.device.shared.gateway import Deadlock, break_deadlock
@@ -74,7 +75,8 @@ class Job(Setup):
     """A launch that is set up in GPU memory, and runs only as `events` or `finish` drives it.
 
     `listeners` hear of what it does, and `debug` adds what a debugger needs. A slot is the number of one of the
-    `max_threads` hardware threads that are resident at once.
+    `max_threads` hardware threads that are resident at once. `output` gets the text of the kernel's `printf` calls,
+    after each batch and before each stop or fault.
     """
 
     def __init__(
@@ -85,14 +87,23 @@ class Job(Setup):
         debug: DebugSetup | None = None,
         listeners: Iterable[Listener] = (),
         max_steps: int | None = DEFAULT_MAX_STEPS,
+        output: Callable[[str], object] = write_to_stdout,
     ) -> None:
         kernel = kernel.for_launch(launch)
         super().__init__(kernel, launch, debug)
         self.launch = launch
         self._loaded = kernel
-        self.listeners = list(listeners)
+        self.listeners = [*listeners, self.printf] if self.printf else list(listeners)
+        self._output = output
         self._limits = Limits(
-            max_steps, self.shared_bytes, self.shared_gaps, from_intel=self.kernel.nir is None, doubts=kernel.doubts
+            max_steps,
+            self.shared_bytes,
+            self.shared_gaps,
+            from_intel=self.kernel.nir is None,
+            doubts=kernel.doubts,
+            group_size=math.prod(self.local_size),
+            bordered_images=self.bordered_images,
+            unaddressed_samplers=self.unaddressed_samplers,
         )
         self._walker: Walker | None = None
         self._scheduler: Scheduler | None = None
@@ -149,15 +160,14 @@ class Job(Setup):
 
     def locate(self, work_item: Size) -> tuple[int, int] | None:
         """The slot and lane of a global id, if its work group is in the batch that is loaded."""
-        group_id = [position // size for position, size in zip(work_item, self.local_size, strict=True)]
-        local_id = [position % size for position, size in zip(work_item, self.local_size, strict=True)]
-        if self._scheduler is None or not all(0 <= n < end for n, end in zip(group_id, self.groups, strict=True)):
+        invocation = self.grid.find(work_item)
+        if self._scheduler is None or invocation is None:
             return None
-        group = int(np.ravel_multi_index(group_id, self.groups, order="F")) - self._first_group
-        if not 0 <= group < self._scheduler.threads.groups:
+        group, index_in_group = divmod(invocation.index, math.prod(self.local_size))
+        if not 0 <= group - self._first_group < self._scheduler.threads.groups:
             return None
-        thread, lane = divmod(int(np.ravel_multi_index(local_id, self.local_size, order="F")), self.simd)
-        return group * self.threads_per_group + thread, lane
+        thread, lane = divmod(index_in_group, self.simd)
+        return (group - self._first_group) * self.threads_per_group + thread, lane
 
     def work_item(self, slot: int, lane: int) -> Size | None:
         """The global id of a lane, if it holds a work item."""
@@ -168,13 +178,13 @@ class Job(Setup):
         group_in_batch, thread = divmod(int(slot), self.threads_per_group)
         group, index_in_group = self._first_group + group_in_batch, thread * self.simd + lane
         group_size = math.prod(self.local_size)
-        if group >= math.prod(self.groups) or lane >= self.simd or index_in_group >= group_size:
+        if lane >= self.simd or index_in_group >= group_size:
             return None
-        return self.invocation(group * group_size + index_in_group)
+        return self.grid.invocation(group * group_size + index_in_group)
 
     def invocation(self, index: int) -> Invocation:
         """The work item that events give by this index."""
-        return Invocation.in_grid(index, self.groups, self.local_size)
+        return self.grid.invocation(index) or Invocation(index)
 
     def place_of(self, offset: int) -> Place | None:
         """The source line of the instruction at `offset` in the kernel's code, if it is known."""
@@ -209,6 +219,7 @@ class Job(Setup):
         for walker in streamer.walkers(self.batch.address):
             for scheduler in walker.batches():
                 self._walker, self._scheduler = walker, scheduler
+                self.threads_per_group = walker.pipeline.threads_per_group
                 if self._halt_next_batch:
                     scheduler.request_halt(None)
                 dispatched = Dispatched(scheduler.threads.first_group, scheduler.threads.groups)
@@ -232,6 +243,7 @@ class Job(Setup):
                     continue
                 if isinstance(trap, Deadlock) and break_deadlock(threads, trap):
                     continue
+                self._print()
                 fault = self._fault(trap, scheduler)
                 for listener in self.listeners:
                     listener.on_fault(fault)
@@ -240,6 +252,7 @@ class Job(Setup):
                 scheduler.request_halt(None)
                 yield Faulted(fault)
                 continue
+            self._print()
             if threads.attention:
                 self._halt_next_batch = False
                 slots = threads.attention.pop()
@@ -251,6 +264,10 @@ class Job(Setup):
             else:
                 return
 
+    def _print(self) -> None:
+        if self.printf and (text := self.printf.take()):
+            self._output(text)
+
     @cached_property
     def _steps_for_checks(self) -> int:
         """The steps that a thread gets beyond its limit. It gets them only if the limit is enough without checks.
@@ -261,7 +278,7 @@ class Job(Setup):
         if unchecked is None or limit is None:
             return 0
         try:
-            Job(unchecked, self.launch, max_steps=limit).finish()
+            Job(unchecked, self.launch, max_steps=limit, output=lambda _: None).finish()
         except KernelFault as fault:
             if fault.kind == FaultKind.STEP_LIMIT:
                 return 0
