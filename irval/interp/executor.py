@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from irval.interp.faults import fault_at
 from irval.interp.instructions import prepare
 from irval.interp.program import Program
 from irval.interp.schedule import ENTRY, Rank, Schedule
+from irval.interp.step_limit import StepLimit
 from irval.ir import Block, Call, Def, Function, If, Instr, Jump, Loop, Phi
 from irval.ir.poison import Channel
 from irval.launch.events import Listener, Step
@@ -59,11 +60,10 @@ class Executor:
 
     def __init__(self, listeners: Sequence[Listener]) -> None:
         self._step_listeners = [listener for listener in listeners if listener.steps]
-        self._steps = 0
 
     def execute(self, batch: Batch, entry: Function, arguments: Sequence[Array]) -> None:
         """Run a batch to its end. A call suspends the caller's generator, so that Python's own stack stays flat."""
-        self._steps = 0
+        self._limit = StepLimit(batch)
         stack = [self._function(batch, entry, Activation(arguments))]
         try:
             while stack:
@@ -81,6 +81,8 @@ class Executor:
                 stack.append(self._function(batch, call.callee, activation))
         except Trap as trap:
             raise _fault(batch, trap, batch.instr) from None
+        finally:
+            self._limit.finish()
 
     def enter(self, batch: Batch, block: Block) -> bool:
         """Called before the active lanes run a block. A subclass may end those lanes, by answering False."""
@@ -100,11 +102,13 @@ class Executor:
             if not self.enter(batch, block):
                 continue
             code: _Code = batch.program.prepared.get(block) or _prepare(batch.program, schedule, block)
-            self._steps += len(code.actions) + 1
+            self._limit.steps += len(code.actions) + 1
             yield from self._block(batch, code)
             if not batch.count:
                 continue
             for edge, lanes in self._leave(batch, code):
+                if edge.repeats:
+                    self._check_steps(batch, edge.repeats, (waiting[each] for each in sorted(waiting)))
                 if edge.rank in waiting:
                     waiting[edge.rank] = waiting[edge.rank] | lanes
                 else:
@@ -146,8 +150,6 @@ class Executor:
         for edge, lanes in _routes(batch, code.edges, condition):
             if edge is None:
                 continue
-            if edge.repeats:
-                self._check_steps(batch, edge.repeats)
             everyone = batch.is_full and lanes is mask
             # One phi may be the source of another, so all are read before any is written.
             incoming = [(phi, values[source]) for phi, source in edge.copies]
@@ -164,10 +166,9 @@ class Executor:
         for listener in self._step_listeners:
             listener.on_step(step)
 
-    def _check_steps(self, batch: Batch, place: Instr | Loop) -> None:
-        if self._steps > batch.run.max_steps:
-            problem = f"still running after {batch.run.max_steps:,} steps; if it does end, raise the step limit"
-            raise _fault(batch, Trap(FaultKind.STEP_LIMIT, problem), place)
+    def _check_steps(self, batch: Batch, place: Instr | Loop, waiting: Iterable[Array] = ()) -> None:
+        if trap := self._limit.check(waiting):
+            raise _fault(batch, trap, place)
 
 
 def _prepare(program: Program, schedule: Schedule, block: Block) -> _Code:

@@ -21,7 +21,7 @@ from irval.ir import Function, Shader
 from irval.ir.accesses import DEFAULT_BYTES
 from irval.launch.events import Dispatched, Listener, Step
 from irval.launch.faults import Fault, Trap
-from irval.launch.model import Array, Buffer, Launch, Local, Scalar
+from irval.launch.model import Array, Buffer, Launch, Local, Null, Scalar
 
 MAX_STEPS = 1_000_000
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
@@ -201,6 +201,8 @@ def _arguments(
         elif isinstance(argument, Local):
             address = addresses.map(position, Region.holding("", np.zeros(argument.size, np.uint8)))
             values.append(np.array([[address]], np.uint64))
+        elif isinstance(argument, Null):
+            values.append(np.zeros((1, 1), np.uint64))
         elif isinstance(argument, Buffer):
             address = addresses.map_argument(argument, buffers[argument], str(position) in wide)
             values.append(np.array([[address]], np.uint64))
