@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irval.interp import speculation
+from irval.interp import recovery, speculation
 from irval.interp.batch import Activation, Batch, Compute
 from irval.interp.faults import fault_at
 from irval.interp.instructions import prepare
@@ -125,7 +125,11 @@ class Executor:
             batch.instr, mask = instr, batch.mask
             if activation.poison:
                 speculation.spread(batch, instr)
-            result = compute(batch) if compute else None
+            try:
+                result = compute(batch) if compute else None
+            except Trap as trap:
+                assert compute is not None
+                result = recovery.go_on(batch, compute, trap)
             if dest is not None and result is not None:
                 keep = merges and not batch.is_full and dest in values
                 values[dest] = np.where(mask, result, values[dest]) if keep else result
