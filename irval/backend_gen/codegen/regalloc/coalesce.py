@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from irval.backend_gen.codegen.machine import Inst, VReg
 from irval.backend_gen.codegen.regalloc.liveness import Liveness, Occupancy
+from irval.backend_gen.codegen.regalloc.ranges import live_ranges
 
 
 def coalesce(code: list[Inst]) -> list[Inst]:
@@ -12,7 +13,7 @@ def coalesce(code: list[Inst]) -> list[Inst]:
     positions.sort(key=lambda index: -liveness.depths[index])  # Copies in inner loops get the first chance.
     copies = [(code[index].writes()[0], code[index].reads()[0]) for index in positions]
     occupied: dict[VReg, Occupancy] = {}
-    for reg, spans in liveness.live_ranges(dict.fromkeys(reg for copy in copies for reg in copy)).items():
+    for reg, spans in live_ranges(liveness, dict.fromkeys(reg for copy in copies for reg in copy)).items():
         occupied[reg] = Occupancy([start for start, _ in spans], [end for _, end in spans], [reg] * len(spans))
     merged_into: dict[VReg, VReg] = {}
 
