@@ -9,12 +9,15 @@ from functools import cache
 from irval.checkers.checker import Checker, Subject
 from irval.checkers.races import Races
 from irval.checkers.reports import Checked, Reports
+from irval.checkers.uninitialized.checker import Uninitialized
 from irval.checkers.violations import Violations
 from irval.interp import binding
+from irval.interp.definedness import Definedness
 from irval.interp.faults import place_of
 from irval.interp.program import Program
 from irval.interp.runner import MAX_STEPS, default_subgroup_size, run_program
 from irval.ir import If, Instr, Intrinsic, Shader
+from irval.launch.events import Listener
 from irval.launch.faults import Place
 from irval.launch.model import Launch
 from irval.launch.ordering import Sharing, sharing_of
@@ -39,7 +42,8 @@ def check(
     program = Program(shader)
     binding.check_fit(program, launch)
     subject = subject_of(shader, launch, subgroup_size)
-    listeners = [checker(subject, reports) for checker in CHECKERS]
+    listeners: list[Listener] = [checker(subject, reports) for checker in CHECKERS]
+    listeners.append(Definedness(Uninitialized(subject, reports).on_use, unspecified=False))
     return Checked(run_program(program, launch, subgroup_size, max_steps, robust, listeners=listeners), list(reports))
 
 

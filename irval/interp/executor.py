@@ -10,6 +10,7 @@ import numpy as np
 
 from irval.interp import recovery, speculation
 from irval.interp.batch import Activation, Batch, Compute
+from irval.interp.events import InstructionListener
 from irval.interp.faults import fault_at
 from irval.interp.instructions import prepare
 from irval.interp.program import Program
@@ -60,10 +61,13 @@ class Executor:
 
     def __init__(self, listeners: Sequence[Listener]) -> None:
         self._step_listeners = [listener for listener in listeners if listener.steps]
+        self._followers = [listener for listener in listeners if isinstance(listener, InstructionListener)]
 
     def execute(self, batch: Batch, entry: Function, arguments: Sequence[Array]) -> None:
         """Run a batch to its end. A call suspends the caller's generator, so that Python's own stack stays flat."""
         self._limit = StepLimit(batch)
+        for follower in self._followers:
+            follower.on_batch(batch)
         stack = [self._function(batch, entry, Activation(arguments))]
         try:
             while stack:
@@ -78,6 +82,8 @@ class Executor:
                     raise Trap(FaultKind.LIMIT, f"calls nest more than {MAX_CALL_DEPTH} deep")
                 self._check_steps(batch, call)
                 activation = Activation([batch.activation.values[src.value] for src in call.args], len(stack))
+                for follower in self._followers:
+                    follower.on_call(batch, call, activation)
                 stack.append(self._function(batch, call.callee, activation))
         except Trap as trap:
             raise _fault(batch, trap, batch.instr) from None
@@ -125,11 +131,15 @@ class Executor:
             batch.instr, mask = instr, batch.mask
             if activation.poison:
                 speculation.spread(batch, instr)
+            for follower in self._followers:
+                follower.before(batch, instr)
             try:
                 result = compute(batch) if compute else None
             except Trap as trap:
                 assert compute is not None
                 result = recovery.go_on(batch, compute, trap)
+            for follower in self._followers:
+                follower.after(batch, instr)
             if dest is not None and result is not None:
                 keep = merges and not batch.is_full and dest in values
                 values[dest] = np.where(mask, result, values[dest]) if keep else result
@@ -146,6 +156,9 @@ class Executor:
         """The edges that lanes take out of a block. Their phis are set on the way."""
         mask, values = batch.mask, batch.activation.values
         condition = _condition(batch, code.branch) if code.branch else None
+        if code.branch:
+            for follower in self._followers:
+                follower.on_branch(batch, code.branch, _tested(code.branch))
         last = code.jump or code.branch
         if self._step_listeners and last:
             self._announce(batch, last, condition, mask)
@@ -161,6 +174,8 @@ class Executor:
                 values[phi] = value if everyone or phi not in values else np.where(lanes, value, values[phi])
             if batch.activation.poison:
                 speculation.cross_edge(batch, edge.copies, lanes)
+            for follower in self._followers:
+                follower.on_edge(batch, edge.copies, lanes)
             yield edge, lanes
 
     def _announce(self, batch: Batch, node: Instr | If, value: Array | None, mask: Array) -> None:
@@ -200,8 +215,12 @@ def _edge(schedule: Schedule, block: Block, target: Block) -> _Edge | None:
     return _Edge(rank, copies, repeats)
 
 
+def _tested(branch: If | Jump) -> Def:
+    return (branch.condition if isinstance(branch, If) else branch.srcs[0]).value
+
+
 def _condition(batch: Batch, branch: If | Jump) -> Array:
-    tested = (branch.condition if isinstance(branch, If) else branch.srcs[0]).value
+    tested = _tested(branch)
     speculation.require_clean(batch, [Channel(tested, 0)])
     return batch.activation.values[tested][:1]
 

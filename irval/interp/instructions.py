@@ -61,7 +61,7 @@ def _refuse(problem: str) -> Compute:
 
 def _alu(program: Program, instr: Alu) -> Compute:
     dest = instr.dest
-    operands = [(src.value, _rows(instr, position, src)) for position, src in enumerate(instr.srcs)]
+    operands = [(src.value, operand_rows(instr, position, src)) for position, src in enumerate(instr.srcs)]
 
     def read(batch: Batch) -> list[Array]:
         values = batch.activation.values
@@ -87,7 +87,7 @@ def _alu(program: Program, instr: Alu) -> Compute:
     return partly_defined
 
 
-def _rows(instr: Alu, position: int, src: Src) -> slice | list[int] | None:
+def operand_rows(instr: Alu, position: int, src: Src) -> slice | list[int] | None:
     """The components that an operand reads; None for all of them."""
     if src.swizzle is not None:
         return slice(src.swizzle[0], src.swizzle[0] + 1) if len(src.swizzle) == 1 else list(src.swizzle)

@@ -20,6 +20,7 @@ from irval.ir.indices import int_index, io_index, written_channels
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
+DISCARDS = ("terminate", "terminate_if", "demote", "demote_if")
 _SLOT_BYTES = 4 * SLOT_WORDS
 
 
@@ -102,7 +103,7 @@ def _barycentric(batch: Batch, instr: Intrinsic) -> Array:
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys((*INPUT_LOADS, "load_output"), _load),
     "store_output": _store,
-    **dict.fromkeys(("terminate", "terminate_if", "demote", "demote_if"), _discard),
+    **dict.fromkeys(DISCARDS, _discard),
     "is_helper_invocation": _is_helper,
     **{
         f"load_barycentric_{kind}{where}": _barycentric

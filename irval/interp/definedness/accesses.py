@@ -1,0 +1,107 @@
+"""The undefined bits that one intrinsic moves between its values and memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from irval.checkers.uninitialized.bits import spread
+from irval.interp.batch import Batch
+from irval.interp.definedness.alu import narrowed
+from irval.interp.definedness.memory import ShadowMemory, Stream
+from irval.ir import Def, Intrinsic, ops
+from irval.ir.indices import name_index, written_channels
+from irval.ir.layout import bytes_of
+from irval.launch.events import AccessKind, MemoryAccess
+from irval.launch.model import Array
+
+_STARTS_UNDEFINED = ("scratch", "register", "output")
+"""Kinds of private memory. A variable's is declared when a deref names it."""
+_OUTPUT = "out:"
+"""How the name of an output's region starts."""
+
+
+class Accesses:
+    """One execution of `instr`. `shadows` are its sources', and `strays` masks the lanes whose address is undefined."""
+
+    def __init__(
+        self, batch: Batch, instr: Intrinsic, memory: ShadowMemory, shadows: Sequence[Array], strays: Array
+    ) -> None:
+        self.batch, self.instr = batch, instr
+        self._memory, self._shadows, self._strays = memory, shadows, strays
+        self._record = ops.intrinsic(instr.op)
+        self._converts = self._record.memory == "image"
+        self._read: Stream | None = None
+
+    def follow(self, access: MemoryAccess) -> tuple[Array, str] | None:
+        """If the access gives an output undefined bits: the mask of the lanes that do, and words for the output."""
+        if not access.offsets.size:
+            return None
+        if access.space == "shared" or (access.space == "private" and self._record.memory in _STARTS_UNDEFINED):
+            self._memory.begin(access.buffer, is_defined=False)
+        lanes = access.invocations[0] - self.batch.first
+        if access.kind is AccessKind.ATOMIC:
+            written = self._update(access, lanes)
+        elif access.writes:
+            written = (self._read or self._stored).take(lanes, len(access.offsets), access.size, self._converts)
+            self._memory.write(access, written)
+        else:
+            self._receive(access, lanes, self._memory.read(access))
+            return None
+        name = access.buffer.name
+        if access.space != "global" and not name.startswith(_OUTPUT):
+            return None
+        guilty = np.zeros(self.batch.lanes, bool)
+        guilty[lanes] = ((written != 0) & access.enabled).any(axis=0)
+        return guilty, f"buffer `{name}`" if access.space == "global" else f"output `{name.removeprefix(_OUTPUT)}`"
+
+    def result(self, dest: Def) -> Array | None:
+        """The shadow of what was loaded, for all lanes. None if nothing was."""
+        if self._read is None:
+            return None
+        lanes = np.arange(self.batch.lanes)
+        loaded = self._read.take(lanes, dest.num_components, bytes_of(dest.bit_size), self._converts)
+        return narrowed((spread(loaded) if dest.bit_size == 1 else loaded) | spread(self._strays), dest.bit_size)
+
+    def _receive(self, access: MemoryAccess, lanes: Array, shadow: Array) -> None:
+        self._read = self._read or Stream(self.batch.lanes)
+        self._read.put(lanes, shadow, access.size)
+
+    def _update(self, access: MemoryAccess, lanes: Array) -> Array:
+        """Follow an atomic operation, and give the shadow of its operands."""
+        operands = np.broadcast_to(self._any_of(self._record.data_sources)[lanes], access.offsets.shape)
+        if name_index(self.instr, "atomic_op") == "xchg":
+            self._receive(access, lanes, self._memory.read(access))
+            self._memory.write(access, operands)
+        else:
+            self._receive(access, lanes, spread(self._memory.read(access)))
+            self._memory.combine(access, operands)
+        return operands
+
+    @cached_property
+    def _stored(self) -> Stream:
+        """What the intrinsic writes. If that is not one of its sources, it is computed from all of them."""
+        stream, position = Stream(self.batch.lanes), self._record.position("value")
+        lanes = np.arange(self.batch.lanes)
+        if position is None:
+            words = 1 + sum(2 * len(shadow) for shadow in self._shadows)
+            stream.put(lanes, np.tile(self._any_of(range(len(self._shadows))), (words, 1)), 4)
+        else:
+            shadow = self._written(position)
+            bits = spread(shadow) if shadow.dtype == bool else shadow.astype(np.uint64)
+            stream.put(lanes, bits, bytes_of(self.instr.srcs[position].value.bit_size))
+        return stream
+
+    def _written(self, position: int) -> Array:
+        shadow = self._shadows[position]
+        is_masked = position == (self._record.position("value") or 0)
+        return shadow[list(written_channels(self.instr, len(shadow)))] if is_masked else shadow
+
+    def _any_of(self, positions: Sequence[int]) -> Array:
+        """For each lane, all ones if one of these sources has an undefined bit."""
+        found = np.zeros(self.batch.lanes, bool)
+        for position in positions:
+            found |= self._written(position).any(axis=0)
+        return spread(found)

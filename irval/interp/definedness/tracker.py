@@ -1,0 +1,159 @@
+"""The listener that keeps a shadow of each value, and notes where undefined bits are used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from irval.checkers.uninitialized.checker import Use, UseKind
+from irval.interp.alu.bits import dtype_of
+from irval.interp.alu.undefined import undefined_where
+from irval.interp.batch import Activation, Batch
+from irval.interp.definedness import alu, subgroups
+from irval.interp.definedness.accesses import Accesses
+from irval.interp.definedness.alu import all_bits
+from irval.interp.definedness.memory import ShadowMemory
+from irval.interp.definedness.outputs import OutputMasks
+from irval.interp.events import InstructionListener
+from irval.interp.instructions import operand_rows
+from irval.interp.intrinsics.graphics import DISCARDS
+from irval.ir import Alu, Call, Def, Deref, If, Instr, Intrinsic, Undef, ops
+from irval.ir.indices import int_index
+from irval.launch.events import MemoryAccess
+from irval.launch.model import Array
+
+_COPIES = ("copy_deref", "memcpy_deref")
+_ALL = np.ones((1, 1), bool)
+
+
+class Definedness(InstructionListener):
+    """`undef`, registers, and private, scratch and shared memory start undefined. It serves one run.
+
+    Only the flow of data is followed: what a branch on an undefined value stores is defined. `on_use` hears of each
+    use. With `unspecified`, a result that NIR leaves open is undefined too, such as that of a division by zero.
+    """
+
+    def __init__(self, on_use: Callable[[Use], object] | None = None, *, unspecified: bool = True) -> None:
+        self._on_use, self._unspecified = on_use, unspecified
+        self._uses: dict[tuple[UseKind, Instr | If, str], Array] = {}
+        self._memory = ShadowMemory()
+        self._masks = OutputMasks(self._memory)
+        # A value that is missing here is wholly defined.
+        self._shadows: WeakKeyDictionary[Activation, dict[Def, Array]] = WeakKeyDictionary()
+        self._arguments: WeakKeyDictionary[Activation, list[Array]] = WeakKeyDictionary()
+        self._accesses: Accesses | None = None
+
+    @property
+    def uses(self) -> list[Use]:
+        """One for each kind and instruction, in the order in which they first happened."""
+        return [Use(kind, node, np.flatnonzero(users), target) for (kind, node, target), users in self._uses.items()]
+
+    def masks(self) -> dict[str, Array]:
+        """Once the run has ended: arrays like its results, in which a bit is 1 where theirs is undefined."""
+        return self._masks.finish()
+
+    def on_batch(self, batch: Batch) -> None:
+        self._masks.begin(batch)
+
+    def on_call(self, batch: Batch, call: Call, callee: Activation) -> None:
+        self._arguments[callee] = [self._shadow(batch, src.value) for src in call.args]
+
+    def on_branch(self, batch: Batch, branch: If | Instr, condition: Def) -> None:
+        if condition in self._own(batch):
+            self._use(batch, "branch", branch, self._unset_lanes(batch, [condition]))
+
+    def on_edge(self, batch: Batch, copies: Sequence[tuple[Def, Def]], lanes: Array) -> None:
+        # One phi may be the source of another, so all are read before any is written.
+        for phi, shadow in [(phi, self._own(batch).get(source)) for phi, source in copies]:
+            self._set(batch, phi, shadow, lanes)
+
+    def before(self, batch: Batch, instr: Instr) -> None:
+        self._accesses = None
+        if not isinstance(instr, Intrinsic):
+            return
+        record, sources = ops.intrinsic(instr.op), [src.value for src in instr.srcs]
+        if instr.op in DISCARDS and sources:
+            self.on_branch(batch, instr, sources[0])
+        places = sources if instr.op in _COPIES else [sources[at] for at in record.address_sources if at < len(sources)]
+        strays = self._unset_lanes(batch, places)
+        # A load that Mesa moved ahead of its test may be thrown away, so its address only makes its result undefined.
+        if strays.any() and (record.kind != "load" or instr not in batch.program.guarded):
+            self._use(batch, "address", instr, strays)
+        shadows = [self._shadow(batch, each) for each in sources]
+        self._accesses = Accesses(batch, instr, self._memory, shadows, strays)
+
+    def on_access(self, access: MemoryAccess) -> None:
+        if self._accesses and (found := self._accesses.follow(access)):
+            self._use(self._accesses.batch, "output", self._accesses.instr, *found)
+
+    def after(self, batch: Batch, instr: Instr) -> None:
+        if isinstance(instr, Deref) and instr.var is not None:
+            self._memory.declare(batch, instr.var)
+        if instr.dest is not None:
+            self._set(batch, instr.dest, self._result(batch, instr, instr.dest), batch.mask)
+
+    def _result(self, batch: Batch, instr: Instr, dest: Def) -> Array | None:
+        if isinstance(instr, Undef):
+            return all_bits(_ALL, dest.bit_size)
+        if isinstance(instr, Alu):
+            return self._alu(batch, instr)
+        if isinstance(instr, Intrinsic):
+            if self._accesses and (loaded := self._accesses.result(dest)) is not None:
+                return loaded
+            if instr.op == "load_param" and batch.activation in self._arguments:
+                return self._arguments[batch.activation][int_index(instr, "param_idx")][: dest.num_components]
+            if instr.op in subgroups.OPERATIONS:
+                shadows = [batch.narrow(self._shadow(batch, src.value)) for src in instr.srcs]
+                return batch.widen(subgroups.result_shadow(batch, instr, shadows, self._unspecified))
+        return all_bits(self._unset_lanes(batch, [src.value for src in instr.srcs])[None], dest.bit_size)
+
+    def _alu(self, batch: Batch, instr: Alu) -> Array | None:
+        size = instr.dest.bit_size
+        is_open = undefined_where(instr.op, instr.flags) if self._unspecified and size > 1 else None
+        is_derivative = ops.alu(instr.op).kind == "derivative"
+        if not (is_open or is_derivative or any(src.value in self._own(batch) for src in instr.srcs)):
+            return None
+        values, shadows = [], []
+        for position, src in enumerate(instr.srcs):
+            rows = operand_rows(instr, position, src) or slice(None)
+            values.append(batch.activation.values[src.value][rows])
+            shadows.append(self._shadow(batch, src.value)[rows])
+        if is_derivative:
+            return batch.widen(subgroups.of_derivative(batch, instr.dest, batch.narrow(shadows[0]), self._unspecified))
+        shadow = alu.result_shadow(instr, shadows, values)
+        return shadow | all_bits(is_open(*values), size) if is_open else shadow
+
+    def _own(self, batch: Batch) -> dict[Def, Array]:
+        return self._shadows.setdefault(batch.activation, {})
+
+    def _shadow(self, batch: Batch, value: Def) -> Array:
+        found = self._own(batch).get(value)
+        return np.zeros((value.num_components, 1), dtype_of(value.bit_size)) if found is None else found
+
+    def _set(self, batch: Batch, value: Def, shadow: Array | None, lanes: Array) -> None:
+        """Set the shadow of a value in the lanes of a mask. None stands for a defined value."""
+        own = self._own(batch)
+        if value in own or (shadow is not None and shadow.any()):
+            old = self._shadow(batch, value)
+            own[value] = np.where(lanes, np.zeros_like(old) if shadow is None else shadow, old)
+            if not own[value].any():
+                del own[value]
+
+    def _unset_lanes(self, batch: Batch, values: Sequence[Def]) -> Array:
+        """The mask of the active lanes in which one of these values has an undefined bit."""
+        own, found = self._own(batch), np.zeros(batch.lanes, bool)
+        for value in values:
+            if value in own:
+                found |= own[value].any(axis=0) & batch.mask
+        return found
+
+    def _use(self, batch: Batch, kind: UseKind, node: Instr | If, lanes: Array, target: str = "") -> None:
+        if lanes.any():
+            invocations = np.flatnonzero(lanes) + batch.first
+            if (kind, node, target) not in self._uses:
+                self._uses[kind, node, target] = np.zeros(batch.grid.count, bool)
+            self._uses[kind, node, target][invocations] = True
+            if self._on_use:
+                self._on_use(Use(kind, node, invocations, target))
