@@ -158,7 +158,10 @@ def _simulate(
     from irval.device import Job, load_kernel, run
     from irval.device.state import DEFAULT_MAX_STEPS
 
-    kernel = load_kernel(path, launch.kernel, target=target or DEFAULT_TARGET, simd=simd, options=launch.options)
+    checking = reports is not None or robust
+    kernel = load_kernel(
+        path, launch.kernel, target=target or DEFAULT_TARGET, simd=simd, options=launch.options, checking=checking
+    )
     if target not in (None, kernel.binary.target):
         raise InputError(f"{shown_path(path)}: built for {kernel.binary.target}, not {target}")
     if simd not in (None, kernel.info.simd_size):

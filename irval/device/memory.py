@@ -33,6 +33,8 @@ class BufferObject:
         self.address = address
         self.size = size
         self.per_thread = per_thread
+        self.is_window = False
+        """Whether it only serves the checkers, so that no listener hears of an access to it."""
         storage = np.zeros(align(size, 8) + _SLACK, np.uint8)
         self.data: NDArray[np.uint8] = storage[:size]
         self.elements: dict[int, Array] = {width: storage.view(f"<u{width}") for width in (1, 2, 4, 8)}
@@ -68,6 +70,16 @@ class Memory:
         self._objects.append(BufferObject(name, address, size, per_thread))
         self._starts.append(address)
         return self._objects[-1]
+
+    def add_window(self, name: str, address: int, size: int) -> BufferObject:
+        """A buffer object at an address that a kernel has built in. It must lie above all others."""
+        if self._objects and address < self._objects[-1].address + self._objects[-1].size:
+            raise AddressError(f"the GPU's address space has no room for {name}")
+        window = BufferObject(name, address, size)
+        window.is_window = True
+        self._objects.append(window)
+        self._starts.append(address)
+        return window
 
     def find(self, address: int) -> BufferObject | None:
         """The buffer object that holds `address`, or that is empty and starts there."""

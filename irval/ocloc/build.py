@@ -17,6 +17,7 @@ from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_z
 from irval.ocloc.gotos import has_backward_goto
 from irval.ocloc.jumps import mark_jumps
 from irval.ocloc.opcodes import Op
+from irval.ocloc.probes.edit import Probes
 from irval.ocloc.sources import read_sources
 from irval.ocloc.spirv import Module, allow_optimisation, decode_string, encode_string, keep_one_kernel
 from irval.ocloc.split_sends import without_split_sends
@@ -52,8 +53,11 @@ def build_opencl(
     optimise: bool = False,
     checked: bool = True,
     options: BuildOptions = NO_OPTIONS,
+    probed: bool = False,
 ) -> Build:
     """Build an OpenCL C file. Nothing is written beside it. `optimise` is for a `debug` build.
+
+    A `probed` build is a `debug` build for the checkers: see `irval.ocloc.probes`.
 
     ocloc leaves out the DWARF in two cases. One is kernels that share a function, so a debug build for one `kernel`
     drops the others. The other is a file with constant data; its DWARF is taken from the compiler's dump instead.
@@ -68,12 +72,14 @@ def build_opencl(
         flags.append(_UNOPTIMISED)
     sources = read_sources(path, options)
     front_flags = flags if debug else [*flags, *_LINES]
-    front = source_to_spirv(path, sources, options, target, front_flags)
+    # Only unoptimised SPIR-V has all variables in memory, which the probes and the edit for a backward goto need.
+    unoptimised_flags = front_flags if _UNOPTIMISED in flags else [*front_flags, _UNOPTIMISED]
+    front = source_to_spirv(path, sources, options, target, unoptimised_flags if probed else front_flags)
     module = Module(_product(path, front))
-    if _UNOPTIMISED not in flags and has_backward_goto(module):
-        # Only unoptimised SPIR-V has all variables in memory, which the edit for such a goto needs.
-        unoptimised = source_to_spirv(path, sources, options, target, [*front_flags, _UNOPTIMISED])
-        module = Module(_product(path, unoptimised))
+    if _UNOPTIMISED not in flags and not probed and has_backward_goto(module):
+        module = Module(_product(path, source_to_spirv(path, sources, options, target, unoptimised_flags)))
+        allow_optimisation(module)
+    if _UNOPTIMISED not in flags and probed:
         allow_optimisation(module)
     _name_the_source(module, path.name)
     if debug and kernel:
@@ -81,7 +87,10 @@ def build_opencl(
     if debug and not optimise:
         mark_jumps(module, path.parent, sources.texts)
     avoid_faults(module)
-    checks = BoundsChecks(module, front.said) if checked else None
+    probes = Probes(module) if probed else None
+    checks = BoundsChecks(module, front.said, for_checkers=probed) if checked else None
+    if probes:
+        probes.finish()
     back = spirv_to_zebin(path, module.to_bytes(), target, flags)
     binary = read_zebin(_product(path, back), os.fspath(path))
     if checks:

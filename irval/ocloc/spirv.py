@@ -105,6 +105,9 @@ class Module:
         """The instruction that defines this id."""
         return self._definitions[result]
 
+    def defines(self, result: int) -> bool:
+        return result in self._definitions
+
     def all(self, opcode: Op) -> list[Instruction]:
         """The preamble's instructions of one kind."""
         return [each for each in self.preamble if each.opcode == opcode]

@@ -50,6 +50,12 @@ def product(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
     return carried([first * _lowest_bit(b | second), second * _lowest_bit(a | first)], values)
 
 
+def whole_product(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
+    """For the high half of a product, say, which only a defined 0 keeps defined."""
+    (first, second), (a, b) = shadows, values
+    return spread(first | second) & spread(a | first) & spread(b | second)
+
+
 def conjunction(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
     """A defined 0 decides the result."""
     (first, second), (a, b) = shadows, values

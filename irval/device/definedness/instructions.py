@@ -1,6 +1,6 @@
 """What an instruction does to the shadow registers. Messages that reach memory are left to the tracker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 from typing import TypeGuard
 
@@ -12,8 +12,9 @@ from irval.backend_gen.isa.messages import data_length
 from irval.backend_gen.isa.opcodes import MathFn
 from irval.backend_gen.isa.operands import File, Operand, Reg
 from irval.backend_gen.isa.targets import GRF_BYTES
+from irval.checkers.uninitialized.bits import spread
 from irval.device.definedness.registers import registers_under
-from irval.device.definedness.rules import keeps_bits, rule_for, spread
+from irval.device.definedness.rules import keeps_bits, rule_for
 from irval.device.eu.alu import accumulator, canonical
 from irval.device.eu.operations import ACCUMULATED
 from irval.device.eu.predication import enable, flag_place, flag_writer, predicate
@@ -160,19 +161,26 @@ class TexelRead:
 
     @staticmethod
     def may_be(inst: Instruction, target: Target) -> bool:
-        return isinstance(inst.desc, Reg) or decode_message(inst.sfid, inst.desc, target).kind in _TEXEL_READS
+        return may_send(inst, _TEXEL_READS, target)
 
     def __call__(self, cohort: Cohort, shadow: Cohort) -> None:
-        inst, descriptor = self._inst, self._inst.desc
-        if isinstance(descriptor, Reg):  # The threads' descriptors differ only in their surface.
-            descriptor = int(reader(descriptor.retype(Type.UD).scalar(), 1)(cohort, cohort.lanes(ONE_LANE))[0, 0])
-        message = decode_message(inst.sfid, descriptor, self._pipeline.target)
-        if message.kind not in _TEXEL_READS:
+        send = send_of(self._inst, cohort, self._pipeline)
+        if send.message.kind not in _TEXEL_READS:
             return
-        send = Send.of(self._pipeline, inst, message, data_length(inst) or 0)
         sent = np.zeros((send.count, cohort.size), np.uint32)
         for start in range(send.body, len(send.sent), send.width):
             sent |= shadow[send.field(start)]
         on = send.channels()(cohort).on
         for start in range(0, len(send.reply), send.width):
             deliver(shadow, send.result(start), spread(sent).astype(np.uint32), on)
+
+
+def may_send(inst: Instruction, kinds: Container[Msg | None], target: Target) -> bool:
+    return isinstance(inst.desc, Reg) or decode_message(inst.sfid, inst.desc, target).kind in kinds
+
+
+def send_of(inst: Instruction, cohort: Cohort, pipeline: Pipeline) -> Send:
+    descriptor = inst.desc
+    if isinstance(descriptor, Reg):  # The threads' descriptors differ only in their surface.
+        descriptor = int(reader(descriptor.retype(Type.UD).scalar(), 1)(cohort, cohort.lanes(ONE_LANE))[0, 0])
+    return Send.of(pipeline, inst, decode_message(inst.sfid, descriptor, pipeline.target), data_length(inst) or 0)

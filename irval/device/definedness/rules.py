@@ -1,51 +1,17 @@
-"""Which bits of a result are undefined, given those of its sources. A shadow is an array of unsigned integers."""
+"""The rule for the undefined bits of each instruction. Sources are 64 bits wide, extended by their types' signs."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 
-from irval.backend_gen.isa import Instruction, Op, Type
+from irval.backend_gen.isa import Cond, Instruction, Op, Type
 from irval.backend_gen.isa.operands import Reg
+from irval.checkers.uninitialized import bits
 from irval.launch.model import Array
 
-Rule: TypeAlias = Callable[[Sequence[Array], Sequence[Array]], Array]
-"""From the sources' shadows and values to the result's shadow. All are 64 bits wide, extended by their types' signs."""
 
-
-def spread(shadow: Array) -> Array:
-    """All bits, wherever any is."""
-    ones: Array = np.negative(shadow != 0, dtype=np.uint64)
-    return ones
-
-
-def _union(shadows: Sequence[Array], _: Sequence[Array]) -> Array:
-    return reduce(np.bitwise_or, shadows)
-
-
-def _whole(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
-    return spread(_union(shadows, values))
-
-
-def _carried(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
-    """A carry only travels upwards."""
-    either = _union(shadows, values)
-    return either | np.negative(either)
-
-
-def _and(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
-    """A defined 0 decides the result."""
-    (first, second), (a, b) = shadows, values
-    return (first | second) & (first | a) & (second | b)
-
-
-def _or(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
-    return _and(shadows, [~value for value in values])
-
-
-def _shift(inst: Instruction, dst: Reg) -> Rule:
-    bits = 8 * inst.srcs[0].type.size
+def _shift(inst: Instruction, dst: Reg) -> bits.Rule:
+    width = 8 * inst.srcs[0].type.size
     count_mask = np.uint64(63 if 8 in (inst.srcs[0].type.size, dst.type.size) else 31)
 
     def rule(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
@@ -55,14 +21,20 @@ def _shift(inst: Instruction, dst: Reg) -> Rule:
         elif inst.op is Op.ASR:
             shifted = (shadow.view(np.int64) >> count.view(np.int64)).view(np.uint64)
         else:
-            shifted = (shadow & np.uint64(2**bits - 1)) >> count
-        result: Array = shifted | spread(shadows[1] & count_mask)
+            shifted = (shadow & np.uint64(2**width - 1)) >> count
+        result: Array = shifted | bits.spread(shadows[1] & count_mask)
         return result
 
     return rule
 
 
-_BITWISE: dict[Op, Rule] = {Op.NOT: _union, Op.XOR: _union, Op.AND: _and, Op.OR: _or}
+_BITWISE: dict[Op, bits.Rule] = {
+    Op.NOT: bits.union,
+    Op.XOR: bits.union,
+    Op.AND: bits.conjunction,
+    Op.OR: bits.disjunction,
+}
+_OTHERS: dict[Op, bits.Rule] = {Op.ADD: bits.total, Op.MACH: bits.whole_product}
 
 
 def keeps_bits(inst: Instruction, dst: Reg) -> bool:
@@ -71,19 +43,41 @@ def keeps_bits(inst: Instruction, dst: Reg) -> bool:
     return is_plain and all(_converts_bitwise(source.type, dst.type) for source in inst.srcs)
 
 
-def rule_for(inst: Instruction, dst: Reg) -> Rule:
+def rule_for(inst: Instruction, dst: Reg) -> bits.Rule:
     """Any undefined bit spoils the whole result, unless the operation is known to keep bits apart."""
     if inst.op is Op.MOV and keeps_bits(inst, dst):
-        return _union
-    if inst.saturate or any(each.type.is_float for each in (dst, *inst.srcs)):
-        return _whole
-    if inst.op in (Op.ADD, Op.MUL):
-        return _carried
+        return bits.union
+    is_compare = inst.op is Op.CMP
+    if inst.saturate or any(each.type.is_float for each in (inst.srcs if is_compare else (dst, *inst.srcs))):
+        return bits.whole
+    if inst.op in _BITWISE:
+        return _inverting(inst, _BITWISE[inst.op])
+    if inst.op is Op.MUL:
+        return bits.product
     if _is_modified(inst):
-        return _whole
+        return bits.carried if inst.op is Op.ADD else bits.whole
+    if is_compare:
+        return _comparison(inst)
     if inst.op in (Op.SHL, Op.SHR, Op.ASR):
         return _shift(inst, dst)
-    return _BITWISE.get(inst.op, _whole)
+    return _OTHERS.get(inst.op, bits.whole)
+
+
+def _inverting(inst: Instruction, rule: bits.Rule) -> bits.Rule:
+    """To a logical operation, a negated source is an inverted one."""
+    inverted = [isinstance(source, Reg) and source.negate for source in inst.srcs]
+    return lambda shadows, values: rule(
+        shadows, [~each if flip else each for each, flip in zip(values, inverted, strict=True)]
+    )
+
+
+def _comparison(inst: Instruction) -> bits.Rule:
+    if inst.cond in (Cond.EQ, Cond.NE):
+        return bits.equality
+    less = bits.unsigned_order if any(source.type is Type.UQ for source in inst.srcs) else bits.signed_order
+    if inst.cond in (Cond.LT, Cond.GE):
+        return less
+    return lambda shadows, values: less(shadows[::-1], values[::-1])
 
 
 def _is_modified(inst: Instruction) -> bool:

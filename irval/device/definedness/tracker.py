@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from irval.backend_gen.isa import Instruction, Op
+from irval.checkers.uninitialized.bits import spread
 from irval.device.definedness.instructions import Arithmetic, SwapStep, TexelRead
 from irval.device.definedness.registers import ShadowRegisters, registers_in
-from irval.device.definedness.rules import spread
 from irval.device.eu.threads import Cohort, Step
 from irval.device.events import Carried, InstructionListener, Transfer
 from irval.device.memory import BufferObject
@@ -36,6 +36,8 @@ class Definedness(InstructionListener):
         self._own: dict[BufferObject, BufferObject] = {}  # The shadows of memory that a batch of work groups owns.
         self._global: dict[BufferObject, BufferObject] = {}  # Only of buffers that were given something undefined.
         self._registers_of = cache(_registers_of)
+        if job.windows:
+            self._new_global_shadow(job.windows.unset).data[:] = _UNDEFINED
 
     def is_defined(self, buffer: BufferObject, offset: int, size: int) -> bool:
         shadow = self._shadow(buffer)

@@ -10,7 +10,10 @@ from irval.backend_gen.binary.checks import Check, Note
 from irval.checkers.async_copies import AsyncCopies
 from irval.checkers.checker import Subject
 from irval.checkers.reports import Checked, Reports
+from irval.checkers.uninitialized.checker import Uninitialized
 from irval.checkers.violations import Robustness, Violations
+from irval.device.definedness import Definedness
+from irval.device.definedness.uses import Uses
 from irval.device.runtime.failed_checks import FailedChecks
 from irval.device.runtime.fault_details import with_text
 from irval.device.runtime.job import Job, Outputs
@@ -36,23 +39,18 @@ def check(
     are made, so it has them even if a `KernelFault` ends the run.
     """
     reports = Reports() if reports is None else reports
-    job = Job(for_checking(kernel), launch, max_steps=max_steps)
+    job = Job(kernel.for_checking(), launch, max_steps=max_steps)
     add_checkers(job, reports, robust)
     return Checked(job.finish(), list(reports))
 
 
 def run_robustly(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
     """Like `run`, but a load that is out of bounds gives zero, and such a store does nothing."""
-    job = Job(for_checking(kernel), launch, max_steps=max_steps)
+    job = Job(kernel.for_checking(), launch, max_steps=max_steps)
     job.listeners += [Robustness(), notes_of(job)]
     if job.binary.checks.for_checkers:  # Any other build would go on to make the access.
         job.listeners.append(FailedChecks(job.binary.checks, launch, job.listeners))
     return job.finish()
-
-
-def for_checking(kernel: LoadedKernel) -> LoadedKernel:
-    """The build of a kernel whose accesses are those of its source."""
-    return kernel.for_debugging()
 
 
 def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
@@ -61,12 +59,15 @@ def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
     subject = _subject(job, notes)
     races = LaneRaces(subject, reports, is_optimised=notes.is_optimised, in_step=notes.hides_barriers())
     reports.unchecked += notes.unchecked()
+    definedness = Definedness(job)
     job.listeners += [
         notes,
         FailedChecks(job.binary.checks, job.launch, job.listeners),
         Violations(subject, reports, robust),
         races,
         AsyncCopies(subject, reports, races),
+        Uses(job, definedness, Uninitialized(subject, reports).on_use),
+        definedness,
     ]
 
 

@@ -23,6 +23,7 @@ from irval.device.runtime.fault_details import SourceLines, hint, instruction_te
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.runtime.printing import write_to_stdout
 from irval.device.runtime.setup import DebugSetup, Setup
+from irval.device.runtime.windows import add_windows
 from irval.device.shared.check_port import FailedCheck
 from irval.device.shared.gateway import Deadlock, break_deadlock
 from irval.device.state import DEFAULT_MAX_STEPS, Limits
@@ -95,6 +96,8 @@ class Job(Setup):
         self._loaded = kernel
         self.listeners = [*listeners, self.printf] if self.printf else list(listeners)
         self._output = output
+        self.windows = add_windows(self.memory) if self.binary.checks.for_checkers and not self.kernel.nir else None
+        """The memory that a kernel's probes use, if it has them."""
         self._limits = Limits(
             max_steps,
             self.shared_bytes,

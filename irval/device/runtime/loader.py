@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve, field, frozen
 
@@ -39,6 +40,7 @@ class LoadedKernel:
     """What it was built with, if it was loaded from OpenCL C."""
     _build_reaching: Callable[[Mapping[str, int]], Binary] | None = field(default=None, repr=False, eq=False)
     _build_without_checks: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
+    _checking_build: Callable[[], LoadedKernel] | None = field(default=None, kw_only=True, repr=False, eq=False)
 
     @property
     def name(self) -> str:
@@ -46,9 +48,16 @@ class LoadedKernel:
 
     def for_debugging(self) -> LoadedKernel:
         """The kernel built again with `-g` if it came from source, and otherwise itself."""
-        if self._debug_build is None:
+        return self._rebuilt(self._debug_build)
+
+    def for_checking(self) -> LoadedKernel:
+        """The kernel built again for the checkers if it came from source. A `-g` build stays one."""
+        return self._rebuilt(self._checking_build)
+
+    def _rebuilt(self, build: Callable[[], LoadedKernel] | None) -> LoadedKernel:
+        if build is None:
             return self
-        rebuilt = self._debug_build()
+        rebuilt = build()
         if not has_same_text(self.binary, rebuilt.binary):
             raise InputError(f"{shown_path(self.binary.path)}: changed since it was loaded; load it again to debug it")
         return rebuilt
@@ -92,11 +101,13 @@ def load_kernel(
     simd: int | None = None,
     debug: bool = False,
     options: str | BuildOptions = "",
+    checking: bool = False,
 ) -> LoadedKernel:
     """The kernel called `name`, or the only one, in a file or in the bytes of a zebin.
 
     `target` and `debug` say how to build a `.cl` file or NIR text, and `simd` how to build the latter.
     `options` are OpenCL's build options for the former: text, or those of a launch.
+    `checking` builds either as `LoadedKernel.for_checking` would.
     """
     if isinstance(source, bytes):
         return _ready_made(read_zebin(source, "<zebin>"), name)
@@ -104,12 +115,16 @@ def load_kernel(
     if _is_binary(path):
         return _ready_made(load_zebin(path), name)
     options = BuildOptions.parse(options) if isinstance(options, str) else options
-    rebuild = None if debug else partial(_load_debug_build, path, path.absolute(), name, target, simd, options)
+    again = partial(_load_again, path, path.absolute(), name=name, target=target, simd=simd, options=options)
     if path.suffix == ".cl":
-        kernel = _load_opencl(source, name, target, debug, options)
+        kernel = _load_opencl(source, name, target, debug, options, checking)
     else:
-        kernel = _load_nir(source, name, target, simd, debug)
-    return evolve(kernel, debug_build=rebuild)
+        kernel = _load_nir(source, name, target, simd, debug, checking)
+    return evolve(
+        kernel,
+        debug_build=None if debug else partial(again, debug=True, checking=checking),
+        checking_build=None if checking else partial(again, debug=debug, checking=True),
+    )
 
 
 def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
@@ -119,12 +134,9 @@ def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
     return LoadedKernel(binary, kernel, doubts=examine(binary, kernel))
 
 
-def _load_debug_build(
-    given: Path, absolute: Path, name: str | None, target: str, simd: int | None, options: BuildOptions
-) -> LoadedKernel:
+def _load_again(given: Path, absolute: Path, **settings: Any) -> LoadedKernel:
     """Messages keep the path as it was given, unless the working directory has changed since."""
-    path = given if given.absolute() == absolute else absolute
-    return load_kernel(path, name, target=target, simd=simd, debug=True, options=options)
+    return load_kernel(given if given.absolute() == absolute else absolute, **settings)
 
 
 def _is_binary(path: Path) -> bool:
@@ -145,11 +157,11 @@ def _first_bytes(path: Path) -> bytes:
 
 # Each compiler is loaded only when it is needed: running a zebin should not wait for either.
 def _load_opencl(
-    source: str | os.PathLike[str], name: str | None, target: str, debug: bool, options: BuildOptions
+    source: str | os.PathLike[str], name: str | None, target: str, debug: bool, options: BuildOptions, checking: bool
 ) -> LoadedKernel:
     from irval.ocloc.build import build_opencl
 
-    build = build_opencl(Path(source), target, debug, name, options=options)
+    build = build_opencl(Path(source), target, debug or checking, name, not debug, options=options, probed=checking)
     if build.warnings:
         logging.getLogger("irval.ocloc").warning("%s", build.warnings)
     binary = read_zebin(build.zebin, os.fspath(source))
@@ -158,13 +170,13 @@ def _load_opencl(
         binary,
         binary.kernel(name),
         options=options,
-        build_with_lines=None if debug else lambda: again(debug=True, optimise=True).zebin,
+        build_with_lines=None if debug or checking else lambda: again(debug=True, optimise=True).zebin,
         build_without_checks=lambda: again(debug=debug, checked=False).zebin,
     )
 
 
 def _load_nir(
-    source: str | os.PathLike[str], name: str | None, target: str, simd: int | None, debug: bool
+    source: str | os.PathLike[str], name: str | None, target: str, simd: int | None, debug: bool, checking: bool
 ) -> LoadedKernel:
     from irval.backend_gen.codegen import compile_shader
     from irval.read import parse_file
@@ -175,7 +187,9 @@ def _load_nir(
     texts = {shader.source.path: shader.source.own_lines()} if shader.source else {}
 
     def build_reaching(bindings: Mapping[str, int]) -> Binary:
-        return evolve(read_zebin(build(checked=True, bindings=bindings).zebin, os.fspath(source)), texts=texts)
+        # Only a debug build keeps each access, and each `undef` and unset variable.
+        zebin = build(debug=debug or checking, checked=True, bindings=bindings).zebin
+        return evolve(read_zebin(zebin, os.fspath(source)), texts=texts)
 
     binary = build_reaching({})
     unchecked = None if debug else lambda: build().zebin  # A debug build always has its checks.

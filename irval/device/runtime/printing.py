@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irval.device.memory import Memory, align
-from irval.launch.events import MemoryAccess, AccessKind, Barrier, Listener
+from irval.launch.events import AccessKind, Barrier, Listener, MemoryAccess
 from irval.launch.printf import Printable, arguments_needed, formatted
 from irval.text import printable
 

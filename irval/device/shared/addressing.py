@@ -264,7 +264,7 @@ def announce(
     """Tell the listeners of an access. `written` is as in `MemoryAccess`."""
     threads = cohort.threads
     listeners = [each for each in threads.pipeline.listeners if operation.writes or each.reads]
-    if not listeners:
+    if not listeners or buffer.is_window:
         return
     enabled = places < buffer.size if on is None else on & (places < buffer.size)
     invocations = threads.first_invocations(cohort.slots)

@@ -77,8 +77,8 @@ def result_shadow(instr: Alu, shadows: Sequence[Array], values: Sequence[Array])
         chosen: Array = np.where(shadows[0], differing, evaluate(op, [values[0], *shadows[1:]], size))
         return chosen
     if op in (*_ZERO_DECIDES, *_ZERO_DECIDES_PRODUCT):
-        is_zero = _any([(values[factor] == 0) & (shadows[factor] == 0) for factor in (0, 1)])
-        return all_bits(_any([_any(shadows[:2]) & ~is_zero, *shadows[2:]]), size)
+        product = bits.whole_product([*map(_zero_extended, shadows[:2])], [*map(_zero_extended, values[:2])])
+        return all_bits(_any([product, *shadows[2:]]), size)
     by_component = not any(operand.components for operand in record.signature.inputs)
     return all_bits(_any(shadows if by_component else [any_component(shadow) for shadow in shadows]), size)
 

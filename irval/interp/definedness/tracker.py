@@ -12,7 +12,7 @@ from irval.interp.alu.bits import dtype_of
 from irval.interp.alu.undefined import undefined_where
 from irval.interp.batch import Activation, Batch
 from irval.interp.definedness import alu, subgroups
-from irval.interp.definedness.accesses import Accesses
+from irval.interp.definedness.accesses import Accesses, stray_lanes
 from irval.interp.definedness.alu import all_bits
 from irval.interp.definedness.memory import ShadowMemory
 from irval.interp.definedness.outputs import OutputMasks
@@ -24,7 +24,6 @@ from irval.ir.indices import int_index
 from irval.launch.events import MemoryAccess
 from irval.launch.model import Array
 
-_COPIES = ("copy_deref", "memcpy_deref")
 _ALL = np.ones((1, 1), bool)
 
 
@@ -76,12 +75,11 @@ class Definedness(InstructionListener):
         record, sources = ops.intrinsic(instr.op), [src.value for src in instr.srcs]
         if instr.op in DISCARDS and sources:
             self.on_branch(batch, instr, sources[0])
-        places = sources if instr.op in _COPIES else [sources[at] for at in record.address_sources if at < len(sources)]
-        strays = self._unset_lanes(batch, places)
+        shadows = [self._shadow(batch, each) for each in sources]
+        strays = stray_lanes(batch, instr, shadows)
         # A load that Mesa moved ahead of its test may be thrown away, so its address only makes its result undefined.
         if strays.any() and (record.kind != "load" or instr not in batch.program.guarded):
             self._use(batch, "address", instr, strays)
-        shadows = [self._shadow(batch, each) for each in sources]
         self._accesses = Accesses(batch, instr, self._memory, shadows, strays)
 
     def on_access(self, access: MemoryAccess) -> None:

@@ -28,17 +28,21 @@ _FLOAT_KINDS = ("float", "unorm", "snorm")
 def missing_model(program: Program, instr: Intrinsic) -> str | None:
     """Why no image of a launch can serve an intrinsic of this module, if none can."""
     deref = _deref(instr)
-    if deref is None:
-        dim, arrayed = name_index(instr, "image_dim", "2D"), bool_index(instr, "image_array")
-    elif deref.dest not in program.roots:
+    if deref and deref.dest not in program.roots:
         return "the text does not show which variable this image is"
-    elif any(link.kind == "struct" for link in deref_chain(deref.dest)):
+    if deref and any(link.kind == "struct" for link in deref_chain(deref.dest)):
         return "the text does not show the binding of an image inside a struct"
-    else:
-        dim, arrayed = f"{deref.type.dim}MS" if deref.type.multisample else deref.type.dim, deref.type.arrayed
+    dim, arrayed = shape_of(instr)
     if dim not in ("2D", "Rect", "2DRect") or arrayed:
         return f"only 2D images are supported, and this is {dim}{' array' if arrayed else ''}"
     return None
+
+
+def shape_of(instr: Intrinsic) -> tuple[str, bool]:
+    """The dimensions of the image, such as `2D`, and whether it is an array."""
+    if deref := _deref(instr):
+        return f"{deref.type.dim}{'MS' if deref.type.multisample else ''}", deref.type.arrayed
+    return name_index(instr, "image_dim", "2D"), bool_index(instr, "image_array")
 
 
 def _deref(instr: Intrinsic) -> Deref | None:

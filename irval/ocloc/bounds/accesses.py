@@ -15,10 +15,10 @@ _ALIGNED = 2  # The bit of a memory operand that says that an alignment follows.
 ATOMICS = frozenset({*range(Op.AtomicLoad, Op.AtomicXor + 1), Op.AtomicFlagTestAndSet, Op.AtomicFlagClear})
 
 # Instructions of the set OpenCL.std, by number.
-_VLOADS = {"vloadn": 171, "vload_half": 173, "vload_halfn": 174, "vloada_halfn": 179}.values()
-_VSTORES = (172, 175, 176, 177, 178, 180, 181)  # vstoren, then each vstore_half and vstorea_half.
+VLOADS = {"vloadn": 171, "vload_half": 173, "vload_halfn": 174, "vloada_halfn": 179}.values()
+VSTORES = (172, 175, 176, 177, 178, 180, 181)  # vstoren, then each vstore_half and vstorea_half.
 _ALIGNED_VECTORS = (179, 180, 181)
-_WITH_SECOND_RESULT = {"fract": 30, "frexp": 31, "lgamma_r": 36, "modf": 45, "remquo": 52, "sincos": 58}.values()
+WITH_SECOND_RESULT = {"fract": 30, "frexp": 31, "lgamma_r": 36, "modf": 45, "remquo": 52, "sincos": 58}.values()
 
 
 class Access(NamedTuple):
@@ -89,11 +89,11 @@ def _run(build: Builder, first: Access, count: int, stride: int) -> Iterator[Acc
 
 def _built_in(build: Builder, layout: Layout, instruction: Instruction) -> Iterator[Access]:
     _, number, *arguments = instruction.operands
-    if number in _WITH_SECOND_RESULT:
+    if number in WITH_SECOND_RESULT:
         yield whole(layout, arguments[-1], "write")
-    elif number in _VLOADS or number in _VSTORES:
-        vector = instruction.type if number in _VLOADS else build.module[arguments.pop(0)].type
-        element = whole(layout, arguments[1], "read" if number in _VLOADS else "write")
+    elif number in VLOADS or number in VSTORES:
+        vector = instruction.type if number in VLOADS else build.module[arguments.pop(0)].type
+        element = whole(layout, arguments[1], "read" if number in VLOADS else "write")
         length = build.module.length(vector)
         stride = element.size * (padded_length(length) if number in _ALIGNED_VECTORS else length)
         yield element._replace(
