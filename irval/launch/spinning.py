@@ -26,6 +26,8 @@ class SpinWatch(Listener):
         self._states: set[Hashable] = set()
         self._spinning: dict[int, str] = {}
         self._has_progressed = False
+        self.is_collective = False
+        """Whether a thread spins as a whole. `spinning` then has only its first lane, as `MemoryAccess` does."""
 
     @property
     def spinning(self) -> dict[int, str]:
@@ -47,6 +49,7 @@ class SpinWatch(Listener):
             self._has_progressed = True
         elif access.kind is AccessKind.ATOMIC or (access.kind is AccessKind.READ and self._repeats(key)):
             self._spinning |= dict.fromkeys(invocations.tolist(), access.buffer.name)
+            self.is_collective |= access.is_collective
 
     def _repeats(self, key: Hashable) -> bool:
         state = (key, hash(self._registers()))

@@ -55,7 +55,7 @@ def examine(binary: Binary, kernel: Kernel) -> Doubt:
         return Doubt.NARROW_NEGATION | Doubt.ROUND | (Doubt.CEIL_OR_FLOOR if truncates_doubles else Doubt.NONE)
     try:
         module = Module(binary.spirv)
-        functions = _functions_of(module, kernel.name)
+        functions = functions_of(module, kernel.name)
         _refuse(binary, kernel, _faults_in_spirv(binary, kernel, module, functions))
         return doubts_about(module, functions)
     except (LookupError, struct.error):
@@ -114,7 +114,7 @@ def _is_unoptimised(binary: Binary) -> bool:
     return "-cl-opt-disable" in binary.build_options
 
 
-def _functions_of(module: Module, kernel: str) -> list[Function]:
+def functions_of(module: Module, kernel: str) -> list[Function]:
     """The kernel and all that it calls."""
     by_id = {function.head.result: function for function in module.functions}
     entry = module.kernels().get(kernel)

@@ -19,6 +19,7 @@ from irval.device.eu.threads import (
     AT_HOST,
     CONTROL,
     ENDED,
+    EXECUTION_MASK,
     READY,
     RESCHEDULE,
     Cohort,
@@ -196,15 +197,20 @@ class Scheduler:
 
     def _spin_lock(self) -> Trap | None:
         """The fault of a thread in which some channels spin while others wait for them."""
-        threads = self.threads
-        spinning = self._spin_watch.spinning if self._spin_watch else {}
+        threads, watch = self.threads, self._spin_watch
         self._stop_watching()
-        for slot in np.flatnonzero(threads.status == READY).tolist() if spinning else ():
+        if watch is None or not watch.spinning:
+            return None
+        for slot in np.flatnonzero(threads.status == READY).tolist():
             first = int(threads.first_invocations(np.array(slot)))
-            lanes = [lane for lane in range(threads.pipeline.simd) if first + lane in spinning]
-            if lanes and _waiting_channels(threads, slot) & ~sum(1 << lane for lane in lanes):
-                problem = spin_lock_problem(spinning[first + lanes[0]])
-                return Trap(FaultKind.STEP_LIMIT, problem, lanes[0], slot=slot)
+            channels = sum(1 << lane for lane in range(threads.pipeline.simd) if first + lane in watch.spinning)
+            if not channels:
+                continue
+            memory = watch.spinning[first + lowest_bit(channels)]
+            if watch.is_collective:
+                channels = int(threads.registers[EXECUTION_MASK, slot])
+            if channels and _waiting_channels(threads, slot) & ~channels:
+                return Trap(FaultKind.STEP_LIMIT, spin_lock_problem(memory), lowest_bit(channels), slot=slot)
         return None
 
     def _stop_watching(self) -> None:

@@ -23,7 +23,7 @@ from irval.launch.events import Barrier, CopyStep, Fence
 from irval.launch.model import Array
 from irval.launch.ordering import Ordering, Scope, Sharing, strongest
 from irval.ocloc.fences import fence_notes, unpacked
-from irval.ocloc.known_faults import _functions_of
+from irval.ocloc.known_faults import functions_of
 from irval.ocloc.spirv import Module
 
 _IN_LIBRARY = Ordering(scope=Scope.WORKGROUP, memory=("shared",))
@@ -177,7 +177,7 @@ def _listed(job: Job) -> list[Note] | None:
         return list(job.binary.checks.notes)
     if job.binary.spirv:
         module = Module(job.binary.spirv)
-        return [note for function in _functions_of(module, job.kernel.name) for note in fence_notes(module, function)]
+        return [note for function in functions_of(module, job.kernel.name) for note in fence_notes(module, function)]
     return None
 
 

@@ -17,8 +17,7 @@ from irval.launch.model import Array
 def _locate(image: Texels, cohort: Cohort, lanes: Lanes, coordinates: Sequence[Rows]) -> tuple[Array, Array]:
     """From a message's u, v, r and level: each texel's offset into the buffer, and the channels that reach it."""
     *position, level = values_of(cohort, lanes, coordinates, 4)
-    image.check_level(cohort, lanes, level)
-    on = image.checked(cohort, lanes, position[: image.axes])
+    on = image.at_level(cohort, lanes, level) & image.checked(cohort, lanes, position[: image.axes])
     return image.places(position[: image.axes], on), on
 
 
@@ -44,9 +43,8 @@ def typed_write(send: Send) -> Plan:
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         places, on = _locate(image, cohort, lanes, coordinates)
-        for component, rows in sources:
-            image.store(places[on], component, cohort[rows][on])
-        announce(cohort, image.surface.buffer, places, on, image.operation)
+        texels = image.store(places, on, {component: cohort[rows] for component, rows in sources})
+        announce(cohort, image.surface.buffer, places, on, image.operation, texels)
 
     return send.channels(pixel_mask=True), handle
 

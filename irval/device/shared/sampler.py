@@ -14,7 +14,7 @@ from irval.backend_gen.isa import Msg
 from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
 from irval.device.faults import illegal, unsupported
 from irval.device.samplers import SamplerState, read_sampler
-from irval.device.shared.addressing import announce
+from irval.device.shared.addressing import announce, survive
 from irval.device.shared.filtering import Tap, in_texels, layer_tap, taps
 from irval.device.shared.payload import Plan, Send, components, deliver
 from irval.device.shared.texels import Texels, parameters, values_of
@@ -48,10 +48,11 @@ def load(send: Send) -> Plan:
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         controls = _header(send, cohort, _CONTROLS, 0xFFFF)
         values = values_of(cohort, lanes, given, 4)
+        on = lanes.on
         if send.message.kind is Msg.SAMPLER_LD:
-            image.check_level(cohort, lanes, values.pop(level_at))
+            on = on & image.at_level(cohort, lanes, values.pop(level_at))
         position = [values[axis] + _texel_offset(controls, axis) for axis in range(image.axes)]
-        on = lanes.on & image.inside(position) if has_border else image.checked(cohort, lanes, position)
+        on = on & (image.inside(position) if has_border else image.checked(cohort, lanes, position))
         places = image.places(position, on)
         for component, rows in _results(send, controls):
             deliver(cohort, rows, image.load(places, component, on), lanes.on)
@@ -63,7 +64,9 @@ def load(send: Send) -> Plan:
 def sample(send: Send) -> Plan:
     """An image has one level, so the level that `sample_l` names first makes no difference."""
     image, pipeline = Texels(send, AccessKind.READ), send.pipeline
-    given = parameters(send)[0][1:] if send.message.kind is Msg.SAMPLER_SAMPLE_L else parameters(send)[0]
+    given, _ = parameters(send)
+    if send.message.kind is Msg.SAMPLER_SAMPLE_L:
+        del given[0]
     state_in = cache(partial(read_sampler, pipeline.target, pipeline.memory, pipeline.dynamic_base))
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
@@ -138,7 +141,8 @@ def _check_inside(
                 f"read at {'xyz'[axis]} = {position[row, column]:g} of {image.surface.buffer.name}, "
                 f"which is {size}, through a sampler with CLK_ADDRESS_NONE"
             )
-            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, image.operation.channel(row))
+            trap = cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, image.operation.channel(row))
+            survive(cohort, trap, int(stray.sum()))
 
 
 def _header(send: Send, cohort: Cohort, dword: int, mask: int) -> int:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
 from irval.device.faults import illegal
-from irval.device.shared.addressing import Operation
+from irval.device.shared.addressing import Operation, survive
 from irval.device.shared.payload import Send
 from irval.launch.events import AccessKind
 from irval.launch.faults import FaultKind, Trap
@@ -50,10 +50,12 @@ class Texels:
         return self.surface.start + np.where(on, offsets, 0)
 
     def checked(self, cohort: Cohort, lanes: Lanes, position: Sequence[Array]) -> Array:
-        """The channels that are on, once their texels are known to be inside the image."""
-        if (stray := ~self.inside(position) & lanes.on).any():
-            raise self._outside(cohort, stray, position)
-        return lanes.on
+        """The channels that are on and inside the image. Any that is outside is a fault."""
+        inside = self.inside(position)
+        if (stray := ~inside & lanes.on).any():
+            survive(cohort, self._outside(cohort, stray, position), int(stray.sum()))
+        reaching: Array = inside & lanes.on
+        return reaching
 
     def _outside(self, cohort: Cohort, stray: Array, position: Sequence[Array]) -> Trap:
         surface = self.surface
@@ -66,11 +68,14 @@ class Texels:
         channel = self.operation.channel(row)
         return cohort.trap(FaultKind.OUT_OF_BOUNDS, f"{problem}, which is {size}", column, channel, address)
 
-    def check_level(self, cohort: Cohort, lanes: Lanes, level: Array) -> None:
+    def at_level(self, cohort: Cohort, lanes: Lanes, level: Array) -> Array:
+        """The channels that name the image's one level. Any other that is on is a fault."""
         if (stray := (level != 0) & lanes.on).any():
             row, column = first_culprit(stray)
             problem = f"{self.operation.kind} of a mipmap level that {self.surface.buffer.name} lacks"
-            raise cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, self.operation.channel(row))
+            trap = cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, self.operation.channel(row))
+            survive(cohort, trap, int(stray.sum()))
+        return ~stray
 
     def load(self, places: Array, component: int, inside: Array) -> Array:
         """One component of each texel, or 0 where it is not `inside`. A missing one is 0, or 1 for alpha."""
@@ -84,18 +89,25 @@ class Texels:
         bits: Array = stored.astype(np.float32 if stored.dtype.kind == "f" else np.uint32).view(np.uint32) * inside
         return bits
 
-    def store(self, places: Array, component: int, bits: Array) -> None:
-        """A channel that gives several components takes the first of them."""
-        channel = self._sources[component]
-        if channel is None or self._sources.index(channel) != component:
-            return
-        values = bits.view({"uint": np.uint32, "sint": np.int32}.get(self.kind, np.float32))
+    def store(self, places: Array, on: Array, components: Mapping[int, Array]) -> Array:
+        """Write these components, and give each texel's bytes. A channel that gives several takes the first."""
+        cells = (places // self.dtype.itemsize)[..., None] + np.arange(self.channels)
+        texels = self._cells[cells]
+        for channel in range(self.channels):
+            if (bits := components.get(self._sources.index(channel))) is not None:
+                texels[..., channel] = self._converted(bits)
+        self._cells[cells[on]] = texels[on]
+        written: Array = np.ascontiguousarray(texels).view(np.uint8)
+        return written
+
+    def _converted(self, bits: Array) -> Array:
+        values: Array = bits.view({"uint": np.uint32, "sint": np.int32}.get(self.kind, np.float32))
         if self.kind in ("unorm", "snorm"):
             least = -1 if self.kind == "snorm" else 0
             values = np.rint(np.nan_to_num(values).clip(least, 1) * np.iinfo(self.dtype).max)
         elif self.kind != "float":
             values = values.clip(np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
-        self._cells[places // self.dtype.itemsize + channel] = values
+        return values
 
 
 def parameters(send: Send, operands: int = 0) -> tuple[list[Rows], int]:
