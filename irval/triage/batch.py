@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from irval.ir import Source
 from irval.triage.cache import VerdictCache, fingerprint
 from irval.triage.inputs import File
-from irval.triage.verdict import Options, Verdict, judge
+from irval.triage.pool import Pool
+from irval.triage.verdict import Verdict, judge, judge_all
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
 _LINES_ALONE = 5_000  # An input that ends within these is not worth starting workers for.
 _BATCH_LINES = 12_000  # Neighbouring dumps share most of their lines, so one worker should get many in a row.
-_BATCHES_PER_WORKER = 3
 
 
 class Checked(NamedTuple):
@@ -27,7 +27,7 @@ class Checked(NamedTuple):
     verdict: Verdict
 
 
-Results = Generator[Checked | File, None, None]
+Results = Iterator[Checked | File]
 
 
 class _Entry(NamedTuple):
@@ -44,13 +44,13 @@ class _Submitted(NamedTuple):
     verdicts: Future[list[Verdict]]
 
 
-def check_dumps(items: Iterable[Source | File], options: Options, jobs: int = 1) -> Results:
-    """Each dump with its verdict; files pass through. The result does not depend on `jobs`. Close it when done."""
-    checker = _Checker(options)
+def check_dumps(items: Iterable[Source | File], pool: Pool) -> Results:
+    """Each dump with its verdict; files pass through. The result does not depend on the pool's size."""
+    checker = _Checker(pool)
     entries = (_Entry(item, b"" if isinstance(item, File) else fingerprint(item)) for item in items)
-    if jobs == 1:
+    if pool.jobs == 1:
         return checker.resolve(entries, {})
-    return checker.alone_then_in_parallel(entries, jobs)
+    return checker.alone_then_in_parallel(entries)
 
 
 def _batches(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:
@@ -67,8 +67,8 @@ def _batches(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:
 
 
 class _Checker:
-    def __init__(self, options: Options) -> None:
-        self._options = options
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
         self._cache = VerdictCache()
 
     def resolve(self, entries: Iterable[_Entry], fresh: dict[bytes, Verdict]) -> Results:
@@ -79,24 +79,22 @@ class _Checker:
             elif (known := self._cache.get(key, item)) is not None:
                 yield Checked(item, known)
             else:
-                verdict = fresh.pop(key, None) or judge(item, self._options)
+                verdict = fresh.pop(key, None) or judge(item, self._pool.options)
                 self._cache.put(key, item, verdict)
                 yield Checked(item, verdict)
 
-    def alone_then_in_parallel(self, entries: Iterator[_Entry], jobs: int) -> Results:
+    def alone_then_in_parallel(self, entries: Iterator[_Entry]) -> Results:
         """Start workers only when the input proves big. Forked ones then know the lines that were read here."""
         lines = 0
         for entry in entries:
             if isinstance(entry.item, Source):
                 if lines >= _LINES_ALONE:
-                    yield from self.in_parallel(_batches(chain([entry], entries)), jobs)
+                    yield from self.in_parallel(_batches(chain([entry], entries)))
                     return
                 lines += len(entry.item.lines)
             yield from self.resolve([entry], {})
 
-    def in_parallel(self, batches: Iterable[list[_Entry]], jobs: int) -> Results:
-        from irval.triage.workers import judge_all, worker_pool  # Loading multiprocessing would slow every small run.
-
+    def in_parallel(self, batches: Iterable[list[_Entry]]) -> Results:
         queue: deque[_Submitted] = deque()
         under_way: set[bytes] = set()
 
@@ -105,15 +103,14 @@ class _Checker:
             yield from self.resolve(batch, dict(zip(keys, future.result(), strict=True)))
             under_way.difference_update(keys)
 
-        with worker_pool(jobs, self._options) as pool:
-            for batch in batches:
-                unseen: dict[bytes, Source] = {}
-                for item, key in batch:
-                    if isinstance(item, Source) and key not in under_way and key not in self._cache:
-                        unseen[key] = item
-                        under_way.add(key)
-                queue.append(_Submitted(batch, list(unseen), pool.submit(judge_all, list(unseen.values()))))
-                while queue and (len(queue) > _BATCHES_PER_WORKER * jobs or queue[0].verdicts.done()):
-                    yield from finish_oldest()
-            while queue:
+        for batch in batches:
+            unseen: dict[bytes, Source] = {}
+            for item, key in batch:
+                if isinstance(item, Source) and key not in under_way and key not in self._cache:
+                    unseen[key] = item
+                    under_way.add(key)
+            queue.append(_Submitted(batch, list(unseen), self._pool.submit(judge_all, list(unseen.values()))))
+            while queue and (len(queue) > self._pool.backlog or queue[0].verdicts.done()):
                 yield from finish_oldest()
+        while queue:
+            yield from finish_oldest()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from irval.progress import BYTES, Progress, is_terminal
 from irval.read.grammar.kept_trees import KEPT
@@ -13,6 +13,7 @@ from irval.text import printable
 from irval.triage.batch import Checked, check_dumps
 from irval.triage.inputs import File, find_files, read_dumps, total_size
 from irval.triage.memory import collecting_between_shaders
+from irval.triage.pool import Pool
 from irval.triage.summary import Summary
 from irval.triage.verdict import Options
 
@@ -33,6 +34,9 @@ def _workers(jobs: int | None, files: Iterable[File]) -> int:
 class Console:
     """Writes a command's output, and keeps the `summary` of the results that it has handed out."""
 
+    pool: Pool
+    """The workers, inside `checking`."""
+
     def __init__(self) -> None:
         self.colour = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
         self.summary = Summary()
@@ -45,13 +49,9 @@ class Console:
         if self._progress.on_terminal:
             self._progress.total = total_size(files)
         dumps = read_dumps(files, self._progress.advance if self._progress.total else None)
-        with (
-            self._progress,
-            collecting_between_shaders(),
-            KEPT.in_use(),
-            closing(check_dumps(dumps, options, _workers(jobs, files))) as results,
-        ):
-            yield map(self._count, results)
+        self.pool = Pool(_workers(jobs, files), options)
+        with self._progress, collecting_between_shaders(), KEPT.in_use(), self.pool:
+            yield map(self._count, check_dumps(dumps, self.pool))
 
     def write(self, pieces: Iterable[str]) -> None:
         for piece in pieces:

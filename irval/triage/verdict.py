@@ -65,6 +65,10 @@ def judge(source: Source, options: Options) -> Verdict:
     return Verdict(_identity(shader), report.status, tuple(report.diagnostics), mesa, instructions)
 
 
+def judge_all(sources: list[Source], options: Options) -> list[Verdict]:
+    return [judge(source, options) for source in sources]
+
+
 def _identity(shader: Shader) -> Identity:
     info = shader.info
     return Identity(shader.stage, info.source_hash, info.name, info.label)

@@ -6,13 +6,16 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from irval.errors import InputError, IrvalError, as_internal_error
-from irval.ir import Source
-from irval.triage.verdict import Options, Verdict, judge
+from irval.triage.verdict import Options, judge_all
+
+_Work = TypeVar("_Work")
+_Result = TypeVar("_Result")
 
 # Forked workers start with irval loaded, and need no helper process, which would complain if the command is killed.
 # Elsewhere forking is unsafe or impossible, so Python chooses.
@@ -29,7 +32,7 @@ class _Worker:
 
 @contextmanager
 def worker_pool(jobs: int, options: Options) -> Iterator[ProcessPoolExecutor]:
-    """A pool for `judge_all`. Leaving it drops whatever work is under way."""
+    """A pool for `perform`. Leaving it drops whatever work is under way."""
     others = set(multiprocessing.active_children())
     gc.freeze()  # A forked worker that walked these objects would copy their pages.
     context = multiprocessing.get_context(_START_METHOD)
@@ -38,7 +41,7 @@ def worker_pool(jobs: int, options: Options) -> Iterator[ProcessPoolExecutor]:
         # Workers inherit this, so one that is still starting cannot be interrupted either.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            pool.submit(judge_all, [])
+            pool.submit(perform, judge_all, [])
         finally:
             signal.signal(signal.SIGINT, handler)
         yield pool
@@ -53,12 +56,12 @@ def worker_pool(jobs: int, options: Options) -> Iterator[ProcessPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def judge_all(sources: list[Source]) -> list[Verdict]:
+def perform(task: Callable[[_Work, Options], _Result], work: _Work) -> _Result:
     try:
         _Worker.busy = True
         if _Worker.interrupted:
             raise KeyboardInterrupt
-        return [judge(source, _Worker.options) for source in sources]
+        return task(work, _Worker.options)
     except (IrvalError, MemoryError):
         raise
     except Exception as error:

@@ -6,6 +6,7 @@ from irval.read.log.inputs import scan_text
 from irval.triage import batch
 from irval.triage.cache import VerdictCache, fingerprint
 from irval.triage.memory import collecting_between_shaders
+from irval.triage.pool import Pool
 from irval.triage.verdict import Options, judge
 from tests.triage.logs import BAD, dump, irval_process, long_log
 
@@ -18,11 +19,16 @@ def judged(monkeypatch):
     return sources
 
 
+def checked(sources, jobs=1):
+    with Pool(jobs, Options()) as pool:
+        yield from batch.check_dumps(sources, pool)
+
+
 def test_a_repeated_dump_is_checked_once_and_its_diagnostics_move_with_it(judged):
     broken = dump("32 %2 = iadd %0.y, %1", more=["some other thread's output", "32 %3 = ineg ,"])
     quoted = "".join(f"[ 12.5] > {line}\n" for line in broken.splitlines())
     sources = [*scan_text(broken + "noise\n" * 5 + broken), *scan_text(quoted)]
-    verdicts = [result.verdict for result in batch.check_dumps(sources, Options())]
+    verdicts = [result.verdict for result in checked(sources)]
     assert judged == [sources[0], sources[2]]
     assert verdicts == [judge(source, Options()) for source in sources]
     assert len({verdict.diagnostics for verdict in verdicts}) == 3
@@ -39,7 +45,7 @@ def test_the_cache_drops_what_was_used_longest_ago():
 
 def test_a_small_input_starts_no_workers(judged):
     sources = list(scan_text(long_log(5)))
-    list(batch.check_dumps(sources, Options(), jobs=2))
+    list(checked(sources, jobs=2))
     assert judged == sources
 
 
@@ -47,9 +53,9 @@ def test_workers_do_the_checking_and_give_the_same_verdicts(judged, monkeypatch)
     monkeypatch.setattr(batch, "_LINES_ALONE", 1)
     monkeypatch.setattr(batch, "_BATCH_LINES", 1000)
     sources = list(scan_text(long_log(130)))
-    parallel = list(batch.check_dumps(sources, Options(), jobs=2))
+    parallel = list(checked(sources, jobs=2))
     assert judged == sources[:1]
-    assert parallel == list(batch.check_dumps(sources, Options()))
+    assert parallel == list(checked(sources))
 
 
 def test_output_does_not_depend_on_the_number_of_jobs(save):
@@ -61,7 +67,7 @@ def test_output_does_not_depend_on_the_number_of_jobs(save):
 
 def test_dumps_are_read_as_they_are_needed():
     sources = scan_text(dump() * 3)
-    next(batch.check_dumps(sources, Options()))
+    next(checked(sources))
     assert len(list(sources)) == 2
 
 
@@ -85,4 +91,4 @@ def test_dumps_that_differ_only_in_their_hash_share_a_verdict_but_not_the_hash()
     hashes = ["{0x1234, 0x1}", "{0xabcd, 0x2}"]
     sources = list(scan_text("".join(dump(header=[f"source_blake3: {each}"]) for each in hashes)))
     assert fingerprint(sources[0]) == fingerprint(sources[1])
-    assert [verdict.identity.source_hash for _, verdict in batch.check_dumps(sources, Options())] == hashes
+    assert [verdict.identity.source_hash for _, verdict in checked(sources)] == hashes
