@@ -9,6 +9,7 @@ from typing import BinaryIO, cast
 
 from irval.errors import InputError
 from irval.ir.source import Source
+from irval.read.log.other_languages import how_to_get_nir
 from irval.read.log.scanner import scan
 from irval.text import shown_path
 
@@ -41,6 +42,8 @@ def scan_file(path: str | os.PathLike[str], on_progress: Callable[[int], None] |
                 yield source
     except OSError as error:
         raise InputError(f"{shown_path(name)}: {_cannot_read(error)}") from None
+    if not found and (advice := how_to_get_nir(name, content.opening)):
+        raise InputError(f"{shown_path(name)}: {advice}")
     if content.failure or not found:
         raise InputError(f"{shown_path(name)}: {content.failure or _why_no_shader(content.opening)}")
 
