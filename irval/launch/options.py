@@ -19,7 +19,8 @@ _SWITCHES = frozenset({
     "-cl-kernel-arg-info", "-w", "-Werror", "-g",
 })  # fmt: skip
 _STANDARD = "-cl-std="
-_VERSIONS = ("CL1.1", "CL1.2", "CL2.0", "CL3.0")
+_VERSIONS = {"CL1.0": "CL1.2", "CL1.1": "CL1.2", "CL1.2": "CL1.2", "CL2.0": "CL2.0", "CL3.0": "CL3.0"}
+"""What each is built as. The headers of Intel's compiler do not compile under a version before 1.2."""
 _DEFINITION = re.compile(r"([A-Za-z_]\w*(?:\([\w\s,.]*\))?)(?:=(.*))?", re.ASCII)
 _NOT_ON_ONE_LINE = re.compile(r"[\r\n\0]|\\\s*$")
 
@@ -106,4 +107,4 @@ def _folder(base: Path, name: str) -> BuildOptions:
 def _standard(version: str) -> BuildOptions:
     if version not in _VERSIONS:
         raise OptionError(f"-cl-std is one of {', '.join(_VERSIONS)}, not `{printable_line(version)}`")
-    return BuildOptions(standard=version)
+    return BuildOptions(standard=_VERSIONS[version])

@@ -16,7 +16,8 @@ from irval.device.eu.regions import reader
 from irval.device.eu.threads import ONE_LANE, Cohort, Step
 from irval.device.faults import illegal, unsupported
 from irval.device.shared import blocks, gateway, images, sampler, scattered
-from irval.device.shared.payload import Plan, Send
+from irval.device.shared.addressing import survive
+from irval.device.shared.payload import Plan, Send, deliver
 from irval.device.state import Pipeline
 from irval.launch.faults import Trap
 
@@ -123,9 +124,21 @@ def _refusal(send: Send, trap: Trap) -> Step:
     def step(cohort: Cohort) -> None:
         lanes = sending(cohort)
         if not lanes.none:
-            raise cohort.trap(trap.kind, trap.problem, int(lanes.bits.argmax()))
+            survive(cohort, cohort.trap(trap.kind, trap.problem, int(lanes.bits.argmax())))
+            _reply_with_zeros(send, cohort)
 
     return step
+
+
+def _reply_with_zeros(send: Send, cohort: Cohort) -> None:
+    if send.message.kind is None or not send.reply:
+        return
+    if send.message.kind.is_block:
+        cohort[send.result(0, len(send.reply))] = np.zeros((len(send.reply), cohort.size), np.uint32)
+        return
+    on = send.channels()(cohort).on
+    for start in range(0, len(send.reply), send.width):
+        deliver(cohort, send.result(start), np.zeros(on.shape, np.uint32), on)
 
 
 def _by_register(inst: Instruction, register: Reg, pipeline: Pipeline) -> Step:

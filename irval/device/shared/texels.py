@@ -75,7 +75,8 @@ class Texels:
             problem = f"{self.operation.kind} of a mipmap level that {self.surface.buffer.name} lacks"
             trap = cohort.trap(FaultKind.OUT_OF_BOUNDS, problem, column, self.operation.channel(row))
             survive(cohort, trap, int(stray.sum()))
-        return ~stray
+        is_at_level: Array = ~stray
+        return is_at_level
 
     def load(self, places: Array, component: int, inside: Array) -> Array:
         """One component of each texel, or 0 where it is not `inside`. A missing one is 0, or 1 for alpha."""
