@@ -104,6 +104,7 @@ class Op(IntEnum):
     FDiv = 136
     UMod = 137
     SRem = 138
+    Any = 154
     LogicalOr = 166
     LogicalAnd = 167
     LogicalNot = 168

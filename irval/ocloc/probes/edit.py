@@ -9,6 +9,7 @@ from irval.ocloc.bounds.layout import Layout
 from irval.ocloc.bounds.survey import Survey
 from irval.ocloc.hidden_zero import end_of_variables
 from irval.ocloc.opcodes import Op, StorageClass
+from irval.ocloc.probes.built_ins import tie_results_to_arguments
 from irval.ocloc.probes.padding import Padding
 from irval.ocloc.probes.suspects import Suspects, declared_by, space_of
 from irval.ocloc.probes.uses import uses
@@ -33,9 +34,11 @@ class Probes:
         self._suspects = Suspects(module, self._survey)
         self._padding = Padding(module, self._layout)
         self._marks: dict[Instruction, Callable[[], None]] = {}
-        self._padded_copies: dict[Instruction, list[range]] = {}
+        self._padded_copies: dict[tuple[int, ...], list[range]] = {}
+        """By their operands, since the bounds checks may make the instruction anew."""
         for function in self._survey.functions.values():
             self._mark(function)
+            tie_results_to_arguments(module, function, self._suspects)
 
     def finish(self) -> None:
         self._module.rewrite(self._replace)
@@ -94,7 +97,7 @@ class Probes:
         if instruction.opcode == Op.CopyMemorySized and space_of(module, operands[0]) in _OUTPUTS:
             runs = self._padding.data_copied(operands[0], module.constant_value(operands[2]) or 0)
             if runs is not None:
-                self._padded_copies[instruction] = runs
+                self._padded_copies[tuple(operands)] = runs
 
     def _define_components(self, shuffle: Instruction) -> None:
         """A component that a shuffle leaves undefined would be whatever its register held. It repeats another now."""
@@ -106,8 +109,8 @@ class Probes:
         self._build.code = []
         if instruction in self._marks:
             self._marks[instruction]()
-        elif instruction in self._padded_copies:
-            self._copy_padded(instruction, self._padded_copies[instruction])
+        elif instruction.opcode == Op.CopyMemorySized and tuple(instruction.operands) in self._padded_copies:
+            self._copy_padded(instruction, self._padded_copies[tuple(instruction.operands)])
         return self._build.code or None
 
     def _unset(self, variable: int, offset: int) -> None:
