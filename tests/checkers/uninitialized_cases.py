@@ -26,3 +26,12 @@ def source(names):
     )
     head = "kernel void k(global int *out, global const int *in, int which)"
     return f"{TEXT}{head} {{\nlocal int4 tile[32];\nint i = get_local_id(0);\n{calls}}}\n"
+
+
+def kind_of(report):
+    """The word by which the cases mark a report like this one."""
+    if report.kind != "uninitialized":
+        return report.problem
+    return {"control": "branch", "an address": "address", "an uninitialized": "output"}[
+        re.match("control|an address|an uninitialized", report.problem)[0]
+    ]
