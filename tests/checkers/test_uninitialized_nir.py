@@ -50,7 +50,8 @@ impl helper {{
     }}
     block b3:
     32 %4 = @load_deref (%2) (access=none)
-    32 %5 = @ssbo_atomic (%0, %0, %4) (access=none, atomic_op=iadd) // helper
+    32 %5 = load_const (0x00000004)
+    32 %6 = @ssbo_atomic (%0, %5, %4) (access=none, atomic_op=iadd) // helper
 }}
 """
 ALIGNED = "align_mul=4, align_offset=0"
@@ -148,7 +149,7 @@ def test_both_engines_report_the_marked_lines(tmp_path, name):
     expected = {(at, found[1]) for at, line in lines if (found := re.search("// (output|branch|address)", line))}
     verdicts = [
         {(each.place.line, kind_of(each)): (each.invocation.index, each.count) for each in checked.reports}
-        for checked in (check_on_interpreter(parse_file(path), launch), check_on_device(device.load_kernel(path), launch))
+        for checked in (check_on_interpreter(parse_file(path), launch), check_on_device(device.load_kernel(path, checking=True), launch))
     ]
     assert verdicts[0].keys() == expected
     assert verdicts[1] == verdicts[0]

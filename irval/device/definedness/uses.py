@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import cache
 
 import numpy as np
 
@@ -38,6 +39,8 @@ class Uses(InstructionListener):
         self._probes = job.windows.probes if job.windows else None
         self._copies_padding = np.zeros(job.max_threads, bool)
         self._sending: Instruction | None = None
+        self._place_of = cache(job.place_of)
+        self._last: tuple[Hashable, int] = None, 0
         self._checked_lines = {check.line for check in job.binary.checks.sites} if job.kernel.nir else set()
 
     def around(self, step: Step, inst: Instruction, offset: int, pipeline: Pipeline) -> Step:
@@ -109,7 +112,7 @@ class Uses(InstructionListener):
 
     def _kind_of_branch(self, offset: int) -> UseKind:
         """In a kernel from NIR, a branch on the line of an access is that access's bounds check."""
-        place = self._job.place_of(offset) if self._checked_lines else None
+        place = self._place_of(offset) if self._checked_lines else None
         return "address" if place and place.line in self._checked_lines else "branch"
 
     def _unset(self, cohort: Cohort, rows: Rows, size: int = 4) -> Array:
@@ -139,4 +142,10 @@ class Uses(InstructionListener):
         lanes, columns = np.nonzero(guilty)
         if lanes.size:
             invocations = cohort.threads.first_invocations(cohort.slots)[columns] + first_lane + lanes
-            self._on_use(Use(kind, cohort.ip - cohort.threads.pipeline.kernel_start, invocations, target))
+            offset = cohort.ip - cohort.threads.pipeline.kernel_start
+            # An access may take several messages, and a bounds check before them. They count as one use.
+            place = self._place_of(offset)
+            same, (before, earlier) = (kind, target, place, invocations.tobytes()), self._last
+            self._last = same, offset
+            if not (place and same == before and offset > earlier):
+                self._on_use(Use(kind, offset, invocations, target))
