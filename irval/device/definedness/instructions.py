@@ -26,7 +26,15 @@ from irval.launch.model import Array
 
 _ADDRESS_ROWS = slice(FIRST_ROW[File.A], FIRST_ROW[File.A] + FILE_ROWS[File.A])
 _COMPARES = (Op.CMP, Op.CMPN)
-_TEXEL_READS = (Msg.TYPED_READ, Msg.TYPED_ATOMIC, Msg.SAMPLER_LD, Msg.SAMPLER_LD_LZ, Msg.SAMPLER_RESINFO)
+_TEXEL_READS = (
+    Msg.TYPED_READ,
+    Msg.TYPED_ATOMIC,
+    Msg.SAMPLER_LD,
+    Msg.SAMPLER_LD_LZ,
+    Msg.SAMPLER_SAMPLE_L,
+    Msg.SAMPLER_SAMPLE_LZ,
+    Msg.SAMPLER_RESINFO,
+)
 _LONGEST_MESSAGE = 16 * GRF_BYTES
 _SWAP_BYTES = 48  # Three instructions.
 _DEFINED = np.zeros((1, 1), np.uint64)

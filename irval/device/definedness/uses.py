@@ -59,7 +59,7 @@ class Uses(InstructionListener):
             if self._probes is None:
                 self._judge("address", cohort, self._unset(cohort, transfer.address), on)
             if transfer.sent and not buffer.per_thread and buffer is not cohort.threads.shared:
-                self._judge("output", cohort, self._unset_data(cohort, transfer), on, f"buffer `{buffer.name}`")
+                self._judge("output", cohort, self._unset_data(cohort, transfer), on, buffer.name)
 
     def _probe(self, cohort: Cohort, transfer: Transfer, places: Array, on: Array | None) -> None:
         kinds = places // PROBE_STEP if on is None else np.where(on, places // PROBE_STEP, -1)
@@ -92,7 +92,7 @@ class Uses(InstructionListener):
             data = len(send.sent) - len(sent) * send.width
             stored = (n for n, component in enumerate(sent) if component < IMAGE_FORMATS[surface.format].channels)
             unset = sum((self._unset(cohort, send.field(data + n * send.width)) for n in stored), np.zeros_like(on))
-            self._judge("output", cohort, unset, on, f"buffer `{surface.buffer.name}`")
+            self._judge("output", cohort, unset, on, surface.buffer.name)
 
     def _deciding_step(self, step: Step, inst: Instruction, offset: int) -> Step:
         row, first = flag_place(inst)

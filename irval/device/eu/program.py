@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from irval.backend_gen.isa import Decoded, DecodeError, Instruction, Op, decode
-from irval.backend_gen.isa.operands import File
+from irval.backend_gen.isa.operands import File, Reg
 from irval.device.eu.alu import compile_arithmetic
 from irval.device.eu.exceptions import after_control_write
 from irval.device.eu.flow import BRANCHES, Site
@@ -58,7 +58,7 @@ class Program(dict[int, Entry]):
     def _compile(self, inst: Instruction, address: int, following: int) -> Step:
         if inst.op is Op.ILLEGAL:
             raise illegal("the illegal opcode")
-        if inst.op is Op.NOP:
+        if inst.op is Op.NOP or _discards_timestamp(inst):
             return lambda _: None
         if inst.channel_offset + inst.exec_size > _CHANNELS:
             raise illegal("the instruction has channels past the 32nd")
@@ -74,3 +74,9 @@ class Program(dict[int, Entry]):
         step = refusing_lost_signs(compile_arithmetic(inst, self._pipeline.target, doubts), inst, doubts)
         step = following_overreads(step, inst)
         return after_control_write(step, following) if inst.dst and inst.dst.file is File.CR else step
+
+
+def _discards_timestamp(inst: Instruction) -> bool:
+    """Intel's compiler follows each read of a `read_write` image with such a `mov`, which changes nothing."""
+    is_plain_move = inst.op is Op.MOV and inst.cond is None and inst.dst is not None and inst.dst.file is File.NULL
+    return is_plain_move and isinstance(source := inst.srcs[0], Reg) and source.file is File.TM
