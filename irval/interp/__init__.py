@@ -12,8 +12,8 @@ from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
     from irval.interp.compare import first_difference
+    from irval.interp.made_up import seeded_launch
     from irval.interp.runner import run
-    from irval.interp.seeds import seeded_launch
     from irval.launch.events import Step
     from irval.launch.faults import Fault
     from irval.launch.files import load_launch, make_launch
@@ -26,7 +26,7 @@ __getattr__ = lazy_names(
     {
         "compare": ["first_difference"],
         "runner": ["run"],
-        "seeds": ["seeded_launch"],
+        "made_up": ["seeded_launch"],
         ".launch.events": ["Step"],
         ".launch.faults": ["Fault"],
         ".launch.files": ["load_launch", "make_launch"],

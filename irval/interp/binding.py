@@ -10,16 +10,21 @@ from typing import Any
 import numpy as np
 
 from irval.interp.grid import Grid
-from irval.interp.io_slots import SLOT_WORDS
-from irval.interp.program import NamedInput, Program
+from irval.interp.io_slots import FRAMEBUFFER, SLOT_WORDS, output_vertices, slot_dtype, slot_name, slot_offsets
+from irval.interp.program import NamedInput, Program, constant_index
 from irval.interp.uses import buffer_uses, image_uses
 from irval.interp.variable_data import stored_as
 from irval.ir import Function, Shader, Variable
+from irval.ir.accesses import intrinsics_of
+from irval.ir.indices import io_index
 from irval.launch.fit import check_buffers, check_images, check_keys, scalar_mismatch
 from irval.launch.model import Array, Image, Launch, Local, Scalar
 
-COMPUTE_STAGES = ("compute", "kernel")
-GRAPHICS_STAGES = ("vertex", "fragment")
+WORKGROUP_STAGES = ("compute", "kernel", "task", "mesh")
+DEFAULT_BLOCK = "load_uniform"
+"""Among a launch's `uniforms`, what that intrinsic reads in place of UBO 0, with a row for each unit of its offset."""
+TASK_PAYLOAD = "task_payload"
+"""Among a launch's `uniforms`, the bytes of a mesh shader's lowered payload."""
 _MIN_POINTER_BYTES = 4
 _MISSPELLING_LIKENESS = 0.7
 
@@ -42,7 +47,8 @@ def check_fit(program: Program, launch: Launch) -> None:
 
 def _keys_read(program: Program) -> list[str]:
     has_pointers = program.accesses("global") or any("deref" in op for op in program.operations)
-    is_read = {"global": has_pointers, "inputs": program.inputs or program.system_values, "uniforms": program.uniforms}
+    has_uniforms = _uniforms(program) or {"load_uniform", "load_task_payload"} & program.operations
+    is_read = {"global": has_pointers, "inputs": program.inputs or program.system_values, "uniforms": has_uniforms}
     return [*program.blobs, *(key for key in is_read if is_read[key])]
 
 
@@ -66,7 +72,7 @@ def _check_declared_argument(variable: Variable, launch: Launch) -> None:
 def _is_compute(shader: Shader, launch: Launch) -> bool:
     """Text with no header is a compute shader, unless the launch has inputs and no work-group size."""
     by_rows = launch.invocations is not None or (bool(launch.inputs) and launch.local is None)
-    return shader.stage in COMPUTE_STAGES or (shader.stage is None and not by_rows)
+    return shader.stage in WORKGROUP_STAGES or (shader.stage is None and not by_rows)
 
 
 def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
@@ -77,13 +83,19 @@ def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
     count = launch.invocations or next((len(rows) for rows in launch.inputs.values() if rows.ndim), 0)
     if not count:
         raise launch.error("invocations", f"is missing; give the number of times that this {shader.stage} shader runs")
+    if shader.stage == "tess_ctrl":
+        patch = output_vertices(shader)
+        if count % patch:
+            raise launch.error("invocations", f"is {count}, but each patch has {patch}")
+        return Grid((count // patch, 1, 1), (patch, 1, 1), count, subgroup_size, is_compute=False)
     return Grid((math.ceil(count / subgroup_size), 1, 1), (subgroup_size, 1, 1), count, subgroup_size, is_compute=False)
 
 
 def check_bindings(program: Program, launch: Launch) -> None:
     bound = launch.bindings
     for (key, index), line in program.bindings.items():
-        if index not in bound[key]:
+        has_own_block = DEFAULT_BLOCK in launch.uniforms and "load_ubo" not in program.operations
+        if index not in bound[key] and not (has_own_block and key == "ubo"):
             raise launch.error(f"{key}.{index}", _missing(line))
     for key, line in program.blobs.items():
         if getattr(launch, key) is None:
@@ -94,7 +106,33 @@ def bind_inputs(program: Program, launch: Launch, count: int) -> dict[str, Array
     for name, rows in launch.inputs.items():
         if rows.shape[:1] != (count,):
             raise launch.error(f"inputs.{name}", f"needs a row for each of {count} invocations, got shape {rows.shape}")
-    return _bind(launch, "inputs", launch.inputs, program.inputs, (count,))
+    return _bind(launch, "inputs", launch.inputs, {**program.inputs, **_framebuffer(program)}, (count,))
+
+
+def _framebuffer(program: Program) -> dict[str, NamedInput]:
+    """What a fragment shader may fetch. A launch that leaves it out leaves it undefined."""
+    needs = {}
+    for variable, line in program.variables.items():
+        for leaf in program.leaves(variable) if "fb_fetch_output" in variable.qualifiers else ():
+            needs[variable.name + leaf.suffix] = NamedInput(leaf.dtype, leaf.offsets.shape, line, required=False)
+    if program.shader.stage == "fragment" and "load_output" in program.operations:
+        for load in intrinsics_of(program.shader):
+            if load.op == "load_output" and "fbfetch" in io_index(load).flags:
+                needed = NamedInput(slot_dtype(load, "dest_type"), (SLOT_WORDS,), load.line, False, is_slot=True)
+                offsets = slot_offsets(load, constant_index(load.srcs[0].value))
+                needs |= {slot_name(load, offset): needed for offset in offsets}
+    return {FRAMEBUFFER + name: needed for name, needed in needs.items()}
+
+
+def _uniforms(program: Program) -> dict[str, NamedInput]:
+    """The uniform variables, and those of a mesh shader's payload."""
+    needs = dict(program.uniforms)
+    for variable, line in program.variables.items():
+        for leaf in (
+            program.leaves(variable) if (variable.mode, program.shader.stage) == ("task_payload", "mesh") else ()
+        ):
+            needs[variable.name + leaf.suffix] = NamedInput(leaf.dtype, leaf.offsets.shape, line)
+    return needs
 
 
 def bind_uniforms(program: Program, launch: Launch, arguments: Mapping[str, Array]) -> dict[str, Array]:
@@ -110,7 +148,11 @@ def bind_uniforms(program: Program, launch: Launch, arguments: Mapping[str, Arra
                 raw = block[start : start + size]
                 if raw.size == size:
                     given[variable.name] = raw.view(dtype).astype(needed.dtype)
-    return _bind(launch, "uniforms", given, program.uniforms, ())
+    blocks = {name: launch.uniforms[name] for name in (DEFAULT_BLOCK, TASK_PAYLOAD) if name in launch.uniforms}
+    for name, array in blocks.items():
+        if not array.ndim or not array.size:
+            raise launch.error(f"uniforms.{name}", "needs at least one row")
+    return blocks | _bind(launch, "uniforms", given, _uniforms(program), ())
 
 
 def find_entry(shader: Shader, launch: Launch) -> Function | None:
@@ -158,7 +200,8 @@ def _bind(
             continue
         array, shape = given[name], (*rows, *needed.shape)
         if needed.is_slot:
-            array = _as_slots(array, needed.dtype, rows)
+            vertices = array.shape[1:2] if array.ndim == 3 else ()
+            array, shape = _as_slots(array, needed.dtype, (*rows, *vertices)), (*rows, *vertices, SLOT_WORDS)
         if array.size != math.prod(shape) or (array.dtype.kind == "f" and needed.dtype.kind != "f"):
             got = f"{given[name].dtype} of shape {given[name].shape}"
             raise launch.error(f"{key}.{name}", f"expected {needed.dtype} of shape {shape}, got {got}")
@@ -173,4 +216,5 @@ def _as_slots(array: Array, dtype: np.dtype[Any], rows: tuple[int, ...]) -> Arra
     else:
         words = array.astype(np.float32 if array.dtype.kind == "f" else dtype)
     words = words.view(dtype).reshape(*rows, -1)
-    return np.pad(words, ((0, 0), (0, max(SLOT_WORDS - words.shape[1], 0))))
+    missing = SLOT_WORDS - words.shape[-1]
+    return np.pad(words, [(0, 0)] * len(rows) + [(0, missing)]) if missing > 0 else words

@@ -32,6 +32,7 @@ from irval.launch.model import IMAGE_FORMATS, Launch
 
 EXPLICIT_MODES = frozenset(("ssbo", "ubo", "global", "constant", "push_const", "generic"))
 """The launch supplies the bytes of these, so their layout is not ours to choose."""
+_LOADED_AS = {"vertices_in": "patch_vertices_in", "global_group_size": "global_size"}
 _FOLD_DEPTH = 6
 _MAX_IMAGES_PER_VARIABLE = 64
 _BLOB_KEYS = {"push_constant": "push_constants", "constant": "constants"}
@@ -267,6 +268,7 @@ def _constant_descriptor(value: Def) -> int | None:
 def system_value_name(variable: Variable) -> str:
     """The current name of the system value in a variable, such as `workgroup_id`."""
     name = (variable.location or variable.name).removeprefix("SYSTEM_VALUE_").lower()
+    name = _LOADED_AS.get(name, name)
     return ops.intrinsic(f"load_{name}").current_name.removeprefix("load_")
 
 

@@ -14,7 +14,8 @@ from irval.interp.batch import Batch, Run
 from irval.interp.executor import Executor
 from irval.interp.faults import fault_at, unsupported
 from irval.interp.grid import Grid
-from irval.interp.intrinsics import graphics, unmodelled, variables
+from irval.interp.intrinsics import unmodelled
+from irval.interp.intrinsics.outputs import gather_outputs
 from irval.interp.program import Program
 from irval.interp.regions import AddressSpace, Region
 from irval.ir import Function, Shader
@@ -102,8 +103,6 @@ def run_program(
     program.require_understood(launch)
     if subgroup_size not in (None, *SUBGROUP_SIZES):
         raise InputError(f"a subgroup size is one of {', '.join(map(str, SUBGROUP_SIZES))}, not {subgroup_size}")
-    if shader.stage not in (None, *binding.COMPUTE_STAGES, *binding.GRAPHICS_STAGES):
-        raise unsupported(f"{shader.stage} shaders cannot be run", shader)
     entry = binding.find_entry(shader, launch)
     if entry is None:
         raise unsupported("no function has a body", shader)
@@ -239,11 +238,7 @@ def batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
 
 def batch_outputs(batch: Batch) -> dict[str, Array]:
     """The outputs of a batch that has run, with a row for each lane. A discarded fragment's are zero."""
-    found = {name: graphics.output_slot(batch, name).rows(dtype) for name, dtype in batch.slots.items()}
-    for variable in batch.program.variables:
-        if variable.mode == "shader_out":
-            found |= variables.contents(batch, variable)
-    found |= unmodelled.effects(batch)
+    found = gather_outputs(batch) | unmodelled.effects(batch)
     if batch.discarded is not None:
         for rows in found.values():
             rows[batch.discarded] = 0

@@ -15,7 +15,7 @@ from irval.errors import InputError
 from irval.files import write_atomically
 from irval.interp.compare import first_difference
 from irval.interp.runner import run
-from irval.interp.seeds import seeded_launch
+from irval.interp.made_up import seeded_launch
 from irval.ir import Shader, modernize
 from irval.ir.clone import clone
 from irval.ir.compare import same_structure

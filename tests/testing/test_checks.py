@@ -117,7 +117,6 @@ def test_seeded_inputs_find_it_too_and_name_their_seed(check_pass):
     [
         (HALVE.replace("load_const (0)", "load_const (0)\nloop {\n}"), "step-limit"),
         (HALVE.replace("ishl %2, %1", "inot %2"), "out-of-bounds"),
-        (HALVE.replace("COMPUTE", "GEOMETRY"), "cannot be run"),
     ],
 )
 def test_a_comparison_that_cannot_run_fails(check_pass, text, cause):

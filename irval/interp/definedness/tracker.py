@@ -18,7 +18,7 @@ from irval.interp.definedness.memory import ShadowMemory
 from irval.interp.definedness.outputs import OutputMasks
 from irval.interp.events import InstructionListener
 from irval.interp.instructions import operand_rows
-from irval.interp.intrinsics.graphics import DISCARDS
+from irval.interp.intrinsics.fragments import DISCARDS
 from irval.ir import Alu, Call, Def, Deref, If, Instr, Intrinsic, Undef, ops
 from irval.ir.indices import int_index
 from irval.launch.events import MemoryAccess

@@ -11,6 +11,7 @@ from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.batch import Batch, Handler
 from irval.interp.descriptors import descriptor_index, is_descriptor
+from irval.interp.intrinsics import variables
 from irval.interp.memory import Place
 from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import Region, partition
@@ -114,9 +115,14 @@ def _ubo_vec4(batch: Batch, instr: Intrinsic) -> list[Place]:
     return _in_bound_buffers(batch, instr, "ubo", offsets)
 
 
-def _single(region: Callable[[Batch], Region], unit: int = 1) -> Finder:
+def _uniform(batch: Batch, instr: Intrinsic) -> list[Place]:
+    region, unit = variables.default_block(batch)
+    return [Place(region, _offsets(batch, instr, unit))]
+
+
+def _single(region: Callable[[Batch], Region]) -> Finder:
     """For memory of which there is only one."""
-    return lambda batch, instr: [Place(region(batch), _offsets(batch, instr, unit))]
+    return lambda batch, instr: [Place(region(batch), _offsets(batch, instr))]
 
 
 def _blob(batch: Batch, key: str, buffer: Buffer | None) -> Region:
@@ -179,6 +185,7 @@ _READ_WRITE: dict[str, Finder] = {
     "ssbo": _bound("ssbo"),
     "shared": _single(shared_memory),
     "scratch": _single(scratch_memory),
+    "task_payload": _single(variables.task_payload),
     "global": _global,
     "global_2x32": _global,
     "global_offset": _global,
@@ -187,7 +194,7 @@ _READABLE: dict[str, Finder] = {
     **_READ_WRITE,
     "ubo": _bound("ubo"),
     "ubo_vec4": _ubo_vec4,
-    "uniform": _single(lambda batch: batch.bound("ubo", 0), unit=4),
+    "uniform": _uniform,
     "push_constant": _single(lambda batch: _blob(batch, "push_constants", batch.run.launch.push_constants)),
     "constant": _single(lambda batch: _blob(batch, "constants", batch.run.launch.constants)),
     "global_constant": _global,
@@ -199,6 +206,7 @@ HANDLERS: dict[str, Handler] = {
     **{f"store_{name}": storer(find) for name, find in _READ_WRITE.items()},
     **atomics("ssbo", _READ_WRITE["ssbo"]),
     **atomics("shared", _READ_WRITE["shared"]),
+    **atomics("task_payload", _READ_WRITE["task_payload"]),
     **atomics("global", _global),
     **atomics("global", _global, "_2x32"),
     "get_ssbo_size": _size("ssbo"),

@@ -13,9 +13,10 @@ from irval.interp import memory
 from irval.interp.alu.bits import dtype_of, signed
 from irval.interp.batch import Batch, Handler
 from irval.interp.descriptors import descriptor_index
-from irval.interp.intrinsics import variables
+from irval.interp.intrinsics import fragments, variables
 from irval.interp.intrinsics.buffers import at_addresses, atomics, loader, storer
 from irval.interp.memory import Place
+from irval.interp.operands import result_of
 from irval.interp.program import EXPLICIT_MODES, described_memory
 from irval.interp.regions import INVALID_ADDRESS, partition
 from irval.interp.variable_data import Leaf, leaves, stored_as
@@ -221,6 +222,12 @@ def _array_length(batch: Batch, instr: Intrinsic) -> Array:
     return lengths
 
 
+def _load_at_offset(batch: Batch, instr: Intrinsic) -> Array:
+    dest = result_of(instr)
+    value = memory.load(batch, find(batch, instr), dest.bit_size, dest.num_components)
+    return fragments.interpolated(batch, value, fragments.barycentrics(batch, batch.read(instr.srcs[1])))
+
+
 HANDLERS: dict[str, Handler] = {
     "load_deref": loader(find),
     "store_deref": storer(find),
@@ -228,6 +235,6 @@ HANDLERS: dict[str, Handler] = {
     "memcpy_deref": _copy_bytes,
     "deref_buffer_array_length": _array_length,
     **atomics("deref", find),
-    # An input has one value for the whole fragment.
-    **{f"interp_deref_at_{where}": loader(find) for where in ("centroid", "offset", "sample", "vertex")},
+    "interp_deref_at_offset": _load_at_offset,
+    **{f"interp_deref_at_{where}": loader(find) for where in ("centroid", "sample", "vertex")},
 }

@@ -1,6 +1,7 @@
-"""Vertex and fragment shaders: lowered inputs and outputs, and discarding.
+"""Lowered inputs and outputs, of every stage.
 
-Nothing is rasterized. Each invocation is given its inputs, already interpolated, and each four in a row are a quad.
+Nothing is rasterized or assembled. Each invocation is given its inputs: those of a fragment already interpolated, and
+those of a primitive or a patch with an axis for the vertex.
 """
 
 from __future__ import annotations
@@ -11,30 +12,50 @@ from irval.interp import memory
 from irval.interp.alu import evaluate
 from irval.interp.alu.bits import bit_size_of, split
 from irval.interp.batch import Batch, Handler
-from irval.interp.io_slots import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name, word_count
+from irval.interp.intrinsics.fragments import interpolated
+from irval.interp.io_slots import (
+    FRAMEBUFFER,
+    INPUT_LOADS,
+    OUTPUT_LOADS,
+    OUTPUT_STORES,
+    SLOT_WORDS,
+    output_space,
+    slot_dtype,
+    slot_name,
+    slot_vertices,
+    word_count,
+)
 from irval.interp.memory import Place
-from irval.interp.operands import result_of, source
+from irval.interp.operands import has_source, result_of, source
 from irval.interp.regions import Region, partition
 from irval.ir import Intrinsic
 from irval.ir.indices import int_index, io_index, written_channels
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
-DISCARDS = ("terminate", "terminate_if", "demote", "demote_if")
 _SLOT_BYTES = 4 * SLOT_WORDS
 
 
 def output_slot(batch: Batch, name: str) -> Region:
-    return batch.region(f"out:{name}", _SLOT_BYTES, "private")
+    shader = batch.program.shader
+    return batch.region(f"out:{name}", _SLOT_BYTES * (slot_vertices(shader, name) or 1), output_space(shader))
 
 
 def _input_slot(batch: Batch, name: str) -> Region:
     if name not in batch.run.inputs:
         return Region.absent(f"inputs.{name}, which the launch does not give")
     if f"in:{name}" not in batch.regions:
-        rows = batch.own_rows(batch.run.inputs[name])
-        batch.region(f"in:{name}", _SLOT_BYTES, "private").rows(rows.dtype)[:] = rows
+        rows = batch.own_rows(batch.run.inputs[name]).reshape(batch.lanes, -1)
+        batch.region(f"in:{name}", rows[0].nbytes, "private").rows(rows.dtype)[:] = rows
     return batch.regions[f"in:{name}"]
+
+
+def _read_slot(batch: Batch, load: Intrinsic, name: str) -> Region:
+    if load.op in INPUT_LOADS:
+        return _input_slot(batch, name)
+    return (
+        _input_slot(batch, FRAMEBUFFER + name) if FRAMEBUFFER + name in batch.run.inputs else output_slot(batch, name)
+    )
 
 
 def _slots(batch: Batch, instr: Intrinsic, word: int) -> list[tuple[str, Array, Array | slice]]:
@@ -46,25 +67,29 @@ def _slots(batch: Batch, instr: Intrinsic, word: int) -> list[tuple[str, Array, 
     offset_source, slots = source(instr, "offset"), io_index(instr).slots
     offsets = batch.integers(offset_source)
     places = np.full(batch.count, 4 * component)
+    if has_source(instr, "vertex"):
+        places += _SLOT_BYTES * batch.integers(source(instr, "vertex"))
     may_vary = batch.activation.values[offset_source.value].shape[1] > 1
     if slots is not None and may_vary:
         outside = offsets >= slots
-        if outside.any() and not batch.run.robust:
+        if outside.any() and not batch.run.robust and batch.strays is None:
             problem = f"slot {offsets[outside][0]} is past the {slots} here"
             raise Trap(FaultKind.OUT_OF_BOUNDS, problem, int(outside.argmax()))
-        offsets, places = np.where(outside, 0, offsets), np.where(outside, _SLOT_BYTES, places)
+        offsets, places = np.where(outside, 0, offsets), np.where(outside, -_SLOT_BYTES, places)
     return [(slot_name(instr, offset + further), places[which], which) for offset, which in partition(offsets)]
 
 
 def _load(batch: Batch, instr: Intrinsic) -> Array:
     dest = result_of(instr)
-    slot = output_slot if instr.op == "load_output" else _input_slot
     words = np.empty((word_count(dest), batch.count), np.uint32)
     for word in range(len(words)):
-        places = [Place(slot(batch, name), offsets, which) for name, offsets, which in _slots(batch, instr, word)]
+        slots = _slots(batch, instr, word)
+        places = [Place(_read_slot(batch, instr, name), offsets, which) for name, offsets, which in slots]
         words[word] = memory.load(batch, places, 32, 1)
     if dest.bit_size == 64:
         return evaluate("pack_64_2x32_split", [words[::2], words[1::2]], 64)
+    if has_source(instr, "barycentric"):
+        words = interpolated(batch, words, batch.read(source(instr, "barycentric")))
     is_half = dest.bit_size == 16 and slot_dtype(instr, "dest_type").kind == "f"
     return evaluate("f2f16", [words], 16) if is_half else words
 
@@ -83,31 +108,7 @@ def _store(batch: Batch, instr: Intrinsic) -> None:
             memory.store(batch, [Place(output_slot(batch, name), offsets, which)], value[word : word + 1], (0,))
 
 
-def _discard(batch: Batch, instr: Intrinsic) -> None:
-    """A demoted fragment runs on as a helper; a terminated one stops."""
-    chosen = batch.mask & (batch.activation.values[instr.srcs[0].value][0] != 0) if instr.srcs else batch.mask
-    batch.discarded = chosen if batch.discarded is None else batch.discarded | chosen
-    if not instr.op.startswith("demote"):
-        batch.alive = batch.alive & ~chosen
-        batch.select(batch.mask & ~chosen)
-
-
-def _is_helper(batch: Batch, instr: Intrinsic) -> Array:
-    return np.zeros((1, 1), bool) if batch.discarded is None else batch.discarded[None, batch.active]
-
-
-def _barycentric(batch: Batch, instr: Intrinsic) -> Array:
-    return np.full((result_of(instr).num_components, 1), 1 / 3, np.float32).view(np.uint32)
-
-
 HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys((*INPUT_LOADS, "load_output"), _load),
-    "store_output": _store,
-    **dict.fromkeys(DISCARDS, _discard),
-    "is_helper_invocation": _is_helper,
-    **{
-        f"load_barycentric_{kind}{where}": _barycentric
-        for kind in ("", "coord_")
-        for where in ("pixel", "centroid", "sample", "at_offset", "at_sample")
-    },
+    **dict.fromkeys((*INPUT_LOADS, *OUTPUT_LOADS), _load),
+    **dict.fromkeys(OUTPUT_STORES, _store),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,15 +12,22 @@ from irval.interp.alu.bits import unsigned
 from irval.interp.batch import Batch, Handler
 from irval.interp.grid import Grid
 from irval.interp.intrinsics.subgroups import QUAD
+from irval.interp.io_slots import header_count
 from irval.interp.operands import result_of
-from irval.ir import Intrinsic
+from irval.ir import Intrinsic, Shader
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
 
 _QUADS_PER_ROW = 16
 
 
-def _pixels(indices: Array) -> Array:
+Given: TypeAlias = Callable[[str], "Array | None"]
+"""The system value of this name that a launch gives, with a row for each component."""
+Other: TypeAlias = Callable[[str], Array]
+"""Another system value, with a row for each component."""
+
+
+def pixels(indices: Array) -> Array:
     """Fragments fill 2x2 quads, and quads fill rows."""
     quad, corner = np.divmod(indices, QUAD)
     row, column = np.divmod(quad, _QUADS_PER_ROW)
@@ -31,9 +39,8 @@ def _faces_front(grid: Grid, indices: Array) -> Array:
     return np.asarray(indices // QUAD % 2 == 0)
 
 
-def _fragment_position(grid: Grid, indices: Array) -> Array:
-    """The centre of the pixel, with a z of 0.5 and a w of 1."""
-    return np.vstack([_pixels(indices) + 0.5, np.full((2, indices.size), [[0.5], [1.0]])])
+def _stacked(*parts: Array) -> Array:
+    return np.array(np.broadcast_arrays(*(row for part in parts for row in part)))
 
 
 def _global_size(grid: Grid) -> Array:
@@ -55,16 +62,13 @@ PER_LANE: dict[str, Callable[[Grid, Array], Array]] = {
     "global_invocation_index": _global_index,
     "subgroup_id": lambda grid, indices: indices % grid.group_lanes // grid.subgroup_size,
     "subgroup_invocation": lambda grid, indices: indices % grid.group_lanes % grid.subgroup_size,
-    "vertex_id": lambda grid, indices: indices,
     "vertex_id_zero_base": lambda grid, indices: indices,
-    "frag_coord": _fragment_position,
-    "frag_coord_xy": lambda grid, indices: _fragment_position(grid, indices)[:2],
-    "pixel_coord": lambda grid, indices: _pixels(indices),
+    "pixel_coord": lambda grid, indices: pixels(indices),
     "front_face": _faces_front,
-    "front_face_fsign": lambda grid, indices: np.where(_faces_front(grid, indices), 1.0, -1.0),
+    "invocation_id": lambda grid, indices: indices % grid.group_lanes,
 }
 _ZERO = (
-    *("instance_id", "base_instance", "base_vertex", "first_vertex", "draw_id", "is_indexed_draw", "view_index"),
+    *("instance_id", "base_instance", "first_vertex", "draw_id", "is_indexed_draw", "view_index"),
     *("primitive_id", "layer_id", "sample_id", "base_workgroup_id", "base_global_invocation_id"),
 )
 UNIFORM: dict[str, Callable[[Grid], object]] = {
@@ -78,27 +82,70 @@ UNIFORM: dict[str, Callable[[Grid], object]] = {
     "helper_invocation": lambda grid: False,
     "sample_mask_in": lambda grid: 1,
     **dict.fromkeys(("sample_pos", "sample_pos_or_center", "point_coord", "frag_coord_z"), lambda grid: 0.5),
-    **dict.fromkeys(("frag_coord_w", "frag_coord_w_rcp"), lambda grid: 1.0),
+    "frag_coord_w": lambda grid: 1.0,
+    "tess_coord_xy": lambda grid: (0.25, 0.25),
+    "tess_level_outer": lambda grid: (1.0,) * 4,
+    "tess_level_inner": lambda grid: (1.0,) * 2,
     **dict.fromkeys(_ZERO, lambda grid: 0),
 }
+# As `nir_lower_system_values` and its kin compute them. A launch that gives the parts thus settles the whole.
+DERIVED: dict[str, Callable[[Other], Array]] = {
+    "vertex_id": lambda other: other("vertex_id_zero_base") + other("first_vertex"),
+    "base_vertex": lambda other: np.where(other("is_indexed_draw"), other("first_vertex"), 0),
+    "instance_index": lambda other: other("instance_id") + other("base_instance"),
+    "frag_coord_xy": lambda other: other("pixel_coord") + 0.5,
+    "frag_coord": lambda other: _stacked(other("frag_coord_xy"), other("frag_coord_z"), other("frag_coord_w")),
+    "frag_coord_w_rcp": lambda other: 1 / other("frag_coord_w"),
+    "front_face_fsign": lambda other: np.where(other("front_face"), 1.0, -1.0),
+}
+_BY_SHADER = ("tess_coord", "patch_vertices_in")
+_TRIANGLES = ("1", "TRIANGLES", "TESS_PRIMITIVE_TRIANGLES")
+_PATCH_VERTICES = 3
+
+
+_TABLES = (PER_LANE, UNIFORM, DERIVED, _BY_SHADER)
 
 
 def has_default(name: str) -> bool:
-    return name in PER_LANE or name in UNIFORM or name.startswith("subgroup_")
+    return any(name in table for table in _TABLES) or name.startswith("subgroup_")
+
+
+def value_of(name: str, shader: Shader, grid: Grid, indices: Array, given: Given) -> Array:
+    """A system value of these invocations, with a row for each component. It may have one column for all."""
+
+    def other(name: str) -> Array:
+        return value_of(name, shader, grid, indices, given)
+
+    if (value := given(name)) is not None:
+        return value
+    if name in DERIVED:
+        return DERIVED[name](other)
+    if name == "tess_coord":
+        u, v = other("tess_coord_xy")
+        return np.array([u, v, (1 - u - v) * (str(shader.info.get("primitive_mode")) in _TRIANGLES)])
+    if name == "patch_vertices_in":
+        stated = header_count(shader, "tcs_vertices_out") if shader.stage == "tess_eval" else 0
+        return np.array([[stated or _PATCH_VERTICES]])
+    if name == "invocation_id" and shader.stage == "geometry":
+        return np.atleast_2d(indices % max(header_count(shader, "invocations"), 1))
+    if name in PER_LANE:
+        return np.atleast_2d(PER_LANE[name](grid, indices))
+    if name in UNIFORM:
+        return np.array(UNIFORM[name](grid)).reshape(-1, 1)
+    raise Trap(FaultKind.UNSUPPORTED, f"the system value {name} has no default; give it among the launch's inputs")
 
 
 def system_value(batch: Batch, name: str, lanes: Array, bit_size: int, components: int) -> Array:
     """A system value in these lanes. Floats come as their bits, and all else as integers or booleans."""
-    indices = lanes + batch.first
-    if name in batch.run.launch.inputs:
-        given = batch.run.launch.inputs[name]
-        value = given.reshape(len(given), math.prod(given.shape[1:])).take(indices, axis=0, mode="clip").T
-    elif name in PER_LANE:
-        value = np.atleast_2d(PER_LANE[name](batch.grid, indices))
-    elif name in UNIFORM:
-        value = np.array(UNIFORM[name](batch.grid)).reshape(-1, 1)
-    else:
-        raise Trap(FaultKind.UNSUPPORTED, f"the system value {name} has no default; give it among the launch's inputs")
+    indices, inputs = lanes + batch.first, batch.run.launch.inputs
+
+    def given(name: str) -> Array | None:
+        if name not in inputs:
+            return None
+        rows = inputs[name]
+        return rows.reshape(len(rows), math.prod(rows.shape[1:])).take(indices, axis=0, mode="clip").T
+
+    value = value_of(name, batch.program.shader, batch.grid, indices, given)
     if value.dtype.kind == "f":
         value = unsigned(value.astype(f"f{max(bit_size // 8, 2)}"))
     if len(value) == 1 and components > 1:
@@ -113,4 +160,4 @@ def load_system_value(batch: Batch, instr: Intrinsic) -> Array:
     return system_value(batch, instr.op.removeprefix("load_"), batch.active, dest.bit_size, dest.num_components)
 
 
-HANDLERS: dict[str, Handler] = {f"load_{name}": load_system_value for name in (*PER_LANE, *UNIFORM)}
+HANDLERS: dict[str, Handler] = {f"load_{name}": load_system_value for table in _TABLES for name in table}

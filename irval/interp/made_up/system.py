@@ -1,0 +1,135 @@
+"""System values. Only independent ones are drawn, and the interpreter derives the others, so that all agree."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from irval.interp.grid import Grid
+from irval.interp.intrinsics.system_values import has_default, pixels, value_of
+from irval.interp.io_slots import SLOT_WORDS, header_count
+from irval.interp.made_up.bounds import Bound
+from irval.interp.made_up.numbers import Kind
+from irval.interp.made_up.plan import Plan, Rows, Scope, Side, View
+from irval.interp.program import is_system_value, system_value_name
+from irval.interp.variable_data import stored
+from irval.ir import Shader
+from irval.launch.model import Array
+
+_FEW = Bound(4)
+_MANY_VERTICES = 64
+_BY_STAGE = {
+    "vertex": (
+        "vertex_id_zero_base",
+        "first_vertex",
+        "is_indexed_draw",
+        "instance_id",
+        "base_instance",
+        "draw_id",
+        "view_index",
+    ),
+    "tess_ctrl": ("primitive_id", "view_index"),
+    "tess_eval": ("primitive_id", "view_index", "tess_coord_xy", "tess_level_outer", "tess_level_inner"),
+    "geometry": ("primitive_id", "view_index", "invocation_id"),
+    "fragment": ("primitive_id", "view_index", "layer_id", "front_face", "pixel_coord", "point_coord"),
+}
+# The scope, the kind, the components and the bound of those that are not one small integer for the whole launch.
+_TRAITS: dict[str, tuple[Scope, Kind, int, Bound | None]] = {
+    "is_indexed_draw": ("launch", Kind.BOOL, 1, None),
+    "front_face": ("quad", Kind.BOOL, 1, None),
+    "pixel_coord": ("launch", Kind.INT32, 2, _FEW),
+    "point_coord": ("invocation", Kind.FLOAT32, 2, Bound(9)),
+    "tess_coord_xy": ("invocation", Kind.FLOAT32, 2, Bound(9)),
+    "tess_level_outer": ("launch", Kind.FLOAT32, 4, Bound(9)),
+    "tess_level_inner": ("launch", Kind.FLOAT32, 2, Bound(9)),
+}
+_FRACTIONS = {"point_coord": 8, "tess_coord_xy": 16}
+"""What to divide by. The two coordinates in a triangle must not add up to more than 1."""
+_SLOTS = {
+    "fragment": {
+        "VARYING_SLOT_POS": "frag_coord",
+        "VARYING_SLOT_FACE": "front_face",
+        "VARYING_SLOT_PNTC": "point_coord",
+        "VARYING_SLOT_PRIMITIVE_ID": "primitive_id",
+        "VARYING_SLOT_LAYER": "layer_id",
+        "VARYING_SLOT_VIEW_INDEX": "view_index",
+    },
+    "geometry": {"VARYING_SLOT_PRIMITIVE_ID": "primitive_id"},
+    "tess_eval": {
+        "VARYING_SLOT_TESS_LEVEL_OUTER": "tess_level_outer",
+        "VARYING_SLOT_TESS_LEVEL_INNER": "tess_level_inner",
+    },
+}
+
+
+def value_in_slot(stage: str | None, slot: str) -> str:
+    """The system value that an input at this location holds, or else an empty name."""
+    return _SLOTS.get(stage or "", {}).get(slot, "")
+
+
+def match(plan: Plan) -> dict[str, View]:
+    """The system values to draw, which both shaders are given."""
+    wanted = {name: value for side in plan.sides for name, value in side.survey.program.system_values.items()}
+    if not wanted and not any(data.system_value for data in plan.data.values()):
+        return {}
+    shader = plan.before.survey.shader
+    indexing = _indexing(plan.after) | _indexing(plan.before)
+    views = {}
+    for name in _BY_STAGE.get(shader.stage or "", ()):
+        scope, kind, components, bound = _TRAITS.get(name, ("launch", Kind.INT32, 1, _FEW))
+        if name == "invocation_id":
+            bound = Bound(max(header_count(shader, "invocations"), 1))
+        elif name == "vertex_id_zero_base":
+            bound = Bound(indexing.get("vertex_id", indexing.get(name, _MANY_VERTICES)))
+        elif indexing and kind is Kind.INT32:  # Sums of them index arrays that may be short.
+            bound = Bound(1)
+        views[name] = _view(plan, name, scope, kind, components, bound)
+    for name, value in wanted.items():
+        if not has_default(name):
+            views[name] = _view(plan, name, "launch", Kind.UNKNOWN, max(value.num_components, 1), None)
+            if name not in plan.before.survey.program.system_values:
+                plan.doubts.append(f"only the second shader reads the system value {name}, which has no model")
+    return views
+
+
+def _view(plan: Plan, name: str, scope: Scope, kind: Kind, components: int, bound: Bound | None) -> View:
+    data = plan.input(f"system {name}", components, scope)
+    data.hint(slice(None), kind, bound)
+    dtype = {Kind.FLOAT32: "float32", Kind.BOOL: "bool"}.get(kind, "uint32")
+    return View((data,), np.arange(components), np.dtype(dtype))
+
+
+def _indexing(side: Side) -> dict[str, int]:
+    """The system values that indices are computed from, with the bound of each."""
+    survey = side.survey
+    holders = {system_value_name(each): survey.bounds.get(each) for each in survey.used("system")}
+    for instr in survey.accesses[None]:
+        if instr.dest and is_system_value(instr) and (bound := survey.bounds.get((instr.dest, 0))):
+            holders[instr.op.removeprefix("load_")] = bound
+    return {name: bound.limit for name, bound in holders.items() if bound}
+
+
+def drawn_values(views: dict[str, View], rows: Rows, invocations: int) -> dict[str, Array]:
+    """Each in the shape (copies, invocations, components)."""
+    values = {}
+    for name, view in views.items():
+        numbers = view.numbers(rows)
+        if name in _FRACTIONS:
+            numbers = numbers / np.float32(_FRACTIONS[name])
+        elif name == "pixel_coord":
+            numbers = 2 * (numbers % _FEW.limit) + pixels(np.arange(invocations)).T.astype(np.uint32)
+        elif name == "vertex_id_zero_base":  # The vertices of a launch follow each other, as far as their bound allows.
+            bound = view.sources[0].traits(1)[1, 0]
+            numbers = ((numbers + np.arange(invocations)[:, None]) % bound).astype(np.uint32)
+        values[name] = np.broadcast_to(numbers, (len(numbers), invocations, numbers.shape[2])).copy()
+    return values
+
+
+def slot_words(name: str, kind: Kind, values: dict[str, Array], shader: Shader, grid: Grid, count: int) -> Array:
+    """The words of an input that holds a system value, in the shape (copies, invocations, 4)."""
+    name = "front_face_fsign" if name == "front_face" and kind is Kind.FLOAT32 else name
+    given = {key: array.reshape(count * grid.count, -1).T for key, array in values.items()}
+    value = value_of(name, shader, grid, np.tile(np.arange(grid.count), count), given.get)
+    bits = stored(value.astype({"f": np.float32, "b": np.bool_}.get(value.dtype.kind, np.uint32)))
+    words = np.zeros((count * grid.count, SLOT_WORDS), np.uint32)
+    words[:, : len(bits)] = bits.T
+    return words.reshape(count, grid.count, SLOT_WORDS)
