@@ -17,8 +17,8 @@ from irval.interp.variable_data import stored_as
 from irval.ir import Function, Shader, Variable
 from irval.ir.accesses import intrinsics_of
 from irval.ir.indices import io_index
-from irval.launch.fit import check_buffers, check_images, check_keys, scalar_mismatch
-from irval.launch.model import Array, Image, Launch, Local, Scalar
+from irval.launch.fit import check_buffers, check_images, check_keys, grid_key, scalar_mismatch, whole_groups
+from irval.launch.model import Array, Image, Launch, Local, Sampler, Scalar, Struct
 
 WORKGROUP_STAGES = ("compute", "kernel", "task", "mesh")
 DEFAULT_BLOCK = "load_uniform"
@@ -34,8 +34,7 @@ def check_fit(program: Program, launch: Launch) -> None:
     shader = program.shader
     if _is_compute(shader, launch):
         check_keys(launch, _keys_read(program))
-    elif launch.local is not None or launch.groups != (1, 1, 1):
-        key = "groups" if launch.local is None else "local"
+    elif key := grid_key(launch):
         raise launch.error(key, "is for compute shaders; this one takes `invocations`, or a row of `inputs` for each")
     _check_names(launch, "inputs", launch.inputs, {*program.inputs, *program.system_values})
     _check_names(launch, "uniforms", launch.uniforms, program.uniforms.keys())
@@ -77,9 +76,10 @@ def _is_compute(shader: Shader, launch: Launch) -> bool:
 
 def make_grid(shader: Shader, launch: Launch, subgroup_size: int) -> Grid:
     if _is_compute(shader, launch):
-        default = None if shader.stage or launch.local else (1, 1, 1)
-        size = launch.group_size(shader.info.fixed_workgroup_size or default)
-        return Grid(launch.groups, size, math.prod(launch.groups) * math.prod(size), subgroup_size, is_compute=True)
+        default = None if shader.stage or launch.local or launch.global_size else (1, 1, 1)
+        items = whole_groups(launch, shader.info.fixed_workgroup_size or default)
+        count, dimensions = math.prod(items.global_size), launch.dimensions if shader.stage == "kernel" else 3
+        return Grid(items.groups, items.local_size, count, subgroup_size, is_compute=True, dimensions=dimensions)
     count = launch.invocations or next((len(rows) for rows in launch.inputs.values() if rows.ndim), 0)
     if not count:
         raise launch.error("invocations", f"is missing; give the number of times that this {shader.stage} shader runs")
@@ -172,8 +172,8 @@ def check_arguments(shader: Shader, entry: Function, launch: Launch) -> None:
     if params and len(params) != len(args):
         raise launch.error("args", f"has {len(args)} entries, but {entry.name} takes {len(params)}")
     for position, argument in enumerate(args):
-        if isinstance(argument, Image):
-            raise launch.error(f"args[{position}]", "the interpreter takes no image arguments")
+        if isinstance(argument, Image | Sampler | Struct):
+            raise launch.error(f"args[{position}]", "the interpreter takes no image arguments, samplers or structs")
         size = params[position].bit_size // 8 if params else 0
         if isinstance(argument, Scalar):
             kind, suits = argument.kind, np.dtype(argument.kind).itemsize == size

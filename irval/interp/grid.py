@@ -22,6 +22,8 @@ class Grid:
     """The number of invocations in all."""
     subgroup_size: int
     is_compute: bool
+    dimensions: int = 3
+    """How many axes the host gave an OpenCL kernel."""
 
     @property
     def group_lanes(self) -> int:

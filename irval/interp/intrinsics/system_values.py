@@ -76,7 +76,7 @@ UNIFORM: dict[str, Callable[[Grid], object]] = {
     "workgroup_size": lambda grid: grid.size,
     "global_size": _global_size,
     "global_group_size": _global_size,
-    "work_dim": lambda grid: 3,
+    "work_dim": lambda grid: grid.dimensions,
     "num_subgroups": lambda grid: grid.subgroups,
     "subgroup_size": lambda grid: grid.subgroup_size,
     "helper_invocation": lambda grid: False,
