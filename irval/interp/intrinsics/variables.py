@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -19,6 +18,7 @@ from irval.ir.layout import round_up
 from irval.launch.events import MemorySpace
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
+from irval.launch.saving import file_stem
 
 _SPACES: dict[str, MemorySpace] = {
     **dict.fromkeys(("function_temp", "shader_temp", "shader_in", "shader_out", "system"), "private"),
@@ -26,8 +26,6 @@ _SPACES: dict[str, MemorySpace] = {
     **dict.fromkeys(("shader_call_data", "ray_hit_attrib"), "private"),
     **dict.fromkeys(("shared", "task_payload"), "shared"),
 }
-_NOT_IN_A_FILE_NAME = re.compile(r"\W", re.ASCII)
-_LONGEST_NAME = 100
 
 
 def locate(batch: Batch, variable: Variable) -> tuple[Region, int]:
@@ -78,7 +76,7 @@ def offset_in_block(program: Program, variable: Variable) -> int | None:
 
 def own_buffer_name(variable: Variable) -> str:
     """What to call the array for a variable whose place the text does not show. It can be the stem of a file."""
-    return _NOT_IN_A_FILE_NAME.sub("_", variable.name)[-_LONGEST_NAME:]
+    return file_stem(variable.name)
 
 
 def named_buffer(batch: Batch, name: str, problem: str = "these counters have no memory") -> Region:
@@ -147,6 +145,8 @@ def _create(batch: Batch, variable: Variable) -> Region:
 
 def _given(batch: Batch, variable: Variable) -> Mapping[str, Array]:
     """The arrays, by name, among which to look for the contents of a variable."""
+    if variable not in batch.program.variables:  # Nothing reads it, and a lowered input may have its name.
+        return {}
     if variable.mode == "system":
         leaf = next(iter(batch.program.leaves(variable)), None)
         if leaf is None or leaf.offsets.ndim > 1:

@@ -43,7 +43,8 @@ class Kind(IntEnum):
 
 _STYLES: tuple[Style, ...] = get_args(Style)
 _POOL_STYLES = _STYLES[: _STYLES.index("any")]
-_IN_TURN: tuple[Style, ...] = (*_STYLES, "mixed", "constants")
+_VARIED = _STYLES[: _STYLES.index("aligned")]
+_IN_TURN: tuple[Style, ...] = (*_VARIED, "any", "mixed", "constants")
 _POOL_SIZE = 512
 _SMALL = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 0.25, 3.0, -2.5, 2.5, 0.1, 1 / 3, 0.75, 1.5, -7.75, 100.0, 255.0)
@@ -70,6 +71,7 @@ def draw(recipe: Recipe, name: str, count: int, rows: int, traits: Array) -> Arr
     words: Array = pools.take((styles[:, None, None] * len(Kind) + kinds) * _POOL_SIZE + picks)
     if (bounded := np.flatnonzero(bounds)).size:
         shares = np.take(_SHARES_OF_A_BOUND, np.arange(count) + recipe.seed % len(_SHARES_OF_A_BOUND), mode="wrap")
+        shares = shares * (recipe.style != "zeros")
         choices = np.ceil(shares[:, None, None] * bounds[bounded] / steps[bounded]).astype(np.int64).clip(1)
         words[..., bounded] = _as_kinds(picks[..., bounded] % choices * steps[bounded], kinds[bounded])
     return words
@@ -79,7 +81,7 @@ def _styles(recipe: Recipe, count: int, random: np.random.Generator) -> Array:
     """The number of each copy's style."""
     in_turn = [_STYLES.index(style) for style in ((recipe.style,) if recipe.style else _IN_TURN)]
     styles = np.take(in_turn, np.arange(count) + recipe.seed % len(in_turn), mode="wrap")
-    return np.where(styles < len(_POOL_STYLES), styles, random.integers(len(_POOL_STYLES), size=count))
+    return np.where(styles < len(_POOL_STYLES), styles, random.integers(len(_VARIED), size=count))
 
 
 def _as_kinds(numbers: Array, kinds: Array) -> Array:
@@ -141,7 +143,12 @@ def _numbers(kind: Kind, style: Style) -> Array:
     dtype = np.dtype("int32" if kind is Kind.UNKNOWN else kind.name.lower())
     if dtype.kind != "f":
         return _integers(dtype, style, may_be_floats=kind is Kind.UNKNOWN)
-    by_style = {"small": _SMALL, "mixed": _FLOATS * 3 + _ODD_FLOATS, "boundaries": _ODD_FLOATS + _FLOATS[:5]}
+    by_style = {
+        "zeros": (0,),
+        "small": _SMALL,
+        "mixed": _FLOATS * 3 + _ODD_FLOATS,
+        "boundaries": _ODD_FLOATS + _FLOATS[:5],
+    }
     with np.errstate(all="ignore"):
         return np.array(by_style.get(style, _FLOATS)).astype(dtype)
 
@@ -153,6 +160,8 @@ def _integers(dtype: np.dtype[Any], style: Style, may_be_floats: bool) -> Array:
     boundaries = [0, 0, 1, -1, -1, -2, -3, -8, lowest, lowest, lowest - 1, lowest + 1, 0x55555555, 0xDEADBEEF, *edges]
     floats = np.array(_FLOATS, np.float32).view(np.uint32).tolist() if may_be_floats else []
     by_style = {
+        "zeros": [0],
+        "aligned": [*range(0, 128, 16)],
         "boundaries": boundaries,
         "floats": floats or [*range(-8, 34)],
         "mixed": [*_SMALL * 4, *boundaries, *floats],

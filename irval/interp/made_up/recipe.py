@@ -8,8 +8,8 @@ from attrs import frozen
 
 from irval.launch.model import Size
 
-Style: TypeAlias = Literal["mixed", "small", "floats", "boundaries", "constants", "bits", "any"]
-"""The kind of numbers. `any` picks one of the others for each input."""
+Style: TypeAlias = Literal["mixed", "small", "floats", "boundaries", "constants", "bits", "aligned", "zeros", "any"]
+"""The kind of numbers. `aligned` and `zeros` help a shader that follows pointers to run. `any` picks for each input."""
 
 
 @frozen(cache_hash=True)
