@@ -145,7 +145,8 @@ def system_value(batch: Batch, name: str, lanes: Array, bit_size: int, component
         rows = inputs[name]
         return rows.reshape(len(rows), math.prod(rows.shape[1:])).take(indices, axis=0, mode="clip").T
 
-    value = value_of(name, batch.program.shader, batch.grid, indices, given)
+    in_own_launch = indices % (batch.grid.count // batch.run.copies) if batch.run.copies > 1 else indices
+    value = value_of(name, batch.program.shader, batch.grid, in_own_launch, given)
     if value.dtype.kind == "f":
         value = unsigned(value.astype(f"f{max(bit_size // 8, 2)}"))
     if len(value) == 1 and components > 1:

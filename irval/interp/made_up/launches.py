@@ -39,7 +39,7 @@ def empty_launch(plan: Plan, recipe: Recipe) -> Launch:
     """A launch with only the grid."""
     shader, origin = plan.before.survey.shader, f"made-up launch {recipe.seed}"
     if shader.stage not in (None, *binding.WORKGROUP_STAGES):
-        unit = {"fragment": QUAD, "tess_ctrl": output_vertices(shader)}.get(shader.stage or "", 1)
+        unit = output_vertices(shader) if shader.stage == "tess_ctrl" else 1
         return Launch(invocations=round_up(recipe.invocations, unit), origin=origin, is_made_up=True)
     # Groups that do not know which they are would all write to the same place.
     names = plan.before.survey.program.system_values
@@ -147,11 +147,11 @@ class Drawing:
     def _image(self, block: Block, format: str) -> Array:
         dtype, channels, _ = IMAGE_FORMATS[format]
         grid = self._grid
-        reach = [groups * size for groups, size in zip(grid.groups, grid.size, strict=True)][:2]
-        least = max(math.isqrt(self._recipe.words), 2 * IMAGE_BOUND.limit, *reach, 0 if grid.is_compute else grid.count)
-        side = min(round_up(least, 4), _LARGEST_IMAGE_SIDE)
-        words = self._rows(block.data, side * side * channels * np.dtype(dtype).itemsize // 4)
-        return words.view(dtype).reshape(self._count, side, side, *([channels] if channels > 1 else []))
+        reach = np.multiply(grid.groups, grid.size)[:2].tolist() if grid.is_compute else [grid.count, 1]
+        least = max(math.isqrt(self._recipe.words), 2 * IMAGE_BOUND.limit)
+        width, height = (min(round_up(max(least, each), 4), _LARGEST_IMAGE_SIDE) for each in reach)
+        words = self._rows(block.data, width * height * channels * np.dtype(dtype).itemsize // 4)
+        return words.view(dtype).reshape(self._count, height, width, *([channels] if channels > 1 else []))
 
 
 @lru_cache(maxsize=128)
