@@ -11,6 +11,7 @@ from irval.debug.interception import intercept
 from irval.debug.results import (
     Breakpoint,
     DebugError,
+    Finding,
     Frame,
     Listing,
     MachineInstruction,
@@ -23,6 +24,7 @@ from irval.debug.session import Session
 __all__ = [
     "Breakpoint",
     "DebugError",
+    "Finding",
     "Frame",
     "Listing",
     "MachineInstruction",

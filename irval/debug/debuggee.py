@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from irval.debug.messages import format_item
 from irval.debug.results import Breakpoint, Stop, WorkItem, WorkItemState
 from irval.debug.session import Session
+from irval.device import KernelFault
 
 RunCall = Callable[[Session], Stop]
 """A call that runs the kernel."""
@@ -60,13 +62,18 @@ def set_breakpoint(session: Session, request: Breakpoint) -> Breakpoint:
     """Set a breakpoint or watchpoint like `request`, under its number unless that is 0."""
     number = request.number or None
     if request.kind == "watchpoint":
-        return session.add_watchpoint(request.location, request.condition, number=number)
-    return session.add_breakpoint(request.location or None, request.condition, request.temporary, number=number)
+        return session.add_watchpoint(request.location, request.condition, number=number, access=request.access)
+    location = request.location or None
+    return session.add_breakpoint(
+        location, request.condition, request.temporary, number=number, message=request.message
+    )
 
 
 def describe_launch(session: Session) -> str:
     total, group = ("x".join(map(str, size)) for size in (session.global_size, session.local_size))
-    return f"{session.kernel_name} on {session.target}, SIMD{session.simd}: {total} work items in groups of {group}"
+    origin = f" from {format_item(session.global_offset)}" if any(session.global_offset) else ""
+    items = f"{total} work items{origin} in groups of {group}"
+    return f"{session.kernel_name} on {session.target}, SIMD{session.simd}: {items}"
 
 
 class SingleLaunch:
@@ -86,7 +93,9 @@ class SingleLaunch:
     @property
     def exit_status(self) -> int:
         stop = self.session.last_stop
-        return stop.fault.exit_status if stop and stop.fault else 0
+        if stop and stop.fault:
+            return stop.fault.exit_status
+        return KernelFault.exit_status if self.session.reports else 0
 
     def greeting(self) -> list[str]:
         return [f"Kernel {describe_launch(self.session)}.", *self.session.notices]

@@ -1,9 +1,11 @@
 """One launch of the kernel under debug: where each work item is, and what names mean there."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
+from irval.checkers.reports import Report, Reports
 from irval.debug.conditions import UndefinedConditions
 from irval.debug.frames import Activation, FrameReader, LaneState
 from irval.debug.hardware.grid import Grid
@@ -16,20 +18,31 @@ from irval.debug.results import DebugError, WorkItem, WorkItemState
 from irval.debug.symbols.program import Program
 from irval.debug.values.storage import Datum
 from irval.device.definedness import Definedness
+from irval.device.runtime.checking import add_checkers
 from irval.device.runtime.job import Job
+from irval.device.runtime.printing import write_to_stdout
 
 
 class Execution:
     """A session makes a new one for each `run`."""
 
-    def __init__(self, job: Job, program: Program, frames: FrameReader, history: Sequence[Datum]) -> None:
-        self.job = job
+    def __init__(
+        self, new_job: Callable[..., Job], program: Program, frames: FrameReader, history: Sequence[Datum], check: bool
+    ) -> None:
+        self._output: list[str] = []
+        self.print: Callable[[str], object] = self._output.append
+        self.job = job = new_job(output=lambda text: self.print(text))
         self.program = program
-        self.grid = Grid(job.local_size, job.groups)
+        self.grid = Grid(job.grid)
         self._definedness = Definedness(job)
         job.listeners += [self._definedness, Lifetimes(job, self._definedness, program, frames)]
         if not program.is_optimized:
             job.listeners.append(UndefinedConditions(job, self._definedness, program))
+        self.new_reports: deque[Report] = deque()
+        """Those that the user has yet to be stopped for."""
+        self.reports = Reports(on_new=self._halt_for)
+        if check:
+            add_checkers(job, self.reports)
         self.threads = Threads(job)
         self.has_started = False
         self.has_ended = False
@@ -42,6 +55,20 @@ class Execution:
             buffers=launch_buffers(program, job.launch),
             history=history,
         )
+
+    def _halt_for(self, report: Report) -> None:
+        self.new_reports.append(report)
+        self.job.halt()
+
+    def take_output(self) -> str:
+        """What has been printed since this was last asked."""
+        output = "".join(self._output)
+        self._output.clear()
+        return output
+
+    def print_directly(self) -> None:
+        """With no more stops to carry it, the kernel's output goes where that of a plain run does."""
+        self.print = write_to_stdout
 
     @property
     def is_running(self) -> bool:

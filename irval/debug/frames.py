@@ -131,14 +131,17 @@ class FrameReader:
                 return self.datum(activation, variable, scope)
         return next((self.datum(activation, each, None) for each in self._globals if each.name == name), None)
 
-    def require(self, name: str, address: int) -> None:
-        """Raises DebugError unless a variable of this name is in scope at an address."""
+    def declared_at(self, address: int) -> list[str]:
+        """The names of the variables that are in scope at an address."""
         scopes = self._program.scopes_at(address)
         functions = [index for index, scope in enumerate(scopes) if scope.kind != "block"]
-        own = scopes[max(functions, default=0) :]
-        variables = [variable.name for variable in self._globals]
-        if name not in variables and not any(self.named(scope, name) for scope in own):
-            variables += [variable.name for scope in own for variable in scope.variables]
+        own = [variable for scope in scopes[max(functions, default=0) :] for variable in scope.variables]
+        return [variable.name for variable in (*self._globals, *own)]
+
+    def require(self, name: str, address: int) -> None:
+        """Raises DebugError unless a variable of this name is in scope at an address."""
+        variables = self.declared_at(address)
+        if name not in variables and _other_spelling(name) not in variables:
             raise UnknownName(f'No symbol "{name}" at that breakpoint.{self.explain_absence(name, variables)}')
 
     def explain_absence(self, name: str, known: list[str]) -> str:
@@ -152,12 +155,11 @@ class FrameReader:
         return suggestion(name, known)
 
     def named(self, scope: Scope, name: str) -> Variable | None:
-        """A scope's variable of this name. An SSA value has two, `%5` and `ssa_5`."""
+        """A scope's variable of this name."""
         if id(scope) not in self._names:
             self._names[id(scope)] = {variable.name: variable for variable in scope.variables}
         names = self._names[id(scope)]
-        other = name.replace("%", "ssa_", 1) if name.startswith("%") else name.replace("ssa_", "%", 1)
-        return names.get(name) or names.get(other)
+        return names.get(name) or names.get(_other_spelling(name))
 
     def corrected(self, variable: Variable) -> Variable:
         """The variable with a location that holds for its whole scope. Raises Unavailable if that cannot be told."""
@@ -206,3 +208,8 @@ class FrameReader:
         if program.is_optimized:
             return ReadOnly(storage, "The kernel is optimised, so it may not read a change. Debug a -g build instead.")
         return storage
+
+
+def _other_spelling(name: str) -> str:
+    """An SSA value has two names, `%5` and `ssa_5`."""
+    return name.replace("%", "ssa_", 1) if name.startswith("%") else name.replace("ssa_", "%", 1)

@@ -7,18 +7,19 @@ from typing import Any
 from attrs import evolve
 from numpy.typing import NDArray
 
-from irval.backend_gen.binary.dwarf.model import ArrayType, Encoding, PointerType, underlying
+from irval.backend_gen.binary.dwarf.model import ArrayType, Encoding, PointerType, Typedef, underlying
 from irval.debug.across import across
 from irval.debug.execution import Execution
 from irval.debug.frames import Activation, FrameReader
-from irval.debug.hardware import grid
 from irval.debug.namespace import REGISTER_NAMES, Namespace
 from irval.debug.results import DebugError, Frame, Listing, MachineInstruction, Value, WorkItem, WorkItemState
 from irval.debug.symbols import listings, locations
 from irval.debug.symbols.program import Program
 from irval.debug.values import expressions, formatting
+from irval.debug.values.printf import Message
 from irval.debug.values.scalars import encoding_of, number
 from irval.debug.values.storage import Datum, Unavailable
+from irval.debug.values.type_names import definition
 
 MAX_EXAMINED = 1 << 16
 
@@ -52,8 +53,8 @@ class Inspector:
     def work_items(self, group_of: Iterable[int] | None = None) -> tuple[WorkItemState, ...]:
         """The state of each work item in the group of `group_of`, or else in the current group."""
         execution = self._execution
-        item = execution.grid.checked(tuple(group_of or self._current or (0, 0, 0)))
-        return tuple(map(execution.state, grid.group_of(item, execution.grid.local_size)))
+        item = execution.grid.checked(tuple(group_of or self._current or execution.grid.first))
+        return tuple(map(execution.state, execution.grid.group_of(item)))
 
     def across(self, expression: str, format: str | None = None) -> dict[WorkItem, Value]:
         """An expression for each work item of the current group, in the selected frame's function."""
@@ -81,6 +82,23 @@ class Inspector:
         datum = self._datum(expression)
         value = self._value(expression.strip(), datum, format)
         return self._recorded(value, datum) if record else value
+
+    def type_of(self, expression: str, in_full: bool = False) -> str:
+        """The type of an expression, which is not evaluated, or what a typedef stands for, as GDB's `whatis` has it.
+
+        `in_full` sees through every typedef and lists the members, as `ptype` does.
+        """
+        names = self._names()
+        syntax = names.parse(expression)
+        type = expressions.type_of(syntax, names)
+        if in_full:
+            return definition(type)
+        return type.type.name if isinstance(type, Typedef) and expressions.is_type(syntax) else type.name
+
+    def format(self, message: str) -> str:
+        """What `printf` makes of a format and its arguments, such as `"%d of %d", i, n`."""
+        names = self._names()
+        return Message.parse(message, names.parse).text(names)
 
     def assign(self, value: Value, expression: str) -> Value:
         """Store the result of an expression in a variable, element or member that the session gave."""
@@ -117,7 +135,7 @@ class Inspector:
 
     def names(self) -> tuple[str, ...]:
         """What an expression can name here."""
-        return tuple(self._names().known())
+        return (*self._names().known(), *self._program.types.enumerators())
 
     # Memory and code
 
@@ -190,7 +208,8 @@ class Inspector:
         return frame.file if frame and frame.file else None
 
     def _datum(self, expression: str) -> Datum:
-        return expressions.evaluate(expressions.parse(expression), self._names())
+        names = self._names()
+        return expressions.evaluate(names.parse(expression), names)
 
     def _value(self, name: str, datum: Datum, format: str | None = None, names: Namespace | None = None) -> Value:
         return formatting.describe(name, datum, format, (self._epoch, datum, names or self._names()))

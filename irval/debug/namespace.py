@@ -1,14 +1,25 @@
-"""What names mean in an expression: variables, the launch's buffers, registers, and earlier results."""
+"""What names mean in an expression: variables, enumerators, the launch's buffers, registers, and earlier results."""
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from irval.backend_gen.binary.dwarf.model import ArrayType, BaseType, Encoding, Member, StructType, Type
+from irval.backend_gen.binary.dwarf.expressions import SHARED_TAG
+from irval.backend_gen.binary.dwarf.model import (
+    SCRATCH_VARIABLE,
+    ArrayType,
+    BaseType,
+    Encoding,
+    Member,
+    StructType,
+    Type,
+)
 from irval.backend_gen.isa.targets import GRF_BYTES, GRF_COUNT
+from irval.debug import work_item_functions
 from irval.debug.frames import Activation, FrameReader, UnknownName
 from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.grid import Grid
@@ -18,10 +29,13 @@ from irval.debug.results import DebugError, WorkItem
 from irval.debug.symbols.program import Program
 from irval.debug.values.scalars import TYPES, UINT, is_opaque, scalar
 from irval.debug.values.storage import Datum, Fixed, ReadOnly, Storage
+from irval.debug.values.syntax import Syntax, parse
+from irval.debug.values.type_names import TypeNames
 from irval.launch.model import Buffer, Image, Launch
 
 _ID = ArrayType(UINT, 3, is_vector=True)
 WORK_ITEM_NAMES = ("$global_id", "$local_id", "$group_id", "$lane")
+MEMORY_NAMES = ("$shared", SCRATCH_VARIABLE)
 _HISTORY_NAME = re.compile(r"\$(?P<backwards>\$?)(?P<number>[0-9]{0,9})")
 _WRITABLE: dict[str, tuple[int, Type]] = {
     "f0": (sip.FLAGS, UINT),
@@ -62,12 +76,26 @@ class Namespace:
     activation: Activation | None = None
     no_frame_reason: str = ""
 
+    @property
+    def types(self) -> TypeNames:
+        return self.program.types
+
+    def parse(self, text: str) -> Syntax:
+        """A variable or a buffer hides a type of the same name."""
+        return parse(text, lambda word: self.types.starts_type(word) and word not in self.known())
+
+    def ask(self, function: str, arguments: Sequence[Datum]) -> Datum | None:
+        item, dimensions = partial(self._item, f"{function}()"), self.memory.job.launch.dimensions
+        return work_item_functions.call(function, arguments, self.grid, dimensions, item)
+
     def lookup(self, name: str) -> Datum:
         if name.startswith("$"):
             return self._dollar_name(name)
         found = self.frames.find(self.activation, name) if self.activation else None
         if found and not (is_opaque(found.type) and name in self.buffers):
             return found
+        if enumerator := self.types.enumerator(name):
+            return enumerator
         if buffer := self.buffers.get(name):
             address = self.memory.job.buffers[buffer.name].address
             return Datum(ArrayType(_type_of(buffer.array.dtype), buffer.array.size), self.memory_at(address))
@@ -103,15 +131,36 @@ class Namespace:
             if not 0 < number <= latest:
                 raise DebugError(f"There is no {name} yet: the history has {latest} values.")
             return self.history[number - 1]
-        if name not in WORK_ITEM_NAMES:
+        if name not in (*WORK_ITEM_NAMES, *MEMORY_NAMES):
             return self.register(name[1:])
-        if self.activation is None or self.work_item is None:
-            raise DebugError(f"{name} has no value. {self.no_frame_reason}")
+        item = self._item(name)
+        assert self.activation is not None
         if name == "$lane":
             return scalar(self.activation.lane.lane, UINT)
-        item = self.work_item
+        if name in MEMORY_NAMES:
+            return self._shared() if name == "$shared" else self._scratch(self.activation)
         ids = {"$global_id": item, "$local_id": self.grid.local_id(item), "$group_id": self.grid.group_id(item)}
         return Datum(_ID, Fixed(np.array(ids[name], "<u4").tobytes()))
+
+    def _item(self, wanted: str) -> WorkItem:
+        if self.activation is None or self.work_item is None:
+            raise DebugError(f"{wanted} has no value. {self.no_frame_reason}")
+        return self.work_item
+
+    def _shared(self) -> Datum:
+        if not (size := self.memory.job.shared_bytes):
+            raise DebugError("The kernel has no shared memory.")
+        return Datum(ArrayType(TYPES["uint8"], size), self.memory_at(SHARED_TAG))
+
+    def _scratch(self, activation: Activation) -> Datum:
+        if not self.program.is_nir:
+            raise DebugError("Only NIR has $scratch. In OpenCL C, private memory goes by the names of its variables.")
+        scratch = self.frames.find(activation, SCRATCH_VARIABLE)
+        if scratch is None:
+            raise DebugError("The binary does not say where $scratch is. Debug the NIR file, or compile it with -g.")
+        if not scratch.type.size:
+            raise DebugError("The kernel has no scratch memory.")
+        return scratch
 
 
 def _type_of(dtype: np.dtype[Any]) -> Type:

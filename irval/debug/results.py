@@ -12,8 +12,11 @@ WorkItem = tuple[int, int, int]
 """A global id."""
 
 StopReason = Literal[
-    "start", "breakpoint", "watchpoint", "step", "finish", "interrupt", "fault", "exited", "terminated"
+    "start", "breakpoint", "watchpoint", "step", "finish", "interrupt", "report", "fault", "exited", "terminated"
 ]  # fmt: skip
+
+WatchedAccess = Literal["write", "read", "access"]
+"""What a watchpoint stops for: a store that changes the value, a read of it, or any access."""
 
 
 class DebugError(IrvalError):
@@ -66,7 +69,8 @@ class Frame:
 class Breakpoint:
     """A breakpoint or a watchpoint.
 
-    The `location` of a watchpoint is its expression. `notice` says where a breakpoint moved to, and why.
+    The `location` of a watchpoint is its expression. `notice` says where a breakpoint moved to, and why. A
+    breakpoint with a `message`, which is a format and its arguments as `printf` takes them, prints and does not stop.
     """
 
     number: int
@@ -82,15 +86,28 @@ class Breakpoint:
     enabled: bool = True
     hits: int = 0
     notice: str | None = None
+    access: WatchedAccess = "write"
+    message: str | None = None
+
+
+@frozen
+class Finding:
+    """What a checker found: its `kind`, such as "data-race", and the `text` that `irval run --check` would print."""
+
+    kind: str
+    problem: str
+    text: str
 
 
 @frozen
 class Stop:
     """Why the kernel is not running.
 
-    After "exited", and after "terminated", which follows a fault, there is no work item and no frame. `old` and `new`
-    go with a watchpoint, `returned` with "finish", and `fault` with "fault" and "terminated". `notices` are whole
-    sentences for the user, such as that a breakpoint was never hit.
+    After "exited", and after "terminated", which follows a fault, there is no work item and no frame. `new` goes with
+    a watchpoint, and so does `old` if the value changed. `returned` goes with "finish", `report` with "report", and
+    `fault` with "fault" and "terminated". `also_hit` are further breakpoints at the same place. `notices` are whole
+    sentences for the user, such as that a breakpoint was never hit. `output` is what the kernel and breakpoints with
+    messages have printed since the stop before.
     """
 
     reason: StopReason
@@ -102,6 +119,9 @@ class Stop:
     returned: Value | None = None
     fault: IrvalError | None = None
     notices: tuple[str, ...] = ()
+    also_hit: tuple[Breakpoint, ...] = ()
+    report: Finding | None = None
+    output: str = ""
 
     @property
     def is_final(self) -> bool:

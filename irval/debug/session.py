@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, get_args
 
 from attrs import evolve
 from numpy.typing import NDArray
@@ -18,16 +19,21 @@ from irval.debug.inspector import Inspector
 from irval.debug.results import (
     Breakpoint,
     DebugError,
+    Finding,
     Stop,
+    WatchedAccess,
     WorkItem,
     WorkItemState,
 )
 from irval.debug.running import stepping
-from irval.debug.running.breakpoints import BreakpointTable, Watch, parse_condition
-from irval.debug.running.control import Goal, RunControl
+from irval.debug.running.breakpoints import BreakpointTable, Entry, parse_condition
+from irval.debug.running.control import Goal, RunControl, finding
+from irval.debug.running.watches import Watch
 from irval.debug.symbols import locations
 from irval.debug.symbols.program import Program
-from irval.debug.values import expressions
+from irval.debug.values.expressions import is_type
+from irval.debug.values.printf import Message
+from irval.debug.values.syntax import Syntax, assigns, names_in, parse
 from irval.device import load_kernel, load_launch
 from irval.device.runtime.job import Job
 from irval.device.runtime.loader import LoadedKernel
@@ -42,9 +48,13 @@ class Session(Inspector):
     call is in progress.
     """
 
-    def __init__(self, kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> None:
-        self._kernel = kernel.for_debugging().for_launch(launch)
+    def __init__(
+        self, kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS, check: bool = False
+    ) -> None:
+        kernel = kernel.for_debugging()
+        self._kernel = (kernel.for_checking() if check else kernel).for_launch(launch)
         self._launch = launch
+        self._check = check
         self._max_steps = max_steps
         self._program = program = Program(self._kernel.binary, self._kernel.info)
         self._frames = FrameReader(program)
@@ -56,11 +66,12 @@ class Session(Inspector):
         self.kernel_name = program.kernel.name
         self.target = program.binary.target
         self.simd = program.kernel.simd_size
-        self.local_size = self._execution.grid.local_size
-        self.global_size = self._execution.grid.global_size
+        self.local_size = self._execution.grid.range.local_size
+        self.global_size = self._execution.grid.range.global_size
+        self.global_offset = self._execution.grid.first
         self.files = tuple(map(program.name_of, program.files))
         self.functions = locations.function_names(program)
-        self.notices = program.notices
+        self.notices = (*program.notices, *(f"Not checked: {each}." for each in self._execution.reports.unchecked))
         """What the user should know before starting, such as that there is no debug information."""
 
     @classmethod
@@ -72,11 +83,17 @@ class Session(Inspector):
         target: str = DEFAULT_TARGET,
         simd: int | None = None,
         max_steps: int | None = DEFAULT_MAX_STEPS,
+        check: bool = False,
     ) -> Session:
-        """Debug a zebin, or NIR text or a `.cl` file, which are built with `-g` for `target`."""
+        """Debug a zebin, or NIR text or a `.cl` file, which are built with `-g` for `target`.
+
+        With `check`, the checkers listen, and each new report is a stop for the guilty work item.
+        """
         launch = launch if isinstance(launch, Launch) else load_launch(launch)
-        loaded = load_kernel(kernel, launch.kernel, target=target, simd=simd, debug=True)
-        return cls(loaded, launch, max_steps=max_steps)
+        loaded = load_kernel(
+            kernel, launch.kernel, target=target, simd=simd, debug=True, checking=check, options=launch.options
+        )
+        return cls(loaded, launch, max_steps=max_steps, check=check)
 
     # State
 
@@ -95,6 +112,11 @@ class Session(Inspector):
         """The only work item that breakpoints stop, if there is one."""
         return self._chosen
 
+    @property
+    def reports(self) -> tuple[Finding, ...]:
+        """What the checkers have found in this launch, with alike reports merged and counted."""
+        return tuple(map(finding, self._execution.reports))
+
     # Breakpoints
 
     @property
@@ -109,9 +131,11 @@ class Session(Inspector):
         temporary: bool = False,
         *,
         number: int | None = None,
+        message: str | None = None,
     ) -> Breakpoint:
         """Stop at `18`, `kernel.cl:18`, a function or `*0x120`; by default where the selected frame is.
 
+        With a `message` such as `"%d\\n", i` it adds to `Stop.output` and does not stop, as GDB's `dprintf`.
         `number` is for a front end that keeps its breakpoints from one session to the next.
         """
         program = self._program
@@ -120,6 +144,7 @@ class Session(Inspector):
         location = str(location).strip()
         resolved = locations.resolve(program, location, self._file())
         syntax = self._condition(condition, resolved.addresses)
+        parsed = None if message is None else self._message(message, resolved.addresses)
         file, line, path = program.source_position(resolved.addresses[0])
         point = Breakpoint(
             number=number or 0,
@@ -133,14 +158,24 @@ class Session(Inspector):
             condition=condition or None,
             temporary=temporary,
             notice=resolved.notice,
+            message=message,
         )
-        return self._table.add(point, syntax)
+        return self._table.add(Entry(point, syntax, message=parsed))
 
-    def add_watchpoint(self, expression: str, condition: str | None = None, *, number: int | None = None) -> Breakpoint:
-        """Stop when a value in memory changes, whichever work item changes it."""
+    def add_watchpoint(
+        self,
+        expression: str,
+        condition: str | None = None,
+        *,
+        number: int | None = None,
+        access: WatchedAccess = "write",
+    ) -> Breakpoint:
+        """Stop when a value in memory changes or, by `access`, is read or reached at all, by whichever work item."""
+        if access not in get_args(WatchedAccess):
+            raise DebugError(f"A watchpoint's access is one of {', '.join(get_args(WatchedAccess))}.")
         expression = expression.strip()
-        point = Breakpoint(number or 0, "watchpoint", expression, condition=condition or None)
-        return self._table.add(point, parse_condition(condition), self._watch(expression))
+        point = Breakpoint(number or 0, "watchpoint", expression, condition=condition or None, access=access)
+        return self._table.add(Entry(point, self._condition(condition, ()), self._watch(expression)))
 
     def change_breakpoint(
         self, number: int, *, enabled: bool | None = None, condition: str | None = None
@@ -168,7 +203,8 @@ class Session(Inspector):
     def start(self) -> Stop:
         """Launch the kernel afresh, and stop the chosen work item, or else the first, at the first statement."""
         self.kill()
-        return self._proceed(Goal("start", self._chosen or (0, 0, 0), frozenset({self._program.body_start()})))
+        item = self._chosen or self._execution.grid.first
+        return self._proceed(Goal("start", item, frozenset({self._program.body_start()})))
 
     def resume(self) -> Stop:
         """Go on until something stops the kernel, as GDB's `continue` does."""
@@ -248,8 +284,9 @@ class Session(Inspector):
         return self._execution.state(self._current)
 
     def _reset(self) -> None:
-        job = Job(self._kernel, self._launch, debug=debug_setup(self._program.target), max_steps=self._max_steps)
-        self._execution = Execution(job, self._program, self._frames, self._history)
+        debug = debug_setup(self._program.target)
+        new_job = partial(Job, self._kernel, self._launch, debug=debug, max_steps=self._max_steps)
+        self._execution = Execution(new_job, self._program, self._frames, self._history, self._check)
         self._control = RunControl(self._execution, self._table)
         self._current = self._chosen
         self._level = 0
@@ -263,20 +300,34 @@ class Session(Inspector):
         return stop
 
     def _watch(self, expression: str) -> Watch:
-        if expressions.assigns(expressions.parse(expression)):
-            raise DebugError("An expression that assigns cannot be watched.")
         names = self._names()
+        if assigns(names.parse(expression)):
+            raise DebugError("An expression that assigns cannot be watched.")
         function = names.activation.frame.function if names.activation else None
         return Watch(expression, self._datum(expression), names.memory, self._current, function)
 
-    def _condition(self, text: str | None, addresses: Iterable[int]) -> expressions.Syntax | None:
-        """Parse a condition, and refuse it at once if it names a variable that is not in scope at an address."""
-        syntax = parse_condition(text)
-        if syntax is None:
-            return None
-        buffers = self._execution.names(None, None).buffers
-        variables = [name for name in expressions.names_in(syntax) if not name.startswith("$") and name not in buffers]
-        for address in addresses:
-            for name in variables:
-                self._frames.require(name, address)
+    def _condition(self, text: str | None, addresses: Sequence[int]) -> Syntax | None:
+        syntax = parse_condition(text, self._starts_type_at(addresses))
+        return syntax and self._in_scope(syntax, addresses)
+
+    def _message(self, text: str, addresses: Sequence[int]) -> Message:
+        starts_type = self._starts_type_at(addresses)
+        return Message.parse(text, lambda argument: self._in_scope(parse(argument, starts_type), addresses))
+
+    def _starts_type_at(self, addresses: Sequence[int]) -> Callable[[str], bool]:
+        """Which words name types at these addresses or, with none, in the selected frame."""
+        names = self._names()
+        variables = [name for address in addresses for name in self._frames.declared_at(address)]
+        hidden = {*variables, *names.buffers} if addresses else set(names.known())
+        return lambda word: word not in hidden and names.types.starts_type(word)
+
+    def _in_scope(self, syntax: Syntax, addresses: Sequence[int]) -> Syntax:
+        """Refuse an expression at once if it names a variable that is not in scope at one of the addresses."""
+        if is_type(syntax):
+            raise DebugError("Attempt to use a type name as an expression.")
+        everywhere = {*self._names().buffers, *self._program.types.enumerators()}
+        for name in names_in(syntax):
+            if not name.startswith("$") and name not in everywhere:
+                for address in addresses:
+                    self._frames.require(name, address)
         return syntax

@@ -169,6 +169,11 @@ class Scopes:
             )
         return scopes[entry]
 
+    def scratch(self, size: int) -> model.Variable:
+        """The `size` bytes at the start of private memory, which the shader reaches by offset."""
+        type = model.ArrayType(_base_type("uint", 8), size)
+        return model.Variable(model.SCRATCH_VARIABLE, type, (model.Location(self._private(0)),))
+
     def _private(self, offset: int) -> bytes:
         return dwarf.in_scratch(self.private_start + offset, self.private_size)
 

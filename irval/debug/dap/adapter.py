@@ -16,7 +16,7 @@ from irval.debug.dap.protocol import Channel, Json, read_messages
 from irval.debug.dap.requests import NoArguments, read_arguments
 from irval.debug.dap.view import View
 from irval.debug.debuggee import describe_launch
-from irval.debug.results import DebugError, Stop
+from irval.debug.results import DebugError, Finding, Stop
 from irval.debug.session import Session
 from irval.device import KernelFault
 from irval.device.state import DEFAULT_MAX_STEPS
@@ -46,6 +46,7 @@ _REASONS = {
     "step": "step",
     "finish": "step",
     "interrupt": "pause",
+    "report": "exception",
     "fault": "exception",
 }
 _MAX_SEQUENCE = 2**31 - 1
@@ -71,7 +72,7 @@ class Adapter:
         self._running: BackgroundRun | None = None
         self._first_run: Callable[[], Stop] | None = None
         self._afterwards: list[Callable[[], object]] = []  # Events must follow the response that causes them.
-        self._first_line = self._first_column = 1
+        self._client = requests.Initialize()
         self._is_configured = self._is_over = False
         self._handlers: dict[str, _Handler] = {
             "initialize": self._at_any_time(requests.Initialize, self._initialize),
@@ -171,17 +172,16 @@ class Adapter:
     # The life of a session
 
     def _initialize(self, arguments: requests.Initialize) -> Json:
-        self._first_line = 1 if arguments.lines_start_at1 else 0
-        self._first_column = 1 if arguments.columns_start_at1 else 0
+        self._client = arguments
         self._later("initialized")
         return dict.fromkeys(_CAPABILITIES, True)
 
     def _launch(self, arguments: requests.Launch) -> None:
         if self._view:
             raise DebugError("A kernel is loaded already. Start another debug session for another launch.")
-        session = _open(arguments)
+        session = _open(arguments, self._client)
 
-        self._view = View(session, self._first_line, self._first_column)
+        self._view = View(session, self._client)
         self._first_run = session.start if arguments.stop_on_entry else session.run
         for notice in (f"Kernel {describe_launch(session)}.", *session.notices):
             self._afterwards.append(partial(self._say, notice))
@@ -214,7 +214,7 @@ class Adapter:
         return {"threads": self._view.threads() if self._view else []}
 
     def _set_source_breakpoints(self, arguments: requests.SetBreakpoints) -> Json:
-        return self._breakpoints.in_source(arguments, self._first_line)
+        return self._breakpoints.in_source(arguments, self._client)
 
     # Running
 
@@ -264,6 +264,8 @@ class Adapter:
             item = view.session.work_item if view.session.is_running else None
             stop = Stop("interrupt", item) if item else Stop("terminated")
         view.forget_references()
+        if stop.output:
+            self._channel.event("output", category="stdout", output=printable(stop.output))
         for notice in stop.notices:
             self._say(notice)
         for point in self._breakpoints.lost():
@@ -277,13 +279,16 @@ class Adapter:
         if stop.is_final or stop.work_item is None:
             has_failed = stop.reason != "exited"
             self._say("[Kernel terminated]" if has_failed else "[Kernel exited normally]")
-            self._channel.event("exited", exitCode=failure_code if has_failed else 0)
+            self._channel.event("exited", exitCode=failure_code if has_failed or view.session.reports else 0)
             self._channel.event("terminated")
             return
         if stop.fault:
             self._say(str(stop.fault), "stderr")
+        if stop.report:
+            self._say(stop.report.text, "stderr")
         if stop.reason == "watchpoint" and stop.breakpoint:
-            self._say(f"{stop.breakpoint.location} changed from {stop.old} to {stop.new}.")
+            what = f"changed from {stop.old} to" if stop.old else "was accessed, and is"
+            self._say(f"{stop.breakpoint.location} {what} {stop.new}.")
         if stop.returned:
             self._say(f"Value returned is ${stop.returned.number} = {stop.returned}")
         self._channel.event(
@@ -291,8 +296,8 @@ class Adapter:
             reason=_REASONS[stop.reason],
             threadId=view.thread_id(stop.work_item),
             allThreadsStopped=True,
-            text=stop.fault.problem if isinstance(stop.fault, KernelFault) else None,
-            hitBreakpointIds=[stop.breakpoint.number] if stop.breakpoint else None,
+            text=exception.problem if (exception := _exception(stop)) else None,
+            hitBreakpointIds=[each.number for each in (stop.breakpoint, *stop.also_hit)] if stop.breakpoint else None,
         )
 
     def _evaluate(self, view: View, arguments: requests.Evaluate) -> Json:
@@ -307,23 +312,32 @@ class Adapter:
         return {"result": said, "variablesReference": 0}
 
 
-def _open(arguments: requests.Launch) -> Session:
+def _open(arguments: requests.Launch, client: requests.Initialize) -> Session:
+    folder, program, launch = map(client.path_from_client, (arguments.cwd, arguments.program, arguments.launch))
     session = Session.open(
-        os.path.join(arguments.cwd, arguments.program),
-        os.path.join(arguments.cwd, arguments.launch),
+        os.path.join(folder, program),
+        os.path.join(folder, launch),
         target=arguments.target or DEFAULT_TARGET,
         simd=arguments.simd,
         max_steps=arguments.max_steps or DEFAULT_MAX_STEPS,
+        check=arguments.check,
     )
     session.select(arguments.work_item or None)
     return session
 
 
+def _exception(stop: Stop | None) -> Finding | None:
+    """A fault and a checker's report are both exceptions to a client."""
+    if stop and isinstance(stop.fault, KernelFault):
+        return Finding(stop.fault.kind.value, stop.fault.problem, str(stop.fault))
+    return stop.report if stop else None
+
+
 def _exception_info(view: View, _: NoArguments) -> Json:
-    stop = view.session.last_stop
-    if stop is None or not isinstance(stop.fault, KernelFault):
+    exception = _exception(view.session.last_stop)
+    if exception is None:
         raise DebugError("The kernel has not faulted.")
-    return {"exceptionId": stop.fault.kind.value, "description": printable(str(stop.fault)), "breakMode": "always"}
+    return {"exceptionId": exception.kind, "description": printable(exception.text), "breakMode": "always"}
 
 
 def _explain(error: Exception) -> str:

@@ -46,11 +46,11 @@ class Breakpoints:
                 requested.bound, requested.refusal = None, "The variable no longer exists."
                 yield self._shown(requested)
 
-    def in_source(self, arguments: requests.SetBreakpoints, first_line: int) -> Json:
-        path = arguments.source.path or arguments.source.name
+    def in_source(self, arguments: requests.SetBreakpoints, client: requests.Initialize) -> Json:
+        path = client.path_from_client(arguments.source.path) or arguments.source.name
         if not path:
             raise DebugError("`source` needs a `path` or a `name`.")
-        points = [_request(f"{path}:{each.line + 1 - first_line}", each.condition) for each in arguments.breakpoints]
+        points = [_request(f"{path}:{each.line - client.line_shift}", each.condition) for each in arguments.breakpoints]
         return self._replace(f"source {path}", points)
 
     def at_functions(self, arguments: requests.SetFunctionBreakpoints) -> Json:
@@ -64,9 +64,14 @@ class Breakpoints:
         return self._replace("code", points)
 
     def on_data(self, arguments: requests.SetDataBreakpoints) -> Json:
-        if any(each.access_type != "write" for each in arguments.breakpoints):
-            raise DebugError("Only writes can be watched.")
-        points = [evolve(_request(each.data_id, each.condition), kind="watchpoint") for each in arguments.breakpoints]
+        points = [
+            evolve(
+                _request(each.data_id, each.condition),
+                kind="watchpoint",
+                access=requests.ACCESS_TYPES[each.access_type],
+            )
+            for each in arguments.breakpoints
+        ]
         return self._replace("data", points)
 
     def describe_data(self, view: View, arguments: requests.DataBreakpointInfo) -> Json:
@@ -82,7 +87,12 @@ class Breakpoints:
             return {"dataId": None, "description": str(error)}
         name = f"{expression} #{len(self._data) + 1}"
         self._data[name] = where, expression
-        return {"dataId": name, "description": expression, "accessTypes": ["write"], "canPersist": False}
+        return {
+            "dataId": name,
+            "description": expression,
+            "accessTypes": list(requests.ACCESS_TYPES),
+            "canPersist": False,
+        }
 
     def _all(self) -> list[_Requested]:
         return [requested for listed in self._lists.values() for requested in listed]

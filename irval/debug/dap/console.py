@@ -8,7 +8,21 @@ from irval.debug.session import Session
 
 PREFIX = "-exec"
 # The others run the kernel or change breakpoints, which the editor would not know of.
-_ALLOWED = ("across", "backtrace", "disassemble", "help", "info", "list", "print", "set", "whatis", "workitem", "x")
+_ALLOWED = (
+    "across",
+    "backtrace",
+    "disassemble",
+    "help",
+    "info",
+    "list",
+    "print",
+    "printf",
+    "ptype",
+    "set",
+    "whatis",
+    "workitem",
+    "x",
+)
 
 
 def run_command(session: Session, line: str) -> str:
@@ -16,5 +30,5 @@ def run_command(session: Session, line: str) -> str:
         raise DebugError(f"Use the editor for `{name}`. The console has: {', '.join(_ALLOWED)}.")
     said: list[str] = []
     if not execute(Context(SingleLaunch(session), said.append, shown_item=session.work_item), line):
-        raise DebugError("\n".join(said))
-    return "\n".join(said)
+        raise DebugError("".join(said).removesuffix("\n"))
+    return "".join(said).removesuffix("\n")

@@ -6,12 +6,14 @@ import reprlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Annotated, NewType, TypeAlias, TypeVar
+from urllib.parse import unquote
 
 from attrs import frozen
 
 from irval.backend_gen.isa.targets import TARGET_NAMES
-from irval.debug.results import DebugError
+from irval.debug.results import DebugError, WatchedAccess
 from irval.schema import MissingKey, Range, Schema, WrongValue, camel_case
 
 T = TypeVar("T")
@@ -23,6 +25,10 @@ Address = NewType("Address", int)
 Base64 = NewType("Base64", bytes)
 TargetName = NewType("TargetName", str)
 SimdWidth = NewType("SimdWidth", int)
+PathFormat = NewType("PathFormat", str)
+AccessType = NewType("AccessType", str)
+
+ACCESS_TYPES: dict[str, WatchedAccess] = {"write": "write", "read": "read", "readWrite": "access"}
 
 
 @frozen
@@ -32,8 +38,26 @@ class NoArguments:
 
 @frozen
 class Initialize:
+    """How the client counts, spells paths, and what it can show."""
+
     lines_start_at1: bool = True
     columns_start_at1: bool = True
+    path_format: PathFormat = PathFormat("path")
+    supports_variable_type: bool = False
+
+    @property
+    def line_shift(self) -> int:
+        """What turns a line's number into the client's."""
+        return 0 if self.lines_start_at1 else -1
+
+    def path_for_client(self, path: str) -> str:
+        return Path(path).as_uri() if self.path_format == "uri" else path
+
+    def path_from_client(self, path: str) -> str:
+        """Even a client that speaks in URIs may pass on a plain path that its user wrote."""
+        if self.path_format != "uri" or not path.startswith("file:"):
+            return path
+        return unquote(re.sub(r"^file:(//[^/]*)?", "", path), errors="surrogateescape")
 
 
 @frozen
@@ -46,6 +70,7 @@ class Launch:
     work_item: tuple[int, ...] = ()
     max_steps: Count = 0
     stop_on_entry: bool = False
+    check: bool = False
 
 
 @frozen
@@ -171,7 +196,7 @@ class SetInstructionBreakpoints:
 @frozen
 class DataBreakpoint:
     data_id: str
-    access_type: str = "write"
+    access_type: AccessType = AccessType("write")
     condition: str = ""
 
 
@@ -221,4 +246,6 @@ _SCHEMA = Schema(key_of=camel_case, empty_list_is_object=True)
 _SCHEMA.define(Address, _address)
 _SCHEMA.define(Base64, _base64)
 _SCHEMA.define(TargetName, partial(_one_of, TARGET_NAMES))
+_SCHEMA.define(PathFormat, partial(_one_of, ("path", "uri")))
+_SCHEMA.define(AccessType, partial(_one_of, tuple(ACCESS_TYPES)))
 _SCHEMA.define(SimdWidth, partial(_one_of, (8, 16)))

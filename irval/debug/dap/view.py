@@ -18,11 +18,13 @@ from attrs import frozen
 from irval.backend_gen.binary.sources import UNVERIFIED
 from irval.debug.dap import requests
 from irval.debug.dap.protocol import Json, without_nulls
-from irval.debug.hardware.grid import group_of
+from irval.debug.hardware.grid import Grid
 from irval.debug.messages import format_item
 from irval.debug.namespace import WORK_ITEM_NAMES
 from irval.debug.results import DebugError, Value, WorkItem
 from irval.debug.session import Session
+from irval.launch.invocations import NDRange
+from irval.launch.model import as_size
 
 _Scope: TypeAlias = Literal["Arguments", "Locals", "Work item", "Registers"]
 _SCOPE_HINTS: dict[_Scope, str | None] = {
@@ -51,12 +53,10 @@ class _Parent:
 
 
 class View:
-    """`first_line` is the client's number for a file's first line, and `first_column` likewise."""
-
-    def __init__(self, session: Session, first_line: int, first_column: int) -> None:
+    def __init__(self, session: Session, client: requests.Initialize) -> None:
         self.session = session
-        self.line_shift = first_line - 1
-        self._first_column = first_column
+        self._client = client
+        self._grid = Grid(NDRange(session.global_size, session.local_size, session.global_offset))
         self._numbers = count(1)
         self._frames: dict[int, FrameChoice] = {}
         self._parents: dict[int, _Parent] = {}
@@ -69,17 +69,17 @@ class View:
         self._frames.clear()
         self._parents.clear()
         self._owners.clear()
-        self._group = group_of(self.session.work_item or (0, 0, 0), self.session.local_size)
+        self._group = self._grid.group_of(self.session.work_item or self._grid.first)
 
     def thread_id(self, item: WorkItem) -> int:
-        return 1 + int(np.ravel_multi_index(item, self.session.global_size, order="F"))
+        return 1 + int(np.ravel_multi_index(self._grid.position(item), self.session.global_size, order="F"))
 
     def work_item(self, thread: int) -> WorkItem:
         sizes = self.session.global_size
         if not 1 <= thread <= math.prod(sizes):
             raise DebugError(f"There is no thread {thread}. The work items are threads 1 to {math.prod(sizes)}.")
-        x, y, z = map(int, np.unravel_index(thread - 1, sizes, order="F"))
-        return x, y, z
+        position = np.unravel_index(thread - 1, sizes, order="F")
+        return as_size(start + int(index) for start, index in zip(self._grid.first, position, strict=True))
 
     def select(self, choice: FrameChoice) -> None:
         if choice.item:
@@ -105,7 +105,7 @@ class View:
         if not line:
             return {}
         source: Json = {"name": os.path.basename(file), **self._where_to_read(file, path)}
-        return {"source": source, "line": line + self.line_shift}
+        return {"source": source, "line": line + self._client.line_shift}
 
     def _where_to_read(self, file: str, path: str | None) -> Json:
         """A client opens the file if that has the text that was built, and otherwise asks for the text by a number."""
@@ -114,7 +114,9 @@ class View:
         except DebugError:
             return {"presentationHint": "deemphasize"}
         if path:
-            return without_nulls(path=path, origin=None if listing.is_verified else UNVERIFIED)
+            return without_nulls(
+                path=self._client.path_for_client(path), origin=None if listing.is_verified else UNVERIFIED
+            )
         return {"sourceReference": 1 + self.session.files.index(file), "origin": "the text that was built"}
 
     def source_text(self, arguments: requests.SourceText) -> Json:
@@ -154,7 +156,7 @@ class View:
                     "id": number,
                     "name": f"{frame.function} (lane off)" if is_off and frame.level == 0 else frame.function,
                     "line": 0,
-                    "column": self._first_column if frame.line else 0,
+                    "column": 1 if frame.line and self._client.columns_start_at1 else 0,
                     "instructionPointerReference": f"{frame.address:#x}",
                     **self.source(frame.file, frame.path, frame.line),
                 }
@@ -231,7 +233,7 @@ class View:
             reference = f"{value.address:#x}"
             self._owners[value.address] = choice.item
         return without_nulls(
-            type=value.type,
+            type=value.type if self._client.supports_variable_type else None,
             variablesReference=self._refer(_Parent(choice, value, path)) if value.length else 0,
             indexedVariables=value.length if _is_indexed(value) else None,
             memoryReference=reference,

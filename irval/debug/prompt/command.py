@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 from attrs import define, field, frozen
@@ -20,8 +20,16 @@ _INSTEAD = {
     "thread": " Switch with `workitem X,Y,Z`; `info threads` lists them.",
     "ignore": " At a breakpoint, `continue N` passes it N - 1 times.",
     "detach": " `quit` lets an attached command run on.",
-    **dict.fromkeys(("rwatch", "awatch"), " Only changes can be watched, with `watch`."),
 }
+
+
+@define
+class Recording:
+    """The lines typed so far after `commands`. `depth` counts the lists within it that have yet to end."""
+
+    numbers: list[int] = field(factory=list)
+    lines: list[str] = field(factory=list)
+    depth: int = 0
 
 
 @define
@@ -43,6 +51,15 @@ class Context:
     examined: tuple[int, str, int] | None = None
     """The next address for `x`, and its latest format and unit size."""
     displays: dict[int, str] = field(factory=dict)
+    is_at_terminal: bool = False
+    on_hit: dict[int, list[str]] = field(factory=dict)
+    """The commands of each breakpoint, by its number."""
+    recording: Recording | None = None
+    due: list[str] = field(factory=list)
+    """What the breakpoints of the latest stop have yet to run."""
+    scripts: list[Iterator[str]] = field(factory=list)
+    """The rest of each file that is being run, the innermost last."""
+    _is_mid_line: bool = False
 
     @property
     def session(self) -> Session:
@@ -58,9 +75,19 @@ class Context:
         self.say(bug_report(error))
 
     def say(self, *lines: str) -> None:
-        """The only way to the terminal, so that no source text or name can drive it."""
+        """Whole lines, which start on a line of their own."""
         if lines:
-            self._write(printable("\n".join(lines)))
+            self.show("\n".join(["", *lines, ""] if self._is_mid_line else [*lines, ""]))
+
+    def end_line(self) -> None:
+        if self._is_mid_line:
+            self.show("\n")
+
+    def show(self, text: str) -> None:
+        """The only way to the terminal, so that no source text, name or output can drive it."""
+        if text:
+            self._write(printable(text))
+            self._is_mid_line = not text.endswith("\n")
 
 
 @frozen
@@ -86,8 +113,9 @@ def find(word: str, commands: Sequence[Command], kind: str = "command") -> Comma
     """By its name, an alias, or any start of the name that is its alone."""
     exact = [command for command in commands if word in (command.name, *command.aliases)]
     found = exact or [command for command in commands if word and command.name.startswith(word)]
-    if len(found) > 1:
-        raise DebugError(f'Ambiguous {kind} "{word}": {", ".join(sorted(command.name for command in found))}.')
+    found.sort(key=lambda command: command.name)
+    if not all(command.name.startswith(found[0].name) for command in found):  # `pr` is `print`, despite `printf`.
+        raise DebugError(f'Ambiguous {kind} "{word}": {", ".join(command.name for command in found)}.')
     if not found:
         hint = _INSTEAD.get(word) or suggestion(word, (command.name for command in commands)) or ' Try "help".'
         raise DebugError(f'Undefined {kind}: "{word}".{hint}')

@@ -4,11 +4,12 @@ import inspect
 import re
 from collections.abc import Iterable, Sequence
 
-from irval.debug.namespace import WORK_ITEM_NAMES
+from irval.debug.namespace import MEMORY_NAMES, WORK_ITEM_NAMES
 from irval.debug.prompt import wording
-from irval.debug.prompt.command import Command, Context, find, split_word
-from irval.debug.prompt.commands import breakpoints, listing, running, stack, values
+from irval.debug.prompt.command import Command, Context, Recording, find, split_word
+from irval.debug.prompt.commands import breakpoints, listing, running, scripts, stack, values
 from irval.debug.results import DebugError
+from irval.debug.work_item_functions import FUNCTION_NAMES
 from irval.errors import IrvalError
 
 TOPICS = (
@@ -16,7 +17,7 @@ TOPICS = (
     Command("args", values.info_args),
     Command("registers [NAMES]", values.info_registers, ("all-registers",)),
     Command("breakpoints [NUMBERS]", breakpoints.info_breakpoints, ("watchpoints",)),
-    Command("threads", stack.info_threads, ("workitems",)),
+    Command("threads [all]", stack.info_threads, ("workitems",)),
     Command("kernel", stack.info_kernel),
 )
 
@@ -51,6 +52,7 @@ def _quit(context: Context, _: str) -> None:
 COMMANDS = (
     *running.COMMANDS,
     *breakpoints.COMMANDS,
+    *scripts.COMMANDS,
     *stack.COMMANDS,
     *values.COMMANDS,
     *listing.COMMANDS,
@@ -61,11 +63,55 @@ COMMANDS = (
 
 
 def execute(context: Context, line: str) -> bool:
-    """Run one line, and say whether it worked. Whatever is wrong with it is told, and the session goes on."""
+    """Run one line and all that follows from it, and say whether that worked.
+
+    What follows are the commands of the breakpoints that are hit, and the lines of a file. A failure or Ctrl-C drops
+    the rest of them.
+    """
+    context.is_interrupted = False
+    worked = _execute_one(context, line)
+    again = context.again
+    while worked and not (context.is_interrupted or context.is_finished):
+        if (following := _next_line(context)) is None:
+            break
+        worked = _execute_one(context, following)
+    if not worked and context.scripts:
+        context.recording = None
+    context.again, context.due, context.scripts = again, [], []
+    return worked
+
+
+def _next_line(context: Context) -> str | None:
+    if context.due:
+        return context.due.pop(0)
+    while context.scripts:
+        if (line := next(context.scripts[-1], None)) is not None:
+            return line
+        context.scripts.pop()
+    return None
+
+
+def _record(context: Context, recording: Recording, line: str) -> None:
+    if line == "end" and not recording.depth:
+        context.on_hit |= dict.fromkeys(recording.numbers, recording.lines)
+        context.recording = None
+        return
+    recording.lines.append(line)
+    if line == "end":
+        recording.depth -= 1
+    elif re.match(r"comm(a|an|and|ands)?\b", line):
+        recording.depth += 1
+
+
+def _execute_one(context: Context, line: str) -> bool:
+    """Whatever is wrong with the line is told, and the session goes on."""
     line = line.strip()
     if not line or line.startswith("#"):
         return True
-    context.again, context.is_interrupted = "", False
+    context.again = ""
+    if context.recording:
+        _record(context, context.recording, line)
+        return True
     try:
         word, argument = split_word(line)
         command = find(word, COMMANDS)
@@ -97,7 +143,7 @@ def _candidates(context: Context, before: str) -> Iterable[str]:
         return [f"{command.name} " for command in (COMMANDS if kind == "command" else TOPICS)]
     if kind == "location" and not re.search(r"\sif\b", before):
         return [*context.session.functions, *(f"{file}:" for file in context.session.files)]
-    return [*context.session.names(), *WORK_ITEM_NAMES, "$pc"] if kind else []
+    return [*context.session.names(), *WORK_ITEM_NAMES, *MEMORY_NAMES, *FUNCTION_NAMES, "$pc"] if kind else []
 
 
 def _call(context: Context, command: Command, argument: str) -> None:

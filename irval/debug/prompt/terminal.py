@@ -14,19 +14,24 @@ from irval.debug.prompt.interpreter import execute
 from irval.errors import InputError, InternalError
 
 PROMPT = "(irval) "
+_LIST_PROMPT = ">"
 _BYTE_ORDER_MARK = "\ufeff"
 
 
 def run_prompt(debuggee: Debuggee, commands: Iterable[str], batch: bool) -> int:
     """Run `commands` and then, unless this is a batch, those that the user types. Gives the exit status."""
-    context = Context(debuggee, partial(print, flush=True))
+    context = Context(debuggee, partial(print, end="", flush=True))
     with _on_ctrl_c(partial(_interrupt, context)):
         try:
             context.say(*debuggee.greeting())
-            worked = _execute_all(context, commands)
+            worked = _execute_all(context, (line for each in commands for line in each.splitlines()))
             if not (batch or context.is_finished) and sys.stdin:
                 _interact(context)
+            if context.recording:
+                context.say("The list of `commands` has no `end`, so none of it was run.")
+                worked = False
         finally:
+            context.end_line()
             for sentence in debuggee.close():
                 context.say(sentence)
     if context.has_met_bug:
@@ -61,11 +66,14 @@ def _on_ctrl_c(handler: Callable[..., object]) -> Iterator[None]:
 
 def _interact(context: Context) -> None:
     read = _line_reader(context)
+    context.is_at_terminal = sys.stdin.isatty()
     while not context.is_finished:
+        context.end_line()
         try:
             with _on_ctrl_c(signal.default_int_handler):
-                text = read(PROMPT).removeprefix(_BYTE_ORDER_MARK)
+                text = read(_LIST_PROMPT if context.recording else PROMPT).removeprefix(_BYTE_ORDER_MARK)
         except KeyboardInterrupt:
+            context.recording = None
             context.say("Quit")
             continue
         except EOFError:

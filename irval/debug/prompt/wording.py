@@ -1,6 +1,6 @@
 """Results as lines of text, in GDB's words where it has any."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from irval.debug.messages import format_item
@@ -9,6 +9,12 @@ from irval.text import shown_path
 
 _WIDTH = 100
 _WIDEST_CELL = 20
+_MOST_SPANS = 3
+_WATCH_TITLES = {
+    "write": "Watchpoint",
+    "read": "Hardware read watchpoint",
+    "access": "Hardware access (read/write) watchpoint",
+}
 
 
 def frame_line(frame: Frame) -> str:
@@ -25,7 +31,11 @@ def instruction_line(instruction: MachineInstruction, current: int | None, raw: 
 
 def title(point: Breakpoint) -> str:
     """`Breakpoint 1`, `Temporary breakpoint 2`, `Watchpoint 3`."""
-    return f"{'Temporary breakpoint' if point.temporary else point.kind.capitalize()} {point.number}"
+    if point.kind == "watchpoint":
+        return f"{_WATCH_TITLES[point.access]} {point.number}"
+    if point.message is not None:
+        return f"Dprintf {point.number}"
+    return f"{'Temporary breakpoint' if point.temporary else 'Breakpoint'} {point.number}"
 
 
 def announcement(point: Breakpoint) -> str:
@@ -51,6 +61,13 @@ def _merge_equal_neighbours(texts: Iterable[tuple[WorkItem, str]]) -> list[tuple
         first, *rest = (item for item, _ in members)
         rows.append((format_item(first) + (f" to {format_item(rest[-1])}" if rest else ""), text))
     return rows
+
+
+def spans(members: Container[WorkItem], group: Iterable[WorkItem]) -> str:
+    """The first few runs of neighbours among some work items of a group: `(0,0,0) to (3,0,0), (8,0,0)`."""
+    rows = _merge_equal_neighbours((item, "member" if item in members else "") for item in group)
+    labels = [label for label, is_member in rows if is_member]
+    return ", ".join([*labels[:_MOST_SPANS], "..."] if len(labels) > _MOST_SPANS else labels)
 
 
 def grid(values: Mapping[WorkItem, Value]) -> list[str]:

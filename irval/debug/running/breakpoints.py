@@ -1,72 +1,21 @@
-"""A session's breakpoints and watchpoints, and the listener that sees watched memory being written."""
+"""A session's breakpoints and watchpoints, and the listener that sees watched memory being reached."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 
-import numpy as np
 from attrs import define, evolve, field
 
-from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.messages import format_item
-from irval.debug.results import Breakpoint, DebugError, Value, WorkItem
-from irval.debug.values import expressions
-from irval.debug.values.expressions import Syntax
-from irval.debug.values.formatting import describe
-from irval.debug.values.storage import Datum
+from irval.debug.results import Breakpoint, DebugError, WorkItem
+from irval.debug.running.watches import Touch, Watch
+from irval.debug.values.printf import Message
+from irval.debug.values.syntax import Syntax, assigns, parse
 from irval.device.events import MessageAccess
-from irval.device.memory import BufferObject
 from irval.device.runtime.job import Job
 from irval.launch.events import Listener, MemoryAccess
 from irval.text import shown_path
 
-
-class Watch:
-    """Memory under watch.
-
-    A watch on anything but a buffer has an `owner`, and lasts only as long as that work item's group. One on private
-    memory also ends when `function` returns.
-    """
-
-    def __init__(self, name: str, datum: Datum, memory: Memory, owner: WorkItem | None, function: str | None) -> None:
-        if not datum.extents:
-            datum.read()  # If it is unavailable, that is the better message.
-            raise DebugError(f"`{name}` is not in memory, so it cannot be watched. Use a breakpoint with a condition.")
-        self.name = name
-        self.extents: list[tuple[BufferObject, int, int]] = []
-        for address, size in datum.extents:
-            buffer, start = memory.resolve(address, size)
-            self.extents.append((buffer, start, size))
-        is_global = all(buffer in memory.job.buffers.values() for buffer, _, _ in self.extents)
-        self.owner = None if is_global else owner
-        self.function = function if any(buffer is memory.job.private_buffer for buffer, _, _ in self.extents) else None
-        self._datum = datum
-        self.refresh()
-
-    def moved(self, memory: Memory) -> "Watch":
-        """The same watch on a buffer of a new launch, where every buffer has the address that it had."""
-        address, _ = self._datum.extents[0]
-        return Watch(self.name, Datum(self._datum.type, InMemory(memory, address)), memory, None, None)
-
-    def refresh(self) -> None:
-        self.value = describe(self.name, self._datum)
-        self.contents = [buffer.data[start : start + size].copy() for buffer, start, size in self.extents]
-
-    def writer(self, access: MessageAccess) -> tuple[int, int | None] | None:
-        """The slot and lane whose part in `access` changed the value, if any did."""
-        found = None
-        for (buffer, start, size), before in zip(self.extents, self.contents, strict=True):
-            if buffer is not access.buffer:
-                continue
-            offsets = access.offsets.astype(np.int64) - start
-            rows, columns = np.nonzero(access.enabled & (offsets > -access.size) & (offsets < size))
-            if not len(rows):
-                continue
-            touched = np.clip(offsets[rows, columns][:, None] + np.arange(access.size), 0, size - 1)
-            changed = np.flatnonzero((buffer.data[start : start + size][touched] != before[touched]).any(axis=1))
-            if len(changed) or describe(self.name, self._datum).text != self.value.text:
-                which = changed[-1] if len(changed) else -1
-                lane = None if access.first_channel is None else access.first_channel + int(rows[which])
-                found = int(access.slots[columns[which]]), lane
-        return found
+_NEVER = {"write": "the value never changed", "read": "the value was never read", "access": "nothing reached the value"}
 
 
 @define(eq=False)
@@ -80,6 +29,7 @@ class Entry:
     point: Breakpoint
     condition: Syntax | None = None
     watch: Watch | None = None
+    message: Message | None = None
     arrivals: set[WorkItem] = field(factory=set)
     hit_by: set[WorkItem] = field(factory=set)
     was_partly_in_force: bool = False
@@ -95,7 +45,7 @@ class Entry:
         """A sentence for the user, or None if it was hit."""
         point = self.point
         if self.watch:
-            why = "its condition was never true" if self.arrivals else "the value never changed"
+            why = "its condition was never true" if self.arrivals else _NEVER[point.access]
             return None if point.hits else f"Watchpoint {point.number} on {point.location} was never hit: {why}."
         if chosen:
             was_hit, was_reached = chosen in self.hit_by, chosen in self.arrivals
@@ -116,15 +66,12 @@ class Entry:
 
 
 @define
-class Change:
-    """A store, by the instruction at `address`, that changed a watched value."""
+class Trigger:
+    """An access, by the instruction at `address`, that a watchpoint waits for."""
 
     entry: Entry
-    slot: int
-    lane: int | None
     address: int
-    old: Value
-    new: Value
+    touch: Touch
 
 
 @define
@@ -132,14 +79,15 @@ class BreakpointTable:
     entries: dict[int, Entry] = field(factory=dict)
     _last_number: int = 0
 
-    def add(self, point: Breakpoint, condition: Syntax | None, watch: Watch | None = None) -> Breakpoint:
+    def add(self, entry: Entry) -> Breakpoint:
         """A breakpoint with number 0 gets the next one."""
-        number = point.number or self._last_number + 1
+        number = entry.point.number or self._last_number + 1
         if number < 0 or number in self.entries:
             raise DebugError(f"Breakpoint number {number} is not free.")
         self._last_number = max(self._last_number, number)
-        self.entries[number] = Entry(evolve(point, number=number), condition, watch)
-        return self.entries[number].point
+        entry.point = evolve(entry.point, number=number)
+        self.entries[number] = entry
+        return entry.point
 
     def get(self, number: int) -> Entry:
         if number not in self.entries:
@@ -173,30 +121,34 @@ class BreakpointTable:
                 yield sentence
 
 
-def parse_condition(text: str | None) -> Syntax | None:
-    syntax = expressions.parse(text) if text else None
-    if syntax and expressions.assigns(syntax):
+def parse_condition(text: str | None, starts_type: Callable[[str], bool] = lambda _: False) -> Syntax | None:
+    syntax = parse(text, starts_type) if text else None
+    if syntax and assigns(syntax):
         raise DebugError(f"The condition `{text}` assigns. Compare with `==`.")
     return syntax
 
 
 class Watcher(Listener):
-    """Halts the device after any instruction that changes watched memory."""
-
-    reads = False
+    """Halts the device after any instruction that a watchpoint waits for."""
 
     def __init__(self, job: Job, table: BreakpointTable) -> None:
-        self.changes: list[Change] = []
+        self.triggers: deque[Trigger] = deque()
         self._job = job
         self._table = table
 
+    def listen(self, is_wanted: bool) -> None:
+        """Hear of the accesses that the present watchpoints need, or of none."""
+        listeners, watches = self._job.listeners, self._table.watches()
+        if self in listeners:
+            listeners.remove(self)
+        if is_wanted and watches:
+            self.reads = any(entry.point.access != "write" for entry, _ in watches)
+            listeners.append(self)
+
     def on_access(self, access: MemoryAccess) -> None:
         assert isinstance(access, MessageAccess)
-        if not access.writes:
-            return
         for entry, watch in self._table.watches():
-            if entry.point.enabled and (writer := watch.writer(access)):
-                old = watch.value
-                watch.refresh()
-                self.changes.append(Change(entry, *writer, access.instruction, old, watch.value))
+            is_wanted = entry.point.enabled and (access.writes or entry.point.access != "write")
+            if is_wanted and (touches := watch.touches(access, entry.point.access)):
+                self.triggers += (Trigger(entry, access.instruction, touch) for touch in touches)
                 self._job.halt()

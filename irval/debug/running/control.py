@@ -9,13 +9,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
+from irval.checkers.reports import Report
 from irval.debug.execution import Execution
 from irval.debug.frames import Activation
 from irval.debug.messages import format_item
-from irval.debug.results import DebugError, Stop, StopReason, WorkItem
-from irval.debug.running.breakpoints import BreakpointTable, Change, Entry, Watcher
+from irval.debug.results import DebugError, Finding, Stop, StopReason, WorkItem
+from irval.debug.running.breakpoints import BreakpointTable, Entry, Trigger, Watcher
+from irval.debug.running.watches import Watch
 from irval.debug.values import expressions
 from irval.debug.values.scalars import number
 from irval.device import KernelFault
@@ -33,6 +35,10 @@ class Goal:
     item: WorkItem
     addresses: frozenset[int] | None
     accepts: Callable[[list[Activation]], bool] = lambda _: True
+
+
+def finding(report: Report) -> Finding:
+    return Finding(report.kind.value, report.problem, str(report))
 
 
 class RunControl:
@@ -72,7 +78,8 @@ class RunControl:
 
     def run_to_end(self) -> KernelFault | None:
         """Let the kernel finish, with no breakpoints."""
-        self._watch(False)
+        self._watcher.listen(False)
+        self._execution.print_directly()
         self._execution.has_started = self._execution.has_ended = True
         return self._threads.run_to_end()
 
@@ -122,24 +129,19 @@ class RunControl:
                 self._some_ignore_breakpoints = True
             if goal and goal.addresses is None:
                 single_step = slot
-        self._watch(bool(self._table.watches()))
+        self._watcher.listen(True)
         threads.release(stoppable, single_step)
         threads.advance()
-
-    def _watch(self, is_wanted: bool) -> None:
-        listeners = self._execution.job.listeners
-        if self._watcher in listeners:
-            listeners.remove(self._watcher)
-        if is_wanted:
-            listeners.append(self._watcher)
 
     def _examine(self) -> Stop | None:
         """The stop that the device's latest events amount to, if any."""
         threads = self._threads
+        if self._execution.new_reports:
+            return self._report(self._execution.new_reports.popleft())
         if threads.fault:
             return self._fault(threads.fault)
-        while self._watcher.changes:
-            if stop := self._watchpoint(self._watcher.changes.pop(0)):
+        while self._watcher.triggers:
+            if stop := self._watchpoint(self._watcher.triggers.popleft()):
                 return stop
         if threads.has_ended:
             return self._end("exited")
@@ -180,9 +182,15 @@ class RunControl:
         if item is None or not (entries or is_goal) or (goal is None and self._chosen not in (None, item)):
             return None
         stack = self._execution.stack(item)
-        hits = [self._table.count_hit(entry, item) for entry in entries if self._holds(entry, item, stack[0])]
+        hits = []
+        for entry in entries:
+            if self._holds(entry, item, stack[0]):
+                hit = self._table.count_hit(entry, item)
+                if self._print(entry, item, stack[0]):
+                    continue
+                hits.append(hit)
         if hits:
-            return self._stop("breakpoint", item, breakpoint=hits[0])
+            return self._stop("breakpoint", item, breakpoint=hits[0], also_hit=tuple(hits[1:]))
         return self._stop(goal.reason, item) if goal and is_goal and goal.accepts(stack) else None
 
     def _holds(self, entry: Entry, item: WorkItem, activation: Activation) -> bool:
@@ -196,12 +204,29 @@ class RunControl:
             self.notices.append(f"The condition of breakpoint {entry.point.number} could not be tested. {error}")
             return True
 
-    def _watchpoint(self, change: Change) -> Stop | None:
+    def _print(self, entry: Entry, item: WorkItem, activation: Activation) -> bool:
+        """Print a breakpoint's message. If it has none, or that cannot be printed, the breakpoint stops instead."""
+        try:
+            if entry.message:
+                self._execution.print(entry.message.text(self._execution.names(item, activation)))
+        except DebugError as error:
+            self.notices.append(f"The message of breakpoint {entry.point.number} could not be printed. {error}")
+            return False
+        return entry.message is not None
+
+    def _watchpoint(self, trigger: Trigger) -> Stop | None:
         self._threads.stop_all()
-        entry, watch = change.entry, change.entry.watch
-        item = self._execution.job.work_item(change.slot, change.lane or 0)
-        if change.lane is None and watch and watch.owner:
-            item = watch.owner
+        entry, watch, touch = trigger.entry, trigger.entry.watch, trigger.touch
+        if touch.lane is None and watch:
+            lanes = self._lanes_of(touch.slot, watch)
+            if touch.old:  # A change is one stop, and is never lost.
+                lanes = lanes[:1] or [0]
+            shares = (evolve(trigger, touch=touch._replace(lane=lane)) for lane in reversed(lanes))
+            self._watcher.triggers.extendleft(shares)
+            return None
+        item = self._execution.job.work_item(touch.slot, touch.lane or 0)
+        if self._goal and self._goal.item != item and touch.old is None:
+            return None  # A whole group may read one value, and a step would never end.
         stack = self._execution.stack(item) if item else []
         if not (item and stack and watch and entry in self._table.enabled()):
             return None
@@ -210,11 +235,18 @@ class RunControl:
             return None
         if not self._holds(entry, item, stack[0]):
             return None
-        row = self._execution.program.row_at(change.address)
+        row = self._execution.program.row_at(trigger.address)
         if row and row.line != stack[0].frame.line:
-            self.notices.append(f"The store was at line {row.line}.")
+            self.notices.append(f"The {'store' if touch.old else 'access'} was at line {row.line}.")
         hit = self._table.count_hit(entry, item)
-        return self._stop("watchpoint", item, breakpoint=hit, old=change.old, new=change.new)
+        return self._stop("watchpoint", item, breakpoint=hit, old=touch.old, new=touch.new)
+
+    def _lanes_of(self, slot: int, watch: Watch) -> list[int]:
+        """The lanes for which a thread has just reached a value. A private value is its owner's alone."""
+        job = self._execution.job
+        if watch.is_private and watch.owner and (position := job.locate(watch.owner)):
+            return [position[1]]
+        return [lane for lane in range(job.simd) if self._threads.is_live(slot, lane)]
 
     def _drop_watches(self) -> None:
         for entry, watch in self._table.watches():
@@ -231,7 +263,7 @@ class RunControl:
         steps = 0
         while True:
             threads.stop_all()
-            if threads.fault or self._watcher.changes or threads.has_ended:
+            if threads.fault or self._watcher.triggers or self._execution.new_reports or threads.has_ended:
                 return self._examine()
             if not threads.held.any():  # Before the first batch, or between two.
                 self._execution.job.halt()
@@ -260,6 +292,11 @@ class RunControl:
         live = (lane for lane in range(execution.job.simd) if threads.is_live(slot, lane))
         return slot, next(live, 0)
 
+    def _report(self, report: Report) -> Stop:
+        self._threads.stop_all()
+        item = report.invocation.global_id if report.invocation else None
+        return self._stop("report", item or self._current or self._execution.grid.first, report=finding(report))
+
     def _fault(self, fault: KernelFault) -> Stop:
         if self._has_reported_fault:
             return self._end("terminated", fault=fault)
@@ -278,4 +315,5 @@ class RunControl:
     def _stop(self, reason: StopReason, item: WorkItem | None, **details: Any) -> Stop:
         stack = self._execution.stack(item) if item else []
         notices, self.notices = tuple(self.notices), []
-        return Stop(reason, item, stack[0].frame if stack else None, notices=notices, **details)
+        frame = stack[0].frame if stack else None
+        return Stop(reason, item, frame, notices=notices, output=self._execution.take_output(), **details)

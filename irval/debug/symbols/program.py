@@ -11,8 +11,10 @@ from irval.backend_gen.binary.dwarf.model import LineRow, Scope, covers
 from irval.backend_gen.binary.model import Symbol
 from irval.backend_gen.binary.sources import UNVERIFIED, SourceText, source_text
 from irval.backend_gen.isa import Decoded, Op, Undecodable, decode_all
+from irval.debug.igc.declared_types import declared_types
 from irval.debug.igc.line_table import statement_rows
 from irval.debug.symbols.jumps import find_jumps
+from irval.debug.values.type_names import TypeNames
 from irval.text import shown_path
 
 
@@ -65,6 +67,13 @@ class Program:
     def callables(self) -> list[Scope]:
         """Every function, and every inlined call."""
         return [scope for function in self.functions for scope in function.walk() if scope.kind != "block"]
+
+    @cached_property
+    def types(self) -> TypeNames:
+        scopes = [scope for function in self.functions for scope in function.walk()]
+        variables = [*(self.info.globals if self.info else ()), *(each for scope in scopes for each in scope.variables)]
+        others = declared_types(self.binary.spirv) if self.binary.spirv else []
+        return TypeNames([variable.type for variable in variables], others, self.is_nir)
 
     def body_start(self, scope: Scope | None = None) -> int:
         """The first statement of a function, by default of the kernel."""

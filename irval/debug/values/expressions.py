@@ -1,104 +1,71 @@
 """Evaluating expressions with C's rules, over whatever names and memory an environment offers."""
 
-import operator
 import re
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any, Protocol
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
 
-import numpy as np
-from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
+from lark import Token, Tree
 from lark.visitors import Interpreter
 
-from irval.backend_gen.binary.dwarf.model import (
-    ArrayType,
-    BaseType,
-    Encoding,
-    PointerType,
-    StructType,
-    Type,
-    underlying,
-)
+from irval.backend_gen.binary.dwarf.model import ArrayType, PointerType, StructType, Type, underlying
 from irval.debug.messages import suggestion
 from irval.debug.results import DebugError
-from irval.debug.values.scalars import (
-    BOOL,
-    INT,
-    LONG,
-    TYPES,
-    UINT,
-    ULONG,
-    Number,
-    encoding_of,
-    is_signed,
-    number,
-    scalar,
-    to_bytes,
-)
-from irval.debug.values.storage import Datum, Pieces, Storage
+from irval.debug.values import arithmetic, functions, vectors
+from irval.debug.values.arithmetic import DECIMAL, integer, is_pointer, truth
+from irval.debug.values.scalars import BOOL, INT, LONG, TYPES, UINT, ULONG, encoding_of, is_signed, number, scalar
+from irval.debug.values.storage import Datum, Storage
+from irval.debug.values.syntax import Syntax
+from irval.debug.values.type_names import TypeNames
 
-MAX_LENGTH = 2000
-# A decimal literal takes the type of a float that it meets, so that a value copied from the screen compares equal.
-_LITERAL = BaseType("double", 8, Encoding.FLOAT)
-_CONSTANTS = {"true": scalar(True, BOOL), "false": scalar(False, BOOL)}
-_PLAIN_NAME = re.compile(r"[A-Za-z_]\w*|%\d+")
-_COMPARISONS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-_BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor, "<<": operator.lshift, ">>": operator.rshift}
-
-Syntax = Tree[Token]
+_CONSTANTS = {"true": scalar(True, BOOL), "false": scalar(False, BOOL), "NULL": scalar(0, PointerType(None))}
+_TYPE_RULES = ("type", "array_pointer")
 
 
 class Environment(Protocol):
+    @property
+    def types(self) -> TypeNames: ...
+
     def lookup(self, name: str) -> Datum:
         """Raises DebugError for a name that means nothing here."""
+
+    def ask(self, function: str, arguments: Sequence[Datum]) -> Datum | None:
+        """The result of a function that asks about the work item or the launch; None for any other."""
 
     def memory_at(self, address: int) -> Storage: ...
 
 
-def parse(text: str) -> Syntax:
-    text = text.strip()
-    if _PLAIN_NAME.fullmatch(text):  # Most expressions are, and they need no parser to be built.
-        return Tree("name", [Token("NAME", text)])
-    if not text or len(text) > MAX_LENGTH:
-        raise DebugError(f"An expression is needed, of at most {MAX_LENGTH} characters.")
-    try:
-        return _parser().parse(text)
-    except UnexpectedInput as error:
-        is_cut = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-        place = "it ends too soon" if is_cut else f"near `{text[error.pos_in_stream :]}`"
-        raise DebugError(f"A syntax error in the expression: {place}.") from None
-
-
-def names_in(syntax: Syntax) -> list[str]:
-    names = (str(tree.children[0]).strip("`") for tree in syntax.find_data("name"))
-    return [name for name in names if name not in _CONSTANTS]
-
-
-def assigns(syntax: Syntax) -> bool:
-    return any(tree.data in ("assign", "update") for tree in syntax.iter_subtrees())
-
-
 def evaluate(syntax: Syntax, environment: Environment) -> Datum:
-    try:
+    if is_type(syntax):
+        raise DebugError("Attempt to use a type name as an expression.")
+    with _limited_depth():
         return _Evaluator(environment).visit(syntax)
-    except RecursionError:
-        raise DebugError("The expression is nested too deeply.") from None
+
+
+def is_type(syntax: Syntax) -> bool:
+    return syntax.data in _TYPE_RULES
+
+
+def type_of(syntax: Syntax, environment: Environment) -> Type:
+    """The type that `syntax` names, or that of its value. Nothing is read or changed."""
+    if not is_type(syntax):
+        with _limited_depth():
+            return _TypeFinder(environment).visit(syntax).type
+    words, bounds = map(_subtree, syntax.children)
+    type = environment.types.spelled([str(word) for word in words.children])
+    if type is None:
+        raise DebugError("No value has the type void.")
+    for bound in reversed(bounds.children):
+        type = ArrayType(type, int(number(_integer_literal(str(bound)))))
+    return PointerType(type) if syntax.data == "array_pointer" else type
 
 
 def assign(target: Datum, source: Datum) -> Datum:
-    if encoding_of(target.type) is None and underlying(source.type) == underlying(target.type):
-        target.write(source.read())
-    else:
-        target.write(to_bytes(number(source), target.type))
+    value = _cast(source, target.type)
+    # Every component is read before any is written, for `v.xy = v.yx`.
+    contents = [part.read() for part in vectors.components(value)]
+    for part, data in zip(vectors.components(target), contents, strict=True):
+        part.write(data)
     return target
 
 
@@ -119,11 +86,6 @@ def decay(datum: Datum) -> Datum:
     return _pointer_to(datum.part(type.element, 0), datum) if isinstance(type, ArrayType) else datum
 
 
-@cache
-def _parser() -> Lark:
-    return Lark(Path(__file__).with_suffix(".lark").read_text(), parser="lalr")
-
-
 class _Evaluator(Interpreter[Token, Datum]):
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
@@ -133,32 +95,17 @@ class _Evaluator(Interpreter[Token, Datum]):
         return _CONSTANTS.get(name) or self._environment.lookup(name)
 
     def integer(self, tree: Syntax) -> Datum:
-        text = str(tree.children[0]).lower()
-        digits = text.rstrip("ul")
-        suffix = text[len(digits) :]
-        is_octal = re.fullmatch("0[0-7]+", digits)
-        value = int(digits, 8 if is_octal else 10) if digits.isdigit() else int(digits, 0)
-        if "u" in suffix:
-            types = [UINT, ULONG]
-        elif digits.isdigit():
-            types = [INT, LONG, ULONG]
-        else:
-            types = [INT, UINT, LONG, ULONG]
-        for type in types:
-            value_bits = 8 * type.size - 1 if is_signed(type) else 8 * type.size
-            if value.bit_length() <= value_bits and ("l" not in suffix or type.size == 8):
-                return scalar(value, type)
-        raise DebugError(f"{text[:40]} does not fit in 64 bits.")
+        return _integer_literal(str(tree.children[0]))
 
     def real(self, tree: Syntax) -> Datum:
         text = str(tree.children[0]).lower()
-        return scalar(float(text.rstrip("f")), TYPES["float"] if text.endswith("f") else _LITERAL)
+        return scalar(float(text.rstrip("f")), TYPES["float"] if text.endswith("f") else DECIMAL)
 
     def character(self, tree: Syntax) -> Datum:
         return scalar(ord(str(tree.children[0])[1]), TYPES["char"])
 
     def assign(self, tree: Syntax) -> Datum:
-        return assign(*self.visit_children(tree))
+        return assign(*self._operands(tree))
 
     def update(self, tree: Syntax) -> Datum:
         """`x += 2`, or `x++`, whose value is the old one."""
@@ -171,30 +118,36 @@ class _Evaluator(Interpreter[Token, Datum]):
         return before if is_postfix else target
 
     def size(self, tree: Syntax) -> Datum:
-        return scalar(self._operand(tree, 0).type.size, ULONG)
+        return scalar(type_of(_subtree(tree.children[0]), self._environment).size, ULONG)
 
     def choose(self, tree: Syntax) -> Datum:
-        return self._operand(tree, 1 if number(self._operand(tree, 0)) else 2)
+        condition = self._operand(tree, 0)
+        if vectors.shape(condition.type):
+            return vectors.select(condition, self._operand(tree, 1), self._operand(tree, 2))
+        taken, other = (1, 2) if number(_decayed(condition)) else (2, 1)
+        value, other_type = self._operand(tree, taken), type_of(_subtree(tree.children[other]), self._environment)
+        return _cast(value, _type_of_choice(value.type, other_type))
 
     def either(self, tree: Syntax) -> Datum:
-        return scalar(any(number(self._operand(tree, n)) for n in range(2)), BOOL)
+        return self._logical(tree, "||", decisive=True)
 
     def both(self, tree: Syntax) -> Datum:
-        return scalar(all(number(self._operand(tree, n)) for n in range(2)), BOOL)
+        return self._logical(tree, "&&", decisive=False)
+
+    def _logical(self, tree: Syntax, symbol: str, decisive: bool) -> Datum:
+        """Between scalars, a left operand that is `decisive` spares the right one."""
+        left = _decayed(self._operand(tree, 0))
+        if vectors.shape(left.type) or vectors.shape(type_of(_subtree(tree.children[1]), self._environment)):
+            return vectors.binary(symbol, left, self._operand(tree, 1))
+        return truth(decisive if bool(number(left)) == decisive else number(_decayed(self._operand(tree, 1))))
 
     def binary(self, tree: Syntax) -> Datum:
-        left, symbol, right = self.visit_children(tree)
-        return _binary(str(symbol), _decayed(left), _decayed(right))
+        left, right = self._operands(tree)
+        return _binary(str(tree.children[1]), _decayed(left), _decayed(right))
 
     def unary(self, tree: Syntax) -> Datum:
-        (symbol,), operand = self.visit_children(tree)
-        value = number(operand)
-        if symbol == "!":
-            return scalar(not value, BOOL)
-        type = _common_type(operand.type, operand.type)
-        if symbol == "~":
-            return scalar(~_integer(value, "~"), type)
-        return scalar(-value if symbol == "-" else value, type)
+        symbol, operand = str(_subtree(tree.children[0]).children[0]), _decayed(self._operand(tree, 1))
+        return vectors.unary(symbol, operand) if vectors.shape(operand.type) else arithmetic.unary(symbol, operand)
 
     def dereference(self, tree: Syntax) -> Datum:
         return dereference(self._operand(tree, 0), self._environment)
@@ -204,51 +157,95 @@ class _Evaluator(Interpreter[Token, Datum]):
         return _pointer_to(operand, operand)
 
     def index(self, tree: Syntax) -> Datum:
-        return dereference(self._operand(tree, 0), self._environment, _integer(number(self._operand(tree, 1)), "[]"))
+        return dereference(self._operand(tree, 0), self._environment, integer(number(self._operand(tree, 1)), "[]"))
 
     def repeat(self, tree: Syntax) -> Datum:
-        first, count = self._operand(tree, 0), _integer(number(self._operand(tree, 1)), "@")
+        first = self._operand(tree, 0)
+        # The count is part of the type, so its real value is needed even where only types are.
+        count = integer(number(evaluate(_subtree(tree.children[1]), self._environment)), "@")
         if first.address is None or count < 1:
             raise DebugError("`@` needs a value in memory on its left and a positive count on its right.")
         return Datum(ArrayType(first.type, count), self._environment.memory_at(first.address))
 
     def member(self, tree: Syntax) -> Datum:
         owner, name = self._operand(tree, 0), str(tree.children[1])
-        if isinstance(underlying(owner.type), PointerType):
+        if isinstance(underlying(owner.type), PointerType | ArrayType) and not vectors.shape(owner.type):
             owner = dereference(owner, self._environment)
-        type = underlying(owner.type)
-        if isinstance(type, ArrayType) and type.is_vector:
-            return _swizzle(owner, type, name)
-        members = {member.name: member for member in type.members} if isinstance(type, StructType) else {}
+        if vectors.shape(owner.type):
+            return vectors.swizzle(owner, name)
+        members = dict(_members(owner))
         if name not in members:
             raise DebugError(f"A value of type {owner.type.name} has no member `{name}`.{suggestion(name, members)}")
-        return owner.part(members[name].type, members[name].offset)
+        return members[name]
 
     def cast(self, tree: Syntax) -> Datum:
-        name, stars, operand = self.visit_children(tree)
-        name = "uint" if name == "unsigned" else re.sub(r"unsigned\s+", "u", name)
-        type: Type | None = TYPES.get(name)
-        for _ in stars:
-            type = PointerType(type)
-        if type is None:
-            raise DebugError("Nothing can be cast to void.")
-        return scalar(number(decay(operand) if stars else operand), type)
+        return _cast(self._operand(tree, 1), type_of(_subtree(tree.children[0]), self._environment))
 
-    def reinterpret(self, tree: Syntax) -> Datum:
-        name, operand = str(tree.children[0]), self._operand(tree, 1)
-        type, whole = TYPES.get(name.removeprefix("as_")), underlying(operand.type)
-        if type is None:
-            raise DebugError(f"No function `{name}`. The functions are as_float, as_int, as_uint and their like.")
-        if isinstance(whole, ArrayType) and whole.element.size == type.size:
-            return operand.part(ArrayType(type, whole.count, whole.is_vector), 0)
-        if whole.size != type.size:
-            raise DebugError(f"{name} takes {type.size} bytes, but a {operand.type.name} has {whole.size}.")
-        return operand.part(type, 0)
+    def vector(self, tree: Syntax) -> Datum:
+        named, *rest = map(_subtree, tree.children)
+        type = type_of(named, self._environment)
+        if (shape := vectors.shape(type)) is None:
+            raise DebugError(f"Only a vector is made of several values, and {type.name} is none.")
+        value = vectors.literal(shape, [self.visit(each) for each in rest if each.data != "selector"])
+        for selector in (each for each in rest if each.data == "selector"):
+            value = vectors.swizzle(value, str(selector.children[0]))
+        return value
+
+    def call(self, tree: Syntax) -> Datum:
+        name, arguments = str(tree.children[0]), self._operands(tree)
+        return self._environment.ask(name, arguments) or functions.call(name, arguments, self._environment.types)
+
+    def _operands(self, tree: Syntax) -> list[Datum]:
+        return [self.visit(child) for child in tree.children if isinstance(child, Tree)]
 
     def _operand(self, tree: Syntax, index: int) -> Datum:
-        child = tree.children[index]
-        assert isinstance(child, Tree)
-        return self.visit(child)
+        return self.visit(_subtree(tree.children[index]))
+
+
+class _One(Storage):
+    """Stands for a value that does not matter. It reads as 1, which every operator accepts, and ignores a store."""
+
+    def read(self, offset: int, size: int) -> bytes:
+        return b"\1".ljust(size, b"\0")
+
+    def write(self, offset: int, data: bytes) -> None:
+        pass
+
+    def extents(self, offset: int, size: int) -> list[tuple[int, int]]:
+        return [(offset, size)]
+
+
+class _TypeFinder(_Evaluator):
+    """Follows the same rules as the evaluator, on values that do not matter."""
+
+    def visit(self, tree: Syntax) -> Datum:
+        return Datum(super().visit(tree).type, _One())
+
+    def index(self, tree: Syntax) -> Datum:
+        return dereference(self._operand(tree, 0), self._environment)
+
+    def choose(self, tree: Syntax) -> Datum:
+        condition, first, second = self._operands(tree)
+        if vectors.shape(condition.type):
+            return vectors.select(condition, first, second)
+        return _cast(first, _type_of_choice(first.type, second.type))
+
+    def _logical(self, tree: Syntax, symbol: str, decisive: bool) -> Datum:
+        left, right = self._operands(tree)
+        return _binary("==", _decayed(left), _decayed(right))
+
+
+@contextmanager
+def _limited_depth() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise DebugError("The expression is nested too deeply.") from None
+
+
+def _subtree(child: Syntax | Token) -> Syntax:
+    assert isinstance(child, Tree)
+    return child
 
 
 def _pointer_to(target: Datum, whole: Datum) -> Datum:
@@ -260,78 +257,52 @@ def _pointer_to(target: Datum, whole: Datum) -> Datum:
 
 def _decayed(datum: Datum) -> Datum:
     """An operand of arithmetic: an array decays to a pointer, but a vector does not."""
-    type = underlying(datum.type)
-    return datum if isinstance(type, ArrayType) and type.is_vector else decay(datum)
-
-
-def _swizzle(vector: Datum, type: ArrayType, name: str) -> Datum:
-    alphabet, letters = ("0123456789abcdef", name[1:].lower()) if name[0] in "sS" else ("xyzw", name)
-    lanes = [alphabet.find(letter) for letter in letters]
-    if not lanes or not all(0 <= lane < type.count for lane in lanes):
-        raise DebugError(f"A {vector.type.name} has no component `{name}`. Use x, y, z, w, s0 to sf, or an index.")
-    size = type.element.size
-    components = [vector.part(type.element, lane * size) for lane in lanes]
-    if len(components) == 1:
-        return components[0]
-    pieces = Pieces([(component.snapshot().storage, size) for component in components])
-    return Datum(ArrayType(type.element, len(lanes), is_vector=True), pieces)
-
-
-def _integer(value: Number, symbol: str) -> int:
-    if isinstance(value, float):
-        raise DebugError(f"`{symbol}` needs an integer, not {value}.")
-    return int(value)
-
-
-def _common_type(left: Type, right: Type) -> Type:
-    """C's usual arithmetic conversions."""
-    if floats := [type for type in (left, right) if encoding_of(type) is Encoding.FLOAT]:
-        return max(floats, key=lambda type: 0 if type is _LITERAL else type.size)
-    size = max(left.size, right.size, 4)
-    is_unsigned = any(type.size == size and encoding_of(type) is Encoding.UNSIGNED for type in (left, right))
-    if size == 4:
-        return UINT if is_unsigned else INT
-    return ULONG if is_unsigned else LONG
+    return datum if vectors.shape(datum.type) else decay(datum)
 
 
 def _binary(symbol: str, left: Datum, right: Datum) -> Datum:
-    a, b = number(left), number(right)
-    if symbol in "+-" and (result := _pointer_arithmetic(symbol, left, right)):
-        return result
-    if symbol in ("<<", ">>"):
-        type = _common_type(left.type, left.type)
-        return scalar(_BITWISE[symbol](_integer(a, symbol), _integer(b, symbol) % (8 * type.size)), type)
-    type = _common_type(left.type, right.type)
-    if not any(isinstance(underlying(each.type), PointerType) for each in (left, right)):
-        a, b = number(scalar(a, type)), number(scalar(b, type))
-    if symbol in _COMPARISONS:
-        return scalar(_COMPARISONS[symbol](a, b), BOOL)
-    if symbol in _ARITHMETIC:
-        return scalar(_ARITHMETIC[symbol](a, b), type)
-    if symbol == "/" and isinstance(a, float):
-        with np.errstate(all="ignore"):
-            return scalar(float(np.float64(a) / b), type)
-    a, b = _integer(a, symbol), _integer(b, symbol)
-    if symbol in _BITWISE:
-        return scalar(_BITWISE[symbol](a, b), type)
-    if b == 0:
-        raise DebugError("Division by zero.")
-    quotient = abs(a) // abs(b)  # C rounds towards zero, and Python downwards.
-    if (a < 0) != (b < 0):
-        quotient = -quotient
-    return scalar(quotient if symbol == "/" else a - quotient * b, type)
+    if vectors.shape(left.type) or vectors.shape(right.type):
+        return vectors.binary(symbol, left, right)
+    return arithmetic.binary(symbol, left, right)
 
 
-def _pointer_arithmetic(symbol: str, left: Datum, right: Datum) -> Datum | None:
-    if symbol == "+" and isinstance(underlying(right.type), PointerType):
-        left, right = right, left
-    pointer = underlying(left.type)
-    if not isinstance(pointer, PointerType):
-        return None
-    stride = max(pointer.target.size, 1) if pointer.target else 1
-    address, other = int(number(left)), _integer(number(right), symbol)
-    if not isinstance(underlying(right.type), PointerType):
-        return scalar(_ARITHMETIC[symbol](address, other * stride), PointerType(pointer.target))
-    if symbol == "+":
-        raise DebugError("Two pointers cannot be added.")
-    return scalar((address - other) // stride, LONG)
+def _cast(value: Datum, type: Type) -> Datum:
+    if underlying(value.type) == underlying(type):
+        return value.part(type, 0)
+    if shape := vectors.shape(type):
+        return Datum(type, vectors.literal(shape, [value]).storage)
+    return scalar(number(_decayed(value)), type)
+
+
+def _type_of_choice(taken: Type, other: Type) -> Type:
+    """The type of `?:`. Arms of one type keep it, so that an enumerator is still shown by its name."""
+    if vectors.shape(other) and not vectors.shape(taken):
+        return other
+    are_numbers = all(encoding_of(type) and not is_pointer(type) for type in (taken, other))
+    return arithmetic.common_type(taken, other) if are_numbers and taken != other else taken
+
+
+def _members(owner: Datum) -> Iterator[tuple[str, Datum]]:
+    """The members of a structure, with those of its nameless members."""
+    type = underlying(owner.type)
+    for member in type.members if isinstance(type, StructType) else ():
+        part = owner.part(member.type, member.offset)
+        yield from [(member.name, part)] if member.name else _members(part)
+
+
+def _integer_literal(text: str) -> Datum:
+    digits = text.lower().rstrip("ul")
+    suffix = text[len(digits) :].lower()
+    is_octal = re.fullmatch("0[0-7]+", digits)
+    value = int(digits, 8 if is_octal else 10) if digits.isdigit() else int(digits, 0)
+    if "u" in suffix:
+        types = [UINT, ULONG]
+    elif digits.isdigit():
+        types = [INT, LONG, ULONG]
+    else:
+        types = [INT, UINT, LONG, ULONG]
+    for type in types:
+        value_bits = 8 * type.size - 1 if is_signed(type) else 8 * type.size
+        if value.bit_length() <= value_bits and ("l" not in suffix or type.size == 8):
+            return scalar(value, type)
+    raise DebugError(f"{text[:40]} does not fit in 64 bits.")

@@ -83,11 +83,11 @@ class _Renderer:
         if not isinstance(type, ArrayType | StructType):
             self._budget -= 1
             return self._scalar(datum)
-        shown: dict[str, tuple[str, object]] = {}
+        shown: list[tuple[str, str, object]] = []
         for name, part in islice(parts(datum), MAX_ELEMENTS):
             if self._budget <= 0:
                 break
-            shown[name] = self.render(part)
+            shown.append((name, *self.render(part)))
         if not shown:
             self._budget -= 1
         more = ""
@@ -96,9 +96,9 @@ class _Renderer:
             if datum.extents:  # What is not shown lies in memory, and may be set.
                 self.has_value = True
         if isinstance(type, ArrayType):
-            return f"{{{', '.join(text for text, _ in shown.values())}{more}}}", [data for _, data in shown.values()]
-        members = ", ".join(f"{name} = {text}" for name, (text, _) in shown.items())
-        return f"{{{members}{more}}}", {name: data for name, (_, data) in shown.items()}
+            return f"{{{', '.join(text for _, text, _ in shown)}{more}}}", [data for _, _, data in shown]
+        members = ", ".join(f"{name} = {text}" if name else text for name, text, _ in shown)
+        return f"{{{members}{more}}}", {name: data for name, _, data in shown}
 
     def _scalar(self, datum: Datum) -> tuple[str, object]:
         try:
@@ -120,8 +120,24 @@ def _by_type(datum: Datum, value: bool | int | float) -> str:
     if isinstance(type, PointerType):
         return f"({datum.type.name}) {value:#x}"
     if isinstance(type, EnumType):
-        return next((name for name, each in type.enumerators if each == value), str(value))
+        return _enumerator(type, value)
     return _character(value) if encoding_of(type) in (Encoding.SIGNED_CHAR, Encoding.UNSIGNED_CHAR) else str(value)
+
+
+def _enumerator(type: EnumType, value: int) -> str:
+    """Where each enumerator is a bit of its own, a value that none has is shown as the flags that it combines."""
+    if name := next((name for name, each in type.enumerators if each == value), None):
+        return name
+    if value <= 0 or any(each < 0 or each.bit_count() > 1 for _, each in type.enumerators):
+        return str(value)
+    flags = []
+    for name, bit in type.enumerators:
+        if value & bit:
+            flags.append(name)
+            value &= ~bit
+    if value:
+        flags.append(f"unknown: {value:#x}")
+    return f"({' | '.join(flags)})"
 
 
 def _formatted(data: bytes, format: str) -> str:

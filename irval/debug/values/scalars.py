@@ -7,11 +7,13 @@ import numpy as np
 from irval.backend_gen.binary.dwarf.expressions import SHARED_TAG
 from irval.backend_gen.binary.dwarf.model import (
     SHARED_MEMORY,
+    ArrayType,
     BaseType,
     Encoding,
     EnumType,
     PointerType,
     Type,
+    Typedef,
     underlying,
 )
 from irval.debug.igc import local_pointers
@@ -36,6 +38,12 @@ TYPES: dict[str, BaseType] = {
     )
 }
 BOOL, INT, UINT, LONG, ULONG = (TYPES[name] for name in ("bool", "int", "uint", "long", "ulong"))
+SIZE_T = Typedef("size_t", ULONG)
+
+
+def vector_type(element: Type, count: int) -> ArrayType:
+    """A vector of three takes the room of four."""
+    return ArrayType(element, count, is_vector=True, padding=element.size if count == 3 else 0)
 
 
 def encoding_of(type: Type) -> Encoding | None:
@@ -43,8 +51,8 @@ def encoding_of(type: Type) -> Encoding | None:
     match underlying(type):
         case BaseType(encoding=encoding):
             return encoding
-        case EnumType():
-            return Encoding.SIGNED
+        case EnumType(is_signed=signed):
+            return Encoding.SIGNED if signed else Encoding.UNSIGNED
         case PointerType():
             return Encoding.UNSIGNED
     return None

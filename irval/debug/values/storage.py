@@ -74,6 +74,23 @@ class ReadOnly(Storage):
         return self.storage.extents(offset, size)
 
 
+@frozen
+class Slice(Storage):
+    """What lies in `storage` from `start` on."""
+
+    storage: Storage
+    start: int
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self.storage.read(self.start + offset, size)
+
+    def write(self, offset: int, data: bytes) -> None:
+        self.storage.write(self.start + offset, data)
+
+    def extents(self, offset: int, size: int) -> list[tuple[int, int]]:
+        return self.storage.extents(self.start + offset, size)
+
+
 class Pieces(Storage):
     """Storages end to end, each with its size."""
 

@@ -58,7 +58,7 @@ def test_a_value_is_located_wherever_its_definition_dominates():
 def test_types_and_frames():
     (main,) = debug_info(debug=True).functions
     types = {variable.name: variable.type.name for variable in main.variables}
-    assert [types[name] for name in ("points", "%2", "%3", "%4")] == ["float32x2[3]", "bool", "float32", "int32"]
+    assert [types[name] for name in ("points", "%2", "%3", "%4")] == ["float32x2 [3]", "bool", "float32", "int32"]
     assert [(call.kind, call.name, call.call_line) for call in main.children] == [("inlined", "save", 17)]
 
 

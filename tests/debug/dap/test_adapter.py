@@ -336,3 +336,16 @@ def test_the_text_that_was_built_is_served_when_the_file_has_changed(client, tmp
     assert "path" not in shown
     content = client("source", sourceReference=shown["sourceReference"])["content"]
     assert content.splitlines()[COMPARE - 1] == text.splitlines()[COMPARE - 1]
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_paths_and_types_are_as_the_client_asks(client, tmp_path, wanted):
+    (folder := tmp_path / "a b%41").mkdir()
+    files = waiting_kernel(folder, flag=(1, 0))
+    path = Path(files[0]).as_uri() if wanted else files[0]
+    client("initialize", adapterID="irval", pathFormat="uri" if wanted else "path", supportsVariableType=wanted)
+    break_at(client, line_of("%2 = ine", WAITING), path=path)
+    begin(client, files)
+    (frame,) = client("stackTrace", threadId=client.event("stopped")["threadId"])["stackFrames"]
+    assert frame["source"]["path"] == path
+    assert ("type" in client("evaluate", expression="%1", frameId=frame["id"])) == wanted

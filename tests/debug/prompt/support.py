@@ -9,6 +9,10 @@ from pathlib import Path
 import numpy as np
 import pexpect
 
+from irval.debug.debuggee import SingleLaunch
+from irval.debug.prompt.command import Context
+from irval.debug.prompt.interpreter import execute
+
 ROOT = Path(__file__).parents[3]
 MINMAX = ROOT / "examples" / "minmax"
 NIR, NIR_LAUNCH = str(MINMAX / "minmax.nir"), str(MINMAX / "launch-nir.json")
@@ -64,6 +68,19 @@ def waiting_kernel(folder, flag=(0, 0), groups=1, source=WAITING):
     (folder / "wait.nir").write_text(source)
     (folder / "wait.json").write_text(json.dumps({"groups": [groups], "ssbo": {"0": "flag.npy"}}))
     return str(folder / "wait.nir"), str(folder / "wait.json")
+
+
+class Prompt:
+    def __init__(self, session):
+        self.said = []
+        self.context = Context(SingleLaunch(session), self.said.append)
+
+    def __call__(self, *lines):
+        """What the last line says."""
+        for line in lines:
+            self.said.clear()
+            execute(self.context, line)
+        return "".join(self.said).removesuffix("\n")
 
 
 def environment(folder):

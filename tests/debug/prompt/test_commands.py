@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from irval.cli import main
 from irval.debug import Session
 from irval.debug.debuggee import SingleLaunch
-from irval.debug.prompt.command import Context, find
-from irval.debug.prompt.interpreter import COMMANDS, TOPICS, complete, execute
+from irval.debug.prompt.command import find
+from irval.debug.prompt.interpreter import COMMANDS, TOPICS, complete
 from irval.debug.prompt.terminal import run_prompt
 from irval.device import load_kernel, load_launch
 from irval.launch.events import Listener
@@ -21,22 +21,10 @@ from tests.debug.prompt.support import (
     ROOT,
     STORE_LO,
     WAITING,
+    Prompt,
     line_of,
     waiting_kernel,
 )
-
-
-class Prompt:
-    def __init__(self, session):
-        self.said = []
-        self.context = Context(SingleLaunch(session), self.said.append)
-
-    def __call__(self, *lines):
-        """What the last line says."""
-        for line in lines:
-            self.said.clear()
-            execute(self.context, line)
-        return "\n".join(self.said)
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +116,7 @@ def test_across_and_threads_cover_the_group(ask):
     rows = [row.split() for row in ask("across %10").splitlines()]
     assert rows[5] == ["(0,1,1)", "20", "21", "22", "23"] and len(rows) == 16
     assert ask("across %4") == "(0,0,0) to (3,3,3)  64"
-    threads = ask("info threads").splitlines()
+    threads = ask("info threads all").splitlines()
     assert len(threads) == 65 and threads[1].split()[:2] == ["*", "(0,0,0)"]
 
 

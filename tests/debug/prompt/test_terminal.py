@@ -28,7 +28,7 @@ def test_editing_repeating_and_history(tmp_path):
         assert terminal.ask("") == ""
         terminal.ask("n")
         assert terminal.ask("").startswith(f"{STORE_LO}\t")
-        assert terminal.ask("pri\tsam\t[165]") == "$1 = 47.5\n"
+        assert terminal.ask("print sam\t[165]") == "$1 = 47.5\n"
         terminal.sendeof()
         assert terminal.exit_status() == 0
     assert (tmp_path / "irval" / "history").read_text().splitlines()[-1] == "print samples[165]"

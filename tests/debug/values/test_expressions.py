@@ -88,7 +88,7 @@ def test_a_format_shows_the_bits_another_way(session, expression, format, text):
         ("hlaf", "Did you mean `half`"),
         ("seen[0] + 1", "not yet set"),
         ("seen[3]", "use 0 to 2"),
-        ("%1 + 1", "not a number"),
+        ("%1 + half", "cannot combine"),
         ("%1.w", "no component `w`"),
         ("1 / 0", "Division by zero"),
         ("half & 1", "needs an integer"),
@@ -121,7 +121,7 @@ def test_a_float_prints_with_enough_digits_to_read_back(session, number):
 
 
 WORDS = "%0 %1 %7 half seen ssbo0 $r3 $pc 0 1 -1 64 1e308 0.0 'a' (float) (char) (void*) (int*) as_int( ( ) [ ] .x"
-OPERATORS = "+ - * / % & ! ~ << >> @ ? : == && ->x"
+OPERATORS = "+ - * / % & ! ~ << >> @ ? : == && ->x .hi (int3) sizeof , (half) get_local_id("
 
 
 @settings(max_examples=400)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import Literal
 
@@ -10,6 +10,7 @@ from attrs import define, field, frozen
 
 Ranges = tuple[tuple[int, int], ...]  # Each is a start and the address after the end.
 SHARED_MEMORY = 1  # The address class of a variable in, or a pointer into, a work group's shared local memory.
+SCRATCH_VARIABLE = "$scratch"  # The global variable that stands for the memory which NIR reaches with `load_scratch`.
 
 
 class Encoding(IntEnum):
@@ -43,7 +44,7 @@ class PointerType:
 
     @property
     def name(self) -> str:
-        return f"{self.target.name if self.target else 'void'} *"
+        return declaration(self)
 
 
 @frozen
@@ -55,11 +56,11 @@ class ArrayType:
 
     @property
     def name(self) -> str:
-        if self.is_vector:
-            separator = "x" if self.element.name[-1:].isdigit() else ""  # `float4`, but `uint8x4`.
-            return f"{self.element.name}{separator}{self.count}"
-        base, bracket, inner = self.element.name.partition("[")
-        return f"{base}[{self.count}]{bracket}{inner}"
+        if not self.is_vector:
+            return declaration(self)
+        element = underlying(self.element).name.replace("unsigned ", "u")
+        separator = "x" if element[-1:].isdigit() else ""  # `float4`, but `uint8x4`.
+        return f"{element}{separator}{self.count}"
 
     @property
     def size(self) -> int:
@@ -77,16 +78,26 @@ class Member:
 class StructType:
     """A structure, or a union, whose members overlap."""
 
-    name: str
+    tag: str
     size: int
     members: tuple[Member, ...]
+    is_union: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{'union' if self.is_union else 'struct'} {self.tag or '{...}'}"
 
 
 @frozen
 class EnumType:
-    name: str
+    tag: str
     size: int
     enumerators: tuple[tuple[str, int], ...]
+    is_signed: bool = True
+
+    @property
+    def name(self) -> str:
+        return f"enum {self.tag or '{...}'}"
 
 
 @frozen
@@ -107,6 +118,18 @@ def underlying(type: Type) -> Type:
     while isinstance(type, Typedef):
         type = type.type
     return type
+
+
+def declaration(type: Type | None, name: str = "", spell: Callable[[Type], str] = lambda type: type.name) -> str:
+    """How C declares `name`, as in `short (*name)[3]`. `spell` gives the words for the type at the far left."""
+    while True:
+        match type:
+            case PointerType(target=target):
+                type, name = target, f"*{name}"
+            case ArrayType(element, count, is_vector=False):
+                type, name = element, f"({name})[{count}]" if name.startswith("*") else f"{name}[{count}]"
+            case _:
+                return f"{spell(type) if type else 'void'} {name}".rstrip()
 
 
 @frozen

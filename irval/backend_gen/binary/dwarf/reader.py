@@ -35,7 +35,7 @@ _SCOPE_KINDS: dict[object, Any] = {f"DW_TAG_{tag}": kind for kind, tag in SCOPE_
 _QUALIFIERS = {f"DW_TAG_{name}_type" for name in ("const", "volatile", "restrict", "atomic")}
 _MAX_TYPE_DEPTH = 64
 _SCALAR_SIZES = (1, 2, 4, 8)
-_OPAQUE = StructType("<unknown type>", 0, ())
+_OPAQUE = Typedef("<unknown type>", StructType("", 0, ()))
 
 
 def read_dwarf(binary: Binary, kernel: Kernel) -> DebugInfo | None:
@@ -226,11 +226,18 @@ class _Reader:
             case "DW_TAG_array_type":
                 return self._array(entry, self._type_of(entry, depth) or _OPAQUE)
             case "DW_TAG_enumeration_type" if size in _SCALAR_SIZES:
-                return EnumType(name, size, tuple(map(self._enumerator, children)))
+                return self._enumeration(entry, name, size, depth)
             case "DW_TAG_structure_type" | "DW_TAG_union_type":
                 members = (self._member(each, depth) for each in children if each.tag == "DW_TAG_member")
-                return StructType(name or "{...}", size, tuple(members))
+                return StructType(name, size, tuple(members), is_union=entry.tag == "DW_TAG_union_type")
         return evolve(_OPAQUE, name=name or _OPAQUE.name)
+
+    def _enumeration(self, entry: DIE, name: str, size: int, depth: int) -> EnumType:
+        enumerators = tuple(map(self._enumerator, self._children[entry.offset]))
+        base = self._type_of(entry, depth)
+        if isinstance(base, BaseType) and base.encoding is Encoding.UNSIGNED:  # Intel writes even these as signed.
+            return EnumType(name, size, tuple((each, n % 256**size) for each, n in enumerators), is_signed=False)
+        return EnumType(name, size, enumerators)
 
     def _enumerator(self, entry: DIE) -> tuple[str, int]:
         value = self._value(entry, "const_value")

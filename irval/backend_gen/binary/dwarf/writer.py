@@ -163,12 +163,13 @@ class _Unit:
                 values: list[tuple[str, dict[str, _Attribute]]] = [
                     ("enumerator", {"name": name, "const_value": ("sdata", sleb(n))}) for name, n in type.enumerators
                 ]
-                return self._parent("enumeration_type", values, name=type.name, byte_size=size)
+                return self._parent("enumeration_type", values, name=type.tag, byte_size=size)
             case StructType():
                 members = [("member", self._member(member)) for member in type.members]
                 if type in self._offsets:  # A member points back to it.
                     return self._offsets[type]
-                return self._parent("structure_type", members, name=type.name, byte_size=size)
+                kind = "union_type" if type.is_union else "structure_type"
+                return self._parent(kind, members, name=type.tag, byte_size=size)
 
     def _member(self, member: Member) -> dict[str, _Attribute]:
         return {"name": member.name, "type": self._type(member.type), "data_member_location": _number(member.offset)}

@@ -6,11 +6,12 @@ from attrs import evolve
 
 from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_word
-from irval.debug.results import Breakpoint, DebugError
+from irval.debug.results import Breakpoint, DebugError, WatchedAccess
 from irval.debug.symbols.locations import names_file
 from irval.text import plural, shown_path
 
 _IF = re.compile(r"(?<!\S)if(?![^\s(])")  # As a word of its own, or before a parenthesis.
+_WATCH_TYPES = {"write": "watchpoint", "read": "read watchpoint", "access": "acc watchpoint"}
 
 
 def _break(context: Context, argument: str) -> None:
@@ -32,7 +33,32 @@ def _watch(context: Context, argument: str) -> None:
 
     The launch's buffers can be watched before `run`: watch lowest[0]
     """
-    request = evolve(_request(re.sub(r"^-l(ocation)?\s", "", argument)), kind="watchpoint")
+    _add_watch(context, argument, "write")
+
+
+def _rwatch(context: Context, argument: str) -> None:
+    """Stop when a value in memory is read, once for each work item that reads it."""
+    _add_watch(context, argument, "read")
+
+
+def _awatch(context: Context, argument: str) -> None:
+    """Stop when a value in memory is read or written."""
+    _add_watch(context, argument, "access")
+
+
+def _dprintf(context: Context, argument: str) -> None:
+    r"""Print each time that a work item gets to a location, and do not stop.
+
+    `condition` and `workitem` narrow it down: dprintf 18,"%d has %f\n", get_global_id(0), lo
+    """
+    parts = re.fullmatch(r'(?P<location>[^",]*?)\s*,?\s*(?P<message>".*)', argument)
+    if not parts:
+        raise DebugError('Format string required, as in `dprintf 18,"%d\\n", i`.')
+    _add(context, Breakpoint(0, "breakpoint", parts["location"], message=parts["message"]))
+
+
+def _add_watch(context: Context, argument: str, access: WatchedAccess) -> None:
+    request = evolve(_request(re.sub(r"^-l(ocation)?\s", "", argument)), kind="watchpoint", access=access)
     if not request.location:
         raise DebugError("Give an expression to watch, such as `watch result[0]`.")
     _add(context, request)
@@ -97,6 +123,8 @@ def info_breakpoints(context: Context, argument: str) -> None:
             context.say(f"\tstop only if {point.condition}")
         if point.hits:
             context.say(f"\t{point.kind} already hit {plural(point.hits, 'time')}")
+        printed = [] if point.message is None else [f"printf {point.message}"]
+        context.say(*(f"        {line}" for line in (*printed, *context.on_hit.get(point.number, ()))))
 
 
 def _row(point: Breakpoint) -> tuple[str, ...]:
@@ -105,7 +133,8 @@ def _row(point: Breakpoint) -> tuple[str, ...]:
         address = "<PENDING>"
     what = f"in {point.function} at {shown_path(point.file)}:{point.line}" if point.line else point.location
     disposition = "del" if point.temporary else "keep"
-    return str(point.number), point.kind, disposition, "y" if point.enabled else "n", address, what
+    type = _WATCH_TYPES[point.access] if point.kind == "watchpoint" else "dprintf" if point.message else "breakpoint"
+    return str(point.number), type, disposition, "y" if point.enabled else "n", address, what
 
 
 def _request(argument: str) -> Breakpoint:
@@ -133,9 +162,12 @@ COMMANDS = (
     Command("break [LOCATION] [if CONDITION]", _break, ("b",), "location"),
     Command("tbreak [LOCATION] [if CONDITION]", _tbreak, (), "location"),
     Command("watch EXPRESSION [if CONDITION]", _watch, (), "expression"),
+    Command("rwatch EXPRESSION [if CONDITION]", _rwatch, (), "expression"),
+    Command("awatch EXPRESSION [if CONDITION]", _awatch, (), "expression"),
+    Command('dprintf LOCATION,"FORMAT", ARGUMENTS', _dprintf, (), "location"),
     Command("delete [NUMBERS]", _delete, ("d",)),
     Command("clear [LOCATION]", _clear, (), "location"),
     Command("disable [NUMBERS]", _disable, ("dis", "disa")),
-    Command("enable [NUMBERS]", _enable),
+    Command("enable [NUMBERS]", _enable, ("en",)),
     Command("condition NUMBER [CONDITION]", _condition, (), "expression"),
 )

@@ -11,6 +11,7 @@ from irval.debug.prompt.commands.values import show_displays
 from irval.debug.results import Frame, Stop
 from irval.debug.session import Session
 
+_SILENT = "silent"
 _ENDINGS = {"exited": "[Kernel exited normally]", "terminated": "[Kernel terminated by the fault]"}
 
 
@@ -36,6 +37,7 @@ def _continue(context: Context, argument: str) -> None:
         for _ in range(count - 1):
             if passed is None or _breakpoint_number(stop) != passed or stop.notices or context.is_interrupted:
                 break
+            context.show(stop.output)
             stop = session.resume()
         return stop
 
@@ -96,7 +98,7 @@ def _repeat(context: Context, argument: str, method: str) -> None:
 
 def _follow(context: Context, progress: Reports, by_instruction: bool = False) -> Stop | None:
     """Report each thing that happens while kernels run, and give the last stop."""
-    stop = None
+    stop, context.due = None, []
     for event in progress:
         if isinstance(event, str):
             context.say(event)
@@ -108,11 +110,17 @@ def _follow(context: Context, progress: Reports, by_instruction: bool = False) -
 
 def _report(context: Context, stop: Stop, by_instruction: bool) -> None:
     context.listed = None
+    context.show(stop.output)
     if stop.is_final:
         context.shown_item = context.shown_call = None
         context.say(*stop.notices, _ENDINGS[stop.reason])
         return
     context.say(*stop.notices)
+    hits = (stop.breakpoint, *stop.also_hit) if stop.breakpoint else ()
+    lists = [context.on_hit.get(point.number, []) for point in hits]
+    context.due = [line for lines in lists for line in lines if line != _SILENT]
+    if lists and all(lines[:1] == [_SILENT] for lines in lists):
+        return
     if stop.work_item and stop.work_item != context.shown_item:
         context.say(f"[Switching to work item {format_item(stop.work_item)}]")
         context.shown_item = stop.work_item
@@ -131,7 +139,10 @@ def _cause(stop: Stop) -> list[str]:
         message = str(stop.fault)
         return [message[:1].upper() + message[1:]]
     if stop.reason == "watchpoint" and stop.breakpoint:
-        return [wording.announcement(stop.breakpoint), f"Old value = {stop.old}", f"New value = {stop.new}"]
+        values = [f"Old value = {stop.old}", f"New value = {stop.new}"] if stop.old else [f"Value = {stop.new}"]
+        return [wording.announcement(stop.breakpoint), *values]
+    if stop.report:
+        return [stop.report.text]
     return ["Kernel interrupted."] if stop.reason == "interrupt" else []
 
 

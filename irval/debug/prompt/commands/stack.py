@@ -1,6 +1,8 @@
 """Commands that choose and show work items and frames."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 
 from irval.debug.debuggee import describe_launch
 from irval.debug.messages import format_item
@@ -85,15 +87,29 @@ def _down(context: Context, argument: str) -> None:
     _select(context, max(level - parse_number(argument, 1), 0))
 
 
-def info_threads(context: Context, _: str) -> None:
-    """Where each work item of the current group is."""
+def info_threads(context: Context, argument: str) -> None:
+    """Where the work items of the current group are: a row for each place or, with `all`, for each work item."""
+    if argument not in ("", "all"):
+        raise DebugError("`info threads` takes nothing, or `all`.")
     session = context.session
     states, current = session.work_items(), session.work_item
     if not session.is_running:
         context.say("No threads: the kernel is not running.")
-        return
-    rows = [("*" if state.id == current else " ", format_item(state.id), *_whereabouts(state)) for state in states]
-    context.say(*wording.table([(" ", "Work item", "Thread", "Lane", "State", "Frame"), *rows]))
+    elif argument:
+        rows = [("*" if each.id == current else " ", format_item(each.id), *_whereabouts(each)) for each in states]
+        context.say(*wording.table([(" ", "Work item", "Thread", "Lane", "State", "Frame"), *rows]))
+    else:
+        context.say(*wording.table([(" ", "Work items", "Count", "State", "Frame"), *_by_place(states, current)]))
+
+
+def _by_place(states: Sequence[WorkItemState], current: WorkItem | None) -> list[tuple[str, ...]]:
+    """The current work item has a row of its own, which comes first."""
+    places: dict[tuple[str, str, str], set[WorkItem]] = defaultdict(set)
+    for state in sorted(states, key=lambda state: state.id != current):
+        frame = wording.frame_line(state.frame) if state.frame else ""
+        places["*" if state.id == current else " ", state.state, frame].add(state.id)
+    group = [state.id for state in states]
+    return [(mark, wording.spans(items, group), str(len(items)), *where) for (mark, *where), items in places.items()]
 
 
 def info_kernel(context: Context, _: str) -> None:

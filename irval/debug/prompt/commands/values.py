@@ -7,8 +7,8 @@ from irval.debug.prompt import wording
 from irval.debug.prompt.command import Command, Context, parse_number, parse_numbers, split_format, split_word
 from irval.debug.prompt.commands.listing import show_code
 from irval.debug.results import DebugError, Value
-from irval.debug.values import expressions
 from irval.debug.values.formatting import check_format
+from irval.debug.values.syntax import assigns, parse
 
 _UNIT_SIZES = {"b": 1, "h": 2, "w": 4, "g": 8}
 _UNITS_PER_LINE = {1: 8, 2: 8, 4: 4, 8: 2}
@@ -18,10 +18,11 @@ _LONGEST_INSTRUCTION = 16
 def _print(context: Context, argument: str) -> None:
     """Show the value of an expression for the current work item.
 
-    Expressions are C's, with a[i], s.m, v.x, *p@4, casts and as_float(%5). Names are variables, SSA values
-    (%12, ssa_12), the launch's buffers, earlier results ($1), registers ($r10, $pc), $lane, $global_id,
-    $local_id and $group_id. A format shows the same bits another way: x hexadecimal, z padded hexadecimal,
-    o octal, t binary, d signed, u unsigned, c character, f float, a address.
+    Expressions are OpenCL C's, with vectors, casts, get_global_id(0), as_float(%5) and GDB's *p@4. Names are
+    variables, enumerators, SSA values (%12, ssa_12), the launch's buffers, earlier results ($1), registers
+    ($r10, $pc), $shared, $scratch, $lane, $global_id, $local_id and $group_id. A format shows the same bits
+    another way: x hexadecimal, z padded hexadecimal, o octal, t binary, d signed, u unsigned, c character,
+    f float, a address.
     """
     format, expression = split_format(argument)
     value = context.session.evaluate(expression or "$", format, record=True)
@@ -42,14 +43,24 @@ def _set(context: Context, argument: str) -> None:
     """Change a variable, a register or memory for the current work item."""
     word, rest = split_word(argument)
     assignment = rest if word in ("var", "variable") and not rest.startswith("=") else argument
-    if not re.search(r"=|\+\+|--", assignment) or not expressions.assigns(expressions.parse(assignment)):
+    if not re.search(r"=|\+\+|--", assignment) or not assigns(parse(assignment)):
         raise DebugError("`set` takes an assignment, such as `set var lo = 0`. GDB's settings do not exist here.")
     context.session.evaluate(assignment)
 
 
 def _whatis(context: Context, argument: str) -> None:
-    """Show the type of an expression."""
-    context.say(f"type = {context.session.evaluate(_required(argument)).type}")
+    """Show the type of an expression, or what a typedef stands for."""
+    context.say(f"type = {context.session.type_of(argument or '$')}")
+
+
+def _ptype(context: Context, argument: str) -> None:
+    """Show a type, or that of an expression, with its members."""
+    context.say(f"type = {context.session.type_of(argument or '$', in_full=True)}")
+
+
+def _printf(context: Context, argument: str) -> None:
+    r"""Print values as OpenCL C's printf does: printf "%d: %v4hlf\n", i, v"""
+    context.show(context.session.format(argument))
 
 
 def _examine(context: Context, argument: str) -> None:
@@ -100,7 +111,7 @@ def _display(context: Context, argument: str) -> None:
         return
     format, expression = split_format(argument)
     check_format(format)
-    if expressions.assigns(expressions.parse(expression)):
+    if assigns(parse(expression)):
         raise DebugError("An expression that assigns cannot be displayed.")
     number = max(context.displays, default=0) + 1
     context.displays[number] = argument
@@ -156,9 +167,11 @@ def _required(expression: str) -> str:
 
 COMMANDS = (
     Command("print[/F] [EXPRESSION]", _print, ("p",), "expression"),
-    Command("across[/F] EXPRESSION", _across, (), "expression"),
+    Command("across[/F] EXPRESSION", _across, ("a",), "expression"),
     Command("set var NAME = EXPRESSION", _set, (), "expression"),
-    Command("whatis EXPRESSION", _whatis, ("ptype",), "expression"),
+    Command("whatis EXPRESSION", _whatis, (), "expression"),
+    Command("ptype EXPRESSION", _ptype, (), "expression"),
+    Command('printf "FORMAT", ARGUMENTS', _printf, (), "expression"),
     Command("x[/NFU] [ADDRESS]", _examine, (), "expression"),
     Command("display[/F] [EXPRESSION]", _display, (), "expression"),
     Command("undisplay [NUMBERS]", _undisplay),
