@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Mapping
+from operator import itemgetter
 
-from attrs import define, frozen
+from attrs import Factory, define, frozen
 
 from irval.ir import Alu, Block, Def, Dominance, Function, Instr, Phi, PhiSrc, Src
 from irval.ir.builder import Builder, swizzle
@@ -48,6 +51,16 @@ def promote(function: Function, accesses: Accesses) -> None:
         _Promotion(function, accesses).run()
 
 
+@define
+class _Usage:
+    """Where a slot is accessed."""
+
+    writers: dict[Block, int] = Factory(dict)
+    """In the function's order, each with the line of its last write."""
+    readers: set[Block] = Factory(set)
+    """The blocks that need the value which it had when they began."""
+
+
 class _Promotion:
     def __init__(self, function: Function, accesses: Accesses) -> None:
         self.entry = first_block(function.body)
@@ -56,8 +69,13 @@ class _Promotion:
         self.accesses = accesses
         self.dominance = Dominance(function)
         self.phis: dict[Block, list[tuple[Slot, Phi]]] = {}
-        self.current: dict[Slot, Def | None] = {}
         self.initial: dict[Slot, Def] = {}
+        self.clock = 0
+        """Counts the changes that the walk has made to what slots hold."""
+        self.history: dict[Slot, list[tuple[int, Def | None]]] = {}
+        """Each value that a slot has held during the walk, with the time from which it did."""
+        self.arrivals: dict[Block, list[tuple[Block, int]]] = {}
+        """A block's predecessors, each with the time at which the walk left it."""
 
     def run(self) -> None:
         self.place_phis()
@@ -65,34 +83,43 @@ class _Promotion:
         for block in self.blocks:
             if not self.dominance.reachable(block):
                 self.rename(block)
-        self.prune()
+        self.insert_live_phis()
 
     def place_phis(self) -> None:
-        writers: dict[Slot, dict[Block, int]] = {}  # The blocks that write each slot, with the line of the write.
-        crosses_blocks: set[Slot] = set()
+        usages: dict[Slot, _Usage] = defaultdict(_Usage)
         for block in self.blocks:
             for instr in block:
                 if access := self.accesses.get(instr):
-                    written = writers.setdefault(access.slot, {})
+                    usage = usages[access.slot]
                     needs_old_value = isinstance(access, Read) or not access.whole
-                    if needs_old_value and block not in written:
-                        crosses_blocks.add(access.slot)
+                    if needs_old_value and block not in usage.writers:
+                        usage.readers.add(block)
                     if isinstance(access, Write):
-                        written[block] = instr.line
+                        usage.writers[block] = instr.line
         frontiers = self.dominance.frontiers()
-        for slot, written in writers.items():
-            if slot not in crosses_blocks:
+        for slot, usage in usages.items():
+            if not usage.readers:
                 continue
-            pending = list(written.items())
-            placed = {self.end}
+            scope = self.scope(usage)
+            pending = list(usage.writers.items())
+            placed = {self.end, scope}
             while pending:
                 block, line = pending.pop()
                 for join in frontiers.get(block, ()):
-                    if join not in placed:
+                    if join not in placed and self.dominance.dominates(scope, join):
                         placed.add(join)
                         phi = Phi(Def(slot.bit_size, slot.num_components), [], line=line)
                         self.phis.setdefault(join, []).append((slot, phi))
                         pending.append((join, line))
+
+    def scope(self, usage: _Usage) -> Block:
+        """A block that every path to a read passes, and before which the slot's value cannot matter.
+
+        Only the joins below it need phis. That spares a variable of an inner block a phi at each level around it.
+        """
+        first = next(iter(usage.writers), self.entry)
+        sets_up = first not in usage.readers and all(self.dominance.dominates(first, each) for each in usage.readers)
+        return first if sets_up else self.entry
 
     def rename(self, root: Block) -> None:
         """Walk the dominator tree. A list on the stack holds the values to restore once a subtree is done."""
@@ -100,29 +127,34 @@ class _Promotion:
         while pending:
             block = pending.pop()
             if isinstance(block, list):
-                self.current.update(reversed(block))
+                for slot, value in reversed(block):
+                    self.assign(slot, value)
                 continue
-            shadowed = []
-            for slot, phi in self.phis.get(block, ()):
-                shadowed.append((slot, self.current.get(slot)))
-                self.current[slot] = phi.dest
+            shadowed = [(slot, self.assign(slot, phi.dest)) for slot, phi in self.phis.get(block, ())]
             for instr in block:
                 access = self.accesses.get(instr)
                 if isinstance(access, Read):
                     self.read(instr, access)
                 elif isinstance(access, Write):
-                    shadowed.append((access.slot, self.current.get(access.slot)))
-                    self.current[access.slot] = self.write(instr, access)
+                    shadowed.append((access.slot, self.assign(access.slot, self.write(instr, access))))
             for successor in dict.fromkeys(block.succs):
-                for slot, phi in self.phis.get(successor, ()):
-                    phi.srcs.append(PhiSrc(self.value(slot, phi.line), pred=block))
+                self.arrivals.setdefault(successor, []).append((block, self.clock))
             pending.append(shadowed)
             pending.extend(reversed(self.dominance.children.get(block, ())))
 
-    def value(self, slot: Slot, line: int) -> Def:
-        """What a slot holds at this point of the walk."""
-        if value := self.current.get(slot):
-            return value
+    def assign(self, slot: Slot, value: Def | None) -> Def | None:
+        """Returns what the slot held before."""
+        history = self.history.setdefault(slot, [(0, None)])
+        self.clock += 1
+        history.append((self.clock, value))
+        return history[-2][1]
+
+    def value(self, slot: Slot, line: int, time: int | None = None) -> Def:
+        """What a slot holds at this point of the walk, or held at an earlier time."""
+        if history := self.history.get(slot):
+            index = len(history) if time is None else bisect_right(history, time, key=itemgetter(0))
+            if value := history[index - 1][1]:
+                return value
         if slot not in self.initial:
             b = Builder(Cursor.before(self.entry), line)
             self.initial[slot] = (
@@ -149,20 +181,19 @@ class _Promotion:
         instr.remove()
         return value
 
-    def prune(self) -> None:
-        """Insert only the phis that something reads, and drop the initial values that nothing does."""
-        made = {phi.dest: phi for phis in self.phis.values() for _, phi in phis}
-        pending = [value for value in made if value.uses]
-        live = set(pending)
+    def insert_live_phis(self) -> None:
+        """Only a phi that something reads gets its sources. Those of the others could number slots times `break`s."""
+        unread = {phi.dest: (block, slot, phi) for block, phis in self.phis.items() for slot, phi in phis}
+        pending = [value for value in unread if value.uses]
         while pending:
-            for src in made[pending.pop()].srcs:
-                if src.value in made and src.value not in live:
-                    live.add(src.value)
-                    pending.append(src.value)
+            if found := unread.pop(pending.pop(), None):
+                block, slot, phi = found
+                phi.srcs += [PhiSrc(self.value(slot, phi.line, time), pred=pred) for pred, time in self.arrivals[block]]
+                pending += [src.value for src in phi.srcs]
         for block, phis in self.phis.items():
             after_phis = Cursor.at_start(block).next
             for _, phi in phis:
-                if phi.dest in live:
+                if phi.dest not in unread:
                     block.insert(phi, after_phis)
         for value in self.initial.values():
             if not value.uses and value.instr is not None:
