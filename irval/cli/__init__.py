@@ -24,6 +24,7 @@ COMMANDS = {
     "dumps": "List the dumps of a log, so that a command can take one as LOG@N.",
     "blame": "Name the first pass that made a shader invalid, or changed its meaning.",
     "diff": "Compare two shaders, ignoring how they are numbered.",
+    "equiv": "Run two shaders on the same inputs, and show where they differ.",
     "opt": "Run passes over a shader, validating after each.",
     "reduce": "Shrink a shader while a command still finds it interesting.",
     "compile": "Compile a compute shader to Intel Gen code.",

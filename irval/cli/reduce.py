@@ -13,6 +13,7 @@ from irval.errors import InputError
 from irval.files import check_output, is_standard_output, is_stream, write_atomically
 from irval.progress import Progress
 from irval.read import excerpt, parse_log
+from irval.read.log.selection import file_of
 from irval.testing.reducer import Candidate, NotInteresting, Reduction
 from irval.testing.reducer.command import Command
 from irval.testing.reducer.edits import instructions
@@ -50,7 +51,7 @@ def command(
     with tempfile.TemporaryDirectory(prefix="irval-reduce-") as scratch, Progress(" tests", max_tests) as progress:
         judge = Command(test, Path(scratch, "shader.nir"), shell=shell, timeout=timeout)
         if output is not None:
-            check_output(output, [path], "the input")
+            check_output(output, [file_of(path)], "the input")
             check_output(output, judge.named_files(), "part of the test")
             _refuse_program(output)
         job = _Job(judge, output, max_tests, progress)

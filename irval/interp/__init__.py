@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from irval.interp.compare import first_difference
+    from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, compare, first_difference
     from irval.interp.made_up import seeded_launch
     from irval.interp.runner import run
     from irval.launch.events import Step
@@ -19,12 +19,26 @@ if TYPE_CHECKING:
     from irval.launch.files import load_launch, make_launch
     from irval.launch.model import Launch
 
-__all__ = ["Fault", "Launch", "Step", "first_difference", "load_launch", "make_launch", "run", "seeded_launch"]
+__all__ = [
+    "Allowances",
+    "CannotCompare",
+    "Different",
+    "Fault",
+    "Launch",
+    "NoDifference",
+    "Step",
+    "compare",
+    "first_difference",
+    "load_launch",
+    "make_launch",
+    "run",
+    "seeded_launch",
+]
 
 __getattr__ = lazy_names(
     __name__,
     {
-        "compare": ["first_difference"],
+        "equivalence": ["Allowances", "CannotCompare", "Different", "NoDifference", "compare", "first_difference"],
         "runner": ["run"],
         "made_up": ["seeded_launch"],
         ".launch.events": ["Step"],

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from textwrap import indent
 from typing import Literal, TypeAlias
@@ -13,13 +14,12 @@ from attrs import evolve, frozen
 
 from irval.errors import InputError
 from irval.files import write_atomically
-from irval.interp.compare import first_difference
+from irval.interp.equivalence import Allowances, CannotCompare, Different, compare
+from irval.interp.equivalence.traces import MAX_SHOWN_LINES
 from irval.interp.runner import run
-from irval.interp.made_up import seeded_launch
 from irval.ir import Shader, modernize
 from irval.ir.clone import clone
 from irval.ir.compare import same_structure
-from irval.launch.faults import Fault, FaultKind
 from irval.launch.model import Launch, LaunchError
 from irval.passes.base import Pass
 from irval.passes.runner import named_pass
@@ -31,12 +31,11 @@ from irval.testing.failures import CheckFailed, NothingCompared
 from irval.testing.generator import Generated
 from irval.testing.reducer import NotInteresting, reduce, renumbered_text
 from irval.testing.reducer.edits import instructions
-from irval.testing.traces import MAX_SHOWN_LINES, explain
 from irval.validate import validate
 
 FailureKind: TypeAlias = Literal["crash", "invalid", "progress", "results"]
 
-_ATTEMPTS_PER_SEED = 4
+_SEEDS_PER_EFFORT = 4
 _MAX_SHRINK_TESTS = 3000
 
 
@@ -68,6 +67,8 @@ class PassFailed(CheckFailed):
             one_group = evolve(quick, launch=evolve(launch, groups=(1, 1, 1)))
             if self._recurs(one_group):
                 quick = one_group
+            elif not self._recurs(quick):  # The pass changes how inputs are read, so no one launch fits both shaders.
+                quick = evolve(quick, launch=None)
         try:
             small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MAX_SHRINK_TESTS)
         except NotInteresting:
@@ -139,59 +140,27 @@ class _Trial:
         shown = f"\n\nBefore the pass:\n{indent(text, '    ')}" if text.count("\n") <= MAX_SHOWN_LINES else ""
         return PassFailed(f"{self.name} {problem.rstrip()}{shown}", kind, self, before)
 
-    def launches(self, shader: Shader) -> Iterator[Launch]:
-        if self.launch is not None:
-            yield self.launch
-        else:
-            yield from (seeded_launch(shader, seed) for seed in range(self.seeds * _ATTEMPTS_PER_SEED))
-
     def compare(self, before: Shader, after: Shader) -> None:
-        """Run both shaders. Inputs on which `before` faults show nothing, so others are drawn in their place."""
         __tracebackhide__ = True
-        ran: list[Launch] = []
-        faults: list[Exception] = []
+        if self.launch is None and not self.seeds:
+            return
+        allow, effort = Allowances(tolerance=self.tolerance), math.ceil(self.seeds / _SEEDS_PER_EFFORT)
         try:
-            for launch in self.launches(before):
-                try:
-                    self.compare_on(launch, before, after)
-                except Fault as fault:
-                    faults.append(fault)
-                else:
-                    ran.append(launch)
-                too_slow = [fault for fault in faults if _hit_step_limit(fault)]
-                if self.seeds in (len(ran), len(too_slow)):
-                    break
-        except (Fault, LaunchError) as error:
-            faults.append(error)
-        if faults and not ran:
+            verdict = compare(before, after, launch=self.launch, effort=effort, allow=allow, max_steps=self.max_steps)
+        except LaunchError as error:
+            verdict = CannotCompare(str(error))
+        if isinstance(verdict, Different):
+            launch, shown = verdict.launches[0], verdict.explain() if self.explains else ""
+            message = f"{self.name} changed what the shader computes\n\nOn {launch.origin}, {verdict}\n\n{shown}"
+            raise PassFailed(message, "results", evolve(self, launch=launch, wants_output=False), before)
+        if isinstance(verdict, CannotCompare):
             raise CheckFailed(
-                f"cannot tell whether {self.name} keeps the results: the shader does not run even before the pass\n\n"
-                f"{faults[0]}\n\nGive inputs that suit it with launch=, or turn this check off with compare=False."
+                f"cannot tell whether {self.name} keeps the results: {verdict.reason}\n\n"
+                "Give inputs that suit the shader with launch=, or turn this check off with compare=False."
             )
-        if self.wants_output and ran and not any(_writes_anything(before, launch, self.max_steps) for launch in ran):
+        if self.wants_output and not verdict.has_outputs:
             problem = f"the shader writes no buffer, image or output, so running it shows nothing about {self.name}"
             warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=4)
-
-    def compare_on(self, launch: Launch, before: Shader, after: Shader) -> None:
-        __tracebackhide__ = True
-        difference = first_difference(before, after, launch, tolerance=self.tolerance, max_steps=self.max_steps)
-        if difference is not None:
-            shown = explain(difference, before, after, launch, self.max_steps) if self.explains else ""
-            message = f"{self.name} changed what the shader computes\n\nOn {launch.origin}, {difference}\n\n{shown}"
-            raise PassFailed(message, "results", evolve(self, launch=launch, wants_output=False), before)
-
-
-def _hit_step_limit(fault: Exception) -> bool:
-    return isinstance(fault, Fault) and fault.kind is FaultKind.STEP_LIMIT
-
-
-def _writes_anything(shader: Shader, launch: Launch, max_steps: int) -> bool:
-    given = {buffer.name: buffer.array.tobytes() for buffer in launch.buffers}
-    results = run(shader, launch, max_steps=max_steps)
-    return any(
-        array.any() if name == "out:discarded" else array.tobytes() != given.get(name)
-        for name, array in results.items()
-    )
 
 
 @frozen
@@ -219,7 +188,8 @@ class PassChecker:
         """Run a pass on a copy of a shader, and return that copy.
 
         The result must be valid; be unchanged if the pass reports no progress; compute the same, on `launch` or else
-        on `seeds` seeded inputs; and match `expected` but for numbering. An `expected` that is a path is a golden file.
+        on made-up inputs, of which more `seeds` try more; and match `expected` but for numbering. An `expected` that
+        is a path is a golden file.
         """
         __tracebackhide__ = True
         if seeds < 1:

@@ -1,0 +1,134 @@
+"""The careful comparison on one launch. Whatever is called different has come through here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from attrs import evolve
+
+from irval.interp.binding import make_grid
+from irval.interp.checking import subject_of
+from irval.interp.equivalence import matching
+from irval.interp.equivalence.execution import DISCARDED, Execution
+from irval.interp.equivalence.ordering import Ordering
+from irval.interp.equivalence.tracking import Tracker
+from irval.interp.equivalence.trial import AFTER, BEFORE, Mismatch, Trial
+from irval.interp.equivalence.verdicts import CannotCompare, Difference, Outcome
+from irval.interp.made_up import Output
+from irval.ir import Intrinsic
+from irval.launch.events import Listener, MemoryAccess
+from irval.launch.faults import Fault
+from irval.launch.invocations import Invocation
+from irval.launch.model import Array, LaunchError
+
+UNDEFINED_PATH = "the first shader's path depends on an undefined value, or on how floats round"
+
+
+class Judgement(NamedTuple):
+    finding: Difference | CannotCompare | None
+    before: Execution
+    after: Execution | None
+
+
+class _WriteLog(Listener):
+    """Every write of one run, in order."""
+
+    reads = False
+
+    def __init__(self) -> None:
+        self.writes: list[MemoryAccess] = []
+
+    def on_access(self, access: MemoryAccess) -> None:
+        self.writes.append(access)
+
+
+def judge(trial: Trial, *, races: bool = True) -> Judgement:
+    """Compare on a trial of one launch. A `Fault` of the first shader is raised, since the launch then shows nothing.
+
+    Without `races`, the interpreter's order of invocations counts as the only one.
+    """
+    orders = [_ordering(trial, side) for side in (BEFORE, AFTER)] if races else []
+    old = trial.run(BEFORE, listeners=orders[:1])
+    try:
+        new = trial.run(AFTER, listeners=orders[1:])
+    except (Fault, LaunchError) as fault:
+        return Judgement(_unless_path_is_open(_with_orders(trial, orders[:1]), Difference(fault=fault)), old, None)
+    if orders and orders[AFTER].reports and not orders[BEFORE].reports:
+        race = Difference(race=next(iter(orders[AFTER].reports)))
+        return Judgement(_unless_path_is_open(_with_orders(trial, orders[:1]), race), old, new)
+    mismatches = trial.unequal(old, new)
+    if not mismatches:
+        return Judgement(None, old, new)
+    mismatches, lost = trial.beyond_doubt(mismatches)
+    if not mismatches:
+        return Judgement(CannotCompare(UNDEFINED_PATH) if lost.all() else None, old, new)
+    if any(order.racy or order.contended for order in orders):
+        mismatches, _ = _with_orders(trial, orders).beyond_doubt(mismatches)
+    if mismatches:
+        return Judgement(_describe(trial, mismatches[0], (old, new)), old, new)
+    reason = "the results depend on the order of atomics"
+    if orders[BEFORE].reports:
+        reason = (
+            f"the results depend on a data race that the first shader has too: {next(iter(orders[BEFORE].reports))}"
+        )
+    return Judgement(CannotCompare(reason), old, new)
+
+
+def _ordering(trial: Trial, side: int) -> Ordering:
+    return Ordering(subject_of(trial.programs[side].shader, trial.copies[side].launch, trial.conditions.subgroup_size))
+
+
+def _with_orders(trial: Trial, orders: list[Ordering]) -> Trial:
+    freedoms = list(trial.freedoms)
+    for side, order in enumerate(orders):
+        freedoms[side] = evolve(freedoms[side], racy=frozenset(order.racy), contended=frozenset(order.contended))
+    return evolve(trial, freedoms=(freedoms[BEFORE], freedoms[AFTER]))
+
+
+def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | CannotCompare:
+    """On another path that it was free to take, the first shader might have done the same."""
+    tracker = Tracker(trial.freedoms[BEFORE], trial.conditions.filler)
+    trial.run(BEFORE, tracker=tracker)
+    return CannotCompare(UNDEFINED_PATH) if tracker.lost.any() else difference
+
+
+def _describe(trial: Trial, mismatch: Mismatch, executions: tuple[Execution, Execution]) -> Difference:
+    name, old, new, elements = mismatch
+    index = tuple(map(int, np.unravel_index(int(elements.argmax()), elements.shape)))
+    byte = matching.first_unequal_byte(old[index], new[index])
+    outcomes = []
+    for side, bits in enumerate((old, new)):
+        results = executions[side].results
+        writer = _writer(trial, side, trial.outputs(side, results).get(name), results, index, byte)
+        outcomes.append(Outcome(bits[index], *writer, bool(trial.is_filler(bits)[index])))
+    return Difference(name, index, *outcomes, int(elements.sum()))
+
+
+def _writer(
+    trial: Trial, side: int, output: Output | None, results: Mapping[str, Array], index: tuple[int, ...], byte: int
+) -> tuple[Invocation | None, int]:
+    """The last invocation to write a byte of an output's element, and the line at which it did."""
+    if output is None:
+        return None, 0
+    name, index = output.origin(index)
+    grid = make_grid(trial.programs[side].shader, trial.copies[side].launch, trial.conditions.subgroup_size)
+    if name == DISCARDED:
+        return grid.invocation(index[0]), 0
+    log = _WriteLog()
+    trial.run(side, listeners=[log])
+    array = results[name]
+    byte += int(np.ravel_multi_index(index, array.shape)) * array.itemsize
+    is_buffer = not name.startswith("out:")
+    for write in reversed(log.writes):
+        if write.buffer.name not in (name, name.partition(".")[0]) or (is_buffer and write.space != "global"):
+            continue
+        if is_buffer:
+            covers = (write.offsets <= byte) & (byte < write.offsets + write.size)
+        else:  # An output has a row for each invocation.
+            covers = write.invocations == index[0]
+        if (covers := covers & write.enabled).any():
+            assert isinstance(write.instruction, Intrinsic)
+            return grid.invocation(int(write.invocations[covers][-1])), write.instruction.line
+    return None, 0

@@ -1,0 +1,79 @@
+"""A shader made ready to compare, with what can serve again when it is compared with the next."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from irval.interp.copies import Copies
+from irval.interp.equivalence.changes import Fingerprints
+from irval.interp.equivalence.execution import Conditions, Execution
+from irval.interp.equivalence.freedom import is_derivative
+from irval.interp.equivalence.trial import Trial
+from irval.interp.intrinsics import subgroups
+from irval.interp.program import Program
+from irval.ir import Const, Instr, Shader, Tex
+from irval.launch.model import Array
+
+
+class Prepared:
+    """In a row of passes, the shader after one is the shader before the next. Wrap each once, and pass it to both.
+
+    The shader must not change afterwards.
+    """
+
+    def __init__(self, shader: Shader) -> None:
+        self.shader = shader
+        self._kept: tuple[Program, Conditions, Copies, Execution] | None = None
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self.shader)
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return Fingerprints(self.program.shader)
+
+    @cached_property
+    def instructions(self) -> list[Instr]:
+        return [instr for function in self.program.shader.impls for instr in function.instructions()]
+
+    @cached_property
+    def constants(self) -> set[tuple[int, int]]:
+        """The bit size and the bits of each."""
+        constants = [instr for instr in self.instructions if isinstance(instr, Const)]
+        return {(instr.dest.bit_size, bits) for instr in constants for bits in instr.values}
+
+    @cached_property
+    def uses_subgroups(self) -> bool:
+        return any(op in subgroups.HANDLERS or "subgroup" in op for op in self.program.operations)
+
+    @cached_property
+    def uses_quads(self) -> bool:
+        return any(isinstance(instr, Tex) or is_derivative(instr) for instr in self.instructions)
+
+    def run(self, trial: Trial, side: int) -> Execution:
+        """Run the shader as one side of a trial. The first such run is kept, since the next comparison starts alike."""
+        setting = trial.programs[side], trial.conditions
+        if self._kept and self._kept[:2] == setting and _same_inputs(self._kept[2], trial.copies[side]):
+            return self._kept[3]
+        execution = trial.run(side)
+        self._kept = self._kept or (*setting, trial.copies[side], execution)
+        return execution
+
+
+def _same_inputs(first: Copies, second: Copies) -> bool:
+    if _shape(first) != _shape(second):
+        return False
+    buffers = [{buffer.name: array for buffer, array in each.buffers.items()} for each in (first, second)]
+    return _same(*buffers) and _same(first.inputs, second.inputs) and _same(first.uniforms, second.uniforms)
+
+
+def _shape(copies: Copies) -> tuple[object, ...]:
+    launch = copies.launch
+    formats = [image.format for image in launch.image.values()]
+    return copies.count, launch.groups, launch.local, launch.invocations, launch.args, formats
+
+
+def _same(first: Mapping[str, Array], second: Mapping[str, Array]) -> bool:
+    return first.keys() == second.keys() and all(first[name].tobytes() == second[name].tobytes() for name in first)

@@ -1,0 +1,90 @@
+"""What one comparison allows a pass to change, and how it runs the two shaders."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from attrs import frozen
+
+from irval.interp.alu import OPCODES
+from irval.interp.binding import WORKGROUP_STAGES
+from irval.interp.copies import Copies
+from irval.interp.equivalence import rounding
+from irval.interp.equivalence.execution import Conditions
+from irval.interp.equivalence.freedom import Freedom, is_derivative
+from irval.interp.equivalence.prepared import Prepared
+from irval.interp.equivalence.trial import AFTER, BEFORE, OutputReader, Trial
+from irval.interp.equivalence.visibility import writes_for_others
+from irval.interp.intrinsics.subgroups import QUAD
+from irval.interp.program import Program
+from irval.interp.runner import default_subgroup_size
+from irval.ir import Alu, Instr, Tex
+
+_FILLERS = (0x7B, 0xD6)
+"""Bytes for undefined values. As floats they are huge, so that they show in a sum; as booleans they are opposite."""
+
+
+@frozen(kw_only=True)
+class Allowances:
+    """What a pass may change, beyond making undefined values defined."""
+
+    inexact: bool = True
+    """It may rewrite floats by the laws of real numbers, unless `exact` or the float controls forbid that."""
+    tolerance: float = 0.0
+    """Floats may differ by this much more, both relative and absolute."""
+    linking: bool = False
+    """It may remove and move the variables through which stages talk to each other."""
+    rebinding: bool = False
+    """Locations and bindings may have been renumbered, so a difference that comes with new ones proves nothing."""
+
+
+class Rules:
+    def __init__(
+        self, shaders: tuple[Prepared, Prepared], allow: Allowances, max_steps: int, subgroup_size: int | None = None
+    ) -> None:
+        self.shaders, self._allow, self._max_steps = shaders, allow, max_steps
+        self.subgroup_size = subgroup_size or default_subgroup_size(shaders[BEFORE].shader)
+
+    @cached_property
+    def changed(self) -> tuple[list[Instr], list[Instr]]:
+        """Of each shader, the instructions that the other has no like of."""
+        old, new = (shader.fingerprints for shader in self.shaders)
+        return old.missing_from(new), new.missing_from(old)
+
+    @property
+    def invocations(self) -> int:
+        """The fewest that show all that the shaders do, where their header leaves the number open."""
+        stage = self.shaders[BEFORE].shader.stage
+        if stage in (None, *WORKGROUP_STAGES) or any(shader.uses_subgroups for shader in self.shaders):
+            return 2 * self.subgroup_size
+        return QUAD if any(shader.uses_quads for shader in self.shaders) else 1
+
+    @cached_property
+    def may_race(self) -> bool:
+        """Whether the pass changed a shader that writes memory which other invocations can reach."""
+        return any(self.changed) and any(map(writes_for_others, self.shaders[AFTER].instructions))
+
+    def trial(
+        self, programs: tuple[Program, Program], copies: tuple[Copies, Copies], outputs: OutputReader, seed: int = 0
+    ) -> Trial:
+        allow, filler = self._allow, _FILLERS[seed % len(_FILLERS)]
+        return Trial(
+            programs=programs,
+            copies=copies,
+            conditions=Conditions(subgroup_size=self.subgroup_size, max_steps=self._max_steps, filler=filler),
+            outputs=outputs,
+            freedoms=(Freedom(is_first=True, inexact=allow.inexact), Freedom(is_first=False, inexact=self._may_round)),
+            tolerance=allow.tolerance,
+            may_drop_varyings=allow.linking,
+        )
+
+    @cached_property
+    def _may_round(self) -> bool:
+        """The second shader's rounding excuses a difference only if the pass had something inexact to rewrite."""
+        controls = self.shaders[BEFORE].program.controls
+        return self._allow.inexact and any(
+            isinstance(instr, Tex)
+            or is_derivative(instr)
+            or (isinstance(instr, Alu) and instr.op in OPCODES and rounding.may_be_rewritten(instr, controls))
+            for instr in self.changed[BEFORE]
+        )

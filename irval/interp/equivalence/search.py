@@ -1,0 +1,171 @@
+"""Looking for inputs on which two shaders differ.
+
+Each round runs hundreds of launches side by side, as a screen. Only a launch that looks different there is run again
+alone, and judged with care.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+from attrs import evolve
+
+from irval.interp.binding import make_grid
+from irval.interp.equivalence.evidence import Evidence
+from irval.interp.equivalence.execution import Execution
+from irval.interp.equivalence.rules import Rules
+from irval.interp.equivalence.steering import Steering, toward_edges, toward_ties
+from irval.interp.equivalence.trial import AFTER, BEFORE, Trial
+from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
+from irval.interp.equivalence.witness import Different
+from irval.interp.intrinsics.subgroups import QUAD
+from irval.interp.made_up import Pair, Recipe
+from irval.interp.made_up.recipe import Style
+from irval.interp.runner import batch_lanes
+from irval.ir import Instr
+from irval.launch.faults import Fault, FaultKind
+from irval.launch.model import Array
+
+_MAX_COPIES = 512
+_MAX_LANES = 8192
+_MAX_BYTES = 1 << 20
+_SUSPECTS = 3
+"""How many launches of one round are judged. Those after them would mostly be cleared for the same reason."""
+_STEERING_ROUNDS = 4
+"""Each gets past about one more nested condition."""
+_WORK = 6000
+"""How many instructions one unit of effort may run before it stops steering."""
+_COST_OF_TRACKING = 10
+_ONE_GROUP = (1, 1, 1)
+_LAST_RESORTS: tuple[Style, ...] = ("small", "aligned", "zeros")
+_GRIDS = ((2, 3, 2), (3, 2, 4), (1, 2, 3))
+_WORDS = (64, 256, 1024)
+
+
+class Search:
+    """Of two shaders, under one reading of their interfaces."""
+
+    def __init__(self, rules: Rules, pair: Pair, seed: int) -> None:
+        self._rules, self._pair, self._seed = rules, pair, seed
+        self._random = np.random.default_rng(seed % 2**64)
+        self._evidence = Evidence(rules.shaders)
+        self._is_robust = False
+        self._work = 0
+
+    def run(self, effort: int) -> Different | NoDifference | CannotCompare:
+        for recipe in self._recipes(effort):
+            if found := self._explore(recipe):
+                return found
+        return self._evidence.verdict()
+
+    def _recipes(self, effort: int) -> Iterator[Recipe]:
+        """The first depends on neither shader's code, so that a shader's run on it serves two comparisons."""
+        before, after = self._rules.shaders
+        first = Recipe(self._seed, invocations=self._rules.invocations, groups=_ONE_GROUP, words=_WORDS[0])
+        yield first
+        constants = tuple(sorted(before.constants | after.constants))
+        for turn in range(effort):
+            if turn == 0 and self._evidence.launches and not any(self._rules.changed):
+                continue
+            self._work = 0
+            recipe = evolve(first, seed=self._seed + turn + 1, constants=constants, words=_WORDS[turn % len(_WORDS)])
+            yield recipe
+            wide = evolve(recipe, groups=_GRIDS[turn % len(_GRIDS)], words=_WORDS[1])
+            if self._pair.launches(wide)[BEFORE].groups != _ONE_GROUP:
+                yield wide
+            if self._pair.may_alias:
+                yield evolve(recipe, alias=True)
+            if turn == 0 and self._evidence.is_unsettled and first.invocations > 1:
+                yield evolve(recipe, invocations=1)  # One invocation has no races.
+            if turn == 0 and not self._evidence.launches:
+                yield from (evolve(first, style=style, words=4 * _WORDS[-1]) for style in _LAST_RESORTS)
+
+    def _explore(self, recipe: Recipe) -> Different | None:
+        """Run a recipe as it is, and then steered: once, and again while changed code has not run."""
+        count, steerings = self._count(recipe), list[Steering]()
+
+        def rewrite(words: Array) -> Array:
+            return reduce(lambda steered, steering: steering(steered), steerings, words)
+
+        wants_edges = recipe.seed != self._seed and recipe.groups == _ONE_GROUP
+        for turn in range(1 + _STEERING_ROUNDS):
+            copies = self._pair.copies(recipe, count, rewrite if steerings else None)
+            trial = self._rules.trial(self._pair.programs, copies, self._pair.outputs, recipe.seed)
+            found, executions = self._screen(trial.under(is_patient=turn > 1, robust=self._is_robust))
+            if found or not executions or not any(self._rules.changed) or self._work > _WORK:
+                return found
+            steering = None
+            if wants_edges and turn == 0:
+                steering = toward_edges(self._rules.changed[BEFORE], executions[BEFORE], self._random)
+                wants_edges = steering is not None
+            has_unreached = any(self._evidence.unreached(side, self._rules.changed[side]) for side in (BEFORE, AFTER))
+            if steering is None and (turn <= wants_edges or has_unreached):
+                runs = [(self._by_urgency(side), execution) for side, execution in enumerate(executions)]
+                steering = toward_ties(runs, self._random)
+            if steering is None:
+                break
+            steerings.append(steering)
+        return None
+
+    def _by_urgency(self, side: int) -> list[Instr]:
+        """The two shaders share what has not changed, so one of them need not offer it."""
+        changed = self._rules.changed[side]
+        others = self._rules.shaders[side].instructions if side == BEFORE else []
+        return list(dict.fromkeys([*changed, *(others[at] for at in self._random.permutation(len(others)))]))
+
+    def _count(self, recipe: Recipe) -> int:
+        """How many copies of a launch fit one quick run."""
+        program, launch = self._pair.programs[BEFORE], self._pair.launches(recipe)[BEFORE]
+        grid = make_grid(program.shader, launch, self._rules.subgroup_size)
+        size = sum(buffer.array.nbytes for buffer in launch.buffers) + sum(a.nbytes for a in launch.uniforms.values())
+        lanes = min(_MAX_LANES, batch_lanes(program, launch, grid))
+        return 1 << int(math.log2(max(min(_MAX_COPIES, lanes // grid.count, _MAX_BYTES // (size + 1)), 2)))
+
+    def _screen(self, trial: Trial) -> tuple[Different | None, Sequence[Execution]]:
+        """A witness, if one of the copies is one; and the two runs, unless they failed as a whole."""
+        try:
+            old, new = (shader.run(trial, side) for side, shader in enumerate(self._rules.shaders))
+        except Fault as fault:
+            return self._after_fault(trial, fault)
+        is_valid = ~(old.failed | new.failed)
+        suspects = np.zeros(trial.count, bool)
+        self._work += old.steps + new.steps
+        if mismatches := trial.unequal(old, new):
+            self._work += _COST_OF_TRACKING * old.steps
+            mismatches, lost = trial.beyond_doubt(mismatches)
+            suspects = trial.copies_in(mismatches)
+            is_valid &= ~lost.reshape(trial.count, -1).all(axis=1)
+        self._evidence.add(old, new, is_valid & ~suspects)
+        chosen = [*np.flatnonzero(suspects)[:_SUSPECTS], *np.flatnonzero(new.failed & ~old.failed)[:_SUSPECTS]]
+        if self._rules.may_race and old.invocations > 1:
+            chosen += self._showing_most(new, is_valid)
+        if not is_valid.any():  # Alone, it may have the time to end. If not, it says why it fails.
+            chosen.append(0)
+        return self._judge(trial, chosen), (old, new)
+
+    def _showing_most(self, execution: Execution, is_valid: Array) -> list[np.intp]:
+        """A race leaves the results as they are. Look for one in the copy that ran the most blocks."""
+        blocks = np.sum(list(execution.reached.values()), axis=0) * is_valid
+        return [self._random.choice(np.flatnonzero(blocks == blocks.max()))] if is_valid.any() else []
+
+    def _after_fault(self, trial: Trial, fault: Fault) -> tuple[Different | None, Sequence[Execution]]:
+        """Some faults stop all copies at once. A robust run gets past most of those."""
+        if fault.kind is FaultKind.UNSUPPORTED:
+            raise fault
+        each = make_grid(trial.programs[BEFORE].shader, trial.copies[BEFORE].launch, QUAD).count
+        guilty = min(fault.invocation.index // each, trial.count - 1) if fault.invocation else 0
+        if found := self._judge(trial, [guilty]):
+            return found, ()
+        if self._is_robust:
+            return self._judge(trial, self._random.integers(trial.count, size=_SUSPECTS).tolist()), ()
+        self._is_robust = True
+        return self._screen(trial.under(robust=True))
+
+    def _judge(self, trial: Trial, copies: Sequence[int | np.intp]) -> Different | None:
+        for copy in dict.fromkeys(map(int, copies)):
+            if found := self._evidence.weigh(trial.pick(copy).under(robust=False)):
+                return found
+        return None
