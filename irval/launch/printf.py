@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 Number: TypeAlias = int | float
@@ -24,8 +24,13 @@ def arguments_needed(template: str) -> int:
     return sum(found["letter"] != "%" for found in CONVERSION.finditer(template))
 
 
-def formatted(template: str, arguments: Iterable[Printable]) -> str:
-    """A conversion whose argument is missing or of another kind has no defined result, and says so in its place."""
+def formatted(
+    template: str, arguments: Iterable[Printable], string_at: Callable[[int], str | None] = lambda _: None
+) -> str:
+    """`string_at` gives the string at an address, for a `%s`.
+
+    A conversion whose argument is missing or of another kind has no defined result, and says so in its place.
+    """
     remaining = iter(arguments)
 
     def convert(spec: re.Match[str]) -> str:
@@ -34,6 +39,8 @@ def formatted(template: str, arguments: Iterable[Printable]) -> str:
         argument = next(remaining, None)
         if argument is None:
             return f"<{spec[0]}: no argument>"
+        if spec["letter"] == "s" and isinstance(argument, int) and (text := string_at(argument)) is not None:
+            argument = text
         values = [argument] if isinstance(argument, int | float | str) else list(argument)
         if len(values) != int(spec["components"] or 1) or not isinstance(values[0], _type_for(spec["letter"])):
             return f"<{spec[0]}: wrong type for {','.join(map(str, values))}>"

@@ -29,7 +29,7 @@ kernel void arguments(Mixed m, global int *maybe, global float *out)
 kernel void prints(global int *out)
 {
     int i = get_global_id(0);
-    printf("%d %s", i, i % 2 ? "odd" : "even", 0);
+    printf("%d %s%s", i, i % 2 ? "odd" : "even", "", 0);
     printf(" %v3hhd %.1v2hlf %ld\n", (char3)(i, -1, 2), (float2)(i, 0.5f), -1L << 40);
     barrier(CLK_GLOBAL_MEM_FENCE);
     printf("\x1b%c\n", 'a' + i);

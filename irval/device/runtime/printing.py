@@ -24,9 +24,8 @@ _BUFFER_BYTES = 4 << 20
 """Intel's compiler builds this size into the kernel."""
 _DWORD = 4
 _UNWRITTEN = -1
-_STRING = 5
-# The `struct` letter of each tag's numbers.
-_SCALARS = {1: "b", 2: "h", 3: "i", 4: "f", _STRING: "Q", 6: "q", 7: "Q", 8: "d"}
+# The `struct` letter of each tag's numbers. A string, which is tag 5, is given by its address.
+_SCALARS = {1: "b", 2: "h", 3: "i", 4: "f", 5: "Q", 6: "q", 7: "Q", 8: "d"}
 _VECTORS = {9: "b", 10: "h", 11: "i", 12: "q", 13: "f", 14: "d"}
 _MOST_COMPONENTS = 16
 
@@ -114,7 +113,7 @@ class PrintfBuffer(Listener):
         is_followed = end * _DWORD == self._dwords[0] or self._starts_record(end)
         if len(arguments) < arguments_needed(template) and not is_followed:
             return None  # The work item is partway through the call.
-        return _Record(start, end, formatted(template, arguments))
+        return _Record(start, end, formatted(template, arguments, self._string))
 
     def _starts_record(self, dword: int) -> bool:
         return self._memory.find(self._unpack("Q", dword)[0]) is not None
@@ -134,8 +133,6 @@ class PrintfBuffer(Listener):
         if (written != self._writers[start]).any():
             return None
         values, end = self._unpack(f"{count}{letter}", data), data + count * align(size, _DWORD) // _DWORD
-        if tag == _STRING and (text := self._string(values[0])) is not None:
-            return text, end
         return (values if tag in _VECTORS else values[0]), end
 
     def _unpack(self, layout: str, dword: int) -> tuple[int, ...]:
