@@ -113,7 +113,7 @@ def _metadata(binary: Binary) -> Iterator[RawSection]:
     yield RawSection(container.ZE_INFO, container.SHT_ZEBIN_ZEINFO, write_ze_info(binary.kernels))
     if nir_info := write_nir_info(binary.kernels):
         yield RawSection(container.NIR_INFO, container.SHT_ZEBIN_MISC, nir_info)
-    if binary.checks.sites:
+    if binary.checks.sites or binary.checks.notes is not None:
         yield RawSection(container.CHECKS, container.SHT_ZEBIN_MISC, write_checks(binary.checks))
     if binary.spirv:
         yield RawSection(container.SPIRV, container.SHT_ZEBIN_SPIRV, binary.spirv)

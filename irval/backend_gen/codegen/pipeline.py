@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from irval.backend_gen import isa
 from irval.backend_gen.binary import dwarf, write_zebin
-from irval.backend_gen.binary.dwarf.model import DebugInfo
+from irval.backend_gen.binary.dwarf.model import DebugInfo, Variable
 from irval.backend_gen.binary.model import Binary, Kernel, MemoryBuffer, Section, text_section
 from irval.backend_gen.binary.sources import sources_section
 from irval.backend_gen.codegen import debug_info
@@ -30,6 +30,7 @@ from irval.backend_gen.codegen.lower.requirements import (
 from irval.backend_gen.codegen.lower.translate import Translator
 from irval.backend_gen.codegen.lower.values import DebugValues, FunctionInstance, Values
 from irval.backend_gen.codegen.machine import Inst, machine_listing
+from irval.backend_gen.codegen.notes import notes_on
 from irval.backend_gen.codegen.regalloc.allocate import allocate
 from irval.backend_gen.codegen.regalloc.coalesce import coalesce
 from irval.backend_gen.codegen.regalloc.spill import Spiller
@@ -197,6 +198,7 @@ class _Build:
             shared=shared,
             private=private,
             keeps_barriers=job.debug,
+            skips_failed_accesses=job.debug,
         )
 
     def _translate(self) -> tuple[FunctionInstance, list[Value]]:
@@ -249,7 +251,8 @@ class _Build:
         self._show("assembly", lambda: isa.disassemble(assembly.code, job.target))
         kernel = self._kernel(assembly.code)
         sections = self._debug_sections(emitter, assembly)
-        zebin = write_zebin(Binary(job.target, (kernel,), debug=sections, checks=self.context.checks.checks))
+        checks = evolve(self.context.checks.checks, notes=tuple(notes_on(job.shader, job.file)), for_checkers=job.debug)
+        zebin = write_zebin(Binary(job.target, (kernel,), debug=sections, checks=checks))
         sends = sum(isinstance(item, isa.Instruction) and item.op.is_send for item in emitter.items)
         stats = Stats(len(assembly.offsets), sends, self.spiller.spills, self.spiller.fills, self._registers_used())
         return Compiled(zebin, assembly.code, self.simd, stats)
@@ -283,15 +286,17 @@ class _Build:
         job, size = self.job, len(assembly.code)
         file = job.file
         prefix = debug_info.value_prefix(job.shader)
+        variables: tuple[Variable, ...] = ()
         if job.debug:
             scopes = debug_info.Scopes(
                 file, prefix, self.context.layouts, assembly.labels, self.spiller.size, self.context.private.size
             )
             scope = scopes.of(self.entry_instance, size)
+            variables = (scopes.scratch(self.context.private.explicit_size),)
         else:
             scope = debug_info.optimized_scope(job.needs.entry, file, prefix, size)
         rows = debug_info.line_rows(emitter.origins, assembly.offsets, file, optimized=not job.debug)
-        sections = dwarf.write_dwarf(DebugInfo(file, "", size, rows, (scope,), optimized=not job.debug))
+        sections = dwarf.write_dwarf(DebugInfo(file, "", size, rows, (scope,), variables, optimized=not job.debug))
         if source := job.shader.source:
             sections += (sources_section({file: source.own_lines()}, job.debug),)
         return sections

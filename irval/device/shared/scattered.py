@@ -181,14 +181,19 @@ def scatter(send: Send) -> Plan:
 def atomic(send: Send) -> Plan:
     report = reporter(send)
     if is_bound_to_port(send):
-        return send.channels(pixel_mask=True), report
+
+        def handle_port(cohort: Cohort, lanes: Lanes) -> None:
+            report(cohort, lanes)
+
+        return send.channels(pixel_mask=True), handle_port
     size = send.message.element_size
     operation = Operation.by_channel(send, AccessKind.ATOMIC, size, size)
     locate, data = _locator(send, operation)
     update, transfer = atomic_update(send, data, operation), atomic_transfer(send, data, _address_rows(send))
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
-        report(cohort, lanes)
+        if report(cohort, lanes):
+            return
         _refuse_overreads(cohort, transfer, lanes)
         for part, places in locate(cohort, lanes):
             announce_transfer(cohort, transfer, part.buffer, places, part.on)

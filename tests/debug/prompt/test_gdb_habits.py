@@ -30,6 +30,9 @@ def test_shared_and_scratch_are_bytes_at_the_shaders_offsets(ask):
     ask(f"break {RACE} if get_local_id(0) == 2", "run")
     assert ask("print *(uint *)$shared@4") == "$1 = {10, 11, 12, 13}"
     assert ask("print *(uint *)($shared + %3)") == "$2 = 12"
+    assert ask("print *(uint (*)[2])$scratch") == "$3 = {<not yet set>, 12}"
+    assert ask("across ((uint *)$scratch)[1]").split() == ["(0,0,0)", "10", "11", "12", "13"]
+    assert "use 0 to 7" in ask("print $scratch[8]")
 
 
 def test_rwatch_stops_for_each_reader_and_for_no_writer(ask):

@@ -127,6 +127,8 @@ def report(ctx: Context, failures: Iterable[Failure | None]) -> None:
         builder, key = ctx.builder, ("check", failure.failed.value)
         if builder.available.get(key) is None:  # Otherwise every lane that gets here has passed it.
             builder.available.add(key, builder.add("check", *[number.value for number in failure]))
+        if ctx.skipping:
+            ctx.skipping.skip_if(failure.failed)
 
 
 def load_checked(ctx: Context, instr: Intrinsic, failures: list[Failure], load: Callable[[], Vector]) -> Vector:

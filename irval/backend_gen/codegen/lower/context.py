@@ -13,6 +13,7 @@ from irval.backend_gen.codegen.errors import UnsupportedError
 from irval.backend_gen.codegen.lower.alu import Arithmetic
 from irval.backend_gen.codegen.lower.float_modes import ControlledArithmetic
 from irval.backend_gen.codegen.lower.number import Number, Vector
+from irval.backend_gen.codegen.lower.skipping import Skipping
 from irval.backend_gen.codegen.scalar.builder import Builder
 from irval.backend_gen.codegen.scalar.form import DWORD_BYTES, Axis, PushedDword, Space, Value
 from irval.backend_gen.isa import Target
@@ -96,6 +97,9 @@ class Context:
     """The dwords of UBOs that are in the payload so far."""
     keeps_barriers: bool = False
     """Whether even a work group of one thread waits at its barriers."""
+    skips_failed_accesses: bool = False
+    skipping: Skipping | None = None
+    """While an intrinsic is lowered, if failed accesses are skipped."""
     private_base: Value | None = None
     computed: set[Space] = Factory(set)
     """The kinds of binding that the shader computes."""

@@ -15,6 +15,7 @@ from irval.backend_gen.codegen.lower.loops import LoopStack, OpenLoop
 from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.lower.poison import Poison
 from irval.backend_gen.codegen.lower.requirements import Problems
+from irval.backend_gen.codegen.lower.skipping import Skipping
 from irval.backend_gen.codegen.lower.values import FunctionInstance, Values
 from irval.backend_gen.codegen.scalar.form import Cell, Value
 from irval.ir import (
@@ -118,6 +119,9 @@ class Translator:
         function, call = instance.function, _Activation(instance, arguments)
         self._values.enter(instance)
         call.variable_offsets = {variable: self._declare(variable, instance) for variable in function.variables}
+        for variable, offset in call.variable_offsets.items():
+            if variable.initializer is None and any(caller.loops for caller in self._calls):
+                self._values.renew(offset, self._ctx.layouts.of(variable.mode).size(variable.type))
         merging_phis = (phi for block in function.blocks() for phi in block.phis if len(phi.srcs) > 1)
         for phi in merging_phis:
             for src in phi.srcs:
@@ -267,7 +271,13 @@ class Translator:
             return self._declare_register(instr)
         if instr.op not in _INTRINSICS:
             raise UnsupportedError(f"@{instr.op} is not supported")
-        return _INTRINSICS[instr.op](self._ctx, instr, sources)
+        ctx = self._ctx
+        ctx.skipping = skipping = Skipping(ctx.builder, ctx.alu, instr.dest) if ctx.skips_failed_accesses else None
+        try:
+            result = _INTRINSICS[instr.op](ctx, instr, sources)
+        finally:
+            ctx.skipping = None
+        return skipping.finish(result) if skipping else result
 
     def _parameter(self, instr: Intrinsic) -> Vector:
         arguments, index = self._calls[-1].arguments, int_index(instr, "param_idx")
@@ -277,6 +287,8 @@ class Translator:
 
     def _declare_register(self, instr: Intrinsic) -> Vector:
         offset = variables.reserve_register(self._ctx, instr)
+        if any(caller.loops for caller in self._calls[:-1]):
+            self._values.renew(offset, self._ctx.private.size - offset)
         self._calls[-1].instance.registers.append((instr, offset))
         return [self._ctx.alu.constant(offset)]
 

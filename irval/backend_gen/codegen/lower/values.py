@@ -8,6 +8,7 @@ from irval.backend_gen.codegen.lower import memory
 from irval.backend_gen.codegen.lower.context import Context
 from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.lower.opcodes import bcsel
+from irval.backend_gen.codegen.scalar.form import DWORD_BYTES
 from irval.backend_gen.isa import Label
 from irval.ir import Block, CFNode, Def, Function, Intrinsic, Variable
 from irval.ir.layout import bytes_of
@@ -73,6 +74,9 @@ class Values:
     def leave_undefined(self, value: Def) -> None:
         self.write(value, self.zero(value))
 
+    def renew(self, offset: int, size: int) -> None:
+        """This private memory may hold what an earlier call left in it, which is not its value any more."""
+
 
 class DebugValues(Values):
     """For a debug build: each value has its own private memory, written where it is defined and read at each use."""
@@ -125,6 +129,12 @@ class DebugValues(Values):
     def leave_undefined(self, value: Def) -> None:
         """Its memory is never written, so the debugger sees that neither it nor what is made of it is set."""
         self._instances[-1].slots[value] = Slot(self._reserve(value), {}, self._label())
+
+    def renew(self, offset: int, size: int) -> None:
+        """It gets bits that were never set, so that the checkers see that it is not."""
+        unset = memory.load(self._ctx, self._place(self._ctx.private.reserve(DWORD_BYTES)), 32, 1)
+        for start in range(offset, offset + size, DWORD_BYTES):
+            memory.store(self._ctx, self._place(start), unset)
 
     def read(self, value: Def) -> Vector:
         slot = self._instances[-1].slots.get(value)
