@@ -16,7 +16,6 @@ from irval.interp.uses import buffer_uses, image_uses
 from irval.interp.variable_data import stored_as
 from irval.ir import Function, Shader, Variable
 from irval.ir.accesses import intrinsics_of
-from irval.ir.indices import io_index
 from irval.launch.fit import check_buffers, check_images, check_keys, grid_key, scalar_mismatch, whole_groups
 from irval.launch.model import Array, Image, Launch, Local, Sampler, Scalar, Struct
 
@@ -106,21 +105,22 @@ def bind_inputs(program: Program, launch: Launch, count: int) -> dict[str, Array
     for name, rows in launch.inputs.items():
         if rows.shape[:1] != (count,):
             raise launch.error(f"inputs.{name}", f"needs a row for each of {count} invocations, got shape {rows.shape}")
-    return _bind(launch, "inputs", launch.inputs, {**program.inputs, **_framebuffer(program)}, (count,))
+    return _bind(launch, "inputs", launch.inputs, {**program.inputs, **_framebuffer(program, launch)}, (count,))
 
 
-def _framebuffer(program: Program) -> dict[str, NamedInput]:
+def _framebuffer(program: Program, launch: Launch) -> dict[str, NamedInput]:
     """What a fragment shader may fetch. A launch that leaves it out leaves it undefined."""
+    if not any(name.startswith(FRAMEBUFFER) for name in launch.inputs):
+        return {}
     needs = {}
     for variable, line in program.variables.items():
-        for leaf in program.leaves(variable) if "fb_fetch_output" in variable.qualifiers else ():
+        for leaf in program.leaves(variable) if variable.mode == "shader_out" else ():
             needs[variable.name + leaf.suffix] = NamedInput(leaf.dtype, leaf.offsets.shape, line, required=False)
-    if program.shader.stage == "fragment" and "load_output" in program.operations:
-        for load in intrinsics_of(program.shader):
-            if load.op == "load_output" and "fbfetch" in io_index(load).flags:
-                needed = NamedInput(slot_dtype(load, "dest_type"), (SLOT_WORDS,), load.line, False, is_slot=True)
-                offsets = slot_offsets(load, constant_index(load.srcs[0].value))
-                needs |= {slot_name(load, offset): needed for offset in offsets}
+    for load in intrinsics_of(program.shader):
+        if load.op == "load_output":
+            needed = NamedInput(slot_dtype(load, "dest_type"), (SLOT_WORDS,), load.line, required=False, is_slot=True)
+            offsets = slot_offsets(load, constant_index(load.srcs[0].value))
+            needs |= {slot_name(load, offset): needed for offset in offsets}
     return {FRAMEBUFFER + name: needed for name, needed in needs.items()}
 
 

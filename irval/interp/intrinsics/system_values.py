@@ -69,16 +69,15 @@ PER_LANE: dict[str, Callable[[Grid, Array], Array]] = {
 }
 _ZERO = (
     *("instance_id", "base_instance", "first_vertex", "draw_id", "is_indexed_draw", "view_index"),
-    *("primitive_id", "layer_id", "sample_id", "base_workgroup_id", "base_global_invocation_id"),
+    *("primitive_id", "layer_id", "sample_id", "device_index", "base_workgroup_id", "base_global_invocation_id"),
 )
 UNIFORM: dict[str, Callable[[Grid], object]] = {
     "num_workgroups": lambda grid: grid.groups,
     "workgroup_size": lambda grid: grid.size,
     "global_size": _global_size,
-    "global_group_size": _global_size,
     "work_dim": lambda grid: grid.dimensions,
     "num_subgroups": lambda grid: grid.subgroups,
-    "subgroup_size": lambda grid: grid.subgroup_size,
+    **dict.fromkeys(("subgroup_size", "simd_width_intel"), lambda grid: grid.subgroup_size),
     "helper_invocation": lambda grid: False,
     "sample_mask_in": lambda grid: 1,
     **dict.fromkeys(("sample_pos", "sample_pos_or_center", "point_coord", "frag_coord_z"), lambda grid: 0.5),

@@ -157,6 +157,6 @@ def _given(batch: Batch, variable: Variable) -> Mapping[str, Array]:
         return {variable.name: bits.T.reshape(-1, *leaf.offsets.shape)}
     if variable.mode == "shader_in":
         return batch.run.inputs
-    if "fb_fetch_output" in variable.qualifiers:
+    if variable.mode == "shader_out":
         return {name.removeprefix(FRAMEBUFFER): rows for name, rows in batch.run.inputs.items() if FRAMEBUFFER in name}
     return batch.run.uniforms if variable.mode in ("uniform", "ubo", "push_const", "task_payload") else {}

@@ -86,9 +86,8 @@ def lowered_variables(plan: Plan, mode: str) -> list[tuple[Variable, Variable | 
     before, after = plan.before.survey, plan.after.survey
     if not after.accesses[mode]:
         return []
-    later = {old: new for new, old in plan.counterparts(mode).items()}
     used = [each for each in before.used(mode) if before.leaves(each)]
-    return [(each, later.get(each)) for each in used if later.get(each) not in after.program.variables]
+    return [(each, plan.later(each)) for each in used if plan.later(each) not in after.program.variables]
 
 
 def places_in_blocks(plan: Plan, mode: str, rule: str) -> Iterator[tuple[Variable, int, Laid]]:

@@ -152,9 +152,17 @@ class Plan:
             self._former[mode] = _match(self.before.survey.declared(mode), self.after.survey.declared(mode))
         return self._former[mode]
 
+    def earlier(self, variable: Variable) -> Variable | None:
+        """The first shader's counterpart of a variable of the second."""
+        return self.counterparts(variable.mode).get(variable)
+
+    def later(self, variable: Variable) -> Variable | None:
+        """The second shader's counterpart of a variable of the first."""
+        return next((new for new, old in self.counterparts(variable.mode).items() if old is variable), None)
+
     def name_of(self, variable: Variable) -> str:
         """One name for a variable of either shader and its counterpart."""
-        return self.counterparts(variable.mode).get(variable, variable).name
+        return (self.earlier(variable) or variable).name
 
     def variable(self, side: Side, variable: Variable, leaf: Leaf, scope: Scope = "launch") -> View:
         """The numbers of a variable that is known by its name."""
@@ -172,9 +180,11 @@ def kind_in_words(leaf: Leaf) -> Kind:
 
 def _match(old: list[Variable], new: list[Variable]) -> dict[Variable, Variable]:
     """By name, and failing that by place. Mesa numbers the names that repeat or are missing, anew in each dump."""
+    if old == new:
+        return dict(zip(new, old, strict=True))
     keys: tuple[Callable[[Variable], object], ...] = (
         lambda each: (_NUMBER_SUFFIX.sub("", each.name) or each, each.type.without_array.bare),
-        lambda each: (each.location, each.binding, each.type.bare),
+        lambda each: each if each.location in (None, "~0") else (each.location, each.binding, each.type.bare),
         lambda each: (each.name, each.location, each.binding, each.type.bare),
     )
     found: dict[Variable, Variable] = {}

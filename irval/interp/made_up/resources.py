@@ -52,11 +52,10 @@ def argument_sizes(survey: Survey) -> list[tuple[int, int]] | None:
 def _renumbered_images(plan: Plan) -> dict[int, int]:
     """From an index in the second shader to that in the first, where a variable's index has changed."""
     used = [each for each in plan.before.survey.used("image", "uniform") if each.type.without_array.kind == "image"]
-    later = {old: new for mode in ("image", "uniform") for new, old in plan.counterparts(mode).items()}
     pairs = {
-        ((later[each].driver_location or 0) + element, (each.driver_location or 0) + element)
+        ((later.driver_location or 0) + element, (each.driver_location or 0) + element)
         for each in used
-        if each in later
+        if (later := plan.later(each))
         for element in range(min(max(each.type.length, 1), COMPUTED_BINDINGS))
     }
     if any(times > 1 for indices in zip(*pairs, strict=True) for times in Counter(indices).values()):

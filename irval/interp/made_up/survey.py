@@ -43,7 +43,8 @@ class Survey:
         return [variable for variable in self.program.variables if variable.mode in modes]
 
     def declared(self, *modes: str) -> list[Variable]:
-        return [variable for variable in self.shader.variables if variable.mode in modes]
+        """With those that only derefs name: Mesa leaves out an input or output that has no location of its own."""
+        return [each for each in dict.fromkeys([*self.shader.variables, *self.program.variables]) if each.mode in modes]
 
     def leaves(self, variable: Variable) -> list[Leaf]:
         """Empty for a variable past the interpreter's limits, which faults when it is reached."""
@@ -58,9 +59,12 @@ class Survey:
         opaque = [instr for instr in self.intrinsics if missing_model(self.program, instr)]
         return [*self.accesses["global"], *pointed, *opaque]
 
+    def is_written(self, variable: Variable) -> bool:
+        """Whether the shader may give it a value."""
+        return variable in self._stored or variable.initializer is not None
+
     @cached_property
-    def written(self) -> set[Variable]:
-        """The variables that may be stored to."""
+    def _stored(self) -> set[Variable]:
         return {root for pointer, root in self.program.roots.items() if any(map(_may_write, pointer.uses))}
 
     def traits(self, load: Intrinsic) -> list[tuple[Kind, Bound | None]]:

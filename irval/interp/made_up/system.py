@@ -42,6 +42,8 @@ _TRAITS: dict[str, tuple[Scope, Kind, int, Bound | None]] = {
     "tess_level_outer": ("launch", Kind.FLOAT32, 4, Bound(9)),
     "tess_level_inner": ("launch", Kind.FLOAT32, 2, Bound(9)),
 }
+_OF_THE_SUBGROUP = ("subgroup_size", "simd_width_intel", "num_subgroups", "subgroup_id")
+_OF_THE_PIPELINE = ("patch_vertices_in", "view_index", "layer_id", "draw_id", "tess_level_outer", "tess_level_inner")
 _FRACTIONS = {"point_coord": 8, "tess_coord_xy": 16}
 """What to divide by. The two coordinates in a triangle must not add up to more than 1."""
 _SLOTS = {
@@ -72,6 +74,7 @@ def match(plan: Plan) -> dict[str, View]:
     if not wanted and not any(data.system_value for data in plan.data.values()):
         return {}
     shader = plan.before.survey.shader
+    _note_lost_values(plan)
     indexing = _indexing(plan.after) | _indexing(plan.before)
     views = {}
     for name in _BY_STAGE.get(shader.stage or "", ()):
@@ -89,6 +92,18 @@ def match(plan: Plan) -> dict[str, View]:
             if name not in plan.before.survey.program.system_values:
                 plan.doubts.append(f"only the second shader reads the system value {name}, which has no model")
     return views
+
+
+def _note_lost_values(plan: Plan) -> None:
+    """A pass may put in a value that it knows from the driver, and then ours is not the one."""
+    before, after = plan.before.survey.program, plan.after.survey.program
+    for name in sorted(before.system_values.keys() - after.system_values.keys()):
+        if name in _OF_THE_SUBGROUP and before.shader.info.required_subgroup_size is None:
+            plan.doubts.append(f"only the first shader asks for its {name}, which the header does not fix")
+        elif not has_default(name):
+            plan.doubts.append(f"only the first shader reads the system value {name}, which has no model")
+        elif name in _OF_THE_PIPELINE:
+            plan.moved.append(f"only the first shader asks for its {name}, which the driver may know")
 
 
 def _view(plan: Plan, name: str, scope: Scope, kind: Kind, components: int, bound: Bound | None) -> View:

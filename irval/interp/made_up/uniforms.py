@@ -52,8 +52,7 @@ def match(plan: Plan, packing: Packing, rule: str) -> None:
 
 def _give_variables(plan: Plan, side: Side) -> None:
     for variable in side.survey.used(*_MODES, *([TASK_PAYLOAD] if side.survey.shader.stage == "mesh" else [])):
-        matched = plan.counterparts(variable.mode)
-        is_shared = variable in matched or variable in matched.values() or plan.after is plan.before
+        is_shared = plan.earlier(variable) or plan.later(variable)
         # The linker turns a constant array into a uniform. The other shader then has the initializer's numbers.
         for leaf in side.survey.leaves(variable) if is_shared or variable.initializer is None else ():
             side.uniforms[variable.name + leaf.suffix] = plan.variable(side, variable, leaf)
@@ -97,12 +96,10 @@ def _give_buffers(plan: Plan, side: Side, packing: Packing) -> None:
 
 def _lay_out_default_block(plan: Plan, packing: Packing) -> None:
     """Put each uniform that only one shader reads as a variable where the other declares it."""
-    former = plan.counterparts("uniform")
-    later = {old: new for new, old in former.items()}
-    for side, other, twins in ((plan.before, plan.after, later), (plan.after, plan.before, former)):
+    for side, other, twin_of in ((plan.before, plan.after, plan.later), (plan.after, plan.before, plan.earlier)):
         holders = [block for block in other.blocks.values() if block.data.name == DEFAULT_BLOCK]
         for variable in side.survey.used("uniform") if holders else ():
-            twin, leaves = twins.get(variable), side.survey.leaves(variable)
+            twin, leaves = twin_of(variable), side.survey.leaves(variable)
             if not leaves or twin in other.survey.program.variables:
                 continue
             laid, start = packing.lay_out(variable.type), _start(twin, packing)
@@ -124,7 +121,7 @@ def _note_changes(plan: Plan) -> None:
     """What the second shader reads and the first cannot have read."""
     before, after = plan.before.survey, plan.after.survey
     for variable in after.used(*_MODES):
-        if variable not in plan.counterparts(variable.mode) and after.leaves(variable):
+        if not plan.earlier(variable) and after.leaves(variable):
             plan.doubts.append(f"only the second shader has the uniform {variable.name}")
     if before.accesses["uniform"] and after.accesses["uniform"]:
         for new, old in plan.counterparts("uniform").items():

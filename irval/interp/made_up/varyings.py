@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from irval.interp.io_slots import (
     FRAMEBUFFER,
-    HIGH_DVEC2,
     SLOT_WORDS,
     input_vertices,
     is_arrayed,
@@ -20,14 +18,15 @@ from irval.interp.io_slots import (
     slot_offsets,
     slot_vertices,
 )
-from irval.interp.made_up import system
+from irval.interp.made_up import locations, system
+from irval.interp.made_up.locations import NOUNS
 from irval.interp.made_up.numbers import Kind
 from irval.interp.made_up.outputs import InSlot, Renamed, Word
 from irval.interp.made_up.plan import Data, Plan, Scope, Side, View, kind_in_words
-from irval.interp.made_up.slots import Placement, placement
+from irval.interp.made_up.slots import Placement
 from irval.interp.operands import has_source, source
 from irval.interp.program import constant_index
-from irval.ir import Intrinsic, Variable
+from irval.ir import Alu, Intrinsic, Variable, ops
 from irval.ir.accesses import data_of
 from irval.ir.indices import int_index, io_index, written_channels
 
@@ -35,7 +34,6 @@ Cell = tuple[str, int]
 """A slot and a component."""
 
 _VARYING = re.compile(r"VARYING_SLOT_(VAR|PATCH|TEX|COL|BFC|FOGC).*|\d+")
-_NOUNS = {"shader_in": "input", "shader_out": "output"}
 
 
 class Varyings:
@@ -47,61 +45,36 @@ class Varyings:
         self._stage = shaders[0].stage
         self._vertices_in = max(map(input_vertices, shaders))
         self._vertices_out = max(map(output_vertices, shaders))
-        loads = [load for side in plan.sides for load in side.survey.accesses["input"]]
-        self._halves = not loads or any(HIGH_DVEC2 in io_index(load).flags for load in loads)
-        self._cells: dict[tuple[Side, str], set[Cell]] = {(side, m): set() for side in plan.sides for m in _NOUNS}
+        self._cells: dict[tuple[Side, str], set[Cell]] = {(side, m): set() for side in plan.sides for m in NOUNS}
 
     def match(self) -> None:
-        for mode in _NOUNS:
-            places = self._places(mode)
-            for side in self._plan.sides:
-                for variable in side.survey.used(mode):
-                    if mode == "shader_in" or "fb_fetch_output" in variable.qualifiers:
-                        self._give_variable(side, variable, places.get(variable))
-                    if mode == "shader_out" and _is_written(side, variable):
-                        self._take_variable(side, variable, places.get(variable))
-                    if mode == "shader_out":
-                        side.covered.update(
-                            f"out:{variable.name}{leaf.suffix}" for leaf in side.survey.leaves(variable)
-                        )
-        for side in self._plan.sides:
+        plan = self._plan
+        inputs, outputs = (locations.places(plan, mode, self._linking) for mode in NOUNS)
+        for side in plan.sides:
+            for variable in side.survey.used("shader_in"):
+                self._give_variable(side, variable, inputs.get(variable))
+            for variable in side.survey.used("shader_out"):
+                if self._is_fetched(variable):
+                    self._give_variable(side, variable, outputs.get(variable))
+                self._take_variable(side, variable, outputs.get(variable))
             for access in (*side.survey.accesses["input"], *side.survey.accesses["output"]):
                 if access.dest is None:
                     self._take_lowered(side, access)
                 elif "output" not in access.op or "fbfetch" in io_index(access).flags:
                     self._give_lowered(side, access)
-        for mode in _NOUNS:
+        for mode in NOUNS:
             self._note_moves(mode)
+        if _has_float_offsets(plan.before) and not _has_float_offsets(plan.after):
+            plan.moved.append("only the first shader interpolates at an offset in pixels")
 
-    def _places(self, mode: str) -> dict[Variable, Placement]:
-        """The variables that are matched by location. The others are matched by name."""
-        plan = self._plan
-        later = {old: new for new, old in plan.counterparts(mode).items()}
-        places, nameless = {}, set()
-        for side in plan.sides:
-            own = {each: self._placement(each, later.get(each, each)) for each in side.survey.used(mode)}
-            counted = [each for each in own if mode == "shader_in" or _is_written(side, each)]
-            users = Counter(cell for each in counted if (place := own[each]) for cell in place.cells())
-            for variable, place in own.items():
-                if place is None or (variable in counted and any(users[cell] > 1 for cell in place.cells())):
-                    nameless.add(plan.name_of(variable))
-                else:
-                    places[variable] = place
-        names = [{plan.name_of(each) for each in side.survey.used(mode)} for side in (plan.before, plan.after)]
-        is_relowered = names[1] - names[0] or plan.after.survey.accesses[_NOUNS[mode]]
-        for name in sorted(nameless & (names[0] ^ names[1])) if is_relowered else ():
-            plan.doubts.append(f"the text does not show which locations the {_NOUNS[mode]} {name} takes")
-        return {variable: place for variable, place in places.items() if plan.name_of(variable) not in nameless}
+    def _is_fetched(self, output: Variable) -> bool:
+        twins = (self._plan.earlier(output), self._plan.later(output), output)
+        return any("fb_fetch_output" in twin.qualifiers for twin in twins if twin)
 
-    def _placement(self, variable: Variable, later: Variable) -> Placement | None:
-        """`later` is the variable as the second shader declares it."""
-        own, new = (placement(each, self._stage, self._halves) for each in (variable, later))
-        if own is None or new is None or own.words.shape != new.words.shape:
-            return own if new or variable is later else None
-        if variable.location != later.location and not self._linking:
-            self._plan.moved.append(f"{variable.name} moves from {variable.location} to {later.location}")
-            return own
-        return new
+    def _is_varying(self, slot: str) -> bool:
+        """A position, say, is used even if no later shader reads it, but only if it goes to the rasterizer."""
+        next_stage = str(self._plan.before.survey.shader.info.get("next_stage"))
+        return bool(_VARYING.fullmatch(slot)) or next_stage.endswith(("GEOMETRY", "TESS_CTRL"))
 
     def _scope(self, is_flat: bool) -> Scope:
         if self._stage == "tess_ctrl":
@@ -155,7 +128,7 @@ class Varyings:
     def _take(self, side: Side, cell: Cell, word: Word, is_per_vertex: bool) -> None:
         name, component = cell
         vertices = self._vertices_out if is_per_vertex or self._stage == "geometry" else 0
-        reader = side.readers.setdefault(f"out:{name}", InSlot(vertices, bool(_VARYING.fullmatch(name))))
+        reader = side.readers.setdefault(f"out:{name}", InSlot(vertices, self._is_varying(name)))
         assert isinstance(reader, InSlot)
         reader.words[component] = word
         side.covered.add(word.result)
@@ -164,6 +137,9 @@ class Varyings:
     def _take_variable(self, side: Side, variable: Variable, place: Placement | None) -> None:
         for leaf in side.survey.leaves(variable):
             result = f"out:{variable.name}{leaf.suffix}"
+            side.covered.add(result)
+            if not side.survey.is_written(variable):
+                continue
             if place is None:
                 name = f"out:{self._plan.name_of(variable)}{leaf.suffix}"
                 side.readers[name] = Renamed(result, is_varying=self._stage != "fragment")
@@ -183,7 +159,7 @@ class Varyings:
                     self._take(side, (name, component), word, slot_vertices(side.survey.shader, name) > 0)
 
     def _note_moves(self, mode: str) -> None:
-        plan, noun = self._plan, _NOUNS[mode]
+        plan, noun = self._plan, NOUNS[mode]
         old, new = self._cells[plan.before, mode], self._cells[plan.after, mode]
         for name, component in sorted(new - old)[:1]:
             if any(slot[0].isdigit() != name[0].isdigit() for slot, _ in old):
@@ -191,15 +167,21 @@ class Varyings:
             # A pass may widen an access within a slot. Linking also vacates what it moves.
             if old - new or all(slot != name for slot, _ in old):
                 plan.moved.append(f"only the second shader has the {noun} {name}.{'xyzw'[component]}")
-        matched = plan.counterparts(mode)
-        for variable in plan.after.survey.declared(mode):
-            if variable.name.startswith("packed:") and variable not in matched and plan.before.survey.declared(mode):
-                plan.doubts.append(f"the linker has packed the {noun}s into other locations")
-                break
 
 
-def _is_written(side: Side, variable: Variable) -> bool:
-    return variable in side.survey.written or variable.initializer is not None
+def _has_float_offsets(side: Side) -> bool:
+    """Whether it interpolates at an offset. A driver may turn that into the integers that its hardware takes."""
+    for instr in side.survey.intrinsics:
+        if instr.op in ("interp_deref_at_offset", "load_barycentric_at_offset"):
+            maker = instr.srcs[-1].value.instr
+            if not (isinstance(maker, Alu) and ops.alu(maker.op).signatures) or "int" not in _result_base(maker):
+                return True
+    return False
+
+
+def _result_base(instr: Alu) -> str:
+    record = ops.alu(instr.op)
+    return "" if record.kind in ("move", "select") else record.signature.out.base
 
 
 def _is_flat(side: Side, load: Intrinsic) -> bool:
