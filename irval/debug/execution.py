@@ -44,6 +44,8 @@ class Execution:
         if check:
             add_checkers(job, self.reports)
         self.threads = Threads(job)
+        self.reported_slot: int | None = None
+        """The thread that is shown at the instruction that it has just executed, since a checker reported that."""
         self.has_started = False
         self.has_ended = False
         self._frames = frames
@@ -102,7 +104,7 @@ class Execution:
         threads = self.threads
         memory = Memory(self.job, self._definedness, slot)
         state = LaneState(threads.registers(slot), memory, lane, threads.is_live(slot, lane))
-        return self._frames.stack(state, int(threads.addresses(slot)), self.job.kernel_start)
+        return self._frames.stack(state, int(threads.addresses(slot)), self.job.kernel_start, slot == self.reported_slot)
 
     def state(self, item: WorkItem) -> WorkItemState:
         stack = self.stack(item)

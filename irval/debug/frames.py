@@ -84,11 +84,14 @@ class FrameReader:
         self._globals = program.info.globals if program.info else ()
         self._names: dict[int, dict[str, Variable]] = {}
 
-    def stack(self, lane: LaneState, address: int, kernel_start: int) -> list[Activation]:
-        """The frames of a lane at `address`, innermost first. Each inlined call has one too."""
+    def stack(self, lane: LaneState, address: int, kernel_start: int, looks_back: bool = False) -> list[Activation]:
+        """The frames of a lane at `address`, innermost first. Each inlined call has one too.
+
+        If it `looks_back`, the innermost frame is that of the instruction before, as a caller's always is.
+        """
         stack: list[Activation] = []
         while len(stack) < _MAX_DEPTH:
-            stack += self._inlined(lane, address, len(stack))
+            stack += self._inlined(lane, address, len(stack), looks_back)
             routine = self.calls.routine_at(address)
             if routine.link is None:
                 break
@@ -100,10 +103,10 @@ class FrameReader:
                 break
         return stack
 
-    def _inlined(self, lane: LaneState, pc: int, level: int) -> Iterator[Activation]:
+    def _inlined(self, lane: LaneState, pc: int, level: int, looks_back: bool) -> Iterator[Activation]:
         """The frames of one real call: those of the calls inlined at `pc`, and then its own."""
         program = self._program
-        address = pc - 1 if level else pc  # A return address may belong to the next line.
+        address = pc - 1 if level or looks_back else pc  # A return address may belong to the next line.
         row = program.row_at(address)
         file, line = (row.file, row.line) if row else ("", 0)
         at_start = bool(row and row.address == pc)

@@ -94,7 +94,9 @@ class RunControl:
         if goal and (position := execution.position(goal.item)):
             self._pending.clear()
             threads.take_arrivals()
-            threads.pass_breakpoint(position[0])
+            if position[0] != execution.reported_slot:  # That thread has yet to be shown at its next instruction.
+                threads.pass_breakpoint(position[0])
+        execution.reported_slot = None
         for _, watch in self._table.watches():
             watch.refresh()
         execution.has_started = True
@@ -294,8 +296,12 @@ class RunControl:
 
     def _report(self, report: Report) -> Stop:
         self._threads.stop_all()
-        item = report.invocation.global_id if report.invocation else None
-        return self._stop("report", item or self._current or self._execution.grid.first, report=finding(report))
+        execution = self._execution
+        item = (report.invocation and report.invocation.global_id) or self._current or execution.grid.first
+        if report.place and (position := execution.position(item)):
+            row = execution.program.row_at(int(self._threads.addresses(position[0])) - 1)
+            execution.reported_slot = position[0] if row and row.line == report.place.line else None
+        return self._stop("report", item, report=finding(report))
 
     def _fault(self, fault: KernelFault) -> Stop:
         if self._has_reported_fault:

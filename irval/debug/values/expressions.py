@@ -267,7 +267,7 @@ def _binary(symbol: str, left: Datum, right: Datum) -> Datum:
 
 
 def _cast(value: Datum, type: Type) -> Datum:
-    if underlying(value.type) == underlying(type):
+    if underlying(value.type) == underlying(type) and value.type is not arithmetic.TRUTH:  # NIR's true is not 1.
         return value.part(type, 0)
     if shape := vectors.shape(type):
         return Datum(type, vectors.literal(shape, [value]).storage)

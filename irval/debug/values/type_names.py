@@ -113,7 +113,7 @@ def definition(type: Type) -> str:
 def _opencl_spelling(words: list[str]) -> str:
     """`unsigned short int` is `ushort`."""
     sizes = [word for word in dict.fromkeys(words) if word not in ("signed", "unsigned", "int")]
-    name = " ".join(sizes) or ("int" if words else "")
+    name = " ".join(sizes) or "int"
     return f"u{name}" if "unsigned" in words else name
 
 
