@@ -104,7 +104,9 @@ class Execution:
         threads = self.threads
         memory = Memory(self.job, self._definedness, slot)
         state = LaneState(threads.registers(slot), memory, lane, threads.is_live(slot, lane))
-        return self._frames.stack(state, int(threads.addresses(slot)), self.job.kernel_start, slot == self.reported_slot)
+        return self._frames.stack(
+            state, int(threads.addresses(slot)), self.job.kernel_start, slot == self.reported_slot
+        )
 
     def state(self, item: WorkItem) -> WorkItemState:
         stack = self.stack(item)

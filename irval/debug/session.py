@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, get_args
 
@@ -26,14 +26,13 @@ from irval.debug.results import (
     WorkItemState,
 )
 from irval.debug.running import stepping
-from irval.debug.running.breakpoints import BreakpointTable, Entry, parse_condition
+from irval.debug.running.breakpoints import BreakpointTable, Entry
 from irval.debug.running.control import Goal, RunControl, finding
+from irval.debug.running.site import Site
 from irval.debug.running.watches import Watch
 from irval.debug.symbols import locations
 from irval.debug.symbols.program import Program
-from irval.debug.values.expressions import is_type
-from irval.debug.values.printf import Message
-from irval.debug.values.syntax import Syntax, assigns, names_in, parse
+from irval.debug.values.syntax import assigns
 from irval.device import load_kernel, load_launch
 from irval.device.runtime.job import Job
 from irval.device.runtime.loader import LoadedKernel
@@ -143,8 +142,7 @@ class Session(Inspector):
             location = f"*{self._stack()[self._level].frame.address:#x}"
         location = str(location).strip()
         resolved = locations.resolve(program, location, self._file())
-        syntax = self._condition(condition, resolved.addresses)
-        parsed = None if message is None else self._message(message, resolved.addresses)
+        site = Site(self._names(), resolved.addresses)
         file, line, path = program.source_position(resolved.addresses[0])
         point = Breakpoint(
             number=number or 0,
@@ -160,7 +158,7 @@ class Session(Inspector):
             notice=resolved.notice,
             message=message,
         )
-        return self._table.add(Entry(point, syntax, message=parsed))
+        return self._table.add(Entry(point, site.condition(condition), message=site.message(message)))
 
     def add_watchpoint(
         self,
@@ -175,7 +173,7 @@ class Session(Inspector):
             raise DebugError(f"A watchpoint's access is one of {', '.join(get_args(WatchedAccess))}.")
         expression = expression.strip()
         point = Breakpoint(number or 0, "watchpoint", expression, condition=condition or None, access=access)
-        return self._table.add(Entry(point, self._condition(condition, ()), self._watch(expression)))
+        return self._table.add(Entry(point, Site(self._names()).condition(condition), self._watch(expression)))
 
     def change_breakpoint(
         self, number: int, *, enabled: bool | None = None, condition: str | None = None
@@ -183,7 +181,7 @@ class Session(Inspector):
         """Enable or disable a breakpoint, or change its condition. An empty condition removes the condition."""
         entry = self._table.get(number)
         if condition is not None:
-            entry.condition = self._condition(condition, entry.point.addresses)
+            entry.condition = Site(self._names(), entry.point.addresses).condition(condition)
             entry.point = evolve(entry.point, condition=condition or None)
         if enabled is not None:
             entry.point = evolve(entry.point, enabled=enabled)
@@ -305,29 +303,3 @@ class Session(Inspector):
             raise DebugError("An expression that assigns cannot be watched.")
         function = names.activation.frame.function if names.activation else None
         return Watch(expression, self._datum(expression), names.memory, self._current, function)
-
-    def _condition(self, text: str | None, addresses: Sequence[int]) -> Syntax | None:
-        syntax = parse_condition(text, self._starts_type_at(addresses))
-        return syntax and self._in_scope(syntax, addresses)
-
-    def _message(self, text: str, addresses: Sequence[int]) -> Message:
-        starts_type = self._starts_type_at(addresses)
-        return Message.parse(text, lambda argument: self._in_scope(parse(argument, starts_type), addresses))
-
-    def _starts_type_at(self, addresses: Sequence[int]) -> Callable[[str], bool]:
-        """Which words name types at these addresses or, with none, in the selected frame."""
-        names = self._names()
-        variables = [name for address in addresses for name in self._frames.declared_at(address)]
-        hidden = {*variables, *names.buffers} if addresses else set(names.known())
-        return lambda word: word not in hidden and names.types.starts_type(word)
-
-    def _in_scope(self, syntax: Syntax, addresses: Sequence[int]) -> Syntax:
-        """Refuse an expression at once if it names a variable that is not in scope at one of the addresses."""
-        if is_type(syntax):
-            raise DebugError("Attempt to use a type name as an expression.")
-        everywhere = {*self._names().buffers, *self._program.types.enumerators()}
-        for name in names_in(syntax):
-            if not name.startswith("$") and name not in everywhere:
-                for address in addresses:
-                    self._frames.require(name, address)
-        return syntax

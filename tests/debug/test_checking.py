@@ -36,6 +36,7 @@ def test_a_report_stops_the_guilty_work_item_and_the_run_goes_on(files):
     stop = session.run()
     assert (stop.reason, stop.report.kind, stop.frame.line, stop.output) == ("report", "data-race", 4, "from 2\n")
     assert session.evaluate("id").data == stop.work_item[0] >= 9
+    assert session.next().frame.line == 5
     assert session.resume().reason == "exited"
     assert (len(session.reports), session.outputs()["out"][11]) == (1, 10)
 

@@ -36,14 +36,18 @@ class Environment(Protocol):
 
 
 def evaluate(syntax: Syntax, environment: Environment) -> Datum:
-    if is_type(syntax):
-        raise DebugError("Attempt to use a type name as an expression.")
+    refuse_type(syntax)
     with _limited_depth():
         return _Evaluator(environment).visit(syntax)
 
 
 def is_type(syntax: Syntax) -> bool:
     return syntax.data in _TYPE_RULES
+
+
+def refuse_type(syntax: Syntax) -> None:
+    if is_type(syntax):
+        raise DebugError("Attempt to use a type name as an expression.")
 
 
 def type_of(syntax: Syntax, environment: Environment) -> Type:
