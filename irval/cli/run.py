@@ -14,6 +14,7 @@ from irval.checkers.violations import Violations
 from irval.cli.building import build_options, with_options
 from irval.errors import InputError
 from irval.files import PathLike, check_binary_output, check_output, is_standard_output
+from irval.ir import Shader
 from irval.launch.faults import Fault
 from irval.launch.files import load_launch
 from irval.launch.model import Array, Buffer, Launch
@@ -28,14 +29,13 @@ _MOST_PRINTED = 256
 
 @click.command("run")
 @click.argument("kernel")
-@click.option("--launch", "launch_path", required=True, metavar="FILE", help="The grid and the arrays, as JSON.")
+@click.option("--launch", "launch_path", metavar="FILE", help="The grid and the arrays, as JSON.")
+@click.option("--seed", type=int, metavar="N", help="ir: make up the inputs, in place of a launch file.")
 @click.option("-o", "--output", metavar="FILE", help="Write every buffer and image to this .npz file.")
 @click.option(
     "--engine",
     type=click.Choice(["gen", "ir"]),
-    default="gen",
-    show_default=True,
-    help="The simulated GPU, or the reference interpreter.",
+    help="The simulated GPU, or the reference interpreter.  [default: gen, or ir with --seed]",
 )
 @click.option(
     "--target", type=click.Choice(TARGET_NAMES), help=f"gen: build source for this.  [default: {DEFAULT_TARGET}]"
@@ -53,9 +53,10 @@ _MOST_PRINTED = 256
 @build_options
 def command(
     kernel: str,
-    launch_path: str,
+    launch_path: str | None,
+    seed: int | None,
     output: str | None,
-    engine: str,
+    engine: str | None,
     target: str | None,
     simd: int | None,
     dump_batch: bool,
@@ -69,21 +70,29 @@ def command(
 
     Without -o, the arrays that the kernel changed are printed. Input files are never changed.
     """
+    if (launch_path is None) == (seed is None):
+        raise click.UsageError("Give either --launch FILE, or --seed N for made-up inputs.")
+    engine = engine or ("gen" if seed is None else "ir")
     gen_options = {"--target": target, "--simd": simd, "--dump-batch": dump_batch}
-    ir_options = {"--subgroup-size": subgroup_size}
+    ir_options = {"--subgroup-size": subgroup_size, "--seed": seed is not None}
     for option, value in (gen_options if engine == "ir" else ir_options).items():
         if value:
             raise click.UsageError(f"{option} does not apply to --engine {engine}.")
     if dump_batch and output is not None and is_standard_output(output):
         raise click.UsageError("--dump-batch prints to standard output, so -o must name a file.")
-    launch = with_options(load_launch(launch_path), kernel, options)
+    if launch_path is None:
+        shader = _read_valid(kernel)
+        launch = _make_up(shader, seed or 0, subgroup_size, robust)
+    else:
+        shader, launch = None, load_launch(launch_path)
+    launch = with_options(launch, kernel, options)
     if output is not None:
         check_output(output, [*_source_files(kernel, launch.options), *launch.files], "an input of this run")
         check_binary_output(output)
     reports = Reports() if check else None
     try:
         if engine == "ir":
-            results = _interpret(kernel, launch, subgroup_size, robust, max_steps, reports)
+            results = _interpret(shader or _read_valid(kernel), launch, subgroup_size, robust, max_steps, reports)
         else:
             # What the kernel prints must not get into the results.
             with redirect_stdout(sys.stderr if output is not None and is_standard_output(output) else sys.stdout):
@@ -120,29 +129,45 @@ def _source_files(kernel: str, options: BuildOptions) -> list[PathLike]:
     return [kernel, *read_sources(Path(kernel), options).texts]
 
 
-def _interpret(
-    path: str, launch: Launch, subgroup_size: int | None, robust: bool, max_steps: int | None, reports: Reports | None
-) -> dict[str, Array]:
-    from irval.interp.runner import MAX_STEPS, run
+def _read_valid(path: str) -> Shader:
     from irval.read import parse_file
     from irval.validate import validate
 
     if Path(path).suffix in _NOT_NIR:
-        raise InputError(f"{shown_path(path)}: the interpreter runs only NIR text; use --engine gen")
+        raise InputError(f"{shown_path(path)}: the interpreter runs only NIR text; use --engine gen, with --launch")
     shader = parse_file(path)
     validate(shader, edited=False).raise_if_failed()
-    if reports is not None:
-        from irval.interp.checking import check
+    return shader
 
-        return check(
-            shader,
-            launch,
-            subgroup_size=subgroup_size,
-            robust=robust,
-            max_steps=max_steps or MAX_STEPS,
-            reports=reports,
+
+def _make_up(shader: Shader, seed: int, subgroup_size: int | None, robust: bool) -> Launch:
+    from irval.interp.seeded_run import runnable_launch
+
+    return runnable_launch(shader, seed, subgroup_size, robust)
+
+
+def _interpret(
+    shader: Shader,
+    launch: Launch,
+    subgroup_size: int | None,
+    robust: bool,
+    max_steps: int | None,
+    reports: Reports | None,
+) -> dict[str, Array]:
+    from irval.interp.checking import check
+    from irval.interp.runner import MAX_STEPS, Results, run
+
+    steps = max_steps or MAX_STEPS
+    if reports is None:
+        results: dict[str, Array] = run(shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=steps)
+    else:
+        results = check(
+            shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=steps, reports=reports
         ).outputs
-    return run(shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=max_steps or MAX_STEPS)
+    if isinstance(results, Results) and results.opaque:
+        names = ", ".join(sorted(results.opaque))
+        click.echo(printable_line(f"note: the results rest on made-up stand-ins for: {names}"), err=True)
+    return results
 
 
 def _simulate(

@@ -63,3 +63,43 @@ def test_bad_usage_exits_with_2(irval, words, message):
 def test_a_robust_run_skips_what_is_out_of_bounds(irval):
     np.save("x.npy", np.arange(4, dtype=np.int32))
     assert irval("square.nir", "--robust").output == "x: int32[4]\n[0 1 4 9]\n"
+
+
+POINTER = """shader: MESA_SHADER_COMPUTE
+workgroup_size: 1, 1, 1
+impl main {
+    32 %0 = load_const (0)
+    32x2 %1 = @load_ubo (%0, %0) (access=none, align_mul=8, align_offset=0, range_base=0, range=8)
+    64 %2 = pack_64_2x32 %1
+    32 %3 = @load_global (%2) (access=none, align_mul=16, align_offset=0)
+    32 %4 = @mbcnt_amd (%3, %0)
+    @store_global (%4, %2) (wrmask=x, access=none, align_mul=4, align_offset=0)
+}
+"""
+
+
+def run_seeded(*words):
+    return CliRunner().invoke(main, ["run", *words])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_seed_stands_for_a_launch_and_the_run_says_what_it_made_up(irval, seed):
+    Path("a.log").write_text(Path("square.nir").read_text() + POINTER)
+    first, again = (run_seeded("a.log@-1", "--seed", str(seed)) for _ in range(2))
+    assert (first.exit_code, first.stdout) == (0, again.stdout)
+    assert "stand-ins for: @mbcnt_amd" in first.stderr
+
+
+def test_a_shader_that_faults_on_any_inputs_faults_with_a_seed(irval):
+    load = "32 %5 = load_const (64)\n32 %4 = @load_shared (%5) (base=0, align_mul=4, align_offset=0)"
+    Path("a.nir").write_text(
+        POINTER.replace("32 %4 = @mbcnt_amd (%3, %0)", load).replace("impl", "shared_size: 8\nimpl")
+    )
+    assert run_seeded("a.nir", "--seed", "1").exit_code == 1
+
+
+@pytest.mark.parametrize("words", [[], ["--seed", "1", "--launch", "launch.json"], ["--seed", "1", "--engine", "gen"]])
+def test_a_run_takes_a_launch_or_a_seed(irval, words):
+    result = run_seeded("square.nir", *words)
+    assert result.exit_code == 2
+    assert "--seed" in result.stderr

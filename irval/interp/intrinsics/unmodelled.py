@@ -142,5 +142,5 @@ def _draw(batch: Batch, keys: Array, bit_size: int) -> Array:
     numbers = data[: data.size & -8].view(np.uint64 if bit_size == 64 else np.uint32)
     drawn: Array = numbers.take((keys % np.uint64(numbers.size)).astype(np.intp))
     if bit_size == 1:
-        return np.asarray((np.bitwise_count(drawn) ^ keys >> 40) & 1 == 1)
+        return np.asarray(np.bitwise_count(drawn) & 1 == 1)
     return (drawn ^ drawn >> 16 if bit_size < 32 else drawn).astype(dtype_of(bit_size))
