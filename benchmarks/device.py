@@ -1,6 +1,6 @@
-"""The simulated GPU against Oclgrind, whole process, and its memory on a launch of 16M work items.
+"""The simulated GPU against Oclgrind, whole process, without and with `--check`, and its memory on large launches.
 
-    python benchmarks/device.py [--skip-peer]
+    python benchmarks/device.py [--skip-peer] [--only-checks]
 
 Needs ocloc and oclgrind-kernel. Oclgrind takes a minute or two in all, with a thread on every core.
 """
@@ -77,23 +77,37 @@ def ones(count: int) -> Any:
     return np.ones(count, np.float32)
 
 
-def time_irval(case: Case, folder: Path) -> Cost:
-    """From a zebin. It leaves the source and the launch in `folder`."""
+def matmul(side: int) -> Case:
+    args = [*(ones(side * side),) * 3, np.int32(side), np.int32(side)]
+    return Case("matmul", f"matmul {side}x{side}x{side}", (side // 8, side // 8, 1), (8, 8, 1), args)
+
+
+def reduction(millions: int) -> Case:
+    groups = millions * 8192
+    return Case("reduce", f"reduce of {millions}M", (groups, 1, 1), (128, 1, 1), [ones(128 * groups), ones(groups)])
+
+
+def write_case(case: Case, folder: Path) -> None:
     (folder / "kernel.cl").write_text(SOURCES[case.kernel])
-    build = "ocloc compile -q -file kernel.cl -device skl --format zebin -output kernel -output_no_suffix"
-    subprocess.run(build.split(), cwd=folder, check=True)
     args: list[dict[str, Any]] = []
     for index, value in enumerate(case.args):
         if value.ndim:
             np.save(folder / f"{index}.npy", value)
         args.append({"buffer": f"{index}.npy"} if value.ndim else {value.dtype.name: value.item()})
     (folder / "launch.json").write_text(json.dumps({"groups": case.groups, "local": case.local, "args": args}))
+
+
+def time_irval(case: Case, folder: Path) -> Cost:
+    """From a zebin. It leaves the source and the launch in `folder`."""
+    write_case(case, folder)
+    build = "ocloc compile -q -file kernel.cl -device skl --format zebin -output kernel -output_no_suffix"
+    subprocess.run(build.split(), cwd=folder, check=True)
     return measure([IRVAL, "run", "kernel", *LAUNCH], cwd=folder)
 
 
-def time_from_source(folder: Path) -> dict[str, Cost]:
+def time_from_source(folder: Path, *options: str) -> dict[str, Cost]:
     """With its bounds checks. Each first run has an empty cache, and so pays for ocloc."""
-    command = [IRVAL, "run", "kernel.cl", *LAUNCH]
+    command = [IRVAL, "run", "kernel.cl", *LAUNCH, *options]
     caches = [f"XDG_CACHE_HOME={tempfile.mkdtemp(dir=folder)}" for _ in range(3)]
     return {
         "from source": min(measure(["env", cache, *command], runs=1, cwd=folder) for cache in caches),
@@ -101,42 +115,69 @@ def time_from_source(folder: Path) -> dict[str, Cost]:
     }
 
 
-def time_oclgrind(case: Case, folder: Path) -> Cost:
+def time_oclgrind(case: Case, folder: Path, *options: str) -> Cost:
     grid = [groups * size for groups, size in zip(case.groups, case.local, strict=True)]
     lines = ["kernel.cl", case.kernel, " ".join(map(str, grid)), " ".join(map(str, case.local))]
     for value in case.args:
         lines.append(f"<size={value.nbytes} {value.dtype.name.removesuffix('32')} fill={value.flat[0]}>")
     (folder / "kernel.sim").write_text("\n".join([*lines, ""]))
-    return measure(["oclgrind-kernel", "kernel.sim"], runs=1, cwd=folder)
+    return measure(["oclgrind-kernel", *options, "kernel.sim"], runs=1, cwd=folder)
+
+
+def with_checks(folder: Path) -> None:
+    """Each run must exit with 0, so a false alarm ends the benchmark."""
+    case = matmul(128)
+    write_case(case, folder)
+    ours = time_from_source(folder, "--check")
+    for how, cost in ours.items():
+        report(f"{case.title}: irval --check {how}, seconds", cost.seconds)
+    if "--skip-peer" not in sys.argv:
+        peer, first = time_oclgrind(case, folder, "--data-races", "--uninitialized"), ours["from source"]
+        report(f"{case.title}: oclgrind-kernel with its checks, seconds", peer.seconds)
+        report(f"{case.title}: times faster with checks, from source", peer.seconds / first.seconds, at_least=5)
+        report(f"{case.title}: the same by CPU time", peer.cpu_seconds / first.cpu_seconds, at_least=5)
+    # From each size to the next, the data grows four times.
+    for cases in ([matmul(128), matmul(256), matmul(512)], [reduction(1), reduction(4), reduction(16)]):
+        megabytes = []
+        for case in cases:
+            write_case(case, folder)
+            megabytes.append(measure([IRVAL, "run", "kernel.cl", *LAUNCH, "--check"], runs=1, cwd=folder).megabytes)
+            report(f"{case.title}: irval --check, MB", megabytes[-1])
+        report(f"{case.title}: times the memory of a quarter of the data", megabytes[2] / megabytes[1], at_most=4)
+
+
+def without_checks(folder: Path) -> None:
+    view = [np.float32(-2.125), np.float32(-1.5), np.float32(3 / 1024), np.int32(48)]
+    cases = [
+        matmul(256)._replace(at_least=30, at_least_from_source=15),
+        Case("mandelbrot", "mandelbrot 1024x1024", (128, 256, 1), (8, 4, 1), [np.zeros(1 << 20, np.int32), *view]),
+        reduction(1),
+    ]
+    for case in cases:
+        ours = time_irval(case, folder)
+        report(f"{case.title}: irval, seconds", ours.seconds)
+        from_source = time_from_source(folder)
+        for how, cost in from_source.items():
+            report(f"{case.title}: irval {how}, seconds", cost.seconds)
+        if "--skip-peer" not in sys.argv:
+            peer = time_oclgrind(case, folder)
+            report(f"{case.title}: oclgrind-kernel, seconds", peer.seconds)
+            report(f"{case.title}: times faster", peer.seconds / ours.seconds, at_least=case.at_least)
+            for how, cost in from_source.items():
+                times = peer.seconds / cost.seconds
+                report(f"{case.title}: times faster {how}", times, at_least=case.at_least_from_source)
+    large = Case("saxpy", "saxpy of 16M", (1 << 18, 1, 1), (64, 1, 1), [ones(1 << 24)] * 2)
+    cost = time_irval(large, folder)
+    buffers = sum(array.nbytes for array in large.args) / 2**20
+    report(f"{large.title}: irval, seconds", cost.seconds)
+    report(f"{large.title}: MB beyond its buffers", cost.megabytes - buffers, at_most=1000)
 
 
 def main() -> None:
-    side, view = np.int32(256), [np.float32(-2.125), np.float32(-1.5), np.float32(3 / 1024), np.int32(48)]
-    cases = [
-        Case("matmul", "matmul 256x256x256", (32, 32, 1), (8, 8, 1), [*(ones(1 << 16),) * 3, side, side], 30, 15),
-        Case("mandelbrot", "mandelbrot 1024x1024", (128, 256, 1), (8, 4, 1), [np.zeros(1 << 20, np.int32), *view]),
-        Case("reduce", "reduce of 1M", (8192, 1, 1), (128, 1, 1), [ones(1 << 20), ones(8192)]),
-    ]
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for case in cases:
-            ours = time_irval(case, folder)
-            report(f"{case.title}: irval, seconds", ours.seconds)
-            from_source = time_from_source(folder)
-            for how, cost in from_source.items():
-                report(f"{case.title}: irval {how}, seconds", cost.seconds)
-            if "--skip-peer" not in sys.argv:
-                peer = time_oclgrind(case, folder)
-                report(f"{case.title}: oclgrind-kernel, seconds", peer.seconds)
-                report(f"{case.title}: times faster", peer.seconds / ours.seconds, at_least=case.at_least)
-                for how, cost in from_source.items():
-                    times = peer.seconds / cost.seconds
-                    report(f"{case.title}: times faster {how}", times, at_least=case.at_least_from_source)
-        large = Case("saxpy", "saxpy of 16M", (1 << 18, 1, 1), (64, 1, 1), [ones(1 << 24)] * 2)
-        cost = time_irval(large, folder)
-        buffers = sum(array.nbytes for array in large.args) / 2**20
-        report(f"{large.title}: irval, seconds", cost.seconds)
-        report(f"{large.title}: MB beyond its buffers", cost.megabytes - buffers, at_most=1000)
+        with_checks(Path(name))
+        if "--only-checks" not in sys.argv:
+            without_checks(Path(name))
 
 
 if __name__ == "__main__":

@@ -98,7 +98,8 @@ def build_opencl(
     if debug and not binary.debug:
         binary = with_dumped_dwarf(binary, back.dumps)
     zebin = write_zebin(with_sources(without_split_sends(binary), sources.texts, debug))
-    warnings = "" if "-w" in options.switches else _message(path, front.said + back.said)
+    said = front.said if probed else front.said + back.said  # The spills of a probed build are not the user's.
+    warnings = "" if "-w" in options.switches else _message(path, said)
     return Build(zebin, warnings, sources.texts)
 
 

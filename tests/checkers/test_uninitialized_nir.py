@@ -55,9 +55,7 @@ impl helper {{
 }}
 """
 ALIGNED = "align_mul=4, align_offset=0"
-BARRIER = (
-    "@barrier (execution_scope=WORKGROUP, memory_scope=WORKGROUP, mem_semantics=ACQ|REL, mem_modes=shared)"
-)
+BARRIER = "@barrier (execution_scope=WORKGROUP, memory_scope=WORKGROUP, mem_semantics=ACQ|REL, mem_modes=shared)"
 
 
 def out(value, mask="x", mark=""):
@@ -149,7 +147,10 @@ def test_both_engines_report_the_marked_lines(tmp_path, name):
     expected = {(at, found[1]) for at, line in lines if (found := re.search("// (output|branch|address)", line))}
     verdicts = [
         {(each.place.line, kind_of(each)): (each.invocation.index, each.count) for each in checked.reports}
-        for checked in (check_on_interpreter(parse_file(path), launch), check_on_device(device.load_kernel(path, checking=True), launch))
+        for checked in (
+            check_on_interpreter(parse_file(path), launch),
+            check_on_device(device.load_kernel(path, checking=True), launch),
+        )
     ]
     assert verdicts[0].keys() == expected
     assert verdicts[1] == verdicts[0]

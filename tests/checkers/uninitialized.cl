@@ -150,6 +150,7 @@ CASE(padding) {
     p.tag = 1, p.number = i, p.position = (float3)(1, 2, i);
     q = p;
     AS(Padded)[0] = q;
+    *(global Padded *)(out + 8) = p;
 }
 CASE(padding_in_local_memory) {
     local Padded *all = (local Padded *)tile;

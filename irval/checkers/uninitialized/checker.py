@@ -32,7 +32,7 @@ class Uninitialized(Checker):
 
     reads = False
 
-    def on_use(self, use: Use, note: str = "") -> None:
+    def on_use(self, use: Use) -> None:
         problem, first = _PROBLEMS[use.kind].format(use.target), int(use.invocations.min())
         count = len(use.invocations)
-        self.report(ReportKind.UNINITIALIZED, problem, use.node, first, count=count, note=note, alike=problem)
+        self.report(ReportKind.UNINITIALIZED, problem, use.node, first, count=count, alike=problem)

@@ -11,6 +11,7 @@ from irval.backend_gen.binary.probes import PROBE_STEP, Probe
 from irval.backend_gen.isa import Instruction, Msg, Pred
 from irval.checkers.uninitialized.checker import Use, UseKind
 from irval.device.definedness.instructions import may_send, send_of
+from irval.device.definedness.padding import padded_buffers
 from irval.device.definedness.registers import registers_in
 from irval.device.definedness.tracker import Definedness
 from irval.device.eu.predication import flag_place
@@ -39,6 +40,7 @@ class Uses(InstructionListener):
         self._probes = job.windows.probes if job.windows else None
         self._copies_padding = np.zeros(job.max_threads, bool)
         self._sending: Instruction | None = None
+        self._padded = {} if job.windows else padded_buffers(job)
         self._place_of = cache(job.place_of)
         self._last: tuple[Hashable, int] = None, 0
         self._checked_lines = {check.line for check in job.binary.checks.sites} if job.kernel.nir else set()
@@ -59,7 +61,7 @@ class Uses(InstructionListener):
             if self._probes is None:
                 self._judge("address", cohort, self._unset(cohort, transfer.address), on)
             if transfer.sent and not buffer.per_thread and buffer is not cohort.threads.shared:
-                self._judge("output", cohort, self._unset_data(cohort, transfer), on, buffer.name)
+                self._judge("output", cohort, self._unset_output(cohort, transfer, buffer, places), on, buffer.name)
 
     def _probe(self, cohort: Cohort, transfer: Transfer, places: Array, on: Array | None) -> None:
         kinds = places // PROBE_STEP if on is None else np.where(on, places // PROBE_STEP, -1)
@@ -127,6 +129,16 @@ class Uses(InstructionListener):
         for piece in transfer.sent:
             unset = unset | self._unset(cohort, piece.rows, piece.size)
         return unset & ~self._copies_padding[cohort.slots]
+
+    def _unset_output(self, cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array) -> Array:
+        if (is_data := self._padded.get(buffer)) is None:
+            return self._unset_data(cohort, transfer)
+        shadow, unset = self._registers.of(cohort), np.zeros(places.shape, bool)
+        for piece in transfer.sent:
+            for byte in range(piece.size):
+                is_unset = (shadow[piece.rows] >> 8 * byte) & 0xFF != 0
+                unset |= is_unset & is_data[(places + piece.offset + byte) % is_data.size]
+        return unset
 
     def _judge(self, kind: UseKind, cohort: Cohort, unset: Array, on: Array | None, target: str = "") -> None:
         """`unset` and `on` have a row for each channel of the message that is being sent."""

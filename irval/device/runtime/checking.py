@@ -59,6 +59,8 @@ def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
     subject = _subject(job, notes)
     races = LaneRaces(subject, reports, is_optimised=notes.is_optimised, in_step=notes.hides_barriers())
     reports.unchecked += notes.unchecked()
+    if notes.is_optimised:
+        reports.unchecked.append("uninitialised private variables that the compiler has folded away")
     definedness = Definedness(job)
     job.listeners += [
         notes,

@@ -95,7 +95,7 @@ class Probes:
         if any(space_of(module, each) in _SHARED for each in operands[:pointers]):
             operands[position : position + 1] = [sum(operands[position : position + 1]) | _VOLATILE]
         if instruction.opcode == Op.CopyMemorySized and space_of(module, operands[0]) in _OUTPUTS:
-            runs = self._padding.data_copied(operands[0], module.constant_value(operands[2]) or 0)
+            runs = self._padding.data_copied(operands[:2], module.constant_value(operands[2]) or 0)
             if runs is not None:
                 self._padded_copies[tuple(operands)] = runs
 

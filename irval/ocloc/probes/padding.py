@@ -1,10 +1,11 @@
 """Which bytes of a type hold data. The rest is padding, which a program may copy without having set it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from irval.ocloc.bounds.layout import Layout
 from irval.ocloc.bounds.survey import CASTS, POINTER_CHAINS
-from irval.ocloc.opcodes import Op
+from irval.ocloc.opcodes import Op, StorageClass
+from irval.ocloc.probes.suspects import space_of
 from irval.ocloc.spirv import Module
 
 
@@ -14,21 +15,29 @@ class Padding:
         self._unions = {each for each, name in module.names().items() if name.startswith("union.")}
         self._named = set(_named_members(module))
 
-    def data_copied(self, pointer: int, size: int) -> list[range] | None:
-        """The runs of data in a copy of `size` bytes to or from a pointer. None if it copies no padding."""
-        module = self._module
-        while module[pointer].opcode in CASTS and module.type_of(module[pointer].operands[0]).opcode == Op.TypePointer:
-            pointer = module[pointer].operands[0]
-        copied = self._layout.pointee(pointer)
-        if self._layout.size(copied) != size:
-            return None
+    def data_copied(self, pointers: Sequence[int], size: int) -> list[range] | None:
+        """The runs of data in a copy of `size` bytes between two pointers. None if it copies no padding."""
+        types = (each for pointer in pointers for each in self._pointees(pointer))
+        copied = next((each for each in types if size > 1 and self._layout.size(each) == size), None)
+        return None if copied is None else self.data_of(copied)
+
+    def data_of(self, type_id: int) -> list[range] | None:
+        """The runs of data in a type. None if it has no padding."""
         runs: list[range] = []
-        for run in self._data(copied, 0):
+        for run in self._data(type_id, 0):
             if runs and runs[-1].stop == run.start:
                 runs[-1] = range(runs[-1].start, run.stop)
             else:
                 runs.append(run)
-        return None if runs == [range(size)] else runs
+        return None if sum(map(len, runs)) == self._layout.size(type_id) else runs
+
+    def _pointees(self, pointer: int) -> Iterator[int]:
+        """The type that a pointer points to, and those that it had before its casts."""
+        while space_of(self._module, pointer) is not None:
+            yield self._layout.pointee(pointer)
+            if self._module[pointer].opcode not in CASTS:
+                return
+            pointer = self._module[pointer].operands[0]
 
     def _data(self, type_id: int, start: int) -> Iterator[range]:
         declared, layout = self._module[type_id], self._layout
@@ -38,7 +47,7 @@ class Padding:
             for position, member in enumerate(declared.operands):
                 if not self._is_filler(type_id, position):
                     yield from self._data(member, start + layout.member_offset(type_id, position))
-        elif declared.opcode == Op.TypeArray:
+        elif declared.opcode == Op.TypeArray and self.data_of(declared.operands[0]) is not None:
             element = declared.operands[0]
             for index in range(layout.array_length(type_id)):
                 yield from self._data(element, start + index * layout.size(element))
@@ -52,6 +61,20 @@ class Padding:
         member = self._module[self._module[structure].operands[position]]
         is_bytes = member.opcode == Op.TypeArray and member.operands[0] == self._module.int_type(8)
         return is_bytes and (structure, position) not in self._named
+
+
+def padded_arguments(module: Module, kernel: str) -> dict[int, list[bool]]:
+    """For each argument that points to a type with padding in global memory, which bytes of that type hold data."""
+    layout, found = Layout(module), {}
+    padding = Padding(module, layout)
+    entry = next((each for each in module.functions if each.head.result == module.kernels().get(kernel)), None)
+    for position, parameter in enumerate(entry.parameters if entry else ()):
+        if space_of(module, parameter.result) == StorageClass.CrossWorkgroup:
+            pointee = layout.pointee(parameter.result)
+            if (runs := padding.data_of(pointee)) is not None:
+                data = {byte for run in runs for byte in run}
+                found[position] = [byte in data for byte in range(layout.size(pointee))]
+    return found
 
 
 def _named_members(module: Module) -> Iterator[tuple[int, int]]:
