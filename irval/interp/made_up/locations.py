@@ -55,8 +55,9 @@ def _place(plan: Plan, variable: Variable, linking: bool) -> Placement | None:
 
 def _unpacked(plan: Plan, mode: str) -> dict[Variable, Placement]:
     before, after = plan.before.survey, plan.after.survey
-    new = [each for each in after.declared(mode) if each.name.startswith(packed.PREFIX) and not plan.earlier(each)]
-    gone = [each for each in before.used(mode) if not plan.later(each)]
+    old_names = {each.name for each in before.declared(mode)}
+    new = [each for each in after.declared(mode) if each.name.startswith(packed.PREFIX) and each.name not in old_names]
+    gone = [each for each in before.declared(mode) if plan.later(each) in (None, *new)]
     if not new or not gone:
         return {}
     found = packed.unpack(gone, new, before.shader.stage)
