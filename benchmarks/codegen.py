@@ -11,6 +11,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -18,7 +20,7 @@ from measure import IRVAL, measure, report
 
 from irval.backend_gen.codegen import compile_shader
 from irval.backend_gen.isa.targets import TARGET_NAMES, Target
-from irval.ir import Def, Shader
+from irval.ir import Def, Shader, Variable
 from irval.ir.builder import Builder
 from irval.ir.rewrite import set_incoming
 from irval.read import parse_file
@@ -77,6 +79,48 @@ def generated(step: Callable[[Builder, list[Def], int], Def], live: int, steps: 
     return shader
 
 
+def conditional_update(b: Builder, variables: list[Variable], step: int) -> None:
+    with b.if_(b.ult(b.load(variables[(7 * step + 3) % len(variables)]), step)):
+        b.store(variables[step], b.iadd(b.load(variables[step]), b.load(variables[step - 1])))
+
+
+def early_return(b: Builder, variables: list[Variable], step: int) -> None:
+    with b.if_(b.ieq(b.load(variables[step]), 77)):
+        b.return_()
+    conditional_update(b, variables, step)
+
+
+def inner_loop(b: Builder, variables: list[Variable], step: int) -> None:
+    with b.loop():
+        b.break_if(b.ult(b.load(variables[step]), 3))
+        conditional_update(b, variables, step)
+
+
+def temporary_and_break(b: Builder, variables: list[Variable], step: int) -> None:
+    temporary = b.local(f"t{step}", "uint")
+    b.store(temporary, b.load(variables[step]))
+    with b.if_(b.ult(b.load(temporary), 9)):
+        b.store(temporary, b.load(variables[0]))
+    b.store(variables[0], b.load(temporary))
+    b.break_if(b.ieq(b.load(temporary), 3))
+
+
+def with_variables(step: Callable[[Builder, list[Variable], int], None], count: int, in_loop: bool = False) -> Shader:
+    """As many steps as variables, all of which live from the first line to the last."""
+    shader, b = Builder.compute_shader((64, 1, 1))
+    total = index = b.intrinsic("load_local_invocation_index")
+    variables = [b.local(f"v{n}", "uint") for n in range(count)]
+    for n, variable in enumerate(variables):
+        b.store(variable, b.iadd(index, n))
+    with b.loop() if in_loop else nullcontext():
+        for n in range(count):
+            step(b, variables, n)
+    for variable in variables:
+        total = b.ixor(b.imul(total, 3), b.load(variable))
+    b.effect("store_ssbo", total, 0, b.imul(index, 4))
+    return shader
+
+
 def seconds(shader: Shader, debug: bool) -> float:
     start = time.process_time()
     compile_shader(shader, simd=16, debug=debug)
@@ -84,14 +128,19 @@ def seconds(shader: Shader, debug: bool) -> float:
 
 
 def growth() -> None:
-    shapes = {
-        "straight": (mix, 12, 400, False),
-        "loops and branches": (branch, 12, 100, False),
-        "spilling": (mix, 90, 400, False),
-        "loops and branches, -g": (branch, 12, 20, True),
+    shapes: dict[str, tuple[Callable[[int], Shader], int, bool]] = {
+        "straight": (partial(generated, mix, 12), 400, False),
+        "loops and branches": (partial(generated, branch, 12), 100, False),
+        "spilling": (partial(generated, mix, 90), 400, False),
+        "loops and branches, -g": (partial(generated, branch, 12), 20, True),
+        "variables and ifs": (partial(with_variables, conditional_update), 150, False),
+        "variables and returns": (partial(with_variables, early_return), 150, False),
+        "variables and loops": (partial(with_variables, inner_loop), 150, False),
+        "variables and breaks": (partial(with_variables, temporary_and_break, in_loop=True), 150, False),
+        "variables and returns, -g": (partial(with_variables, early_return), 30, True),
     }
-    for name, (step, live, steps, debug) in shapes.items():
-        small, large = (generated(step, live, count) for count in (steps, 10 * steps))
+    for name, (build, size, debug) in shapes.items():
+        small, large = build(size), build(10 * size)
         ratio = min(seconds(large, debug) for _ in range(2)) / min(seconds(small, debug) for _ in range(3))
         report(f"time for 10 times the instructions: {name}", ratio, at_most=15)
 
