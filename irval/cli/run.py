@@ -82,7 +82,7 @@ def command(
         raise click.UsageError("--dump-batch prints to standard output, so -o must name a file.")
     if launch_path is None:
         shader = _read_valid(kernel)
-        launch = _make_up(shader, seed or 0, subgroup_size, robust)
+        launch, robust = _make_up(shader, seed or 0, subgroup_size, robust)
     else:
         shader, launch = None, load_launch(launch_path)
     launch = with_options(launch, kernel, options)
@@ -140,10 +140,15 @@ def _read_valid(path: str) -> Shader:
     return shader
 
 
-def _make_up(shader: Shader, seed: int, subgroup_size: int | None, robust: bool) -> Launch:
+def _make_up(shader: Shader, seed: int, subgroup_size: int | None, robust: bool) -> tuple[Launch, bool]:
+    """A launch, and whether the run has to be robust."""
     from irval.interp.seeded_run import runnable_launch
 
-    return runnable_launch(shader, seed, subgroup_size, robust)
+    launch, excused = runnable_launch(shader, seed, subgroup_size, robust)
+    if excused:
+        note = f"this access may be bad only because of a made-up address, so the run is robust: {excused.problem}"
+        click.echo(printable_line(f"{excused.place}: note: {note}"), err=True)
+    return launch, robust or excused is not None
 
 
 def _interpret(
