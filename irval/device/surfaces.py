@@ -170,7 +170,8 @@ def read_surface(target: Target, memory: Memory, heap: int, table: int, index: i
     except BatchError as error:
         raise Trap(FaultKind.UNSUPPORTED, f"binding table index {index}: {error}") from None
     if state["type"] == _NULL:
-        raise Trap(FaultKind.OUT_OF_BOUNDS, f"binding table index {index} is unbound, or bound to an empty array or a null pointer")
+        problem = f"binding table index {index} is unbound, or bound to an empty array or a null pointer"
+        raise Trap(FaultKind.OUT_OF_BOUNDS, problem)
     buffer = memory.find(state["base"])
     if buffer is None:
         raise illegal(f"the surface at binding table index {index} lies in no buffer object")

@@ -53,7 +53,7 @@ def make_launch(**keys: Any) -> Launch:
 def _checked_launch(keys: object, origin: str, file: Path | None) -> Launch:
     try:
         document = SCHEMA.read(Document, keys)
-        if document.args is not None and (nir_keys := document.nir_keys()):
+        if document.args is not None and not document.made_up and (nir_keys := document.nir_keys()):
             raise SchemaError("belongs to the NIR form, but `args` makes this the OpenCL form", nir_keys[0])
         if file and not (document.groups or document.global_size or document.invocations or document.inputs):
             raise SchemaError("is missing; give the number of work groups, as [x, y, z]", "groups")
@@ -94,6 +94,7 @@ def _launch(document: Document, origin: str, arrays: Arrays) -> Launch:
         uniforms=_by_name(document.uniforms, "uniforms", arrays.numbers),
         origin=origin,
         files=arrays.files,
+        is_made_up=document.made_up,
     )
 
 

@@ -218,7 +218,7 @@ class Launch:
     files: Sequence[Path] = ()
     """Every file that it was read from."""
     is_made_up: bool = False
-    """Whether it comes from `seeded_launch`. It may then give what a later form of its shader has no use for."""
+    """Whether irval made it up. It may then give what its shader has no use for, and what has no model may run."""
 
     @property
     def bindings(self) -> dict[str, Mapping[int, Buffer | Image]]:
