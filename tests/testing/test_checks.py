@@ -101,14 +101,16 @@ def test_other_results_show_the_input_and_the_invocation(check_pass):
     message = str(failure_of(check_pass, renaming("ushr", "ishr"), HALVE, launch=launch))
     assert "ssbo0[2] differs" in message
     assert "invocation (2, 0, 0)" in message
-    values = [line.rpartition("// = ")[2] for line in message.splitlines() if "@load_ssbo" in line or "shr" in line]
-    assert values == ["0x80000000", "0x20000000", "0x80000000", "0xe0000000"]
+    listings = message.partition("Before the pass")[2].splitlines()
+    values = [line.rpartition("// = ")[2] for line in listings if "@load_ssbo" in line or "shr" in line]
+    mark = "  <-- first to differ"
+    assert values == ["0x80000000", "0x20000000" + mark, "0x80000000", "0xe0000000" + mark]
 
 
-def test_seeded_inputs_find_it_too_and_name_their_seed(check_pass):
+def test_made_up_inputs_find_it_too(check_pass):
     failure = failure_of(check_pass, renaming("ushr", "ishr"), HALVE)
     assert isinstance(failure, PassFailed)
-    assert "On seeded_launch(shader, " in str(failure)
+    assert "On made-up launch" in str(failure)
     check_pass(renaming("ushr", "ishr"), HALVE, compare=False)
 
 

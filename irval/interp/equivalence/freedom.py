@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from attrs import frozen
@@ -73,6 +73,8 @@ class Radii:
 
     def _arithmetic(self, instr: Alu) -> Array:
         record, controls = ops.alu(instr.op), self._batch.program.controls
+        if not _has_floats(instr.op) and all(src.value not in self._known for src in instr.srcs):
+            return CERTAIN
         counts = [kind.components or instr.dest.num_components for kind in record.signature.inputs]
         reads = [self._read(src, count) for src, count in zip(instr.srcs, counts, strict=True)]
         operands, radii = [bits for bits, _ in reads], [radius for _, radius in reads]
@@ -147,6 +149,13 @@ class Radii:
             lanes = self._batch.lanes
         active = np.where(self._lost, ANYTHING, np.where(self._batch.mask, array, 0))
         return np.asarray(active.reshape(len(array), -1, lanes).max(axis=2).repeat(lanes, axis=1))
+
+
+@cache
+def _has_floats(op: str) -> bool:
+    """The integers of medium precision count, since a pass has freedom there too."""
+    signature = ops.alu(op).signature
+    return op in _MEDIUM_INTEGERS or any(kind.base == "float" for kind in (signature.out, *signature.inputs))
 
 
 def is_derivative(instr: Instr) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from irval.launch.invocations import Invocation
 from irval.launch.model import Array, LaunchError
 
 UNDEFINED_PATH = "the first shader's path depends on an undefined value, or on how floats round"
+_FOLLOWED_STEPS = 500
 
 
 class Judgement(NamedTuple):
@@ -88,10 +90,22 @@ def _with_orders(trial: Trial, orders: list[Ordering]) -> Trial:
 
 
 def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | CannotCompare:
-    """On another path that it was free to take, the first shader might have done the same."""
-    tracker = Tracker(trial.freedoms[BEFORE], trial.conditions.filler)
-    trial.run(BEFORE, tracker=tracker)
-    return CannotCompare(UNDEFINED_PATH) if tracker.lost.any() else difference
+    """On another path that it was free to take, the first shader might have done the same.
+
+    That is so if an undefined value chooses its path, or if rounding has chosen that of the second.
+    """
+    for side, freedom in enumerate((evolve(trial.freedoms[BEFORE], inexact=False), trial.freedoms[AFTER])):
+        tracker = Tracker(freedom, trial.conditions.filler)
+        with suppress(Fault, LaunchError):
+            trial.under(max_steps=_steps_to_follow(trial, side)).run(side, tracker=tracker)
+        if tracker.lost.any():
+            return CannotCompare(UNDEFINED_PATH)
+    return difference
+
+
+def _steps_to_follow(trial: Trial, side: int) -> int:
+    """Following a run is slow, and an endless one shows its doubts early."""
+    return trial.conditions.max_steps if side == BEFORE else min(trial.conditions.max_steps, _FOLLOWED_STEPS)
 
 
 def _describe(trial: Trial, mismatch: Mismatch, executions: tuple[Execution, Execution]) -> Difference:

@@ -139,14 +139,19 @@ class Search:
             suspects = trial.copies_in(mismatches)
             is_valid &= ~lost.reshape(trial.count, -1).all(axis=1)
         self._evidence.add(old, new, is_valid & ~suspects)
-        chosen = [*np.flatnonzero(suspects)[:_SUSPECTS], *np.flatnonzero(new.failed & ~old.failed)[:_SUSPECTS]]
-        if self._rules.may_race and old.invocations > 1:
+        most = _SUSPECTS if self._work < _WORK and not self._evidence.is_unsettled else 1
+        chosen = [copy for found in (suspects, new.failed & ~old.failed) for copy in self._some(found, most)]
+        self._work += _COST_OF_TRACKING * old.steps * len(chosen)
+        if self._rules.may_race and old.invocations > 1 and not self._evidence.is_unsettled:
             chosen += self._showing_most(new, is_valid)
         if not is_valid.any():  # Alone, it may have the time to end. If not, it says why it fails.
             chosen.append(0)
         return self._judge(trial, chosen), (old, new)
 
-    def _showing_most(self, execution: Execution, is_valid: Array) -> list[np.intp]:
+    def _some(self, copies: Array, most: int) -> list[int]:
+        return list(self._random.permutation(np.flatnonzero(copies))[:most])
+
+    def _showing_most(self, execution: Execution, is_valid: Array) -> list[int]:
         """A race leaves the results as they are. Look for one in the copy that ran the most blocks."""
         blocks = np.sum(list(execution.reached.values()), axis=0) * is_valid
         return [self._random.choice(np.flatnonzero(blocks == blocks.max()))] if is_valid.any() else []
@@ -164,7 +169,7 @@ class Search:
         self._is_robust = True
         return self._screen(trial.under(robust=True))
 
-    def _judge(self, trial: Trial, copies: Sequence[int | np.intp]) -> Different | None:
+    def _judge(self, trial: Trial, copies: Sequence[int]) -> Different | None:
         for copy in dict.fromkeys(map(int, copies)):
             if found := self._evidence.weigh(trial.pick(copy).under(robust=False)):
                 return found

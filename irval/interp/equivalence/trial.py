@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from attrs import evolve, frozen
@@ -57,7 +57,7 @@ class Trial:
     def count(self) -> int:
         return self.copies[BEFORE].count
 
-    def under(self, **conditions: bool) -> Trial:
+    def under(self, **conditions: Any) -> Trial:
         return evolve(self, conditions=evolve(self.conditions, **conditions))
 
     def pick(self, copy: int) -> Trial:
