@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from irval.interp.equivalence.execution import Execution
-from irval.interp.equivalence.judging import UNDEFINED_PATH, judge
+from irval.interp.equivalence.judging import UNDEFINED_PATH, NoEvidence, judge
 from irval.interp.equivalence.prepared import Prepared
 from irval.interp.equivalence.trial import AFTER, BEFORE, Trial
 from irval.interp.equivalence.verdicts import CannotCompare, Coverage, Difference, NoDifference
@@ -57,7 +57,7 @@ class Evidence:
             return Different(finding, trial, old.opaque | (new.opaque if new else frozenset()))
         if finding is None and new is not None:
             self.add(old, new, np.ones(1, bool))
-        elif finding is not None and finding.reason == UNDEFINED_PATH:
+        elif isinstance(finding, NoEvidence):
             self._obstacle = self._obstacle or finding.reason
         elif finding is not None:
             self._unsettled = self._unsettled or finding.reason

@@ -24,8 +24,7 @@ from irval.launch.model import Array
 
 DISCARDED = "out:discarded"
 _ROW_ALIGNMENT = 16
-_TRIPS_FOR_ALL = 40
-"""After so many trips, a loop goes on only while most lanes are in it. The rest drew a bound that is far too large."""
+RARE_TRIPS = 40
 _MOST = 0.9
 _KEPT_TRIPS = 64
 
@@ -39,8 +38,8 @@ class Conditions:
     filler: int
     """The byte that stands for whatever is undefined."""
     robust: bool = False
-    is_patient: bool = False
-    """Whether to wait for a long loop that only a few copies are in."""
+    rare_trips: int = RARE_TRIPS
+    """After so many, a loop goes on only while most copies are in it. Others drew a bound that is far too large."""
 
 
 @define(eq=False)
@@ -90,6 +89,11 @@ def execute(
     return execution
 
 
+def by_copy(flags: Array, count: int) -> Array:
+    """For each copy, whether any of its flags is set."""
+    return np.asarray(flags.reshape(count, -1).any(axis=1))
+
+
 @frozen
 class _CopiedGrid(Grid):
     """One grid after another. `count` is that of all copies, and an invocation has only its index among those."""
@@ -134,9 +138,9 @@ class _Driver(Executor):
         if count > 1:
             execution.values.insert(0, batch.activation.values)
         execution.steps = sum(visits * _size(block) for block, visits in self._visits.items())
-        execution.reached |= {block: lanes.reshape(count, -1).any(axis=1) for block, lanes in self._lanes.items()}
+        execution.reached |= {block: by_copy(lanes, count) for block, lanes in self._lanes.items()}
         if batch.strays is not None:
-            execution.failed = np.asarray(batch.strays.reshape(count, -1).any(axis=1))
+            execution.failed = by_copy(batch.strays, count)
         if self._tracker:
             for region in batch.regions.values():
                 region.data = self._tracker.memory.of(region, region.space)
@@ -160,8 +164,8 @@ class _Driver(Executor):
         if self._steps_left < 0:
             self._steps_left = self._conditions.max_steps // 8
             return True
-        is_late = self._visits[block] > _TRIPS_FOR_ALL and not self._conditions.is_patient
-        return is_late and _starts_loop(block) and batch.count < _MOST * np.count_nonzero(batch.alive)
+        is_late = self._visits[block] > self._conditions.rare_trips
+        return is_late and _starts_loop(block) and batch.count < _MOST * int(np.count_nonzero(batch.alive))
 
 
 def _size(block: Block) -> int:
@@ -177,7 +181,7 @@ def _spread(state: Run, copies: Copies) -> None:
     count, grid = copies.count, state.grid
     if grid.count < grid.group_lanes:  # Too few vertices or fragments to fill a subgroup.
         grid = evolve(grid, size=(grid.count, 1, 1))
-    state.grid = _CopiedGrid(**asdict(grid, recurse=False) | {"count": count * grid.count})
+    state.grid = _CopiedGrid(**asdict(evolve(grid, count=count * grid.count), recurse=False))
     state.copies = count
     for buffer, region in state.buffers.items():
         region.stride = round_up(region.size or 1, _ROW_ALIGNMENT)

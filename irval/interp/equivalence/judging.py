@@ -20,16 +20,24 @@ from irval.interp.equivalence.verdicts import CannotCompare, Difference, Outcome
 from irval.interp.made_up import Output
 from irval.ir import Intrinsic
 from irval.launch.events import Listener, MemoryAccess
-from irval.launch.faults import Fault
+from irval.launch.faults import Fault, FaultKind
 from irval.launch.invocations import Invocation
 from irval.launch.model import Array, LaunchError
 
 UNDEFINED_PATH = "the first shader's path depends on an undefined value, or on how floats round"
 _FOLLOWED_STEPS = 500
+_UNBOUNDED_LOADS = frozenset({"load_uniform", "load_push_constant", "load_kernel_input"})
+"""These run on past the end of the array that they were lowered from. What they are lowered to may fault there."""
+
+
+class NoEvidence(NamedTuple):
+    """A launch shows nothing either way, but another may."""
+
+    reason: str
 
 
 class Judgement(NamedTuple):
-    finding: Difference | CannotCompare | None
+    finding: Difference | CannotCompare | NoEvidence | None
     before: Execution
     after: Execution | None
 
@@ -56,6 +64,8 @@ def judge(trial: Trial, *, races: bool = True) -> Judgement:
     try:
         new = trial.run(AFTER, listeners=orders[1:])
     except (Fault, LaunchError) as fault:
+        if isinstance(fault, Fault) and fault.kind is FaultKind.OUT_OF_BOUNDS and _gains_bounds(trial):
+            return Judgement(NoEvidence("the second shader goes out of bounds that the first does not show"), old, None)
         return Judgement(_unless_path_is_open(_with_orders(trial, orders[:1]), Difference(fault=fault)), old, None)
     if orders and orders[AFTER].reports and not orders[BEFORE].reports:
         race = Difference(race=next(iter(orders[AFTER].reports)))
@@ -65,7 +75,7 @@ def judge(trial: Trial, *, races: bool = True) -> Judgement:
         return Judgement(None, old, new)
     mismatches, lost = trial.beyond_doubt(mismatches)
     if not mismatches:
-        return Judgement(CannotCompare(UNDEFINED_PATH) if lost.all() else None, old, new)
+        return Judgement(NoEvidence(UNDEFINED_PATH) if lost.all() else None, old, new)
     if any(order.racy or order.contended for order in orders):
         mismatches, _ = _with_orders(trial, orders).beyond_doubt(mismatches)
     if mismatches:
@@ -76,6 +86,11 @@ def judge(trial: Trial, *, races: bool = True) -> Judgement:
             f"the results depend on a data race that the first shader has too: {next(iter(orders[BEFORE].reports))}"
         )
     return Judgement(CannotCompare(reason), old, new)
+
+
+def _gains_bounds(trial: Trial) -> bool:
+    before, after = trial.programs
+    return not _UNBOUNDED_LOADS.isdisjoint(before.operations - after.operations)
 
 
 def _ordering(trial: Trial, side: int) -> Ordering:
@@ -89,7 +104,7 @@ def _with_orders(trial: Trial, orders: list[Ordering]) -> Trial:
     return evolve(trial, freedoms=(freedoms[BEFORE], freedoms[AFTER]))
 
 
-def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | CannotCompare:
+def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | NoEvidence:
     """On another path that it was free to take, the first shader might have done the same.
 
     That is so if an undefined value chooses its path, or if rounding has chosen that of the second.
@@ -99,7 +114,7 @@ def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | C
         with suppress(Fault, LaunchError):
             trial.under(max_steps=_steps_to_follow(trial, side)).run(side, tracker=tracker)
         if tracker.lost.any():
-            return CannotCompare(UNDEFINED_PATH)
+            return NoEvidence(UNDEFINED_PATH)
     return difference
 
 
@@ -117,7 +132,7 @@ def _describe(trial: Trial, mismatch: Mismatch, executions: tuple[Execution, Exe
         results = executions[side].results
         writer = _writer(trial, side, trial.outputs(side, results).get(name), results, index, byte)
         outcomes.append(Outcome(bits[index], *writer, bool(trial.is_filler(bits)[index])))
-    return Difference(name, index, *outcomes, int(elements.sum()))
+    return Difference(name, index, outcomes[BEFORE], outcomes[AFTER], int(elements.sum()))
 
 
 def _writer(

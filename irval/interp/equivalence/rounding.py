@@ -126,10 +126,9 @@ def special_radius(instr: Alu, operands: Sequence[Array], result: Array, is_loos
         floats.append(number := numbers(result))
         is_zero = is_loose & (number == 0) & ("sz" not in preserved)
         radius = np.where(is_zero | np.isnan(number), SAME_NUMBER, 0)
-    tests = [np.isinf] if "inf" not in preserved else []
-    if with_nans and "nan" not in preserved:
-        tests.append(np.isnan)
-    return np.where(is_loose & where_any([test(each) for test in tests for each in floats], result), ANYTHING, radius)
+    specials = [np.isinf(each) for each in floats if "inf" not in preserved]
+    specials += [np.isnan(each) for each in floats if with_nans and "nan" not in preserved]
+    return np.where(is_loose & where_any(specials, result), ANYTHING, radius)
 
 
 def distance(moved: Array, result: Array, is_float: bool) -> Array:

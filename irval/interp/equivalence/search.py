@@ -15,7 +15,7 @@ from attrs import evolve
 
 from irval.interp.binding import make_grid
 from irval.interp.equivalence.evidence import Evidence
-from irval.interp.equivalence.execution import Execution
+from irval.interp.equivalence.execution import RARE_TRIPS, Execution
 from irval.interp.equivalence.rules import Rules
 from irval.interp.equivalence.steering import Steering, toward_edges, toward_ties
 from irval.interp.equivalence.trial import AFTER, BEFORE, Trial
@@ -36,6 +36,8 @@ _SUSPECTS = 3
 """How many launches of one round are judged. Those after them would mostly be cleared for the same reason."""
 _STEERING_ROUNDS = 4
 """Each gets past about one more nested condition."""
+_PATIENCE = 10
+"""The last round waits this much longer for a loop, if changed code has still not run."""
 _WORK = 6000
 """How many instructions one unit of effort may run before it stops steering."""
 _COST_OF_TRACKING = 10
@@ -90,11 +92,12 @@ class Search:
         def rewrite(words: Array) -> Array:
             return reduce(lambda steered, steering: steering(steered), steerings, words)
 
+        trips = RARE_TRIPS
         wants_edges = recipe.seed != self._seed and recipe.groups == _ONE_GROUP
         for turn in range(1 + _STEERING_ROUNDS):
             copies = self._pair.copies(recipe, count, rewrite if steerings else None)
             trial = self._rules.trial(self._pair.programs, copies, self._pair.outputs, recipe.seed)
-            found, executions = self._screen(trial.under(is_patient=turn > 1, robust=self._is_robust))
+            found, executions = self._screen(trial.under(rare_trips=trips, robust=self._is_robust))
             if found or not executions or not any(self._rules.changed) or self._work > _WORK:
                 return found
             steering = None
@@ -102,6 +105,7 @@ class Search:
                 steering = toward_edges(self._rules.changed[BEFORE], executions[BEFORE], self._random)
                 wants_edges = steering is not None
             has_unreached = any(self._evidence.unreached(side, self._rules.changed[side]) for side in (BEFORE, AFTER))
+            trips = _PATIENCE * RARE_TRIPS if has_unreached and turn == _STEERING_ROUNDS - 1 else RARE_TRIPS
             if steering is None and (turn <= wants_edges or has_unreached):
                 runs = [(self._by_urgency(side), execution) for side, execution in enumerate(executions)]
                 steering = toward_ties(runs, self._random)
@@ -111,9 +115,7 @@ class Search:
         return None
 
     def _by_urgency(self, side: int) -> list[Instr]:
-        """The two shaders share what has not changed, so one of them need not offer it."""
-        changed = self._rules.changed[side]
-        others = self._rules.shaders[side].instructions if side == BEFORE else []
+        changed, others = self._rules.changed[side], self._rules.shaders[side].instructions
         return list(dict.fromkeys([*changed, *(others[at] for at in self._random.permutation(len(others)))]))
 
     def _count(self, recipe: Recipe) -> int:

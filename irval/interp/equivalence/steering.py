@@ -24,6 +24,8 @@ _MAX_EDGE_GOALS = 12
 _MAX_DEPTH = 8
 _SHARES = (1.0, 1.0, 1.0, 0.5, 0.5, 0.15)
 """Of the goals, how many one copy takes on. All are needed for a long `&&`, and few for one that follows an `||`."""
+_EDGE_SHARES = (0.3, 0.6, 1.0, 1.0)
+_WITH_ORDERINGS = 0.4
 _BY_VALUE_EVERY = 5
 _SAMPLE = 24
 _NUDGES = (0, 0, 0, 0, 0, 0, 1, -1)
@@ -41,7 +43,9 @@ class Goal(NamedTuple):
 
     loaded: Array
     wanted: Array
-    is_integer: bool
+    is_integer: bool = False
+    is_ordering: bool = False
+    """Whether it comes from a test for less or greater, which chance often turns either way."""
 
 
 class Steering:
@@ -78,26 +82,33 @@ class Steering:
 
 def toward_ties(runs: Sequence[tuple[Sequence[Instr], Execution]], random: np.random.Generator) -> Steering | None:
     """Make the two sides of comparisons meet. Each run comes with its instructions, the most urgent first."""
-    goals: list[Goal] = []
-    for instructions, execution in runs:
-        goals += itertools.islice(_ties(instructions, execution), _MAX_GOALS)
     count = runs[0][1].failed.size
     share, nudge = random.choice(_SHARES, count), random.choice(_NUDGES, count)
-    nudged = [goal._replace(wanted=goal.wanted + nudge.astype(goal.wanted.dtype) * goal.is_integer) for goal in goals]
-    return _steering(nudged, np.maximum(share, 1 / max(len(goals), 1)), random)
+    # A goal may change an input from which another's wanted value came, so some copies leave the orderings alone.
+    takes_orderings = random.random(count) < _WITH_ORDERINGS
+    followed = random.integers(len(runs), size=count)  # Where the shaders disagree, a mix would suit neither.
+    goals = []
+    for position, (instructions, execution) in enumerate(runs):
+        own = list(itertools.islice(_ties(instructions, execution), _MAX_GOALS))
+        chance = np.maximum(share, 1 / max(len(own), 1)) * (followed == position)
+        for goal in own:
+            wanted = goal.wanted + nudge.astype(goal.wanted.dtype) if goal.is_integer else goal.wanted
+            goals.append((goal._replace(wanted=wanted), chance * takes_orderings if goal.is_ordering else chance))
+    return _steering(goals, random)
 
 
 def toward_edges(instructions: Sequence[Instr], execution: Execution, random: np.random.Generator) -> Steering | None:
-    """Give the operands of these instructions the values at which a rewrite is most often wrong, in half the copies."""
+    """Give the operands of these instructions the values at which a rewrite is most often wrong."""
     goals = list(itertools.islice(_edges(instructions, execution, random), _MAX_EDGE_GOALS))
-    return _steering(goals, random.choice((0, 0, 0.5, 1), execution.failed.size), random)
+    share = random.choice(_EDGE_SHARES, execution.failed.size)
+    return _steering([(goal, share) for goal in goals], random)
 
 
-def _steering(goals: list[Goal], share: Array, random: np.random.Generator) -> Steering | None:
-    """Each copy takes on its share of the goals."""
+def _steering(goals: list[tuple[Goal, Array]], random: np.random.Generator) -> Steering | None:
+    """Each goal comes with the chance that each copy takes it on."""
     rows = []
     for position in random.permutation(len(goals)):  # Where two goals want one word, the later one wins.
-        loaded, wanted, _ = goals[position]
+        (loaded, wanted, *_), share = goals[position]
         is_taken = random.random(share.size) < share
         rows += [(old, new, is_taken) for old, new in zip(_words(loaded), _words(wanted), strict=True)]
     return Steering(*map(np.array, zip(*rows, strict=True))) if rows else None
@@ -150,7 +161,7 @@ def _meetings(instr: Alu, read: Reader) -> Iterator[Goal]:
             found += _solve(*own, wanted, read)
         if found:  # Both sides at once would chase each other. The one nearer to its load is the surer.
             _, loaded, wanted = min(reversed(found), key=lambda each: each[0])
-            yield Goal(loaded, wanted, kind.base != "float")
+            yield Goal(loaded, wanted, kind.base != "float", any(name in instr.op for name in ("lt", "ge")))
 
 
 def _edges(instructions: Sequence[Instr], execution: Execution, random: np.random.Generator) -> Iterator[Goal]:
@@ -163,7 +174,7 @@ def _edges(instructions: Sequence[Instr], execution: Execution, random: np.rando
                 wanted = random.choice(_edge_values(kind.base == "float", src.value.bit_size), count)
                 operand = _operand(src, 0, kind.components or instr.dest.num_components)
                 for _, loaded, solved in _solve(*operand, wanted, _first_lanes(values, count)):
-                    yield Goal(loaded, solved, is_integer=False)
+                    yield Goal(loaded, solved)
 
 
 def _edge_values(is_float: bool, bit_size: int) -> Array:

@@ -88,8 +88,8 @@ def parting(old: Trace, new: Trace) -> tuple[Event, Event] | None:
     prints = Fingerprints(new.shader).of
     # Most passes keep the numbers of the values that they leave alone.
     by_number = 2 * len({_key(each, True) for each in before} & {_key(each, True) for each in after}) > len(prints)
-    keys = [[_key(each, by_number) for each in events] for events in (before, after)]
-    for first, second, length in SequenceMatcher(None, *keys, autojunk=False).get_matching_blocks():
+    old_keys, new_keys = ([_key(each, by_number) for each in events] for events in (before, after))
+    for first, second, length in SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_matching_blocks():
         for at in range(length):
             was, now = before[first + at], after[second + at]
             is_changed = isinstance(now.node, If) or not unchanged.issuperset(prints.get(now.node, ()))
@@ -101,7 +101,7 @@ def parting(old: Trace, new: Trace) -> tuple[Event, Event] | None:
 def _key(event: Event, by_number: bool) -> tuple[Hashable, ...]:
     node = event.node
     number = node.dest.index if by_number and isinstance(node, Instr) and node.dest else None
-    return getattr(node, "op", type(node)), event.value.bit_size, event.value.num_components, number
+    return getattr(node, "op", type(node).__name__), event.value.bit_size, event.value.num_components, number
 
 
 def _differ(was: Event, now: Event) -> bool:

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from irval.interp.copies import Copies
 from irval.interp.equivalence import matching
-from irval.interp.equivalence.execution import DISCARDED, Conditions, Execution, execute
+from irval.interp.equivalence.execution import DISCARDED, Conditions, Execution, by_copy, execute
 from irval.interp.equivalence.freedom import Freedom
 from irval.interp.equivalence.tracking import Tracker
 from irval.interp.made_up import Output
@@ -102,7 +102,7 @@ class Trial:
             shadows[side] = self.outputs(side, execution.results)
             is_lost = tracker.lost[: self.count * execution.invocations]
             # Where only the second shader's path is open, the first one's stores are unmarked: the copy shows nothing.
-            is_void = np.zeros(self.count, bool) if lost is None else _by_copy(is_lost & ~lost, self.count)
+            is_void = np.zeros(self.count, bool) if lost is None else by_copy(is_lost & ~lost, self.count)
             lost = is_lost
             mismatches = [self._narrowed(each, shadows, lost, is_void) for each in mismatches]
             mismatches = [each for each in mismatches if each.elements.any()]
@@ -115,7 +115,7 @@ class Trial:
         """Which copies have one of these."""
         found = np.zeros(self.count, bool)
         for each in mismatches:
-            found |= _by_copy(each.elements, self.count)
+            found |= by_copy(each.elements, self.count)
         return found
 
     def is_filler(self, array: Array) -> Array:
@@ -123,8 +123,9 @@ class Trial:
         return ~matching.unequal(array, self._filled(array)) & (array.itemsize > 1)
 
     def _bits(self, output: Output) -> Array:
-        is_whole = output.written is None or output.written.all()
-        return output.bits if is_whole else np.where(output.written, output.bits, self._filled(output.bits))
+        if output.written is None or output.written.all():
+            return output.bits
+        return np.where(output.written, output.bits, self._filled(output.bits))
 
     def _filled(self, like: Array) -> Array:
         return np.full(like.nbytes, self.conditions.filler, np.uint8).view(like.dtype).reshape(like.shape)
@@ -157,10 +158,6 @@ class Trial:
         old, new = (side[name].bits if name in side else np.zeros_like(was) for side in shadows)
         with np.errstate(all="ignore"):
             return mismatch._replace(elements=elements & matching.apart(was, now, old, new, self.tolerance))
-
-
-def _by_copy(flags: Array, count: int) -> Array:
-    return np.asarray(flags.reshape(count, -1).any(axis=1))
 
 
 def _for_each_element(flags: Array, elements: Array) -> Array:
