@@ -77,7 +77,9 @@ def _subject(job: Job, notes: Notes) -> Subject:
     def place(instruction: Hashable) -> Place | None:
         if isinstance(instruction, Check | Note):
             return with_text(Place(instruction.file, instruction.line), job.binary) if instruction.line else None
-        return job.place_of(instruction) if isinstance(instruction, int) else None
+        if not isinstance(instruction, int):
+            return None
+        return job.place_of(instruction) or Place(f"{job.binary.path}+{instruction:#x}")
 
     def members(group: int) -> int:
         found = job.grid.group(group)

@@ -11,6 +11,7 @@ from irval.errors import InputError
 from irval.ocloc.bounds.blocks import Blocks
 from irval.ocloc.bounds.builder import Builder
 from irval.ocloc.bounds.components import narrow_accesses
+from irval.ocloc.bounds.dimensions import allow_any_dimension
 from irval.ocloc.bounds.directory import Directory
 from irval.ocloc.bounds.folded import folded_subscripts
 from irval.ocloc.bounds.guards import Guards
@@ -34,6 +35,7 @@ class BoundsChecks:
         """`warnings` are the front end's. A build `for_checkers` has notes, and can go on after a failed check."""
         self._module, self._goes_on = module, for_checkers
         build, layout = Builder(module), Layout(module)
+        allow_any_dimension(build)
         for function in module.functions if for_checkers else ():
             narrow_accesses(build, function)
         survey = Survey(build)

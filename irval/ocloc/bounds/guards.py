@@ -9,9 +9,8 @@ from irval.backend_gen.binary.checks import CHECK_ADDRESS, REGION_STEP, Check, R
 from irval.ocloc.bounds.accesses import Access, accesses, whole
 from irval.ocloc.bounds.blocks import Blocks
 from irval.ocloc.bounds.origins import Bounds, Subscript
-from irval.ocloc.bounds.regions import storage_class
 from irval.ocloc.bounds.tracking import Context, Tracker
-from irval.ocloc.opcodes import DebugOp, Op, StorageClass
+from irval.ocloc.opcodes import DebugOp, Op
 from irval.ocloc.spirv import Instruction, decode_string
 
 _VECTOR_SUBSCRIPTS: dict[int, tuple[int, bool]] = {
@@ -88,18 +87,13 @@ class Guards:
         build, operands = self._build, instruction.operands
         position, writes = _VECTOR_SUBSCRIPTS[instruction.opcode]
         vector = build.module[instruction.type] if writes else build.module.type_of(operands[0])
-        if vector.opcode != Op.TypeVector or (not writes and self._is_built_in(operands[0])):
+        if vector.opcode != Op.TypeVector:
             return
         component, length = vector.operands
         is_literal = instruction.opcode in (Op.CompositeExtract, Op.CompositeInsert)
         index = build.constant(operands[position]) if is_literal else operands[position]
         access = Access(0, "write" if writes else "read", self._context.layout.size(component), 1)
         self._guard_subscript(access, Subscript(index, length), self._context.regions.number(Region("a vector")))
-
-    def _is_built_in(self, vector: int) -> bool:
-        """`get_global_id` and its like read a vector, and may be asked for any dimension."""
-        load = self._build.module[vector]
-        return load.opcode == Op.Load and storage_class(self._build, load.operands[0]) == StorageClass.Input
 
     def _note_place(self, instruction: Instruction) -> None:
         match instruction.opcode, instruction.operands:
