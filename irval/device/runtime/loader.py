@@ -74,6 +74,13 @@ class LoadedKernel:
             self, binary=binary, info=binary.kernel(self.name), build_reaching=None, build_without_checks=None
         )
 
+    def without_required_bindings(self) -> LoadedKernel:
+        """The kernel, but that a launch may leave out what it uses. Its checks then find that memory empty."""
+        if (nir := self.info.nir) is None:
+            return self
+        surfaces = tuple(evolve(surface, optional=True) for surface in nir.surfaces)
+        return evolve(self, info=evolve(self.info, nir=evolve(nir, surfaces=surfaces)))
+
     def with_lines(self) -> LoadedKernel:
         """The same code with a line table, if building its OpenCL C again gives that, and otherwise itself."""
         if self._build_with_lines is not None:

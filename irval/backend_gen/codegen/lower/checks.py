@@ -59,13 +59,16 @@ class Tests(NamedTuple):
         return self.fails_if(uge(index, length), "index", index, length)
 
     def bounds(self, offset: Number, room: Number) -> Failure:
+        return self.fails_if(self.overruns(offset, room), "bounds", offset)
+
+    def overruns(self, offset: Number, room: Number) -> Number:
         """`offset` is unsigned, with 32 or 64 bits, and the memory has `room` bytes."""
         low, known_room = u2u(offset, 32), room.value.constant
         if known_room is None:
             failed = ult(room, uadd_sat(low, self.size))
         else:
             failed = uge(low, max(known_room - self.size + 1, 0))
-        return self.fails_if(failed | ine(hi(offset), 0) if offset.bits == 64 else failed, "bounds", offset)
+        return failed | ine(hi(offset), 0) if offset.bits == 64 else failed
 
     def alignment(self, offset: Number, promised: Alignment) -> Failure:
         multiple, remainder = promised
