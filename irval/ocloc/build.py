@@ -27,6 +27,10 @@ from irval.text import printable, shown_path
 _UNOPTIMISED = "-cl-opt-disable"
 _NOT_PASSED_ON = ("-g", "-w")
 """irval knows when it needs debug information, and the bounds checks read the warnings."""
+_FOLDED = (
+    "note: ocloc builds this file only if it optimises. Not checked: accesses that it has merged or removed,"
+    " and uninitialised private variables that it has folded away.\n"
+)
 _STAND_IN = "irval-source.cl"
 """What ocloc is told to call the source."""
 _LINES = ("-gline-tables-only", "-s", _STAND_IN)
@@ -75,6 +79,10 @@ def build_opencl(
     # Only unoptimised SPIR-V has all variables in memory, which the probes and the edit for a backward goto need.
     unoptimised_flags = front_flags if _UNOPTIMISED in flags else [*front_flags, _UNOPTIMISED]
     front = source_to_spirv(path, sources, options, target, unoptimised_flags if probed else front_flags)
+    if probed and front.product is None and _UNOPTIMISED not in flags:
+        # Unless it optimises, the front end aborts on a barrier whose flags are a function's parameter.
+        front = source_to_spirv(path, sources, options, target, front_flags)
+        front = front._replace(said=front.said + _FOLDED) if front.product else front
     module = Module(_product(path, front))
     if _UNOPTIMISED not in flags and not probed and has_backward_goto(module):
         module = Module(_product(path, source_to_spirv(path, sources, options, target, unoptimised_flags)))

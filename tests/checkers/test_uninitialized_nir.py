@@ -88,6 +88,7 @@ CASES = {
     "times zero": ["32 %7 = imul %5, %4", out(7), "32 %8 = iand %5, %0", out(8), "32 %9 = fmul %5, %4", bad(9)],
     "mask": ["32 %7 = ior %5, %6", "32 %8 = iand %7, %6", out(8), bad(7), "1 %9 = ieq %7, %0", branch(9)],
     "select": ["1 %7 = ieq %4, %0", "32 %8 = bcsel %7, %1, %5", out(8), "32 %9 = bcsel %7, %5, %1", bad(9)],
+    "minimum": ["32 %7 = umin %5, %4", out(7), "32 %8 = imin %5, %4", bad(8), "32 %9 = umax %5, %1", bad(9)],
     "halves": [
         *("64 %7 = pack_64_2x32_split %1, %5", "64 %8 = iadd %7, %7"),
         *("32 %9 = unpack_64_2x32_split_x %8", out(9), "32 %10 = unpack_64_2x32_split_y %8", bad(10)),

@@ -82,5 +82,17 @@ def signed_order(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
     return unsigned_order(shadows, [value ^ _SIGN for value in values])
 
 
+def extreme(is_signed: bool, is_least: bool) -> Rule:
+    """For a minimum or a maximum, which has the shadow of the operand that wins whatever the undefined bits are."""
+    flip = (_SIGN if is_signed else np.uint64(0)) ^ (np.uint64(0) if is_least else ~np.uint64(0))
+
+    def rule(shadows: Sequence[Array], values: Sequence[Array]) -> Array:
+        (first, second), (a, b) = shadows, (value ^ flip for value in values)
+        otherwise = np.where((b | second) <= (a & ~first), second, whole(shadows, values))
+        return np.where((a | first) <= (b & ~second), first, otherwise)
+
+    return rule
+
+
 def _lowest_bit(bits: Array) -> Array:
     return bits & np.negative(bits)

@@ -56,6 +56,8 @@ def rule_for(inst: Instruction, dst: Reg) -> bits.Rule:
         return bits.product
     if _is_modified(inst):
         return bits.carried if inst.op is Op.ADD else bits.whole
+    if inst.op is Op.SEL and inst.cond in (Cond.LT, Cond.GE):
+        return bits.extreme(is_signed=inst.srcs[0].type is not Type.UQ, is_least=inst.cond is Cond.LT)
     if is_compare:
         return _comparison(inst)
     if inst.op in (Op.SHL, Op.SHR, Op.ASR):

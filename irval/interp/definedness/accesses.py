@@ -64,6 +64,10 @@ class Accesses:
         lanes = access.invocations[0] - self.batch.first
         if access.kind is AccessKind.ATOMIC:
             written = self._update(access, lanes)
+        elif access.buffer in self.batch.effects.values():
+            # An operation with no model leaves its sources as an output, and only its data counts as a use.
+            self._memory.write(access, self._recorded()[:, lanes])
+            written = self._any_of(self._record.data_sources or range(len(self._shadows)))[None, lanes]
         elif access.writes:
             written = (self._read or self._stored).take(lanes, len(access.offsets), access.size, self._converts)
             self._memory.write(access, written)
@@ -102,17 +106,19 @@ class Accesses:
 
     @cached_property
     def _stored(self) -> Stream:
-        """What the intrinsic writes. If that is not one of its sources, it is computed from all of them."""
-        stream, position = Stream(self.batch.lanes), self._record.position("value")
-        lanes = np.arange(self.batch.lanes)
-        if position is None:
-            words = 1 + sum(2 * len(shadow) for shadow in self._shadows)
-            stream.put(lanes, np.tile(self._any_of(range(len(self._shadows))), (words, 1)), 4)
-        else:
+        stream = Stream(self.batch.lanes)
+        if (position := self._record.position("value")) is not None:
             shadow = self._written(position)
             bits = spread(shadow) if shadow.dtype == bool else shadow.astype(np.uint64)
-            stream.put(lanes, bits, bytes_of(self.instr.srcs[position].value.bit_size))
+            stream.put(np.arange(self.batch.lanes), bits, bytes_of(self.instr.srcs[position].value.bit_size))
         return stream
+
+    def _recorded(self) -> Array:
+        """The shadow of the words in which `unmodelled` records a side effect: a mark, and then the sources."""
+        words = [np.zeros(1, np.uint64)]
+        for shadow in self._shadows:
+            words += list(spread(shadow).repeat(2 if shadow.itemsize == 8 else 1, axis=0))
+        return np.array([np.broadcast_to(word, self.batch.lanes) for word in words])
 
     def _written(self, position: int) -> Array:
         shadow = self._shadows[position]

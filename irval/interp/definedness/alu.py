@@ -23,7 +23,7 @@ _MOVES_BITS_OF: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("ubfe", "ibfe", "ubitfield_extract", "ibitfield_extract"), (0,)),
     **dict.fromkeys(("extract_u8", "extract_i8", "extract_u16", "extract_i16", "insert_u8", "insert_u16"), (0,)),
     **dict.fromkeys(("shfr", "bitfield_insert"), (0, 1)),
-    **dict.fromkeys(("bfi", "bitfield_select"), (1, 2)),
+    "bfi": (1, 2),
 }
 """For each opcode, the sources whose bits it moves. Its other sources say where to."""
 _BY_PART: dict[str, tuple[str, int]] = {
@@ -46,8 +46,9 @@ _RULES: dict[str, bits.Rule] = {
     **{f"{name}{size}": bits.equality for name in ("ieq", "ine") for size in ("", 8, 16, 32)},
     **{f"{name}{size}": bits.unsigned_order for name in ("ult", "uge") for size in ("", 8, 16, 32)},
     **{f"{name}{size}": bits.signed_order for name in ("ilt", "ige") for size in ("", 8, 16, 32)},
+    **{f"{sign}{end}": bits.extreme(sign == "i", end == "min") for sign in "iu" for end in ("min", "max")},
 }
-_ZERO_DECIDES = ("fmulz", "umin", "umul_high", "imul_high", "umul_2x32_64", "imul_2x32_64", "umul24", "imul24")
+_ZERO_DECIDES = ("fmulz", "umul_high", "imul_high", "umul_2x32_64", "imul_2x32_64", "umul24", "imul24")
 """`fmul` is not among them: a NaN times zero is a NaN."""
 _ZERO_DECIDES_PRODUCT = ("ffmaz", "fmadz", "imad", "umad24")
 
@@ -69,8 +70,12 @@ def result_shadow(instr: Alu, shadows: Sequence[Array], values: Sequence[Array])
         if op.startswith("pack"):
             return evaluate(mover, [all_bits(shadow, part) for shadow in shadows], size)
         return all_bits(evaluate(mover, shadows, part), size)
+    if op == "bitfield_select":
+        mask, *choices = shadows
+        picked: Array = evaluate(op, [values[0], *choices], size)
+        return picked | (mask & ((values[1] ^ values[2]) | choices[0] | choices[1]))
     if op in _RULES:
-        widen = _sign_extended if _RULES[op] is bits.signed_order else _zero_extended
+        widen = _sign_extended if record.signature.inputs[0].base == "int" else _zero_extended
         return narrowed(_RULES[op]([*map(widen, shadows)], [*map(widen, values)]), size)
     if record.kind == "select":
         differing = (values[1] ^ values[2]) | shadows[1] | shadows[2]
