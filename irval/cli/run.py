@@ -1,30 +1,23 @@
-"""`irval run`. Each engine is imported only when chosen, so that neither waits for the other to load."""
+"""`irval run`."""
 
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import click
-import numpy as np
 
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.checkers.reports import Reports
 from irval.checkers.violations import Violations
 from irval.cli.building import build_options, with_options
-from irval.errors import InputError
+from irval.cli.engines import Mode, interpret, make_up, read_valid, simulate
+from irval.cli.results import print_changes, print_reports
 from irval.files import PathLike, check_binary_output, check_output, is_standard_output
-from irval.ir import Shader
 from irval.launch.faults import Fault
 from irval.launch.files import load_launch
-from irval.launch.model import Array, Buffer, Launch
 from irval.launch.options import BuildOptions
 from irval.launch.results import save_results
 from irval.read.log.selection import file_of
-from irval.text import printable, printable_line, shown_path
-
-_NOT_NIR = (".zebin", ".bin", ".cl")
-_MOST_PRINTED = 256
 
 
 @click.command("run")
@@ -81,8 +74,8 @@ def command(
     if dump_batch and output is not None and is_standard_output(output):
         raise click.UsageError("--dump-batch prints to standard output, so -o must name a file.")
     if launch_path is None:
-        shader = _read_valid(kernel)
-        launch, robust = _make_up(shader, seed or 0, subgroup_size, robust)
+        shader = read_valid(kernel)
+        launch, robust = make_up(shader, seed or 0, subgroup_size, robust)
     else:
         shader, launch = None, load_launch(launch_path)
     launch = with_options(launch, kernel, options)
@@ -90,34 +83,27 @@ def command(
         check_output(output, [*_source_files(kernel, launch.options), *launch.files], "an input of this run")
         check_binary_output(output)
     reports = Reports() if check else None
+    mode = Mode(robust, max_steps, reports)
     try:
         if engine == "ir":
-            results = _interpret(shader or _read_valid(kernel), launch, subgroup_size, robust, max_steps, reports)
+            results = interpret(shader or read_valid(kernel), launch, subgroup_size, mode)
         else:
             # What the kernel prints must not get into the results.
             with redirect_stdout(sys.stderr if output is not None and is_standard_output(output) else sys.stdout):
-                results = _simulate(kernel, launch, target, simd, dump_batch, robust, max_steps, reports)
+                results = simulate(kernel, launch, target, simd, dump_batch, mode)
     except Fault as fault:
         if reports is not None and fault.kind in Violations.survives:
             raise click.exceptions.Exit(1) from None  # It is among the reports.
         raise
     finally:
         if reports is not None:
-            _print_reports(kernel, reports)
+            print_reports(kernel, reports)
     if output is not None:
         save_results(output, results)
     else:
-        _print_changes(launch, results)
+        print_changes(launch, results)
     if reports:
         raise click.exceptions.Exit(1)
-
-
-def _print_reports(kernel: str, reports: Reports) -> None:
-    for report in reports:
-        click.echo(printable(str(report)), err=True)
-    if reports.unchecked:
-        missing = "; ".join(reports.unchecked)
-        click.echo(f"{shown_path(kernel)}: note: not checked: {missing}. Check its source for those.", err=True)
 
 
 def _source_files(kernel: str, options: BuildOptions) -> list[PathLike]:
@@ -127,113 +113,3 @@ def _source_files(kernel: str, options: BuildOptions) -> list[PathLike]:
     from irval.ocloc.sources import read_sources
 
     return [kernel, *read_sources(Path(kernel), options).texts]
-
-
-def _read_valid(path: str) -> Shader:
-    from irval.read import parse_file
-    from irval.validate import validate
-
-    if Path(path).suffix in _NOT_NIR:
-        raise InputError(f"{shown_path(path)}: the interpreter runs only NIR text; use --engine gen, with --launch")
-    shader = parse_file(path)
-    validate(shader, edited=False).raise_if_failed()
-    return shader
-
-
-def _make_up(shader: Shader, seed: int, subgroup_size: int | None, robust: bool) -> tuple[Launch, bool]:
-    """A launch, and whether the run has to be robust."""
-    from irval.interp.seeded_run import runnable_launch
-
-    launch, excused = runnable_launch(shader, seed, subgroup_size, robust)
-    if excused:
-        note = f"this access may be bad only because of a made-up address, so the run is robust: {excused.problem}"
-        click.echo(printable_line(f"{excused.place}: note: {note}"), err=True)
-    return launch, robust or excused is not None
-
-
-def _interpret(
-    shader: Shader,
-    launch: Launch,
-    subgroup_size: int | None,
-    robust: bool,
-    max_steps: int | None,
-    reports: Reports | None,
-) -> dict[str, Array]:
-    from irval.interp.checking import check
-    from irval.interp.runner import MAX_STEPS, Results, run
-
-    steps = max_steps or MAX_STEPS
-    if reports is None:
-        results: dict[str, Array] = run(shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=steps)
-    else:
-        results = check(
-            shader, launch, subgroup_size=subgroup_size, robust=robust, max_steps=steps, reports=reports
-        ).outputs
-    if isinstance(results, Results) and results.opaque:
-        names = ", ".join(sorted(results.opaque))
-        click.echo(printable_line(f"note: the results rest on made-up stand-ins for: {names}"), err=True)
-    return results
-
-
-def _simulate(
-    path: str,
-    launch: Launch,
-    target: str | None,
-    simd: int | None,
-    dump_batch: bool,
-    robust: bool,
-    max_steps: int | None,
-    reports: Reports | None,
-) -> dict[str, Array]:
-    from irval.device import Job, load_kernel, run
-    from irval.device.state import DEFAULT_MAX_STEPS
-
-    checking = reports is not None or robust
-    kernel = load_kernel(
-        path, launch.kernel, target=target or DEFAULT_TARGET, simd=simd, options=launch.options, checking=checking
-    )
-    if target not in (None, kernel.binary.target):
-        raise InputError(f"{shown_path(path)}: built for {kernel.binary.target}, not {target}")
-    if simd not in (None, kernel.info.simd_size):
-        raise InputError(
-            f"{shown_path(path)}: built at SIMD{kernel.info.simd_size}; --simd sets the width of NIR text only"
-        )
-    if dump_batch:
-        click.echo(printable(Job(kernel, launch).dump_batch()))
-    if reports is not None:
-        from irval.device.runtime.checking import check
-
-        return check(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS, robust=robust, reports=reports).outputs
-    if robust:
-        from irval.device.runtime.checking import run_robustly
-
-        return run_robustly(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS)
-    return run(kernel, launch, max_steps=max_steps or DEFAULT_MAX_STEPS)
-
-
-def _print_changes(launch: Launch, results: dict[str, Array]) -> None:
-    before = {buffer.name: buffer for buffer in launch.buffers}
-    changed = {name: array for name, array in results.items() if name not in before or _differs(before[name], array)}
-    for name, array in changed.items():
-        click.echo(printable_line(f"{name}: {array.dtype}{list(array.shape)}"))
-        click.echo(printable(np.array2string(array.view(_without_text(array.dtype)), threshold=_MOST_PRINTED)))
-    if not changed:
-        click.echo("The kernel changed no array.")
-
-
-def _without_text(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """With numbers in place of a record's Unicode fields, in which a kernel may leave what is no character."""
-    if dtype.kind == "U":
-        return np.dtype((f"{dtype.byteorder}u4", (dtype.itemsize // 4,)))
-    if dtype.subdtype:
-        return np.dtype((_without_text(dtype.base), dtype.shape))
-    if not (dtype.names and dtype.fields):
-        return dtype
-    formats = [_without_text(dtype[name]) for name in dtype.names]
-    offsets = [dtype.fields[name][1] for name in dtype.names]
-    return np.dtype({"names": dtype.names, "formats": formats, "offsets": offsets, "itemsize": dtype.itemsize})
-
-
-def _differs(buffer: Buffer, array: Array) -> bool:
-    """By their bytes, so that a NaN equals itself."""
-    return buffer.to_bytes(copy=False).data != Buffer(buffer.name, array).to_bytes(copy=False).data
