@@ -37,8 +37,14 @@ class Pairing:
         shared = _detail_names(old_rows) & _detail_names(new_rows)
         shapes: dict[Hashable, int] = {}
         self._old, self._new = old, new = _Side(old_rows, shared, shapes), _Side(new_rows, shared, shapes)
-        self._pairs = follow_operands(align(old.keys, new.keys), old.keys, new.keys, old.reads, new.reads)
-        self.to_new = {UNDEFINED: UNDEFINED, **dict(self._pairs)}
+        self._pair(follow_operands(align(old.keys, new.keys), old.keys, new.keys, old.reads, new.reads))
+        # A changed row that took another's users only looks like its partner.
+        unchanged, successors = set(self.unchanged()), set(self.replacements.values())
+        self._pair([pair for pair in self._pairs if pair in unchanged or pair[1] not in successors])
+
+    def _pair(self, pairs: list[Pair]) -> None:
+        self._pairs = pairs
+        self.to_new = {UNDEFINED: UNDEFINED, **dict(pairs)}
         self.to_old = {j: i for i, j in self.to_new.items()}
         self.replacements = self._find_replacements()
         """Each old row whose surviving users all read one other row now, with that row. One of the two is unpaired."""
