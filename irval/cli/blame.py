@@ -6,36 +6,54 @@ from typing import Any
 import click
 
 from irval.cli.checking import checking_options, make_options
-from irval.errors import InputError, IrvalError
+from irval.errors import InputError, InternalError, IrvalError
 from irval.text import plural
 from irval.triage.blame import blame_json, blame_text, conclusion
 from irval.triage.console import Console
 from irval.triage.culprits import Culprits
+from irval.triage.steps import StepQueue
 
 
 @click.command("blame")
 @click.argument("log", type=click.Path(dir_okay=False, readable=False, allow_dash=True))
+@click.option("--run", is_flag=True, help="Also run the dumps, to find a pass that changed a valid shader's meaning.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="The default is `text`.")
 @click.option(
     "--context", type=click.IntRange(0), default=3, metavar="N", help="Show N lines around each error; 3 by default."
 )
 @checking_options
-def command(log: str, form: str, context: int, jobs: int | None, **options: Any) -> None:
+def command(log: str, run: bool, form: str, context: int, jobs: int | None, **options: Any) -> None:
     """Name the first pass after which each shader of a log is invalid, and show what that pass changed.
+
+    With --run, each dump is run against the one before it on made-up inputs. A pass that changed the result is named,
+    with an input that shows it.
 
     LOG is what Mesa prints under NIR_DEBUG=print: a file, which may be compressed, or `-` for standard input.
 
-    Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short. It is always
-    2 if threads mixed their lines.
+    Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short, or if --run
+    could compare nothing. It is always 2 if threads mixed their lines.
     """
     console = Console()
     with console.checking([log], make_options(**options), jobs) as results:
-        culprits = Culprits(results)
+        culprits = Culprits(results, _step_queue(console) if run else None)
     console.write(blame_json(culprits) if form == "json" else blame_text(culprits, console.colour, context))
     if dumps := console.summary.statuses.total():
         console.conclude(f"{plural(dumps, 'dump')}: {conclusion(culprits)}", in_report=form == "text")
+    sys.exit(_exit_status(culprits, is_incomplete=bool(console.summary.exit_status)))
+
+
+def _step_queue(console: Console) -> StepQueue:
+    from irval.triage.meaning import compare_steps  # It loads NumPy.
+
+    return StepQueue(compare_steps, console.pool)
+
+
+def _exit_status(culprits: Culprits, is_incomplete: bool) -> int:
+    tally = culprits.tally
     if culprits.mixed_at is not None:
-        sys.exit(InputError.exit_status)
+        return InputError.exit_status
     if culprits.breaks():
-        sys.exit(IrvalError.exit_status)
-    sys.exit(InputError.exit_status if console.summary.exit_status else 0)
+        return IrvalError.exit_status
+    if tally and tally.met_bug:
+        return InternalError.exit_status
+    return InputError.exit_status if is_incomplete or (tally and not tally.compared) else 0

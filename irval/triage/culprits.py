@@ -1,11 +1,13 @@
-"""Finding, in a per-pass log, each pass that turned a valid shader into an invalid one.
+"""Finding, in a per-pass log, each pass that made a valid shader invalid, or changed its meaning.
 
 A later line can cast doubt on an earlier finding, so nothing is settled before the log ends.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from attrs import Factory, define
@@ -15,18 +17,20 @@ from irval.read import announce_skipped
 from irval.read.log.labels import pass_lines
 from irval.triage.batch import Checked
 from irval.triage.inputs import File
-from irval.triage.lineage import Ancestor, Lineage
+from irval.triage.lineage import Ancestor, History, Lineage
 from irval.triage.nesting import OUTER, Nesting
+from irval.triage.steps import NotCompared, Outcome, Step, StepQueue, Tally, Witness
 from irval.triage.threads import Threads
 from irval.validate.versions import Mesa
 
 UNNAMED = "an unnamed pass"
 _FAILED_IN_MESA = "mesa-error"
+_ONE_IS_INVALID = "one of the two dumps is invalid"
 
 
 @define(eq=False)
 class Break:
-    """The first invalid dump of a shader, or the first since it was last valid."""
+    """The dump in which a shader becomes invalid, or in which its meaning changes."""
 
     dump: Checked
     last_good: Source | None
@@ -36,10 +40,16 @@ class Break:
     """False if `last_good` may be of another shader."""
     unsettled: str = ""
     """Why the log does not show that any pass broke a shader here, if it does not."""
+    witness: Witness | None = None
+    """How the meaning changed, if the dump is valid."""
+    history: History | None = None
+    """Which shader it is, if there is a witness."""
 
     @property
     def line(self) -> int:
         """The line of the first error; or of the dump, if only Mesa's banner says that it is invalid."""
+        if self.witness:
+            return self.witness.line
         return next((error.line for error in self.dump.verdict.errors), self.dump.source.line)
 
     def suspect(self, names: Iterable[str]) -> None:
@@ -54,18 +64,26 @@ class Recovery(NamedTuple):
 
 
 class Culprits:
-    """The findings in one log."""
+    """The findings in one log. With a `queue`, each step's two dumps are compared too."""
 
-    def __init__(self, results: Iterable[Checked | File]) -> None:
+    def __init__(self, results: Iterable[Checked | File], queue: StepQueue | None = None) -> None:
         self.events: list[Break | Recovery] = []
         self.skipped = 0
         """How many dumps were cut short or unreadable."""
         self.versions: set[Mesa] = set()
         """Those whose rules were applied."""
+        self.tally = None if queue is None else Tally()
+        self._queue = queue
+        self._outer_passes: list[tuple[range, str]] = []
+        """Each pass that ran others, after the lines of the dumps that were printed while it ran."""
         self._lineage, self._nesting, self._threads = Lineage(), Nesting(), Threads()
         for result in results:
             if isinstance(result, Checked):
                 self._follow(result)
+        if queue is not None:
+            queue.finish()
+        self.events.sort(key=lambda event: event.dump.source.line)
+        self._suspect_outer_passes()
         self.mixed_at = self._threads.mixed_at
         """The line where threads first mixed their lines, if they did."""
         if self.mixed_at is not None:
@@ -86,7 +104,8 @@ class Culprits:
         announce_skipped(source.path, [each.line for each in verdict.diagnostics if each.rule == "foreign-line"])
         self._threads.follow(dump)
         self._nesting.follow(source)
-        self._suspect_outer_pass(source)
+        if (start := self._nesting.start_of_finished) is not None and source.label is not None:
+            self._outer_passes.append((range(start, source.line), source.label))
         if verdict.status == "invalid":
             rules = frozenset(error.rule for error in verdict.errors)
         elif source.mesa_failed:
@@ -101,6 +120,28 @@ class Culprits:
         ancestor = None if source.excerpt else self._lineage.follow(source, verdict.identity, rules)
         if event := self._event(dump, rules, ancestor):
             self.events.append(event)
+        if self._queue is not None and ancestor is not None and ancestor.dump.source.lines != source.lines:
+            self._compare(self._queue, dump, ancestor, is_valid=not rules)
+
+    def _compare(self, queue: StepQueue, dump: Checked, ancestor: Ancestor, is_valid: bool) -> None:
+        source, earlier = dump.source, ancestor.dump
+        suspects, doubt = self._suspects(source, ancestor), _doubt(source, ancestor)
+        step = Step(earlier.source, source, suspects, doubt, may_be_linked=not earlier.is_linked)
+        done = partial(self._take_outcome, dump, step, earlier.history)
+        if is_valid and not earlier.broken_rules:
+            queue.add(step, done)
+        else:
+            done(NotCompared(_ONE_IS_INVALID))
+
+    def _take_outcome(self, dump: Checked, step: Step, history: History, outcome: Outcome) -> None:
+        assert self.tally is not None
+        self.tally.count(step, outcome)
+        if isinstance(outcome, Witness):
+            self.events.append(Break(dump, step.before, list(step.suspects), witness=outcome, history=history))
+
+    def _suspects(self, source: Source, ancestor: Ancestor) -> tuple[str, ...]:
+        names = [source.label or UNNAMED, *self._nesting.maybe_running(source), *ancestor.dump.unseen_passes]
+        return tuple(dict.fromkeys(names))
 
     def _event(self, dump: Checked, rules: frozenset[str], ancestor: Ancestor | None) -> Break | Recovery | None:
         if ancestor is None:
@@ -117,20 +158,28 @@ class Culprits:
     def _break(self, dump: Checked, ancestor: Ancestor) -> Break:
         source, rival = dump.source, ancestor.broken_rival
         found = Break(dump, ancestor.dump.source, same_shader=ancestor.certain)
-        found.suspect([source.label or UNNAMED, *self._nesting.maybe_running(source), *ancestor.dump.unseen_passes])
-        accused = (earlier.suspects for earlier in self.breaks() if not earlier.unsettled)
+        found.suspect(self._suspects(source, ancestor))
+        accused = (earlier.suspects for earlier in self.breaks() if not (earlier.unsettled or earlier.witness))
         if rival is not None and found.suspects not in accused:
             found.unsettled = f"it may be the shader that was already invalid at line {rival.source.line}"
         return found
 
-    def _suspect_outer_pass(self, source: Source) -> None:
-        """A pass that ends here may have caused whatever broke while it ran."""
-        start = self._nesting.start_of_finished
-        if start is None or source.label is None:
-            return
-        for event in reversed(self.events):
-            if event.dump.source.line < start:
-                break
-            if isinstance(event, Break):
-                event.suspects = [name for name in event.suspects if name != OUTER]
-                event.suspect([source.label])
+    def _suspect_outer_passes(self) -> None:
+        """A pass may have caused whatever broke while it ran."""
+        breaks = self.breaks()
+        lines = [found.dump.source.line for found in breaks]
+        for inside, name in self._outer_passes:
+            for found in breaks[bisect_left(lines, inside.start) : bisect_left(lines, inside.stop)]:
+                found.suspects = [suspect for suspect in found.suspects if suspect != OUTER]
+                found.suspect([name])
+
+
+def _doubt(source: Source, ancestor: Ancestor) -> str:
+    """Why this dump may rightly mean something else than the one before it."""
+    if not ancestor.certain:
+        return "they may be of two shaders"
+    if ancestor.goes_back:
+        return "the second may start another variant of the shader"
+    if not pass_lines([source.label or ""]):
+        return "no pass is named above the second"
+    return ""

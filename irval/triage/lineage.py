@@ -28,6 +28,24 @@ _UNRELATED_BELOW = 0.2
 _SAME_FROM = 0.6
 _EXPECTED_BONUS = 0.2  # For a dump with the very same header, or one that still awaits its first pass.
 _RIVAL_DISTANCE = 2  # How many times as far from an invalid dump as its valid ancestor a rival may be.
+_REVIVED_LINES = 4  # A pass may bring back fewer by chance.
+_MAX_PAST_LINES = 20_000
+
+
+class History:
+    """What the dumps of one shader have in common. It stands for that shader."""
+
+    def __init__(self) -> None:
+        self._line_hashes: set[int] = set()
+        self.was_nameless = False
+
+    def goes_back(self, before: frozenset[int], after: frozenset[int]) -> bool:
+        """Record a step, and tell whether most of the lines that it brings in were in earlier dumps."""
+        added = after - before
+        revived = len(added & self._line_hashes)
+        if len(self._line_hashes) < _MAX_PAST_LINES:
+            self._line_hashes |= before
+        return revived >= max(_REVIVED_LINES, len(added) / 2)
 
 
 class LatestDump(NamedTuple):
@@ -39,8 +57,14 @@ class LatestDump(NamedTuple):
     """Empty if it is valid."""
     line_hashes: frozenset[int]
     """Of its lines without their numbering, which any pass may change."""
+    history: History
     unseen_passes: tuple[str, ...] = ()
     """The passes since then whose dumps may be of this shader, but could not be read."""
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether linking is known to be over. Mesa 25.0 and later name a GLSL shader only then."""
+        return self.history.was_nameless and self.identity.name.startswith("GLSL")
 
 
 class Ancestor(NamedTuple):
@@ -50,6 +74,8 @@ class Ancestor(NamedTuple):
     certain: bool
     broken_rival: LatestDump | None = None
     """If `dump` is valid and this one is not: an earlier dump with this one's fault, which may be its true ancestor."""
+    goes_back: bool = False
+    """Whether this dump brings back earlier code, as it does when a driver starts another variant from a copy."""
 
 
 class Lineage:
@@ -73,7 +99,7 @@ class Lineage:
 
     def follow(self, source: Source, identity: Identity, broken_rules: frozenset[str]) -> Ancestor | None:
         """Record a dump, and return the one before it of the same shader."""
-        current = LatestDump(identity, source, broken_rules, frozenset(map(_line_hash, source.lines)))
+        current = LatestDump(identity, source, broken_rules, frozenset(map(_line_hash, source.lines)), History())
         if source.label in _FRONT_ENDS:
             ancestor = None
             # The same source may be compiled again, and would then resemble these leftovers more than its own dumps.
@@ -81,8 +107,11 @@ class Lineage:
                 self._forget(leftover)
         else:
             ancestor = self._take_ancestor(current)
-            if ancestor is None and source.label:
+            if ancestor is not None:
+                current = current._replace(history=ancestor.dump.history)
+            elif source.label:
                 self._openers.add(source.label)
+        current.history.was_nameless |= not identity.name
         self._latest[source] = current
         self._line_count += len(source.lines)
         while len(self._latest) > _MAX_SHADERS or (
@@ -111,7 +140,8 @@ class Lineage:
         else:
             self._maybe_superseded.add(best.source)  # Both stay, and later dumps choose.
         may_be_new = current.source.label in self._openers and current.source.label != best.source.label
-        return Ancestor(best, same_source or (likeness >= _SAME_FROM and not may_be_new), rival)
+        certain = same_source or (likeness >= _SAME_FROM and not may_be_new)
+        return Ancestor(best, certain, rival, best.history.goes_back(best.line_hashes, current.line_hashes))
 
     def _broken_rival(self, current: LatestDump, likeness_to_valid: float) -> LatestDump | None:
         """A pass can change much, so a rival need not be the most alike, only nearly so."""
