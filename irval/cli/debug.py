@@ -15,6 +15,7 @@ from irval.debug.prompt.terminal import run_prompt
 from irval.device import load_launch
 from irval.device.state import DEFAULT_MAX_STEPS
 from irval.launch.options import BuildOptions
+from irval.read.log.selection import file_of
 
 
 class _KeepsOrder(click.Command):
@@ -73,7 +74,7 @@ def command(
             words[0], launch, target=target or DEFAULT_TARGET, simd=simd, max_steps=limit, check=check
         )
         debuggee = SingleLaunch(session)
-    elif not words or words[0].endswith((".nir", ".cl", ".zebin")):
+    elif not words or file_of(words[0]).endswith((".nir", ".cl", ".zebin")):
         raise click.UsageError("Give KERNEL --launch FILE, or -- COMMAND.")
     elif target or simd or max_steps or check or options:
         raise click.UsageError("--target, --simd, --max-steps, --check and build options need --launch.")
