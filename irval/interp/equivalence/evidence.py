@@ -49,7 +49,7 @@ class Evidence:
         except Fault as fault:
             if fault.kind is FaultKind.UNSUPPORTED:
                 raise
-            self._obstacle = self._obstacle or f"the first shader fails on every launch that was tried: {fault}"
+            self._obstacle = self._obstacle or f"the first shader fails on every launch that was tried:\n{fault}"
             return None
         if isinstance(finding, Difference):
             if finding.fault and not (isinstance(finding.fault, Fault) and finding.fault.kind not in _ENGINE_FAULTS):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from attrs import evolve
@@ -36,8 +36,12 @@ class NoEvidence(NamedTuple):
     reason: str
 
 
+Finding: TypeAlias = Difference | CannotCompare | NoEvidence | None
+"""None says that the shaders agree."""
+
+
 class Judgement(NamedTuple):
-    finding: Difference | CannotCompare | NoEvidence | None
+    finding: Finding
     before: Execution
     after: Execution | None
 
@@ -59,33 +63,47 @@ def judge(trial: Trial, *, races: bool = True) -> Judgement:
 
     Without `races`, the interpreter's order of invocations counts as the only one.
     """
-    orders = [_ordering(trial, side) for side in (BEFORE, AFTER)] if races else []
-    old = trial.run(BEFORE, listeners=orders[:1])
+    old = trial.run(BEFORE)
+    order = _ordering(trial, AFTER) if races and old.invocations > 1 else None
     try:
-        new = trial.run(AFTER, listeners=orders[1:])
+        new = trial.run(AFTER, listeners=[order] if order else [])
     except (Fault, LaunchError) as fault:
-        if isinstance(fault, Fault) and fault.kind is FaultKind.OUT_OF_BOUNDS and _gains_bounds(trial):
-            return Judgement(NoEvidence("the second shader goes out of bounds that the first does not show"), old, None)
-        return Judgement(_unless_path_is_open(_with_orders(trial, orders[:1]), Difference(fault=fault)), old, None)
-    if orders and orders[AFTER].reports and not orders[BEFORE].reports:
-        race = Difference(race=next(iter(orders[AFTER].reports)))
-        return Judgement(_unless_path_is_open(_with_orders(trial, orders[:1]), race), old, new)
+        return Judgement(_judge_fault(trial, fault, order), old, None)
+    return Judgement(_judge_results(trial, old, new, order), old, new)
+
+
+def _judge_fault(trial: Trial, fault: Fault | LaunchError, order: Ordering | None) -> Finding:
+    if isinstance(fault, Fault) and fault.kind is FaultKind.OUT_OF_BOUNDS and _gains_bounds(trial):
+        return NoEvidence("the second shader goes out of bounds that the first does not show")
+    return _unless_path_is_open(_with_orders(trial, [_first_order(trial)] if order else []), Difference(fault=fault))
+
+
+def _judge_results(trial: Trial, old: Execution, new: Execution, order: Ordering | None) -> Finding:
+    """`order` has heard the second shader's run."""
     mismatches = trial.unequal(old, new)
+    if not mismatches and not (order and order.reports):
+        return None
+    orders = [_first_order(trial), order] if order else []
+    if order and order.reports and not orders[BEFORE].reports:
+        return _unless_path_is_open(_with_orders(trial, orders[:1]), Difference(race=next(iter(order.reports))))
     if not mismatches:
-        return Judgement(None, old, new)
+        return None
     mismatches, lost = trial.beyond_doubt(mismatches)
     if not mismatches:
-        return Judgement(NoEvidence(UNDEFINED_PATH) if lost.all() else None, old, new)
-    if any(order.racy or order.contended for order in orders):
+        return NoEvidence(UNDEFINED_PATH) if lost.all() else None
+    if any(each.racy or each.contended for each in orders):
         mismatches, _ = _with_orders(trial, orders).beyond_doubt(mismatches)
     if mismatches:
-        return Judgement(_describe(trial, mismatches[0], (old, new)), old, new)
-    reason = "the results depend on the order of atomics"
-    if orders[BEFORE].reports:
-        reason = (
-            f"the results depend on a data race that the first shader has too: {next(iter(orders[BEFORE].reports))}"
-        )
-    return Judgement(CannotCompare(reason), old, new)
+        return _describe(trial, mismatches[0], (old, new))
+    if race := next(iter(orders[BEFORE].reports), None):
+        return CannotCompare(f"the results depend on a data race that the first shader has too:\n{race}")
+    return CannotCompare("the results depend on the order of atomics")
+
+
+def _first_order(trial: Trial) -> Ordering:
+    order = _ordering(trial, BEFORE)
+    trial.run(BEFORE, listeners=[order])
+    return order
 
 
 def _gains_bounds(trial: Trial) -> bool:
