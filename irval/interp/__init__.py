@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from irval.interp.checking import check
     from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, compare, first_difference
     from irval.interp.made_up import seeded_launch
     from irval.interp.runner import run
@@ -27,6 +28,7 @@ __all__ = [
     "Launch",
     "NoDifference",
     "Step",
+    "check",
     "compare",
     "first_difference",
     "load_launch",
@@ -38,6 +40,7 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
+        "checking": ["check"],
         "equivalence": ["Allowances", "CannotCompare", "Different", "NoDifference", "compare", "first_difference"],
         "runner": ["run"],
         "made_up": ["seeded_launch"],
