@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -18,8 +19,11 @@ from irval.ir.indices import int_index
 from irval.ir.layout import bytes_of, round_up
 from irval.launch.model import Array
 
-UNSIZED_LENGTH = 64
-"""The elements of an unsized array that is matched as a variable."""
+_UNSIZED_LENGTHS = (64, 1 << 13)
+"""The least and the most elements that an unsized array gets, where it is matched as a variable."""
+_ELEMENTS_PER_INVOCATION = 16
+_WIDEST_STRIDE = 32
+"""Room past the start of the last number, for the rest of its element."""
 _MOST_BYTES = 1 << 20
 _NOT_PLACED = 0xFFFFFFFF
 
@@ -73,12 +77,19 @@ def _possible_words(load: Intrinsic, channel: int, start: int, stop: int | None)
 
 def lay_over(block: Block, offsets: Array, view: View) -> None:
     block.overlays.append((offsets, view))
-    block.data.size = max(block.data.size, round_up(int(offsets.max(initial=0)) + 8, 16) // 4)
+    block.data.size = max(block.data.size, round_up(int(offsets.max(initial=0)) + _WIDEST_STRIDE, 16) // 4)
 
 
-def sized(type: Type) -> Type:
-    """An unsized array gets a length."""
-    return type.element.array(UNSIZED_LENGTH) if type.kind == "array" and type.element and not type.length else type
+def is_unsized(type: Type) -> bool:
+    return type.kind == "array" and not type.length
+
+
+def sized(plan: Plan, type: Type) -> Type:
+    """An unsized array gets a length that has room for a few work groups."""
+    if type.element is None or not is_unsized(type):
+        return type
+    invocations = math.prod(plan.before.survey.shader.info.fixed_workgroup_size or (1,))
+    return type.element.array(int(np.clip(_ELEMENTS_PER_INVOCATION * invocations, *_UNSIZED_LENGTHS)))
 
 
 def lowered_variables(plan: Plan, mode: str) -> list[tuple[Variable, Variable | None]]:
@@ -107,17 +118,17 @@ def places_in_blocks(plan: Plan, mode: str, rule: str) -> Iterator[tuple[Variabl
         index = later.driver_location if later else None
         if index == _NOT_PLACED:
             continue
-        laid = _member(members[index], later, rule) if later else None
+        laid = _member(plan, members[index], later, rule) if later else None
         if laid is None or index is None or (index, int(laid.offsets.min())) not in starts:
             plan.doubts.append(f"the text does not show where {variable.name} lies in its buffer")
         if laid is not None and index is not None:
             yield variable, index, laid
 
 
-def _member(block: list[Variable], wanted: Variable, rule: str) -> Laid | None:
+def _member(plan: Plan, block: list[Variable], wanted: Variable, rule: str) -> Laid | None:
     start = 0
     for member in sorted(block, key=lambda each: (len(each.location or ""), each.location or "")):
-        laid = in_block(sized(member.type), rule)
+        laid = in_block(sized(plan, member.type), rule)
         if laid is None or not laid.offsets.size or laid.size > _MOST_BYTES:
             break
         start = round_up(start, laid.alignment)

@@ -137,7 +137,7 @@ class Drawing:
             bits = np.ascontiguousarray(stored(view.numbers(self._rows)).reshape(self._count, -1))
             places = offsets.reshape(-1, 1) + np.arange(bits.itemsize)
             words.view(np.uint8)[:, places.ravel()] = bits.view(np.uint8)
-        return words
+        return words if block.end is None else np.ascontiguousarray(words[:, : math.ceil(block.end / 4)])
 
     def _global_memory(self, data: Data) -> Array:
         """It is the same in every copy, since opaque operations draw their results from that of the first."""

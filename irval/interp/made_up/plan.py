@@ -96,6 +96,8 @@ class Block:
     data: Data
     overlays: list[tuple[Array, View]] = Factory(list)
     """The offset in bytes of each number, and the numbers."""
+    end: int | None = None
+    """Its exact size in bytes, where that gives an unsized array the same length in both shaders."""
 
 
 @define(eq=False)

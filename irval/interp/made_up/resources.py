@@ -9,10 +9,14 @@ from irval.interp.made_up import blocks
 from irval.interp.made_up.numbers import Kind
 from irval.interp.made_up.outputs import Renamed
 from irval.interp.made_up.plan import Block, Plan, Side
-from irval.interp.made_up.survey import Survey
+from irval.interp.made_up.survey import Survey, bases_of, made_as
+from irval.ir import Type
+from irval.ir.accesses import data_of
+from irval.ir.indices import type_index
 from irval.launch.model import IMAGE_FORMATS
 
 _PLAIN_FORMATS = {"int": "r32i", "uint": "r32ui"}
+_MOST_ARGUMENTS = 256
 _POINTER = (64, 1)
 
 
@@ -29,6 +33,8 @@ def match(plan: Plan) -> None:
             name = f"args{position}"
             side.blocks["args", position] = Block(name, plan.buffer(name) if size == _POINTER else plan.input(name, 32))
             plan.data[name].grows = size == _POINTER
+    if _reinterprets_texels(plan):
+        plan.doubts.append("the second shader reaches an image in another format, which only its driver can bind")
     for side in plan.sides:  # A pass that removes the last store to an image must leave it to be compared.
         for name in sorted(formats.keys() - side.readers.keys()):
             _give_image(plan, side, side.free_index(), name, formats)
@@ -45,7 +51,11 @@ def argument_sizes(survey: Survey) -> list[tuple[int, int]] | None:
     if entry and entry.params:
         return [(param.bit_size, param.num_components) for param in entry.params]
     if survey.shader.stage == "kernel":
-        return [(variable.type.bit_size, variable.type.components) for variable in survey.declared("uniform")]
+        # A location is a position. An argument whose variable was removed as dead still takes its place.
+        types = {each.location: each.type for each in survey.declared("uniform")}
+        count = max((place + 1 for place in range(_MOST_ARGUMENTS) if str(place) in types), default=0)
+        in_order = [types.get(str(place), Type.named("uint")) for place in range(count)]
+        return [(type.bit_size, type.components) for type in in_order]
     return None
 
 
@@ -61,6 +71,27 @@ def _renumbered_images(plan: Plan) -> dict[int, int]:
     if any(times > 1 for indices in zip(*pairs, strict=True) for times in Counter(indices).values()):
         plan.doubts.append("images that share an index in one shader have their own in the other")
     return dict(sorted(pairs))
+
+
+def _reinterprets_texels(plan: Plan) -> bool:
+    """A driver whose hardware lacks a format binds a plainer one, and packs and unpacks the texels itself."""
+    formats = [IMAGE_FORMATS[name] for name in plan.before.image_formats.values()]
+    if all(format.dtype.endswith("32") and format.channels == 1 for format in formats):
+        return False
+    old, new = (_has_integer_texels(side.survey) for side in (plan.before, plan.after))
+    return new and not old
+
+
+def _has_integer_texels(survey: Survey) -> bool:
+    for access in survey.accesses["image"]:
+        stated = type_index(access, "dest_type") or type_index(access, "src_type")
+        if stated is None:
+            continue
+        texel = data_of(access)
+        used = bases_of(texel, 0) if access.dest else [made_as(texel)]
+        if {stated.base, *used} & {"int", "uint"}:
+            return True
+    return False
 
 
 def _give_image(plan: Plan, side: Side, index: int, name: str, formats: dict[str, str]) -> None:

@@ -92,7 +92,7 @@ def _give(plan: Plan, side: Side) -> dict[str, _Part]:
             block = _named_block(plan, side, own_buffer_name(variable), f"variable {plan.name_of(variable)}")
         else:
             block = side.blocks["ssbo", variable.binding or 0]
-        for leaf in _leaves(side, variable):
+        for leaf in _leaves(plan, side, variable):
             parts[plan.name_of(variable) + leaf.suffix] = _Part(variable, leaf, block, leaf.offsets + (start or 0))
     return parts
 
@@ -102,12 +102,12 @@ def _named_block(plan: Plan, side: Side, name: str, identity: str) -> Block:
     return block
 
 
-def _leaves(side: Side, variable: Variable) -> list[Leaf]:
+def _leaves(plan: Plan, side: Side, variable: Variable) -> list[Leaf]:
     if _is_counter(variable):
         shape = shape_of(variable.type)
         return [Leaf("", Type.named("uint"), COUNTER_BYTES * np.arange(math.prod(shape)).reshape(shape))]
     try:
-        found = leaves(side.survey.program.layout(variable), blocks.sized(variable.type), variable.name)
+        found = leaves(side.survey.program.layout(variable), blocks.sized(plan, variable.type), variable.name)
         return [leaf for leaf in found if leaf.type.kind == "scalar"]
     except Trap:  # It traps again if the variable is ever reached.
         return []
@@ -116,7 +116,7 @@ def _leaves(side: Side, variable: Variable) -> list[Leaf]:
 def _hint(side: Side, part: _Part) -> None:
     data, type = part.block.data, part.leaf.type
     kind, bound = Kind.of(type.base, type.bit_size), side.survey.bounds.get(part.variable)
-    if not part.offsets.size or blocks.sized(part.variable.type) != part.variable.type:
+    if not part.offsets.size or blocks.is_unsized(part.variable.type):
         data.grows = True
         data.hint(slice(0, None, 2 if kind.is_wide else 1), kind, bound)
     data.size = max(data.size, int(part.offsets.max(initial=0)) // 4 + 2)
@@ -133,8 +133,11 @@ def _match_by_variable(plan: Plan, side: Side, own: dict[str, _Part], every: dic
             part = own[name]
         else:
             part = part._replace(block=_named_block(plan, side, f"unused{side.free_index()}", f"variable {name}"))
-        if not part.offsets.size or blocks.sized(part.variable.type) != part.variable.type:
+        if not part.offsets.size:
             plan.doubts.append(f"{name} has no fixed size, and does not lie at the same place in both shaders")
+        elif blocks.is_unsized(part.variable.type):
+            first, second = (int(element.min()) for element in part.offsets[:2])
+            part.block.end = max(part.block.end or 0, first + len(part.offsets) * (second - first))
         blocks.lay_over(part.block, part.offsets, plan.variable(side, part.variable, part.leaf))
         side.readers[name] = InBuffer(part.block.name, part.offsets, stored_as(part.leaf.dtype))
 

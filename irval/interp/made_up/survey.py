@@ -74,7 +74,7 @@ class Survey:
             self._traits[load] = []
             for channel in range(dest.num_components if dest else 0):
                 assert dest is not None
-                bases = [*_bases(dest, channel, _MOST_MOVES), *([stated.base] if stated else [])]
+                bases = [*bases_of(dest, channel), *([stated.base] if stated else [])]
                 kind = max((Kind.of(base, dest.bit_size) for base in bases), default=Kind.UNKNOWN)
                 if kind is Kind.UNKNOWN and dest.bit_size == 64:
                     kind = Kind.INT64
@@ -99,12 +99,21 @@ def _may_write(use: Src) -> bool:
     return getattr(user, "kind", "cast") not in ("array", "array_wildcard", "struct")
 
 
-def _bases(value: Def, channel: int, moves: int) -> Iterator[str]:
+def made_as(value: Def) -> str:
+    """The base type of the operation that makes the first component of a value."""
+    maker = value.instr
+    while isinstance(maker, Alu) and ops.alu(maker.op).kind == "move":
+        maker = maker.srcs[0].value.instr
+    record = ops.alu(maker.op) if isinstance(maker, Alu) else None
+    return record.signature.out.base if record and record.signatures and record.kind != "select" else ""
+
+
+def bases_of(value: Def, channel: int, moves: int = _MOST_MOVES) -> Iterator[str]:
     """The base types, such as `float`, that the users of one component take it for."""
     for use in value.uses if moves else ():
         user = use.user
         if isinstance(user, Phi):
-            yield from _bases(user.dest, channel, moves // 2)
+            yield from bases_of(user.dest, channel, moves // 2)
         elif isinstance(user, Alu):
             yield from _operand_bases(user, use, channel, moves - 1)
         elif isinstance(user, Intrinsic) and use is user.srcs[0] and (stored := type_index(user, "src_type")):
@@ -121,8 +130,8 @@ def _operand_bases(user: Alu, use: Src, channel: int, moves: int) -> Iterator[st
         return
     onward = position if user.op.startswith("vec") else channels.index(channel)
     if record.kind == "move" or (record.kind == "select" and position):
-        yield from _bases(user.dest, onward, moves)
-    elif user.op in _LOGIC and "bool" in _bases(user.dest, onward, moves // 2):
+        yield from bases_of(user.dest, onward, moves)
+    elif user.op in _LOGIC and "bool" in bases_of(user.dest, onward, moves // 2):
         yield "bool"
     elif "pack" not in user.op:
         yield operand.base

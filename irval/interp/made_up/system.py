@@ -30,13 +30,14 @@ _BY_STAGE = {
     "tess_ctrl": ("primitive_id", "view_index"),
     "tess_eval": ("primitive_id", "view_index", "tess_coord_xy", "tess_level_outer", "tess_level_inner"),
     "geometry": ("primitive_id", "view_index", "invocation_id"),
-    "fragment": ("primitive_id", "view_index", "layer_id", "front_face", "pixel_coord", "point_coord"),
+    "fragment": ("primitive_id", "view_index", "layer_id", "front_face", "pixel_coord", "frag_coord_z", "point_coord"),
 }
 # The scope, the kind, the components and the bound of those that are not one small integer for the whole launch.
 _TRAITS: dict[str, tuple[Scope, Kind, int, Bound | None]] = {
     "is_indexed_draw": ("launch", Kind.BOOL, 1, None),
     "front_face": ("quad", Kind.BOOL, 1, None),
     "pixel_coord": ("launch", Kind.INT32, 2, _FEW),
+    "frag_coord_z": ("quad", Kind.FLOAT32, 1, Bound(9)),
     "point_coord": ("invocation", Kind.FLOAT32, 2, Bound(9)),
     "tess_coord_xy": ("invocation", Kind.FLOAT32, 2, Bound(9)),
     "tess_level_outer": ("launch", Kind.FLOAT32, 4, Bound(9)),
@@ -44,7 +45,7 @@ _TRAITS: dict[str, tuple[Scope, Kind, int, Bound | None]] = {
 }
 _OF_THE_SUBGROUP = ("subgroup_size", "simd_width_intel", "num_subgroups", "subgroup_id")
 _OF_THE_PIPELINE = ("patch_vertices_in", "view_index", "layer_id", "draw_id", "tess_level_outer", "tess_level_inner")
-_FRACTIONS = {"point_coord": 8, "tess_coord_xy": 16}
+_FRACTIONS = {"frag_coord_z": 8, "point_coord": 8, "tess_coord_xy": 16}
 """What to divide by. The two coordinates in a triangle must not add up to more than 1."""
 _SLOTS = {
     "fragment": {
@@ -104,6 +105,8 @@ def _note_lost_values(plan: Plan) -> None:
             plan.doubts.append(f"only the first shader reads the system value {name}, which has no model")
         elif name in _OF_THE_PIPELINE:
             plan.moved.append(f"only the first shader asks for its {name}, which the driver may know")
+        elif len(plan.after.survey.accesses["input"]) > len(plan.before.survey.accesses["input"]):
+            plan.moved.append(f"the system value {name} may have become an input")
 
 
 def _view(plan: Plan, name: str, scope: Scope, kind: Kind, components: int, bound: Bound | None) -> View:

@@ -24,15 +24,17 @@ from irval.interp.made_up.numbers import Kind
 from irval.interp.made_up.outputs import InSlot, Renamed, Word
 from irval.interp.made_up.plan import Data, Plan, Scope, Side, View, kind_in_words
 from irval.interp.made_up.slots import Placement
+from irval.interp.made_up.survey import made_as
 from irval.interp.operands import has_source, source
 from irval.interp.program import constant_index
-from irval.ir import Alu, Intrinsic, Variable, ops
+from irval.ir import Intrinsic, Variable
 from irval.ir.accesses import data_of
 from irval.ir.indices import int_index, io_index, written_channels
 
 Cell = tuple[str, int]
 """A slot and a component."""
 
+_AT_OFFSET = ("interp_deref_at_offset", "load_barycentric_at_offset")
 _VARYING = re.compile(r"VARYING_SLOT_(VAR|PATCH|TEX|COL|BFC|FOGC).*|\d+")
 
 
@@ -171,17 +173,8 @@ class Varyings:
 
 def _has_float_offsets(side: Side) -> bool:
     """Whether it interpolates at an offset. A driver may turn that into the integers that its hardware takes."""
-    for instr in side.survey.intrinsics:
-        if instr.op in ("interp_deref_at_offset", "load_barycentric_at_offset"):
-            maker = instr.srcs[-1].value.instr
-            if not (isinstance(maker, Alu) and ops.alu(maker.op).signatures) or "int" not in _result_base(maker):
-                return True
-    return False
-
-
-def _result_base(instr: Alu) -> str:
-    record = ops.alu(instr.op)
-    return "" if record.kind in ("move", "select") else record.signature.out.base
+    at_offsets = [instr for instr in side.survey.intrinsics if instr.op in _AT_OFFSET]
+    return any("int" not in made_as(instr.srcs[-1].value) for instr in at_offsets)
 
 
 def _is_flat(side: Side, load: Intrinsic) -> bool:

@@ -81,11 +81,11 @@ def test_a_boolean_in_a_buffer_is_all_ones_or_zero():
     judge("VERTEX", ("", before), ("", after), "0x3f800000", "1")
 
 
-@pytest.mark.parametrize("stride", ["4", "16"])
-def test_a_storage_variable_lowered_by_either_rule(stride):
-    head = "workgroup_size: 1, 1, 1;" + var("ssbo", "int[4]", "v", "0, ?, 3")
-    before = """
-        32 %3 = deref_var &v (ssbo int[4])
+@pytest.mark.parametrize(("stride", "type"), [("4", "int[]"), ("16", "int[4]"), ("16", "int[]")])
+def test_a_storage_variable_lowered_by_either_rule(stride, type):
+    head = "workgroup_size: 1, 1, 1;" + var("ssbo", type, "v", "0, ?, 3")
+    before = f"""
+        32 %3 = deref_var &v (ssbo {type})
         32 %4 = deref_array &(*%3)[2] (ssbo int)
         32 %5 = deref_array &(*%3)[1] (ssbo int)
         32 %6 = @load_deref (%4) (access=none)
