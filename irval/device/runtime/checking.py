@@ -39,18 +39,23 @@ def check(
     are made, so it has them even if a `KernelFault` ends the run.
     """
     reports = Reports() if reports is None else reports
-    job = Job(kernel.for_checking(), launch, max_steps=max_steps)
+    job = Job(_build(kernel, launch, robust), launch, max_steps=max_steps)
     add_checkers(job, reports, robust)
     return Checked(job.finish(), list(reports))
 
 
 def run_robustly(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
     """Like `run`, but a load that is out of bounds gives zero, and such a store does nothing."""
-    job = Job(kernel.for_checking(), launch, max_steps=max_steps)
+    job = Job(_build(kernel, launch, robust=True), launch, max_steps=max_steps)
     job.listeners += [Robustness(), notes_of(job)]
     if job.binary.checks.for_checkers:  # Any other build would go on to make the access.
         job.listeners.append(FailedChecks(job.binary.checks, launch, job.listeners))
     return job.finish()
+
+
+def _build(kernel: LoadedKernel, launch: Launch, robust: bool) -> LoadedKernel:
+    built = kernel.for_checking().for_launch(launch)
+    return built.without_required_bindings() if robust else built
 
 
 def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
