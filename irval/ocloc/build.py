@@ -80,7 +80,7 @@ def build_opencl(
     unoptimised_flags = front_flags if _UNOPTIMISED in flags else [*front_flags, _UNOPTIMISED]
     front = source_to_spirv(path, sources, options, target, unoptimised_flags if probed else front_flags)
     if probed and front.product is None and _UNOPTIMISED not in flags:
-        # Unless it optimises, the front end aborts on a barrier whose flags are a function's parameter.
+        # Unless it optimises, the front end aborts on a barrier whose flags are held in a variable.
         front = source_to_spirv(path, sources, options, target, front_flags)
         front = front._replace(said=front.said + _FOLDED) if front.product else front
     module = Module(_product(path, front))
