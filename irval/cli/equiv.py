@@ -55,7 +55,8 @@ def command(
     if not isinstance(verdict, Different):
         click.echo(printable(str(verdict)))
         sys.exit(InputError.exit_status if isinstance(verdict, CannotCompare) else 0)
-    click.echo(printable(f"different: {verdict}\n\n{verdict.explain((old, new))}"))
+    titles = f"A, {old}", f"B, {new}"
+    click.echo(printable(f"different: {verdict}\n\n{verdict.explain(titles)}"))
     if save is not None:
         click.echo("\nTo see it again:")
         for dump, path in zip((old, new), verdict.save(save), strict=True):

@@ -73,6 +73,20 @@ def test_float_controls_and_the_caller_can_forbid_inexact_rewrites():
     assert isinstance(compare(fragment(UNFUSED), fragment(FUSED), allow=Allowances(inexact=False)), Different)
 
 
+@pytest.mark.parametrize("is_lowered", [False, True])
+def test_an_output_of_halves_keeps_its_radius(is_lowered):
+    def half(body):
+        store = "32 %7 = deref_var &c (shader_out float16_t); @store_deref (%7, %6) (wrmask=x)"
+        if is_lowered:
+            store = "@store_output (%6, %0) " + OUTPUT.replace("float32", "float16").replace("DATA0", "DATA1")
+        header = "decl_var shader_out INTERP_MODE_NONE none float16_t c (FRAG_RESULT_DATA1.x, 1, 0)"
+        return fragment(f"16x4 %3 = f2f16 %1; {body}; {store}; 32 %9 = mov %0", header)
+
+    fused, unfused = half("16 %6 = ffma %3.x, %3.y, %3.z"), "16 %4 = fmul %3.x, %3.y; 16 %6 = {} %4, %3.z"
+    assert isinstance(compare(fused, half(unfused.format("fadd"))), NoDifference)
+    assert isinstance(compare(fused, half(unfused.format("fsub"))), Different)
+
+
 def test_the_search_gets_past_nested_rare_conditions():
     def nested(op):
         return fragment(f"""32 %3 = load_const (0x1234567); 32 %4 = iadd %1.x, %3; 1 %5 = ieq %4, %0; 32 %9 = mov %0

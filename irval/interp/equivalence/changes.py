@@ -1,4 +1,4 @@
-"""Which instructions of one shader have no like in another. The search aims at those; no verdict rests on this.
+"""Which instructions of one shader have no like in another. The search aims at those.
 
 Each instruction gets a fingerprint of what it computes, and from what. Moves, numbering, dead code and the width of
 arithmetic leave the fingerprints of the rest as they are.
@@ -56,7 +56,7 @@ class Fingerprints:
     def _prints(self, instr: Instr, path: int) -> tuple[int, ...]:
         if isinstance(instr, Const):
             return tuple(hash((instr.dest.bit_size, str(bits))) for bits in instr.values)
-        if isinstance(instr, Alu):
+        if isinstance(instr, Alu) and ops.alu(instr.op).signatures:
             return self._arithmetic(instr)
         if isinstance(instr, Phi):
             return self._phi(instr)
@@ -72,7 +72,7 @@ class Fingerprints:
         operands = [self._read(src, kind.components or width) for src, kind in zip(instr.srcs, inputs, strict=False)]
         if _is_move(instr):
             return tuple(each for operand in operands for each in operand)
-        name = (instr.op, instr.dest.bit_size)
+        name = (instr.op, instr.dest.bit_size, instr.flags)
         if any(kind.components for kind in inputs):
             return tuple(hash((name, channel, *operands)) for channel in range(width))
         return tuple(hash((name, column)) for column in zip(*operands, strict=True))
@@ -96,5 +96,6 @@ def _description(instr: Instr) -> Hashable:
     if isinstance(instr, Intrinsic | Tex):
         return instr.op, repr(instr.indices)
     if isinstance(instr, Deref):
-        return instr.kind, instr.var and (instr.var.name, instr.var.location), instr.member, instr.const_index
-    return type(instr).__name__, getattr(instr, "kind", None)
+        variable = instr.var and (instr.var.name, instr.var.location)
+        return instr.kind, variable, instr.member, instr.const_index, repr(instr.layout)
+    return type(instr).__name__, getattr(instr, "kind", None), getattr(instr, "op", None)

@@ -9,7 +9,7 @@ import numpy as np
 from irval.interp.equivalence.execution import Execution
 from irval.interp.equivalence.judging import UNDEFINED_PATH, NoEvidence, judge
 from irval.interp.equivalence.prepared import Prepared
-from irval.interp.equivalence.trial import AFTER, BEFORE, Trial
+from irval.interp.equivalence.trial import BEFORE, SIDES, Trial
 from irval.interp.equivalence.verdicts import CannotCompare, Coverage, Difference, NoDifference
 from irval.interp.equivalence.visibility import is_visible
 from irval.interp.equivalence.witness import Different
@@ -73,7 +73,7 @@ class Evidence:
     def verdict(self) -> NoDifference | CannotCompare:
         if self._unsettled or not self.launches:
             return CannotCompare(self._unsettled or self._obstacle or UNDEFINED_PATH)
-        before, after = (self._coverage(side) for side in (BEFORE, AFTER))
+        before, after = (self._coverage(side) for side in SIDES)
         ran = [instr for instr in self._shaders[BEFORE].instructions if instr.block in self._reached[BEFORE]]
         has_outputs = any(map(is_visible, ran))
         return NoDifference(self.launches, self._invocations, self._dropped, before, after, self._opaque, has_outputs)

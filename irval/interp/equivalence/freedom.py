@@ -24,7 +24,7 @@ _FLOAT_TEXTURE_SOURCES = ("coord", "projector", "comparator", "bias", "lod", "mi
 _SMOOTH_WITHIN = 0.02
 """A made-up texture is a wave. Over a greater distance, its two ends say nothing of what lies between."""
 _TEXEL_ERROR = 1e-5
-_REORDERED_REDUCTIONS = ("fadd", "fmul")
+_SUMS = ("fadd", "fmul")
 _MEDIUM_INTEGERS = ("i2imp", "u2ump")
 
 
@@ -55,8 +55,7 @@ class Radii:
             return self._arithmetic(instr)
         if isinstance(instr, Tex):
             return self._texture(instr)
-        reduction = name_index(instr, "reduction_op") if isinstance(instr, Intrinsic) else ""
-        if self._freedom.inexact and reduction in _REORDERED_REDUCTIONS:
+        if self._freedom.inexact and _sums_floats(instr):
             return CERTAIN + ANYTHING
         is_doubtful = self.doubtful(*instr.srcs)
         if isinstance(instr, Intrinsic) and not can_reorder(instr):  # It may read other invocations.
@@ -73,7 +72,7 @@ class Radii:
 
     def _arithmetic(self, instr: Alu) -> Array:
         record, controls = ops.alu(instr.op), self._batch.program.controls
-        if not _has_floats(instr.op) and all(src.value not in self._known for src in instr.srcs):
+        if not has_floats(instr) and all(src.value not in self._known for src in instr.srcs):
             return CERTAIN
         counts = [kind.components or instr.dest.num_components for kind in record.signature.inputs]
         reads = [self._read(src, count) for src, count in zip(instr.srcs, counts, strict=True)]
@@ -151,11 +150,23 @@ class Radii:
         return np.asarray(active.reshape(len(array), -1, lanes).max(axis=2).repeat(lanes, axis=1))
 
 
+def has_floats(instr: Instr) -> bool:
+    """Whether a pass may have inexact ways to rewrite it. That holds of integers of medium precision too."""
+    if isinstance(instr, Alu):
+        return instr.op in _MEDIUM_INTEGERS or _takes_or_gives_floats(instr.op)
+    return isinstance(instr, Tex) or is_derivative(instr) or _sums_floats(instr)
+
+
 @cache
-def _has_floats(op: str) -> bool:
-    """The integers of medium precision count, since a pass has freedom there too."""
-    signature = ops.alu(op).signature
-    return op in _MEDIUM_INTEGERS or any(kind.base == "float" for kind in (signature.out, *signature.inputs))
+def _takes_or_gives_floats(op: str) -> bool:
+    return any(kind.base == "float" for each in ops.alu(op).signatures[:1] for kind in (each.out, *each.inputs))
+
+
+def _sums_floats(instr: Instr) -> bool:
+    """Across invocations, and so in any order."""
+    return isinstance(instr, Intrinsic) and any(
+        name_index(instr, key) in _SUMS for key in ("reduction_op", "atomic_op")
+    )
 
 
 def is_derivative(instr: Instr) -> bool:

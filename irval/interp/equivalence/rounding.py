@@ -52,7 +52,7 @@ def may_be_rewritten(instr: Alu, controls: FloatControls) -> bool:
 
 @cache
 def rounds(op: str) -> bool:
-    return ops.alu(op).signature.out.base == "float" and not _NEVER_ROUNDS.fullmatch(op)
+    return any(each.out.base == "float" for each in ops.alu(op).signatures[:1]) and not _NEVER_ROUNDS.fullmatch(op)
 
 
 def numbers(bits: Array) -> Array:

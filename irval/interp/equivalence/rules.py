@@ -6,19 +6,18 @@ from functools import cached_property
 
 from attrs import frozen
 
-from irval.interp.alu import OPCODES
 from irval.interp.binding import WORKGROUP_STAGES
 from irval.interp.copies import Copies
 from irval.interp.equivalence import rounding
 from irval.interp.equivalence.execution import Conditions
-from irval.interp.equivalence.freedom import Freedom, is_derivative
+from irval.interp.equivalence.freedom import Freedom, has_floats
 from irval.interp.equivalence.prepared import Prepared
 from irval.interp.equivalence.trial import AFTER, BEFORE, OutputReader, Trial
 from irval.interp.equivalence.visibility import writes_for_others
 from irval.interp.intrinsics.subgroups import QUAD
 from irval.interp.program import Program
 from irval.interp.runner import default_subgroup_size
-from irval.ir import Alu, Instr, Tex
+from irval.ir import Alu, Instr
 
 _FILLERS = (0x7B, 0xD6)
 """Bytes for undefined values. As floats they are huge, so that they show in a sum; as booleans they are opposite."""
@@ -73,18 +72,18 @@ class Rules:
             copies=copies,
             conditions=Conditions(subgroup_size=self.subgroup_size, max_steps=self._max_steps, filler=filler),
             outputs=outputs,
-            freedoms=(Freedom(is_first=True, inexact=allow.inexact), Freedom(is_first=False, inexact=self._may_round)),
+            freedoms=self._freedoms,
             tolerance=allow.tolerance,
             may_drop_varyings=allow.linking,
         )
 
     @cached_property
-    def _may_round(self) -> bool:
-        """The second shader's rounding excuses a difference only if the pass had something inexact to rewrite."""
+    def _freedoms(self) -> tuple[Freedom, Freedom]:
+        """Floats may move only if the pass touched some, and round anew only if it touched an inexact operation."""
         controls = self.shaders[BEFORE].program.controls
-        return self._allow.inexact and any(
-            isinstance(instr, Tex)
-            or is_derivative(instr)
-            or (isinstance(instr, Alu) and instr.op in OPCODES and rounding.may_be_rewritten(instr, controls))
+        touches_floats = self._allow.inexact and any(map(has_floats, [*self.changed[BEFORE], *self.changed[AFTER]]))
+        may_round = touches_floats and any(
+            has_floats(instr) and (not isinstance(instr, Alu) or rounding.may_be_rewritten(instr, controls))
             for instr in self.changed[BEFORE]
         )
+        return Freedom(is_first=True, inexact=touches_floats), Freedom(is_first=False, inexact=may_round)

@@ -7,8 +7,9 @@ alone, and judged with care.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 from attrs import evolve
@@ -18,7 +19,7 @@ from irval.interp.equivalence.evidence import Evidence
 from irval.interp.equivalence.execution import RARE_TRIPS, Execution
 from irval.interp.equivalence.rules import Rules
 from irval.interp.equivalence.steering import Steering, toward_edges, toward_ties
-from irval.interp.equivalence.trial import AFTER, BEFORE, Trial
+from irval.interp.equivalence.trial import BEFORE, SIDES, Trial
 from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
 from irval.interp.equivalence.witness import Different
 from irval.interp.intrinsics.subgroups import QUAD
@@ -37,7 +38,7 @@ _SUSPECTS = 3
 _STEERING_ROUNDS = 4
 """Each gets past about one more nested condition."""
 _PATIENCE = 10
-"""The last round waits this much longer for a loop, if changed code has still not run."""
+"""How much longer the last round waits for a loop, and how much more work the first steering is worth."""
 _WORK = 6000
 """How many instructions one unit of effort may run before it stops steering."""
 _COST_OF_TRACKING = 10
@@ -45,6 +46,9 @@ _ONE_GROUP = (1, 1, 1)
 _LAST_RESORTS: tuple[Style, ...] = ("small", "aligned", "zeros")
 _GRIDS = ((2, 3, 2), (3, 2, 4), (1, 2, 3))
 _WORDS = (64, 256, 1024)
+
+Aim: TypeAlias = Callable[[Sequence[Execution]], Steering | None]
+"""From the runs of the two shaders, how to change their inputs."""
 
 
 class Search:
@@ -58,61 +62,66 @@ class Search:
         self._work = 0
 
     def run(self, effort: int) -> Different | NoDifference | CannotCompare:
-        for recipe in self._recipes(effort):
-            if found := self._explore(recipe):
+        for recipe, aims in self._plans(effort):
+            if found := self._explore(recipe, aims):
                 return found
         return self._evidence.verdict()
 
-    def _recipes(self, effort: int) -> Iterator[Recipe]:
-        """The first depends on neither shader's code, so that a shader's run on it serves two comparisons."""
+    def _plans(self, effort: int) -> Iterator[tuple[Recipe, Sequence[Aim]]]:
+        """Each recipe, and how to steer it. A greater effort tries the same first, and then more."""
         before, after = self._rules.shaders
+        is_changed = any(self._rules.changed)
+        ties = [self._ties] if is_changed else []
+        # This one depends on neither shader's code, so that a shader's run on it serves two comparisons.
         first = Recipe(self._seed, invocations=self._rules.invocations, groups=_ONE_GROUP, words=_WORDS[0])
-        yield first
+        yield first, ties
         constants = tuple(sorted(before.constants | after.constants))
-        for turn in range(effort):
-            if turn == 0 and self._evidence.launches and not any(self._rules.changed):
-                continue
+        for turn in range(0 if is_changed or not self._evidence.launches else 1, effort):
             self._work = 0
             recipe = evolve(first, seed=self._seed + turn + 1, constants=constants, words=_WORDS[turn % len(_WORDS)])
-            yield recipe
+            yield recipe, [self._edges, *ties]
             wide = evolve(recipe, groups=_GRIDS[turn % len(_GRIDS)], words=_WORDS[1])
             if self._pair.launches(wide)[BEFORE].groups != _ONE_GROUP:
-                yield wide
+                yield wide, []
             if self._pair.may_alias:
-                yield evolve(recipe, alias=True)
+                yield evolve(recipe, alias=True), []
             if turn == 0 and self._evidence.is_unsettled and first.invocations > 1:
-                yield evolve(recipe, invocations=1)  # One invocation has no races.
-            if turn == 0 and not self._evidence.launches:
-                yield from (evolve(first, style=style, words=4 * _WORDS[-1]) for style in _LAST_RESORTS)
+                yield evolve(recipe, invocations=1), ties  # One invocation has no races.
+            for style in _LAST_RESORTS if turn == 0 else ():
+                if not self._evidence.launches:
+                    yield evolve(first, style=style, words=4 * _WORDS[-1]), []
+            if not self._evidence.launches:
+                return
 
-    def _explore(self, recipe: Recipe) -> Different | None:
-        """Run a recipe as it is, and then steered: once, and again while changed code has not run."""
-        count, steerings = self._count(recipe), list[Steering]()
+    def _explore(self, recipe: Recipe, aims: Sequence[Aim]) -> Different | None:
+        """Run a recipe as it is, and then steered by each aim. Steering goes on while changed code has not run."""
+        count, steerings, pending = self._count(recipe), list[Steering](), list(aims)
 
         def rewrite(words: Array) -> Array:
             return reduce(lambda steered, steering: steering(steered), steerings, words)
 
-        trips = RARE_TRIPS
-        wants_edges = recipe.seed != self._seed and recipe.groups == _ONE_GROUP
         for turn in range(1 + _STEERING_ROUNDS):
             copies = self._pair.copies(recipe, count, rewrite if steerings else None)
             trial = self._rules.trial(self._pair.programs, copies, self._pair.outputs, recipe.seed)
+            trips = RARE_TRIPS * (_PATIENCE if turn == _STEERING_ROUNDS else 1)
             found, executions = self._screen(trial.under(rare_trips=trips, robust=self._is_robust))
-            if found or not executions or not any(self._rules.changed) or self._work > _WORK:
+            if found or not executions or self._work > _WORK * (1 if turn else _PATIENCE):
                 return found
+            if not pending and any(self._evidence.unreached(side, self._rules.changed[side]) for side in SIDES):
+                pending.append(self._ties)
             steering = None
-            if wants_edges and turn == 0:
-                steering = toward_edges(self._rules.changed[BEFORE], executions[BEFORE], self._random)
-                wants_edges = steering is not None
-            has_unreached = any(self._evidence.unreached(side, self._rules.changed[side]) for side in (BEFORE, AFTER))
-            trips = _PATIENCE * RARE_TRIPS if has_unreached and turn == _STEERING_ROUNDS - 1 else RARE_TRIPS
-            if steering is None and (turn <= wants_edges or has_unreached):
-                runs = [(self._by_urgency(side), execution) for side, execution in enumerate(executions)]
-                steering = toward_ties(runs, self._random)
-            if steering is None:
+            while pending and not steering:
+                steering = pending.pop(0)(executions)
+            if not steering:
                 break
             steerings.append(steering)
         return None
+
+    def _edges(self, executions: Sequence[Execution]) -> Steering | None:
+        return toward_edges(self._rules.changed[BEFORE], executions[BEFORE], self._random)
+
+    def _ties(self, executions: Sequence[Execution]) -> Steering | None:
+        return toward_ties([(self._by_urgency(side), executions[side]) for side in SIDES], self._random)
 
     def _by_urgency(self, side: int) -> list[Instr]:
         changed, others = self._rules.changed[side], self._rules.shaders[side].instructions

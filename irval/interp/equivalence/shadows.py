@@ -39,7 +39,8 @@ def decode(shadow: Array) -> Array:
     if shadow.itemsize not in FLOAT_SIZES:
         return np.where(shadow == 0, 0, ANYTHING)
     is_certain = shadow & _repeated(np.array(_RADIUS_MASK, shadow.dtype), shadow.itemsize) == 0
-    radius = np.exp2((shadow & _RADIUS_MASK) / _STEPS_PER_DOUBLING + _LEAST_EXPONENT)
+    with np.errstate(over="ignore"):
+        radius = np.exp2((shadow & _RADIUS_MASK) / _STEPS_PER_DOUBLING + _LEAST_EXPONENT)
     return np.where(is_certain, 0, np.where(holds_float(shadow), radius, ANYTHING))
 
 
@@ -48,6 +49,12 @@ def holds_float(shadow: Array) -> Array:
     unit = shadow & 0xFFFF
     is_whole = shadow == _repeated(unit, shadow.itemsize)
     return np.asarray(is_whole & (unit ^ _tag(shadow.itemsize) < _RADIUS_MASK))
+
+
+def resized(shadow: Array, size: int) -> Array:
+    """The shadows of the same floats, once those are converted to another size."""
+    bits = shadow.view(f"u{shadow.itemsize}")
+    return shadow if size == shadow.itemsize else encode(decode(bits), size, is_float=False)
 
 
 def _tag(size: int) -> int:

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from irval.interp.batch import Activation, Batch
 from irval.interp.equivalence import shadows
-from irval.interp.equivalence.freedom import Freedom, Radii
+from irval.interp.equivalence.freedom import Freedom, Radii, has_floats
 from irval.interp.equivalence.rounding import ANYTHING, CERTAIN
 from irval.interp.equivalence.shadows import ShadowMemory
 from irval.interp.operands import has_source, source
@@ -115,7 +115,7 @@ class Tracker(Listener):
             return CERTAIN
         # A copy writes what it has just read. Any other instruction spreads its doubt over all that it touches.
         is_doubtful = self._radii.doubtful(*instr.srcs)[0] | self._lost
-        if self._freedom.inexact and name_index(instr, "atomic_op") == "fadd":
+        if self._freedom.inexact and has_floats(instr):
             is_doubtful[:] = True
         carried = None
         for access in accesses:
@@ -171,11 +171,17 @@ class Tracker(Listener):
             lanes = self._lanes(access)
             rows.append(done[lanes] + np.arange(len(access.offsets))[:, None])
             done[lanes] += len(access.offsets)
-        is_plain = done.max() <= count and all(access.size == bytes_of(value.bit_size) for access in accesses)
+        sizes = (2, 4) if value.bit_size == 16 and _is_lowered_io(self._batch.instr) else (bytes_of(value.bit_size),)
+        is_plain = done.max() <= count and all(access.size in sizes for access in accesses)
         return rows if is_plain else []
 
     def _lanes(self, access: MemoryAccess) -> Array:
         return np.asarray(access.invocations[0, :] - self._batch.first)
+
+
+def _is_lowered_io(instr: Instr) -> bool:
+    """Its slots hold halves as singles."""
+    return isinstance(instr, Intrinsic) and ops.intrinsic(instr.op).memory in ("input", "output")
 
 
 def _is_float(value: Def) -> bool:

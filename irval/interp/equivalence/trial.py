@@ -12,13 +12,14 @@ from irval.interp.copies import Copies
 from irval.interp.equivalence import matching
 from irval.interp.equivalence.execution import DISCARDED, Conditions, Execution, by_copy, execute
 from irval.interp.equivalence.freedom import Freedom
+from irval.interp.equivalence.shadows import resized
 from irval.interp.equivalence.tracking import Tracker
 from irval.interp.made_up import Output
 from irval.interp.program import Program
 from irval.launch.events import Listener
 from irval.launch.model import Array
 
-BEFORE, AFTER = 0, 1
+SIDES = BEFORE, AFTER = 0, 1
 _STEP_ALLOWANCE = 10
 """How many times more steps the second shader gets. A pass may lengthen a shader that was just within the limit."""
 _ABSENT_IS_ZERO = (DISCARDED, "out:@", "out:emitted", "out:restarts")
@@ -96,10 +97,10 @@ class Trial:
         """
         lost = None
         shadows: list[Mapping[str, Output]] = [{}, {}]
-        for side in (BEFORE, AFTER):
+        for side in SIDES:
             tracker = Tracker(self.freedoms[side], self.conditions.filler, lost)
             execution = self.run(side, tracker=tracker)
-            shadows[side] = self.outputs(side, execution.results)
+            shadows[side] = self.outputs(side, dict(map(_widened, execution.results.items())))
             is_lost = tracker.lost[: self.count * execution.invocations]
             # Where only the second shader's path is open, the first one's stores are unmarked: the copy shows nothing.
             is_void = np.zeros(self.count, bool) if lost is None else by_copy(is_lost & ~lost, self.count)
@@ -155,9 +156,15 @@ class Trial:
         elements = elements & ~_for_each_element(is_void, elements)
         if name == DISCARDED:
             return mismatch._replace(elements=elements & ~_for_each_element(lost, elements))
-        old, new = (side[name].bits if name in side else np.zeros_like(was) for side in shadows)
+        old, new = (resized(side[name].bits, was.itemsize) if name in side else np.zeros_like(was) for side in shadows)
         with np.errstate(all="ignore"):
             return mismatch._replace(elements=elements & matching.apart(was, now, old, new, self.tolerance))
+
+
+def _widened(shadow: tuple[str, Array]) -> tuple[str, Array]:
+    """An output of halves may be converted to singles, which its shadow would not survive."""
+    name, array = shadow
+    return name, resized(array, 4) if name.startswith("out:") and array.dtype == np.float16 else array
 
 
 def _for_each_element(flags: Array, elements: Array) -> Array:

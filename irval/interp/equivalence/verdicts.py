@@ -96,7 +96,7 @@ class NoDifference:
     invocations: int
     """In all of those."""
     dropped: int
-    """How many more showed nothing, because the first shader faults, loops or branches on what is undefined."""
+    """How many more showed nothing, because of a long loop, a fault, or a branch on what is undefined."""
     before: Coverage
     after: Coverage
     opaque: frozenset[str]
@@ -113,7 +113,9 @@ class NoDifference:
         if not self.has_outputs:
             lines.append("the first wrote no buffer, image or output, so there was little to compare")
         if self.dropped:
-            lines.append(f"left out {self.dropped:,} more, on which the first shader has no defined result")
+            lines.append(
+                f"left out {self.dropped:,} more, on which a shader ran too long, or the first has no defined result"
+            )
         return "\n  ".join([*lines, *opaque_note(self.opaque)])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from irval.files import PathLike
 from irval.interp.equivalence.traces import Event, Trace, listing, parting
-from irval.interp.equivalence.trial import AFTER, BEFORE, Trial
+from irval.interp.equivalence.trial import AFTER, BEFORE, SIDES, Trial
 from irval.interp.equivalence.verdicts import Difference, opaque_note
 from irval.launch.faults import Fault
 from irval.launch.model import Launch
@@ -45,7 +45,7 @@ class Different:
         """The first instruction whose value parts, and both shaders with the values in the invocation that differs."""
         who = str(self.difference.invocation or "the first invocation")
         marked = self._parting
-        parts = [listing(titles[side], who, self._traces[side], marked and marked[side]) for side in (BEFORE, AFTER)]
+        parts = [listing(titles[side], who, self._traces[side], marked and marked[side]) for side in SIDES]
         if marked:
             old, new = (_quoted(trace, event) for trace, event in zip(self._traces, marked, strict=True))
             parts.insert(0, f"The values first part at\n  before: {old}\n  after:  {new}")
