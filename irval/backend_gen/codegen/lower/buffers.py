@@ -15,8 +15,8 @@ from irval.backend_gen.codegen.lower.number import Number, Vector
 from irval.backend_gen.codegen.lower.opcodes import uge
 from irval.backend_gen.codegen.scalar.form import Space
 from irval.ir import Intrinsic, ops
-from irval.ir.accesses import alignment_of, orders_memory, promised_offsets, waits_for_work_group
-from irval.ir.indices import flags_index, int_index
+from irval.ir.accesses import alignment_of, data_of, orders_memory, promised_offsets, waits_for_work_group
+from irval.ir.indices import flags_index, int_index, written_channels
 from irval.ir.layout import bytes_of
 
 _SPACES: dict[str | None, Space] = {"ssbo": "ssbo", "ubo": "ubo", "shared": "shared", "scratch": "private"}
@@ -48,18 +48,44 @@ def _failures(ctx: Context, instr: Intrinsic, sources: Sources, place: Place) ->
         arena, name = (ctx.shared, "shared memory") if place.space == "shared" else (ctx.private, "scratch memory")
         tests = Tests.of(ctx, instr, checks.region_number(ctx, name, arena.explicit_size))
         tests_bounds |= place.space == "private" or arena.size > arena.explicit_size
-        found = [tests.bounds(offset, ctx.alu.constant(arena.explicit_size))] if tests_bounds else []
+        found = [_bounds(tests, instr, sources, ctx.alu.constant(arena.explicit_size))] if tests_bounds else []
     else:
         assert place.binding is not None
         tests = Tests.of(ctx, instr, checks.surface_number(ctx, place.space, place.binding))
         found = checks.binding_failures(tests, place.space, place.binding)
         if tests_bounds:
-            found.append(tests.bounds(offset, _size(ctx, place.space, place.binding)))
+            found.append(_bounds(tests, instr, sources, _size(ctx, place.space, place.binding)))
     if ctx.checks_all and (promised := promised_offsets(instr)):
         found.append(tests.fails_if(uge(offset - promised.start, len(promised)), "range", offset))
     if ctx.checks_all or GUARDED in instr.indices or offset.value.constant is not None:
         found.append(tests.alignment(offset, alignment_of(instr)))
     return found
+
+
+def _bounds(tests: Tests, instr: Intrinsic, sources: Sources, room: Number) -> Failure:
+    failure, skipping = tests.bounds(_offset(instr, sources), room), tests.ctx.skipping
+    if skipping and data_of(instr).num_components > 1:
+        skipping.fallbacks[failure.failed.value] = partial(_components_inside, tests, instr, sources, room)
+    return failure
+
+
+def _components_inside(tests: Tests, instr: Intrinsic, sources: Sources, room: Number) -> Vector | None:
+    """Of a vector that is partly out of bounds, the rest is still read or written, as on the interpreter."""
+    ctx, data, place = tests.ctx, data_of(instr), _place(instr, sources)
+    size, offset, loaded = bytes_of(data.bit_size), _offset(instr, sources), []
+    for channel in written_channels(instr, data.num_components):
+        outside = tests._replace(size=size * (channel + 1)).overruns(offset, room)
+        cells = [ctx.builder.cell(word) for word in ctx.alu.constant(0, data.bit_size).words()] if instr.dest else []
+        with ctx.builder.when((~outside).value):
+            if instr.dest:
+                (number,) = memory.load(ctx, place.plus(size * channel), data.bit_size, 1)
+                for cell, word in zip(cells, number.words(), strict=True):
+                    ctx.builder.set(cell, word)
+            else:
+                memory.store(ctx, place.plus(size * channel), [by_role(instr, sources)["value"][channel]])
+        if instr.dest:
+            loaded.append(ctx.alu.from_words([ctx.builder.get(cell) for cell in cells], data.bit_size))
+    return loaded or None
 
 
 def _load(ctx: Context, instr: Intrinsic, sources: Sources) -> Vector:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import chain
 
 from irval.backend_gen.codegen.lower.alu import Arithmetic
@@ -18,6 +19,8 @@ class Skipping:
         self._builder, self._alu, self._dest = builder, alu, dest
         self._cells: list[list[Cell]] = []
         self._depth = 0
+        self.fallbacks: dict[Value, Callable[[], Vector | None]] = {}
+        """By the value that says a test has failed, what those lanes do in place of the access, and its result."""
 
     def skip_if(self, failed: Number) -> None:
         branch = Value("if", ((~failed).value,))
@@ -29,16 +32,24 @@ class Skipping:
         elif self._depth:
             for cell in chain(*self._cells):
                 cell.join = None  # No single branch decides whether the result is uniform.
+        if fallback := self.fallbacks.get(failed.value):
+            for cell in chain(*self._cells):
+                cell.join = None
+            with self._builder.when(failed.value):
+                self._set(fallback())
         self._builder.control(branch)
         self._depth += 1
 
     def finish(self, result: Vector | None) -> Vector | None:
         """End the branches, and give the result for all lanes."""
         builder, bits = self._builder, self._dest.bit_size if self._dest else 0
-        for number, cells in zip(result or (), self._cells, strict=False):
-            for word, cell in zip(number.words(), cells, strict=True):
-                cell.boolean = bits == 1
-                builder.set(cell, word)
+        self._set(result)
         for _ in range(self._depth):
             builder.control(Value("endif"))
         return [self._alu.from_words([builder.get(cell) for cell in cells], bits) for cells in self._cells] or result
+
+    def _set(self, result: Vector | None) -> None:
+        for number, cells in zip(result or (), self._cells, strict=False):
+            for word, cell in zip(number.words(), cells, strict=True):
+                cell.boolean = number.bits == 1
+                self._builder.set(cell, word)
