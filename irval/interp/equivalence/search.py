@@ -105,7 +105,7 @@ class Search:
             trial = self._rules.trial(self._pair.programs, copies, self._pair.outputs, recipe.seed)
             trips = RARE_TRIPS * (_PATIENCE if turn == _STEERING_ROUNDS else 1)
             found, executions = self._screen(trial.under(rare_trips=trips, robust=self._is_robust))
-            if found or not executions or self._work > _WORK * (1 if turn else _PATIENCE):
+            if found or not executions or not self._is_worth_steering(turn, executions[BEFORE]):
                 return found
             if not pending and any(self._evidence.unreached(side, self._rules.changed[side]) for side in SIDES):
                 pending.append(self._ties)
@@ -116,6 +116,11 @@ class Search:
                 break
             steerings.append(steering)
         return None
+
+    def _is_worth_steering(self, turn: int, execution: Execution) -> bool:
+        """Other numbers seldom cure a race."""
+        is_racy = self._evidence.is_unsettled and execution.invocations > 1
+        return not is_racy and self._work <= _WORK * (1 if turn else _PATIENCE)
 
     def _edges(self, executions: Sequence[Execution]) -> Steering | None:
         return toward_edges(self._rules.changed[BEFORE], executions[BEFORE], self._random)
