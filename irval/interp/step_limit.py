@@ -18,21 +18,26 @@ class StepLimit:
     def __init__(self, batch: Batch) -> None:
         self.steps = 0
         self._batch = batch
-        self._watched_from = batch.run.max_steps - steps_to_watch(batch.run.max_steps)
+        self._watched = steps_to_watch(0, batch.run.max_steps)
         self._watch: SpinWatch | None = None
 
     def check(self, waiting: Iterable[Array] = ()) -> Trap | None:
         """The fault, if the limit is passed. `waiting` has masks of the lanes that wait for the active ones."""
-        if self.steps <= self._watched_from:
+        if self.steps <= self._watched.start:
             return None
         run = self._batch.run
         if self._watch is None:
-            self._watch = SpinWatch(self._values)
+            self._watch = SpinWatch(self._values, needs_proof=self._watched.stop < run.max_steps)
             run.listeners = [*run.listeners, self._watch]
-        if self.steps <= run.max_steps:
+        if self.steps <= self._watched.stop:
             return None
-        problem = f"still running after {run.max_steps:,} steps; if it does end, raise the step limit"
-        return self._spin_lock(self._watch.spinning, waiting) or Trap(FaultKind.STEP_LIMIT, problem)
+        trap = self._spin_lock(self._watch.spinning, waiting)
+        if trap is None and self.steps > run.max_steps:
+            problem = f"still running after {run.max_steps:,} steps; if it does end, raise the step limit"
+            return Trap(FaultKind.STEP_LIMIT, problem)
+        self.finish()
+        self._watch, self._watched = None, steps_to_watch(self.steps, run.max_steps)
+        return trap
 
     def finish(self) -> None:
         run = self._batch.run

@@ -85,6 +85,11 @@ def test_a_spin_lock_is_told_from_a_long_loop(kernel, name, words):
         run(kernel(name), make_launch(global_size=[4], args=[np.zeros(2, np.int32)]), max_steps=600)
 
 
+def test_a_spin_lock_is_found_long_before_the_limit(kernel):
+    with pytest.raises(KernelFault, match="spin lock"):
+        run(kernel("spins"), make_launch(global_size=[64], args=[np.zeros(2, np.int32)]), max_steps=1 << 40)
+
+
 def sample(kernel, sampler, *coordinates):
     image, at = (np.array([1, 2, 4, 8], np.float32), "r32f"), np.array(coordinates, np.float32)
     launch = make_launch(global_size=[len(at)], args=[image, sampler, at, np.zeros((len(at), 4), np.float32)])

@@ -56,6 +56,7 @@ class Scheduler:
         self._halt_requests = np.zeros(threads.count, bool)
         self._halting = False
         self._spin_watch: SpinWatch | None = None
+        self._watched = range(0)
 
     def request_halt(self, slots: Array | None) -> None:
         """Only sets flags, so that it is safe from a signal handler or another thread."""
@@ -184,34 +185,43 @@ class Scheduler:
         if limit is None:
             return _NOWHERE
         column = int(steps.argmax())
-        left = limit - int(steps[column])
-        if left > steps_to_watch(limit):
-            return left - steps_to_watch(limit)
-        if left <= 0:
+        most = int(steps[column])
+        if self._spin_watch and most >= self._watched.stop and (trap := self._spin_lock(is_early=most < limit)):
+            raise trap
+        if most >= limit:
             problem = f"still running after {limit:,} instructions; if it does end, raise the limit with --max-steps"
-            raise self._spin_lock() or cohort.trap(FaultKind.STEP_LIMIT, problem, column)
+            raise cohort.trap(FaultKind.STEP_LIMIT, problem, column)
         if self._spin_watch is None:
-            self._spin_watch = SpinWatch(threads.registers.tobytes)
+            self._watched = steps_to_watch(most, limit)
+            if most < self._watched.start:
+                return self._watched.start - most
+            self._spin_watch = SpinWatch(threads.registers.tobytes, needs_proof=self._watched.stop < limit)
             threads.pipeline.listeners.append(self._spin_watch)
-        return left
+        return self._watched.stop - most
 
-    def _spin_lock(self) -> Trap | None:
-        """The fault of a thread in which some channels spin while others wait for them."""
+    def _spin_lock(self, is_early: bool) -> Trap | None:
+        """The fault of a thread in which some channels spin while others wait for them.
+
+        Before the limit, it counts only if no thread could still end the wait.
+        """
         threads, watch = self.threads, self._spin_watch
         self._stop_watching()
         if watch is None or not watch.spinning:
             return None
-        for slot in np.flatnonzero(threads.status == READY).tolist():
+        trap = None
+        for slot in np.flatnonzero((threads.status == READY) | (threads.status == AT_HOST)).tolist():
             first = int(threads.first_invocations(np.array(slot)))
             channels = sum(1 << lane for lane in range(threads.pipeline.simd) if first + lane in watch.spinning)
             if not channels:
+                if is_early:
+                    return None
                 continue
             memory = watch.spinning[first + lowest_bit(channels)]
             if watch.is_collective:
                 channels = int(threads.registers[EXECUTION_MASK, slot])
-            if channels and _waiting_channels(threads, slot) & ~channels:
-                return Trap(FaultKind.STEP_LIMIT, spin_lock_problem(memory), lowest_bit(channels), slot=slot)
-        return None
+            if trap is None and channels and _waiting_channels(threads, slot) & ~channels:
+                trap = Trap(FaultKind.STEP_LIMIT, spin_lock_problem(memory), lowest_bit(channels), slot=slot)
+        return trap
 
     def _stop_watching(self) -> None:
         if self._spin_watch:
