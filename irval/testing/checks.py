@@ -15,6 +15,7 @@ from attrs import evolve, frozen
 from irval.errors import InputError
 from irval.files import write_atomically
 from irval.interp.equivalence import Allowances, CannotCompare, Different, compare
+from irval.interp.equivalence.judging import UNDEFINED_PATH
 from irval.interp.equivalence.traces import MAX_SHOWN_LINES
 from irval.interp.runner import run
 from irval.ir import Shader, modernize
@@ -106,8 +107,8 @@ class _Trial:
     max_steps: int
     explains: bool = True
     """Whether a difference in the results comes with a trace of both shaders."""
-    wants_output: bool = False
-    """Whether to warn of a shader that writes nothing."""
+    is_users: bool = False
+    """Whether the user gave the shader, and so expects it to show something."""
 
     def without_running(self) -> _Trial:
         return evolve(self, launch=None, seeds=0)
@@ -152,13 +153,15 @@ class _Trial:
         if isinstance(verdict, Different):
             launch, shown = verdict.launches[0], verdict.explain() if self.explains else ""
             message = f"{self.name} changed what the shader computes\n\nOn {launch.origin}, {verdict}\n\n{shown}"
-            raise PassFailed(message, "results", evolve(self, launch=launch, wants_output=False), before)
+            raise PassFailed(message, "results", evolve(self, launch=launch, is_users=False), before)
         if isinstance(verdict, CannotCompare):
+            if verdict.reason == UNDEFINED_PATH and not self.is_users:  # Other generated shaders will show more.
+                return
             raise CheckFailed(
                 f"cannot tell whether {self.name} keeps the results: {verdict.reason}\n\n"
                 "Give inputs that suit the shader with launch=, or turn this check off with compare=False."
             )
-        if self.wants_output and not verdict.has_outputs:
+        if self.is_users and not verdict.has_outputs:
             problem = f"the shader writes no buffer, image or output, so running it shows nothing about {self.name}"
             warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=4)
 
@@ -202,7 +205,7 @@ class PassChecker:
         else:
             before = clone(parse_valid(shader, "<input>"))
             modernize(before)
-        trial = _Trial(step, name, launch, seeds, tolerance, max_steps, wants_output=not isinstance(shader, Generated))
+        trial = _Trial(step, name, launch, seeds, tolerance, max_steps, is_users=not isinstance(shader, Generated))
         after, reported = (trial if compare else trial.without_running()).run(before)
         if isinstance(expected, os.PathLike):
             self._check_golden(name, after, Path(expected))

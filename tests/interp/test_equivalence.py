@@ -29,6 +29,10 @@ BRANCH = "1 %5 = feq %4, %1.z; if %5 {; @terminate; }; 32 %9 = mov %0"
 ALLOWED = {
     "fusing": (UNFUSED, FUSED),
     "cancellation": ("32 %3 = fadd %1.x, %1.y; 32 %9 = fsub %3, %1.y", "32 %9 = mov %1.x"),
+    "reassociating in place": (
+        "32 %3 = fadd %1.x, %1.y; 32 %9 = fadd %3, %1.z",
+        "32 %3 = fadd %1.x, %1.z; 32 %9 = fadd %3, %1.y",
+    ),
     "times zero": ("32 %9 = fmul %1.x, %0", "32 %9 = mov %0"),
     "a NaN test": (
         "1 %3 = flt %1.x, %1.y; 1 %4 = inot %3; 32 %9 = b2f32 %4",
@@ -44,6 +48,10 @@ ALLOWED = {
 GRADED = "; 1 %5 = ieq %4, %1.z; 32 %9 = b2f32 %5"
 WRONG = {
     "fusing what is exact": ("32 %3 = fmul! %1.x, %1.y; 32 %9 = fadd! %3, %1.z", FUSED),
+    "the last bit of an operand": (
+        "32 %3 = load_const (1); 32 %4 = ior %2, %3; 32 %9 = fmul %4, %4",
+        "32 %9 = fmul %2, %2",
+    ),
     "a lost sign": (FUSED, "32 %3 = fmul %1.x, %1.y; 32 %9 = fsub %3, %1.z"),
     "ties": ("32 %9 = fround_even %1.x", "32 %3 = load_const (0.5); 32 %4 = fadd %1.x, %3; 32 %9 = ffloor %4"),
     "a new NaN": ("32 %3 = fabs %1.x; 32 %9 = fsqrt %3", "32 %9 = fsqrt %1.x"),

@@ -6,10 +6,11 @@ arithmetic leave the fingerprints of the rest as they are.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from irval.ir import Alu, Block, Const, Def, Deref, Function, If, Instr, Intrinsic, Loop, Phi, Shader, Src, Tex, ops
 from irval.ir.effects import can_remove, can_reorder
+from irval.ir.nodes import UNNUMBERED
 
 
 class Fingerprints:
@@ -85,6 +86,29 @@ class Fingerprints:
     def _read(self, src: Src, count: int) -> tuple[int, ...]:
         prints = self._values.get(src.value)
         return tuple(prints[channel % len(prints)] for channel in src.channels(count)) if prints else (0,) * count
+
+
+def rewritten(old: Iterable[Instr], new: Iterable[Instr], later: Iterable[Instr]) -> list[Instr]:
+    """Of some instructions of two shaders, those that the pass itself made, removed or edited.
+
+    The others have kept their number, operation and operands, or read something else only because an operand that is
+    not among them is gone. `later` has all of the second shader's instructions.
+    """
+    old, new = list(old), list(new)
+    numbers = {instr.dest.index for instr in later if instr.dest}
+    by_number = {instr.dest.index: instr for instr in new if instr.dest and instr.dest.index != UNNUMBERED}
+    members, kept = {*old, *new}, set[Instr]()
+
+    def reads_alike(was: Src, now: Src) -> bool:
+        if was.value.index in numbers:
+            return (was.value.index, was.swizzle) == (now.value.index, now.swizzle)
+        return was.value.instr not in members and now.value.instr not in members
+
+    for instr in old:
+        like = by_number.get(instr.dest.index) if instr.dest else None
+        if like and _description(instr) == _description(like) and all(map(reads_alike, instr.srcs, like.srcs)):
+            kept |= {instr, like}
+    return [instr for instr in (*old, *new) if instr not in kept]
 
 
 def _is_move(instr: Instr) -> bool:

@@ -9,6 +9,7 @@ from attrs import frozen
 from irval.interp.binding import WORKGROUP_STAGES
 from irval.interp.copies import Copies
 from irval.interp.equivalence import rounding
+from irval.interp.equivalence.changes import rewritten
 from irval.interp.equivalence.execution import Conditions
 from irval.interp.equivalence.freedom import Freedom, has_floats
 from irval.interp.equivalence.prepared import Prepared
@@ -81,7 +82,8 @@ class Rules:
     def _freedoms(self) -> tuple[Freedom, Freedom]:
         """Floats may move only if the pass touched some, and round anew only if it touched an inexact operation."""
         controls = self.shaders[BEFORE].program.controls
-        touches_floats = self._allow.inexact and any(map(has_floats, [*self.changed[BEFORE], *self.changed[AFTER]]))
+        old, new = (filter(has_floats, changed) for changed in self.changed)
+        touches_floats = self._allow.inexact and bool(rewritten(old, new, self.shaders[AFTER].instructions))
         may_round = touches_floats and any(
             has_floats(instr) and (not isinstance(instr, Alu) or rounding.may_be_rewritten(instr, controls))
             for instr in self.changed[BEFORE]
