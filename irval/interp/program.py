@@ -18,7 +18,7 @@ from irval.interp.io_slots import INPUT_LOADS, SLOT_WORDS, slot_dtype, slot_name
 from irval.interp.operands import source
 from irval.interp.schedule import Schedule
 from irval.interp.variable_data import Leaf, number_leaves, size_of
-from irval.ir import Alu, Block, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Type, Variable, ops
+from irval.ir import Alu, Block, Const, Def, Deref, Function, Instr, Intrinsic, Shader, Src, Tex, Type, Variable, ops
 from irval.ir.accesses import Alignment, alignment_of
 from irval.ir.float_controls import float_controls
 from irval.ir.indices import name_index, type_index
@@ -78,6 +78,7 @@ class Program:
         """The variables that the shader reaches, each with the first line that does."""
         self.value_bytes = 0
         """Roughly what one lane's SSA values take."""
+        self.has_textures = False
         self.follows_pointers = False
         """Whether the shader reaches memory by an address that it computes or loads."""
         self.buffer_structs: list[Type] = []
@@ -167,6 +168,8 @@ class Program:
             self._note_intrinsic(instr)
         elif isinstance(instr, Deref):
             self._note_deref(instr)
+        elif isinstance(instr, Tex):
+            self.has_textures = True
 
     def _note_deref(self, instr: Deref) -> None:
         parent = instr.parent

@@ -22,12 +22,17 @@ from irval.interp.program import Program
 from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Tex, TexSrc, Variable
 from irval.launch.model import Array
 
+SEED = "texture_seed"
+"""The name among a launch's `inputs` of numbers that change every texture."""
 QUERIES = ("txs", "query_levels", "texture_samples")
 _FETCHES = ("txf", "samples_", "fragment_")
 """How the names start of the operations that take a texel's integer coordinates."""
 _FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy", "backend1", "backend2")
 _MAY_COME_AND_GO = frozenset(("projector", "bias", "lod", "offset"))
 _SHAPES = {"Cube": "cube", "Rect": "rect", "2DRect": "rect"}
+_PROFILE = ((0, 0.15, 0.35, 0.65, 0.85, 1), (-1, 0, 0, 1, 1, 2))
+"""From a wave to a texel. Shaders compare texels with exactly 0 and 1, and a dropped `fsat` shows only beyond those."""
+_WAVELENGTH = 12
 _LARGEST = 1e30
 _PERIOD = 1_000_003
 """Integers count modulo this prime, which keeps the sum that they go into precise."""
@@ -57,11 +62,13 @@ def sample(batch: Batch, instr: Tex) -> Array:
     dest, operands = instr.dest, _operands(batch, instr)
     if instr.op in QUERIES:
         return _query(batch.program, instr, operands)
-    angle = np.full(batch.count, _weight(_operation(batch.program, instr), 0))
-    for kind, value in sorted(operands.items()):
+    components = np.arange(dest.num_components)[:, None]
+    angles = np.full((dest.num_components, batch.count), _weight(_operation(batch.program, instr), 0))
+    for kind, value in sorted((operands | _seed(batch)).items()):
         for channel, numbers in enumerate(value):
-            angle += _weight(kind, channel) * _moderate(numbers)
-    bits = _texel(instr, (1 + np.sin(angle + np.arange(dest.num_components)[:, None])) / 2)
+            angles += _weight(kind, channel) * _moderate(numbers)
+    # Each component has its own frequency, so that every mixture of zeros and ones comes up.
+    bits = _texel(instr, np.abs((angles * np.sqrt(components + 2) / _WAVELENGTH + components / 7) % 2 - 1))
     return unless_divergent(batch, bits, dest) if _takes_derivatives(batch.program, instr) else bits
 
 
@@ -73,14 +80,20 @@ def _query(program: Program, instr: Tex, operands: dict[str, Array]) -> Array:
     return np.where(is_minified, np.maximum(sizes >> operands["lod"], 1), sizes)
 
 
+def _seed(batch: Batch) -> dict[str, Array]:
+    """The operand by which a made-up launch picks the contents of its textures."""
+    given = batch.run.launch.inputs.get(SEED)
+    return {} if given is None else {SEED: batch.own_rows(given).reshape(batch.lanes, -1)[batch.active].T.astype(int)}
+
+
 def _texel(instr: Tex, wave: Array) -> Array:
     """The bits of a result, from numbers in [0, 1]."""
-    bit_size = instr.dest.bit_size
+    bit_size, numbers = instr.dest.bit_size, np.interp(wave, *_PROFILE)
     if bit_size < 16 or (instr.result_type is not None and instr.result_type.base in ("int", "uint", "bool")):
-        return (wave * 255).astype(dtype_of(bit_size))
-    if all(src.kind != "comparator" for src in instr.srcs):
-        wave = 3 * wave - 1  # Past both ends of [0, 1], so that a pass that drops an `fsat` or an `fabs` shows.
-    return unsigned(wave.astype(f"float{bit_size}"))
+        return np.where(numbers % 1 == 0, np.abs(numbers), wave * 255).astype(dtype_of(bit_size))
+    if any(src.kind == "comparator" for src in instr.srcs):
+        numbers = numbers.clip(0, 1)
+    return unsigned(numbers.astype(f"float{bit_size}"))
 
 
 def _takes_derivatives(program: Program, instr: Tex) -> bool:

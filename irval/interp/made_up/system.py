@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from irval.interp.grid import Grid
+from irval.interp.intrinsics import textures
 from irval.interp.intrinsics.system_values import has_default, pixels, value_of
 from irval.interp.io_slots import SLOT_WORDS, header_count
 from irval.interp.made_up.bounds import Bound
@@ -72,12 +73,14 @@ def value_in_slot(stage: str | None, slot: str) -> str:
 def match(plan: Plan) -> dict[str, View]:
     """The system values to draw, which both shaders are given."""
     wanted = {name: value for side in plan.sides for name, value in side.survey.program.system_values.items()}
+    views = {}
+    if any(side.survey.program.has_textures for side in plan.sides):
+        views[textures.SEED] = _view(plan, textures.SEED, "launch", Kind.INT32, 4, None)
     if not wanted and not any(data.system_value for data in plan.data.values()):
-        return {}
+        return views
     shader = plan.before.survey.shader
     _note_lost_values(plan)
     indexing = _indexing(plan.after) | _indexing(plan.before)
-    views = {}
     for name in _BY_STAGE.get(shader.stage or "", ()):
         scope, kind, components, bound = _TRAITS.get(name, ("launch", Kind.INT32, 1, _FEW))
         if name == "invocation_id":
