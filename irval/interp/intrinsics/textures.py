@@ -32,7 +32,7 @@ _MAY_COME_AND_GO = frozenset(("projector", "bias", "lod", "offset"))
 _SHAPES = {"Cube": "cube", "Rect": "rect", "2DRect": "rect"}
 _PROFILE = ((0, 0.15, 0.35, 0.65, 0.85, 1), (-1, 0, 0, 1, 1, 2))
 """From a wave to a texel. Shaders compare texels with exactly 0 and 1, and a dropped `fsat` shows only beyond those."""
-_WAVELENGTH = 12
+_WAVELENGTH = 3
 _LARGEST = 1e30
 _PERIOD = 1_000_003
 """Integers count modulo this prime, which keeps the sum that they go into precise."""
