@@ -212,3 +212,12 @@ def test_a_shadow_covers_its_radius_and_does_not_grow(size):
         once = shadows.decode(shadows.encode(radii, size, is_float=True))
         assert ((radii <= once) & (once <= 1.11 * radii)).all()
         assert np.array_equal(shadows.decode(shadows.encode(once, size, is_float=True)), once)
+
+
+def test_a_value_that_the_header_settles_may_change_with_it():
+    def evaluation(mode):
+        return shader(f"""shader: MESA_SHADER_TESS_EVAL\nprimitive_mode: {mode}\nimpl main {{
+        32 %0 = load_const (0)\n32x3 %1 = @load_tess_coord\n32 %2 = mov %1.z
+        @store_output (%2, %0) {OUTPUT.replace("FRAG_RESULT_DATA0", "VARYING_SLOT_VAR0")}\n}}""")
+
+    assert "`primitive_mode`" in compare(evaluation(0), evaluation(1)).reason

@@ -46,6 +46,7 @@ _TRAITS: dict[str, tuple[Scope, Kind, int, Bound | None]] = {
 }
 _OF_THE_SUBGROUP = ("subgroup_size", "simd_width_intel", "num_subgroups", "subgroup_id")
 _OF_THE_PIPELINE = ("patch_vertices_in", "view_index", "layer_id", "draw_id", "tess_level_outer", "tess_level_inner")
+_FROM_THE_HEADER = {"tess_coord": "primitive_mode", "patch_vertices_in": "tcs_vertices_out"}
 _FRACTIONS = {"frag_coord_z": 8, "point_coord": 8, "tess_coord_xy": 16}
 """What to divide by. The two coordinates in a triangle must not add up to more than 1."""
 _SLOTS = {
@@ -80,6 +81,9 @@ def match(plan: Plan) -> dict[str, View]:
         return views
     shader = plan.before.survey.shader
     _note_lost_values(plan)
+    for name, key in _FROM_THE_HEADER.items():
+        if name in wanted and shader.info.get(key) != plan.after.survey.shader.info.get(key):
+            plan.doubts.append(f"{name} depends on `{key}`, in which the two headers differ")
     indexing = _indexing(plan.after) | _indexing(plan.before)
     for name in _BY_STAGE.get(shader.stage or "", ()):
         scope, kind, components, bound = _TRAITS.get(name, ("launch", Kind.INT32, 1, _FEW))
