@@ -77,6 +77,7 @@ class Batch:
         self.run, self.program, self.grid = run, run.program, run.grid
         self.first, self.lanes = first, lanes
         self._all = np.arange(lanes)
+        self._row_starts: dict[tuple[int, int], Array] = {}
         self.alive: Array = self._all < run.grid.count - first
         """Which lanes have neither halted nor been terminated."""
         self.discarded: Array | None = None
@@ -109,6 +110,13 @@ class Batch:
     @property
     def invocations(self) -> Array:
         return self.active + self.first
+
+    def row_starts(self, lanes_per_row: int, stride: int) -> Array:
+        """For each active lane, where its copy of a region starts."""
+        if (lanes_per_row, stride) not in self._row_starts:
+            self._row_starts[lanes_per_row, stride] = self._all // lanes_per_row * stride
+        starts = self._row_starts[lanes_per_row, stride]
+        return starts if self.is_full else starts.take(self.active)
 
     def narrow(self, value: Array) -> Array:
         """The active lanes of a value."""

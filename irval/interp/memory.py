@@ -146,7 +146,7 @@ def _locate(
         _require_promises(batch, place, kind, (channels[-1] + 1) * itemsize)
     if 0 < region.stride < region.data.size:  # The lanes share out the region's copies evenly.
         lanes_per_copy = batch.lanes // (region.data.size // region.stride)
-        positions += batch.active[place.which] // lanes_per_copy * region.stride
+        positions += batch.row_starts(lanes_per_copy, region.stride)[place.which]
     return positions, inside
 
 
@@ -178,18 +178,23 @@ def _may_write(batch: Batch, place: Place, inside: Array | None, shape: tuple[in
 
 
 def _is_aligned(positions: Array, itemsize: int) -> bool:
-    return not np.count_nonzero(positions & (itemsize - 1))
+    return not int(np.bitwise_or.reduce(positions, axis=None)) & (itemsize - 1)
+
+
+def _in_elements(positions: Array, itemsize: int) -> Array:
+    """A shift is several times as fast as a division."""
+    return positions >> (itemsize.bit_length() - 1)
 
 
 def _gather(data: Array, positions: Array, dtype: np.dtype[Any]) -> Array:
     if _is_aligned(positions, dtype.itemsize):
-        return data.view(dtype).take(positions // dtype.itemsize)
+        return data.view(dtype).take(_in_elements(positions, dtype.itemsize))
     return data.take(positions[..., None] + np.arange(dtype.itemsize)).view(dtype)[..., 0]
 
 
 def _scatter(data: Array, positions: Array, value: Array) -> None:
     if _is_aligned(positions, value.itemsize):
-        data.view(value.dtype).put(positions // value.itemsize, value)
+        data.view(value.dtype).put(_in_elements(positions, value.itemsize), value)
     else:
         data.put(positions[..., None] + np.arange(value.itemsize), np.ascontiguousarray(value).view(np.uint8))
 

@@ -160,7 +160,7 @@ def run_batches(
         count = min(lanes, grid.count - first)
         groups = math.ceil(count / grid.group_lanes)
         batch = Batch(state, first, groups * grid.group_lanes)
-        run_batch(batch, executor, entry, arguments)
+        _run_batch(batch, executor, entry, arguments)
         for name, rows in batch_outputs(batch).items():
             key = f"out:{name}"
             if key not in outputs:
@@ -169,7 +169,7 @@ def run_batches(
     return outputs
 
 
-def run_batch(batch: Batch, executor: Executor, entry: Function, arguments: list[Array]) -> None:
+def _run_batch(batch: Batch, executor: Executor, entry: Function, arguments: list[Array]) -> None:
     state, group_lanes = batch.run, batch.grid.group_lanes
     for position, argument in enumerate(state.launch.args or ()):
         if isinstance(argument, Local):
