@@ -191,7 +191,9 @@ def _spread(state: Run, copies: Copies) -> None:
         rows[:, : region.size] = content.view(np.uint8)
         region.data = rows.ravel()
     inputs = {
-        name: np.broadcast_to(copies.inputs.get(name, rows), (count, *rows.shape)).reshape(-1, *rows.shape[1:])
+        name: np.broadcast_to(copies.inputs.get(name, rows), (count, *rows.shape)).reshape(
+            count * len(rows), *rows.shape[1:]
+        )
         for name, rows in state.launch.inputs.items()
     }
     state.launch = evolve(state.launch, inputs=inputs)
