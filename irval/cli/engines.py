@@ -40,7 +40,7 @@ def make_up(shader: Shader, seed: int, subgroup_size: int | None, robust: bool) 
 
     launch, excused = runnable_launch(shader, seed, subgroup_size, robust)
     if excused:
-        note = f"this access may be bad only because of a made-up address, so the run is robust: {excused.problem}"
+        note = f"this access may be bad only because of what irval made up, so the run is robust: {excused.problem}"
         click.echo(printable_line(f"{excused.place}: note: {note}"), err=True)
     return launch, robust or excused is not None
 

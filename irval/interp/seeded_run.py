@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 from attrs import evolve
 
+from irval.interp.instructions import missing_model
 from irval.interp.made_up import Pair, Recipe, pairings
 from irval.interp.made_up.launches import Rewrite
 from irval.interp.opaque import needs_memory
 from irval.interp.program import Program
 from irval.interp.runner import run_program
-from irval.ir import Shader
+from irval.ir import Intrinsic, Shader, Tex, ops
 from irval.launch.faults import Fault, FaultKind
 from irval.launch.model import Launch
 
 _BUFFER_WORDS = 4096
 _LARGE_BUFFER_WORDS = 1 << 18
 _ALIGNMENT = 16
+_BAD_ACCESSES = (FaultKind.OUT_OF_BOUNDS, FaultKind.MISALIGNED)
 _TRIAL_STEPS = 10_000
 """A made-up bound may keep a loop going for billions of steps, so a trial is given up early."""
 
@@ -53,16 +55,38 @@ def runnable_launch(shader: Shader, seed: int, subgroup_size: int | None = None,
     if needs_memory(program):
         # A loop that an opaque result ends, as in ray traversal, most often waits for all ones.
         ones = _rewritten(pair, Recipe(seed, "small"), lambda words: ~np.zeros_like(words))
-        bad_accesses = [
-            each for each in faults.values() if each.kind in (FaultKind.OUT_OF_BOUNDS, FaultKind.MISALIGNED)
-        ]
         if trial(ones, robust) is None:
             return Runnable(ones)
-        for launch in (*faults, ones) if bad_accesses else ():
-            if trial(launch, True) is None:
-                return Runnable(launch, faults.get(launch, bad_accesses[0]))
+    if _may_be_our_doing(program, list(faults.values())[-1]):
+        for launch, fault in faults.items():
+            if fault.kind in _BAD_ACCESSES and trial(launch, True) is None:
+                return Runnable(launch, fault)
     slow = [launch for launch, fault in faults.items() if fault.kind is FaultKind.STEP_LIMIT]
     return Runnable((slow or list(faults))[-1])
+
+
+def _may_be_our_doing(program: Program, fault: Fault) -> bool:
+    """Whether the place of a faulting access depends on an opaque value, or on a layout that the text does not show."""
+    instrs = (instr for function in program.shader.impls for instr in function.instructions())
+    accesses = [instr for instr in instrs if isinstance(instr, Intrinsic) and instr.line == fault.line]
+    # Intel's drivers lay out the I/O of patches in their own way, and leave each access's count of slots as it was.
+    is_patch = program.shader.stage in ("tess_ctrl", "tess_eval")
+    if is_patch and any(ops.intrinsic(access.op).memory in ("input", "output") for access in accesses):
+        return True
+    pending = [
+        src.value
+        for access in accesses
+        for position, src in enumerate(access.srcs)
+        if position in ops.intrinsic(access.op).address_sources
+    ]
+    seen = set(pending)
+    while pending:
+        if (maker := pending.pop().instr) is not None:
+            if isinstance(maker, Tex) or missing_model(program, maker):
+                return True
+            pending += {src.value for src in maker.srcs} - seen
+            seen.update(pending)
+    return False
 
 
 def _candidates(pair: Pair, seed: int) -> Iterator[Launch]:

@@ -71,6 +71,8 @@ def at_addresses(batch: Batch, addresses: Array) -> list[Place]:
 
 def shared_memory(batch: Batch) -> Region:
     size = batch.program.shader.info.shared_size
+    if not size and not batch.grid.is_compute:  # AMD's drivers pass vertices through it, and size it themselves.
+        size = None
     return batch.region("shared memory", DEFAULT_BYTES["shared"] if size is None else size, "shared")
 
 

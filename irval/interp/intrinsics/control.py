@@ -85,11 +85,16 @@ def _convert(batch: Batch, instr: Intrinsic) -> Array:
     return value
 
 
+def _clock(batch: Batch, instr: Intrinsic) -> Array:
+    batch.run.opaque.add("@shader_clock")
+    return np.zeros((2, 1), int)
+
+
 HANDLERS: dict[str, Handler] = {
     "barrier": _barrier,
     **dict.fromkeys(_IGNORED, lambda batch, instr: None),
     "load_param": _parameter,
     "convert_alu_types": _convert,
     "deref_texture_src": lambda batch, instr: batch.read(instr.srcs[0]),
-    "shader_clock": lambda batch, instr: np.zeros((2, 1), int),
+    "shader_clock": _clock,
 }
