@@ -103,3 +103,11 @@ def test_a_run_takes_a_launch_or_a_seed(irval, words):
     result = run_seeded("square.nir", *words)
     assert result.exit_code == 2
     assert "--seed" in result.stderr
+
+
+def test_a_fault_at_an_opaque_address_is_noted_and_passed_over(irval):
+    load = "32 %5 = @mbcnt_amd (%3, %0)\n32 %4 = @load_shared (%5) (base=0, align_mul=4, align_offset=0)"
+    text = POINTER.replace("32 %4 = @mbcnt_amd (%3, %0)", load).replace("impl", "shared_size: 2\nimpl")
+    Path("a.nir").write_text(text)
+    result = run_seeded("a.nir", "--seed", "1")
+    assert (result.exit_code, "so the run is robust" in result.stderr) == (0, True)
