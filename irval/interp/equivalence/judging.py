@@ -13,6 +13,7 @@ from irval.interp.binding import make_grid
 from irval.interp.checking import subject_of
 from irval.interp.equivalence import matching
 from irval.interp.equivalence.execution import DISCARDED, Execution
+from irval.interp.equivalence.freedom import Freedom
 from irval.interp.equivalence.ordering import Ordering
 from irval.interp.equivalence.tracking import Tracker
 from irval.interp.equivalence.trial import AFTER, BEFORE, Mismatch, Trial
@@ -25,7 +26,8 @@ from irval.launch.invocations import Invocation
 from irval.launch.model import Array, LaunchError
 
 UNDEFINED_PATH = "the first shader's path depends on an undefined value, or on how floats round"
-_FOLLOWED_STEPS = 500
+_FOLLOWED_STEPS = 200
+"""Following a run is slow, and an endless one shows its doubts early."""
 _UNBOUNDED_LOADS = frozenset({"load_uniform", "load_push_constant", "load_kernel_input"})
 """These run on past the end of the array that they were lowered from. What they are lowered to may fault there."""
 
@@ -64,18 +66,31 @@ def judge(trial: Trial, *, races: bool = True) -> Judgement:
     Without `races`, the interpreter's order of invocations counts as the only one.
     """
     old = trial.run(BEFORE)
-    order = _ordering(trial, AFTER) if races and old.invocations > 1 else None
+    races = races and old.invocations > 1
     try:
-        new = trial.run(AFTER, listeners=[order] if order else [])
+        new, order = _run_for_races(trial, old.steps) if races else (trial.run(AFTER), None)
     except (Fault, LaunchError) as fault:
-        return Judgement(_judge_fault(trial, fault, order), old, None)
+        return Judgement(_judge_fault(trial, fault, races), old, None)
     return Judgement(_judge_results(trial, old, new, order), old, new)
 
 
-def _judge_fault(trial: Trial, fault: Fault | LaunchError, order: Ordering | None) -> Finding:
+def _run_for_races(trial: Trial, likely_steps: int) -> tuple[Execution, Ordering]:
+    """Run the second shader. Listening is slow, so one that runs long must first show that it ends."""
+    order = _ordering(trial, AFTER)
+    try:
+        return trial.shortened(likely_steps).run(AFTER, listeners=[order]), order
+    except Fault as fault:
+        if fault.kind is not FaultKind.STEP_LIMIT:
+            raise
+    trial.run(AFTER)
+    order = _ordering(trial, AFTER)
+    return trial.run(AFTER, listeners=[order]), order
+
+
+def _judge_fault(trial: Trial, fault: Fault | LaunchError, races: bool) -> Finding:
     if isinstance(fault, Fault) and fault.kind is FaultKind.OUT_OF_BOUNDS and _gains_bounds(trial):
         return NoEvidence("the second shader goes out of bounds that the first does not show")
-    return _unless_path_is_open(_with_orders(trial, [_first_order(trial)] if order else []), Difference(fault=fault))
+    return _unless_path_is_open(_with_orders(trial, [_first_order(trial)] if races else []), Difference(fault=fault))
 
 
 def _judge_results(trial: Trial, old: Execution, new: Execution, order: Ordering | None) -> Finding:
@@ -127,18 +142,17 @@ def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | N
 
     That is so if an undefined value chooses its path, or if rounding has chosen that of the second.
     """
-    for side, freedom in enumerate((evolve(trial.freedoms[BEFORE], inexact=False), trial.freedoms[AFTER])):
-        tracker = Tracker(freedom, trial.conditions.filler)
-        with suppress(Fault, LaunchError):
-            trial.under(max_steps=_steps_to_follow(trial, side)).run(side, tracker=tracker)
-        if tracker.lost.any():
-            return NoEvidence(UNDEFINED_PATH)
-    return difference
+    is_open = _loses_lanes(trial, BEFORE, evolve(trial.freedoms[BEFORE], inexact=False))
+    if not is_open and trial.freedoms[AFTER].inexact:
+        is_open = _loses_lanes(trial.shortened(_FOLLOWED_STEPS), AFTER, trial.freedoms[AFTER])
+    return NoEvidence(UNDEFINED_PATH) if is_open else difference
 
 
-def _steps_to_follow(trial: Trial, side: int) -> int:
-    """Following a run is slow, and an endless one shows its doubts early."""
-    return trial.conditions.max_steps if side == BEFORE else min(trial.conditions.max_steps, _FOLLOWED_STEPS)
+def _loses_lanes(trial: Trial, side: int, freedom: Freedom) -> bool:
+    tracker = Tracker(freedom, trial.conditions.filler)
+    with suppress(Fault, LaunchError):
+        trial.run(side, tracker=tracker)
+    return bool(tracker.lost.any())
 
 
 def _describe(trial: Trial, mismatch: Mismatch, executions: tuple[Execution, Execution]) -> Difference:

@@ -59,7 +59,7 @@ class Trace(Listener):
         self.events: list[Event] = []
         self._latest: dict[Def, Array] = {}
         with suppress(Fault, LaunchError):
-            trial.run(side, listeners=[self])
+            (trial if side == BEFORE else trial.shortened(_MAX_ALIGNED_STEPS)).run(side, listeners=[self])
 
     def on_step(self, step: Step) -> None:
         node, lanes = step.instr, np.flatnonzero(step.invocations == self._invocation)

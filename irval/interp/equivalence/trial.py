@@ -61,6 +61,9 @@ class Trial:
     def under(self, **conditions: Any) -> Trial:
         return evolve(self, conditions=evolve(self.conditions, **conditions))
 
+    def shortened(self, steps: int) -> Trial:
+        return self.under(max_steps=min(self.conditions.max_steps, steps))
+
     def pick(self, copy: int) -> Trial:
         """The trial of one copy alone."""
         old, new = (Copies(copies.pick(copy)) for copies in self.copies)
