@@ -95,6 +95,15 @@ def test_an_output_of_halves_keeps_its_radius(is_lowered):
     assert isinstance(compare(fused, half(unfused.format("fsub"))), Different)
 
 
+def test_an_initializer_is_only_known_to_six_places():
+    load = "32 %3 = deref_var &half_pi (shader_temp float); 32 %4 = @load_deref (%3); 32 %9 = fmul %4, %2"
+    initialized = fragment(load, "decl_var shader_temp INTERP_MODE_NONE none float half_pi = { 1.570796 }")
+    right, wrong = (fragment(f"32 %4 = load_const ({bits}); 32 %9 = fmul %4, %2") for bits in (0x3FC90FDB, 0x3FC91000))
+    assert isinstance(compare(initialized, right), NoDifference)
+    assert isinstance(compare(right, initialized), NoDifference)
+    assert isinstance(compare(initialized, wrong), Different)
+
+
 def test_the_search_gets_past_nested_rare_conditions():
     def nested(op):
         return fragment(f"""32 %3 = load_const (0x1234567); 32 %4 = iadd %1.x, %3; 1 %5 = ieq %4, %0; 32 %9 = mov %0

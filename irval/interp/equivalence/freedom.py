@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 
 import numpy as np
-from attrs import frozen
+from attrs import Factory, frozen
 
 from irval.interp.alu import OPCODES, operation
 from irval.interp.alu.bits import signed, unsigned
@@ -40,6 +40,8 @@ class Freedom:
     """The names of the memories whose contents depend on the order in which invocations run."""
     contended: frozenset[str] = frozenset()
     """The names of those in which only what an atomic finds does."""
+    initialized: Mapping[str, int] = Factory(dict)
+    """The variables that start with floats which Mesa printed to six places, and the size of those in bytes."""
 
 
 class Radii:

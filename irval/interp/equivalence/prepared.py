@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -14,6 +15,8 @@ from irval.interp.intrinsics import subgroups
 from irval.interp.program import Program
 from irval.ir import Const, Instr, Shader, Tex
 from irval.launch.model import Array
+
+_STRUCT_FLOAT_BYTES = 4
 
 
 class Prepared:
@@ -43,6 +46,16 @@ class Prepared:
         """The bit size and the bits of each."""
         constants = [instr for instr in self.instructions if isinstance(instr, Const)]
         return {(instr.dest.bit_size, bits) for instr in constants for bits in instr.values}
+
+    @cached_property
+    def initialized(self) -> Counter[tuple[str, int]]:
+        """How many derefs lead into each variable whose initializer may have floats, by its name and their size."""
+        found = Counter[tuple[str, int]]()
+        for variable in self.program.roots.values():
+            element = variable.type.without_array
+            if variable.initializer is not None and (element.kind == "struct" or element.base == "float"):
+                found[variable.name, _STRUCT_FLOAT_BYTES if element.kind == "struct" else element.bit_size // 8] += 1
+        return found
 
     @cached_property
     def uses_subgroups(self) -> bool:

@@ -88,4 +88,9 @@ class Rules:
             has_floats(instr) and (not isinstance(instr, Alu) or rounding.may_be_rewritten(instr, controls))
             for instr in self.changed[BEFORE]
         )
-        return Freedom(is_first=True, inexact=touches_floats), Freedom(is_first=False, inexact=may_round)
+        # Where an initializer becomes constants, or the reverse, only one of the texts has all their digits.
+        first, second = (shader.initialized for shader in self.shaders)
+        return (
+            Freedom(is_first=True, inexact=touches_floats, initialized=dict(list(first - second))),
+            Freedom(is_first=False, inexact=may_round, initialized=dict(list(second - first))),
+        )

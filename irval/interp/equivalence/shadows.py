@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from irval.interp.equivalence.freedom import Freedom
 from irval.interp.equivalence.rounding import ANYTHING
 from irval.launch.events import Allocation, MemoryAccess, MemorySpace
 from irval.launch.model import Array
@@ -18,6 +19,7 @@ _RADIUS_BITS = 14
 _RADIUS_MASK = (1 << _RADIUS_BITS) - 1
 _STEPS_PER_DOUBLING = 7
 _LEAST_EXPONENT = -1075
+_PRINTING_ERROR = 1e-6
 _SLACK = 1e-6  # So that a radius that is loaded and stored again does not grow.
 
 
@@ -68,9 +70,9 @@ def _repeated(unit: Array, size: int) -> Array:
 class ShadowMemory:
     """The shadow of each piece of memory that a run has touched."""
 
-    def __init__(self, filler: int | None, racy: frozenset[str]) -> None:
-        self._racy = racy
-        self._filler = filler
+    def __init__(self, freedom: Freedom, filler: int) -> None:
+        self._racy, self._initialized = freedom.racy, freedom.initialized
+        self._filler = filler if freedom.is_first else None
         """The byte that memory holds until it is written, if that is to count as undefined."""
         self._shadows: dict[Allocation, Array] = {}
 
@@ -80,6 +82,8 @@ class ShadowMemory:
             self._shadows[memory] = shadow = np.zeros(memory.data.size, np.uint8)
             if memory.name in self._racy:
                 shadow[:] = UNKNOWN_BYTE
+            elif size := self._initialized.get(memory.name):
+                shadow.view(f"u{size}")[:] = encode(np.array([_PRINTING_ERROR]), size, is_float=True)
             elif self._filler is not None and space != "global":
                 is_filler = memory.data == self._filler
                 if written is not None:

@@ -30,7 +30,7 @@ class Tracker(Listener):
         self._freedom = freedom
         self.lost = np.zeros(0, bool) if lost is None else lost.copy()
         """The invocations whose path or addresses are open to change. All that they do may be anything."""
-        self.memory = ShadowMemory(filler if freedom.is_first else None, freedom.racy)
+        self.memory = ShadowMemory(freedom, filler)
 
     def begin(self, batch: Batch) -> None:
         self._batch = batch
