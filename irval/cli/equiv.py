@@ -7,7 +7,6 @@ import click
 
 from irval.errors import InputError, IrvalError
 from irval.interp.equivalence import Allowances, CannotCompare, Different, compare
-from irval.interp.equivalence.comparison import MAX_STEPS
 from irval.ir import Shader, Source
 from irval.launch.files import load_launch
 from irval.read import parse_announcing, require_whole
@@ -27,9 +26,7 @@ _EFFORT = 6
 @click.option("--save", metavar="DIR", help="Write a witness there, as launch files for `irval run` and `irval debug`.")
 @click.option("--linking", is_flag=True, help="B may drop and move the variables between stages.")
 @click.option("--bit-exact", is_flag=True, help="Allow no inexact rewrite of floats.")
-@click.option(
-    "--max-steps", type=click.IntRange(1), default=MAX_STEPS, metavar="N", help="Give up a run of A after N steps."
-)
+@click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Give up a run of A after N steps.")
 def command(
     old: str,
     new: str,
@@ -38,7 +35,7 @@ def command(
     save: str | None,
     linking: bool,
     bit_exact: bool,
-    max_steps: int,
+    max_steps: int | None,
 ) -> None:
     """Run two shaders on the same made-up inputs, and tell whether B does only what A may do.
 

@@ -28,6 +28,8 @@ from irval.launch.model import Array, Launch
 Verdict: TypeAlias = NoDifference | Different | CannotCompare
 
 MAX_STEPS = 50_000
+_STEPS_PER_EFFORT = 15_000
+"""Unless the caller gives a limit. A log has many steps, and each would wait this long for a shader that loops."""
 _USUAL = Allowances()
 # Ways to reach the same data: a mode of variable, or an intrinsic. A launch gives the data apart for each.
 _FORMS = (
@@ -45,7 +47,7 @@ def compare(
     seed: int = 0,
     effort: int = 1,
     allow: Allowances = _USUAL,
-    max_steps: int = MAX_STEPS,
+    max_steps: int | None = None,
 ) -> Verdict:
     """Whether `after` does only what `before` may do. Both must be valid.
 
@@ -55,7 +57,7 @@ def compare(
     old, new = (each if isinstance(each, Prepared) else Prepared(each) for each in (before, after))
     if old.shader.stage != new.shader.stage and old.shader.stage and new.shader.stage:
         return CannotCompare(f"the first is a {old.shader.stage} shader, and the second a {new.shader.stage} shader")
-    rules = Rules((old, new), allow, max_steps)
+    rules = Rules((old, new), allow, max_steps or (MAX_STEPS if launch else effort * _STEPS_PER_EFFORT))
     try:
         verdict = _search(rules, allow, seed, effort) if launch is None else _on_launch(rules, launch)
     except (Fault, ShapesDiffer) as obstacle:

@@ -56,6 +56,8 @@ class Execution:
     """The SSA values at the end, and then as they were before each of the first trips of the loops."""
     steps: int = 0
     """How many instructions ran, each for any number of lanes."""
+    is_cut_short: bool = False
+    """Whether some copies were still running at the step limit."""
     opaque: frozenset[str] = frozenset()
     invocations: int = 0
     """Of one copy."""
@@ -162,6 +164,7 @@ class _Driver(Executor):
     def _is_too_long(self, batch: Batch, block: Block) -> bool:
         self._steps_left -= _size(block)
         if self._steps_left < 0:
+            self.execution.is_cut_short = True
             self._steps_left = self._conditions.max_steps // 8
             return True
         is_late = self._visits[block] > self._conditions.rare_trips

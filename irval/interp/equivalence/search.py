@@ -19,7 +19,7 @@ from irval.interp.equivalence.evidence import Evidence
 from irval.interp.equivalence.execution import RARE_TRIPS, Execution
 from irval.interp.equivalence.rules import Rules
 from irval.interp.equivalence.steering import Steering, toward_edges, toward_ties
-from irval.interp.equivalence.trial import BEFORE, SIDES, Trial
+from irval.interp.equivalence.trial import AFTER, BEFORE, SIDES, Trial
 from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
 from irval.interp.equivalence.witness import Different
 from irval.interp.intrinsics.subgroups import QUAD
@@ -60,11 +60,14 @@ class Search:
         self._evidence = Evidence(rules.shaders)
         self._is_robust = False
         self._work = 0
+        self._endless = ""
 
     def run(self, effort: int) -> Different | NoDifference | CannotCompare:
         for recipe, aims in self._plans(effort):
             if found := self._explore(recipe, aims):
                 return found
+            if self._endless and not self._evidence.launches:  # If none of so many inputs ends it, no other will.
+                return CannotCompare(self._endless)
         return self._evidence.verdict()
 
     def _plans(self, effort: int) -> Iterator[tuple[Recipe, Sequence[Aim]]]:
@@ -143,7 +146,11 @@ class Search:
     def _screen(self, trial: Trial) -> tuple[Different | None, Sequence[Execution]]:
         """A witness, if one of the copies is one; and the two runs, unless they failed as a whole."""
         try:
-            old, new = (shader.run(trial, side) for side, shader in enumerate(self._rules.shaders))
+            old = self._rules.shaders[BEFORE].run(trial, BEFORE)
+            if old.is_cut_short and old.failed.all():
+                self._endless = f"the first shader is still running at the step limit of {trial.conditions.max_steps:,}"
+                return None, ()
+            new = self._rules.shaders[AFTER].run(trial, AFTER)
         except Fault as fault:
             return self._after_fault(trial, fault)
         is_valid = ~(old.failed | new.failed)
