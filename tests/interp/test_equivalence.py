@@ -189,7 +189,7 @@ def test_an_endless_loop_is_a_difference_only_in_the_second_shader():
     assert compare(ends, endless, max_steps=50).difference.fault.kind == "step-limit"
     verdict = compare(endless, ends, max_steps=50)
     assert isinstance(verdict, CannotCompare)
-    assert "step limit of 50" in verdict.reason
+    assert "step-limit" in verdict.reason
 
 
 def test_an_invocation_that_branches_on_an_undefined_value_does_not_hide_the_others():

@@ -148,7 +148,8 @@ class Search:
         try:
             old = self._rules.shaders[BEFORE].run(trial, BEFORE)
             if old.is_cut_short and old.failed.all():
-                self._endless = f"the first shader is still running at the step limit of {trial.conditions.max_steps:,}"
+                steps = trial.conditions.max_steps
+                self._endless = f"the first shader does not end: error[step-limit] after {steps:,} steps, on all inputs"
                 return None, ()
             new = self._rules.shaders[AFTER].run(trial, AFTER)
         except Fault as fault:
