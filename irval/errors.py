@@ -2,6 +2,7 @@
 
 import os
 import sys
+from types import UnionType
 
 _PACKAGE_FOLDER = os.path.dirname(__file__)
 
@@ -25,6 +26,12 @@ class InternalError(Exception):
 
     place: str | None = None
     """Where in irval it happened. It is kept here because a traceback does not survive the trip from a worker."""
+
+
+def require_type(name: str, value: object, kinds: type | UnionType | tuple[type, ...], wanted: str) -> None:
+    """Raise a `TypeError` that says what is `wanted`, unless the argument called `name` is of one of the `kinds`."""
+    if not isinstance(value, kinds):
+        raise TypeError(f"`{name}` must be {wanted}, not {type(value).__name__}")
 
 
 def as_internal_error(error: Exception) -> InternalError:

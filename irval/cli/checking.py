@@ -1,6 +1,9 @@
 """The options that `irval check` and `irval blame` share."""
 
+import os
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import TypeVar
 
 import click
@@ -27,7 +30,7 @@ def _known_rules(ctx: click.Context, param: click.Parameter, values: tuple[str, 
     for rule in rules:
         if rule in READING_RULES:
             raise click.BadParameter(f"`{rule}` cannot be ignored: it says that part of a dump was not checked")
-        if rule not in RULES:
+        if rule not in RULES and not ctx.params.get("rules"):  # A user's rule tells its id only when it fails.
             close = get_close_matches(rule, RULES, n=1)
             hint = f"did you mean `{close[0]}`?" if close else "`irval explain` lists the rules"
             raise click.BadParameter(printable(f"there is no rule `{rule}`; {hint}"))
@@ -43,7 +46,29 @@ def _known_version(ctx: click.Context, param: click.Parameter, value: str | None
     return value
 
 
+def _loadable_rules(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    if not values:
+        return ()
+    from irval.validate.user_code import load_rules  # Only a run with --rules pays for it.
+
+    names = tuple(dict.fromkeys(name.strip() for value in values for name in value.split(",")))
+    sys.path.insert(0, os.getcwd())
+    with redirect_stdout(sys.stderr):
+        load_rules(names)
+    return names
+
+
+rules_option = click.option(
+    "--rules",
+    metavar="MODULE:NAME",
+    multiple=True,
+    is_eager=True,  # --ignore asks whether there are any.
+    callback=_loadable_rules,
+    help="Also apply your own rule, or list of rules. The module is looked for in the current folder too. Repeatable.",
+)
+
 _OPTIONS = [
+    rules_option,
     click.option("--strict", is_flag=True, help="Treat warnings as errors."),
     click.option(
         "--ignore", metavar="RULE", multiple=True, callback=_known_rules, help="Do not report this rule. Repeatable."
@@ -82,7 +107,12 @@ def checking_options(command: _Command) -> _Command:
 
 
 def make_options(
-    strict: bool, ignore: tuple[str, ...], mesa_src: str | None, mesa_version: str | None, divergence: bool
+    strict: bool,
+    ignore: tuple[str, ...],
+    mesa_src: str | None,
+    mesa_version: str | None,
+    divergence: bool,
+    rules: tuple[str, ...],
 ) -> Options:
     """A command passes on the values of these options as it gets them."""
     signatures = SIGNATURES
@@ -90,4 +120,4 @@ def make_options(
         from irval.mesa.source_tree import load_signatures  # No other path loads the code that runs a tree's files.
 
         signatures = load_signatures(mesa_src)
-    return Options(strict, ignore, signatures, mesa_version, divergence)
+    return Options(strict, ignore, signatures, mesa_version, divergence, rules)

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
-import linecache
-import sys
-import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import reduce
-from types import FrameType
 
 import attrs
 
-from irval.errors import InputError, InternalError, IrvalError, as_internal_error
-from irval.ir import Instr, Shader, modernize
+from irval.errors import InputError, InternalError, IrvalError, as_internal_error, require_type
+from irval.ir import Shader, modernize
 from irval.ir.float_controls import FloatControls
 from irval.passes.base import Pass
 from irval.passes.pipeline import PASSES
 from irval.passes.rules import EXACT, INEXACT, Rule
 from irval.validate import validate
+from irval.validate.state import Checks, listed_checks
+from irval.validate.user_code import describe_failure, load_named
 
 _REPORT_CONTEXT = 3
 """The lines around each error, in the report of a bug in a built-in pass."""
@@ -29,22 +25,35 @@ class PassError(IrvalError):
     """A pass raised an exception, which is this one's cause."""
 
 
-def run_passes(shader: Shader, passes: Iterable[Pass | type[Pass] | str], *, context: int | None = None) -> bool:
+def run_passes(
+    shader: Shader, passes: Iterable[Pass | type[Pass] | str], *, context: int | None = None, checks: Checks = ()
+) -> bool:
     """Run passes in order, and return whether any made progress.
 
     The shader is validated first and after each pass. A `ValidationError` names the pass, and shows the shader as it
     left it: all of it, or `context` lines around each error. A bug in a built-in pass raises `InternalError` instead.
+
+    `checks` are rules of your own, which the final result must keep. The input may break them, as that of a lowering
+    does. The error names the pass that broke them, or the last pass if they never held.
     """
+    require_type("shader", shader, Shader, "a Shader")
+    require_type("passes", passes, Iterable, "a list of passes")
+    checks = listed_checks(checks)
     steps = [named_pass(step) for step in passes]
     validate(shader).raise_if_failed(context=context)
     progress = modernize(shader)
     if progress:
         _require_valid("modernize", shader)
+    culprit = steps[-1][0] if steps else None
     for name, step in steps:
+        if checks and len(steps) > 1 and validate(shader, checks=checks, edited=True).ok:
+            culprit = name
         if _is_built_in(step):
             progress |= _run_built_in(name, step, shader)
         else:
             progress |= _run_users(name, step, shader, context)
+    if checks:
+        validate(shader, checks=checks, edited=True).raise_if_failed(culprit, context)
     return progress
 
 
@@ -82,7 +91,7 @@ def _run_users(name: str, step: Pass, shader: Shader, context: int | None) -> bo
 
 
 def _pass_error(name: str, cause: BaseException, shader: Shader) -> PassError:
-    error = PassError(f"pass {name} failed: {_describe(cause, shader)}")
+    error = PassError(f"pass {name} failed: {describe_failure(cause, shader)}")
     if isinstance(cause, IrvalError):
         error.exit_status = cause.exit_status
     return error
@@ -107,6 +116,8 @@ def named_pass(step: Pass | type[Pass] | str) -> tuple[str, Pass]:
     if isinstance(step, str):
         return step, find_pass(step)
     made = step() if isinstance(step, type) else step
+    if not callable(made):
+        raise TypeError(f"a pass must be a function of a shader, a class or a name, not {type(made).__name__}")
     return pass_name(made), made
 
 
@@ -128,41 +139,7 @@ def find_pass(name: str) -> Pass:
         close = get_close_matches(name, PASSES, 1)
         hint = f"; did you mean {close[0]}?" if close else ""
         raise InputError(f"no pass is named {name!r}{hint}\nGive module:function, or one of: {', '.join(PASSES)}")
-    try:
-        found = reduce(getattr, attribute.split("."), importlib.import_module(module.removesuffix(".py")))
-        step: object = found() if isinstance(found, type) else found
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load pass {name}: {_describe(error)}") from error
+    step = load_named(name, "pass")
     if not callable(step):
         raise InputError(f"cannot load pass {name}: it is a {type(step).__name__}, which cannot be called")
     return step
-
-
-def _describe(error: BaseException, shader: Shader | None = None) -> str:
-    """The exception, the user's line of Python that led to it, and the instruction that was in hand there."""
-    if isinstance(error, IrvalError):
-        return str(error)
-    lines = [f"{type(error).__name__}: {error}".removesuffix(": ")]
-    frames = list(traceback.walk_tb(error.__traceback__))[1:]  # The first is the runner's own.
-    users_frames = [(frame, line) for frame, line in frames if _is_users(frame)]
-    if users_frames:
-        lines += _describe_frame(*users_frames[-1], shader)
-    elif frames and shader is not None:  # A pass that is made of rules has no code of its own.
-        lines += _describe_frame(*frames[-1], shader)
-    return "\n".join(lines)
-
-
-def _describe_frame(frame: FrameType, line: int, shader: Shader | None) -> list[str]:
-    path = frame.f_code.co_filename
-    lines = [f"  at {path}:{line}, in {frame.f_code.co_name}", f"    {linecache.getline(path, line).strip()}"]
-    source = None if shader is None else shader.source
-    for name, value in frame.f_locals.items():
-        if isinstance(value, Instr):
-            place = f" ({source.path}:{value.line})" if source and value.line else ""
-            lines.append(f"  where {name} is {value!r}{place}")
-    return lines
-
-
-def _is_users(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    return package != "irval" and package not in sys.stdlib_module_names

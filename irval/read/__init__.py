@@ -9,8 +9,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TypeAlias
 
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.ir.nodes import Shader
 from irval.ir.source import Source
 from irval.read import excerpt
@@ -19,6 +20,9 @@ from irval.read.log.inputs import NO_SHADER, scan_text
 from irval.read.log.selection import select
 from irval.read.reader import SKIPPED, parse_source
 from irval.text import shown_path
+
+ShaderLike: TypeAlias = Shader | str | os.PathLike[str]
+"""A shader, its text or its file. A string of one line that has no brace and no `shader:` names a file."""
 
 _MOST_PROBLEMS_SHOWN = 10
 _HOW_TO_PICK = "pick one with LOG@NUMBER, LOG@PASS or LOG:LINE, which `irval dumps LOG` lists"
@@ -54,6 +58,22 @@ def parse_log(path: str | os.PathLike[str]) -> Iterator[Shader]:
     A syntax error or a dump that is cut short does not raise: `validate` reports it.
     """
     return map(parse_announcing, select(path))
+
+
+def as_shader(shader: ShaderLike, name: str = "<text>") -> Shader:
+    """The shader itself, or the only one in a text or a file. A syntax error is left for `validate` to report."""
+    if isinstance(shader, Shader):
+        return shader
+    require_type("shader", shader, (str, os.PathLike), "a Shader, NIR text or a path")
+    if isinstance(shader, str) and _is_text(shader):
+        sources = list(islice(scan_text(shader, name), 2))
+        return parse_source(sources[0]) if len(sources) == 1 else parse(shader, name)
+    sources = list(islice(select(shader), 2))
+    return parse_announcing(sources[0]) if len(sources) == 1 else _only(sources, advice=f"; {_HOW_TO_PICK}")
+
+
+def _is_text(string: str) -> bool:
+    return not string or any(sign in string for sign in ("\n", "{", "shader:"))
 
 
 def parse_announcing(source: Source) -> Shader:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TypeAlias
 
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.ir import Shader
 from irval.read import ParseError, parse_log
 from irval.read import parse as parse_whole
@@ -18,6 +18,7 @@ from irval.validate import validate
 from irval.validate.catalogue import RULES
 from irval.validate.diagnostics import Diagnostic
 from irval.validate.report import Report
+from irval.validate.state import Checks
 
 ShaderLike: TypeAlias = Shader | str | os.PathLike[str]
 """A string is always NIR text; a file is named by a `Path`."""
@@ -31,6 +32,7 @@ def _read(shader: ShaderLike, name: str) -> Shader:
     __tracebackhide__ = True
     if isinstance(shader, Shader):
         return shader
+    require_type("shader", shader, (str, os.PathLike), "a Shader, NIR text or a Path")
     try:
         if not isinstance(shader, str):
             found = list(parse_log(shader))
@@ -45,28 +47,28 @@ def _read(shader: ShaderLike, name: str) -> Shader:
         raise CheckFailed(f"{error}{hint}") from None
 
 
-def parse_valid(shader: ShaderLike, name: str = "<text>") -> Shader:
+def parse_valid(shader: ShaderLike, name: str = "<text>", *, checks: Checks = ()) -> Shader:
     """The shader in a text or a file. Unless it is valid, the test fails with its annotated dump."""
     __tracebackhide__ = True
-    report = validate(_read(shader, name))
+    report = validate(_read(shader, name), checks=checks)
     if not report.ok:
         raise CheckFailed(report.annotated(context=CONTEXT_LINES))
     return report.shader
 
 
-def assert_errors(shader: ShaderLike, *rules: str) -> Report:
+def assert_errors(shader: ShaderLike, *rules: str, checks: Checks = ()) -> Report:
     """Fail unless the shader's errors are of exactly these rules, each at least once."""
     __tracebackhide__ = True
-    report = validate(_read(shader, "<text>"))
-    _compare(report, "errors", rules, report.errors)
+    report = validate(_read(shader, "<text>"), checks=checks)
+    _compare(report, "errors", rules, report.errors, bool(checks))
     return report
 
 
-def assert_warnings(shader: ShaderLike, *rules: str) -> Report:
+def assert_warnings(shader: ShaderLike, *rules: str, checks: Checks = ()) -> Report:
     """Fail unless the shader is valid, and its warnings are of exactly these rules."""
     __tracebackhide__ = True
-    report = validate(parse_valid(shader))
-    _compare(report, "warnings", rules, report.warnings)
+    report = validate(parse_valid(shader, checks=checks), checks=checks)
+    _compare(report, "warnings", rules, report.warnings, bool(checks))
     return report
 
 
@@ -79,12 +81,16 @@ def describe_rule(rule: str) -> str:
     return f"{rule} (there is no such rule{hint})"
 
 
-def _compare(report: Report, what: str, expected: Iterable[str], diagnostics: Iterable[Diagnostic]) -> None:
+def _compare(
+    report: Report, what: str, expected: tuple[str, ...], diagnostics: Iterable[Diagnostic], has_checks: bool
+) -> None:
     __tracebackhide__ = True
+    for rule in expected:
+        require_type("rules", rule, str, "rule ids, each a str")
     wanted, found = set(expected), {diagnostic.rule for diagnostic in diagnostics}
     if wanted != found:
         lines = [f"the shader's {what} are not those expected"]
-        lines += [f"  missing:    {describe_rule(rule)}" for rule in sorted(wanted - found)]
+        lines += [f"  missing:    {rule if has_checks else describe_rule(rule)}" for rule in sorted(wanted - found)]
         lines += [f"  unexpected: {rule}" for rule in sorted(found - wanted)]
         raise CheckFailed(
             "\n".join([*lines, "", report.annotated(context=CONTEXT_LINES) if report.diagnostics else ""])

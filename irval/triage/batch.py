@@ -47,10 +47,16 @@ class _Submitted(NamedTuple):
 def check_dumps(items: Iterable[Source | File], pool: Pool) -> Results:
     """Each dump with its verdict; files pass through. The result does not depend on the pool's size."""
     checker = _Checker(pool)
-    entries = (_Entry(item, b"" if isinstance(item, File) else fingerprint(item)) for item in items)
+    entries = (_Entry(item, b"" if isinstance(item, File) else _key(item, pool)) for item in items)
     if pool.jobs == 1:
         return checker.resolve(entries, {})
     return checker.alone_then_in_parallel(entries)
+
+
+def _key(source: Source, pool: Pool) -> bytes:
+    """A user's rule may read anything, such as a dump's label or line, so under one no two dumps share a verdict."""
+    place = ascii((source.path, source.line)).encode() if pool.options.rules else b""
+    return fingerprint(source) + place
 
 
 def _batches(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:

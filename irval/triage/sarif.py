@@ -25,17 +25,20 @@ _NUMBERING = re.compile(r"(?:%|\bssa_|\bblock_|\bb)\d+")
 def sarif_report(results: Iterable[Checked | File]) -> Iterator[str]:
     """One run. A file that cannot be read is a notification of its invocation."""
     unreadable: list[File] = []
+    users_rules: set[str] = set()
 
     def findings() -> Iterator[object]:
         fingerprints = _Fingerprints()
         for result in results:
             if isinstance(result, Checked):
                 for diagnostic in result.verdict.diagnostics:
+                    if diagnostic.rule not in RULES:
+                        users_rules.add(diagnostic.rule)
                     yield _result(result, diagnostic, fingerprints.of(result, diagnostic))
             elif result.error is not None:
                 unreadable.append(result)
 
-    yield f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{\n"tool": {json.dumps(_tool())},\n'
+    yield f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{{\n'
     yield '"columnKind": "unicodeCodePoints",\n"results": ['
     yield from json_items(findings())
     notifications = [
@@ -43,7 +46,7 @@ def sarif_report(results: Iterable[Checked | File]) -> Iterator[str]:
         for file in unreadable
     ]
     invocation = {"executionSuccessful": not unreadable, "toolExecutionNotifications": notifications}
-    yield f'],\n"invocations": [{json.dumps(invocation)}]}}]}}\n'
+    yield f'],\n"tool": {json.dumps(_tool(users_rules))},\n"invocations": [{json.dumps(invocation)}]}}]}}\n'
 
 
 class _Fingerprints:
@@ -64,8 +67,8 @@ class _Fingerprints:
         return f"{digest}:{self._seen[digest]}"
 
 
-def _tool() -> object:
-    rules = [
+def _tool(users_rules: set[str]) -> object:
+    rules: list[object] = [
         {
             "id": rule.id,
             "shortDescription": _message(rule.summary),
@@ -75,6 +78,7 @@ def _tool() -> object:
         }
         for rule in RULES.values()
     ]
+    rules += [{"id": rule} for rule in sorted(users_rules)]
     return {"driver": {"name": "irval", "version": version("irval"), "rules": rules}}
 
 

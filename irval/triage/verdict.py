@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
 from irval.ir import Shader, Source
@@ -11,6 +13,7 @@ from irval.text import shown_path
 from irval.triage.memory import collect_dead_shaders
 from irval.validate import validate
 from irval.validate.diagnostics import Diagnostic, Status
+from irval.validate.report import Report
 from irval.validate.versions import Mesa, assumed_mesa
 
 
@@ -22,6 +25,8 @@ class Options(NamedTuple):
     signatures: Signatures = SIGNATURES
     mesa_version: str | None = None
     divergence: bool = False
+    rules: tuple[str, ...] = ()
+    """The user's checks, as `module:name`. A name can be sent to a worker, which a function often cannot."""
 
 
 class Identity(NamedTuple):
@@ -56,13 +61,23 @@ def judge(source: Source, options: Options) -> Verdict:
     """Parse and validate one dump."""
     try:
         shader = read_shader(source)
-        report = validate(shader, edited=False, **options._asdict())
+        report = _validate(shader, options)
     except Exception as error:
         error.add_note(f"while checking the dump at {shown_path(source.path)}:{source.line}")
         raise
     mesa = assumed_mesa(shader, options.mesa_version)
     instructions = sum(1 for function in shader.impls for _ in function.instructions())
     return Verdict(_identity(shader), report.status, tuple(report.diagnostics), mesa, instructions)
+
+
+def _validate(shader: Shader, options: Options) -> Report:
+    keywords = options._asdict()
+    if not keywords.pop("rules"):
+        return validate(shader, edited=False, **keywords)
+    from irval.validate.user_code import load_rules  # Only a run with --rules pays for it.
+
+    with redirect_stdout(sys.stderr):  # What a rule prints must not spoil the report.
+        return validate(shader, edited=False, checks=load_rules(options.rules), **keywords)
 
 
 def judge_all(sources: list[Source], options: Options) -> list[Verdict]:

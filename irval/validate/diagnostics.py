@@ -22,6 +22,15 @@ _WORST_FIRST: tuple[Status, ...] = ("invalid", "unreadable", "truncated")
 _CITED_LINE = re.compile(r"(?<=\bline )\d{1,12}(?=\))")  # The number in `%7 (line 30)`.
 
 
+class Cause(NamedTuple):
+    """What several failures of one shader have in common. The annotated dump shows only the first few."""
+
+    number: int
+    most_shown: int
+    subject: str
+    """The value or variable that they all use, if that is the cause."""
+
+
 class Diagnostic(NamedTuple):
     """One error or warning, and its place in the user's file."""
 
@@ -33,6 +42,7 @@ class Diagnostic(NamedTuple):
     span: Span | None = None
     placed: bool = True
     """False if it belongs under no line of the dump, as Mesa's "additional errors" do."""
+    cause: Cause | None = None
 
     def moved(self, origin: Source, repeat: Source) -> Diagnostic:
         """This diagnostic of the dump `origin`, moved to `repeat`, which has the same lines somewhere else."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from irval.ir.source import Source
 from irval.text import plural, printable, printable_line
-from irval.validate.diagnostics import Diagnostic, status_of
+from irval.validate.diagnostics import Cause, Diagnostic, status_of
 
 _STYLES: dict[str, dict[str, Any]] = {
     "error": {"fg": "red", "bold": True},
@@ -101,12 +101,32 @@ def _counts(notes: Sequence[Note], adjective: str = "") -> str:
     return ", ".join(plural(count, adjective + noun) for noun, count in sorted(counts.items())) or "0 errors"
 
 
+def _folded(notes: Sequence[Note]) -> list[Note]:
+    """Of the notes with one cause, those on its first few lines. The last of them counts the lines left out."""
+    kept: list[Note] = []
+    lines: dict[Cause, dict[object, int]] = {}  # For each cause, its lines and their order.
+    last_kept: dict[Cause, int] = {}
+    for note in notes:
+        if cause := note.diagnostic.cause:
+            order = lines.setdefault(cause, {})
+            if order.setdefault(note if note.position is None else note.position, len(order)) >= cause.most_shown:
+                continue
+            last_kept[cause] = len(kept)
+        kept.append(note)
+    for cause, at in last_kept.items():
+        if (count := len(lines[cause]) - cause.most_shown) > 0:
+            left_out = f"{plural(count, 'more use')} of {cause.subject}" if cause.subject else f"{count} more like it"
+            last = kept[at].diagnostic
+            kept[at] = kept[at]._replace(diagnostic=last._replace(message=f"{last.message}; not shown: {left_out}"))
+    return kept
+
+
 class _Renderer:
     def __init__(self, listing: Listing, color: bool) -> None:
         self.listing, self.color = listing, color
         self.path = printable_line(listing.path)
         self.notes: dict[int, list[Note]] = {}
-        for note in listing.notes:
+        for note in _folded(listing.notes):
             if note.position is not None:
                 self.notes.setdefault(note.position, []).append(note)
 
@@ -126,7 +146,7 @@ class _Renderer:
         yield from self.body(context)
         if unplaced := [note for note in notes if note.position is None]:
             yield self.paint(f"{_counts(unplaced, 'additional ')}:", "title")
-            yield from (f"{_COMMENT} {self.describe(note.diagnostic)}" for note in unplaced)
+            yield from (f"{_COMMENT} {self.describe(note.diagnostic)}" for note in _folded(unplaced))
         yield self.paint(where + _counts(notes), "title")
 
     def body(self, context: int | None) -> Iterator[str]:

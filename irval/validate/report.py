@@ -61,6 +61,10 @@ class Report:
         if not self.ok:
             raise ValidationError(self.annotated(label=label, context=context).removesuffix("\n"), self)
 
+    def __bool__(self) -> bool:
+        """The same as `ok`, so that `assert validate(shader)` means what it says."""
+        return self.ok
+
     def __repr__(self) -> str:
         rules = ", ".join(diagnostic.rule for diagnostic in self.diagnostics[:_MOST_IN_REPR])
         return f"<report {self.status}: {rules or 'nothing found'}>"
@@ -170,7 +174,7 @@ def _diagnostic(shader: Shader, finding: Finding, span: Span | None) -> Diagnost
     if not line and isinstance(shader.source, Source):
         line = _nearest_line(finding.node) or shader.source.line
     span = finding.at if isinstance(finding.at, Span) else span
-    return Diagnostic(finding.severity, finding.rule, finding.message, line, span, finding.placed)
+    return Diagnostic(finding.severity, finding.rule, finding.message, line, span, finding.placed, finding.cause)
 
 
 def _nearest_line(node: Node) -> int:

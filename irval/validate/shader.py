@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from irval.errors import as_internal_error
+from irval.errors import as_internal_error, require_type
 from irval.ir import Block, Function, Shader
 from irval.ir.cfg import number_new
 from irval.ir.signatures import SIGNATURES, Signatures
+from irval.read import ShaderLike, as_shader
 from irval.validate.body import BodyChecker
 from irval.validate.calls import check_preamble
 from irval.validate.diagnostics import READING_RULES, Severity
@@ -17,7 +18,7 @@ from irval.validate.header import check_header
 from irval.validate.links import check_links
 from irval.validate.registers import check_register_declarations
 from irval.validate.report import Report, bare_report, report_findings
-from irval.validate.state import Check, Finding, Node, State
+from irval.validate.state import Check, Checks, Finding, Node, State, listed_checks
 from irval.validate.variables import check_variables
 from irval.validate.versions import assumed_mesa, parse_version
 
@@ -30,17 +31,19 @@ class _Malformed(Exception):
 
 
 def validate(
-    shader: Shader,
+    shader: ShaderLike,
     *,
     strict: bool = False,
     ignore: Iterable[str] = (),
     signatures: Signatures = SIGNATURES,
-    checks: Iterable[Check] = (),
+    checks: Checks = (),
     edited: bool | None = None,
     mesa_version: str | None = None,
     divergence: bool = False,
 ) -> Report:
     """Check a shader against every rule. However broken it is, the answer is a report.
+
+    `shader` may also be NIR text, or the path of a file that holds one shader.
 
     `strict` makes warnings errors, and `ignore` drops rules by id. Each of `checks` is called as `check(state, node)`
     for the shader and for every variable, function, block, if, loop and instruction.
@@ -54,8 +57,12 @@ def validate(
 
     What one of `checks` raises reaches the caller as it is. A bug in irval's own rules raises `InternalError`.
     """
-    if not isinstance(shader, Shader):
-        raise TypeError(f"validate takes a Shader, not {type(shader).__name__}")
+    if edited is None and not isinstance(shader, Shader):
+        edited = False
+    shader, checks = as_shader(shader), listed_checks(checks)
+    require_type("ignore", ignore, Iterable, "a list of rule ids")
+    require_type("signatures", signatures, Signatures, "a Signatures")
+    require_type("mesa_version", mesa_version, str | None, 'a str such as "26.1"')
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
     if mesa_version is not None:
         parse_version(mesa_version)  # Its error is the caller's, so it is raised out here.
@@ -69,7 +76,7 @@ def validate(
             _check_shader(state)
             if divergence:
                 _check_marks(state)
-        _run_custom_checks(state, list(checks))
+        _run_custom_checks(state, checks)
         with _attributing_failures(shader):
             return report_findings(shader, state.findings(), edited=edited)
     except _Malformed as malformed:
@@ -147,9 +154,9 @@ def _check_marks(state: State) -> None:
 def _run_custom_checks(state: State, checks: Sequence[Check]) -> None:
     if not checks:
         return
-    state.suspect.clear()  # A custom check reports even on values that irval's rules found wrong.
     for function, block, node in _nodes(state.shader):
         for check in checks:
+            state.suspect.clear()  # A custom check reports even on values that were found wrong before.
             state.function, state.block, state.node = function, block, node
             try:
                 check(state, node)

@@ -1,15 +1,16 @@
 """The state of one validation, and `validate_assert`, through which every check reports.
 
 Two things keep one fault from flooding a dump. A value that has been found wrong is *suspect*, and its users are not
-blamed for it. And when many checks fail for one cause, the first few are shown and the repeats are counted.
+blamed for it. And when many checks fail for one cause, they share a `Cause`, by which the dump folds them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
+from irval.errors import require_type
 from irval.ir import (
     Block,
     Def,
@@ -28,8 +29,7 @@ from irval.ir import (
     Variable,
 )
 from irval.ir.signatures import Signatures
-from irval.text import plural
-from irval.validate.diagnostics import Severity
+from irval.validate.diagnostics import Cause, Severity
 from irval.validate.messages import MessageFormatter
 from irval.validate.versions import NEW_SYNTAX, Mesa, assumed_mesa, has_old_syntax
 
@@ -53,15 +53,7 @@ class Finding(NamedTuple):
     severity: Severity = "error"
     placed: bool = True
     """False if it belongs under no line of the dump."""
-
-
-class _Repeats:
-    """The failures that have one cause."""
-
-    def __init__(self) -> None:
-        self.shown: list[int] = []
-        """Positions in the list of findings."""
-        self.hidden: set[Node] = set()
+    cause: Cause | None = None
 
 
 class State:
@@ -100,7 +92,8 @@ class State:
         self._strict, self._ignore = strict, ignore
         self._formatter = MessageFormatter(old_syntax=self.version < NEW_SYNTAX and has_old_syntax(shader))
         self._findings: list[Finding] = []
-        self._repeats: dict[tuple[Hashable, str], _Repeats] = {}
+        self._causes: dict[tuple[Hashable, str], Cause] = {}
+        self._said: set[tuple[Node, Def, str, str]] = set()
 
     @cached_property
     def structs(self) -> set[str]:
@@ -147,38 +140,25 @@ class State:
         if isinstance(at, Def) and severity == "error":
             self.suspect.add(at)
         cause = cause or culprit
-        if cause and self._is_repeat(cause, rule, severity):
-            return
         text = self._formatter.vformat(finding.message, args, {}) if args else finding.message
-        self.record(Finding(self.node, rule, text + caveat, at, severity))
+        if isinstance(cause, Def):
+            said = self.node, cause, rule, text
+            if said in self._said:  # As in `fmul %1, %1`.
+                return
+            self._said.add(said)
+        shared = self._cause(cause, rule, severity) if cause else None
+        self.record(Finding(self.node, rule, text + caveat, at, severity, cause=shared))
 
-    def _is_repeat(self, cause: Hashable, rule: str, severity: Severity) -> bool:
-        """Count a failure under its cause, and say whether enough of those are shown already."""
+    def _cause(self, cause: Hashable, rule: str, severity: Severity) -> Cause:
         group, most_shown = (rule, 1) if rule in _SHOWN_ONCE else (severity, _MOST_SHOWN)
-        repeats = self._repeats.setdefault((cause, group), _Repeats())
-        last = self._findings[repeats.shown[-1]] if repeats.shown else None
-        if last is not None and last.node is self.node:
-            return last.rule == rule and isinstance(cause, Def)  # As in `fmul %1, %1`.
-        if len(repeats.shown) < most_shown:
-            repeats.shown.append(len(self._findings))
-            return False
-        repeats.hidden.add(self.node)
-        return True
+        if (cause, group) not in self._causes:
+            subject = self._formatter.format("{}", cause) if isinstance(cause, Def | Variable) else ""
+            self._causes[cause, group] = Cause(len(self._causes), most_shown, subject)
+        return self._causes[cause, group]
 
     def findings(self) -> list[Finding]:
-        """All that was found. The last one shown of each cause says how many repeats were left out."""
-        findings = list(self._findings)
-        for (cause, _), repeats in self._repeats.items():
-            if not repeats.hidden:
-                continue
-            count, position = len(repeats.hidden), repeats.shown[-1]
-            if isinstance(cause, Def | Variable):
-                left_out = self._formatter.format("{} of {}", plural(count, "more use"), cause)
-            else:
-                left_out = f"{count} more like it"
-            last = findings[position]
-            findings[position] = last._replace(message=f"{last.message}; not shown: {left_out}")
-        return findings
+        """All that was found."""
+        return list(self._findings)
 
 
 @lru_cache(maxsize=8)
@@ -202,9 +182,19 @@ def _lost_inner_lines(source: Source) -> bool:
 
 
 Check: TypeAlias = Callable[[State, Node], object]
+Checks: TypeAlias = Check | Iterable[Check]
 IntrinsicCheck: TypeAlias = Callable[[State, Intrinsic], None]
 IntrinsicChecks: TypeAlias = dict[IntrinsicCheck, Collection[str]]
 """A module's checks, each with the intrinsics that it is for. It runs only if they have the right operands."""
+
+
+def listed_checks(checks: Checks) -> list[Check]:
+    """The argument `checks` as a list."""
+    listed = list(checks) if isinstance(checks, Iterable) else [checks]
+    for check in listed:
+        if not callable(check):
+            raise TypeError(f"`checks` must hold functions of (state, node), not {type(check).__name__}")
+    return listed
 
 
 def validate_assert(
@@ -220,10 +210,15 @@ def validate_assert(
     """Report a failure of `rule` on the node being checked unless `condition` holds, and return whether it holds.
 
     With `args`, `message` is a format string, filled in only on failure. `at` is the source or result to underline.
-    Of many failures with one `cause`, which is by default the value that `at` reads, only the first few are shown.
+    Of many failures with one `cause`, which is by default the value that `at` reads, the dump shows the first few.
     """
     if condition:
         return True
+    require_type("state", state, State, "the State that a check is given")
+    require_type("rule", rule, str, "the rule's id, a str")
+    require_type("message", message, str, "a str")
+    if severity not in ("error", "warning"):
+        raise ValueError(f'`severity` must be "error" or "warning", not {severity!r}')
     state.fail(Finding(state.node, rule, message, at, severity), args, cause)
     return False
 

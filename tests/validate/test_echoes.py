@@ -4,17 +4,21 @@ from irval.validate import validate
 from tests.validate.marked import holds, read
 
 
-def test_undefined_value_is_reported_at_its_first_use():
-    uses = "".join(f"32 %{n} = iadd %0, %0\n" for n in range(2, 51))
-    (error,) = holds(f"32 %1 = iadd %0, %0  // ! ssa-undefined\n{uses}").errors
-    assert error.message.endswith("not shown: 49 more uses of %0")
+def test_undefined_value_is_shown_at_its_first_use():
+    report = validate(read("".join(f"32 %{n} = iadd %0, %0\n" for n in range(1, 51))))
+    assert len(report.errors) == 50
+    assert report.annotated().count("error[") == 1
+    assert "not shown: 49 more uses of %0" in report.annotated()
 
 
-def test_resized_value_shows_three_users_and_counts_the_rest():
+def test_resized_value_keeps_every_user_and_shows_three():
     uses = "".join(f"32 %{n} = iadd %0, %1\n" for n in range(2, 42))
-    errors = validate(read(f"16 %0 = undefined\n32 %1 = undefined\n{uses}")).errors
-    assert [error.line for error in errors] == [4, 5, 6]
-    assert errors[-1].message.endswith("not shown: 37 more uses of %0")
+    report = validate(read(f"16 %0 = undefined\n32 %1 = undefined\n{uses}"))
+    assert not report
+    assert [error.line for error in report.errors] == list(range(4, 44))
+    assert len(report.by_object) == 40
+    assert report.annotated().count("error[") == 3
+    assert "not shown: 37 more uses of %0" in report.annotated()
 
 
 def test_users_are_not_blamed_for_a_wrong_result():

@@ -70,6 +70,6 @@ def test_what_a_custom_check_raises_reaches_the_caller():
     assert caught.value.__notes__[0].endswith("careless`, on a node of type Alu")
 
 
-def test_only_a_shader_can_be_validated():
-    with pytest.raises(TypeError, match="takes a Shader, not str"):
-        validate(SHADER)
+def test_a_number_cannot_be_validated():
+    with pytest.raises(TypeError, match="must be a Shader, NIR text or a path, not int"):
+        validate(3)
