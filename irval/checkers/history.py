@@ -27,17 +27,27 @@ class History:
         self.width = _WIDEST_CELL
         self._stamps: dict[tuple[AccessKind, int], Array] = {}  # By the mask that tells them from the latest, or 0.
         self._written = np.zeros(self._size, np.uint8)
+        self._publishers: Array | None = None
 
     @property
     def written(self) -> Array:
         """What the latest write left in each cell."""
         return self._written.view(f"u{self.width}")
 
+    @property
+    def publishers(self) -> Array:
+        """For each cell, the stamp of the latest atomic that passed on a release."""
+        if self._publishers is None:
+            self._publishers = np.zeros(self._size // self.width, np.int64)
+        return self._publishers
+
     def cells(self, offsets: Array, size: int) -> Array:
         """A row for each offset, with the cells of `size` bytes from there on."""
         bits = int(np.bitwise_or.reduce(offsets)) | size | self.width
         if (width := bits & -bits) < self.width:
             self._stamps = {key: stamps.repeat(self.width // width) for key, stamps in self._stamps.items()}
+            if self._publishers is not None:
+                self._publishers = self._publishers.repeat(self.width // width)
             self.width = width
         first = (offsets >> self.width.bit_length() - 1)[:, None]
         return first if size == self.width else first + np.arange(size // self.width)

@@ -7,6 +7,7 @@ last one, so it also names the instruction. Stamp 0 stands for no access.
 An access happens before a later one of the same agent. It happens before another agent's in two ways:
 - its agent released that memory, and then both met at a barrier;
 - its agent released that memory and then wrote an atomic, and later the other read an atomic and then acquired.
+  A chain of atomics must link the two, in which each is at the address of the one before, or by its agent.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from typing import TypeAlias
 import numpy as np
 
 from irval.checkers.checker import Subject
+from irval.checkers.links import Links
 from irval.launch.events import Barrier, Fence
 from irval.launch.model import Array
 from irval.launch.ordering import ALL_MEMORY, MemoryClass, Scope
@@ -50,6 +52,7 @@ class Order:
         self._published_by_group: _Times = defaultdict(per_agent)
         self._acquired: _Times = defaultdict(per_agent)
         self._polled = per_agent()  # When each agent last read an atomic.
+        self._links = Links(subject.groups, self._stride)
         self._last_barrier = np.zeros(subject.groups, np.int64)
 
     def agents(self, invocations: Array) -> Array:
@@ -112,17 +115,21 @@ class Order:
         for memory in ALL_MEMORY:
             np.maximum.at(self._visible[memory, Scope.WORKGROUP], self.copiers(groups), times)
 
-    def atomic(self, agents: Array, reads: bool, writes: bool) -> None:
-        """An atomic may pass on what was released before it. Which place it is at is not taken into account."""
+    def atomic(self, stamps: Array, publishers: Array, cells: Array, reads: bool, writes: bool) -> None:
+        """An atomic may pass on what was released before it. `cells` are its places in `History.publishers`."""
         if not self._released:
             return
-        now = self.tick()
+        agents, now = stamps & AGENT_MASK, self.tick()
         if writes:
             for key, released in self._released.items():
                 times = self._published[key][agents] = released[agents]
                 self._published_by_group[key][agents[times > 0] & self.group_mask] = now
+            at = np.flatnonzero(self._has_news(agents))
+            self._link(agents[at], publishers[cells[at]])
+            publishers[cells[at]] = stamps[at]
         if reads:
             self._polled[agents] = now
+        self._link(agents, publishers[cells])
 
     def concurrent(self, earlier: Array, agents: Array, memory: MemoryClass, needs_acquire: bool) -> Array:
         """The positions at which the stamp in `earlier` does not happen before what the agent in `agents` does now."""
@@ -140,6 +147,7 @@ class Order:
             if at.size and (memory, scope) in self._published:
                 acquired = self._acquired[memory, scope] if needs_acquire else self._polled
                 is_received = (apart[at] & mask == 0) & (times[at] < acquired[agents[at]])
+                is_received &= self._links.are_joined(others[at], agents[at])
                 at = at[~(is_received & self._is_published(times[at], others[at], memory, scope))]
         return at
 
@@ -148,6 +156,17 @@ class Order:
         time = int(self._last_barrier[self.group(later)])
         is_between = self.group(earlier) == self.group(later) and earlier >> _AGENT_BITS < time
         return self._instructions[time] if is_between else None
+
+    def _has_news(self, agents: Array) -> Array:
+        """Whether each agent has released more than a barrier has shown to the others."""
+        found = np.zeros(len(agents), bool)
+        for key, released in self._released.items():
+            found |= released[agents] > (self._visible[key][agents] if key in self._visible else 0)
+        return found
+
+    def _link(self, agents: Array, publishers: Array) -> None:
+        if (at := np.flatnonzero(publishers)).size:
+            self._links.join(agents[at], publishers[at] & AGENT_MASK)
 
     def _is_published(self, times: Array, agents: Array, memory: MemoryClass, scope: Scope) -> Array:
         """An agent publishes its own accesses, and those of its group that a barrier has made visible to it."""

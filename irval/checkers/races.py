@@ -83,7 +83,8 @@ class Races(Checker):
             if sharing != "atomic":
                 self._report(new, np.flatnonzero(overwritten), kind, latest)
         if kind is AccessKind.ATOMIC or sharing != "plain":
-            self.order.atomic(new.agents, reads=kind is not AccessKind.WRITE, writes=access.writes)
+            reads = kind is not AccessKind.WRITE
+            self.order.atomic(new.stamps, new.history.publishers, new.cells, reads, access.writes)
 
     def _by_cell(self, access: MemoryAccess) -> _Accesses:
         memory: MemoryClass = "image" if access.buffer.name in self.subject.images else "global"

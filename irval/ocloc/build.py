@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from pathlib import Path
 
 from attrs import frozen
@@ -12,13 +13,14 @@ from irval.backend_gen.binary.sources import with_sources
 from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError
 from irval.launch.options import NO_OPTIONS, BuildOptions
+from irval.ocloc.barrier_flags import with_constant_flags
 from irval.ocloc.bounds.edit import BoundsChecks
 from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_zebin
 from irval.ocloc.gotos import has_backward_goto
 from irval.ocloc.jumps import mark_jumps
 from irval.ocloc.opcodes import Op
 from irval.ocloc.probes.edit import Probes
-from irval.ocloc.sources import read_sources
+from irval.ocloc.sources import Sources, read_sources
 from irval.ocloc.spirv import Module, allow_optimisation, decode_string, encode_string, keep_one_kernel
 from irval.ocloc.split_sends import without_split_sends
 from irval.ocloc.workarounds import avoid_faults
@@ -27,10 +29,6 @@ from irval.text import printable, shown_path
 _UNOPTIMISED = "-cl-opt-disable"
 _NOT_PASSED_ON = ("-g", "-w")
 """irval knows when it needs debug information, and the bounds checks read the warnings."""
-_FOLDED = (
-    "note: ocloc builds this file only if it optimises. Not checked: accesses that it has merged or removed,"
-    " and uninitialised private variables that it has folded away.\n"
-)
 _STAND_IN = "irval-source.cl"
 """What ocloc is told to call the source."""
 _LINES = ("-gline-tables-only", "-s", _STAND_IN)
@@ -78,14 +76,10 @@ def build_opencl(
     front_flags = flags if debug else [*flags, *_LINES]
     # Only unoptimised SPIR-V has all variables in memory, which the probes and the edit for a backward goto need.
     unoptimised_flags = front_flags if _UNOPTIMISED in flags else [*front_flags, _UNOPTIMISED]
-    front = source_to_spirv(path, sources, options, target, unoptimised_flags if probed else front_flags)
-    if probed and front.product is None and _UNOPTIMISED not in flags:
-        # Unless it optimises, the front end aborts on a barrier whose flags are held in a variable.
-        front = source_to_spirv(path, sources, options, target, front_flags)
-        front = front._replace(said=front.said + _FOLDED) if front.product else front
+    front = _front_end(path, sources, options, target, unoptimised_flags if probed else front_flags)
     module = Module(_product(path, front))
     if _UNOPTIMISED not in flags and not probed and has_backward_goto(module):
-        module = Module(_product(path, source_to_spirv(path, sources, options, target, unoptimised_flags)))
+        module = Module(_product(path, _front_end(path, sources, options, target, unoptimised_flags)))
         allow_optimisation(module)
     if _UNOPTIMISED not in flags and probed:
         allow_optimisation(module)
@@ -109,6 +103,14 @@ def build_opencl(
     said = front.said if probed else front.said + back.said  # The spills of a probed build are not the user's.
     warnings = "" if "-w" in options.switches else _message(path, said)
     return Build(zebin, warnings, sources.texts)
+
+
+def _front_end(path: Path, sources: Sources, options: BuildOptions, target: str, flags: list[str]) -> Output:
+    """The macros for barriers would show in the compiler's messages, so only a file that needs them gets them."""
+    output = source_to_spirv(path, sources, options, target, flags)
+    if output.status == -signal.SIGABRT:
+        return source_to_spirv(path, sources, with_constant_flags(options), target, flags)
+    return output
 
 
 def _name_the_source(module: Module, name: str) -> None:

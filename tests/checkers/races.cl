@@ -204,3 +204,24 @@ CASE(relaxed_counter) {
     LAST_GROUP(memory_order_relaxed);
     if (t[0]) a[100 + L] = a[1 + L] + a[33 + L]; // data-race
 }
+#define FLAG(n) ((global atomic_int *)a + 200 + n)
+CASE(flag_of_the_other_group) {
+    if (G == 0) a[0] = 5, atomic_store(FLAG(0), -1);
+    if (G == 32 && atomic_load(FLAG(0)) == -1) a[1] = a[0];
+}
+CASE(another_flag) {
+    if (G == 0) a[0] = 5, atomic_store(FLAG(0), -1);
+    if (G == 32 && atomic_load(FLAG(1))) a[1] = a[0]; // data-race
+}
+CASE(flags_in_a_chain) {
+    if (G == 0) a[0] = 5, atomic_store(FLAG(0), -1);
+    if (G == 1 && atomic_load(FLAG(0)) == -1) atomic_store(FLAG(1), -1);
+    if (G == 2 && atomic_load(FLAG(1)) == -1) a[1] = a[0];
+}
+CASE(a_lock_each) {
+    if (L == 0) {
+        atomic_exchange(FLAG(G), 1);
+        a[1] += 1 + G; // data-race
+        atomic_store(FLAG(G), 0);
+    }
+}

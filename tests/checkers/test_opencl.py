@@ -84,3 +84,17 @@ def test_a_ready_made_zebin_has_its_barriers_flags_in_its_spirv(program, tmp_pat
     device.check(device.load_kernel(zebin), launch, reports=reports)
     assert {report.kind for report in reports} == kinds
     assert "races of accesses that the compiler has merged or removed" in reports.unchecked
+
+
+def test_a_barriers_flags_may_be_a_parameter(program, tmp_path):
+    program("ocloc")
+    (tmp_path / "k.cl").write_text(
+        "void meet(cl_mem_fence_flags flags) { mem_fence(flags); barrier(flags); }\n"
+        "kernel void k(global int *a, uint flags) { local int t[64]; int i = get_local_id(0);\n"
+        "t[i] = a[i]; meet(flags); a[i] = t[63 - i]; }"
+    )
+    kernel = device.load_kernel(tmp_path / "k.cl", checking=True)
+    for flags, barriers in ((1, []), (2, ["k.cl:1"])):
+        args = [np.arange(64, dtype=np.int32), np.uint32(flags)]
+        reports = device.check(kernel, device.make_launch(groups=(1, 1, 1), local=(64, 1, 1), args=args)).reports
+        assert [re.search(r"k\.cl:\d+", report.note)[0] for report in reports] == barriers
