@@ -135,13 +135,16 @@ class Lineage:
         if likeness < _UNRELATED_BELOW and not same_source:
             return None
         rival = self._broken_rival(current, likeness) if current.broken_rules and not best.broken_rules else None
+        # A later variant of the same source may come to look like the last dump of an earlier one.
+        is_overtaken = same_source and best is not next(dump for dump in allowed if dump.identity == best.identity)
         if likeness >= _SAME_FROM or best.identity != identity:
             self._forget(best.source, still_broken=bool(current.broken_rules))
         else:
             self._maybe_superseded.add(best.source)  # Both stay, and later dumps choose.
         may_be_new = current.source.label in self._openers and current.source.label != best.source.label
         certain = same_source or (likeness >= _SAME_FROM and not may_be_new)
-        return Ancestor(best, certain, rival, best.history.goes_back(best.line_hashes, current.line_hashes))
+        goes_back = best.history.goes_back(best.line_hashes, current.line_hashes) or is_overtaken
+        return Ancestor(best, certain, rival, goes_back)
 
     def _broken_rival(self, current: LatestDump, likeness_to_valid: float) -> LatestDump | None:
         """A pass can change much, so a rival need not be the most alike, only nearly so."""

@@ -1,14 +1,15 @@
 """Signs that two stages were linked between two dumps, which Mesa does without printing.
 
 A linker drops the outputs that the next stage does not read, puts constants and other inputs in place of inputs, and
-moves both to other locations.
+moves both to other locations. It also moves arithmetic from a stage to the one before it.
 """
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from irval.ir import Deref, Intrinsic, Shader
+from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Shader, ops
+from irval.ir.accesses import intrinsics_of
 from irval.ir.indices import int_index, io_index, written_channels
 
 _VARYING = "VARYING_SLOT_"
@@ -47,8 +48,65 @@ class Signs(NamedTuple):
 
 def signs_of_linking(before: Shader, after: Shader) -> Signs:
     (old_in, old_out), (new_in, new_out) = _sides(before), _sides(after)
-    moved = old_in.is_moved_in(new_in) or old_out.is_moved_in(new_out)
-    return Signs(old_out.differs_from(new_out), moved or old_in.differs_from(new_in))
+    moved = old_in.is_moved_in(new_in) or old_out.is_moved_in(new_out) or _has_moved_arithmetic(before, after)
+    # An input that went with all its users was not replaced by anything.
+    replaced = old_in.differs_from(new_in) and not _statements(after) <= _statements(before)
+    return Signs(old_out.differs_from(new_out), moved or replaced)
+
+
+def _statements(shader: Shader) -> set[tuple[object, ...]]:
+    """Each instruction's kind, with the numbers of its result and its sources."""
+    return {
+        (type(instr), instr.dest and instr.dest.index, *[src.value.index for src in instr.srcs])
+        for function in shader.impls
+        for instr in function.instructions()
+    }
+
+
+def _has_moved_arithmetic(before: Shader, after: Shader) -> bool:
+    """Whether new code works on what was an output's value, or a new load stands for code that worked on an input."""
+    old, new = _varying_accesses(before), _varying_accesses(after)
+    old_numbers, new_numbers = _numbers(before), _numbers(after)
+    for place in old.keys() & new.keys():
+        was, now = old[place], new[place]
+        if was.dest and now.dest:
+            users = [use.user for use in was.dest.uses if isinstance(use.user, Alu) and not _is_move(use.user)]
+            if now.dest.index not in old_numbers and any(user.dest.index not in new_numbers for user in users):
+                return True
+        elif _origin(was.srcs[0].value).index in _read_by_new_code(_origin(now.srcs[0].value), old_numbers):
+            return True
+    return False
+
+
+def _varying_accesses(shader: Shader) -> dict[tuple[str, str, int], Intrinsic]:
+    accesses = [instr for instr in intrinsics_of(shader) if io_index(instr).location.startswith(_VARYING)]
+    return {(instr.op, io_index(instr).location, int_index(instr, "component")): instr for instr in accesses}
+
+
+def _numbers(shader: Shader) -> set[int]:
+    return {instr.dest.index for function in shader.impls for instr in function.instructions() if instr.dest}
+
+
+def _is_move(instr: Instr | None) -> bool:
+    return isinstance(instr, Alu) and ops.alu(instr.op).kind == "move"
+
+
+def _origin(value: Def) -> Def:
+    while isinstance(value.instr, Alu) and value.instr.op == "mov":
+        value = value.instr.srcs[0].value
+    return value
+
+
+def _read_by_new_code(value: Def, old_numbers: set[int]) -> set[int]:
+    """The numbers of the values from which new arithmetic makes this one."""
+    found, pending = set[int](), [] if _is_move(value.instr) else [value]
+    while pending:
+        value = pending.pop()
+        if value.index not in old_numbers and isinstance(value.instr, Alu):
+            operands = [_origin(src.value) for src in value.instr.srcs]
+            pending += [operand for operand in operands if operand.index not in found]
+            found |= {operand.index for operand in operands}
+    return found
 
 
 def _sides(shader: Shader) -> tuple[_Side, _Side]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, Prepared, compare
-from irval.ir import Source
+from irval.ir import Source, ops
 from irval.triage.linking import Signs, signs_of_linking
-from irval.triage.purposes import is_linking, purpose_of
+from irval.triage.purposes import is_linking, lowers_io, purpose_of
 from irval.triage.steps import Compared, NotCompared, Outcome, Step, Witness
 from irval.triage.verdict import Options, read_shader
 
+_FAULT = re.compile(r"error\[([\w-]+)\]")
 _NOT_LINKED = Signs(outputs_differ=False, values_may_differ=False)
 
 
@@ -40,17 +43,36 @@ def _outcome(step: Step, before: Prepared, after: Prepared) -> Outcome:
     if isinstance(verdict, NoDifference):
         return Compared(rests_on_opaque=bool(verdict.opaque), without_dropped_outputs=signs.outputs_differ)
     if isinstance(verdict, CannotCompare):
-        return NotCompared(verdict.reason)
-    if doubt := step.doubt or _excuse(step, verdict, is_named_linker or signs.values_may_differ):
+        return NotCompared(_general(verdict.reason))
+    if doubt := step.doubt or _unprinted(step, before, after, signs) or _purpose(step, verdict):
         return NotCompared(f"the two differ, but {doubt}")
     return Witness(str(verdict), verdict.explain(), verdict.line or step.after.line, linking)
 
 
-def _excuse(step: Step, verdict: Different, is_linked: bool) -> str:
-    """Why the difference may be meant."""
-    if is_linked:
+def _general(reason: str) -> str:
+    """Steps are counted by reason, so of a fault only the kind stays."""
+    fault = _FAULT.search(reason)
+    return f"a shader meets a fault of the kind `{fault[1]}`" if fault else reason
+
+
+def _unprinted(step: Step, before: Prepared, after: Prepared, signs: Signs) -> str:
+    """What else than the named pass may have changed the shader."""
+    if signs.values_may_differ:
         return "linking may have changed what passes between the stages"
+    if _io_is_lowered(after) and not _io_is_lowered(before) and not any(map(lowers_io, step.suspects)):
+        return "a pass that Mesa did not print has lowered the inputs and outputs"
+    return ""
+
+
+def _io_is_lowered(shader: Prepared) -> bool:
+    return any(ops.intrinsic(op).memory in ("input", "output") for op in shader.program.operations)
+
+
+def _purpose(step: Step, verdict: Different) -> str:
+    """Why the pass may have meant the difference."""
     for name in step.suspects:
+        if is_linking(name):
+            return f"{name} works with what another stage holds"
         purpose = purpose_of(name)
         if purpose and (purpose.touches_memory or verdict.difference.name.startswith("out:")):
             return f"{name} is there to {purpose.what}"

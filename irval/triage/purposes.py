@@ -54,6 +54,7 @@ _PURPOSES = (
     ),
 )
 _LINKING = re.compile(r"link|varyings|unused_io|kill_outputs|remove_point_size")
+_LOWERING_IO = re.compile(r"_io(_|$)|input|output|system_values|sysvals")
 
 
 def purpose_of(name: str) -> Purpose | None:
@@ -63,3 +64,8 @@ def purpose_of(name: str) -> Purpose | None:
 def is_linking(name: str) -> bool:
     """Whether a pass changes a shader by what another stage holds."""
     return _LINKING.search(name) is not None
+
+
+def lowers_io(name: str) -> bool:
+    """Whether a pass is there to change how a shader reads its inputs or writes its outputs."""
+    return _LOWERING_IO.search(name) is not None

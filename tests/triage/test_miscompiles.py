@@ -113,6 +113,20 @@ def test_a_difference_that_the_text_cannot_settle_is_not_blamed(blame, second, r
     assert reason in reasons(report)
 
 
+def test_an_input_that_went_with_its_users_is_no_sign_of_linking(blame):
+    discarding = dump("nir_a", "iadd %2, %2", more=["1 %4 = ilt %1, %2", "@terminate_if (%4)"])
+    without = dump("nir_opt_dce", "iadd %2, %2").replace("32 %1 = @load_input", "// ")
+    assert blame(discarding, without)[1] == ["nir_opt_dce"]
+
+
+def test_arithmetic_that_moved_to_the_stage_before_is_not_blamed(blame):
+    vertex = {"stage": "VERTEX", "writes": ["VARYING_SLOT_VAR0"]}
+    grown = dump("nir_opt_cse", DOUBLE, more=["32 %4 = ineg %3"], **vertex).replace("_output (%3", "_output (%4")
+    _, passes, report = blame(dump("nir_a", DOUBLE, **vertex), grown)
+    assert passes == []
+    assert "linking" in reasons(report)
+
+
 def test_another_variant_is_not_taken_for_the_next_step(blame):
     dead = [f"32 %{10 + n} = {op} %1" for n, op in enumerate(["ineg", "iabs", "inot", "isign", "bit_count"])]
     kept = [f"32 %{n} = load_const ({n})" for n in range(20, 40)]
