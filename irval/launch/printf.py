@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 Number: TypeAlias = int | float
 Printable: TypeAlias = Number | str | Sequence[Number]
@@ -20,8 +21,22 @@ _FRACTION_DIGITS = 13
 """Of a double, in hexadecimal."""
 
 
+class _Spec(NamedTuple):
+    """One conversion, and the plain text before it."""
+
+    before: str
+    text: str
+    flags: str
+    width: int
+    precision: int | None
+    components: int
+    bits: int
+    letter: str
+
+
 def arguments_needed(template: str) -> int:
-    return sum(found["letter"] != "%" for found in CONVERSION.finditer(template))
+    specs, _ = _parsed(template)
+    return len(specs)
 
 
 def formatted(
@@ -31,22 +46,48 @@ def formatted(
 
     A conversion whose argument is missing or of another kind has no defined result, and says so in its place.
     """
-    remaining = iter(arguments)
-
-    def convert(spec: re.Match[str]) -> str:
-        if spec["letter"] == "%":
-            return "%"
+    specs, ending = _parsed(template)
+    remaining, parts = iter(arguments), []
+    for spec in specs:
         argument = next(remaining, None)
-        if argument is None:
-            return f"<{spec[0]}: no argument>"
-        if spec["letter"] == "s" and isinstance(argument, int) and (text := string_at(argument)) is not None:
+        if spec.letter == "s" and isinstance(argument, int) and (text := string_at(argument)) is not None:
             argument = text
-        values = [argument] if isinstance(argument, int | float | str) else list(argument)
-        if len(values) != int(spec["components"] or 1) or not isinstance(values[0], _type_for(spec["letter"])):
-            return f"<{spec[0]}: wrong type for {','.join(map(str, values))}>"
-        return ",".join(_converted(spec, value) for value in values)
+        parts += [spec.before, _argument_text(spec, argument)]
+    return "".join(parts) + ending
 
-    return CONVERSION.sub(convert, template)
+
+@lru_cache(maxsize=1024)
+def _parsed(template: str) -> tuple[tuple[_Spec, ...], str]:
+    """The conversions that take an argument, and the text after the last."""
+    specs, plain, position = [], "", 0
+    for found in CONVERSION.finditer(template):
+        plain += template[position : found.start()]
+        position = found.end()
+        if found["letter"] == "%":
+            plain += "%"
+            continue
+        spec = _Spec(
+            before=plain,
+            text=found[0],
+            flags=found["flags"],
+            width=int(found["width"] or 0),
+            precision=None if found["precision"] is None else int(found["precision"] or 0),
+            components=int(found["components"] or 1),
+            bits=_INTEGER_BITS[found["length"]],
+            letter=found["letter"],
+        )
+        specs.append(spec)
+        plain = ""
+    return tuple(specs), plain + template[position:]
+
+
+def _argument_text(spec: _Spec, argument: Printable | None) -> str:
+    if argument is None:
+        return f"<{spec.text}: no argument>"
+    values: Sequence[Number | str] = [argument] if isinstance(argument, (int, float, str)) else argument
+    if len(values) != spec.components or not isinstance(values[0], _type_for(spec.letter)):
+        return f"<{spec.text}: wrong type for {','.join(map(str, values))}>"
+    return ",".join([_converted(spec, value) for value in values])
 
 
 def _type_for(letter: str) -> type:
@@ -55,9 +96,8 @@ def _type_for(letter: str) -> type:
     return float if letter in FLOAT_LETTERS else int
 
 
-def _converted(spec: re.Match[str], value: Number | str) -> str:
-    letter, flags = spec["letter"], spec["flags"]
-    precision = None if spec["precision"] is None else int(spec["precision"] or 0)
+def _converted(spec: _Spec, value: Number | str) -> str:
+    letter, flags, width, precision = spec.letter, spec.flags, spec.width, spec.precision
     prefix, takes_zeros = "", False
     if isinstance(value, str):
         body = value[:precision]
@@ -69,9 +109,8 @@ def _converted(spec: re.Match[str], value: Number | str) -> str:
     elif letter == "p":
         body = hex(value % (1 << 64))
     else:
-        prefix, body = _integer(letter, flags, precision, value, _INTEGER_BITS[spec["length"]])
+        prefix, body = _integer(letter, flags, precision, value, spec.bits)
         takes_zeros = precision is None
-    width = int(spec["width"] or 0)
     if "-" in flags:
         return (prefix + body).ljust(width)
     if "0" in flags and takes_zeros:
@@ -80,7 +119,11 @@ def _converted(spec: re.Match[str], value: Number | str) -> str:
 
 
 def _sign(flags: str, is_negative: bool) -> str:
-    return "-" if is_negative else next((flag for flag in "+ " if flag in flags), "")
+    if is_negative:
+        return "-"
+    if "+" in flags:
+        return "+"
+    return " " if " " in flags else ""
 
 
 def _integer(letter: str, flags: str, precision: int | None, value: int, bits: int) -> tuple[str, str]:

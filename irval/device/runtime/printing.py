@@ -11,17 +11,21 @@ import struct
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from irval.device.memory import Memory, align
 from irval.launch.events import AccessKind, Barrier, Listener, MemoryAccess
+from irval.launch.model import Array
 from irval.launch.printf import Printable, arguments_needed, formatted
 from irval.text import printable
 
 _BUFFER_BYTES = 4 << 20
 """Intel's compiler builds this size into the kernel."""
+_LOOKAHEAD_BYTES = 8
+"""Room to look for another argument after the last record."""
 _DWORD = 4
 _UNWRITTEN = -1
 # The `struct` letter of each tag's numbers. A string, which is tag 5, is given by its address.
@@ -39,6 +43,7 @@ def write_to_stdout(text: str) -> None:
 class _Record(NamedTuple):
     start: int
     end: int
+    writer: int
     text: str
 
 
@@ -52,7 +57,7 @@ class PrintfBuffer(Listener):
     reads = False
 
     def __init__(self, memory: Memory, group_size: int) -> None:
-        self.buffer = memory.allocate("the buffer of printf", _BUFFER_BYTES)
+        self.buffer = memory.allocate("the buffer of printf", _BUFFER_BYTES + _LOOKAHEAD_BYTES)
         self._memory = memory
         self._group_size = group_size
         self._dwords = self.buffer.elements[_DWORD]
@@ -77,7 +82,7 @@ class PrintfBuffer(Listener):
 
     def take(self) -> str:
         """The text of the calls that were completed since the last time, safe for a terminal."""
-        records = sorted(self._records(), key=self._rank)
+        records = sorted(_Reader(self._memory, self._dwords, self._writers).records(), key=self._rank)
         for record in records:
             self._writers[record.start : record.end] = _UNWRITTEN
         if self._dwords[0] > _BUFFER_BYTES and not self._has_warned:
@@ -89,38 +94,47 @@ class PrintfBuffer(Listener):
         return printable(data.decode(errors="backslashreplace"))
 
     def _rank(self, record: _Record) -> tuple[int, int, int, int]:
-        invocation = int(self._writers[record.start])
-        return invocation // self._group_size, int(self._barriers_before[record.start]), invocation, record.start
+        return record.writer // self._group_size, self._barriers_before.item(record.start), record.writer, record.start
 
-    def _records(self) -> Iterator[_Record]:
+
+class _Reader:
+    """Reads the records that are in the buffer now. Places are counted in dwords."""
+
+    def __init__(self, memory: Memory, dwords: Array, writers: Array) -> None:
+        self._memory = memory
+        self._in_use = int(dwords[0]) // _DWORD
+        self._starts: list[int] = np.flatnonzero(writers[: self._in_use] != _UNWRITTEN).tolist()
+        # A full buffer has a million dwords, and views give them several times as fast as arrays do.
+        self._dwords, self._writers = dwords.data, writers.data
+        self._string = cache(self._read_string)
+
+    def records(self) -> Iterator[_Record]:
         end = 0
-        in_use = self._writers[: self._dwords[0] // _DWORD]
-        for start in np.flatnonzero(in_use != _UNWRITTEN).tolist():
+        for start in self._starts:
             if start >= end and (record := self._record(start)):
                 end = record.end
                 yield record
 
     def _record(self, start: int) -> _Record | None:
         writer = self._writers[start]
-        template = self._string(self._unpack("Q", start)[0]) if self._writers[start + 1] == writer else None
+        template = self._string(self._address(start)) if self._writers[start + 1] == writer else None
         if template is None:
             return None
         arguments, end = [], start + 2
         # The runtime gives each string a buffer object of its own, so the address of a format is never like a tag.
         while self._writers[end] == writer and (found := self._argument(end)):
-            arguments.append(found[0])
-            end = found[1]
-        is_followed = end * _DWORD == self._dwords[0] or self._starts_record(end)
-        if len(arguments) < arguments_needed(template) and not is_followed:
+            argument, end = found
+            arguments.append(argument)
+        if len(arguments) < arguments_needed(template) and not self._is_between_records(end):
             return None  # The work item is partway through the call.
-        return _Record(start, end, formatted(template, arguments, self._string))
+        return _Record(start, end, writer, formatted(template, arguments, self._string))
 
-    def _starts_record(self, dword: int) -> bool:
-        return self._memory.find(self._unpack("Q", dword)[0]) is not None
+    def _is_between_records(self, place: int) -> bool:
+        return place == self._in_use or self._memory.find(self._address(place)) is not None
 
     def _argument(self, start: int) -> tuple[Printable, int] | None:
-        """The argument whose tag is at this dword, and the dword after it. None unless there is a whole one."""
-        tag, count = self._unpack("2I", start)
+        """The argument whose tag is at this place, and the place after it. None unless there is a whole one."""
+        tag, count = self._dwords[start], self._dwords[start + 1]
         if tag in _SCALARS:
             letter, count, data = _SCALARS[tag], 1, start + 1
         elif tag in _VECTORS and 0 < count <= _MOST_COMPONENTS:
@@ -129,16 +143,16 @@ class PrintfBuffer(Listener):
             return None
         # Narrow components are packed, but take the room of dwords.
         size = struct.calcsize(f"<{letter}")
-        written = self._writers[data : data + align(count * size, _DWORD) // _DWORD]
-        if (written != self._writers[start]).any():
+        writers = self._writers[start : data + align(count * size, _DWORD) // _DWORD]
+        if len(set(writers)) > 1:
             return None
-        values, end = self._unpack(f"{count}{letter}", data), data + count * align(size, _DWORD) // _DWORD
-        return (values if tag in _VECTORS else values[0]), end
+        values = struct.unpack_from(f"<{count}{letter}", self._dwords, data * _DWORD)
+        return (values if tag in _VECTORS else values[0]), data + count * align(size, _DWORD) // _DWORD
 
-    def _unpack(self, layout: str, dword: int) -> tuple[int, ...]:
-        return struct.unpack_from(f"<{layout}", self._dwords.data, dword * _DWORD)
+    def _address(self, place: int) -> int:
+        return self._dwords[place] | self._dwords[place + 1] << 32
 
-    def _string(self, address: int) -> str | None:
+    def _read_string(self, address: int) -> str | None:
         holder = self._memory.find(address)
         if holder is None:
             return None
