@@ -84,8 +84,6 @@ def build_opencl(
     if _UNOPTIMISED not in flags and probed:
         allow_optimisation(module)
     _name_the_source(module, path.name)
-    if debug and kernel:
-        keep_one_kernel(module, kernel)
     if debug and not optimise:
         mark_jumps(module, path.parent, sources.texts)
     avoid_faults(module)
@@ -93,6 +91,8 @@ def build_opencl(
     checks = BoundsChecks(module, front.said, for_checkers=probed) if checked else None
     if probes:
         probes.finish()
+    if debug and kernel:
+        keep_one_kernel(module, kernel)  # After the checks are numbered, so that its code is as in a plain build.
     back = spirv_to_zebin(path, module.to_bytes(), target, flags)
     binary = read_zebin(_product(path, back), os.fspath(path))
     if checks:
