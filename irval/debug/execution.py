@@ -30,8 +30,9 @@ class Execution:
         self, new_job: Callable[..., Job], program: Program, frames: FrameReader, history: Sequence[Datum], check: bool
     ) -> None:
         self._output: list[str] = []
-        self.print: Callable[[str], object] = self._output.append
-        self.job = job = new_job(output=lambda text: self.print(text))
+        self.on_output: Callable[[str], object] | None = None
+        """Takes what is printed at once. Without it, the text waits for `take_output`."""
+        self.job = job = new_job(output=self.print)
         self.program = program
         self.grid = Grid(job.grid)
         self._definedness = Definedness(job)
@@ -62,6 +63,9 @@ class Execution:
         self.new_reports.append(report)
         self.job.halt()
 
+    def print(self, text: str) -> None:
+        (self.on_output or self._output.append)(text)
+
     def take_output(self) -> str:
         """What has been printed since this was last asked."""
         output = "".join(self._output)
@@ -70,7 +74,7 @@ class Execution:
 
     def print_directly(self) -> None:
         """With no more stops to carry it, the kernel's output goes where that of a plain run does."""
-        self.print = write_to_stdout
+        self.on_output = write_to_stdout
 
     @property
     def is_running(self) -> bool:

@@ -76,6 +76,7 @@ class Op(IntEnum):
     ImageSampleExplicitLod = 88
     ImageRead = 98
     ImageWrite = 99
+    ImageQuerySizeLod = 103
     ConvertFToU = 109
     ConvertFToS = 110
     ConvertSToF = 111

@@ -45,6 +45,12 @@ class Parameters:
         """For an image, whether it is read through a sampler."""
         return any(use.opcode == Op.ImageSampleExplicitLod for use in self._image_accesses(self._kernel, index))
 
+    def reads_beside_samples(self, index: int) -> list[Instruction]:
+        """For an image that is read through a sampler, its reads of integers without one."""
+        reads = [use for use in self._image_accesses(self._kernel, index) if use.opcode == Op.ImageRead]
+        of_integers = [read for read in reads if self._module.component(read.type).opcode == Op.TypeInt]
+        return of_integers if self.is_sampled(index) else []
+
     def _data_type(self, index: int) -> int:
         declared = self._module[self._kernel.parameters[index].type]
         return declared.operands[1] if declared.opcode == Op.TypePointer else declared.result
