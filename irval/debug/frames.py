@@ -14,11 +14,13 @@ from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.hardware.threads import SavedRegisters
 from irval.debug.igc.calls import LINK_REGISTER, SAVE_POINTER, call_graph
 from irval.debug.igc.constants import find_symbol, padded
+from irval.debug.igc.handles import describe_handle, is_handle
 from irval.debug.igc.variables import IgcVariables
 from irval.debug.messages import suggestion
 from irval.debug.results import DebugError, Frame
 from irval.debug.symbols.program import Program
 from irval.debug.values.storage import NOT_SET, OPTIMIZED_OUT, Datum, Fixed, Missing, ReadOnly, Storage, Unavailable
+from irval.launch.model import Argument
 
 _MAX_DEPTH = 256
 
@@ -170,6 +172,8 @@ class FrameReader:
 
     def datum(self, activation: Activation, variable: Variable, scope: Scope | None) -> Datum:
         """A variable's value in a frame. `scope` is None for a global."""
+        if is_handle(variable.type):
+            return Datum(variable.type, Missing(describe_handle(self.argument_behind(activation, variable.name))))
         try:
             variable = self.corrected(variable)
             storage = self._storage(activation, variable, scope)
@@ -178,6 +182,15 @@ class FrameReader:
         except dwarf.LocationError as error:
             storage = Missing(str(error))
         return Datum(variable.type, storage)
+
+    def argument_behind(self, activation: Activation, name: str) -> Argument | None:
+        """What the launch gave for a name, if in this frame that is a parameter of the kernel itself."""
+        kernel, launch = self._program.kernel, activation.lane.memory.job.launch
+        variable = next((each for each, _ in activation.visible() if each.name == name), None)
+        if variable is None or not variable.is_parameter or activation.frame.function != kernel.name:
+            return None
+        names = (parameter.name for parameter in kernel.parameters)
+        return dict(zip(names, launch.args or (), strict=False)).get(name)
 
     def _constant(self, activation: Activation, variable: Variable, packed: bytes) -> Storage:
         """Where a variable is that Intel's DWARF gives as a value."""

@@ -25,9 +25,10 @@ from irval.debug.hardware import system_routine as sip
 from irval.debug.hardware.grid import Grid
 from irval.debug.hardware.memory import InMemory, Memory
 from irval.debug.hardware.threads import SavedRegisters
+from irval.debug.igc.handles import is_handle
 from irval.debug.results import DebugError, WorkItem
 from irval.debug.symbols.program import Program
-from irval.debug.values.scalars import TYPES, UINT, is_opaque, scalar
+from irval.debug.values.scalars import TYPES, UINT, scalar
 from irval.debug.values.storage import Datum, Fixed, ReadOnly, Storage
 from irval.debug.values.syntax import Syntax, parse
 from irval.debug.values.type_names import TypeNames
@@ -91,14 +92,13 @@ class Namespace:
     def lookup(self, name: str) -> Datum:
         if name.startswith("$"):
             return self._dollar_name(name)
-        found = self.frames.find(self.activation, name) if self.activation else None
-        if found and not (is_opaque(found.type) and name in self.buffers):
-            return found
+        if self.activation and (found := self.frames.find(self.activation, name)):
+            argument = self.frames.argument_behind(self.activation, name) if is_handle(found.type) else None
+            return self._contents(argument.buffer) if isinstance(argument, Image) else found
         if enumerator := self.types.enumerator(name):
             return enumerator
         if buffer := self.buffers.get(name):
-            address = self.memory.job.buffers[buffer.name].address
-            return Datum(ArrayType(_type_of(buffer.array.dtype), buffer.array.size), self.memory_at(address))
+            return self._contents(buffer)
         why = self.frames.explain_absence(name, self.known()) if self.activation else f" {self.no_frame_reason}"
         raise UnknownName(f'No symbol "{name}" in current context.{why}')
 
@@ -121,6 +121,10 @@ class Namespace:
             type = ArrayType(type, self.program.target.address_subregisters, is_vector=True)
         storage = SavedRegisters(self.activation.lane.registers.area, start)
         return Datum(type, storage if name in _WRITABLE else ReadOnly(storage, f"${name} cannot be changed."))
+
+    def _contents(self, buffer: Buffer) -> Datum:
+        address = self.memory.job.buffers[buffer.name].address
+        return Datum(ArrayType(_type_of(buffer.array.dtype), buffer.array.size), self.memory_at(address))
 
     def _dollar_name(self, name: str) -> Datum:
         if found := _HISTORY_NAME.fullmatch(name):

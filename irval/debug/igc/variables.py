@@ -6,7 +6,6 @@ from irval.backend_gen.binary.dwarf.model import SHARED_MEMORY, Variable
 from irval.debug.igc.calls import CallGraph
 from irval.debug.igc.variable_locations import correct_locations
 from irval.debug.symbols.program import Program
-from irval.debug.values.scalars import is_opaque
 from irval.debug.values.storage import NOT_SET, Unavailable
 
 _POINTER_BYTES = 8
@@ -21,8 +20,7 @@ class IgcVariables:
         """The variable with a location that holds for its whole scope. Raises Unavailable if that cannot be told."""
         corrected = self._corrections.get(id(variable), variable)
         if variable.locations and not corrected.locations and not self._program.is_optimized:
-            is_handle = is_opaque(variable.type)
-            raise Unavailable("an opaque handle" if is_handle else "unknown: its address register was reused")
+            raise Unavailable("unknown: its address register was reused")
         return corrected
 
     def require_frame(self, variable: Variable, address: int) -> None:

@@ -62,12 +62,6 @@ def is_signed(type: Type) -> bool:
     return encoding_of(type) in (Encoding.SIGNED, Encoding.SIGNED_CHAR)
 
 
-def is_opaque(type: Type) -> bool:
-    """Whether this is an image or a sampler, which DWARF describes as a pointer to an empty structure."""
-    type = underlying(type)
-    return isinstance(type, PointerType) and type.target is not None and type.target.size == 0
-
-
 def number(datum: Datum) -> Number:
     """The value of a scalar. That of a pointer into local memory is its tagged address."""
     type, encoding = underlying(datum.type), encoding_of(datum.type)
