@@ -35,8 +35,9 @@ from irval.debug.symbols.program import Program
 from irval.debug.values.syntax import assigns
 from irval.device import load_kernel, load_launch
 from irval.device.runtime.job import Job
-from irval.device.runtime.loader import LoadedKernel
+from irval.device.runtime.loader import KernelLike, kernel_for
 from irval.device.state import DEFAULT_MAX_STEPS
+from irval.errors import require_type
 from irval.launch.model import Launch
 
 
@@ -48,9 +49,9 @@ class Session(Inspector):
     """
 
     def __init__(
-        self, kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS, check: bool = False
+        self, kernel: KernelLike, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS, check: bool = False
     ) -> None:
-        kernel = kernel.for_debugging()
+        kernel = kernel_for(kernel, launch).for_debugging()
         self._kernel = (kernel.for_checking() if check else kernel).for_launch(launch)
         self._launch = launch
         self._check = check
@@ -76,7 +77,7 @@ class Session(Inspector):
     @classmethod
     def open(
         cls,
-        kernel: str | os.PathLike[str],
+        kernel: KernelLike,
         launch: str | os.PathLike[str] | Launch,
         *,
         target: str = DEFAULT_TARGET,
@@ -84,10 +85,11 @@ class Session(Inspector):
         max_steps: int | None = DEFAULT_MAX_STEPS,
         check: bool = False,
     ) -> Session:
-        """Debug a zebin, or NIR text or a `.cl` file, which are built with `-g` for `target`.
+        """Debug a zebin or a compiled kernel; or a `Shader`, NIR file or `.cl` file, built with `-g` for `target`.
 
         With `check`, the checkers listen, and each new report is a stop for the guilty work item.
         """
+        require_type("launch", launch, (Launch, str, os.PathLike), "a Launch or the path of one")
         launch = launch if isinstance(launch, Launch) else load_launch(launch)
         loaded = load_kernel(
             kernel, launch.kernel, target=target, simd=simd, debug=True, checking=check, options=launch.options

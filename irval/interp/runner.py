@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.interp import binding
 from irval.interp.batch import Batch, Run
 from irval.interp.executor import Executor
@@ -71,6 +71,8 @@ def run(
 
     The result is a dict. Its attribute `opaque` names what the run made up for want of a model, such as `tex`.
     """
+    require_type("shader", shader, Shader, "a Shader")
+    require_type("launch", launch, Launch, "a Launch")
     listeners = [] if listener is None else [_StepCallback(listener)]
     program = Program(shader)
     program.require_understood(launch)

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeAlias, TypeVar
 
+from irval.errors import require_type
 from irval.ir import ops
 from irval.ir.cfg import relink
 from irval.ir.fp_math import NO_FP_MATH
@@ -70,6 +71,7 @@ def to_bits(number: int | float, bit_size: int) -> int:
 
 def swizzle(value: Def | Src, channels: str | int | Sequence[int]) -> Src:
     """Pick components of a value, as an operand: `swizzle(v, "zx")`, `swizzle(v, 2)`. It emits no instruction."""
+    require_type("value", value, (Def, Src), "a Def or a Src")
     source = Src(value) if isinstance(value, Def) else value
     base, available = source.value, source.swizzle
     if isinstance(channels, str):
@@ -95,6 +97,8 @@ def _bit_size(value: Def | Src) -> int:
 
 def new_function(shader: Shader, name: str, params: Sequence[Param] = (), *, entrypoint: bool = False) -> Function:
     """Add a function with an empty body to a shader, and return it."""
+    require_type("shader", shader, Shader, "a Shader")
+    require_type("name", name, str, "a str")
     function = Function(name, list(params), ("entrypoint",) if entrypoint else (), [Block()])
     relink(function)
     shader.functions.append(function)

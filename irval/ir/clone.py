@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from attrs import evolve
 
+from irval.errors import require_type
 from irval.ir.cfg import results
 from irval.ir.nodes import (
     UNNUMBERED,
@@ -43,11 +44,13 @@ AnySrc = TypeVar("AnySrc", bound=Src)
 
 def clone(shader: Shader) -> Shader:
     """Copy a shader. The copy has the same numbering, and shares only the source text with the original."""
+    require_type("shader", shader, Shader, "a Shader")
     return Cloner().shader(shader)
 
 
 def clone_function(function: Function) -> Function:
     """Copy a function, with its numbering. The copy is in no shader, and uses the original's globals and callees."""
+    require_type("function", function, Function, "a Function")
     return Cloner().function(function)
 
 
@@ -56,11 +59,13 @@ def clone_region(nodes: Sequence[CFNode], values: Mapping[Def, Def] | None = Non
 
     The copy reads outside values as the original does, or what `values` maps them to.
     """
+    require_type("nodes", nodes, Sequence, "a list")
     return Cloner(values).region(nodes)
 
 
 def clone_instr(instr: Instr, values: Mapping[Def, Def] | None = None) -> Instr:
     """Copy an instruction, unnumbered and in no block. It reads the same values, or what `values` maps them to."""
+    require_type("instr", instr, Instr, "an Instr")
     return Cloner(values).single(instr)
 
 

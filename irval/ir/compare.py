@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from attrs import fields
 
+from irval.errors import require_type
 from irval.ir.cfg import values_in
 from irval.ir.literals import as_signed
 from irval.ir.nodes import (
@@ -41,11 +42,15 @@ class Difference(NamedTuple):
 
 def same_structure(left: Shader | Function, right: Shader | Function) -> bool:
     """Whether two shaders, or two functions, are the same but for numbering, lines, divergence and phi order."""
+    require_type("left", left, (Shader, Function), "a Shader or a Function")
+    require_type("right", right, (Shader, Function), "a Shader or a Function")
     return first_difference(left, right) is None
 
 
 def first_difference(left: Shader | Function, right: Shader | Function) -> Difference | None:
     """The first pair of nodes, in printed order, that `same_structure` finds different. None if there is none."""
+    require_type("left", left, (Shader, Function), "a Shader or a Function")
+    require_type("right", right, (Shader, Function), "a Shader or a Function")
     pairs = zip_longest(_describe(left), _describe(right), fillvalue=(None, None))
     for (left_node, left_key), (right_node, right_key) in pairs:
         if left_key != right_key:
@@ -58,6 +63,7 @@ def structure(subject: Shader | Function) -> tuple[object, ...]:
 
     Later edits leave it alone, so it can tell whether a pass changed anything.
     """
+    require_type("subject", subject, (Shader, Function), "a Shader or a Function")
     return tuple([key for _, key in _describe(subject)])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from irval.errors import require_type
 from irval.ir import ops
 from irval.ir.indices import flags_index
 from irval.ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Tex, Undef
@@ -21,16 +22,19 @@ READ_ONLY_MODES = frozenset({"uniform", "shader_in", "ubo", "constant", "push_co
 
 def can_remove(instr: Instr) -> bool:
     """Whether an instruction may be deleted once nothing uses its result."""
+    require_type("instr", instr, Instr, "an Instr")
     return freedom(instr) >= Freedom.REMOVE
 
 
 def can_reorder(instr: Instr) -> bool:
     """Whether an instruction's result depends on its sources alone, so that it may move past any other."""
+    require_type("instr", instr, Instr, "an Instr")
     return freedom(instr) >= Freedom.REORDER
 
 
 def can_speculate(instr: Instr) -> bool:
     """Whether an instruction may also run where it would not have, such as ahead of its `if` or loop."""
+    require_type("instr", instr, Instr, "an Instr")
     return freedom(instr) >= Freedom.SPECULATE
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from attrs import define
 
+from irval.errors import require_type
 from irval.ir.nodes import CFNode, Function, Instr, Variable
 
 __all__ = ["call_stack"]
@@ -42,6 +43,7 @@ def call_stack(line: int) -> list[CallSite]:
 
     Each has `callee`, the function that was inlined, and `line`, the line of the call.
     """
+    require_type("line", line, int, "an instruction's line")
     sites = []
     while isinstance(line, InlinedLine):
         sites.append(line.site)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.ir import ops
 from irval.ir.index_values import IndexValue
 from irval.ir.nodes import (
@@ -32,6 +32,7 @@ def modernize(shader: Shader) -> bool:
     Returns whether there were any. What it adds has the line of the instruction that it stands for.
     Raises `InputError`, and changes nothing, if a global register outlives a call: later Mesa has no such register.
     """
+    require_type("shader", shader, Shader, "a Shader")
     for function in shader.impls:
         if any(register.is_global for register in function.registers) and function is not shader.entrypoint:
             _refuse_global_registers(function)

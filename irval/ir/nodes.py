@@ -26,6 +26,24 @@ JumpKind: TypeAlias = Literal["break", "continue", "return", "halt", "abort", "g
 UNNUMBERED = -1
 
 
+class NamedIndex(int):
+    """The number of a value that the text names, as in `%zero`. It prints as the name.
+
+    The name thus goes wherever the number does, is unique where that is, and costs other values nothing.
+    """
+
+    name: str
+
+    @classmethod
+    def of(cls, number: int, name: str) -> NamedIndex:
+        index = cls(number)
+        index.name = name
+        return index
+
+    def __str__(self) -> str:
+        return self.name
+
+
 @define(eq=False, repr=False, weakref_slot=False)
 class Def:
     """An SSA value. `bit_size` is 0 where the text does not give it, and so is `num_components` (also for `x??`)."""

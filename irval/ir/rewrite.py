@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from attrs import frozen
 
+from irval.errors import require_type
 from irval.ir.nodes import (
     UNNUMBERED,
     Alu,
@@ -160,6 +161,7 @@ def enclosing_loop(node: CFNode) -> Loop | None:
 
 def constant(src: Src | Def) -> tuple[int, ...] | None:
     """The unsigned bits of each component that a source reads or a value has. None unless it is a `load_const`."""
+    require_type("src", src, (Src, Def), "a Src or a Def")
     instr = (src.value if isinstance(src, Src) else src).instr
     if not isinstance(instr, Const):
         return None
@@ -176,6 +178,8 @@ def replace_uses(old: Def, new: Def, *, keep: Iterable[Instr] = ()) -> None:
 
     The instructions in `keep` still read `old`, and so does the one that computes `new`, unless it is a phi.
     """
+    require_type("old", old, Def, "a Def")
+    require_type("new", new, Def, "a Def")
     spared = {None if isinstance(new.instr, Phi) else new.instr, *keep}
     for use in list(old.uses):
         if use.user not in spared:
@@ -187,6 +191,8 @@ def replace(instr: Instr, value: Def | Src) -> None:
 
     A source with a swizzle becomes a `mov`.
     """
+    require_type("instr", instr, Instr, "an Instr")
+    require_type("value", value, (Def, Src), "a Def or a Src")
     if instr.dest is None:
         raise ValueError(f"{instr!r} has no result to replace")
     if isinstance(value, Src):
@@ -205,6 +211,8 @@ def _moved(instr: Instr, value: Def, channels: tuple[int, ...]) -> Def:
 
 def set_sources(instr: Instr, srcs: Sequence[Src]) -> None:
     """Give an instruction another list of sources, keeping the use lists right."""
+    require_type("instr", instr, Instr, "an Instr")
+    require_type("srcs", srcs, Sequence, "a list")
     for src in instr.srcs:
         src.detach()
     instr.srcs = list(srcs)
@@ -215,6 +223,9 @@ def set_sources(instr: Instr, srcs: Sequence[Src]) -> None:
 
 def set_incoming(phi: Phi | Def, pred: Block, value: Def) -> None:
     """Set what a phi yields when control comes from `pred`."""
+    require_type("phi", phi, (Phi, Def), "a Phi or a Def")
+    require_type("pred", pred, Block, "a Block")
+    require_type("value", value, Def, "a Def")
     instr = phi.instr if isinstance(phi, Def) else phi
     if not isinstance(instr, Phi):
         raise ValueError(f"{instr!r} is not a phi")
@@ -229,6 +240,7 @@ def set_incoming(phi: Phi | Def, pred: Block, value: Def) -> None:
 
 def undefined(function: Function, bit_size: int, num_components: int = 1, line: int = 0) -> Def:
     """Add an undefined value at the start of a function, where all of it can use the value."""
+    require_type("function", function, Function, "a Function")
     value, entry = Def(bit_size, num_components), first_block(function.body)
     entry.insert(Undef(value, line=line), entry.first)
     return value
@@ -239,6 +251,8 @@ def undefined(function: Function, bit_size: int, num_components: int = 1, line: 
 
 def insert(cursor: Cursor, instr: Instr) -> None:
     """Insert an instruction that is in no block at a cursor. A jump must come last, and redirects the block."""
+    require_type("cursor", cursor, Cursor, "a Cursor")
+    require_type("instr", instr, Instr, "an Instr")
     block = cursor.block
     if cursor.next is not None and cursor.next.block is not block:
         raise ValueError(f"the cursor is stale: {cursor.next!r} is no longer in {block!r}")
@@ -253,6 +267,8 @@ def insert(cursor: Cursor, instr: Instr) -> None:
 
 def move(instr: Instr, cursor: Cursor) -> None:
     """Move an instruction to a cursor. Its result keeps its users."""
+    require_type("instr", instr, Instr, "an Instr")
+    require_type("cursor", cursor, Cursor, "a Cursor")
     if cursor.next is not instr:
         remove(instr)
         insert(cursor, instr)
@@ -264,6 +280,7 @@ def remove(node: Instr | If | Loop) -> None:
     The users of a removed instruction are left to the caller. What still reads a value from inside a removed if or
     loop, or from a phi that follows it, reads an undefined value.
     """
+    require_type("node", node, (Instr, If, Loop), "an Instr, an If or a Loop")
     if isinstance(node, Instr):
         block = block_of(node)
         node.remove()
@@ -376,6 +393,8 @@ def insert_nodes(cursor: Cursor, nodes: Sequence[CFNode]) -> Cursor:
 
     The body begins and ends with a block. The first joins what is before the cursor, and the last what is after it.
     """
+    require_type("cursor", cursor, Cursor, "a Cursor")
+    require_type("nodes", nodes, Sequence, "a list")
     head, opening, closing = cursor.block, first_block(nodes), last_block(nodes)
     if len(nodes) > 1 and (isinstance(cursor.next, Phi) or (cursor.next is None and head.jump is not None)):
         raise ValueError("control flow cannot go before a phi or after a jump")
@@ -425,6 +444,8 @@ def unwrap(node: If | Loop, kept: list[CFNode]) -> None:
     If the kept body ends in a jump, what followed the node is removed too. The body of a loop must have no `break` or
     `continue` of that loop.
     """
+    require_type("node", node, (If, Loop), "an If or a Loop")
+    require_type("kept", kept, list, "a list")
     function = function_of(node)
     body, position = place_of(node)
     before, after = _as_block(body[position - 1]), _as_block(body[position + 1])

@@ -1,5 +1,6 @@
 """Reading and checking a launch, from `launch.json` or from arrays."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -7,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
+from irval.errors import require_type
 from irval.files import PathLike
 from irval.launch.arguments import read_argument
 from irval.launch.arrays import Arrays
@@ -25,6 +27,7 @@ T = TypeVar("T")
 
 def load_launch(path: PathLike) -> Launch:
     """Read a `launch.json` of either form, and every array that it names. A mistake in them is an `InputError`."""
+    require_type("path", path, (str, os.PathLike), "a path")
     try:
         with open(path, "rb") as file:
             text = file.read(MAX_FILE_BYTES + 1)

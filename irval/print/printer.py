@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from irval.errors import require_type
 from irval.ir.cfg import number_new
-from irval.ir.nodes import Block, CFNode, Function, If, Loop, Shader, Unparsed
+from irval.ir.nodes import Block, CFNode, Function, If, Instr, Loop, Shader, Unparsed
 from irval.print.declarations import function_text, register_text, struct_lines, variable_text
 from irval.print.instructions import divergence, operand, operation, result
 
@@ -17,14 +18,16 @@ _INDENT = "    "
 _SIZE_WIDTH = len("32x16")
 
 
-def to_text(shader: Shader, annotations: Mapping[object, Sequence[str]] | None = None) -> str:
-    """Print a shader, valid or not, in current Mesa syntax.
+def to_text(shader: Shader | Function | Instr, annotations: Mapping[object, Sequence[str]] | None = None) -> str:
+    """Print a shader, a function or an instruction, valid or not, in current Mesa syntax.
 
     Values and blocks that have no number are given one. `annotations` maps an instruction, variable, block, if, loop or
     function to notes, which go under it as comments.
     """
+    require_type("shader", shader, (Shader, Function, Instr), "a Shader, a Function or an Instr")
+    require_type("annotations", annotations, Mapping | None, "a mapping from nodes to lists of notes")
     lines = []
-    for node, text in to_lines(shader):
+    for node, text in to_lines(shader) if isinstance(shader, Shader) else _part_lines(shader):
         lines.append(text)
         if annotations and node is not None:
             indent = text[: len(text) - len(text.lstrip())]
@@ -53,12 +56,25 @@ def to_lines(shader: Shader) -> list[Line]:
     return lines[:-1] if lines and lines[-1] == _BLANK else lines
 
 
+def _part_lines(part: Function | Instr) -> list[Line]:
+    if isinstance(part, Function):
+        return to_lines(Shader(stage=None, functions=[part]))
+    holder: object = part.block
+    while isinstance(holder, Block | If | Loop):
+        holder = holder.parent
+    if isinstance(holder, Function):
+        number_new(holder)
+    if part.dest is None or isinstance(part, Unparsed):
+        return [(part, operation(part))]
+    return [(part, f"{' '.join(result(part.dest)).lstrip()} = {operation(part)}")]
+
+
 class _ImplPrinter:
     def __init__(self, function: Function) -> None:
         number_new(function)
         self.function = function
         results = [instr.dest for instr in function.instructions() if instr.dest is not None]
-        name_width = len(f"%{max((value.index for value in results), default=0)}")
+        name_width = len("%") + max((len(str(value.index)) for value in results), default=1)
         marks_width = len("div ") if any(value.divergent is not None for value in results) else 0
         self.result_width = marks_width + _SIZE_WIDTH + 1 + name_width
 

@@ -37,6 +37,7 @@ def parse(text: str, path: str = "<text>") -> Shader:
 
     Raises `ParseError` if the text has no shader or several, a syntax error, or a dump that is cut short.
     """
+    require_type("text", text, str, "a str")
     sources = list(islice(scan_text(text, path), 2))
     if not sources:
         raise ParseError(f"{shown_path(path)}: {NO_SHADER}")
@@ -49,6 +50,7 @@ def parse_file(path: str | os.PathLike[str]) -> Shader:
     `LOG@NUMBER`, `LOG@PASS` and `LOG:LINE` pick one dump of a log. Raises `InputError` if the file cannot be read,
     and `ParseError` where `parse` would.
     """
+    require_type("path", path, (str, os.PathLike), "a path")
     return _only(list(islice(select(path), 2)), advice=f"; {_HOW_TO_PICK}")
 
 
@@ -57,6 +59,7 @@ def parse_log(path: str | os.PathLike[str]) -> Iterator[Shader]:
 
     A syntax error or a dump that is cut short does not raise: `validate` reports it.
     """
+    require_type("path", path, (str, os.PathLike), "a path")
     return map(parse_announcing, select(path))
 
 

@@ -18,6 +18,7 @@ from irval.read.steps import header, step_cache
 from irval.read.steps.line_shapes import mask_of
 from irval.read.steps.shader_builder import Misplaced, ShaderBuilder, TooDeep
 from irval.read.struct_declarations import take_struct_declarations
+from irval.read.value_names import ValueNames, written_column
 
 if TYPE_CHECKING:
     from irval.read.recovery import Recovery
@@ -37,7 +38,7 @@ class _Refused(Exception):
 
 
 class _MayBeWrapped(Exception):
-    """A line does not parse, so the dump is read again with its wrapped lines joined."""
+    """A line does not parse, so the dump is read again with its values numbered and its wrapped lines joined."""
 
 
 def parse_source(source: Source) -> Shader:
@@ -69,6 +70,7 @@ class _Reader:
         self.shader = Shader(stage=None, source=source)
         self.builder = excerpt.ExcerptBuilder(self.shader) if source.excerpt else ShaderBuilder(self.shader)
         self.problems = list(source.problems)
+        self.names = ValueNames(source.lines if unwrap else [])  # Only a dump that failed once is searched for them.
 
     @cached_property
     def recovery(self) -> Recovery:
@@ -98,7 +100,7 @@ class _Reader:
         if self.unwrap:
             from irval.read.wrapping import unwrapped
 
-            lines = unwrapped(source, lines)
+            lines = unwrapped(source, self.names.numbered(lines))
         if last_is_doubtful:
             lines = lines[: max((at for at, line in enumerate(lines) if line), default=0)]
         self.read_lines(lines)
@@ -107,6 +109,7 @@ class _Reader:
         elif builder.function is not None and not source.excerpt:
             self.recovery.note("syntax", f"expected `}}` to close `impl {builder.function.name}`")
         undeclared = builder.finish()
+        self.names.restore(self.shader)
         if found := too_old.sign_in_shader(self.shader, text):
             sign, line = found
             raise _Refused("too-old", too_old.message(sign), line)
@@ -210,8 +213,10 @@ class _Reader:
             self.skip_foreign()
         elif not (line.startswith("//") and line_patterns.EDGES.match(line)):
             _, column, end = whole = self.source.whole_line(number)
-            span = Span(number, column + error.start, column + error.end) if column + error.start <= end else whole
-            self.recovery.note("syntax", str(error), span)
+            written = self.source.lines[self.source.position(number)].lstrip()
+            start, stop = (column + written_column(written, line, at) for at in (error.start, error.end))
+            span = Span(number, start, stop) if start <= end else whole
+            self.recovery.note("syntax", self.names.named(str(error)), span)
             self.recovery.skip_damaged(line)
 
     def skip_foreign(self) -> None:

@@ -12,6 +12,7 @@ from irval.ir.source import Source, Span
 from irval.read.grammar.line_parser import parse_line
 from irval.read.grammar.trees import LineError, Node, extent, tokens
 from irval.read.log import mesa_errors
+from irval.read.value_names import without_names, written_column
 
 _LONGEST_LINE = 2_000  # Finding a node costs a walk of its line. In a longer line, a node's span is the whole line.
 _RESULTS = {"dest", "old_dest", "register_dest"}
@@ -29,11 +30,13 @@ def locate(source: Source, node: object) -> Span | None:
         return None
     whole = source.whole_line(number)
     line = source.lines[source.position(number)].lstrip()
-    tree = _tree(line) if len(line) <= _LONGEST_LINE else None
+    numbered = without_names(line)
+    tree = _tree(numbered) if len(line) <= _LONGEST_LINE else None
     found = [] if tree is None else _tokens_of(node, tree)
     if not found:
         return whole
-    return Span(number, whole.column + extent(found[0])[0], whole.column + extent(found[-1])[1])
+    start, end = (written_column(line, numbered, at) for at in (extent(found[0])[0], extent(found[-1])[1]))
+    return Span(number, whole.column + start, whole.column + end)
 
 
 def _line_of(node: object) -> int:

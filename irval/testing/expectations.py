@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from irval.errors import require_type
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.testing.assertions import CONTEXT_LINES, describe_rule
@@ -36,6 +37,7 @@ def check_expected_errors(path: Path, name: str = "") -> None:
 
     If the file has an `// expected-warning[RULE]` comment, the same holds of its warnings.
     """
+    require_type("path", path, Path, "a Path")
     name = name or str(path)
     text, expected = _separate(path.read_text("utf-8-sig", "replace"), name)
     reports = [validate(parse_source(source), edited=False) for source in scan_text(text, name)]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from irval.errors import require_type
 from irval.ir.source import Source
 from irval.text import plural, printable, printable_line
 from irval.validate.diagnostics import Cause, Diagnostic, status_of
@@ -65,6 +66,8 @@ def annotate(
     `label` names the pass that made the shader, `context` keeps only so many lines around each diagnostic, and `title`
     replaces the verdict.
     """
+    require_type("source", source, Source, "a Source")
+    require_type("diagnostics", diagnostics, Iterable, "a list")
     return source_listing(source, diagnostics).render(label, color, context, title)
 
 

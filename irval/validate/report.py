@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from attrs import evolve
 
-from irval.errors import InputError, IrvalError
+from irval.errors import InputError, IrvalError, require_type
 from irval.ir import Block, Def, Function, If, Instr, Loop, Register, Shader, Source, Span, Src, Variable
 from irval.read.reader import parse_source
 from irval.validate.diagnostics import Diagnostic, Status, status_of
@@ -86,6 +86,8 @@ class ValidationError(IrvalError):
 
 def report_findings(shader: Shader, findings: Iterable[Finding], *, edited: bool | None = None) -> Report:
     """Make a `Report` of findings that come from any tool. `edited` is as for `validate`."""
+    require_type("shader", shader, Shader, "a Shader")
+    require_type("findings", findings, Iterable, "a list")
     findings = list(findings)
     if not findings:  # The usual case, in which nobody is likely to ask for the dump.
         return Report(shader, [], lambda: _lay_out(shader, [], edited)[1])

@@ -22,7 +22,7 @@ SUBGROUP_RANGE: Version = (25, 3)
 _FUTURE: Version = (1000, 0)
 
 _OLD_SPELLING = r"vec\d+ |decl_reg |block block_"
-_NEW_SPELLING = r"[a-z ]{0,4}block b\d|[^=/:%]*+%\d"
+_NEW_SPELLING = r"[a-z ]{0,4}block b\d|[^=/:%]*+%\d|[a-z ]{0,4}[\dx]+ +%\w"
 _SPELLING = re.compile(rf"\s*+(?:(?P<old>{_OLD_SPELLING})|{_NEW_SPELLING})")
 _BEFORE_22 = re.compile(r"/\* \w+=|load_const \(0x[ 0-9a-f]+ /\*")
 _RELEASE = re.compile(r"([0-9]{2})\.([0-9])(?:[.-][\w.-]+)?")

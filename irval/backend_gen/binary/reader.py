@@ -15,7 +15,7 @@ from irval.backend_gen.binary.container import FileHeader, Malformed, RawSection
 from irval.backend_gen.binary.metadata.reader import read_checks, read_kernels
 from irval.backend_gen.binary.model import Binary, Relocation, RelocationKind, Section, Symbol
 from irval.backend_gen.isa.targets import Target, listed_targets
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.text import printable, shown_path
 
 MAX_FILE_BYTES = 256 << 20
@@ -44,6 +44,7 @@ def is_zebin(data: bytes) -> bool:
 
 def load_zebin(path: str | os.PathLike[str]) -> Binary:
     """The `Binary` in the file at `path`. Raises InputError unless it is a whole zebin for a known target."""
+    require_type("path", path, (str, os.PathLike), "a path")
     try:
         with Path(path).open("rb") as file:
             data = file.read(len(container.ELF_MAGIC))
@@ -67,6 +68,8 @@ def with_dumped_dwarf(binary: Binary, dumps: Iterable[bytes]) -> Binary:
 
     It writes DWARF to those even where it leaves it out of the zebin. The binary is unchanged if none fits.
     """
+    require_type("binary", binary, Binary, "a Binary")
+    require_type("dumps", dumps, Iterable, "a list")
     for dump in dumps:
         with suppress(Malformed):
             sections = _sections(_raw_sections(dump, _MACHINE_X86_64))

@@ -9,6 +9,7 @@ from irval.backend_gen.binary.container import FileHeader, RawSection, SectionHe
 from irval.backend_gen.binary.metadata.records import ZE_INFO_VERSION
 from irval.backend_gen.binary.metadata.writer import write_checks, write_nir_info, write_ze_info
 from irval.backend_gen.binary.model import Binary, Section, Symbol
+from irval.errors import require_type
 
 _ELF_VERSION = 1
 _RELOCATABLE = 1  # The ELF type.
@@ -70,6 +71,7 @@ class _Symbols:
 
 def write_zebin(binary: Binary) -> bytes:
     """The bytes of a zebin file that reads back as `binary`."""
+    require_type("binary", binary, Binary, "a Binary")
     texts = [*(kernel.text for kernel in binary.kernels), *binary.library]
     sections = [*map(_padded, texts), *binary.data, *binary.debug]
     raw = [RawSection("", container.SHT_NULL, b"")]

@@ -47,7 +47,7 @@ from irval.backend_gen.isa import Target
 from irval.backend_gen.isa.assembler import Assembly
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, GRF_BYTES, GRF_COUNT
 from irval.collector import collector_paused
-from irval.errors import InputError, InternalError
+from irval.errors import InputError, InternalError, require_type
 from irval.interp.uses import buffer_uses, image_uses
 from irval.ir import Deref, Shader
 from irval.ir.float_controls import float_controls
@@ -104,6 +104,7 @@ def compile_shader(
     Every build tests the accesses whose faults the device could not see. A `checked` or `debug` build tests them all,
     and so faults wherever the interpreter does. `bindings`, such as `{"ssbo": 40}`, widens the reach of computed ones.
     """
+    require_type("shader", shader, Shader, "a Shader")
     target = Target.named(target)
     if simd is not None and simd not in SIMD_WIDTHS:
         raise InputError(f"the SIMD width is 8 or 16, not {simd!r}")

@@ -11,6 +11,7 @@ from irval.backend_gen.isa.instruction import Instruction, Label
 from irval.backend_gen.isa.layouts import COMPACT_SIZE, NATIVE_SIZE, native_format
 from irval.backend_gen.isa.opcodes import Op
 from irval.backend_gen.isa.targets import Target
+from irval.errors import require_type
 
 
 @frozen
@@ -27,6 +28,8 @@ def assemble(items: Iterable[Instruction | Label], target: Target, compact: bool
 
     With `compact`, whatever has an 8-byte form takes it. Jumps stay native, so one pass settles every size.
     """
+    require_type("items", items, Iterable, "a list")
+    require_type("target", target, Target, "a Target")
     native = native_format(target)
     code = bytearray()
     offsets: list[int] = []

@@ -37,6 +37,7 @@ from irval.backend_gen.isa.operands import (
     arf,
 )
 from irval.backend_gen.isa.targets import Target
+from irval.errors import require_type
 
 Code = bytes | bytearray | memoryview
 _Attributes = dict[str, Any]  # Keywords for an `Instruction` or a `Reg`.
@@ -49,6 +50,8 @@ _DOUBLE_OFFSETS = {swizzle: offset for offset, swizzle in DOUBLE_SWIZZLES.items(
 
 def decode(code: Code, offset: int, target: Target) -> Decoded:
     """The instruction at `offset`, or a `DecodeError` that says why there is none."""
+    require_type("code", code, Code, "bytes, a bytearray or a memoryview")
+    require_type("target", target, Target, "a Target")
     size = _size_at(code, offset)
     if offset < 0 or offset + size > len(code):
         raise DecodeError("the code ends inside this instruction" if 0 <= offset < len(code) else "outside the code")
@@ -60,6 +63,8 @@ def decode(code: Code, offset: int, target: Target) -> Decoded:
 
 def decode_all(code: Code, target: Target) -> list[Decoded | Undecodable]:
     """All of `code`, in order: a `Decoded` for each instruction, and an `Undecodable` for bytes that are none."""
+    require_type("code", code, Code, "bytes, a bytearray or a memoryview")
+    require_type("target", target, Target, "a Target")
     items: list[Decoded | Undecodable] = []
     offset = 0
     while offset < len(code):

@@ -28,6 +28,7 @@ from irval.backend_gen.isa.layouts import (
 from irval.backend_gen.isa.opcodes import Form, Op
 from irval.backend_gen.isa.operands import ARCHITECTURE_FILES, NO_MME, SCALAR, File, Imm, Operand, Reg, Type, arf
 from irval.backend_gen.isa.targets import Target
+from irval.errors import require_type
 from irval.text import plural
 
 _IP = arf(File.IP)
@@ -43,11 +44,14 @@ _COMPACT_BREAKPOINT_BIT = 1 << 7  # A compacted three-source instruction keeps t
 
 def encode(instruction: Instruction, target: Target) -> bytes:
     """The 16 bytes of the instruction's native form, or an `EncodeError` that names the field at fault."""
+    require_type("instruction", instruction, Instruction, "an Instruction")
+    require_type("target", target, Target, "a Target")
     return encode_word(instruction, native_format(target)).to_bytes(NATIVE_SIZE, "little")
 
 
 def set_breakpoint(code: bytearray, offset: int, enabled: bool = True) -> None:
     """Sets or clears the breakpoint bit of the instruction at `offset`, native or compacted."""
+    require_type("code", code, bytearray, "a bytearray")
     word = int.from_bytes(code[offset : offset + 4], "little")
     is_ternary = word & OPCODE_MASK in _TERNARY_CODES
     bit = _COMPACT_BREAKPOINT_BIT if word & COMPACT_BIT and not is_ternary else _BREAKPOINT_BIT

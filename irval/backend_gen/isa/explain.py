@@ -18,6 +18,7 @@ from irval.backend_gen.isa.messages import Message, data_length, decode_message
 from irval.backend_gen.isa.opcodes import Sfid
 from irval.backend_gen.isa.operands import Reg, channel_letters
 from irval.backend_gen.isa.targets import Target
+from irval.errors import require_type
 from irval.text import plural
 
 _FUNCTION_CONTROL = Field("function control", "18:0")  # All of a descriptor but its lengths and header bit.
@@ -70,6 +71,8 @@ _WORDING: dict[str, Callable[[Any], str]] = {
 
 def explain_send(instruction: Instruction, target: Target) -> str:
     """A send in words: `data cache 1: untyped surface read, bti 2, channel mask x, SIMD16; mlen 2, rlen 2`."""
+    require_type("instruction", instruction, Instruction, "an Instruction")
+    require_type("target", target, Target, "a Target")
     unit = _UNITS.get(instruction.sfid, f"shared function {instruction.sfid}")
     if isinstance(instruction.ex_desc, Reg) and not instruction.sfid:
         unit = f"the shared function in a0.{instruction.ex_desc.subreg}"

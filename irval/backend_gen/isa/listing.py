@@ -7,7 +7,7 @@ from irval.backend_gen.isa.instruction import Decoded, Undecodable
 from irval.backend_gen.isa.layouts import COMPACT_SIZE
 from irval.backend_gen.isa.syntax import format_instruction, jump_targets, label_at
 from irval.backend_gen.isa.targets import Target
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.text import printable
 
 MAX_CODE_BYTES = 8 << 20
@@ -23,6 +23,8 @@ def disassemble(code: Code, target: Target, notes: Mapping[int, Sequence[str]] |
 
     Each of `notes` becomes a comment above the instruction that holds the byte at its offset.
     """
+    require_type("code", code, Code, "bytes, a bytearray or a memoryview")
+    require_type("target", target, Target, "a Target")
     if len(code) > MAX_CODE_BYTES:
         limit = f"{MAX_CODE_BYTES >> 20} MiB"
         raise InputError(f"{len(code)} bytes of code are more than can be listed; the limit is {limit}")

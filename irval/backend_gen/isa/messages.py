@@ -20,6 +20,7 @@ from irval.backend_gen.isa.message_kinds import (
 from irval.backend_gen.isa.opcodes import Op, Sfid
 from irval.backend_gen.isa.operands import Reg, null
 from irval.backend_gen.isa.targets import Target
+from irval.errors import require_type
 
 _DATA_LENGTH = Field("data length", "9:6")  # In the extended descriptor.
 
@@ -67,6 +68,8 @@ class Message:
 
 def encode_message(message: Message, target: Target) -> tuple[Sfid, int]:
     """The shared function and the descriptor that send `message`, or an `EncodeError`."""
+    require_type("message", message, Message, "a Message")
+    require_type("target", target, Target, "a Target")
     kind = message.kind
     if kind is None or target not in kind.targets:
         raise EncodeError(f"{target} has no {kind.title if kind else 'unnamed'} message")
@@ -87,6 +90,7 @@ def _value(message: Message, key: str) -> Any:
 @lru_cache(maxsize=4096)
 def decode_message(sfid: int, desc: int, target: Target) -> Message:
     """What a descriptor says. Its kind is None if the type has no name here, or a field holds a reserved code."""
+    require_type("target", target, Target, "a Target")
     type = TYPE_FIELDS[sfid].get(desc) if sfid in TYPE_FIELDS else 0
     problem = ""
     for kind in _kinds(sfid, type, target):
@@ -131,6 +135,9 @@ def send(
     **options: Any,
 ) -> Instruction:
     """The instruction that sends `message`: a `sends`, if `data` holds a second part of `data_length` registers."""
+    require_type("message", message, Message, "a Message")
+    require_type("target", target, Target, "a Target")
+    require_type("payload", payload, Reg, "a Reg")
     sfid, desc = encode_message(message, target)
     op, srcs = (Op.SEND, (payload,)) if data is None else (Op.SENDS, (payload, data))
     ex_desc = _DATA_LENGTH.put(data_length)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import struct
 from enum import Enum, IntEnum
+from numbers import Integral, Real
 from typing import NamedTuple
 
 from attrs import evolve, frozen
 
 from irval.backend_gen.isa.errors import EncodeError
 from irval.backend_gen.isa.targets import GRF_BYTES
+from irval.errors import require_type
 
 
 class Type(Enum):
@@ -238,6 +240,7 @@ Operand = Reg | Imm
 
 def imm(value: int | float, type: Type = Type.UD) -> Imm:
     """An immediate holding `value`. Integers wrap; a vector type takes its 32 packed bits."""
+    require_type("value", value, (int, Real), "a number")
     if type.is_float and not type.is_vector:
         try:
             return Imm(int.from_bytes(struct.pack(f"<{type.code}", value), "little"), type)
@@ -248,6 +251,7 @@ def imm(value: int | float, type: Type = Type.UD) -> Imm:
 
 def grf(nr: int, type: Type = Type.UD, subreg: int = 0, region: Region = PACKED) -> Reg:
     """The general register `r<nr>.<subreg>` as an operand. The subregister counts elements."""
+    require_type("nr", nr, (int, Integral), "an int")
     return Reg(File.GRF, nr, subreg * type.size, type, region)
 
 

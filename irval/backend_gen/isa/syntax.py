@@ -9,6 +9,7 @@ from irval.backend_gen.isa.instruction import Instruction, Label
 from irval.backend_gen.isa.opcodes import LOGIC_OPS, Form, Op, Pred, ThreadControl
 from irval.backend_gen.isa.operands import NO_MME, File, Imm, Operand, Reg, Type, channel_letters, imm
 from irval.backend_gen.isa.targets import Target
+from irval.errors import require_type
 
 _WITHOUT_NUMBER = {File.NULL, File.CE, File.SP, File.IP}
 _WITHOUT_SUBREGISTER = {File.NULL, File.CE, File.IP}
@@ -28,6 +29,8 @@ def label_at(offset: int) -> str:
 
 def format_instruction(instruction: Instruction, target: Target, offset: int = 0, compacted: bool = False) -> str:
     """One line of assembly for the instruction at `offset`, with a comment if it is a send."""
+    require_type("instruction", instruction, Instruction, "an Instruction")
+    require_type("target", target, Target, "a Target")
     inst, left_out = without_unwritable(as_align1(instruction, target), target)
     head = f"{_predicate(inst):<12}{_mnemonic(inst)}"
     if inst.op not in _WITHOUT_CHANNELS:

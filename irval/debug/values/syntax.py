@@ -11,7 +11,7 @@ from irval.debug.results import DebugError
 
 MAX_LENGTH = 2000
 CONSTANTS = ("true", "false", "NULL")
-_PLAIN_NAME = re.compile(r"[A-Za-z_]\w*|%\d+")
+_PLAIN_NAME = re.compile(r"[A-Za-z_]\w*|%\w+")
 # What can follow a word in parentheses only if that word starts a type: `(a b`, `(a *)`, `(a (*)` and `(a) b`.
 _AFTER_A_TYPE = re.compile(r"\s+\w|[\s*]*\*\s*\)|\s*\(\s*\*\s*\)|\s*\)\s*([\w$(`'~]|!(?!=)|\.\d)")
 _LIKE_A_TYPE = re.compile(r"[\w\s*]+(\(\s*\*\s*\))?[\s\d\[\]]*")

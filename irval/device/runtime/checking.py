@@ -18,7 +18,7 @@ from irval.device.runtime.failed_checks import FailedChecks
 from irval.device.runtime.fault_details import with_text
 from irval.device.runtime.job import Job, Outputs
 from irval.device.runtime.lane_races import LaneRaces
-from irval.device.runtime.loader import LoadedKernel
+from irval.device.runtime.loader import KernelLike, LoadedKernel, kernel_for
 from irval.device.runtime.notes import Notes, notes_of
 from irval.device.state import DEFAULT_MAX_STEPS
 from irval.launch.faults import Place
@@ -26,7 +26,7 @@ from irval.launch.model import Image, Launch
 
 
 def check(
-    kernel: LoadedKernel,
+    kernel: KernelLike,
     launch: Launch,
     *,
     max_steps: int | None = DEFAULT_MAX_STEPS,
@@ -38,6 +38,7 @@ def check(
     An overrun is reported too, unless the run is `robust`, and the run goes on. `reports` collects the reports as they
     are made, so it has them even if a `KernelFault` ends the run.
     """
+    kernel = kernel_for(kernel, launch)
     reports = Reports() if reports is None else reports
     job = Job(_build(kernel, launch, robust), launch, max_steps=max_steps)
     add_checkers(job, reports, robust)

@@ -20,7 +20,7 @@ from irval.device.faults import KernelFault
 from irval.device.memory import BufferObject
 from irval.device.runtime.failed_checks import explain
 from irval.device.runtime.fault_details import SourceLines, hint, instruction_text, with_text
-from irval.device.runtime.loader import LoadedKernel
+from irval.device.runtime.loader import KernelLike, LoadedKernel, kernel_for
 from irval.device.runtime.printing import write_to_stdout
 from irval.device.runtime.setup import DebugSetup, Setup
 from irval.device.runtime.windows import add_windows
@@ -48,12 +48,13 @@ _DEBUGGER_HOOK = "irval.debugger"
 _MOST_CHECKING_PER_STEP = 1000
 
 
-def run(kernel: LoadedKernel, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
+def run(kernel: KernelLike, launch: Launch, *, max_steps: int | None = DEFAULT_MAX_STEPS) -> Outputs:
     """Run a kernel on the simulated GPU, and give every buffer and image as it is afterwards, by name.
 
     A fault raises `KernelFault`, as does a thread that executes more than `max_steps` instructions. The launch's own
     arrays are not changed.
     """
+    kernel = kernel_for(kernel, launch)
     for hook in reversed(launch_hooks):
         if (outputs := hook(kernel, launch, max_steps)) is not None:
             return outputs

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from attrs import evolve, field, frozen
 
@@ -17,12 +17,18 @@ from irval.backend_gen.binary.reader import is_zebin, read_zebin
 from irval.backend_gen.binary.sources import has_same_text
 from irval.backend_gen.isa.targets import DEFAULT_TARGET
 from irval.device.runtime.nir_limits import needed_bindings
-from irval.errors import InputError, IrvalError
+from irval.errors import InputError, IrvalError, require_type
 from irval.launch.model import Launch
 from irval.launch.options import BuildOptions
 from irval.ocloc.doubts import Doubt
 from irval.ocloc.known_faults import examine
 from irval.text import shown_path
+
+if TYPE_CHECKING:
+    from irval.backend_gen.codegen.pipeline import Compiled
+    from irval.ir import Shader
+
+KernelLike: TypeAlias = "LoadedKernel | Shader | Compiled | str | os.PathLike[str] | bytes"
 
 _BINARY_SUFFIXES = (".zebin", ".bin")
 
@@ -101,7 +107,7 @@ class LoadedKernel:
 
 
 def load_kernel(
-    source: str | os.PathLike[str] | bytes,
+    source: KernelLike,
     name: str | None = None,
     *,
     target: str = DEFAULT_TARGET,
@@ -110,12 +116,20 @@ def load_kernel(
     options: str | BuildOptions = "",
     checking: bool = False,
 ) -> LoadedKernel:
-    """The kernel called `name`, or the only one, in a file or in the bytes of a zebin.
+    """The kernel called `name`, or the only one, in a file, the bytes of a zebin, a `Shader` or a compiled kernel.
+
+    A shader that was built or edited has the lines of its printed text.
 
     `target` and `debug` say how to build a `.cl` file or NIR text, and `simd` how to build the latter.
     `options` are OpenCL's build options for the former: text, or those of a launch.
     `checking` builds either as `LoadedKernel.for_checking` would.
     """
+    require_type("name", name, str | None, "a kernel's name")
+    require_type("options", options, str | BuildOptions, "OpenCL's build options, as text or those of a launch")
+    if isinstance(source, LoadedKernel):
+        return source
+    if not isinstance(source, str | os.PathLike | bytes):
+        return _load_object(source, name, target, simd, debug, checking)
     if isinstance(source, bytes):
         return _ready_made(read_zebin(source, "<zebin>"), name)
     path = Path(source)
@@ -126,7 +140,19 @@ def load_kernel(
     if path.suffix == ".cl":
         kernel = _load_opencl(source, name, target, debug, options, checking)
     else:
-        kernel = _load_nir(source, name, target, simd, debug, checking)
+        from irval.read import parse_file
+
+        kernel = _load_nir(parse_file(path), os.fspath(source), name, target, simd, debug, checking)
+    return _rebuildable(kernel, again, debug, checking)
+
+
+def kernel_for(kernel: KernelLike, launch: Launch) -> LoadedKernel:
+    """The kernel that `launch` names, loaded if it is not yet."""
+    require_type("launch", launch, Launch, "a Launch, from `make_launch` or `load_launch`")
+    return load_kernel(kernel, launch.kernel, options=launch.options)
+
+
+def _rebuildable(kernel: LoadedKernel, again: Callable[..., LoadedKernel], debug: bool, checking: bool) -> LoadedKernel:
     return evolve(
         kernel,
         debug_build=None if debug else partial(again, debug=True, checking=checking),
@@ -182,13 +208,26 @@ def _load_opencl(
     )
 
 
+def _load_object(
+    source: Shader | Compiled, name: str | None, target: str, simd: int | None, debug: bool, checking: bool
+) -> LoadedKernel:
+    from irval.backend_gen.codegen.pipeline import Compiled
+    from irval.ir import Shader
+    from irval.validate.with_text import with_text
+
+    require_type("kernel", source, (Shader, Compiled), "a path, a zebin's bytes, a Shader or a compiled kernel")
+    if isinstance(source, Compiled):
+        return load_kernel(source.zebin, name)
+    shader, path = with_text(source)
+    again = partial(load_kernel, shader, name, target=target, simd=simd)
+    return _rebuildable(_load_nir(shader, path, name, target, simd, debug, checking), again, debug, checking)
+
+
 def _load_nir(
-    source: str | os.PathLike[str], name: str | None, target: str, simd: int | None, debug: bool, checking: bool
+    shader: Shader, path: str, name: str | None, target: str, simd: int | None, debug: bool, checking: bool
 ) -> LoadedKernel:
     from irval.backend_gen.codegen import compile_shader
-    from irval.read import parse_file
 
-    shader = parse_file(Path(source))
     build = partial(compile_shader, shader, target, simd=simd, debug=debug)
     # A fault's report quotes its line, which cannot be read again from a pipe, and differs in a log with prefixes.
     texts = {shader.source.path: shader.source.own_lines()} if shader.source else {}
@@ -196,7 +235,7 @@ def _load_nir(
     def build_reaching(bindings: Mapping[str, int]) -> Binary:
         # Only a debug build keeps each access, and each `undef` and unset variable.
         zebin = build(debug=debug or checking, checked=True, bindings=bindings).zebin
-        return evolve(read_zebin(zebin, os.fspath(source)), texts=texts)
+        return evolve(read_zebin(zebin, path), texts=texts)
 
     binary = build_reaching({})
     unchecked = None if debug else lambda: build().zebin  # A debug build always has its checks.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.interp import opaque
 from irval.interp.binding import check_fit
 from irval.interp.copies import Copies
@@ -107,6 +107,9 @@ def first_difference(
     A `Fault` of `before` is raised, since the launch then shows nothing about `after`. So is one of kind `unsupported`
     if inputs, outputs or uniforms are variables in one shader and lowered in the other.
     """
+    require_type("before", before, Shader, "a Shader")
+    require_type("after", after, Shader, "a Shader")
+    require_type("launch", launch, Launch, "a Launch")
     allow = Allowances(inexact=False, tolerance=tolerance)
     rules = Rules((Prepared(before), Prepared(after)), allow, max_steps, subgroup_size)
     try:

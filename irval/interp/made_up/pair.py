@@ -7,6 +7,7 @@ from functools import cached_property
 
 from attrs import evolve
 
+from irval.errors import require_type
 from irval.interp.copies import Copies
 from irval.interp.made_up import blocks, resources, storage, system, uniforms
 from irval.interp.made_up.launches import Drawing, Rewrite
@@ -113,5 +114,6 @@ def seeded_launch(shader: Shader, seed: int = 0) -> Launch:
 
     Inputs that become indices or end loops are kept small, but a run may still fault; then try another seed.
     """
+    require_type("shader", shader, Shader, "a Shader")
     recipe = Recipe(seed, _SEEDED_STYLES[seed % len(_SEEDED_STYLES)], words=_SEEDED_WORDS)
     return evolve(made_up_launch(Program(shader), recipe), origin=f"seeded_launch(shader, {seed})")

@@ -6,7 +6,8 @@ Row = tuple[int, str]
 """A line of the user's file, after its number."""
 
 _DIVERGENCE = r"(?:(?:con|div)\s+)?"
-_OPERAND = r"(?:%[0-9]|ssa_[0-9]|\br[0-9]+\b)"
+_VALUE = r"(?:%[0-9A-Za-z_]|ssa_[0-9])"
+_OPERAND = rf"(?:{_VALUE}|\br[0-9]+\b)"
 
 # The opening of an `if`, `else`, `loop`, `continue` or `impl`.
 OPENS = re.compile(
@@ -21,7 +22,7 @@ FUNCTION = re.compile(r"\s*decl_(?:function|overload)\b")
 IMPL = re.compile(r"(?<![a-zA-Z_])impl\s+([^\s{]+)\s*\{\s*(?:/[/*]|$)")
 # An instruction with a result.
 RESULT = re.compile(
-    rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?)(?:%|ssa_)[0-9]"
+    rf"\s*{_DIVERGENCE}(?:[0-9]+(?:x[0-9?]+)?\s*|(?:vec[0-9]+|error)\s+[0-9]+\s+{_DIVERGENCE}(?:/\*[^*]*\*/\s*)?){_VALUE}"
 )
 EFFECT = re.compile(r"\s*(?:@|intrinsic\s+)[a-z]\w*\s*(?:\(|/[/*]|$)")
 """An intrinsic with no result."""
@@ -35,7 +36,7 @@ STATEMENT = re.compile(
             *(each.pattern for each in (RESULT, EFFECT, EDGES, OPENS, BLOCK, JUMP, DECLARATION)),
             r"\s*\}\s*(?:else\b|continue\b|/[/*]|$)",
             rf"\s*(?:(?:cmat_)?call\w*|preamble)\s++\S++\s*+(?:/[/*]|$|.*{_OPERAND})",
-            r"\s*(?:r[0-9]+\b[^\s=+]*+\s*+[=+]|\*%[0-9])",
+            r"\s*(?:r[0-9]+\b[^\s=+]*+\s*+[=+]|\*%\w)",
         ]
     )
 )

@@ -8,13 +8,14 @@ import operator
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 from functools import lru_cache
+from numbers import Integral
 from typing import Protocol
 
 from attrs import frozen
 
 from irval.backend_gen.binary.dwarf.encoding import read_leb, uleb
 from irval.backend_gen.isa.targets import GRF_BYTES
-from irval.errors import IrvalError
+from irval.errors import IrvalError, require_type
 
 # Intel's register numbers, and two that it leaves free.
 SCRATCH_BASE_REGISTER = 6
@@ -111,11 +112,13 @@ class Lane(Protocol):
 
 def in_scratch(offset: int, stride: int = 4) -> bytes:
     """The location of a value at `offset + lane * stride` in the thread's scratch memory."""
+    require_type("offset", offset, (int, Integral), "an int")
     return _per_lane(offset, stride) + bytes([Op.FORM_TLS_ADDRESS])
 
 
 def in_shared(offset: int) -> bytes:
     """The location of a value at `offset` in the work group's shared local memory."""
+    require_type("offset", offset, (int, Integral), "an int")
     return bytes([Op.CONST8U]) + (SHARED_TAG + offset).to_bytes(8, "little")
 
 
@@ -130,6 +133,7 @@ def in_private(offset: int, stride: int, frame_pointer: int | None) -> bytes:
 
 def constant(data: bytes) -> bytes:
     """The location of a value that is stored nowhere, and is always `data`."""
+    require_type("data", data, (bytes, bytearray, memoryview), "bytes")
     return bytes([Op.IMPLICIT_VALUE]) + uleb(len(data)) + data
 
 

@@ -8,10 +8,13 @@ from irval.backend_gen.binary.container import Malformed
 from irval.backend_gen.binary.dwarf.model import LineRow
 from irval.backend_gen.binary.dwarf.units import Unit, calling_pyelftools, decode, find_unit, reading, text
 from irval.backend_gen.binary.model import Binary, Kernel
+from irval.errors import require_type
 
 
 def read_lines(binary: Binary, kernel: Kernel) -> tuple[LineRow, ...]:
     """The kernel's line table alone, in order of address. It is empty if there is no debug information."""
+    require_type("binary", binary, Binary, "a Binary")
+    require_type("kernel", kernel, Kernel, "a Kernel")
     with reading(binary):
         unit = find_unit(binary, kernel)
         return line_table(unit)[0] if unit else ()

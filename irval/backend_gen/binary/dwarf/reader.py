@@ -30,6 +30,7 @@ from irval.backend_gen.binary.dwarf.model import (
 )
 from irval.backend_gen.binary.dwarf.units import Unit, calling_pyelftools, decode, find_unit, reading
 from irval.backend_gen.binary.model import Binary, Kernel
+from irval.errors import require_type
 
 _SCOPE_KINDS: dict[object, Any] = {f"DW_TAG_{tag}": kind for kind, tag in SCOPE_TAGS.items()}
 _QUALIFIERS = {f"DW_TAG_{name}_type" for name in ("const", "volatile", "restrict", "atomic")}
@@ -40,6 +41,8 @@ _OPAQUE = Typedef("<unknown type>", StructType("", 0, ()))
 
 def read_dwarf(binary: Binary, kernel: Kernel) -> DebugInfo | None:
     """The kernel's debug information, or None if it has none. Raises InputError if it is corrupt."""
+    require_type("binary", binary, Binary, "a Binary")
+    require_type("kernel", kernel, Kernel, "a Kernel")
     with reading(binary):
         unit = find_unit(binary, kernel)
         if unit is None:

@@ -33,6 +33,7 @@ from irval.backend_gen.binary.dwarf.model import (
     Variable,
 )
 from irval.backend_gen.binary.model import Section
+from irval.errors import require_type
 
 _LANGUAGE_C99 = 0x0C
 _VERSION = 4
@@ -55,6 +56,7 @@ _Attribute = int | str | tuple[str, bytes] | None
 
 def write_dwarf(info: DebugInfo) -> tuple[Section, ...]:
     """The debug information as DWARF 4 sections, for `Binary.debug`."""
+    require_type("info", info, DebugInfo, "a DebugInfo")
     unit = _Unit(info)
     contents = {
         ".debug_info": unit.compile(),

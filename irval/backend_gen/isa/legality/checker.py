@@ -19,6 +19,7 @@ from irval.backend_gen.isa.legality.workarounds import WORKAROUNDS
 from irval.backend_gen.isa.opcodes import MathFn, Op
 from irval.backend_gen.isa.operands import File, Operand, Reg
 from irval.backend_gen.isa.targets import Target
+from irval.errors import require_type
 
 # The two rules that are not about one encodable instruction.
 UNENCODABLE = "unencodable"
@@ -51,6 +52,8 @@ class _Verdict:
 
 def check(instructions: Iterable[Instruction | Label], target: Target) -> list[Violation]:
     """Every documented restriction of `target` that the instructions break, in order."""
+    require_type("instructions", instructions, Iterable, "a list")
+    require_type("target", target, Target, "a Target")
     verdicts: dict[Hashable, _Verdict] = {}
     violations = []
     previous: MathFn | None = None
