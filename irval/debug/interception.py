@@ -10,7 +10,6 @@ from irval.debug.hardware.threads import Threads, debug_setup
 from irval.debug.session import Session
 from irval.device.runtime.job import Job, launch_hooks
 from irval.device.runtime.loader import LoadedKernel
-from irval.errors import require_type
 from irval.launch.model import Launch
 
 
@@ -21,7 +20,8 @@ def intercept(handler: Callable[[Session], object], kernels: Container[str] | No
     `handler` gets a session, not yet started, for each launch of a kernel named in `kernels`, or of any kernel if
     that is None. When the handler returns, the kernel runs on to its end.
     """
-    require_type("handler", handler, Callable, "a function")
+    if not callable(handler):
+        raise TypeError(f"`handler` must be a function, not {type(handler).__name__}")
 
     def launch_under_debug(kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> dict[str, NDArray[Any]]:
         if kernels is not None and kernel.name not in kernels:

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterable
 from functools import cache, partial, reduce
 from types import FrameType
+from typing import Any
 
 from irval.errors import InputError, InternalError, IrvalError
 from irval.ir import Instr, Shader
@@ -38,7 +39,7 @@ def load_rules(names: tuple[str, ...]) -> tuple[Check, ...]:
     checks: list[Check] = []
     for name in names:
         found = load_named(name, "rules")
-        listed = list(found) if isinstance(found, Iterable) else [found]
+        listed: list[Any] = list(found) if isinstance(found, Iterable) else [found]
         if not listed or not all(map(callable, listed)):
             raise InputError(f"cannot load rules {name}: it must be a function of (state, node), or a list of them")
         checks += [partial(_run_rule, name, check) for check in listed]
