@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, get_args
 
@@ -73,6 +73,8 @@ class Session(Inspector):
         self.functions = locations.function_names(program)
         self.notices = (*program.notices, *(f"Not checked: {each}." for each in self._execution.reports.unchecked))
         """What the user should know before starting, such as that there is no debug information."""
+        self.on_output: Callable[[str], object] | None = None
+        """If set, it takes the text of `printf` and of messages while the kernel runs, and `Stop.output` is empty."""
 
     @classmethod
     def open(
@@ -295,6 +297,7 @@ class Session(Inspector):
 
     def _proceed(self, goal: Goal | None) -> Stop:
         self._level, self._epoch = 0, object()
+        self._execution.on_output = self.on_output
         self._last_stop = stop = self._control.proceed(goal, self._chosen, self._current)
         self._current = stop.work_item
         return stop
