@@ -47,6 +47,9 @@ class Listing(NamedTuple):
     notes: Sequence[Note]
 
     def render(self, label: str | None, color: bool, context: int | None, title: str | None) -> str:
+        require_type("label", label, str | None, "a str")
+        require_type("context", context, int | None, "a number of lines")
+        require_type("title", title, str | None, "a str")
         return "".join(f"{line}\n" for line in _Renderer(self, color).lines(label or self.label, context, title))
 
 
@@ -68,6 +71,9 @@ def annotate(
     """
     require_type("source", source, Source, "a Source")
     require_type("diagnostics", diagnostics, Iterable, "a list")
+    diagnostics = list(diagnostics)
+    for diagnostic in diagnostics:
+        require_type("diagnostics", diagnostic, Diagnostic, "a list of Diagnostic")
     return source_listing(source, diagnostics).render(label, color, context, title)
 
 

@@ -89,6 +89,8 @@ def report_findings(shader: Shader, findings: Iterable[Finding], *, edited: bool
     require_type("shader", shader, Shader, "a Shader")
     require_type("findings", findings, Iterable, "a list")
     findings = list(findings)
+    for finding in findings:
+        require_type("findings", finding, Finding, "a list of Finding")
     if not findings:  # The usual case, in which nobody is likely to ask for the dump.
         return Report(shader, [], lambda: _lay_out(shader, [], edited)[1])
     entries, listing = _lay_out(shader, findings, edited)
