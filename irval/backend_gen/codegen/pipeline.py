@@ -104,6 +104,7 @@ def compile_shader(
     Every build tests the accesses whose faults the device could not see. A `checked` or `debug` build tests them all,
     and so faults wherever the interpreter does. `bindings`, such as `{"ssbo": 40}`, widens the reach of computed ones.
     """
+    require_type("bindings", bindings, Mapping | None, 'a mapping such as {"ssbo": 40}')
     require_type("shader", shader, Shader, "a Shader")
     target = Target.named(target)
     if simd is not None and simd not in SIMD_WIDTHS:

@@ -21,6 +21,7 @@ from irval.device.runtime.lane_races import LaneRaces
 from irval.device.runtime.loader import KernelLike, LoadedKernel, kernel_for
 from irval.device.runtime.notes import Notes, notes_of
 from irval.device.state import DEFAULT_MAX_STEPS
+from irval.errors import require_type
 from irval.launch.faults import Place
 from irval.launch.model import Image, Launch
 
@@ -38,6 +39,7 @@ def check(
     An overrun is reported too, unless the run is `robust`, and the run goes on. `reports` collects the reports as they
     are made, so it has them even if a `KernelFault` ends the run.
     """
+    require_type("reports", reports, Reports | None, "a Reports")
     kernel = kernel_for(kernel, launch)
     reports = Reports() if reports is None else reports
     job = Job(_build(kernel, launch, robust), launch, max_steps=max_steps)
