@@ -8,30 +8,30 @@ from irval.ir import Alu, Def, Intrinsic, Src, ops
 from irval.ir.clone import clone_instr
 from irval.testing.generator.writer import Base, Value, Writer
 
-_INTEGER = (
+INTEGER = (
     *("iadd", "isub", "imul", "iand", "ior", "ixor") * 2,
     *("ineg", "inot", "iabs", "imin", "imax", "umin", "umax", "ishl", "ishr", "ushr"),
 )
-_BITS = (
+BITS = (
     *("bit_count", "find_lsb", "ufind_msb", "ifind_msb", "bitfield_reverse", "isign", "imul_high", "umul_high"),
     *("uadd_carry", "usub_borrow", "uadd_sat", "usub_sat", "iadd_sat", "isub_sat", "ubfe", "ibfe", "bitfield_select"),
 )
 _DIVISIONS = ("udiv", "umod", "idiv", "irem", "imod")
-_DIVISORS = (2, 1, 3, 4, 8, 7, 10, 64, -4, -5)
+_DIVISORS = (2, 1, 3, 4, 8, 7, 10, 64, -4, -5, 16, 6, -2, -128)
 _FLOAT = (
     *("fadd", "fadd", "fsub", "fmul", "fmul", "ffma", "fneg", "fabs", "fmin", "fmax", "fsat"),
     *("ffloor", "fceil", "ftrunc", "fround_even"),
 )
 _PRODUCTS = ("fmul", "ffma")
 _APPROXIMATE = ("fdiv", "frcp", "fsqrt", "frsq", "fexp2", "flog2", "fsin", "fcos", "fpow")
-_COMPARISONS = {"int": ("ieq", "ine", "ult", "uge", "ilt", "ige"), "float": ("flt", "fge", "feq", "fneu")}
-_BINARY = {
+COMPARISONS = {"int": ("ieq", "ine", "ult", "uge", "ilt", "ige"), "float": ("flt", "fge", "feq", "fneu")}
+BINARY = {
     "int": ("iadd", "isub", "imul", "iand", "ior", "ixor", "imin", "umax"),
     "float": ("fadd", "fsub", "fmin", "fmax"),
 }
 _SIGNED_CONSTANTS = (1, -1, 6, -2, -7, 100, -100)
 _LOGIC = ("inot", "iand", "ior", "ixor")
-_RELOADS = ("load_ssbo", "load_ubo", "load_shared", "load_scratch", "load_deref", "load_reg")
+_RELOADS = ("load_ssbo", "load_ubo", "load_shared", "load_scratch", "load_deref", "load_reg", "image_load")
 # Each intrinsic, and whether its value is uniform.
 _SYSTEM_VALUES = (
     ("load_local_invocation_index", False),
@@ -39,10 +39,12 @@ _SYSTEM_VALUES = (
     ("load_workgroup_id", True),
     ("load_num_workgroups", True),
 )
-# The bytes that make a condition an earlier boolean, a uniform one, or a constant. The others make a new comparison.
-_REUSED_CONDITIONS = range(64)
-_UNIFORM_CONDITIONS = range(160, 208)
-_CONSTANT_CONDITIONS = range(232, 256)
+# The bytes that make a condition an earlier boolean, an even chance, a uniform one, or a constant.
+# The others make a new comparison.
+_REUSED_CONDITIONS = range(32)
+_EVEN_CONDITIONS = range(32, 128)
+_UNIFORM_CONDITIONS = range(200, 240)
+_CONSTANT_CONDITIONS = range(240, 256)
 
 
 def load_input(writer: Writer) -> None:
@@ -57,11 +59,11 @@ def system_value(writer: Writer) -> None:
 
 
 def integer(writer: Writer) -> None:
-    _apply(writer, writer.choices.one_of(_INTEGER), "int")
+    _apply(writer, writer.choices.one_of(INTEGER), "int")
 
 
 def bit_operation(writer: Writer) -> None:
-    _apply(writer, writer.choices.one_of(_BITS), "int", 32)
+    _apply(writer, writer.choices.one_of(BITS), "int", 32)
 
 
 def floating(writer: Writer) -> None:
@@ -99,11 +101,11 @@ def constants(writer: Writer) -> None:
     """Operations on nothing but constants, of which the first is often negative."""
     bits, width = writer.choices.one_of(writer.sizes("int")), writer.width()
     for _ in range(1 + writer.choices.below(3)):
-        op = writer.choices.one_of((*dict.fromkeys(_INTEGER), *_COMPARISONS["int"]))
+        op = writer.choices.one_of((*dict.fromkeys(INTEGER), *COMPARISONS["int"]))
         inputs = ops.alu(op).signature.inputs
         srcs = [writer.builder.const(writer.choices.one_of(_SIGNED_CONSTANTS), bits)]
         srcs += [writer.read_def(writer.constant("int", kind.bit_size or bits), width) for kind in inputs[1:]]
-        writer.add(writer.builder.alu(op, *srcs), "bool" if op in _COMPARISONS["int"] else "int", uniform=True)
+        writer.add(writer.builder.alu(op, *srcs), "bool" if op in COMPARISONS["int"] else "int", uniform=True)
 
 
 def similar_pairs(writer: Writer) -> None:
@@ -114,9 +116,9 @@ def similar_pairs(writer: Writer) -> None:
     srcs = [writer.read(left, width), writer.read(right, width)]
     others = srcs[::-1] if swaps else [writer.read(left, width), srcs[1]]
     for _ in range(1 + writer.choices.below(3)):
-        op = writer.choices.one_of((*_BINARY[base], *_COMPARISONS[base]))
+        op = writer.choices.one_of((*BINARY[base], *COMPARISONS[base]))
         for operands in (srcs, others):
-            writer.add(writer.builder.alu(op, *operands), "bool" if op in _COMPARISONS[base] else base)
+            writer.add(writer.builder.alu(op, *operands), "bool" if op in COMPARISONS[base] else base)
 
 
 def divide(writer: Writer) -> None:
@@ -128,14 +130,17 @@ def divide(writer: Writer) -> None:
             writer.builder.ushr(writer.read(writer.pick("int", bits), width), writer.choices.one_of((1, bits - 4))), 1
         )
     else:
-        divisor = writer.builder.const(writer.choices.one_of(_DIVISORS), bits)
+        count = width if writer.choices.chance(0.4) else 1
+        divisor = writer.builder.const(
+            [writer.choices.one_of((*_DIVISORS, 1 << (bits - 1))) for _ in range(count)], bits
+        )
     writer.add(writer.builder.alu(op, writer.read(dividend, width), divisor), "int")
 
 
 def _comparison(writer: Writer, width: int, *, uniform: bool = False) -> tuple[Value, Src, Src, Base]:
     """A new comparison, its two operands, and their base type."""
     base = "int" if uniform else writer.base()
-    op, left = writer.choices.one_of(_COMPARISONS[base]), writer.pick(base, uniform=uniform)
+    op, left = writer.choices.one_of(COMPARISONS[base]), writer.pick(base, uniform=uniform)
     bits = left.ssa.bit_size
     right = writer.constant(base, bits) if uniform else writer.operand(base, bits, besides=left, constant=0.4)
     srcs = writer.read(left, width), writer.read(right, width)
@@ -149,12 +154,22 @@ def compare(writer: Writer) -> None:
         writer.add(writer.builder.inot(test.ssa), "bool", uniform=test.uniform)
 
 
+def coin(writer: Writer) -> Def:
+    """A boolean that is true in about half of the invocations. In a loop it may change from round to round."""
+    b, word = writer.builder, writer.fresh("int", 32)
+    word.used = True
+    bits = b.iadd(word.ssa, writer.read(writer.pick("int", 32, besides=word))) if writer.current.loops else word.ssa
+    return b.alu(writer.choices.one_of(("ine", "ieq")), b.iand(bits, writer.choices.one_of((1, 2))), 0)
+
+
 def condition(writer: Writer, *, uniform: bool = False) -> tuple[Def, bool]:
     """A scalar boolean, and whether it is uniform."""
     kind = writer.choices.byte()
     uniform = uniform or kind in _UNIFORM_CONDITIONS
     if kind in _CONSTANT_CONDITIONS:
         test = writer.constant("bool", 1)
+    elif kind in _EVEN_CONDITIONS and not uniform:
+        return coin(writer), False
     elif kind in _REUSED_CONDITIONS or (uniform and kind % 2 == 1):
         test = writer.pick("bool", uniform=uniform)
     else:

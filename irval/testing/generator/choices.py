@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -10,8 +11,8 @@ Item = TypeVar("Item")
 STATEMENT_BYTES = 12
 """The length of a statement in a plan: a byte for its kind, a byte for its label, and ten for its details."""
 BYTE_VALUES = 256
-_SCRAMBLE = 74
-"""It is even, so every factor made from it is odd, and multiplying by that only permutes the bytes."""
+_SEED_BYTES = 3
+_EXTRA_BYTES = 256
 
 
 class Choices:
@@ -22,14 +23,14 @@ class Choices:
     """
 
     def __init__(self, data: bytes) -> None:
-        self.data = data
-        self.position = 0
+        # The last bytes also stand for as many more as a statement needs. Zeros stand for zeros.
+        seed = data[-_SEED_BYTES:]
+        self.data = data + (hashlib.shake_128(seed).digest(_EXTRA_BYTES) if any(seed) else bytes(_EXTRA_BYTES))
+        self.position = -1
 
     def byte(self) -> int:
-        """The next byte. Past the end the same bytes are used again, scrambled in a way that keeps zero as zero."""
-        lap, index = divmod(self.position, len(self.data))
         self.position += 1
-        return self.data[index] * (1 + _SCRAMBLE * lap) % BYTE_VALUES
+        return self.data[self.position % len(self.data)]
 
     def below(self, limit: int, skew: int = 1) -> int:
         """A number from 0 to `limit - 1`. The higher `skew` is, the more often the number is low."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from attrs import evolve
@@ -12,19 +12,23 @@ from irval.ir.builder import new_function
 from irval.ir.nodes import JumpKind
 from irval.ir.rewrite import set_incoming
 from irval.testing.generator.arithmetic import condition
+from irval.testing.generator.counting import Counting, choose_counting
 from irval.testing.generator.writer import OpenFunction, OpenLoop, Value, Writer
 
 MAX_DEPTH = 4
 MAX_TRIPS = 64
 """No instruction runs more often than this in one call from `main`."""
-_LOOP_TRIPS = 4
+_ROUNDS = (1, 2, 2, 3, 3, 0)
+_SHORT_BODY_ROUNDS = (1, 2, 2, 3, 3, 3, 4, 4, 4, 5, 6, 7, 8, 0, 0, 1, 2, 3, 9, 16, 17)
+_VARYING_ROUNDS = 3
+"""A limit that comes from the inputs is masked with this."""
 _JUMPING_ARMS = (None, None, None, None, None, None, "then", "else")
 """Which branch of an if ends in a jump. Mostly neither does."""
 _RESULT_TYPE = Type.named("uint")
 
 
 @contextmanager
-def _scope(writer: Writer, *, uniform: bool = True) -> Iterator[list[Value]]:
+def scope(writer: Writer, *, uniform: bool = True) -> Iterator[list[Value]]:
     """Open a body. `uniform` says whether all invocations that reach it agree on entering it."""
     current, outside = writer.current, writer.current.uniform
     current.scopes.append([])
@@ -55,12 +59,12 @@ def branch(writer: Writer) -> None:
     test, uniform = condition(writer)
     kind = None if jumping_arm is None else _jump_kind(writer, uniform)
     models: list[Value] = []
-    with b.if_(test) as node, _scope(writer, uniform=uniform):
+    with b.if_(test) as node, scope(writer, uniform=uniform):
         writer.statements()
         if kind is None:
             models = [writer.pick(writer.base()) for _ in range(phi_count)]
         _end_arm(writer, kind if jumping_arm == "then" else None)
-    with b.else_(node), _scope(writer, uniform=uniform):
+    with b.else_(node), scope(writer, uniform=uniform):
         if has_else:
             writer.statements()
         others = [writer.same_type(model, besides=model) for model in models]
@@ -84,7 +88,7 @@ def jump(writer: Writer) -> None:
         test, uniform = condition(writer, uniform=not _may_jump(writer, kind, uniform=False))
         if kind == "return":
             writer.store_unused()
-        with writer.builder.if_(test), _scope(writer, uniform=uniform):
+        with writer.builder.if_(test), scope(writer, uniform=uniform):
             _leave(writer, kind)
 
 
@@ -117,7 +121,8 @@ def _leave(writer: Writer, kind: JumpKind) -> None:
         loop = current.loops[-1]
         loop.diverged |= not current.all_present
         if kind == "continue":
-            _repeat(writer, loop)
+            values = _next_values(writer, loop)
+            loop.repeats.append((writer.builder.cursor, values))
         else:
             if loop.before_breaks is None:
                 loop.before_breaks = list(loop.scope)
@@ -130,69 +135,102 @@ def _leave(writer: Writer, kind: JumpKind) -> None:
 # Loops
 
 
-def _repeat(writer: Writer, loop: OpenLoop) -> None:
-    """Choose the next values of the header's phis. Some swap, which a pass that makes copies may get wrong."""
-    values = []
+def _next_values(writer: Writer, loop: OpenLoop) -> list[Def]:
+    """For the counter and the other phis of the header. Some swap, which a pass that makes copies may get wrong."""
+    b, values = writer.builder, []
     for index, phi in enumerate(loop.phis):
         other = loop.phis[index - 1]
-        swaps = other is not phi and writer.choices.chance(0.5)
-        values.append(other.ssa if swaps else writer.same_type(phi, besides=phi))
-    loop.repeats.append((writer.builder.cursor, values))
+        if other is not phi and writer.choices.chance(0.5):
+            values.append(other.ssa)
+        elif phi.base == "int" and writer.choices.chance(0.7):  # A sum in which every round shows, and their order.
+            values.append(b.iadd(b.imul(phi.ssa, 3), writer.same_type(phi, besides=phi)))
+        else:
+            values.append(writer.same_type(phi, besides=phi))
+    return [loop.advance(), *values]
 
 
-def loop(writer: Writer) -> None:
-    """A loop that counts to a limit, which may differ between invocations. It tests at its top or its bottom."""
-    if writer.depth >= MAX_DEPTH or writer.trips * _LOOP_TRIPS > MAX_TRIPS:
+def _choose_limit(writer: Writer, rounds: int, tests_first: bool) -> tuple[Counting, Def, bool]:
+    """How a loop counts, its limit, and whether that is uniform. Most limits are constants."""
+    choices = writer.choices
+    if choices.chance(0.2):
+        bound = writer.pick("int", 32)
+        return Counting(_VARYING_ROUNDS), writer.builder.iand(writer.read(bound), _VARYING_ROUNDS), bound.uniform
+    bits = choices.one_of([32] * 12 + writer.sizes("int"))
+    counting = choose_counting(choices, rounds, bits, tests_following=choices.chance(0.15 if tests_first else 0.6))
+    return counting, writer.builder.const(counting.limit, bits), True
+
+
+def _test(writer: Writer, counting: Counting, value: Def, limit: Def, uniform: bool) -> None:
+    """Leave the loop if it has counted to its end. The `break` may be in either branch."""
+    b = writer.builder
+    test, in_then = counting.compare(b, value, limit), counting.leaves_if
+    if writer.choices.chance(0.08 if in_then else 0.3):
+        test, in_then = b.inot(test), not in_then
+
+    def leave() -> None:
+        with scope(writer, uniform=uniform):
+            _leave(writer, "break")
+
+    with b.if_(test) as node:
+        if in_then:
+            leave()
+    if not in_then:
+        with b.else_(node):
+            leave()
+
+
+def loop(writer: Writer, short_body: Callable[[], object] | None = None) -> None:
+    """A loop that counts, and tests at its top or after its body. The plan gives that body, unless the caller does."""
+    b, current, choices = writer.builder, writer.current, writer.choices
+    rounds = choices.one_of(_SHORT_BODY_ROUNDS if short_body and writer.trips == 1 else _ROUNDS)
+    trips = max(rounds + 1, _VARYING_ROUNDS) + 1
+    if writer.depth >= MAX_DEPTH or writer.trips * trips > MAX_TRIPS:
         return
-    b, current = writer.builder, writer.current
-    phi_count = _phi_count(writer, (0, 1, 1, 2, 2, 3))
-    tests_first = writer.choices.chance(0.7)
-    bound = writer.pick("int", 32) if writer.choices.chance(0.5) else None
-    uniform = bound is None or bound.uniform
-    if bound is None:
-        limit = b.const(1 + writer.choices.below(_LOOP_TRIPS - 1))
-    else:
-        limit = b.iand(writer.read(bound), _LOOP_TRIPS - 1)
+    phi_count, tests_first = _phi_count(writer, (0, 1, 1, 1, 2, 2, 3)), not choices.chance(0.3)
+    counting, limit, uniform = _choose_limit(writer, rounds, tests_first)
     model, starts = None, []
     if phi_count:
         model = writer.pick(writer.base())
         starts = [model.ssa, *(writer.same_type(model, besides=model) for _ in range(phi_count - 1))]
-    state = OpenLoop([], model if writer.choices.chance(0.4) else None, may_continue=tests_first, diverged=not uniform)
-    zero, outer_trips = current.number(0), writer.trips
-    writer.trips *= _LOOP_TRIPS
+    start, outer_trips = b.const(counting.start, counting.bits), writer.trips
+    writer.trips *= trips
     current.peak_trips = max(current.peak_trips, writer.trips)
-    current.loops.append(state)
-
-    def test() -> None:
-        with b.if_(b.uge(counter, limit)), _scope(writer, uniform=uniform):
-            _leave(writer, "break")
-
-    with b.loop() as node, _scope(writer) as state.scope:
-        counter = b.loop_phi(node, zero)
-        writer.add(counter, "int", uniform=True).used = True
+    with b.loop() as node, scope(writer) as values:
+        counter = b.loop_phi(node, start)
+        early = (
+            counting.advance(b, counter) if tests_first and (counting.tests_following or choices.chance(0.2)) else None
+        )
+        state = OpenLoop([], lambda: early or counting.advance(b, counter), scope=values, diverged=not uniform)
+        state.result, state.may_continue = model if choices.chance(0.3) else None, tests_first
+        current.loops.append(state)
         if model is not None:
             state.phis = [writer.add(b.loop_phi(node, start), model.base) for start in starts]
-        following = b.iadd(counter, current.number(1))
+        writer.add(counter, "int", uniform=True).used = True
         if tests_first:
-            test()
-        writer.statements()
+            _test(writer, counting, early if early and counting.tests_following else counter, limit, uniform)
+        (short_body or writer.statements)()
+        following = _next_values(writer, state)
         if not tests_first:
-            test()
-        _repeat(writer, state)
+            if choices.chance(0.7):  # Else the stores come after the test, which is then in the middle.
+                writer.store_unused()
+            _test(writer, counting, following[0] if counting.tests_following else counter, limit, uniform)
+        for phi in state.phis:
+            phi.used = True  # They are stored after the loop.
         writer.store_unused()
+        state.repeats.append((b.cursor, following))
     current.loops.pop()
     writer.trips = outer_trips
-    _close_loop(writer, state, counter, following)
+    _close_loop(writer, state, counter)
 
 
-def _close_loop(writer: Writer, state: OpenLoop, counter: Def, following: Def) -> None:
+def _close_loop(writer: Writer, state: OpenLoop, counter: Def) -> None:
     """Complete the phis of the header, and put in scope what the loop leaves behind."""
     for cursor, values in state.repeats:
-        set_incoming(counter, cursor.block, following)
-        for phi, value in zip(state.phis, values, strict=True):
-            set_incoming(phi.ssa, cursor.block, value)
+        for phi, value in zip([counter, *(phi.ssa for phi in state.phis)], values, strict=True):
+            set_incoming(phi, cursor.block, value)
     for inner in state.before_breaks or ():
-        writer.current.scopes[-1].append(evolve(inner, uniform=False, used=inner not in state.phis))
+        is_shown = inner in state.phis or writer.choices.chance(0.5)
+        writer.current.scopes[-1].append(evolve(inner, uniform=False, used=not is_shown))
     if state.result is not None:
         writer.add(writer.builder.phi({cursor.block: value for cursor, value in state.exits}), state.result.base)
 

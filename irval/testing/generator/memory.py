@@ -1,231 +1,170 @@
-"""Statements that load and store. An invocation works in a few bytes of its own, so its accesses often alias."""
+"""Statements that load and store: runs of neighbouring accesses, and what must keep a pass from merging them."""
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
+from typing import NamedTuple
 
-from irval.ir import Def, Intrinsic, Type, Variable
-from irval.ir.builder import Builder
-from irval.ir.index_values import IndexValue
-from irval.testing.generator.inputs import COUNTER_OPS, INTEGERS_START, ROW_BYTES, UBO_BYTES, WORK_BYTES
-from irval.testing.generator.writer import Base, OpenFunction, Statement, Writer
+from irval.testing.generator.inputs import COUNTER_OPS, COUNTERS, ROWS
+from irval.testing.generator.windows import WINDOW_BYTES, Window, neighbours_window, open_window, whole_window
+from irval.testing.generator.writer import Value, Writer
 
-_LOCALS = ("uint", "uvec3", "uint[4]", "uvec2[2]", "uint", "uvec2", "float", "uint[2][2]")
-
-
-def _start(writer: Writer, space: str, current: OpenFunction) -> Def | None:
-    """Where this invocation's own bytes begin. None if at 0."""
-    if space == "ssbo":
-        return writer.row(current)
-    if space == "scratch" or writer.group_size == 1:
-        return None
-    return current.once("shared start", lambda b: b.imul(writer.local_index(current), WORK_BYTES))
-
-
-def _fill(writer: Writer, space: str, b: Builder) -> None:
-    """Shared memory and scratch begin undefined, so `main` first copies inputs there."""
-
-    def at(start: Def | None, offset: int) -> Def:
-        return b.const(offset) if start is None else b.iadd(start, offset)
-
-    for offset in range(0, WORK_BYTES, 16):
-        words = b.intrinsic(
-            "load_ssbo", writer.main.number(0), at(writer.row(writer.main), INTEGERS_START + offset), num_components=4
-        )
-        b.effect(f"store_{space}", words, at(_start(writer, space, writer.main), offset))
-    key, copies = ("shared_size", writer.group_size) if space == "shared" else ("scratch", 1)
-    writer.shader.info[key] = str(WORK_BYTES * copies)
+# A capital loads (L) or stores (S) the next element. The others go back to an element of the run: `l` loads it, `s`
+# stores it, and `p` stores a part of it, or across its edge. `!` is a hazard to one of the elements.
+_RUNS = (
+    *("LL", "SS", "LLL", "SSS", "LLLL", "SSSS", "LLLLL", "SSSSS", "LLSS"),
+    *("L!L", "L!L", "L!L", "LL!L", "L!LL", "S!S", "S!S", "S!S", "SS!S", "SlS", "SlS", "SSs", "LsL", "SpS"),
+)
+# These stay on one element.
+_REVISITS = (
+    *("sl", "ss", "ll", "ssl", "sls", "lsl", "sll", "slsl", "sps", "psl", "sp", "pl"),
+    *("s!l", "s!l", "s!l", "s!s", "s!s", "s!s", "l!l", "l!l", "spl", "spl", "lpl", "sq", "sqs", "sqs", "s!ls"),
+)
+_GAPS = (0,) * 13 + (1, 1, -1)
+# Each step loads (l), stores (s) or updates (a) the word at an offset: a neighbour's word, if it is a capital.
+# Between two barriers (|) a word is its owner's alone, or else the neighbour's. Outside them it is the owner's.
+_EXCHANGES = (
+    "s0 | L0 |",
+    "s0 | L0 | s0 l0",
+    "s0 | S0 | l0",
+    "l0 | S0 | l0",
+    "s0 | A0 | l0",
+    "| S4 l0 | l4 S0 | l0",
+    "| L4 s0 | s4 L0 |",
+    "s4 | S0 L4 | l0 l4",
+    "s0 s4 | L0 L4 | s4",
+)
 
 
-def _offset(writer: Writer, bits: int, width: int, room: int) -> tuple[Def | int, bool]:
-    """An aligned offset that leaves the access in `room` bytes, and whether it is uniform."""
-    size = bits // 8
+class Element(NamedTuple):
+    offset: int
+    bits: int
+    width: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.bits // 8 * self.width
+
+
+def _element_bits(writer: Writer) -> int:
+    return writer.choices.one_of([32] * 6 + writer.sizes("int"))
+
+
+def _elements(writer: Writer, bits: int, count: int) -> list[Element]:
+    """Neighbours, in rising order or any other. A few overlap, leave a gap, or differ in size."""
+    choices, size = writer.choices, bits // 8
+    elements, offset = [], size * choices.one_of((0, 0, 0, 1, 1, 2))
+    for _ in range(count):
+        own_bits = min(bits, _element_bits(writer)) if choices.chance(0.1) else bits
+        width = writer.width() if bits < 64 and choices.chance(0.9 if count < 3 else 0.4) else 1
+        offset = min(offset + -offset % (own_bits // 8), WINDOW_BYTES - own_bits // 8 * width)
+        elements.append(Element(offset, own_bits, width))
+        offset = max(elements[-1].end + size * choices.one_of(_GAPS), 0)
+    if choices.chance(0.3):
+        elements.reverse()
+    if choices.chance(0.15):
+        elements.append(elements.pop(0))
+    return elements
+
+
+def overlapping(writer: Writer, element: Element) -> Element:
+    """An element that shares some bytes with this one, and is often of another size."""
+    bits = writer.choices.one_of([bits for bits in (element.bits, *writer.sizes("int")) if bits <= element.bits])
+    size, width = bits // 8, writer.width() if bits < 64 else 1
+    first = element.offset - size * (width - 1)
+    offset = writer.choices.one_of(range(first, element.end, size))
+    return Element(min(max(offset, 0), WINDOW_BYTES - size * width), bits, width)
+
+
+def disturb(window: Window, element: Element, *, may_load: bool = False) -> None:
+    """An access that touches an element, or may: by the same name, in part, atomically, or by another name."""
+    writer = window.writer
+    if not window.is_writable or writer.choices.chance(0.45):
+        window = window.rival()
+    if element.bits // 8 > window.alignment:
+        element = Element(element.offset, 32, 1)
+    if writer.choices.chance(0.3):
+        element = overlapping(writer, element)
     if writer.choices.chance(0.25):
-        index = writer.pick("int", 32)
-        span = 1 << (size * width - 1).bit_length()  # The size of the access, rounded up to a power of two.
-        return writer.builder.iand(writer.read(index), room - span), index.uniform
-    places = room // size - width + 1
-    return size * writer.choices.below(places, skew=3), True  # Mostly low, so that accesses overlap.
+        window.atomic(element.offset)
+    elif may_load and writer.choices.chance(0.6):
+        window.load(*element)
+    else:
+        window.store(*element)
 
 
-def _place(writer: Writer, space: str, bits: int, width: int) -> tuple[list[Def], dict[str, IndexValue]]:
-    """The sources and indices that name some of this invocation's own bytes."""
-    if space != "ssbo":
-        writer.main.once(("filled", space), partial(_fill, writer, space))
-    offset, start = _offset(writer, bits, width, WORK_BYTES)[0], _start(writer, space, writer.current)
-    if space == "shared" and isinstance(offset, int) and writer.choices.chance(0.5):
-        return [writer.address(start, 0)], {"base": offset}
-    if space == "ssbo":
-        return [writer.current.number(0), writer.address(start, offset)], {}
-    return [writer.address(start, offset)], {}
+def run(writer: Writer) -> None:
+    """Accesses to neighbouring elements, as a vectoriser looks for."""
+    script, bits = writer.choices.one_of(_RUNS), _element_bits(writer)
+    window = open_window(writer, bits=bits, reads_only=set(script) <= set("L!"))
+    elements = _elements(writer, bits, max(script.count("L"), script.count("S")))
+    done, strays = 0, writer.choices.chance(0.15)
+    for letter in script:
+        if letter in "LS":
+            # One that strays looks like a neighbour, but belongs to another buffer or address.
+            place = window.rival() if strays and done == 1 and bits < 64 else window
+            (place.load if letter == "L" else place.store)(*elements[done % len(elements)])
+            done += 1
+        else:
+            _revisit(window, writer.choices.one_of(elements[max(done - 1, 0) : done + 1]), letter, "S" in script)
 
 
-def _load(space: str, writer: Writer) -> None:
-    bits, width = writer.choices.one_of([32, 32, *writer.sizes("int")]), writer.width()
-    srcs, indices = _place(writer, space, bits, width)
-    read = partial(writer.builder.intrinsic, f"load_{space}", *srcs, bit_size=bits, num_components=width, **indices)
-    loaded = writer.add(read(), "int")
-    if writer.choices.chance(0.3):  # The same again, after a store that may or may not have changed it.
-        writer.store_result(loaded)
-        _store(space, writer)
-        writer.add(read(), "int")
+def revisits(writer: Writer) -> None:
+    """Accesses to one element, as store forwarding and the removal of dead stores look for."""
+    script, bits = writer.choices.one_of(_REVISITS), _element_bits(writer)
+    window, (element,) = open_window(writer, bits=bits), _elements(writer, bits, 1)
+    for letter in script:
+        _revisit(window, element, letter, script.endswith("s"))
+    if script[-1] in "sp" and (window.space != "ssbo" or writer.choices.chance(0.3)):
+        window.load(*element)
 
 
-def _write_mask(writer: Writer, width: int) -> int:
-    """All components, or half of the time any mask that is not empty."""
-    full = (1 << width) - 1
-    if width > 1 and writer.choices.chance(0.5):
-        return full - writer.choices.below(full)
-    return full
-
-
-def _store(space: str, writer: Writer) -> None:
-    value = writer.read_def(writer.operand("int", constant=0.1), writer.width())
-    srcs, indices = _place(writer, space, value.bit_size, value.num_components)
-    writer.builder.effect(
-        f"store_{space}", value, *srcs, write_mask=_write_mask(writer, value.num_components), **indices
-    )
-
-
-def load(space: str) -> Statement:
-    return partial(_load, space)
-
-
-def store(space: str) -> Statement:
-    return partial(_store, space)
+def _revisit(window: Window, element: Element, letter: str, among_stores: bool) -> None:
+    """One small letter of a script. `q` is to `l` as `p` is to `s`."""
+    if letter == "!":
+        disturb(window, element, may_load=among_stores)
+    else:
+        touched = overlapping(window.writer, element) if letter in "pq" else element
+        (window.load if letter in "lq" else window.store)(*touched)
 
 
 def load_ubo(writer: Writer) -> None:
-    width = writer.width()
-    offset, uniform = _offset(writer, 32, width, UBO_BYTES)
-    ssa = writer.builder.intrinsic(
-        "load_ubo", writer.current.number(0), writer.address(None, offset), num_components=width, range=UBO_BYTES
-    )
-    writer.add(ssa, "int", uniform=uniform)
+    open_window(writer, "ubo").load(4 * writer.choices.below(5), 32, writer.width())
 
 
 def atomic(writer: Writer) -> None:
-    """An atomic. Its result is used only if it acts on the invocation's own bytes, where order cannot matter."""
-    data = writer.read_def(writer.pick("int", 32))
+    """An atomic on the invocation's own bytes, or on a counter that all share. Nothing uses what the latter finds."""
     if writer.choices.chance(0.5):
-        slot = writer.choices.below(len(COUNTER_OPS))
-        writer.builder.intrinsic(
-            "ssbo_atomic", writer.current.number(1), writer.current.number(4 * slot), data, atomic_op=COUNTER_OPS[slot]
-        )
+        open_window(writer).atomic(4 * writer.choices.below(4))
         return
-    space = "shared" if "shared" in writer.features and writer.choices.chance(0.4) else "ssbo"
-    op = writer.choices.one_of((*COUNTER_OPS, "xchg", "cmpxchg"))
-    srcs, indices = _place(writer, space, 32, 1)
-    if op == "cmpxchg":
-        srcs.append(writer.read_def(writer.operand("int", 32)))
-    name = f"{space}_atomic_swap" if op == "cmpxchg" else f"{space}_atomic"
-    writer.add(
-        writer.builder.intrinsic(name, *srcs, data, bit_size=32, num_components=1, atomic_op=op, **indices), "int"
+    slot, number = writer.choices.below(len(COUNTER_OPS)), writer.current.number
+    writer.builder.intrinsic(
+        "ssbo_atomic", number(COUNTERS), number(4 * slot), writer.data(32), atomic_op=COUNTER_OPS[slot]
     )
 
 
-def exchange(writer: Writer) -> None:
-    """Between barriers, read another invocation's bytes, or combine into them. It needs the whole work group."""
+def _meet(writer: Writer) -> tuple[Window, Window] | None:
+    """Windows on this invocation's bytes and on a neighbour's. None unless the whole work group is sure to be here."""
     if writer.current is not writer.main or not writer.current.all_present:
-        return
+        return None
     for loop in writer.current.loops:
         loop.has_barrier = True
-    space = "shared" if "shared" in writer.features and not writer.choices.chance(0.2) else "ssbo"
-    b, data = writer.builder, writer.read_def(writer.pick("int", 32))
-    if space == "ssbo":
-        b.effect("store_ssbo", data, writer.current.number(0), writer.in_row(0))
-        # Rows 2n and 2n + 1 are in one work group if its size is even.
-        row = writer.row(writer.current)
-        other = [
-            writer.current.number(0),
-            writer.in_row(0) if row is None or writer.group_size % 2 else b.ixor(row, ROW_BYTES),
-        ]
-    else:
-        writer.main.once(("filled", space), partial(_fill, writer, space))
-        b.effect("store_shared", data, writer.address(_start(writer, space, writer.current), 0))
-        neighbour = b.iadd(writer.local_index(writer.current), 1 + writer.choices.below(20))
-        other = [b.imul(b.umod(neighbour, writer.group_size), WORK_BYTES)]
-    b.effect("barrier")
-    if space == "shared" and "atomics" in writer.features and writer.choices.chance(0.4):
-        other = [writer.current.number(0)]
-        b.intrinsic("shared_atomic", *other, data, atomic_op=writer.choices.one_of(COUNTER_OPS))
-        b.effect("barrier")
-    # The copy hides the load from the statement `repeat`: loading it again outside the barriers would race.
-    writer.add(b.mov(b.intrinsic(f"load_{space}", *other)), "int")
-    b.effect("barrier")
+    own = whole_window(writer, "shared" if "shared" in writer.features and writer.choices.chance(0.4) else "ssbo", ROWS)
+    return own, neighbours_window(own, writer.choices.below(20))
 
 
-def _declare(number: int, b: Builder) -> Variable:
-    """A local variable in which every scalar starts with a number of its own."""
-    variable = b.local(f"v{number}", _LOCALS[number])
-    pending, counter = [(b.deref(variable), variable.type)], 10 * number
-    while pending:
-        deref, type = pending.pop()
-        if type.kind == "array" and type.element is not None:
-            pending += [(b.element(deref, index), type.element) for index in range(type.length)]
-        else:
-            numbers = range(counter, counter + type.components)
-            counter += type.components
-            b.store(deref, b.const([float(n) if type.base == "float" else n for n in numbers]))
-    return variable
-
-
-def _pointer(writer: Writer) -> tuple[Def, Type]:
-    """A deref of a scalar or a vector in some local variable, and its type."""
-
-    def allowed(type: Type) -> bool:
-        leaf = type.without_array
-        needs = {"arrays": type.kind == "array", "vectors": leaf.components > 1, "floats": leaf.base == "float"}
-        return all(feature in writer.features for feature, needed in needs.items() if needed)
-
-    numbers = [number for number, name in enumerate(_LOCALS) if allowed(Type.named(name))]
-    number = numbers[writer.choices.below(len(numbers), skew=2)]
-    variable = writer.current.once(("variable", number), partial(_declare, number))
-    deref, type = writer.builder.deref(variable), variable.type
-    while type.element is not None and (type.kind == "array" or writer.choices.chance(0.2)):
-        if type.kind == "array" and writer.choices.chance(0.3):
-            deref = writer.builder.element(
-                deref, writer.builder.iand(writer.read(writer.pick("int", 32)), type.length - 1)
-            )
-        else:
-            deref = writer.builder.element(deref, writer.choices.below(type.length))
-        type = type.element
-    return deref, type
-
-
-def _base(type: Type) -> Base:
-    return "float" if type.base == "float" else "int"
-
-
-def variable(writer: Writer) -> None:
-    """A store to a local variable, a load from it, or both."""
-    what = writer.choices.one_of(("load", "both", "store"))
-    deref, type = _pointer(writer)
-    if what != "load":
-        value = writer.read_def(writer.operand(_base(type), 32, constant=0.1), type.components)
-        write_mask = _write_mask(writer, type.components)
-        writer.builder.store(deref, value, write_mask=write_mask)
-        if write_mask.bit_count() < type.components:  # A mask shows only if what it spared is looked at.
-            writer.store_result(writer.add(writer.builder.load(deref), _base(type)))
-            return
-    if what != "store":
-        writer.add(writer.builder.load(deref), _base(type))
-
-
-def _declare_register(width: int, b: Builder) -> Def:
-    indices: dict[str, IndexValue] = {"num_components": width, "num_array_elems": 0, "bit_size": 32, "divergent": 1}
-    handle = Def(32)
-    b.insert(Intrinsic(handle, [], "decl_reg", indices))
-    b.effect("store_reg", b.const(range(width)), handle)
-    return handle
-
-
-def register(writer: Writer) -> None:
-    width = min(writer.width(), 2)
-    handle = writer.current.once(("register", width), partial(_declare_register, width))
-    if writer.choices.chance(0.5):
-        writer.builder.effect(
-            "store_reg", writer.read_def(writer.pick("int", 32), width), handle, write_mask=_write_mask(writer, width)
-        )
-    else:
-        writer.add(writer.builder.intrinsic("load_reg", handle, num_components=width), "int")
+def exchange(writer: Writer) -> None:
+    """Accesses between barriers, on which another invocation relies."""
+    windows = _meet(writer)
+    if windows is None:
+        return
+    own, other = windows
+    steps: dict[str, Callable[[int], Value | None]]
+    steps = {"l": own.load, "s": own.store, "L": other.load, "S": other.store, "A": other.atomic}
+    modes = writer.choices.one_of(("ssbo|shared", own.space))
+    for step in writer.choices.one_of(_EXCHANGES).split():
+        if step == "|":
+            writer.builder.effect("barrier", memory_modes=modes)
+        elif loaded := steps[step[0]](int(step[1:])):
+            # The copy hides the load from the statement `repeat`: loading it again outside the barriers would race.
+            loaded.ssa = writer.builder.mov(loaded.ssa)

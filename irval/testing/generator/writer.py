@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -19,7 +18,7 @@ Base: TypeAlias = Literal["int", "float", "bool"]
 Statement: TypeAlias = "Callable[[Writer], None]"
 Made = TypeVar("Made")
 
-_INTEGERS = (0, 1, 2, -1, 3, 4, 1, 0, 8, 5, 7, -2, 16, 31, 32, 255, -128, 0x8000, 0x12345679)
+_INTEGERS = (0, 1, 2, -1, 3, 4, 1, 0, 8, 5, 7, -2, 16, 31, 32, 255, -128, 0x8000, 0x12345679, 63, 33)
 _PICKS_LATEST = 96
 """A byte below this picks the latest value, which makes chains of operations."""
 _LABEL_STEP = 101
@@ -58,6 +57,8 @@ class OpenLoop:
 
     phis: list[Value]
     """The phis of its header, without the counter."""
+    advance: Callable[[], Def]
+    """Gives the counter's next value, at the place where it is called."""
     result: Value | None = None
     """If a phi is to follow the loop, a value of that phi's type."""
     may_continue: bool = True
@@ -65,7 +66,7 @@ class OpenLoop:
     diverged: bool = False
     """Some invocations may have left this iteration."""
     repeats: list[tuple[Cursor, list[Def]]] = Factory(list)
-    """Each place that goes back to the header, and what it gives to `phis`."""
+    """Each place that goes back to the header, and what it gives to the counter and to `phis`."""
     exits: list[tuple[Cursor, Def]] = Factory(list)
     """Each `break`, and what it gives to the phi that follows the loop."""
     scope: list[Value] = Factory(list)
@@ -114,9 +115,11 @@ class OpenFunction:
 class Writer:
     """One shader under construction. Each statement is a function that takes it and adds some instructions."""
 
-    def __init__(self, shader: Shader, features: frozenset[str], groups: int, plan: Iterator[Planned]) -> None:
-        self.shader, self.features, self.groups, self.plan = shader, features, groups, plan
-        self.group_size = math.prod(shader.workgroup_size or ())
+    def __init__(
+        self, shader: Shader, features: frozenset[str], groups: int, group_size: int, plan: Iterator[Planned]
+    ) -> None:
+        self.shader, self.features, self.plan = shader, features, plan
+        self.groups, self.group_size = groups, group_size
         self.current = self.main = OpenFunction(shader.functions[0])
         self.choices, self.label = Choices(b"\0"), 0
         self.depth = 0
@@ -126,6 +129,11 @@ class Writer:
         self.callees: list[tuple[Function, list[Value], int]] = []
         """Each finished function, values of its parameters' types, and how often it repeats an instruction."""
         self.next_result = RESULTS_START
+        self.has_wrapped = False
+        """Whether the results have filled their room, and begun again at its start."""
+        self.bindings: set[int] = set()
+        """The SSBOs that windows have used."""
+        self.has_image = False
 
     @property
     def builder(self) -> Builder:
@@ -202,9 +210,9 @@ class Writer:
         return self.pick(base, bits, besides=besides)
 
     def constant(self, base: Base, bits: int) -> Value:
-        sign_bit = 1 << (bits - 1)
+        sign_bit, half = 1 << (bits - 1), 1 << (bits // 2)
         pools: dict[Base, Sequence[int | float]] = {
-            "int": (*_INTEGERS, sign_bit - 1, sign_bit),
+            "int": (*_INTEGERS, sign_bit - 1, sign_bit, half - 1, half, -half, half >> 1),
             "float": COARSE_FLOATS,
             "bool": (False, True),
         }
@@ -221,6 +229,8 @@ class Writer:
         if base == "bool":
             tested = self.pick("int", uniform=uniform)
             return self.add(b.ine(b.iand(self.read(tested, width), 1), 0), base, uniform=tested.uniform)
+        if uniform and self.shader.stage != "compute":
+            return self.add(b.const(self.choices.below(4), bits), base, uniform=True)
         if uniform:
             group = b.intrinsic("load_workgroup_id")
             return self.add(b.alu(f"u2u{bits}", swizzle(group, 0)), base, uniform=True)
@@ -250,9 +260,28 @@ class Writer:
         value = self.operand(model.base, model.ssa.bit_size, besides=besides, constant=0.15)
         return self.read_def(value, model.ssa.num_components)
 
+    def data(self, bits: int, width: int = 1) -> Def:
+        """Integers to store. They are seldom what the memory holds already, so that a lost store shows."""
+        b, kind = self.builder, self.choices.below(8)
+        salt = self.choices.byte()
+        if kind < 3:
+            return b.const([salt + 0x01010101_01010101 * (index + 1) for index in range(width)], bits)
+        value = self.pick("int", bits)
+        if kind < 5 and value.ssa.num_components >= width:
+            return self.read_def(value, width)
+        return b.iadd(self.read(value, width), b.const([salt + index for index in range(width)], bits))
+
+    def write_mask(self, width: int) -> int:
+        """All components, or some of the time any mask that is not empty."""
+        full = (1 << width) - 1
+        return full - self.choices.below(full) if width > 1 and self.choices.chance(0.5) else full
+
     # Results
 
     def local_index(self, current: OpenFunction) -> Def:
+        """The invocation's number in its work group. Other stages get theirs from their first input."""
+        if self.shader.stage != "compute":
+            return current.once("local index", lambda b: b.load(self.shader.variables[0]))
         return current.once("local index", lambda b: b.intrinsic("load_local_invocation_index"))
 
     def row(self, current: OpenFunction) -> Def | None:
@@ -276,18 +305,28 @@ class Writer:
     def in_row(self, offset: Def | int) -> Def:
         return self.address(self.row(self.current), offset)
 
+    def comparable(self, value: Value) -> Def:
+        """A value in a form that can be stored, and is the same on all hardware."""
+        b, ssa = self.builder, value.ssa
+        if value.base == "float":  # Hardware differs in which NaN it gives.
+            return b.bcsel(b.feq(ssa, ssa), ssa, b.const(_NAN_REPLACEMENT, ssa.bit_size))
+        return b.b2i32(ssa) if value.base == "bool" else ssa
+
     def store_result(self, value: Value) -> None:
         """Store a value in the next free place among this invocation's results."""
-        b, ssa = self.builder, value.ssa
+        b, ssa = self.builder, self.comparable(value)
         value.used = True
-        if value.base == "bool":
-            ssa = b.b2i32(ssa)
-        elif value.base == "float":  # Hardware differs in which NaN it gives.
-            ssa = b.bcsel(b.feq(ssa, ssa), ssa, b.const(_NAN_REPLACEMENT, ssa.bit_size))
         size = round_up(ssa.bit_size // 8 * ssa.num_components, _RESULT_ALIGNMENT)
-        offset = self.next_result if self.next_result + size <= ROW_BYTES else RESULTS_START
+        is_full = self.next_result + size > ROW_BYTES
+        self.has_wrapped |= is_full
+        offset = RESULTS_START if is_full else self.next_result
         self.next_result = offset + size
-        b.effect("store_ssbo", ssa, self.current.number(0), self.in_row(offset))
+        place = self.current.number(0), self.in_row(offset)
+        # What an earlier round or result left there must still show.
+        if (self.trips > 1 or self.has_wrapped) and value.base != "float":
+            earlier = b.intrinsic("load_ssbo", *place, bit_size=ssa.bit_size, num_components=ssa.num_components)
+            ssa = b.iadd(b.imul(earlier, 3), ssa)
+        b.effect("store_ssbo", ssa, *place)
 
     def store_unused(self) -> None:
         """Store each value of the innermost scope that nothing uses, so that a wrong one shows in the results."""
