@@ -46,6 +46,7 @@ _GROUP_SIZES = (
     *((16, 1, 1), (20, 1, 1), (4, 3, 2), (33, 1, 1)) * 2,
 )
 _GROUP_COUNTS = (1, 1, 1, 2, 3)
+_RELATIVES = 2
 
 
 @frozen(eq=False, repr=False)
@@ -56,7 +57,7 @@ class Generated:
     """A valid shader."""
     launch: Launch
     """Inputs on which the shader ends without a fault."""
-    variants: Callable[[], Iterator[Generated]] = field(default=lambda: iter(()))
+    relatives: Callable[[], Iterator[Generated]] = field(default=lambda: iter(()))
     """Gives other shaders from the same random choices. `check_pass` tries them if its pass leaves this one alone."""
 
     def __repr__(self) -> str:
@@ -119,8 +120,13 @@ def generate(
     options = Options.of(features, without, size, workgroup_size, stage)
     source = random.Random(seed)
     grid = source.randbytes(GRID_BYTES)
-    length = source.randint(size // 2, size * 3 // 2)
+    length = plan_length(source.randint(size // 2, size * 3 // 2))
     return build(grid, [source.randbytes(STATEMENT_BYTES) for _ in range(length)], options)
+
+
+def plan_length(size: int) -> int:
+    """A statement makes about as many instructions as two units of `size` stand for."""
+    return size // 2 + 1
 
 
 def build(grid: bytes, plan: Sequence[bytes], options: Options, turn: int = 0) -> Generated:
@@ -147,7 +153,7 @@ def build(grid: bytes, plan: Sequence[bytes], options: Options, turn: int = 0) -
         renumber(function)
     launch = make_inputs(seed, groups, invocations, writer.bindings, writer.has_image)
 
-    def variants() -> Iterator[Generated]:
-        return (build(grid, plan, options, turn + further) for further in range(1, len(THEMES)))
+    def relatives() -> Iterator[Generated]:
+        return (build(grid, plan, options, turn + further) for further in range(1, 1 + _RELATIVES))
 
-    return Generated(shader, launch if is_compute else stages.with_inputs(launch, seed), variants)
+    return Generated(shader, launch if is_compute else stages.with_inputs(launch, seed), relatives)
