@@ -5,14 +5,14 @@ import pytest
 from hypothesis import Phase, find, given, settings
 
 import irval
-from irval.interp import run
+from irval.interp import check
 from irval.interp.program import Program
 from irval.interp.runner import run_program
-from irval.ir import Alu, Call, If, Intrinsic, Jump, Loop, Phi
+from irval.ir import Alu, Call, Deref, If, Intrinsic, Jump, Loop, Phi
 from irval.ir.compare import same_structure
+from irval.ir.indices import flags_index
 from irval.passes.pipeline import PASSES
 from irval.testing import DEFAULT_FEATURES, FEATURES, generate, shaders
-from irval.testing.generator.inputs import ROW_BYTES
 from irval.testing.reducer.edits import instructions
 
 SIGNS = {
@@ -25,6 +25,8 @@ SIGNS = {
     "approximate": lambda node: isinstance(node, Alu) and node.op in ("fsin", "fdiv", "fsqrt", "fpow"),
     "division": lambda node: isinstance(node, Alu) and node.op in ("udiv", "idiv", "irem"),
     "bit_operations": lambda node: isinstance(node, Alu) and node.op in ("bit_count", "ubfe", "umul_high"),
+    "structs": lambda node: isinstance(node, Deref) and node.kind == "struct",
+    "buffers": lambda node: isinstance(node, Intrinsic) and "restrict" in flags_index(node, "access"),
     "int8": lambda node: isinstance(node, Alu) and node.dest.bit_size == 8,
     **{
         feature: lambda node, word=word: isinstance(node, Intrinsic) and word in node.op
@@ -37,6 +39,7 @@ SIGNS = {
             "atomics": "atomic",
             "barriers": "barrier",
             "subgroups": "ballot",
+            "images": "image",
         }.items()
     },
 }
@@ -68,22 +71,13 @@ def test_results_do_not_depend_on_undefined_values(seed):
     assert same_results(*results)
 
 
-def test_an_invocation_stores_only_in_its_own_row():
-    stores = 0
-
-    def listen(step):
-        nonlocal stores
-        if step.value is not None and not isinstance(step.instr, If):
-            values[step.instr.dest] = dict(zip(step.invocations.tolist(), step.value[0].tolist(), strict=True))
-        elif isinstance(step.instr, Intrinsic) and step.instr.op == "store_ssbo":
-            offsets = values[step.instr.srcs[2].value]
-            assert all(offsets[index] // ROW_BYTES == index for index in step.invocations.tolist())
-            stores += 1
-
-    for seed in range(20):
-        generated, values = generate(seed), {}
-        run(generated.shader, generated.launch, listener=listen)
-    assert stores > 200
+@pytest.mark.parametrize("stage", ["compute", "vertex", "fragment"])
+def test_shaders_have_no_races_and_keep_their_promises(stage):
+    for seed in range(30 if stage == "compute" else 6):
+        generated = generate(seed, stage=stage)
+        assert generated.shader.stage == stage
+        assert irval.validate(generated.shader, edited=True).diagnostics == []
+        assert check(generated.shader, generated.launch).reports == []
 
 
 @settings(max_examples=12)
