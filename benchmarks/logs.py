@@ -1,8 +1,9 @@
-"""How `irval check` scales with the size of a per-pass log, and with a second core.
+"""How `irval check` scales with the size of a per-pass log, and with a second core; and what `blame --run` costs.
 
-    python benchmarks/logs.py [--megabytes 200] [--real LOGS]
+    python benchmarks/logs.py [--megabytes 200] [--real LOGS] [--blame LOGS]
 
 LOGS is a folder of real per-pass logs, *.log.gz. They are unpacked into one log, which an earlier release checks too.
+For --blame, the folder's expected.json says which logs are clean.
 """
 
 import argparse

@@ -13,6 +13,7 @@ from irval.ir.accesses import intrinsics_of
 from irval.ir.indices import int_index, io_index, written_channels
 
 _VARYING = "VARYING_SLOT_"
+_NOT_BETWEEN_STAGES: dict[str | None, str] = {"vertex": "shader_in", "fragment": "shader_out"}
 _Place = tuple[str, int]
 """A location and a component. A variable's location has its components in it."""
 
@@ -112,6 +113,7 @@ def _read_by_new_code(value: Def, old_numbers: set[int]) -> set[int]:
 def _sides(shader: Shader) -> tuple[_Side, _Side]:
     inputs, outputs = _Side({}, set(), {}), _Side({}, set(), {})
     by_mode = {"shader_in": inputs, "shader_out": outputs}
+    by_mode.pop(_NOT_BETWEEN_STAGES.get(shader.stage, ""), None)
     for instr in (instr for function in shader.impls for instr in function.instructions()):
         if isinstance(instr, Deref) and (variable := instr.var) and variable.mode in by_mode:
             if (location := variable.location or "~0").startswith((_VARYING, "~0")):

@@ -151,8 +151,9 @@ def test_a_bug_of_ours_is_no_verdict(blame, monkeypatch):
 
 
 def test_workers_give_the_same_report(save):
-    operations = [SQUARE if n == 150 else (DOUBLE, SHIFT)[n % 2] for n in range(200)]
-    log = save("".join(dump(f"pass_{n}", operation) for n, operation in enumerate(operations)))
+    operations = [SQUARE if n == 15 else (DOUBLE, SHIFT)[n % 2] for n in range(20)]
+    padding = ["// Long dumps fill several batches."] * 200
+    log = save("".join(dump(f"pass_{n}", operation, more=padding) for n, operation in enumerate(operations)))
     alone, shared = irval("blame", "--run", "-j", 1, log), irval_process("blame", "--run", "-j", 2, log)
-    assert "pass_150 changed the meaning" in alone.stdout
+    assert "pass_15 changed the meaning" in alone.stdout
     assert (shared.returncode, shared.stdout) == (1, alone.stdout)
