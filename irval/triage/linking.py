@@ -13,6 +13,7 @@ from irval.ir.accesses import intrinsics_of
 from irval.ir.indices import int_index, io_index, written_channels
 
 _VARYING = "VARYING_SLOT_"
+_NO_LOCATION = "~0"
 _NOT_BETWEEN_STAGES: dict[str | None, str] = {"vertex": "shader_in", "fragment": "shader_out"}
 _Place = tuple[str, int]
 """A location and a component. A variable's location has its components in it."""
@@ -28,16 +29,16 @@ class _Side(NamedTuple):
     """By the number of the value that is loaded or stored, which most passes keep."""
 
     def is_moved_in(self, other: _Side) -> bool:
-        shared_names, shared_values = self.variables.keys() & other.variables, self.by_value.keys() & other.by_value
-        return any(self.variables[name] != other.variables[name] for name in shared_names) or any(
-            self.by_value[value].isdisjoint(other.by_value[value]) for value in shared_values
-        )
+        placed = [name for name in self.variables.keys() & other.variables if self.variables[name] != _NO_LOCATION]
+        values = self.by_value.keys() & other.by_value
+        is_variable_moved = any(self.variables[name] != other.variables[name] for name in placed)
+        return is_variable_moved or any(self.by_value[value].isdisjoint(other.by_value[value]) for value in values)
 
     def differs_from(self, other: _Side) -> bool:
         """Lowering the variables, or the reverse, is no sign: it changes every access."""
         if (self.variables and other.lowered and not self.lowered) or (self.lowered and other.variables):
             return False
-        return self.lowered != other.lowered or {*self.variables.values()} != {*other.variables.values()}
+        return self.lowered != other.lowered or self.variables.keys() != other.variables.keys()
 
 
 class Signs(NamedTuple):
@@ -116,7 +117,7 @@ def _sides(shader: Shader) -> tuple[_Side, _Side]:
     by_mode.pop(_NOT_BETWEEN_STAGES.get(shader.stage, ""), None)
     for instr in (instr for function in shader.impls for instr in function.instructions()):
         if isinstance(instr, Deref) and (variable := instr.var) and variable.mode in by_mode:
-            if (location := variable.location or "~0").startswith((_VARYING, "~0")):
+            if (location := variable.location or _NO_LOCATION).startswith((_VARYING, _NO_LOCATION)):
                 by_mode[variable.mode].variables[variable.name] = location
         elif isinstance(instr, Intrinsic) and (location := io_index(instr).location).startswith(_VARYING):
             value = instr.dest or instr.srcs[0].value
