@@ -15,11 +15,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import BASELINE, IRVAL, measure, paired_ratio, report, unpack_baseline
+from measure import BASELINE, IRVAL, Cost, measure, paired_ratio, report, unpack_baseline
 
 PASSES = ["nir_copy_prop", "nir_opt_dce", "nir_opt_cse", "nir_opt_algebraic", "nir_opt_constant_folding"]
 OPCODES = ["iadd", "imul", "iand", "ior", "ixor", "imax", "umin", "ishl"]
 REPEATED_SHARE = 0.05  # The share of dumps that are the same as the one before.
+JOINED_LOGS, GROWTH = 4, 10
 
 
 def dump(rng: random.Random) -> str:
@@ -119,17 +120,41 @@ def against_baseline(logs: Path) -> None:
         report(f"  times as fast as {BASELINE}, with the same verdicts", 1 / ratio, at_least=3)
 
 
+def blame_by_meaning(logs: Path) -> None:
+    expected = json.loads((logs / "expected.json").read_text())
+    clean = [logs / name for name, case in expected.items() if not case["bug"]]
+    plain, running = ([blame(log, *flags) for log in clean] for flags in ((), ("--run",)))
+    ratio = sum(cost.seconds for cost in running) / sum(cost.seconds for cost in plain)
+    report(f"{len(clean)} clean logs, one by one: blame --run against blame, time", ratio, at_most=8)
+    with tempfile.TemporaryDirectory() as scratch:
+        short, long = Path(scratch, "short.log"), Path(scratch, "long.log")
+        text = b"".join(gzip.decompress(log.read_bytes()) for log in clean[:JOINED_LOGS])
+        short.write_bytes(text)
+        long.write_bytes(text * GROWTH)
+        small, large = blame(short, "--run"), blame(long, "--run")
+    report(f"a log {GROWTH} times as long: peak memory", large.megabytes / small.megabytes, at_most=1.3)
+    report("  cores kept busy", large.cpu_seconds / large.seconds)
+
+
+def blame(log: Path, *flags: str) -> Cost:
+    """A clean log may show a real bug of Mesa's, which gives status 1."""
+    return measure(["sh", "-c", '"$@"; [ $? -le 1 ]', "sh", IRVAL, "blame", *flags, log], runs=1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--megabytes", type=float, default=200, help="of the large log; the small one is a tenth; 0 skips both"
     )
     parser.add_argument("--real", type=Path, metavar="LOGS")
+    parser.add_argument("--blame", type=Path, metavar="LOGS")
     args = parser.parse_args()
     if args.megabytes:
         scaling(args.megabytes)
     if args.real:
         against_baseline(args.real)
+    if args.blame:
+        blame_by_meaning(args.blame)
 
 
 if __name__ == "__main__":
