@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from irval.testing.generator import DEFAULT_FEATURES, DEFAULT_SIZE, GRID_BYTES, Generated, Options, build, plan_length
 from irval.testing.generator.choices import STATEMENT_BYTES
+from irval.testing.generator.mutation import EDITS, load_models, mutate
 
 if TYPE_CHECKING:
     from hypothesis.internal.conjecture.data import ConjectureData
@@ -37,10 +39,17 @@ def shaders(
     size: int = DEFAULT_SIZE,
     workgroup_size: tuple[int, int, int] | None = None,
     stage: str = "compute",
+    like: str | os.PathLike[str] | None = None,
 ) -> st.SearchStrategy[Generated]:
     """A Hypothesis strategy for valid shaders that end, have no races and give defined results.
 
-    Each comes with its launch, and has some seven instructions for each unit of `size`. It uses only the `features` that are not in `without`.
+    Each comes with its launch, and has some seven instructions for each unit of `size`. It uses only the `features`
+    that are not in `without`. With `like`, a dump, a log or a folder of them, the shaders are mutants of those.
     """
     options = Options.of(features, without, size, workgroup_size, stage)
+    if like is not None:
+        if (options, size) != (Options.of(DEFAULT_FEATURES, (), size, None, "compute"), DEFAULT_SIZE):
+            raise ValueError("like= takes its shaders as they are, so it goes with no other option")
+        models = load_models(like)
+        return _Plans(EDITS).map(lambda drawn: mutate(models, *drawn))
     return _Plans(plan_length(size)).map(lambda drawn: build(*drawn, options))

@@ -37,6 +37,7 @@ FEATURES = frozenset(
 DEFAULT_FEATURES = FEATURES - {"approximate"}
 """Every feature but `approximate`, whose operations, such as `fsin`, give different results on each processor."""
 DEFAULT_SIZE = 25
+RELATIVES = 2
 GRID_BYTES = 4
 """The bytes that choose the size of a work group, the number of groups, the seed of the inputs and the theme."""
 
@@ -46,7 +47,6 @@ _GROUP_SIZES = (
     *((16, 1, 1), (20, 1, 1), (4, 3, 2), (33, 1, 1)) * 2,
 )
 _GROUP_COUNTS = (1, 1, 1, 2, 3)
-_RELATIVES = 2
 
 
 @frozen(eq=False, repr=False)
@@ -154,6 +154,6 @@ def build(grid: bytes, plan: Sequence[bytes], options: Options, turn: int = 0) -
     launch = make_inputs(seed, groups, invocations, writer.bindings, writer.has_image)
 
     def relatives() -> Iterator[Generated]:
-        return (build(grid, plan, options, turn + further) for further in range(1, 1 + _RELATIVES))
+        return (build(grid, plan, options, turn + further) for further in range(1, 1 + RELATIVES))
 
     return Generated(shader, launch if is_compute else stages.with_inputs(launch, seed), relatives)
