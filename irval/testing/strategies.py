@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from hypothesis import strategies as st
 
+from irval.errors import require_type
 from irval.testing.generator import DEFAULT_FEATURES, DEFAULT_SIZE, GRID_BYTES, Generated, Options, build, plan_length
 from irval.testing.generator.choices import STATEMENT_BYTES
 from irval.testing.generator.mutation import EDITS, load_models, mutate
@@ -48,6 +49,7 @@ def shaders(
     """
     options = Options.of(features, without, size, workgroup_size, stage)
     if like is not None:
+        require_type("like", like, (str, os.PathLike), "the path of a dump, a log or a folder")
         if (options, size) != (Options.of(DEFAULT_FEATURES, (), size, None, "compute"), DEFAULT_SIZE):
             raise ValueError("like= takes its shaders as they are, so it goes with no other option")
         models = load_models(like)

@@ -14,6 +14,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from irval.errors import require_type
 from irval.ir import Shader
 from irval.ir.builder import Builder
 from irval.ir.cfg import renumber
@@ -89,6 +90,7 @@ class Options:
         wanted, unwanted = _as_set(features), _as_set(without)
         if unknown := sorted((wanted | unwanted) - FEATURES):
             raise ValueError(f"no feature is named {unknown[0]!r}; there are: {', '.join(sorted(FEATURES))}")
+        require_type("size", size, int, "an int")
         if size < 1:
             raise ValueError(f"size must be at least 1, not {size}")
         if workgroup_size and (min(workgroup_size) < 1 or math.prod(workgroup_size) > MAX_GROUP_SIZE):
@@ -117,6 +119,7 @@ def generate(
 
     The options are those of the strategy `shaders`.
     """
+    require_type("seed", seed, int, "an int")
     options = Options.of(features, without, size, workgroup_size, stage)
     source = random.Random(seed)
     grid = source.randbytes(GRID_BYTES)
