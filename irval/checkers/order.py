@@ -5,7 +5,7 @@ makes a work group's async copies. The time moves on at each fence, and for each
 last one, so it also names the instruction. Stamp 0 stands for no access.
 
 An access happens before a later one of the same agent. It happens before another agent's in two ways:
-- its agent released that memory, and then both met at a barrier;
+- its agent released that memory, and then both met at a barrier, at or next to which their group acquired it;
 - its agent released that memory and then wrote an atomic, and later the other read an atomic and then acquired.
   A chain of atomics must link the two, in which each is at the address of the one before, or by its agent.
 """
@@ -47,7 +47,9 @@ class Order:
         self._times: dict[Hashable, int] = {}
         per_agent = partial(np.zeros, subject.groups * self._stride, np.int64)
         self._released: _Times = defaultdict(per_agent)
-        self._visible: _Times = defaultdict(per_agent)  # What the others of that scope have met the agent after.
+        self._met: _Times = defaultdict(per_agent)  # What the others of that scope have met the agent after.
+        self._visible: _Times = defaultdict(per_agent)  # What they have also acquired.
+        self._acquiring = {memory: np.zeros(subject.groups, bool) for memory in ALL_MEMORY}  # Since the last barrier.
         self._published: _Times = defaultdict(per_agent)  # What an atomic has followed the release of.
         self._published_by_group: _Times = defaultdict(per_agent)
         self._acquired: _Times = defaultdict(per_agent)
@@ -95,6 +97,11 @@ class Order:
                 self._released[key][agents] = now
             if ordering.acquires and self._published:
                 self._acquired[key][agents] = self._polled[agents]
+        if ordering.acquires:
+            groups = np.unique(agents // self._stride)
+            for memory in ordering.memory:
+                self._acquiring[memory][groups] = True
+            self._receive(groups)
         if ordering.waits >= Scope.SUBGROUP:
             for key, released in self._released.items():
                 if key[1] is Scope.SUBGROUP:
@@ -105,10 +112,19 @@ class Order:
         self._last_barrier[groups] = self.tick(barrier.instruction)
         for key, released in self._released.items():
             if key[1] <= Scope.WORKGROUP:
-                self._by_group(self._visible[key])[members] = self._by_group(released)[members]
+                self._by_group(self._met[key])[members] = self._by_group(released)[members]
+        self._receive(groups)
+        for acquiring in self._acquiring.values():
+            acquiring[groups] = False
         if self._published:
             for times in map(self._by_group, [self._polled, *self._acquired.values()]):
                 times[groups] = times[groups].max(axis=1, keepdims=True)
+
+    def _receive(self, groups: Array) -> None:
+        """Old Mesa acquires in a fence before the barrier, and SPIR-V may do so in one after it."""
+        for key, met in self._met.items():
+            ready, visible = groups[self._acquiring[key[0]][groups]], self._by_group(self._visible[key])
+            visible[ready] = np.maximum(visible[ready], self._by_group(met)[ready])
 
     def finish_copies(self, groups: Array, times: Array) -> None:
         """Each of these groups has waited for what it copied before its time."""

@@ -1,169 +1,39 @@
-"""Running a pass on a shader, and checking all that should hold of any pass."""
+"""`check_pass`: what it takes, and what it asks of a pass beyond a `trial`."""
 
 from __future__ import annotations
 
-import math
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
-from textwrap import indent
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
-from irval.errors import InputError
+from irval.errors import InputError, require_type
 from irval.files import write_atomically
-from irval.interp.equivalence import Allowances, CannotCompare, Different, compare
-from irval.interp.equivalence.judging import UNDEFINED_PATH
-from irval.interp.equivalence.traces import MAX_SHOWN_LINES
-from irval.interp.runner import run
 from irval.ir import Shader, modernize
 from irval.ir.clone import clone
-from irval.ir.compare import same_structure
-from irval.launch.model import Launch, LaunchError
+from irval.launch.model import Launch
 from irval.passes.base import Pass
 from irval.passes.runner import named_pass
 from irval.print.diff import diff, diff_text
-from irval.print.printer import to_text
 from irval.read import parse_file
-from irval.testing.assertions import CONTEXT_LINES, ShaderLike, parse_valid
+from irval.testing.assertions import ShaderLike, parse_valid
 from irval.testing.failures import CheckFailed, NothingCompared
 from irval.testing.generator import Generated
-from irval.testing.reducer import NotInteresting, reduce, renumbered_text
-from irval.testing.reducer.edits import instructions
-from irval.validate import validate
+from irval.testing.reducer import renumbered_text
+from irval.testing.tally import Tallies, Tally
+from irval.testing.touched import listing
+from irval.testing.trial import Outcome, Trial
+from irval.validate.state import Checks, listed_checks
 
-FailureKind: TypeAlias = Literal["crash", "invalid", "progress", "results"]
+PassLike: TypeAlias = Pass | type[Pass] | str
 
-_SEEDS_PER_EFFORT = 4
-_MAX_SHRINK_TESTS = 3000
-
-
-class PassFailed(CheckFailed):
-    """A pass crashed, made a shader invalid, changed it without saying so, or changed what it computes."""
-
-    kind: FailureKind
-    """Which of those it was: `crash`, `invalid`, `progress` or `results`."""
-    shader: Shader
-    """The shader on which the pass fails, as it was before the pass."""
-    launch: Launch | None
-    """The inputs on which the results differ, if they do."""
-
-    def __init__(self, message: str, kind: FailureKind, trial: _Trial, shader: Shader) -> None:
-        super().__init__(message)
-        self.kind, self.shader, self.launch, self._trial = kind, shader, trial.launch, trial
-
-    @property
-    def instructions(self) -> int:
-        """How many instructions the shader has."""
-        return len(instructions(self.shader))
-
-    def shrink(self) -> PassFailed:
-        """The same kind of failure, on as small a shader as the reducer finds."""
-        trial, launch = self._trial, self._trial.launch
-        # Cutting a shader up makes many endless loops, which must not take long to spot.
-        quick = evolve(trial, max_steps=2 * _count_steps(self.shader, trial) + 100, explains=False)
-        if launch is not None:
-            one_group = evolve(quick, launch=evolve(launch, groups=(1, 1, 1)))
-            if self._recurs(one_group):
-                quick = one_group
-            elif not self._recurs(quick):  # The pass changes how inputs are read, so no one launch fits both shaders.
-                quick = evolve(quick, launch=None)
-        try:
-            small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MAX_SHRINK_TESTS)
-        except NotInteresting:
-            return self
-        return self._recurs(evolve(trial, launch=quick.launch), small) or self
-
-    def _recurs(self, trial: _Trial, shader: Shader | None = None) -> PassFailed | None:
-        """The failure of another trial, if it is of the same kind as this one."""
-        try:
-            trial.run(shader or self.shader)
-        except PassFailed as failure:
-            same = failure.kind == self.kind and type(failure.__cause__) is type(self.__cause__)
-            return failure if same else None
-        except CheckFailed:
-            pass
-        return None
-
-
-def _count_steps(shader: Shader, trial: _Trial) -> int:
-    steps: list[object] = []
-    if trial.launch is not None:
-        run(shader, trial.launch, max_steps=trial.max_steps, listener=lambda _: steps.append(None))
-    return len(steps)
-
-
-@frozen
-class _Trial:
-    """The checks that need no expected text, and so hold for any shader."""
-
-    apply_pass: Pass
-    name: str
-    launch: Launch | None
-    seeds: int
-    tolerance: float
-    max_steps: int
-    explains: bool = True
-    """Whether a difference in the results comes with a trace of both shaders."""
-    is_users: bool = False
-    """Whether the user gave the shader, and so expects it to show something."""
-
-    def without_running(self) -> _Trial:
-        return evolve(self, launch=None, seeds=0)
-
-    def run(self, before: Shader) -> tuple[Shader, bool]:
-        """The shader after the pass, and whether the pass reported progress."""
-        __tracebackhide__ = True
-        after = clone(before)
-        structural = self.without_running()
-        try:
-            progress: object = self.apply_pass(after)
-        except Exception as error:
-            problem = f"raised {type(error).__name__}: {error}".removesuffix(": ")
-            raise structural.failure("crash", problem, before) from error
-        report = validate(after, edited=True)
-        if not report.ok:
-            dump = report.annotated(label=self.name, context=CONTEXT_LINES)
-            raise structural.failure("invalid", f"made the shader invalid\n\n{dump}", before)
-        if progress not in (True, False):
-            raise CheckFailed(f"{self.name} returned {progress!r}, but a pass returns whether it changed the shader")
-        if progress:
-            self.compare(before, after)
-        elif not same_structure(before, after):
-            changes = diff_text(diff(before, after), "before", "after")
-            raise structural.failure("progress", f"reported no progress, but made changes\n\n{changes}", before)
-        return after, bool(progress)
-
-    def failure(self, kind: FailureKind, problem: str, before: Shader) -> PassFailed:
-        text = to_text(before)
-        shown = f"\n\nBefore the pass:\n{indent(text, '    ')}" if text.count("\n") <= MAX_SHOWN_LINES else ""
-        return PassFailed(f"{self.name} {problem.rstrip()}{shown}", kind, self, before)
-
-    def compare(self, before: Shader, after: Shader) -> None:
-        __tracebackhide__ = True
-        if self.launch is None and not self.seeds:
-            return
-        allow, effort = Allowances(tolerance=self.tolerance), math.ceil(self.seeds / _SEEDS_PER_EFFORT)
-        try:
-            verdict = compare(before, after, launch=self.launch, effort=effort, allow=allow, max_steps=self.max_steps)
-        except LaunchError as error:
-            verdict = CannotCompare(str(error))
-        if isinstance(verdict, Different):
-            launch, shown = verdict.launches[0], verdict.explain() if self.explains else ""
-            message = f"{self.name} changed what the shader computes\n\nOn {launch.origin}, {verdict}\n\n{shown}"
-            raise PassFailed(message, "results", evolve(self, launch=launch, is_users=False), before)
-        if isinstance(verdict, CannotCompare):
-            if verdict.reason == UNDEFINED_PATH and not self.is_users:  # Other generated shaders will show more.
-                return
-            raise CheckFailed(
-                f"cannot tell whether {self.name} keeps the results: {verdict.reason}\n\n"
-                "Give inputs that suit the shader with launch=, or turn this check off with compare=False."
-            )
-        if self.is_users and not verdict.has_outputs:
-            problem = f"the shader writes no buffer, image or output, so running it shows nothing about {self.name}"
-            warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=4)
+_VARIANTS = 3
+"""How many more shaders to try, where a pass leaves a generated one alone."""
+_WANTED = "a function of a shader, a class of pass, the name of a pass, or a list of those"
 
 
 @frozen
@@ -174,48 +44,78 @@ class PassChecker:
     """
 
     on_update: Callable[[Path], object] | None = None
+    tallies: Tallies = Factory(Tallies)
+    """What each pass did to the generated shaders so far."""
 
     def __call__(
         self,
-        step: Pass | type[Pass] | str,
+        step: PassLike | Sequence[PassLike],
         shader: ShaderLike | Generated,
         expected: ShaderLike | None = None,
         *,
         progress: bool | None = None,
+        checks: Checks = (),
         compare: bool = True,
-        launch: Launch | None = None,
+        coverage: bool = True,
+        launch: Launch | Sequence[Launch] | None = None,
         seeds: int = 4,
         tolerance: float = 0.0,
         max_steps: int = 20_000,
     ) -> Shader:
-        """Run a pass on a copy of a shader, and return that copy.
+        """Run a pass, or a list of passes in turn, on a copy of a shader, and return that copy.
 
-        The result must be valid; be unchanged if the pass reports no progress; compute the same, on `launch` or else
-        on made-up inputs, of which more `seeds` try more; and match `expected` but for numbering. An `expected` that
-        is a path is a golden file.
+        The result must be valid, by your own `checks` too; be unchanged if the pass reports no progress; compute the
+        same, on `launch` or else on made-up inputs, of which more `seeds` try more; and match `expected` but for
+        numbering. An `expected` that is a path is a golden file. With `coverage`, all that the pass changed must run,
+        unless the shader is generated.
         """
         __tracebackhide__ = True
         if seeds < 1:
             raise ValueError("seeds must be at least 1; to compare nothing, pass compare=False")
-        if isinstance(step, Shader | Generated | os.PathLike) or (isinstance(step, str) and "\n" in step):
-            raise TypeError("the pass comes first: check_pass(a_pass, shader, expected)")
-        name, step = named_pass(step)
+        trial = Trial(_steps(step), listed_checks(checks), _launches(launch), seeds, tolerance, max_steps)
+        require_type("expected", expected, (Shader, str, os.PathLike, type(None)), "a Shader, NIR text or a Path")
+        if not compare:
+            trial = trial.without_running()
         if isinstance(shader, Generated):
-            before, launch = shader.shader, launch or shader.launch
+            is_open = expected is None and progress is None and launch is None
+            outcome = self._on_generated(trial, shader, may_vary=is_open, is_counted=progress is not False)
         else:
             before = clone(parse_valid(shader, "<input>"))
             modernize(before)
-        trial = _Trial(step, name, launch, seeds, tolerance, max_steps, is_users=not isinstance(shader, Generated))
-        after, reported = (trial if compare else trial.without_running()).run(before)
+            outcome = trial.run(before)
+            if compare and outcome.is_changed:
+                _require_evidence(trial.name, outcome, has_expected=expected is not None, coverage=coverage)
         if isinstance(expected, os.PathLike):
-            self._check_golden(name, after, Path(expected))
+            self._check_golden(trial.name, outcome.after, Path(expected))
         elif expected is not None:
-            _check_text(name, after, parse_valid(expected, "<expected>"))
-        if progress not in (None, reported):
-            changes = diff_text(diff(before, after), "before", "after") or "It changed nothing."
+            _check_text(trial.name, outcome.after, parse_valid(expected, "<expected>"))
+        if progress not in (None, outcome.progress):
+            changes = diff_text(diff(outcome.before, outcome.after), "before", "after") or "It changed nothing."
             wrong = "reported no progress, but should have" if progress else "reported progress, but should not have"
-            raise CheckFailed(f"{name} {wrong}\n\n{changes}")
-        return after
+            raise CheckFailed(f"{trial.name} {wrong}\n\n{changes}")
+        return outcome.after
+
+    def _on_generated(self, trial: Trial, generated: Generated, may_vary: bool, is_counted: bool) -> Outcome:
+        """The outcome on this shader. If the pass leaves it alone, the tally has that of a variant which it changes."""
+        __tracebackhide__ = True
+        tally = self.tallies[trial.name] if is_counted else Tally()
+        tally.shaders += 1
+        try:
+            first = last = _run_generated(trial, generated)
+            for variant in (
+                islice(getattr(generated, "variants", tuple)(), _VARIANTS) if may_vary and not first.is_changed else ()
+            ):
+                last = _run_generated(trial, variant)
+                if last.is_changed:
+                    break
+        except CheckFailed:
+            tally.failed += 1
+            raise
+        tally.changed += last.is_changed
+        tally.uncompared += bool(last.obstacle)
+        tally.lines += len(last.reach.touched)
+        tally.lines_run += len(last.reach.touched) - len(last.reach.unreached)
+        return first
 
     def _check_golden(self, name: str, after: Shader, path: Path) -> None:
         __tracebackhide__ = True
@@ -228,6 +128,60 @@ class PassChecker:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, renumbered_text(after).encode())
             self.on_update(path)
+
+
+def _steps(given: PassLike | Sequence[PassLike]) -> list[tuple[str, Pass]]:
+    steps = list(given) if isinstance(given, list | tuple) else [given]
+    if not steps:
+        raise ValueError("the list of passes is empty")
+    named = []
+    for step in steps:
+        if isinstance(step, Shader | Generated | os.PathLike) or (isinstance(step, str) and "\n" in step):
+            raise TypeError("the pass comes first: check_pass(a_pass, shader, expected)")
+        if not isinstance(step, str) and not callable(step):
+            raise TypeError(f"the pass must be {_WANTED}, not {type(step).__name__}")
+        named.append(named_pass(step))
+    return named
+
+
+def _launches(given: Launch | Sequence[Launch] | None) -> list[Launch]:
+    launches = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    for launch in launches:
+        require_type("launch", launch, Launch, "a Launch, from make_launch or load_launch, or a list of them")
+    return launches
+
+
+def _run_generated(trial: Trial, generated: Generated) -> Outcome:
+    __tracebackhide__ = True
+    if trial.seeds and not trial.launches:
+        # Nothing is known to suit a mutated dump, so its inputs are searched for.
+        trial = evolve(trial, launches=[] if generated.launch.is_made_up else [generated.launch], is_generated=True)
+    return trial.run(generated.shader)
+
+
+def _require_evidence(name: str, outcome: Outcome, has_expected: bool, coverage: bool) -> None:
+    __tracebackhide__ = True
+    if outcome.obstacle:
+        problem = f"{outcome.obstacle}, so running it shows nothing about {name}"
+        if not has_expected:
+            raise CheckFailed(
+                f"{problem}\n\nStore a result in a buffer, give the expected shader, or pass compare=False."
+            )
+        warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=3)
+    elif coverage and outcome.reach.unreached:
+        raise CheckFailed(
+            f"{name} changed code that never ran, so nothing shows that it is right\n\n"
+            f"{listing(outcome.before, outcome.after, outcome.reach.unreached)}\n\n{_advice(outcome.reach.dropped)}"
+        )
+
+
+def _advice(dropped: int) -> str:
+    left_out = f"{dropped:,} sets of inputs were left out: the shader faulted, ran too long or had no defined result.\n"
+    return (
+        f"{left_out if dropped else ''}"
+        "Give inputs that reach it with launch=, which may be a list, or make it easier to reach.\n"
+        "If no input can reach it, pass coverage=False."
+    )
 
 
 def _is_current(path: Path, after: Shader) -> bool:

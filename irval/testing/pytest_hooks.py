@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import pytest
 
 from irval import testing
 from irval.testing.failures import CheckFailed
+from irval.testing.tally import Tallies, Tally
 
 if TYPE_CHECKING:
     from pluggy import Result
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 
 _EXPECTATION = re.compile(rb"//[ \t]*expected-(error|warning)")
 _UPDATED = pytest.StashKey[list[Path]]()
+_TALLIES = pytest.StashKey[Tallies]()
+_NEWS = "irval_news"
+"""The attribute of a test's report that has what the summary shows. pytest-xdist carries it over from a worker."""
 _WORTH_SHRINKING = range(6, 1001)
 """Instructions. A smaller shader is plain enough, and a larger one would hold up the run."""
 
@@ -27,6 +32,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("irval").addoption(
         "--irval-update", action="store_true", help="rewrite the golden files of check_pass that no longer match"
     )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_UPDATED], config.stash[_TALLIES] = [], Tallies()
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +48,14 @@ def nir() -> Callable[..., Shader]:
 def check_pass(pytestconfig: pytest.Config) -> testing.PassChecker:
     """check_pass(a_pass, shader, expected) runs a pass and checks its result: validity, progress, text and meaning."""
     updating = pytestconfig.getoption("irval_update")
-    return testing.PassChecker(pytestconfig.stash.setdefault(_UPDATED, []).append if updating else None)
+    return testing.PassChecker(pytestconfig.stash[_UPDATED].append if updating else None, pytestconfig.stash[_TALLIES])
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """This runs once the test itself has passed, when it is known that no more shaders will come."""
+    __tracebackhide__ = True
+    item.config.stash[_TALLIES].require_evidence()
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -70,15 +86,27 @@ class ExpectedErrors(pytest.Item):
 
 
 @pytest.hookimpl(hookwrapper=True)  # The newer `wrapper=True` would crash pluggy 1.0, which Debian 12 has.
-def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Generator[None, Result[pytest.TestReport], None]:
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, Result[pytest.TestReport], None]:
     """Shrinking waits until here, because Hypothesis makes a test fail hundreds of times before it reports one."""
     outcome = yield
     if outcome.excinfo:
         return
     report = outcome.get_result()
+    _attach_news(report, item.config)
     failure = call.excinfo.value if call.excinfo and report.failed else None
     if isinstance(failure, CheckFailed):  # Asked first, because naming `PassFailed` loads the interpreter.
         report.sections += _smaller_case(failure)
+
+
+def _attach_news(report: pytest.TestReport, config: pytest.Config) -> None:
+    updated, tallies = config.stash[_UPDATED], config.stash[_TALLIES]
+    if updated or tallies:
+        counts = {name: astuple(tally) for name, tally in tallies.items() if not (report.failed and tally.failed)}
+        setattr(report, _NEWS, {"updated": list(map(str, updated)), "tallies": counts})
+        updated.clear()
+        tallies.clear()
 
 
 def _smaller_case(failure: CheckFailed) -> list[tuple[str, str]]:
@@ -92,6 +120,15 @@ def _smaller_case(failure: CheckFailed) -> list[tuple[str, str]]:
     return [(title, str(smaller))] if smaller.instructions < failure.instructions else []
 
 
-def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    for path in config.stash.get(_UPDATED, []):
-        terminalreporter.write_line(f"irval: wrote {path}")
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    reports = [report for group in terminalreporter.stats.values() for report in group if hasattr(report, _NEWS)]
+    totals: dict[tuple[str, str], Tally] = {}
+    for report in reports:
+        news = getattr(report, _NEWS)
+        for path in news["updated"]:
+            terminalreporter.write_line(f"irval: wrote {path}")
+        for name, counts in news["tallies"].items():
+            key = report.nodeid.partition("[")[0], name  # A test may take each seed as a parameter.
+            totals[key] = totals.get(key, Tally()) + Tally(*counts)
+    for (test, name), tally in sorted(totals.items()):
+        terminalreporter.write_line(f"irval: {test}: {name} {tally}")

@@ -13,7 +13,7 @@ def in_turn(passes):
 
 @pytest.fixture
 def run(check_pass):
-    return lambda passes, text: check_pass(in_turn(passes), shader(text), progress=True)
+    return lambda passes, text, **options: check_pass(in_turn(passes), shader(text), progress=True, **options)
 
 
 @pytest.fixture

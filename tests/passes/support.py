@@ -2,13 +2,10 @@
 
 from textwrap import dedent
 
-import pytest
-
 import irval
 
 HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 8, 1, 1\nshared_size: 64\n"
 PRELUDE = "32 %0 = @load_local_invocation_index\n"
-WRITES_NO_BUFFER = pytest.mark.filterwarnings("ignore:the shader writes no buffer")
 
 
 def shader(text):

@@ -132,7 +132,7 @@ def test_a_return_inside_loops_becomes_breaks(run):
 
 
 def test_an_unreachable_continue_construct_may_read_the_body(run):
-    run("lower_continue", "loop {\n32 %1 = ineg %0\nout %1\nbreak\n} continue {\nout %1\n}")
+    run("lower_continue", "loop {\n32 %1 = ineg %0\nout %1\nbreak\n} continue {\nout %1\n}", coverage=False)
 
 
 def test_a_final_return_just_goes(check):

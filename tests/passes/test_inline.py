@@ -3,7 +3,7 @@ import pytest
 from irval import InputError
 from irval.ir.inlined import call_stack
 from irval.passes import InlineFunctions
-from tests.passes.support import WRITES_NO_BUFFER, ops, shader
+from tests.passes.support import ops, shader
 
 # `find` stores the first multiple of 4 from its argument on, returning from inside its loop.
 PROGRAM = """
@@ -54,7 +54,7 @@ impl find {
 
 
 def test_nested_calls_with_returns_in_loops(run):
-    after = run("inline", PROGRAM)
+    after = run("inline", PROGRAM, coverage=False)
     assert [function.name for function in after.functions] == ["main"]
     assert not {"call", "return", "load_param"} & set(ops(after))
     names = [variable.name for variable in after.entrypoint.variables]
@@ -121,9 +121,8 @@ def test_recursion_stays(check_unchanged):
     check_unchanged("inline", chain(2, "call f0"))
 
 
-@WRITES_NO_BUFFER
 def test_a_final_halt_still_ends_the_invocation(run):
-    assert ops(run("inline,dead_cf,dce", chain(1, "halt"))) == ["halt"]
+    assert ops(run("inline,dead_cf,dce", chain(1, "halt"), compare=False)) == ["halt"]
 
 
 def test_exponential_growth_is_refused():

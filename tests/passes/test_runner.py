@@ -24,7 +24,7 @@ from irval.passes import (
 )
 from irval.passes.pipeline import optimize
 from irval.passes.runner import pass_name
-from tests.passes.support import HEADER, WRITES_NO_BUFFER, ops, shader
+from tests.passes.support import HEADER, ops, shader
 
 TEXT = """\
 impl main {
@@ -169,9 +169,8 @@ def test_built_in_passes_go_by_their_names():
     assert (pass_name(Dce()), pass_name(optimize)) == ("dce", "optimize")
 
 
-@WRITES_NO_BUFFER
 def test_optimize_reaches_a_fixed_point(run, check_unchanged):
-    text = irval.to_text(run("optimize", TEXT))
+    text = irval.to_text(run("optimize", TEXT, compare=False))
     check_unchanged("optimize", text[text.index("impl") :])
 
 

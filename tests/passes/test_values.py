@@ -3,7 +3,7 @@
 import pytest
 
 from irval.passes import Scalarize
-from tests.passes.support import WRITES_NO_BUFFER, ops
+from tests.passes.support import ops
 
 
 def test_copy_propagation_composes_swizzles(check):
@@ -117,7 +117,6 @@ def test_cse_reuses_only_what_dominates(run):
     assert (ops(after).count("ineg"), ops(after).count("inot")) == (3, 1)
 
 
-@WRITES_NO_BUFFER
 def test_dce_removes_a_dead_cycle_and_unused_locals(run):
     after = run(
         "dce",
@@ -134,6 +133,7 @@ def test_dce_removes_a_dead_cycle_and_unused_locals(run):
             32 %3 = ineg %2
         }
         """,
+        compare=False,
     )
     assert ops(after) == ["ieq", "loop", "if", "break"]
     assert after.entrypoint.variables == []

@@ -128,9 +128,11 @@ def test_a_comparison_that_cannot_run_fails(check_pass, text, cause):
     check_pass("dce", text, compare=False)
 
 
-def test_a_shader_with_no_output_draws_a_warning(check_pass):
+def test_a_shader_with_no_output_fails_unless_its_text_is_expected(check_pass):
+    silent = HALVE.replace("@store", "// @store")
+    assert "shows nothing about dce" in str(failure_of(check_pass, "dce", silent))
     with pytest.warns(NothingCompared) as caught:
-        check_pass("dce", HALVE.replace("@store", "// @store"))
+        check_pass("dce", silent, "impl main {\n}")
     assert caught[0].filename == __file__
 
 

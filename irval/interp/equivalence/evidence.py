@@ -9,7 +9,7 @@ import numpy as np
 from irval.interp.equivalence.execution import Execution
 from irval.interp.equivalence.judging import UNDEFINED_PATH, NoEvidence, judge
 from irval.interp.equivalence.prepared import Prepared
-from irval.interp.equivalence.trial import BEFORE, SIDES, Trial
+from irval.interp.equivalence.trial import BEFORE, SIDES, Sample, Trial
 from irval.interp.equivalence.verdicts import CannotCompare, Coverage, Difference, NoDifference
 from irval.interp.equivalence.visibility import is_visible
 from irval.interp.equivalence.witness import Different
@@ -26,21 +26,30 @@ class Evidence:
         self._shaders = shaders
         self.launches = self._invocations = self._dropped = 0
         self._reached: tuple[set[Block], set[Block]] = (set(), set())
+        self._samples: list[Sample] = []
         self._opaque: frozenset[str] = frozenset()
         self._unsettled = ""
         """Why a launch on which the results do differ is no witness."""
         self._obstacle = ""
         """Why the first launch that was dropped showed nothing."""
 
-    def add(self, old: Execution, new: Execution, agrees: Array) -> None:
+    def add(self, trial: Trial, old: Execution, new: Execution, agrees: Array) -> None:
         """Count the copies in which the two runs agree."""
         count = int(np.count_nonzero(agrees))
         self.launches += count
         self._invocations += count * old.invocations
         self._dropped += agrees.size - count
         self._opaque |= old.opaque | new.opaque
+        chosen = np.zeros_like(agrees)
         for reached, execution in zip(self._reached, (old, new), strict=True):
-            reached.update(block for block, copies in execution.reached.items() if (copies & agrees).any())
+            for block, copies in execution.reached.items():
+                if block not in reached and (copies := copies & agrees).any():
+                    reached.add(block)
+                    if not (copies & chosen).any():
+                        chosen[copies.argmax()] = True
+        if count and not chosen.any():  # This round's grid or buffers may be of another kind.
+            chosen[agrees.argmax()] = True
+        self._samples += [Sample(trial, copy) for copy in np.flatnonzero(chosen).tolist()]
 
     def weigh(self, trial: Trial) -> Different | None:
         """Judge one launch, and keep what it shows."""
@@ -56,7 +65,7 @@ class Evidence:
                 raise finding.fault
             return Different(finding, trial, old.opaque | (new.opaque if new else frozenset()))
         if finding is None and new is not None:
-            self.add(old, new, np.ones(1, bool))
+            self.add(trial, old, new, np.ones(1, bool))
         elif isinstance(finding, NoEvidence):
             self._obstacle = self._obstacle or finding.reason
         elif finding is not None:
@@ -76,8 +85,11 @@ class Evidence:
         before, after = (self._coverage(side) for side in SIDES)
         ran = [instr for instr in self._shaders[BEFORE].instructions if instr.block in self._reached[BEFORE]]
         has_outputs = any(map(is_visible, ran))
-        return NoDifference(self.launches, self._invocations, self._dropped, before, after, self._opaque, has_outputs)
+        counts = self.launches, self._invocations, self._dropped
+        return NoDifference(*counts, before, after, self._opaque, has_outputs, self._samples)
 
     def _coverage(self, side: int) -> Coverage:
         instructions = self._shaders[side].instructions
-        return Coverage(len(instructions), self.unreached(side, instructions))
+        blocks = [block for function in self._shaders[side].program.shader.impls for block in function.blocks()]
+        ran = [block in self._reached[side] for block in blocks]
+        return Coverage(len(instructions), self.unreached(side, instructions), ran)

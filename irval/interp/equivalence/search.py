@@ -162,7 +162,7 @@ class Search:
             mismatches, lost = trial.beyond_doubt(mismatches)
             suspects = trial.copies_in(mismatches)
             is_valid &= ~lost.reshape(trial.count, -1).all(axis=1)
-        self._evidence.add(old, new, is_valid & ~suspects)
+        self._evidence.add(trial, old, new, is_valid & ~suspects)
         most = _SUSPECTS if self._work < _WORK and not self._evidence.is_unsettled else 1
         chosen = [copy for found in (suspects, new.failed & ~old.failed) for copy in self._some(found, most)]
         self._work += _COST_OF_TRACKING * old.steps * len(chosen)

@@ -164,6 +164,17 @@ class Trial:
             return mismatch._replace(elements=elements & matching.apart(was, now, old, new, self.tolerance))
 
 
+class Sample(NamedTuple):
+    """One of a trial's launches. Few samples are ever run again, so it is taken out only when asked for."""
+
+    among: Trial
+    copy: int
+
+    @property
+    def trial(self) -> Trial:
+        return self.among.pick(self.copy)
+
+
 def _widened(shadow: tuple[str, Array]) -> tuple[str, Array]:
     """An output of halves may be converted to singles, which its shadow would not survive."""
     name, array = shadow

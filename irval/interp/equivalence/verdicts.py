@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from irval.checkers.reports import Report
+from irval.interp.equivalence.trial import Sample
 from irval.ir import Instr
 from irval.launch.faults import Fault
 from irval.launch.invocations import Invocation
@@ -82,6 +83,8 @@ class Coverage:
 
     instructions: int
     unreached: Sequence[Instr]
+    blocks: Sequence[bool] = field(repr=False)
+    """Whether each block ran, in printed order."""
 
     def __str__(self) -> str:
         return f"{self.instructions - len(self.unreached)} of {plural(self.instructions, 'instruction')}"
@@ -103,6 +106,8 @@ class NoDifference:
     """The operations that ran as made-up functions, for want of a model."""
     has_outputs: bool
     """Whether the first shader ran anything that the comparison could see, such as a store to a buffer."""
+    samples: Sequence[Sample] = field(eq=False, repr=False)
+    """A few of the launches: one from each round, and enough to run every block that ran."""
 
     def __str__(self) -> str:
         tried = f"{plural(self.launches, 'set')} of inputs ({plural(self.invocations, 'invocation')})"

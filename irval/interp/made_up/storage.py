@@ -63,17 +63,14 @@ def match(plan: Plan, rule: str) -> None:
 
 
 def may_alias(plan: Plan) -> bool:
-    """Whether all storage buffers may be one piece of memory."""
-    for side in plan.sides:
-        survey = side.survey
-        promises = {word for variable in survey.used("ssbo") for word in variable.access}
-        for access in (*survey.accesses["ssbo"], *survey.accesses["deref"]):
-            promises |= flags_index(access, "access")
-        if promises & _PROMISES_APART:
-            return False
-        if any(block.overlays or not block.data.name.startswith("ssbo") for block in side.buffers("ssbo")):
-            return False
-    return True
+    """Whether all storage buffers may be one piece of memory. What only the second shader promises binds nobody."""
+    survey = plan.before.survey
+    promises = {word for variable in survey.used("ssbo") for word in variable.access}
+    for access in (*survey.accesses["ssbo"], *survey.accesses["deref"]):
+        promises |= flags_index(access, "access")
+    buffers = [block for side in plan.sides for block in side.buffers("ssbo")]
+    are_plain = all(not block.overlays and block.data.name.startswith("ssbo") for block in buffers)
+    return are_plain and not promises & _PROMISES_APART
 
 
 def _give(plan: Plan, side: Side) -> dict[str, _Part]:

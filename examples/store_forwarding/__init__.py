@@ -1,0 +1,1 @@
+"""A memory pass, its rule and its tests."""

@@ -1,0 +1,245 @@
+"""Running passes on a shader, checking all that should hold of any pass, and shrinking a failure."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from textwrap import indent
+from typing import Literal, TypeAlias
+
+from attrs import Factory, evolve, frozen
+
+from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, Prepared, Verdict, compare
+from irval.interp.equivalence.judging import UNDEFINED_PATH
+from irval.interp.equivalence.traces import MAX_SHOWN_LINES
+from irval.interp.runner import run
+from irval.ir import Shader
+from irval.ir.clone import Cloner, clone
+from irval.ir.compare import same_structure
+from irval.launch.faults import Fault
+from irval.launch.model import Launch, LaunchError
+from irval.passes.base import Pass
+from irval.print.diff import diff, diff_text
+from irval.print.printer import to_text
+from irval.testing.assertions import CONTEXT_LINES
+from irval.testing.failures import CheckFailed
+from irval.testing.promises.accesses import has_flags, misused_flag
+from irval.testing.promises.marks import lost_mark
+from irval.testing.reducer import NotInteresting, reduce
+from irval.testing.reducer.edits import instructions
+from irval.testing.touched import Origins, Reach, origins_of, reach, touched
+from irval.validate import validate
+from irval.validate.state import Check
+
+FailureKind: TypeAlias = Literal["crash", "invalid", "progress", "results", "promise"]
+
+_SEEDS_PER_EFFORT = 4
+_MAX_SHRINK_TESTS = 3000
+_NO_OUTPUTS = "the shader writes no buffer, image or output"
+
+
+class PassFailed(CheckFailed):
+    """A pass crashed, made a shader invalid, changed it without saying so, or changed what it computes or promises."""
+
+    kind: FailureKind
+    """Which of those it was: `crash`, `invalid`, `progress`, `results` or `promise`."""
+    shader: Shader
+    """The shader on which the pass fails, as it was before the pass."""
+    launch: Launch | None
+    """The inputs on which the results differ, if they do."""
+
+    def __init__(self, message: str, kind: FailureKind, trial: Trial, shader: Shader, rule: str = "") -> None:
+        super().__init__(message)
+        self.kind, self.shader, self.launch = kind, shader, next(iter(trial.launches), None)
+        self._trial, self._rule = trial, rule
+
+    @property
+    def instructions(self) -> int:
+        """How many instructions the shader has."""
+        return len(instructions(self.shader))
+
+    def shrink(self) -> PassFailed:
+        """The same kind of failure, on as small a shader as the reducer finds."""
+        trial, launch = self._trial, self.launch
+        # Cutting a shader up makes many endless loops, which must not take long to spot.
+        quick = evolve(trial, max_steps=2 * self._count_steps() + 100, explains=False)
+        if launch is not None:
+            one_group = evolve(quick, launches=[evolve(launch, groups=(1, 1, 1))])
+            if self._recurs(one_group):
+                quick = one_group
+            elif not self._recurs(quick):  # The pass changes how inputs are read, so no one launch fits both shaders.
+                quick = evolve(quick, launches=[])
+        try:
+            small = reduce(self.shader, lambda shader: bool(self._recurs(quick, shader)), max_tests=_MAX_SHRINK_TESTS)
+        except NotInteresting:
+            return self
+        return self._recurs(evolve(trial, launches=quick.launches), small) or self
+
+    def _count_steps(self) -> int:
+        steps: list[object] = []
+        if self.launch is not None:
+            run(self.shader, self.launch, max_steps=self._trial.max_steps, listener=lambda _: steps.append(None))
+        return len(steps)
+
+    def _recurs(self, trial: Trial, shader: Shader | None = None) -> PassFailed | None:
+        """The failure of another trial, if it is of the same kind as this one."""
+        try:
+            trial.run(shader or self.shader)
+        except PassFailed as failure:
+            same = (failure.kind, failure._rule, type(failure.__cause__)) == (
+                self.kind,
+                self._rule,
+                type(self.__cause__),
+            )
+            return failure if same else None
+        except CheckFailed:
+            pass
+        return None
+
+
+@frozen
+class Outcome:
+    """What a trial that did not fail has shown."""
+
+    before: Shader
+    after: Shader
+    progress: bool
+    is_changed: bool
+    reach: Reach = Factory(Reach)
+    obstacle: str = ""
+    """Why running the two shaders showed nothing."""
+
+
+@frozen
+class Trial:
+    """The checks that need no expected text, and so hold for any shader."""
+
+    steps: Sequence[tuple[str, Pass]]
+    checks: Sequence[Check]
+    launches: Sequence[Launch]
+    """With none, inputs are made up."""
+    seeds: int
+    """With none, the shaders do not run."""
+    tolerance: float
+    max_steps: int
+    explains: bool = True
+    """Whether a difference in the results comes with a trace of both shaders."""
+    is_generated: bool = False
+
+    @property
+    def name(self) -> str:
+        names = [name for name, _ in self.steps]
+        return names[0] if len(names) == 1 else f"[{', '.join(names)}]"
+
+    def without_running(self) -> Trial:
+        return evolve(self, launches=[], seeds=0)
+
+    def run(self, before: Shader) -> Outcome:
+        __tracebackhide__ = True
+        cloner = Cloner()
+        after = cloner.shader(before)
+        reports = [self._apply(position, before, after) for position in range(len(self.steps))]
+        outcome = Outcome(before, after, any(reports), any(reports) and not same_structure(before, after))
+        if not outcome.is_changed or not self.seeds:
+            return outcome
+        try:
+            return self._compare(outcome, origins_of(cloner))
+        except PassFailed:
+            if len(self.steps) > 1 and self.explains:
+                self._blame(before)
+            raise
+
+    def _apply(self, position: int, before: Shader, shader: Shader) -> bool:
+        """Run one of the passes in place. The user's rules hold only after the last."""
+        __tracebackhide__ = True
+        name, step = self.steps[position]
+        structural, given = self.without_running(), clone(shader) if position else before
+        try:
+            progress: object = step(shader)
+        except Exception as error:
+            problem = f"{name} raised {type(error).__name__}: {error}".removesuffix(": ")
+            raise structural._failure("crash", problem, before) from error
+        report = validate(shader, edited=True, checks=self.checks if position == len(self.steps) - 1 else ())
+        if not report.ok:
+            dump = report.annotated(label=name, context=CONTEXT_LINES)
+            is_own = bool(self.checks) and validate(shader, edited=True).ok
+            rule = report.errors[0].rule if is_own else ""
+            problem = f"{self.name} left a shader that breaks {rule}" if is_own else f"{name} made the shader invalid"
+            raise structural._failure("invalid", f"{problem}\n\n{dump}", before, rule)
+        if progress not in (True, False):
+            raise CheckFailed(f"{name} returned {progress!r}, but a pass returns whether it changed the shader")
+        if not progress and not same_structure(given, shader):
+            changes = diff_text(diff(given, shader), "before", "after")
+            raise structural._failure("progress", f"{name} reported no progress, but made changes\n\n{changes}", before)
+        return bool(progress)
+
+    def _blame(self, shader: Shader) -> None:
+        """Fail as the first of several passes does, if one fails alone."""
+        __tracebackhide__ = True
+        for step in self.steps:
+            alone = evolve(self, steps=[step], checks=())
+            try:
+                shader = alone.run(shader).after
+            except PassFailed as failure:
+                raise failure from None
+            except CheckFailed:
+                return
+
+    def _failure(self, kind: FailureKind, problem: str, before: Shader, rule: str = "") -> PassFailed:
+        text = to_text(before)
+        shown = f"\n\nBefore the pass:\n{indent(text, '    ')}" if text.count("\n") <= MAX_SHOWN_LINES else ""
+        return PassFailed(f"{problem.rstrip()}{shown}", kind, self, before, rule)
+
+    def _compare(self, outcome: Outcome, origins: Origins) -> Outcome:
+        __tracebackhide__ = True
+        before, after = outcome.before, outcome.after
+        if problem := lost_mark(before, after, origins):
+            raise self._failure("promise", f"{self.name} {problem}", before)
+        pair = Prepared(before), Prepared(after)
+        agreed = []
+        for launch in self.launches or [None]:
+            verdict = self._judge(pair, launch)
+            if isinstance(verdict, NoDifference):
+                agreed.append(verdict)
+            elif self.is_generated and (launch is None or verdict.reason == UNDEFINED_PATH):
+                return evolve(outcome, obstacle=verdict.reason)  # The tally counts it, and others will show more.
+            else:
+                raise CheckFailed(
+                    f"cannot tell whether {self.name} keeps the results: {verdict.reason}\n\n"
+                    "Give inputs that suit the shader with launch=, or turn this check off with compare=False."
+                )
+        if has_flags(before) or has_flags(after):
+            self._check_flags(before, agreed)
+        obstacle = "" if any(each.has_outputs for each in agreed) else _NO_OUTPUTS
+        return evolve(outcome, reach=reach(before, after, touched(before, after, origins), agreed), obstacle=obstacle)
+
+    def _judge(self, pair: tuple[Prepared, Prepared], launch: Launch | None) -> NoDifference | CannotCompare:
+        __tracebackhide__ = True
+        allow, effort = Allowances(tolerance=self.tolerance), math.ceil(self.seeds / _SEEDS_PER_EFFORT)
+        try:
+            verdict: Verdict = compare(*pair, launch=launch, effort=effort, allow=allow, max_steps=self.max_steps)
+        except LaunchError as error:
+            return CannotCompare(str(error))
+        if isinstance(verdict, Different):
+            witness, shown = verdict.launches[0], verdict.explain() if self.explains else ""
+            where = f"{witness.origin}{_aliases(witness)}"
+            message = f"{self.name} changed what the shader computes\n\nOn {where}, {verdict}\n\n{shown}"
+            raise PassFailed(message, "results", self._on(witness), pair[0].shader)
+        return verdict
+
+    def _check_flags(self, before: Shader, agreed: Sequence[NoDifference]) -> None:
+        __tracebackhide__ = True
+        for trial in (sample.trial for verdict in agreed for sample in verdict.samples):
+            with suppress(Fault):  # A sample that needed a robust run shows nothing.
+                if problem := misused_flag(trial):
+                    raise self._on(trial.copies[0].launch)._failure("promise", f"{self.name} {problem}", before)
+
+    def _on(self, launch: Launch) -> Trial:
+        return evolve(self, launches=[launch], is_generated=False)
+
+
+def _aliases(launch: Launch) -> str:
+    buffers = list(launch.ssbo.values())
+    shared = [str(index) for index, buffer in launch.ssbo.items() if buffers.count(buffer) > 1]
+    return f", where the SSBOs {' and '.join(shared)} share their memory" if shared else ""

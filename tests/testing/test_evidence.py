@@ -1,0 +1,121 @@
+"""What `check_pass` asks for beyond equal results, and what it says was tried."""
+
+import numpy as np
+import pytest
+
+from irval.interp import make_launch
+from irval.ir import Alu
+from irval.ir.rewrite import remove
+from irval.testing import CheckFailed, PassChecker, PassFailed, generate
+from irval.validate import validate_assert
+from tests.testing.test_checks import HALVE, failure_of, renaming
+from tests.testing.test_plugin import run_pytest
+
+BRANCH = """
+shader: MESA_SHADER_COMPUTE
+workgroup_size: 1, 1, 1
+impl main {
+    32 %0 = load_const (0)
+    32 %1 = @load_ssbo (%0, %0)
+    1 %2 = ieq %1, %0
+    @store_ssbo (%1, %0, %0) (wrmask=x)
+    if %2 {
+        32 %3 = ior %1, %1
+        @store_ssbo (%3, %0, %0) (wrmask=x)
+    } else {
+        32 %4 = ior %1, %1
+        @store_ssbo (%4, %0, %0) (wrmask=x)
+    }
+}
+"""
+ZERO, ONE = (make_launch(ssbo={0: np.array([number], np.uint32)}) for number in (0, 1))
+SUMMED_UP = """
+import pytest
+from hypothesis import given, settings
+from irval.testing import generate, shaders
+
+@settings(max_examples=5, deadline=None, database=None)
+@given(shaders(size=3))
+def test_idle(check_pass, generated):
+    check_pass(lambda shader: True, generated)
+
+def test_meant_to_be_idle(check_pass):
+    for seed in range(2):
+        check_pass(lambda shader: False, generate(seed, size=3), progress=False)
+
+@pytest.mark.parametrize("seed", range(3))
+def test_busy(check_pass, seed):
+    check_pass("optimize", generate(seed, features=[]))
+"""
+
+
+def test_changed_lines_that_never_ran_are_shown(check_pass):
+    sound = renaming("ior", "iand")
+    message = str(failure_of(check_pass, sound, BRANCH, launch=ZERO))
+    assert [line.split()[1] for line in message.splitlines() if line.endswith("<-- never ran")] == ["%4"]
+    check_pass(sound, BRANCH, launch=[ZERO, ONE])
+    check_pass(sound, BRANCH, launch=ZERO, coverage=False)
+    check_pass(sound, BRANCH)
+
+
+def test_a_removed_store_must_have_run(check_pass):
+    def drop_last(shader):
+        remove(list(shader.entrypoint.instructions())[-1])
+        return True
+
+    assert "<-- removed; never ran" in str(failure_of(check_pass, drop_last, BRANCH, launch=ZERO))
+    check_pass(drop_last, BRANCH, launch=ONE)
+
+
+def test_code_that_the_pass_left_alone_need_not_run(check_pass):
+    check_pass("dce", BRANCH.replace("1 %2", "32 %9 = ineg %1\n1 %2"), launch=ZERO, progress=True)
+
+
+def test_a_list_names_its_guilty_pass(check_pass):
+    assert str(failure_of(check_pass, ["dce", renaming("ushr", "ishr"), "cse"], HALVE)).startswith("rename changed")
+    assert check_pass(["cse", "dce"], HALVE, progress=True)
+
+
+def test_shrinking_keeps_the_rule_that_was_broken(check_pass):
+    def no_shifts(state, node):
+        if isinstance(node, Alu):
+            validate_assert(state, "sh" not in node.op, f"no-{node.op}", "is a shift")
+
+    with pytest.raises(PassFailed, match="breaks no-ishl") as caught:
+        check_pass("cse", HALVE, checks=[no_shifts])
+    smaller = caught.value.shrink()
+    assert smaller.instructions <= 3
+    assert "breaks no-ishl" in str(smaller)
+
+
+@pytest.mark.parametrize(
+    ("step", "shader", "options", "words"),
+    [
+        (None, HALVE, {}, "or a list of those, not NoneType"),
+        ([["dce"]], HALVE, {}, "not list"),
+        ("dce", 3, {}, "a Shader, NIR text or a Path"),
+        ("dce", HALVE, {"expected": True}, "`expected` must be"),
+        ("dce", HALVE, {"launch": {}}, "make_launch"),
+        ("dce", HALVE, {"checks": ["rule"]}, "functions of"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_anything_else_is_a_type_error(check_pass, step, shader, options, words):
+    with pytest.raises(TypeError, match=words):
+        check_pass(step, shader, **options)
+
+
+def test_the_tally_needs_no_pytest():
+    checker = PassChecker()
+    for seed in range(2):
+        checker(lambda shader: False, generate(seed, size=3))
+    with pytest.raises(CheckFailed, match="changed none of 2"):
+        checker.tallies.require_evidence()
+
+
+def test_the_summary_comes_through_from_a_worker(tmp_path):
+    (tmp_path / "test_it.py").write_text(SUMMED_UP)
+    output = run_pytest(tmp_path, "-n", "1")
+    assert "1 failed, 4 passed" in output
+    assert "<lambda> changed none of 5 generated shaders" in output
+    assert "irval: test_it.py::test_busy: optimize changed 3 of 3 generated shaders; 100% of the changed code" in output
