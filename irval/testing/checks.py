@@ -102,12 +102,9 @@ class PassChecker:
         tally.shaders += 1
         try:
             first = last = _run_generated(trial, generated)
-            for variant in (
-                islice(getattr(generated, "variants", tuple)(), _VARIANTS) if may_vary and not first.is_changed else ()
-            ):
+            variants = islice(generated.variants(), _VARIANTS if may_vary else 0)
+            while not last.is_changed and (variant := next(variants, None)):
                 last = _run_generated(trial, variant)
-                if last.is_changed:
-                    break
         except CheckFailed:
             tally.failed += 1
             raise
@@ -145,7 +142,9 @@ def _steps(given: PassLike | Sequence[PassLike]) -> list[tuple[str, Pass]]:
 
 
 def _launches(given: Launch | Sequence[Launch] | None) -> list[Launch]:
-    launches = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    launches = list(given) if isinstance(given, Sequence) else [given]
     for launch in launches:
         require_type("launch", launch, Launch, "a Launch, from make_launch or load_launch, or a list of them")
     return launches

@@ -48,9 +48,9 @@ class Tallies(dict[str, Tally]):
                 continue
             if not tally.changed:
                 raise CheckFailed(
-                    f"{name} changed none of {tally.shaders:,} generated shaders, so the test shows nothing about it\n\n"
+                    f"{name} changed none of {tally.shaders:,} generated shaders, so nothing was tested\n\n"
                     "Choose shaders that it works on, with shaders(features=...) or shaders(like=PATH), or put the\n"
-                    "passes that prepare for it first in a list. Only shaders(stage=...) has inputs, outputs and textures.\n"
+                    "passes that prepare for it first in a list. Only shaders(stage=...) has textures.\n"
                     "If the pass must leave these shaders alone, say so with progress=False."
                 )
             if tally.uncompared == tally.changed or (tally.lines and not tally.lines_run):

@@ -198,7 +198,8 @@ class Trial:
             raise self._failure("promise", f"{self.name} {problem}", before)
         pair = Prepared(before), Prepared(after)
         agreed = []
-        for launch in self.launches or [None]:
+        launches: Sequence[Launch | None] = self.launches
+        for launch in launches or [None]:
             verdict = self._judge(pair, launch)
             if isinstance(verdict, NoDifference):
                 agreed.append(verdict)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from irval import validate_assert
 from irval.interp import make_launch
 from irval.ir import Alu
 from irval.ir.rewrite import remove
 from irval.testing import CheckFailed, PassChecker, PassFailed, generate
-from irval.validate import validate_assert
 from tests.testing.test_checks import HALVE, failure_of, renaming
 from tests.testing.test_plugin import run_pytest
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 import irval
+from irval.ir.compare import same_structure
 from irval.testing import PassFailed
 
 PRELUDE = """shader: MESA_SHADER_COMPUTE
@@ -37,6 +38,7 @@ SIGNED = """
     32 %13 = iadd %10, %12
     @store_ssbo (%13, %0, %4) (wrmask=x)
 """
+INCREMENT = SIGNED.replace("iadd %11, %1", "iadd %10, %1")
 TWO_BUFFERS = """
     32 %10 = @load_ubo (%0, %0)
     32 %11 = @load_ssbo (%0, %4) (access=none)
@@ -87,14 +89,16 @@ class Case(NamedTuple):
 
 CASES = {
     "barrier without its wait": Case(
-        EXCHANGE, "execution_scope=WORKGROUP", "execution_scope=NONE", "execution_scope=WORKGROUP "
+        EXCHANGE, "execution_scope=WORKGROUP", "execution_scope=NONE", "execution_scope=DEVICE"
     ),
     "barrier for a subgroup": Case(EXCHANGE, "memory_scope=WORKGROUP", "memory_scope=SUBGROUP", "memory_scope=DEVICE"),
     "barrier for other memory": Case(EXCHANGE, "shared|ssbo", "ssbo", "shared"),
     "barrier that only releases": Case(EXCHANGE, "ACQ|REL", "REL", "ACQ|REL|AVAILABLE|VISIBLE"),
     "barrier weakened in a rare branch": Case(RARE, "shared|ssbo", "ssbo", "shared"),
-    "wrong value behind a magic constant": Case(RARE, "(%13, %0, %4)", "(%3, %0, %4)", "(%13, %0, %4)"),
-    "magic constant off by one": Case(RARE, "0x5eed1234", "0x5eed1235", "1592594996"),
+    "wrong value behind a magic constant": Case(
+        RARE, "(%13, %0, %4)", "(%3, %0, %4)", "(%13, %0, %4) (wrmask=x)\n@store_ssbo (%13, %0, %4)"
+    ),
+    "another magic constant": Case(RARE, "ieq %10, %11", "ieq %10, %5", "ieq %11, %10"),
     "atomic made plain": Case(
         COUNTER,
         "32 %10 = @ssbo_atomic (%0, %0, %1) (atomic_op=iadd)",
@@ -128,9 +132,11 @@ CASES = {
     "load moved past an aliased store": Case(
         TWO_BUFFERS, f"{LOAD}\n    {STORE}", f"{STORE}\n{LOAD}", f"{LOAD}\n32 %20 = mov %1\n{STORE}"
     ),
-    "false nsw": Case(SIGNED, "iadd %10", "iadd.nsw %10", "iadd %10"),
+    "false nsw": Case(SIGNED, "%11, %1\n    32 %13 = iadd", "%11, %1\n32 %13 = iadd.nsw", "%1, %11\n32 %13 = iadd"),
     "false nuw": Case(SIGNED, "iadd %10, %12", "iadd.nuw %10, %12", "iadd %12, %10"),
-    "nuw on an increment": Case(SIGNED, "iadd %11, %1", "iadd.nuw %11, %10", "iadd.nuw %11, %1"),
+    "nuw that one number breaks": Case(INCREMENT, "iadd %10, %1\n", "iadd.nuw %10, %1\n", "iadd %1, %10\n"),
+    "nsw that one number breaks": Case(INCREMENT, "iadd %10, %1\n", "iadd.nsw %10, %1\n", "iadd %1, %10\n"),
+    "nuw on another operand": Case(SIGNED, "iadd %11, %1", "iadd.nuw %11, %10", "iadd.nuw %11, %1"),
     "undefined made of defined": Case(
         SIGNED,
         "32 %11",
@@ -144,10 +150,12 @@ CASES = {
         "@store_shared (%3, %4) (wrmask=x)\n32 %11",
     ),
     "a new endless loop": Case(SIGNED, "32 %11", "loop {\n}\n32 %11", "loop {\nbreak\n}\n32 %11"),
-    "exact dropped": Case(FLOATS, "fmul!", "fmul", "fmul! "),
-    "smaller work group": Case(SIGNED, "32, 1, 1", "16, 1, 1", "32,1,1"),
+    "exact dropped": Case(
+        FLOATS, "fmul! %10, %10\n    32 %12 = fadd", "fmul %10, %10\n32 %12 = fadd", "fmul! %10, %10\n32 %12 = fadd!"
+    ),
+    "smaller work group": Case(SIGNED, "32, 1, 1", "16, 1, 1", "32, 1, 1\nnum_ssbos: 1"),
     "less shared memory": Case(EXCHANGE, "shared_size: 128", "shared_size: 64", "shared_size: 256"),
-    "float controls dropped": Case(SIGNED, "0x10", "0x0", "0x010", "float_controls_execution_mode: 0x10"),
+    "float controls dropped": Case(SIGNED, "0x10", "0x0", "0x10\nnum_ssbos: 1", "float_controls_execution_mode: 0x10"),
     "subgroup size dropped": Case(
         SIGNED, "subgroup_size: 16", "subgroup_size: 0", "subgroup_size: 16\nnum_ssbos: 1", "subgroup_size: 16"
     ),
@@ -188,4 +196,5 @@ def test_the_wrong_pass_fails_and_its_twin_does_not(check_pass, name):
     with pytest.raises(PassFailed) as caught:
         check_pass(becoming(text.replace(case.old, case.wrong)), text, max_steps=200)
     assert caught.value.kind in ("results", "promise"), caught.value
-    check_pass(becoming(text.replace(case.old, case.right)), text, max_steps=200)
+    twin = check_pass(becoming(text.replace(case.old, case.right)), text, max_steps=200)
+    assert not same_structure(twin, irval.parse(text))
