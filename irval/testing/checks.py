@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve, field, frozen
 
 from irval.errors import InputError, require_type
 from irval.files import write_atomically
@@ -31,8 +30,6 @@ from irval.validate.state import Checks, listed_checks
 
 PassLike: TypeAlias = Pass | type[Pass] | str
 
-_VARIANTS = 3
-"""How many more shaders to try, where a pass leaves a generated one alone."""
 _WANTED = "a function of a shader, a class of pass, the name of a pass, or a list of those"
 
 
@@ -44,7 +41,7 @@ class PassChecker:
     """
 
     on_update: Callable[[Path], object] | None = None
-    tallies: Tallies = Factory(Tallies)
+    tallies: Tallies = field(factory=Tallies, eq=False, repr=False)
     """What each pass did to the generated shaders so far."""
 
     def __call__(
@@ -96,15 +93,15 @@ class PassChecker:
         return outcome.after
 
     def _on_generated(self, trial: Trial, generated: Generated, may_vary: bool, is_counted: bool) -> Outcome:
-        """The outcome on this shader. If the pass leaves it alone, the tally has that of a variant which it changes."""
+        """The outcome on this shader. If the pass leaves it alone, the tally has that of a relative that it changes."""
         __tracebackhide__ = True
         tally = self.tallies[trial.name] if is_counted else Tally()
         tally.shaders += 1
         try:
             first = last = _run_generated(trial, generated)
-            variants = islice(generated.variants(), _VARIANTS if may_vary else 0)
-            while not last.is_changed and (variant := next(variants, None)):
-                last = _run_generated(trial, variant)
+            relatives = generated.relatives() if may_vary else iter(())
+            while not last.is_changed and (relative := next(relatives, None)):
+                last = _run_generated(trial, relative)
         except CheckFailed:
             tally.failed += 1
             raise
