@@ -57,12 +57,13 @@ def signs_of_linking(before: Shader, after: Shader) -> Signs:
 
 
 def _statements(shader: Shader) -> set[tuple[object, ...]]:
-    """Each instruction's kind, with the numbers of its result and its sources."""
-    return {
-        (type(instr), instr.dest and instr.dest.index, *[src.value.index for src in instr.srcs])
-        for function in shader.impls
-        for instr in function.instructions()
-    }
+    return {_statement(instr) for function in shader.impls for instr in function.instructions()}
+
+
+def _statement(instr: Instr) -> tuple[object, ...]:
+    """The numbers of an instruction's result and sources; and for a store, which has no number, what it says."""
+    name = instr.dest.index if instr.dest else isinstance(instr, Intrinsic) and f"{instr.op} {instr.indices}"
+    return name, *[src.value.index for src in instr.srcs]
 
 
 def _has_moved_arithmetic(before: Shader, after: Shader) -> bool:
