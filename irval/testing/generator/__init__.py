@@ -38,7 +38,6 @@ FEATURES = frozenset(
 DEFAULT_FEATURES = FEATURES - {"approximate"}
 """Every feature but `approximate`, whose operations, such as `fsin`, give different results on each processor."""
 DEFAULT_SIZE = 25
-RELATIVES = 2
 GRID_BYTES = 4
 """The bytes that choose the size of a work group, the number of groups, the seed of the inputs and the theme."""
 
@@ -157,6 +156,6 @@ def build(grid: bytes, plan: Sequence[bytes], options: Options, turn: int = 0) -
     launch = make_inputs(seed, groups, invocations, writer.bindings, writer.has_image)
 
     def relatives() -> Iterator[Generated]:
-        return (build(grid, plan, options, turn + further) for further in range(1, 1 + RELATIVES))
+        yield build(grid, plan, options, turn + 1)  # Only one, since each costs as much as an example.
 
     return Generated(shader, launch if is_compute else stages.with_inputs(launch, seed), relatives)

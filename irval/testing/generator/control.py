@@ -137,13 +137,13 @@ def _leave(writer: Writer, kind: JumpKind) -> None:
 
 def _next_values(writer: Writer, loop: OpenLoop) -> list[Def]:
     """For the counter and the other phis of the header. Some swap, which a pass that makes copies may get wrong."""
-    b, values = writer.builder, []
+    values = []
     for index, phi in enumerate(loop.phis):
         other = loop.phis[index - 1]
         if other is not phi and writer.choices.chance(0.5):
             values.append(other.ssa)
         elif phi.base == "int" and writer.choices.chance(0.7):  # A sum in which every round shows, and their order.
-            values.append(b.iadd(b.imul(phi.ssa, 3), writer.same_type(phi, besides=phi)))
+            values.append(writer.mixed(phi.ssa, writer.same_type(phi, besides=phi)))
         else:
             values.append(writer.same_type(phi, besides=phi))
     return [loop.advance(), *values]
@@ -238,8 +238,8 @@ def _close_loop(writer: Writer, state: OpenLoop, counter: Def) -> None:
 # Calls
 
 
-def define_and_call(writer: Writer) -> None:
-    """The statements that follow become a function. It may give a result through a pointer, as in SPIR-V."""
+def define_and_call(writer: Writer, short_body: Callable[[], object] | None = None) -> None:
+    """The statements that follow, or the caller's, become a function. It may give a result through a pointer."""
     if writer.depth >= MAX_DEPTH:
         return
     caller = writer.current
@@ -255,7 +255,7 @@ def define_and_call(writer: Writer) -> None:
         size, width = model.ssa.bit_size, model.ssa.num_components
         writer.add(b.intrinsic("load_param", bit_size=size, num_components=width, param_idx=index), model.base)
     writer.depth += 1
-    writer.statements()
+    (short_body or writer.statements)()
     writer.depth -= 1
     if has_result:
         pointer = Src(b.intrinsic("load_param", param_idx=len(models)))

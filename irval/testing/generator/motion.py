@@ -22,6 +22,7 @@ from irval.testing.generator.writer import Statement, Value, Writer
 _SINKING = (
     *("h(u|)", "h(|u)", "h(u|u)", "h(u|)u", "h((u|)|)", "h(u|)(u|)", "h[p|a]", "h[a|p]", "h[p|p]", "h(a|u)"),
     *("hw(u|)", "h!(u|)", "hw(|u)", "h(wu|)", "h(!u|)", "h(w|)(u|)", "h(w|)u", "hw[p|a]", "h{uw}", "h{(u|)!}", "h{w}u"),
+    *("h!(u|)", "h!(|u)", "h(!u|)", "h(!|)(u|)") * 2,
 )
 _REUSE = (
     *("r(r|)", "(r|)r", "(r|r)", "(r|r)r", "r(w|)r", "r(|!)r", "r(wr|r)", "r(!|)r", "r{w}r", "r{rw}", "r!r"),
@@ -30,6 +31,7 @@ _REUSE = (
 _INVARIANTS = (
     *("{r}", "{ra}", "{rw}", "{wr}", "{r!}", "{!r}", "{r(w|)}", "{r(|!)}", "{(r|)}", "{(r|)w}", "{jr}", "{rjw}"),
     *("{w}r", "{jw}r", "{{r}w}", "{r{w}}", "{{ra}a}", "{[r|a]}", "{h(u|)w}"),
+    *("{r!}", "{!r}") * 3,
 )
 _COUNTED = ("{a}", "{}", "{aa}", "{a}", "{aj}", "{ja}", "{[a|a]}", "{(a|)}", "{{a}}", "{aja}")
 _DIAMONDS = (
@@ -123,18 +125,19 @@ def _type(value: Value) -> tuple[str, int, int]:
     return value.base, value.ssa.bit_size, value.ssa.num_components
 
 
-def _play_one(scripts: tuple[str, ...], writer: Writer) -> None:
+def _play(scripts: tuple[str, ...], writer: Writer) -> None:
     needs = {"(": "ifs", "[": "ifs", "{": "loops"}
     allowed = [script for script in scripts if all(needs[key] in writer.features for key in needs if key in script)]
     if allowed and writer.depth + 2 <= control.MAX_DEPTH:
-        _Player(writer, choose_subject(writer)).play(iter(writer.choices.one_of(allowed)))
+        chosen = [writer.choices.one_of(allowed) for _ in range(writer.choices.one_of((1, 1, 2, 2, 2)))]
+        _Player(writer, choose_subject(writer)).play(iter("".join(chosen)))
 
 
-sinking: Statement = partial(_play_one, _SINKING)
-reuse: Statement = partial(_play_one, _REUSE)
-invariant: Statement = partial(_play_one, _INVARIANTS)
-counted: Statement = partial(_play_one, _COUNTED)
-diamond: Statement = partial(_play_one, _DIAMONDS)
+sinking: Statement = partial(_play, _SINKING)
+reuse: Statement = partial(_play, _REUSE)
+invariant: Statement = partial(_play, _INVARIANTS)
+counted: Statement = partial(_play, _COUNTED)
+diamond: Statement = partial(_play, _DIAMONDS)
 
 
 def texels(writer: Writer) -> None:

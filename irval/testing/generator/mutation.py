@@ -23,7 +23,7 @@ from irval.ir.rewrite import block_of, replace, set_sources
 from irval.launch.faults import Fault
 from irval.launch.model import Launch
 from irval.read import parse_log
-from irval.testing.generator import RELATIVES, Generated
+from irval.testing.generator import Generated
 from irval.testing.generator.choices import Choices, Item
 from irval.text import shown_path
 from irval.validate import validate
@@ -185,6 +185,6 @@ def mutate(models: Sequence[Model], grid: bytes, plan: Sequence[bytes], turn: in
     model, launch = next((model, model.launch) for model in (*models[first:], models[0]) if model.launch)
 
     def relatives() -> Iterator[Generated]:
-        return (mutate(models, grid, plan, turn + further) for further in range(1, min(len(models), 1 + RELATIVES)))
+        yield mutate(models, grid, plan, turn + 1)
 
     return Generated(model.mutant(plan), launch, relatives)

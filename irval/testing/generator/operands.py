@@ -44,14 +44,14 @@ def _count(writer: Writer, bits: int, width: int) -> Def:
 def related(writer: Writer) -> None:
     """Several operations on one pair of inputs, which a lowering must get right in every half and at every carry."""
     b, choices = writer.builder, writer.choices
+    count, first = choices.one_of((1, 4, 5, 6, 7, 8, 8, 8)), choices.one_of(_OF_ANY_SIZE)
     sizes = writer.sizes("int")
     bits = choices.one_of([*sizes, *[64] * 4 * (64 in sizes), 32])
     width = writer.width() if bits < 64 or choices.chance(0.3) else 1
     left = writer.fresh("int", bits, width)
-    left.used, right = True, _near(writer, left.ssa)
+    left.used, right = True, _near(writer, left.ssa) if count > 1 else left.ssa
     extra = (BITS if bits == 32 else _SEARCHES if bits == 64 else ()) if "bit_operations" in writer.features else ()
-    for _ in range(3 + choices.below(4)):
-        op = choices.one_of((*_OF_ANY_SIZE, *extra, "widen", "widen"))
+    for op in [first, *(choices.one_of((*_OF_ANY_SIZE, *extra, "widen", "widen")) for _ in range(count - 1))]:
         if op == "widen":
             sign, size = choices.one_of("ui"), choices.one_of(sizes)
             narrow = b.alu(f"{sign}2{sign}{size}", right)

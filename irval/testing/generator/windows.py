@@ -24,13 +24,11 @@ from irval.testing.generator.inputs import (
 from irval.testing.generator.writer import OpenFunction, Value, Writer
 
 WINDOW_BYTES = 32
-_SPACES = ("ssbo", "ssbo", "ssbo", "ssbo", "ssbo", "shared", "shared", "scratch")
-_BINDINGS = (ROWS, ROWS, ROWS, ALIAS, SEPARATE, RESTRICTED)
-_OTHER_BINDINGS = (ALIAS, ROWS, ALIAS, ROWS, SEPARATE, RESTRICTED)
+_SPACES = ("ssbo",) * 8 + ("shared", "shared", "shared", "scratch")
+_BINDINGS = (ROWS, ROWS, ROWS, ROWS, ALIAS, ALIAS, ALIAS, SEPARATE, RESTRICTED)
 _FLAGS = {RESTRICTED: ("restrict",), READ_ONLY: ("readonly", "reorderable")}
 """What every access to a buffer says. Neither of these two shares its memory with another."""
-_OPTIONAL_FLAGS = ((),) * 10 + (("coherent",), ("volatile",))
-_SHIFT_MASKS = (4, 12, 8, 16, 24)
+_OPTIONAL_FLAGS = ((),) * 22 + (("coherent",), ("volatile",))
 
 
 @define(eq=False)
@@ -115,15 +113,24 @@ class Window:
         """The same window, for use in a body: the addresses that it makes there are not reused outside."""
         return evolve(self, addresses=dict(self.addresses))
 
-    def rival(self) -> Window:
-        """A window that may be the same memory under another name, or other memory under a like name."""
-        writer, kind = self.writer, self.writer.choices.below(8)
-        if not self.is_writable or kind == 7:
-            return open_window(writer)
-        if self.space == "ssbo" and "buffers" in writer.features and kind < 4:
-            others = [binding for binding in _OTHER_BINDINGS if binding != self.binding]
-            return evolve(self, binding=writer.choices.one_of(others))
-        return _shifted(whole_window(writer, self.space, self.binding), least_alignment=min(self.alignment, 8))
+    def alias(self, bits: int) -> Window:
+        """The same memory through another binding. Where there is none, the nearest thing."""
+        if self.space == "ssbo" and self.binding in (ROWS, ALIAS) and "buffers" in self.writer.features:
+            return evolve(self, binding=ROWS + ALIAS - self.binding)
+        return self.shifted(bits)
+
+    def shifted(self, bits: int) -> Window:
+        """The window from another base address, which has the same value in about half of the invocations."""
+        writer, distance = self.writer, max(bits // 8, 4) if self.writer.choices.chance(0.5) else 8
+        start = writer.address(self.start, writer.builder.iand(writer.read(writer.pick("int", 32)), distance))
+        return evolve(self, start=start, alignment=min(self.alignment, distance), addresses={})
+
+    def rival(self, bits: int) -> Window:
+        """Other memory under a like name: the same offsets in another buffer, or from another base address."""
+        writer = self.writer
+        if self.space == "ssbo" and "buffers" in writer.features and writer.choices.chance(0.5):
+            return evolve(self, binding=RESTRICTED if self.binding == SEPARATE else SEPARATE)
+        return self.shifted(bits)
 
 
 def _own_start(writer: Writer, space: str, current: OpenFunction) -> Def | None:
@@ -157,14 +164,6 @@ def whole_window(writer: Writer, space: str, binding: int) -> Window:
     return Window(writer, space, binding, _own_start(writer, space, writer.current))
 
 
-def _shifted(window: Window, least_alignment: int = 4) -> Window:
-    """The window, moved up by an amount that depends on the inputs and is often 0."""
-    writer = window.writer
-    mask = writer.choices.one_of([mask for mask in _SHIFT_MASKS if mask % least_alignment == 0])
-    start = writer.address(window.start, writer.builder.iand(writer.read(writer.pick("int", 32)), mask))
-    return evolve(window, start=start, alignment=mask & -mask, addresses={})
-
-
 def open_window(writer: Writer, space: str = "", *, bits: int = 32, reads_only: bool = False) -> Window:
     """A window on this invocation's own bytes, fit for elements of `bits`. `reads_only` allows constant memory."""
     choices = writer.choices
@@ -173,8 +172,8 @@ def open_window(writer: Writer, space: str = "", *, bits: int = 32, reads_only: 
     if space == "ssbo" and "buffers" in writer.features:
         binding = choices.one_of((*_BINDINGS, *[READ_ONLY] * 2 * reads_only))
     window, form = whole_window(writer, space, binding), choices.below(10)
-    if form in (7, 8):
-        window = _shifted(window, max(bits // 8, 4))
+    if form == 8:
+        window = window.shifted(bits)
     if form == 9 and window.start is not None:
         return evolve(window, start=writer.address(window.start, 8), origin=-8, alignment=8)
     return evolve(window, uses_base=space == "shared" and choices.chance(0.5))

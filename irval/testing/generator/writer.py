@@ -25,6 +25,7 @@ _LABEL_STEP = 101
 """How far from a statement's label its next value's is, so that either can be picked."""
 _NAN_REPLACEMENT = -77.0
 _RESULT_ALIGNMENT = 8
+_FACTOR = 35
 
 
 class Planned(NamedTuple):
@@ -264,17 +265,17 @@ class Writer:
         """Integers to store. They are seldom what the memory holds already, so that a lost store shows."""
         b, kind = self.builder, self.choices.below(8)
         salt = self.choices.byte()
-        if kind < 3:
+        if kind < 4:
             return b.const([salt + 0x01010101_01010101 * (index + 1) for index in range(width)], bits)
         value = self.pick("int", bits)
-        if kind < 5 and value.ssa.num_components >= width:
+        if kind < 6 and value.ssa.num_components >= width:
             return self.read_def(value, width)
         return b.iadd(self.read(value, width), b.const([salt + index for index in range(width)], bits))
 
     def write_mask(self, width: int) -> int:
         """All components, or some of the time any mask that is not empty."""
         full = (1 << width) - 1
-        return full - self.choices.below(full) if width > 1 and self.choices.chance(0.5) else full
+        return full - self.choices.below(full) if width > 1 and self.choices.chance(0.4) else full
 
     # Results
 
@@ -325,11 +326,24 @@ class Writer:
         # What an earlier round or result left there must still show.
         if (self.trips > 1 or self.has_wrapped) and value.base != "float":
             earlier = b.intrinsic("load_ssbo", *place, bit_size=ssa.bit_size, num_components=ssa.num_components)
-            ssa = b.iadd(b.imul(earlier, 3), ssa)
+            ssa = self.mixed(earlier, ssa)
         b.effect("store_ssbo", ssa, *place)
 
     def store_unused(self) -> None:
         """Store each value of the innermost scope that nothing uses, so that a wrong one shows in the results."""
-        for value in self.current.scopes[-1]:
-            if not value.used:
+        sums: dict[tuple[int, int], Def] = {}
+        for value in [value for value in self.current.scopes[-1] if not value.used]:
+            if value.base == "float":
                 self.store_result(value)
+                continue
+            # Integers of one shape go into one sum, since a store costs far more to check than a product.
+            value.used, ssa = True, self.comparable(value)
+            shape = ssa.bit_size, ssa.num_components
+            sums[shape] = self.mixed(sums[shape], ssa) if shape in sums else ssa
+        for total in sums.values():
+            self.store_result(Value(total, "int"))
+
+    def mixed(self, total: Def, value: Def) -> Def:
+        """A sum in which each term shows, and their order. The factor is odd, so it loses no bits."""
+        factor = self.current.once(("factor", total.bit_size), lambda b: b.const(_FACTOR, total.bit_size))
+        return self.builder.iadd(self.builder.imul(total, factor), value)
