@@ -20,7 +20,7 @@ from irval.ocloc.gotos import has_backward_goto
 from irval.ocloc.jumps import mark_jumps
 from irval.ocloc.opcodes import Op
 from irval.ocloc.probes.edit import Probes
-from irval.ocloc.sources import Sources, read_sources
+from irval.ocloc.sources import FIRST_MACRO_LINE, Sources, read_sources
 from irval.ocloc.spirv import Module, allow_optimisation, decode_string, encode_string, keep_one_kernel
 from irval.ocloc.split_sends import without_split_sends
 from irval.ocloc.workarounds import avoid_faults
@@ -33,7 +33,7 @@ _STAND_IN = "irval-source.cl"
 """What ocloc is told to call the source."""
 _LINES = ("-gline-tables-only", "-s", _STAND_IN)
 """The checks name their lines in any build."""
-_SOURCE_IN_MESSAGE = re.compile(rf"^(In file included from |)(?:\d+|(?:\./)?{_STAND_IN})(?=:\d+:)", re.MULTILINE)
+_SOURCE_IN_MESSAGE = re.compile(rf"^(In file included from |)(?:\d+|(?:\./)?{_STAND_IN}):(\d+):", re.MULTILINE)
 # ocloc ends a failure by repeating its command line, which names only temporary files.
 _CHATTER = re.compile(r"^(?:Build succeeded\.|Compilation from IR - .*|Command was: (?s:.*))\n?", re.MULTILINE)
 
@@ -128,5 +128,10 @@ def _product(path: Path, output: Output) -> bytes:
 
 
 def _message(path: Path, said: str) -> str:
-    name = shown_path(path)
-    return _SOURCE_IN_MESSAGE.sub(lambda found: found[1] + name, printable(_CHATTER.sub("", said))).strip()
+    def place(found: re.Match[str]) -> str:
+        lead, line = found[1], int(found[2])
+        if line >= FIRST_MACRO_LINE:
+            return f"{lead}<-D options>:{line - FIRST_MACRO_LINE + 1}:"
+        return f"{lead}{shown_path(path)}:{line}:"
+
+    return _SOURCE_IN_MESSAGE.sub(place, printable(_CHATTER.sub("", said))).strip()

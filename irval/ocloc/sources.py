@@ -14,6 +14,9 @@ from irval.errors import InputError
 from irval.launch.options import NO_OPTIONS, BuildOptions
 from irval.text import shown_path
 
+FIRST_MACRO_LINE = 1_000_000_000
+"""The line that the first `-D` claims to be on, so that a message about it is not taken for one about the source."""
+
 _SPLICE = re.compile(rb"(?:\\|\?\?/)[ \t]*(?:\r\n?|\n)")
 _GAP = rb"(?:[ \t\f\v]|/\*(?:[^*]|\*(?!/))*+\*/)*+"
 _NAME = rb'"([^"\n\0]+)"|<([^>\n\0]+)>'
@@ -52,7 +55,7 @@ def read_sources(path: Path, options: BuildOptions = NO_OPTIONS) -> Sources:
 def definitions(options: BuildOptions) -> bytes:
     """The `-D` options as lines to put before a source, since ocloc drops the quotes in an option."""
     lines = "".join(f"#define {name} {text}\n" for name, text in options.macros)
-    return f"{lines}#line 1\n".encode(errors="replace") if lines else b""
+    return f"#line {FIRST_MACRO_LINE}\n{lines}#line 1\n".encode(errors="replace") if lines else b""
 
 
 def _add_includes(texts: dict[Path, bytes], folders: Sequence[Path], pattern: re.Pattern[bytes], macros: bytes) -> bool:

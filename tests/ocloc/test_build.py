@@ -7,6 +7,7 @@ import pytest
 
 from irval.device import load_kernel, make_launch, run
 from irval.ocloc import cache
+from irval.ocloc.compiler import BuildError
 from irval.ocloc.sources import read_sources
 
 SOURCE = '#include "x.h"\n#warning mind \x1b[2J this\nkernel void k(global int *x) { x[0] = N; }\n'
@@ -83,3 +84,10 @@ def test_the_key_changes_with_ocloc_and_its_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("IGC_DisableSendS", "1")
     keys.append(cache.key_of(str(ocloc), b"text"))
     assert len(set(keys)) == 3
+
+
+def test_a_mistake_in_a_macro_is_not_placed_in_the_source(program, tmp_path):
+    program("ocloc")
+    (tmp_path / "k.cl").write_text("kernel void k(global int *x) { x[0] = N; }")
+    with pytest.raises(BuildError, match=r"(?s)k\.cl:1:39: error.*<-D options>:2:11: note"):
+        load_kernel(tmp_path / "k.cl", options="-DM -DN=@")
