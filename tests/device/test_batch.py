@@ -135,7 +135,12 @@ def test_a_bit_that_would_change_the_run_is_not_ignored(target, name, dword, bit
 
 @pytest.mark.parametrize(
     ("dword", "bit", "words"),
-    [(0, 13, "bit 13 of dword 0"), (3, 21, "a surface of type 1"), (7, 25, "rearranged"), (3, 4, "longer than its pitch")],
+    [
+        (0, 13, "bit 13 of dword 0"),
+        (3, 21, "a surface of type 1"),
+        (7, 25, "rearranged"),
+        (3, 4, "longer than its pitch"),
+    ],
 )
 def test_nor_is_one_in_a_surface_state(dword, bit, words):
     a = Assembler()

@@ -127,6 +127,7 @@ class Bindings:
     def _bind_nir(self, interface: NirInterface) -> None:
         launch, bound = self._launch, self._launch.bindings
         require_within_limits(interface, launch)
+        self._require_table_entries(interface)
         for surface in interface.surfaces:
             key = f"{surface.kind}.{surface.binding}"
             item = bound[surface.kind].get(surface.binding)
@@ -138,6 +139,15 @@ class Bindings:
                 raise launch.error(key, "is missing, and the kernel uses it")
         for push in interface.pushes:
             self._place(push, self._pushed_value(push))
+
+    def _require_table_entries(self, interface: NirInterface) -> None:
+        """Intel's runtime binds a surface only through an argument's entry. Older zebins list no such arguments."""
+        kernel = self._kernel
+        arguments = {slot.arg_index for slot in kernel.payload_arguments if slot.addrmode == "stateful"}
+        if arguments or kernel.binding_table_indices:
+            listed = {entry.bti_value for entry in kernel.binding_table_indices if entry.arg_index in arguments}
+            if lacking := [f"{each.kind}.{each.binding}" for each in interface.surfaces if each.bti not in listed]:
+                raise UnsupportedKernelError(f"kernel {kernel.name} has no binding table entry for {lacking[0]}")
 
     def _pushed_value(self, push: NirPush) -> bytes:
         launch = self._launch

@@ -70,9 +70,8 @@ def _check_arguments(binary: Binary, kernel: Kernel, launch: Launch) -> None:
     types = _Types(binary, kernel)
     samplers = {slot.arg_index for slot in kernel.payload_arguments if slot.addrspace == "sampler"}
     for parameter, argument in zip(kernel.parameters, given, strict=False):
-        if problem := _wrong_kind(parameter, argument, parameter.index in samplers) or types.mismatch(
-            parameter, argument
-        ):
+        is_sampler = parameter.index in samplers
+        if problem := _wrong_kind(parameter, argument, is_sampler) or types.mismatch(parameter, argument):
             raise launch.error(f"args[{parameter.index}]", f"for `{_type_name(parameter)} {parameter.name}`, {problem}")
 
 
@@ -96,7 +95,9 @@ def _wrong_kind(parameter: Parameter, argument: Argument, is_sampler: bool) -> s
     elif isinstance(argument, Struct) or (name not in _NUMBER_TYPES and isinstance(argument, Buffer)):
         wanted = type(argument)
     if not isinstance(argument, wanted):
-        return f"it is {KIND_NAMES[type(argument)]}, but must be {KIND_NAMES[wanted]}"
+        may_be_struct = wanted is Scalar and not _NUMBER_OR_VECTOR.fullmatch(name)
+        other = f" or {KIND_NAMES[Struct]}" if may_be_struct else ""
+        return f"it is {KIND_NAMES[type(argument)]}, but must be {KIND_NAMES[wanted]}{other}"
     if isinstance(argument, Scalar) and size not in ("", str(len(argument.data))):
         return f"it is {len(argument.data)} bytes of {argument.kind}, but must be {size} bytes"
     given = argument.buffer if isinstance(argument, Struct) else argument

@@ -2,11 +2,15 @@
 
 import subprocess
 
+import numpy as np
 import pytest
+from attrs import evolve
 
 from irval.backend_gen.binary import load_zebin
 from irval.backend_gen.codegen import compile_shader
 from irval.backend_gen.isa import Msg, Op, Target, Type, check, check_workarounds, decode_all, decode_message
+from irval.device import Job, load_kernel, make_launch
+from irval.errors import IrvalError
 from irval.read import parse
 
 SHADER = parse("""
@@ -57,3 +61,12 @@ def test_each_surface_is_an_argument_with_a_binding_table_entry(program, tmp_pat
     command = [program("ocloc"), "validate", "-file", "k.zebin"]
     report = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
     assert "Number of binding table entries 3" in report
+
+
+@pytest.mark.parametrize("kept", [0, 2])
+def test_the_runtime_refuses_a_surface_with_no_binding_table_entry(kept):
+    kernel = load_kernel(compile_shader(SHADER).zebin)
+    info = evolve(kernel.info, binding_table_indices=kernel.info.binding_table_indices[:kept])
+    words = np.zeros(32, np.uint32)
+    with pytest.raises(IrvalError, match="has no binding table entry for"):
+        Job(evolve(kernel, info=info), make_launch(groups=[1], ssbo={0: words, 1: words.copy()}, ubo={0: words.copy()}))
