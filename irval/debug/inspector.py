@@ -100,10 +100,11 @@ class Inspector:
         names = self._names()
         return Message.parse(message, names.parse).text(names)
 
-    def assign(self, value: Value, expression: str) -> Value:
+    def assign(self, value: Value, expression: str, format: str | None = None) -> Value:
         """Store the result of an expression in a variable, element or member that the session gave."""
+        formatting.check_format(format)
         target, _ = self._origin(value)
-        return self._value(value.name, expressions.assign(target, self._datum(expression)))
+        return self._value(value.name, expressions.assign(target, self._datum(expression)), format)
 
     def children(
         self, value: Value, start: int = 0, count: int | None = None, format: str | None = None

@@ -62,7 +62,7 @@ def serve(read: Callable[[], bytes], output: BinaryIO) -> None:
 
 
 class Adapter:
-    """Everything but reading and running the kernel happens on one thread, in the order of its inbox."""
+    """One thread answers, in the order of its inbox. Another reads the client, and a third runs the kernel."""
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
@@ -180,7 +180,7 @@ class Adapter:
         if self._view:
             raise DebugError("A kernel is loaded already. Start another debug session for another launch.")
         session = _open(arguments, self._client)
-
+        session.on_output = lambda text: self._channel.event("output", category="stdout", output=printable(text))
         self._view = View(session, self._client)
         self._first_run = session.start if arguments.stop_on_entry else session.run
         for notice in (f"Kernel {describe_launch(session)}.", *session.notices):
@@ -264,8 +264,6 @@ class Adapter:
             item = view.session.work_item if view.session.is_running else None
             stop = Stop("interrupt", item) if item else Stop("terminated")
         view.forget_references()
-        if stop.output:
-            self._channel.event("output", category="stdout", output=printable(stop.output))
         for notice in stop.notices:
             self._say(notice)
         for point in self._breakpoints.lost():

@@ -50,7 +50,8 @@ class Breakpoints:
         path = client.path_from_client(arguments.source.path) or arguments.source.name
         if not path:
             raise DebugError("`source` needs a `path` or a `name`.")
-        points = [_request(f"{path}:{each.line - client.line_shift}", each.condition) for each in arguments.breakpoints]
+        wanted = arguments.breakpoints or map(requests.SourceBreakpoint, arguments.lines)
+        points = [_request(f"{path}:{each.line - client.line_shift}", each.condition) for each in wanted]
         return self._replace(f"source {path}", points)
 
     def at_functions(self, arguments: requests.SetFunctionBreakpoints) -> Json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TypeAlias
 
@@ -51,6 +52,7 @@ class Channel:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         self._sequence = 0
+        self._lock = threading.Lock()  # The kernel's thread sends what the kernel prints.
 
     def event(self, name: str, **body: object) -> None:
         self._send(type="event", event=name, body=without_nulls(**body))
@@ -69,10 +71,11 @@ class Channel:
         )
 
     def _send(self, **message: object) -> None:
-        self._sequence += 1
-        data = json.dumps(without_nulls(seq=self._sequence, **message)).encode()
-        self._stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(data), data))
-        self._stream.flush()
+        with self._lock:
+            self._sequence += 1
+            data = json.dumps(without_nulls(seq=self._sequence, **message)).encode()
+            self._stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(data), data))
+            self._stream.flush()
 
 
 def without_nulls(**members: object) -> Json:

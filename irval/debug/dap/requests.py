@@ -115,6 +115,7 @@ class SetVariable:
     variables_reference: int
     name: str
     value: str
+    format: ValueFormat = ValueFormat()
 
 
 @frozen
@@ -168,6 +169,8 @@ class SourceBreakpoint:
 class SetBreakpoints:
     source: Source
     breakpoints: tuple[SourceBreakpoint, ...] = ()
+    lines: tuple[int, ...] = ()
+    """The protocol's older way to list them."""
 
 
 @frozen

@@ -191,7 +191,7 @@ class View:
 
     def set_variable(self, arguments: requests.SetVariable) -> Json:
         choice, value, path = self.child(arguments.variables_reference, arguments.name)
-        value = self.session.assign(value, arguments.value)
+        value = self.session.assign(value, arguments.value, arguments.format.letter)
         return {"value": value.text, **self._details(choice, value, path)}
 
     def evaluate(self, arguments: requests.Evaluate) -> Json:

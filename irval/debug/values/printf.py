@@ -16,29 +16,38 @@ from irval.debug.values.formatting import MAX_ELEMENTS
 from irval.debug.values.scalars import number
 from irval.debug.values.storage import Datum, Unavailable
 from irval.debug.values.syntax import Syntax
-from irval.launch.printf import CONVERSION, FLOAT_LETTERS, Printable, formatted
+from irval.launch.printf import CONVERSION, FLOAT_LETTERS, Printable, arguments_needed, formatted
 
-_MESSAGE = re.compile(r'"(?P<format>(?:[^"\\]|\\.)*)"\s*(?:,(?P<arguments>.*))?')
+_STRING = r'"(?P<text>(?:[^"\\]|\\.)*)"'
+_MESSAGE = re.compile(rf"{_STRING}\s*(?:,(?P<arguments>.*))?")
 _ESCAPE = re.compile(r"\\([0-3]?[0-7]{1,2}|.)")
 _ESCAPED = dict(zip("abefnrtv\\\"'", "\a\b\x1b\f\n\r\t\v\\\"'", strict=True))
-_PUNCTUATION = re.compile(r"'.'|`[^`]*`|[][(),]")
+_PUNCTUATION = re.compile(rf"{_STRING}|'.'|`[^`]*`|[][(),]")
+
+
+@frozen
+class _Literal:
+    """A string in quotes, which is no expression."""
+
+    text: str
 
 
 @frozen
 class Message:
     template: str
-    arguments: tuple[Syntax, ...]
+    arguments: tuple[Syntax | _Literal, ...]
 
     @staticmethod
     def parse(text: str, parse_argument: Callable[[str], Syntax]) -> Message:
         parts = _MESSAGE.fullmatch(text.strip())
         if not parts:
             raise DebugError('Bad format string. Give one in quotes and then its arguments, as in "%d\\n", i.')
-        template = _ESCAPE.sub(_unescaped, parts["format"])
+        template = _ESCAPE.sub(_unescaped, parts["text"])
         if "%" in CONVERSION.sub("", template):
             raise DebugError("Unrecognized format specifier in printf.")
-        arguments = () if parts["arguments"] is None else tuple(map(parse_argument, _split(parts["arguments"])))
-        if len(arguments) != sum(spec["letter"] != "%" for spec in CONVERSION.finditer(template)):
+        texts = () if parts["arguments"] is None else _split(parts["arguments"])
+        arguments = tuple(_literal(each) or parse_argument(each) for each in texts)
+        if len(arguments) != arguments_needed(template):
             raise DebugError("Wrong number of arguments for specified format-string.")
         return Message(template, arguments)
 
@@ -49,13 +58,21 @@ class Message:
         def convert(spec: re.Match[str]) -> str:
             if spec["letter"] == "%":
                 return "%"
+            argument = next(arguments)
+            if isinstance(argument, _Literal):
+                return formatted(spec[0], [argument.text])
             try:
-                value = evaluate(next(arguments), environment)
+                value = evaluate(argument, environment)
                 return formatted(spec[0], [_printable(value, spec["letter"], environment)])
             except Unavailable as error:
                 return f"<{error.problem}>"
 
         return CONVERSION.sub(convert, self.template)
+
+
+def _literal(argument: str) -> _Literal | None:
+    found = re.fullmatch(_STRING, argument.strip())
+    return _Literal(_ESCAPE.sub(_unescaped, found["text"])) if found else None
 
 
 def _unescaped(escape: re.Match[str]) -> str:

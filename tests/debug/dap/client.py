@@ -15,7 +15,7 @@ from tests.debug.prompt.support import PATIENCE
 
 
 @cache
-def _definitions():
+def definitions():
     path = distribution("debugpy").locate_file(
         "debugpy/_vendored/pydevd/_pydevd_bundle/_debug_adapter/debugProtocol.json"
     )
@@ -25,7 +25,7 @@ def _definitions():
 def validate(message):
     name = message.get("command") or message.get("event") or ""
     name = "Error" if message.get("success") is False else name[0].upper() + name[1:]
-    schema = {"$ref": f"#/definitions/{name}{message['type'].capitalize()}", "definitions": _definitions()}
+    schema = {"$ref": f"#/definitions/{name}{message['type'].capitalize()}", "definitions": definitions()}
     jsonschema.Draft4Validator(schema).validate(message)
 
 

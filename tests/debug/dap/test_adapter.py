@@ -4,15 +4,18 @@ import signal
 import struct
 from pathlib import Path
 
+import attrs
 import jsonschema
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irval.backend_gen.binary import write_zebin
+from irval.debug.dap import requests
 from irval.debug.dap.protocol import read_messages
 from irval.device import load_kernel
-from tests.debug.dap.client import Client, framed, validate
+from irval.schema import camel_case
+from tests.debug.dap.client import Client, definitions, framed, validate
 from tests.debug.prompt.support import (
     BARRIER,
     COMPARE,
@@ -86,6 +89,7 @@ def test_the_schema_check_can_fail():
         validate({"seq": 1, "type": "event", "event": "stopped", "body": {"reason": "step", "threadId": "1"}})
 
 
+@pytest.mark.slow
 def test_the_process_runs_each_configuration_that_vs_code_is_given(program):
     program("ocloc")
     folder = ROOT / "editors" / "vscode"
@@ -199,6 +203,34 @@ def test_a_data_breakpoint(stopped):
     assert (stop["reason"], stop["hitBreakpointIds"]) == ("data breakpoint", [point["id"]])
     assert "lo changed from inf to 47.5" in stopped.console()
     assert stopped("dataBreakpointInfo", name="1 + 1")["dataId"] is None
+
+
+@pytest.mark.parametrize("access", ["read", "readWrite"])
+def test_a_data_breakpoint_on_reads(client, tmp_path, access):
+    begin(client, waiting_kernel(tmp_path, flag=(21, 0)), stopOnEntry=True)
+    thread = client.event("stopped")["threadId"]
+    info = client("dataBreakpointInfo", name="flag[0]")
+    assert access in info["accessTypes"]
+    client("setDataBreakpoints", breakpoints=[{"dataId": info["dataId"], "accessType": access}])
+    assert move(client, "continue", thread)["reason"] == "data breakpoint"
+    assert "flag[0] was accessed, and is 21." in client.console()
+
+
+def test_a_variable_that_is_set_comes_back_in_the_format_that_was_asked(stopped):
+    locals_ = scope(stopped, "Locals")
+    assert stopped("setVariable", variablesReference=locals_, name="lo", value="2")["value"] == "2"
+    answer = stopped("setVariable", variablesReference=locals_, name="lo", value="2", format={"hex": True})
+    assert answer["value"] == stopped("evaluate", expression="lo", format={"hex": True})["result"] != "2"
+
+
+def test_every_member_that_is_read_has_the_schemas_name():
+    """A validator would pass a misspelt one, which no client would then send."""
+    renamed = {"Initialize": "InitializeRequestArguments", "Step": "NextArguments", "SourceText": "SourceArguments"}
+    shapes = {name: each for name, each in vars(requests).items() if isinstance(each, type) and attrs.has(each)}
+    for name in shapes.keys() - {"Launch", "NoArguments", "Range", "Schema"}:
+        titles = (renamed.get(name), name, f"{name}Arguments")
+        declared = next(definitions()[title] for title in titles if title in definitions())
+        assert {camel_case(field.name) for field in attrs.fields(shapes[name])} <= declared["properties"].keys()
 
 
 def test_memory(stopped):

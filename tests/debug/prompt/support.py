@@ -123,5 +123,10 @@ class Terminal(pexpect.spawn):
         for _ in range(PATIENCE):
             self.sendintr()
             if self.expect_exact([pexpect.TIMEOUT, text], timeout=1):
-                return self.answer()
+                said = self.answer()
+                # On a busy machine a later press reaches the prompt, which then says `Quit` and prompts once more.
+                self.sendline("help quit")
+                self.expect_exact("Leave.")
+                self.answer()
+                return said
         raise AssertionError(f"Ctrl-C never gave {text!r}")

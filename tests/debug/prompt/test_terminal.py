@@ -1,3 +1,4 @@
+import re
 import stat
 import subprocess
 
@@ -12,7 +13,9 @@ from tests.debug.prompt.support import (
     PATIENCE,
     PROMPT,
     STORE_LO,
+    WAITING,
     Terminal,
+    line_of,
     waiting_kernel,
 )
 
@@ -38,11 +41,16 @@ def test_ctrl_c_interrupts_a_kernel_that_hangs_and_clears_a_line(tmp_path):
     kernel, launch = waiting_kernel(tmp_path)
     with Terminal([*IRVAL, "debug", kernel, "--launch", launch, "-ex", "start"], tmp_path) as terminal:
         terminal.answer()
+        terminal.ask(f'dprintf {line_of("%2 = ine", WAITING)},"waiting\\n"')
         terminal.enter("continue")
-        assert "main ()" in terminal.interrupt_until("Kernel interrupted.")
+        terminal.expect_exact("waiting")  # The text is live, so the kernel is running and one Ctrl-C is enough.
+        terminal.sendintr()
+        assert "Kernel interrupted.\nmain ()" in re.sub(r"0x\w+ in ", "", terminal.answer())
         terminal.send("half a line")
         terminal.expect("half a line")
-        terminal.interrupt_until("Quit")
+        terminal.sendintr()
+        assert "Quit" in terminal.answer()
+        terminal.ask("delete")
         terminal.ask("set var flag[0] = 21")
         assert terminal.ask("c") == "[Kernel exited normally]\n"
         assert terminal.ask("p flag") == "$1 = {21, 42}\n"
