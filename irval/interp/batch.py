@@ -40,6 +40,10 @@ class Run:
     listeners: Sequence[Listener]
     copies: int = 1
     """How many launches run side by side, in one batch. Each has its own global memory."""
+    opaque_numbers: Array | None = None
+    """What opaque operations draw their results from: global memory as it starts, with a row for each copy."""
+    largest_alignment: int | None = None
+    """If there is one, a promise of more counts only as a promise of that."""
     regions: dict[Hashable, Region] = Factory(dict)
     opaque: set[str] = Factory(set)
     """What the run has used that has no true model."""

@@ -43,7 +43,7 @@ def check(
     binding.check_fit(program, launch)
     subject = subject_of(shader, launch, subgroup_size)
     listeners: list[Listener] = [checker(subject, reports) for checker in CHECKERS]
-    listeners.append(Definedness(Uninitialized(subject, reports).on_use, unspecified=False))
+    listeners.append(Definedness(Uninitialized(subject, reports).on_use))
     return Checked(run_program(program, launch, subgroup_size, max_steps, robust, listeners=listeners), list(reports))
 
 

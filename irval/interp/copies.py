@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from attrs import Factory, evolve, frozen
 
-from irval.launch.model import Array, Buffer, Image, Launch
+from irval.launch.model import Argument, Array, Buffer, Image, Launch, Scalar
 
 
 @frozen(eq=False)
@@ -21,6 +21,8 @@ class Copies:
     buffers: Mapping[Buffer, Array] = Factory(dict)
     inputs: Mapping[str, Array] = Factory(dict)
     uniforms: Mapping[str, Array] = Factory(dict)
+    scalars: Mapping[int, Array] = Factory(dict)
+    """The arguments of a kernel that are numbers, by position."""
 
     def pick(self, copy: int) -> Launch:
         """One of the copies, as an ordinary launch."""
@@ -33,9 +35,14 @@ class Copies:
         def image(given: Image) -> Image:
             return evolve(given, buffer=own.get(given.buffer, given.buffer))
 
+        def argument(position: int, given: Argument) -> Argument:
+            if isinstance(given, Scalar) and position in self.scalars:
+                return Scalar(given.kind, self.scalars[position][copy].tobytes())
+            return own.get(given, given) if isinstance(given, Buffer) else given
+
         return evolve(
             launch,
-            args=launch.args and [own.get(each, each) if isinstance(each, Buffer) else each for each in launch.args],
+            args=launch.args and [argument(position, given) for position, given in enumerate(launch.args)],
             ssbo=picked(launch.ssbo),
             ubo=picked(launch.ubo),
             image={index: image(given) for index, given in launch.image.items()},

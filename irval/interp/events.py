@@ -13,9 +13,6 @@ from irval.launch.model import Array
 class InstructionListener(Listener):
     """A listener that follows values through a shader. It may look at the batch, which it must leave as it is."""
 
-    def on_batch(self, batch: Batch) -> None:
-        """Called before a batch's first instruction."""
-
     def before(self, batch: Batch, instr: Instr) -> None:
         """Called before the active lanes run an instruction other than a phi or a jump."""
 

@@ -66,8 +66,6 @@ class Executor:
     def execute(self, batch: Batch, entry: Function, arguments: Sequence[Array]) -> None:
         """Run a batch to its end. A call suspends the caller's generator, so that Python's own stack stays flat."""
         self._limit = StepLimit(batch)
-        for follower in self._followers:
-            follower.on_batch(batch)
         stack = [self._function(batch, entry, Activation(arguments))]
         try:
             while stack:

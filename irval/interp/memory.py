@@ -163,6 +163,7 @@ def _require_promises(batch: Batch, place: Place, kind: AccessKind, length: int)
         outside = (place.offsets < promised.start) | (place.offsets >= promised.stop)
         refuse(outside, FaultKind.OUT_OF_BOUNDS, "which is outside the load's `range`")
     multiple, remainder = place.alignment
+    multiple = min(multiple, batch.run.largest_alignment or multiple)
     if multiple > 1:
         misaligned = (place.offsets & (multiple - 1)) != (remainder - place.start) % multiple
         subject = "whose address" if place.start % multiple else "which"

@@ -6,12 +6,14 @@ pass is right.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from irval.interp.instructions import missing_model
 from irval.interp.intrinsics import textures, unmodelled
 from irval.interp.program import Program
 from irval.ir import Alu, Instr, Intrinsic, Tex
+from irval.ir.accesses import intrinsics_of
 
 _LOWERED_ACCESSES = {
     f"{verb}_{memory}" for verb in ("load", "store") for memory in ("ssbo", "ubo", "global", "global_constant")
@@ -34,11 +36,21 @@ def mismatch(before: Program, after: Program) -> str | None:
     has_new_intrinsics = not after.operations <= before.operations
     for form in sorted(old.keys() - new.keys()):
         instr = old[form]
+        if _is_deleted_store(instr, before, after):
+            continue
         if has_new_intrinsics or not isinstance(instr, Tex) or instr.op in textures.QUERIES:
             return f"only the first shader has {form}, which has no model"
     if before.buffer_structs and (after.operations - before.operations) & _LOWERED_ACCESSES:
         return f"the text does not show how {before.buffer_structs[0]} is laid out in its buffer"
     return None
+
+
+def _is_deleted_store(instr: Instr, before: Program, after: Program) -> bool:
+    """A store that was lowered leaves some other intrinsic in its place."""
+    if not (isinstance(instr, Intrinsic) and instr.op.startswith(("store_", "export_"))):
+        return False
+    old, new = (Counter(each.op for each in intrinsics_of(program.shader)) for program in (before, after))
+    return new < old
 
 
 def _instructions(program: Program) -> Iterator[Instr]:

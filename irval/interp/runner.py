@@ -115,9 +115,9 @@ def run_program(
 
     every_buffer = (*launch.buffers, launch.push_constants, launch.constants)
     buffers = {buffer: Region.holding(buffer.name, buffer.to_bytes()) for buffer in every_buffer if buffer}
-    if launch.is_made_up and 0 in launch.global_memory:
-        everywhere = buffers[launch.global_memory[0]]
-        everywhere.repeats = everywhere.size > 0
+    made_up_memory = launch.global_memory.get(0) if launch.is_made_up else None
+    if made_up_memory:
+        buffers[made_up_memory].repeats = buffers[made_up_memory].size > 0
     addresses = AddressSpace({address: buffers[buffer] for address, buffer in launch.global_memory.items()})
     try:
         with np.errstate(all="ignore"):
@@ -129,11 +129,14 @@ def run_program(
                 buffers=buffers,
                 addresses=addresses,
                 inputs=binding.bind_inputs(program, launch, grid.count),
-                uniforms=binding.bind_uniforms(program, launch, _argument_uniforms(program, arguments)),
+                uniforms=binding.bind_uniforms(
+                    program, launch, argument_uniforms(program, [each[:, 0] for each in arguments])
+                ),
                 max_steps=max_steps,
                 robust=robust,
                 undefined=undefined,
                 listeners=listeners,
+                opaque_numbers=made_up_memory.to_bytes(copy=False)[None] if made_up_memory else None,
             )
             outputs = (driver or run_batches)(state, entry, arguments)
     except Trap as trap:
@@ -163,7 +166,7 @@ def run_batches(
         groups = math.ceil(count / grid.group_lanes)
         batch = Batch(state, first, groups * grid.group_lanes)
         _run_batch(batch, executor, entry, arguments)
-        for name, rows in batch_outputs(batch).items():
+        for name, rows in _batch_outputs(batch).items():
             key = f"out:{name}"
             if key not in outputs:
                 outputs[key] = np.zeros((grid.count, *rows.shape[1:]), rows.dtype)
@@ -210,15 +213,15 @@ def _arguments(
     return values
 
 
-def _argument_uniforms(program: Program, arguments: list[Array]) -> dict[str, Array]:
-    """Mesa makes a kernel's arguments uniforms, whose locations are their positions."""
-    by_location = {str(position): value[:, 0] for position, value in enumerate(arguments)}
+def argument_uniforms(program: Program, arguments: list[Array]) -> dict[str, Array]:
+    """Mesa makes a kernel's arguments uniforms, whose locations are their positions. The last axis is the component."""
+    by_location = {str(position): value for position, value in enumerate(arguments)}
     found = {}
     for variable in program.variables:
         needed, value = program.uniforms.get(variable.name), by_location.get(variable.location or "")
         if needed and value is not None and variable.mode == "uniform":
             numbers = value.astype(f"u{needed.dtype.itemsize}").view(needed.dtype)
-            found[variable.name] = numbers[: max(needed.shape, default=1)]
+            found[variable.name] = numbers[..., : max(needed.shape, default=1)]
     return found
 
 
@@ -238,7 +241,7 @@ def batch_lanes(program: Program, launch: Launch, grid: Grid) -> int:
     return max(groups, 1) * grid.group_lanes
 
 
-def batch_outputs(batch: Batch) -> dict[str, Array]:
+def _batch_outputs(batch: Batch) -> dict[str, Array]:
     """The outputs of a batch that has run, with a row for each lane. A discarded fragment's are zero."""
     found = gather_outputs(batch) | unmodelled.effects(batch)
     if batch.discarded is not None:

@@ -8,9 +8,6 @@ import pytest
 from irval import device
 from irval.device.runtime.checking import check as check_on_device
 from irval.interp.checking import check as check_on_interpreter
-from irval.interp.definedness import Definedness
-from irval.interp.program import Program
-from irval.interp.runner import MAX_STEPS, run_program
 from irval.launch.model import Buffer, Launch
 from irval.read import parse_file
 from tests.checkers.uninitialized_cases import kind_of
@@ -155,11 +152,3 @@ def test_both_engines_report_the_marked_lines(tmp_path, name):
     ]
     assert verdicts[0].keys() == expected
     assert verdicts[1] == verdicts[0]
-
-
-def test_the_tracker_names_the_undefined_bits_of_each_output(tmp_path):
-    path, launch = written(tmp_path, "mask")
-    tracker = Definedness()
-    run_program(Program(parse_file(path)), launch, None, MAX_STEPS, False, listeners=[tracker])
-    assert tracker.masks()["data"].tolist() == [0xFFFF_FF00, 0, 0, 0] * 8
-    assert [(use.kind, use.invocations.tolist()) for use in tracker.uses] == [("output", list(range(8)))]

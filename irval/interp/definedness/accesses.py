@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from irval.checkers.uninitialized.bits import spread
+from irval.interp.addresses import address_parts
 from irval.interp.batch import Batch
 from irval.interp.definedness.alu import narrowed
 from irval.interp.definedness.memory import ShadowMemory, Stream
-from irval.interp.intrinsics import images
 from irval.ir import Def, Intrinsic, ops
 from irval.ir.indices import name_index, written_channels
 from irval.ir.layout import bytes_of
@@ -22,24 +22,13 @@ _STARTS_UNDEFINED = ("scratch", "register", "output")
 """Kinds of private memory. A variable's is declared when a deref names it."""
 _OUTPUT = "out:"
 """How the name of an output's region starts."""
-_COPIES = ("copy_deref", "memcpy_deref")
-_COORDINATES = {"1D": 1, "Buf": 1, "Buffer": 1, "3D": 3, "Cube": 3}
-"""Any other kind of image has two."""
 
 
 def stray_lanes(batch: Batch, instr: Intrinsic, shadows: Sequence[Array]) -> Array:
-    """The mask of the active lanes whose address is undefined. Mesa gives `undef` for what an image has no use for."""
-    record, found = ops.intrinsic(instr.op), np.zeros(batch.lanes, bool)
-    places = dict(enumerate(shadows))
-    if instr.op not in _COPIES:
-        places = {position: shadow for position, shadow in places.items() if position in record.address_sources}
-    if (position := record.position("coord")) is not None:
-        dim, is_array = images.shape_of(instr)
-        places[position] = places[position][: min(_COORDINATES.get(dim, 2) + is_array, 3)]
-        if "MS" not in dim:
-            places.pop(record.roles.index("sample"), None)
-    for shadow in places.values():
-        found |= shadow.any(axis=0) & batch.mask
+    """The mask of the active lanes whose address is undefined."""
+    found = np.zeros(batch.lanes, bool)
+    for position, components in address_parts(instr).items():
+        found |= shadows[position][:components].any(axis=0) & batch.mask
     return found
 
 

@@ -12,7 +12,7 @@ from irval.interp.alu.bits import dtype_of
 from irval.interp.batch import Activation, Batch
 from irval.interp.definedness.alu import all_bits, any_component
 from irval.interp.intrinsics import HANDLERS
-from irval.interp.intrinsics.derivatives import DERIVATIVES, unless_divergent
+from irval.interp.intrinsics.derivatives import DERIVATIVES
 from irval.interp.intrinsics.subgroups import QUAD, Subgroups
 from irval.interp.operands import result_of
 from irval.ir import Def, Intrinsic
@@ -32,14 +32,13 @@ _REACHES = {"reduce": None, "vote_ieq": None, "vote_feq": None, "inclusive_scan"
 OPERATIONS = frozenset((*_SHUFFLES, *_BALLOTS, *_VOTES, *_REACHES, *DERIVATIVES))
 
 
-def result_shadow(batch: Batch, instr: Intrinsic, shadows: Sequence[Array], unspecified: bool) -> Array:
-    """With `unspecified`, what is read from a lane that is not active is undefined."""
+def result_shadow(batch: Batch, instr: Intrinsic, shadows: Sequence[Array]) -> Array:
     op, size, data = instr.op, result_of(instr).bit_size, shadows[0]
     if op in _SHUFFLES or op in _BALLOTS:
-        moved = _moved(_twin(batch, unspecified), instr, data).astype(dtype_of(size))
+        moved = _moved(_twin(batch), instr, data).astype(dtype_of(size))
         return moved | all_bits(shadows[1], size) if len(shadows) > 1 else moved
     if op in DERIVATIVES:
-        return of_derivative(batch, result_of(instr), data, unspecified)
+        return of_derivative(batch, result_of(instr), data)
     groups = Subgroups(batch, QUAD if op.startswith("quad") else int_index(instr, "cluster_size"))
     if op in _VOTES:
         is_unset = data != 0
@@ -51,20 +50,19 @@ def result_shadow(batch: Batch, instr: Intrinsic, shadows: Sequence[Array], unsp
     return all_bits(any_component(found) if op.startswith("vote") else found, size)
 
 
-def of_derivative(batch: Batch, dest: Def, shadow: Array, unspecified: bool) -> Array:
+def of_derivative(batch: Batch, dest: Def, shadow: Array) -> Array:
     """A derivative is taken to read its whole quad."""
-    found = all_bits(_in_any_peer(Subgroups(batch, QUAD), shadow != 0), dest.bit_size)
-    return unless_divergent(_twin(batch, unspecified), found, dest) | found
+    return all_bits(_in_any_peer(Subgroups(batch, QUAD), shadow != 0), dest.bit_size)
 
 
 def _in_any_peer(groups: Subgroups, flags: Array) -> Array:
     return np.asarray(groups.table(flags).any(axis=2))[:, groups.row]
 
 
-def _twin(batch: Batch, unspecified: bool) -> Batch:
-    """A batch like this one, in which what NIR leaves open comes out as its shadow."""
+def _twin(batch: Batch) -> Batch:
+    """A batch like this one, in which what NIR leaves open comes out as 0, the shadow of a defined value."""
     twin = copy(batch)
-    twin.run = evolve(batch.run, undefined=0xFF if unspecified else 0)
+    twin.run = evolve(batch.run, undefined=0)
     return twin
 
 

@@ -9,13 +9,11 @@ import numpy as np
 
 from irval.checkers.uninitialized.checker import Use, UseKind
 from irval.interp.alu.bits import dtype_of
-from irval.interp.alu.undefined import undefined_where
 from irval.interp.batch import Activation, Batch
 from irval.interp.definedness import alu, subgroups
 from irval.interp.definedness.accesses import Accesses, stray_lanes
 from irval.interp.definedness.alu import all_bits
 from irval.interp.definedness.memory import ShadowMemory
-from irval.interp.definedness.outputs import OutputMasks
 from irval.interp.events import InstructionListener
 from irval.interp.instructions import operand_rows
 from irval.interp.intrinsics.fragments import DISCARDS
@@ -31,30 +29,16 @@ class Definedness(InstructionListener):
     """`undef`, registers, and private, scratch and shared memory start undefined. It serves one run.
 
     Only the flow of data is followed: what a branch on an undefined value stores is defined. `on_use` hears of each
-    use. With `unspecified`, a result that NIR leaves open is undefined too, such as that of a division by zero.
+    use.
     """
 
-    def __init__(self, on_use: Callable[[Use], object] | None = None, *, unspecified: bool = True) -> None:
-        self._on_use, self._unspecified = on_use, unspecified
-        self._uses: dict[tuple[UseKind, Instr | If, str], Array] = {}
+    def __init__(self, on_use: Callable[[Use], object]) -> None:
+        self._on_use = on_use
         self._memory = ShadowMemory()
-        self._masks = OutputMasks(self._memory)
         # A value that is missing here is wholly defined.
         self._shadows: WeakKeyDictionary[Activation, dict[Def, Array]] = WeakKeyDictionary()
         self._arguments: WeakKeyDictionary[Activation, list[Array]] = WeakKeyDictionary()
         self._accesses: Accesses | None = None
-
-    @property
-    def uses(self) -> list[Use]:
-        """One for each kind and instruction, in the order in which they first happened."""
-        return [Use(kind, node, np.flatnonzero(users), target) for (kind, node, target), users in self._uses.items()]
-
-    def masks(self) -> dict[str, Array]:
-        """Once the run has ended: arrays like its results, in which a bit is 1 where theirs is undefined."""
-        return self._masks.finish()
-
-    def on_batch(self, batch: Batch) -> None:
-        self._masks.begin(batch)
 
     def on_call(self, batch: Batch, call: Call, callee: Activation) -> None:
         self._arguments[callee] = [self._shadow(batch, src.value) for src in call.args]
@@ -104,24 +88,20 @@ class Definedness(InstructionListener):
                 return self._arguments[batch.activation][int_index(instr, "param_idx")][: dest.num_components]
             if instr.op in subgroups.OPERATIONS:
                 shadows = [batch.narrow(self._shadow(batch, src.value)) for src in instr.srcs]
-                return batch.widen(subgroups.result_shadow(batch, instr, shadows, self._unspecified))
+                return batch.widen(subgroups.result_shadow(batch, instr, shadows))
         return all_bits(self._unset_lanes(batch, [src.value for src in instr.srcs])[None], dest.bit_size)
 
     def _alu(self, batch: Batch, instr: Alu) -> Array | None:
-        size = instr.dest.bit_size
-        is_open = undefined_where(instr.op, instr.flags) if self._unspecified and size > 1 else None
-        is_derivative = ops.alu(instr.op).kind == "derivative"
-        if not (is_open or is_derivative or any(src.value in self._own(batch) for src in instr.srcs)):
+        if not any(src.value in self._own(batch) for src in instr.srcs):
             return None
         values, shadows = [], []
         for position, src in enumerate(instr.srcs):
             rows = operand_rows(instr, position, src) or slice(None)
             values.append(batch.activation.values[src.value][rows])
             shadows.append(self._shadow(batch, src.value)[rows])
-        if is_derivative:
-            return batch.widen(subgroups.of_derivative(batch, instr.dest, batch.narrow(shadows[0]), self._unspecified))
-        shadow = alu.result_shadow(instr, shadows, values)
-        return shadow | all_bits(is_open(*values), size) if is_open else shadow
+        if ops.alu(instr.op).kind == "derivative":
+            return batch.widen(subgroups.of_derivative(batch, instr.dest, batch.narrow(shadows[0])))
+        return alu.result_shadow(instr, shadows, values)
 
     def _own(self, batch: Batch) -> dict[Def, Array]:
         return self._shadows.setdefault(batch.activation, {})
@@ -149,9 +129,4 @@ class Definedness(InstructionListener):
 
     def _use(self, batch: Batch, kind: UseKind, node: Instr | If, lanes: Array, target: str = "") -> None:
         if lanes.any():
-            invocations = np.flatnonzero(lanes) + batch.first
-            if (kind, node, target) not in self._uses:
-                self._uses[kind, node, target] = np.zeros(batch.grid.count, bool)
-            self._uses[kind, node, target][invocations] = True
-            if self._on_use:
-                self._on_use(Use(kind, node, invocations, target))
+            self._on_use(Use(kind, node, np.flatnonzero(lanes) + batch.first, target))

@@ -30,6 +30,7 @@ Verdict: TypeAlias = NoDifference | Different | CannotCompare
 MAX_STEPS = 50_000
 _STEPS_PER_EFFORT = 15_000
 """Unless the caller gives a limit. A log has many steps, and each would wait this long for a shader that loops."""
+_STEPS_IF_ENDLESS = 500
 _USUAL = Allowances()
 # Ways to reach the same data: a mode of variable, or an intrinsic. A launch gives the data apart for each.
 _FORMS = (
@@ -57,7 +58,8 @@ def compare(
     old, new = (each if isinstance(each, Prepared) else Prepared(each) for each in (before, after))
     if old.shader.stage != new.shader.stage and old.shader.stage and new.shader.stage:
         return CannotCompare(f"the first is a {old.shader.stage} shader, and the second a {new.shader.stage} shader")
-    rules = Rules((old, new), allow, max_steps or (MAX_STEPS if launch else effort * _STEPS_PER_EFFORT))
+    steps = effort * (_STEPS_IF_ENDLESS if old.is_likely_endless else _STEPS_PER_EFFORT)
+    rules = Rules((old, new), allow, max_steps or (MAX_STEPS if launch else steps))
     try:
         verdict = _search(rules, allow, seed, effort) if launch is None else _on_launch(rules, launch)
     except (Fault, ShapesDiffer) as obstacle:
@@ -78,7 +80,7 @@ def _search(rules: Rules, allow: Allowances, seed: int, effort: int) -> Verdict:
     for pair in pairings(old.program, new.program, allow.linking):
         verdict = Search(rules, pair, seed).run(effort)
         if isinstance(verdict, NoDifference):
-            return verdict
+            return CannotCompare(pair.unseen) if pair.unseen else verdict
         doubts = [*pair.doubts, *([pair.moved] if pair.moved and (allow.rebinding or allow.linking) else [])]
         verdicts.append(CannotCompare(doubts[0]) if doubts else verdict)
     return next((each for each in verdicts if isinstance(each, CannotCompare)), verdicts[0])

@@ -19,6 +19,7 @@ from irval.launch.model import Array
 
 _ENGINE_FAULTS = (FaultKind.UNSUPPORTED, FaultKind.LIMIT)
 """These say nothing against a shader."""
+_NOTHING_WRITTEN = "the first shader writes nothing on the inputs that could be compared"
 
 
 class Evidence:
@@ -85,6 +86,8 @@ class Evidence:
         before, after = (self._coverage(side) for side in SIDES)
         ran = [instr for instr in self._shaders[BEFORE].instructions if instr.block in self._reached[BEFORE]]
         has_outputs = any(map(is_visible, ran))
+        if not has_outputs and self._dropped and any(map(is_visible, before.unreached)):
+            return CannotCompare(self._obstacle or _NOTHING_WRITTEN)
         counts = self.launches, self._invocations, self._dropped
         return NoDifference(*counts, before, after, self._opaque, has_outputs, self._samples)
 

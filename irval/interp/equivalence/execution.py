@@ -15,7 +15,7 @@ from irval.interp.equivalence.tracking import Tracker
 from irval.interp.executor import Executor
 from irval.interp.grid import Grid
 from irval.interp.program import Program
-from irval.interp.runner import run_batches, run_program
+from irval.interp.runner import argument_uniforms, run_batches, run_program
 from irval.ir import Block, Def, Function, Loop
 from irval.ir.layout import round_up
 from irval.launch.events import Listener
@@ -38,6 +38,7 @@ class Conditions:
     filler: int
     """The byte that stands for whatever is undefined."""
     robust: bool = False
+    largest_alignment: int | None = None
     rare_trips: int = RARE_TRIPS
     """After so many, a loop goes on only while most copies are in it. Others drew a bound that is far too large."""
 
@@ -116,9 +117,11 @@ class _Driver(Executor):
 
     def drive(self, state: Run, entry: Function, arguments: list[Array]) -> dict[str, Array]:
         count = self._copies.count
+        state.largest_alignment = self._conditions.largest_alignment
         self.execution.invocations = state.grid.count
         if count > 1:
             _spread(state, self._copies)
+            arguments = _spread_arguments(state, self._copies, arguments)
         outputs = run_batches(state, entry, arguments, self)
         for buffer in state.launch.buffers:
             region = state.buffers[buffer]
@@ -193,6 +196,8 @@ def _spread(state: Run, copies: Copies) -> None:
         content = region.data[: region.size] if own is None else np.ascontiguousarray(own).reshape(count, -1)
         rows[:, : region.size] = content.view(np.uint8)
         region.data = rows.ravel()
+        if region.repeats and own is not None:
+            state.opaque_numbers = content.view(np.uint8)
     inputs = {
         name: np.broadcast_to(copies.inputs.get(name, rows), (count, *rows.shape)).reshape(
             count * len(rows), *rows.shape[1:]
@@ -202,3 +207,11 @@ def _spread(state: Run, copies: Copies) -> None:
     state.launch = evolve(state.launch, inputs=inputs)
     state.inputs = binding.bind_inputs(state.program, state.launch, state.grid.count)
     state.uniforms = {name: copies.uniforms.get(name, array) for name, array in state.uniforms.items()}
+
+
+def _spread_arguments(state: Run, copies: Copies, arguments: list[Array]) -> list[Array]:
+    """Give each lane the kernel's arguments of its own copy."""
+    by_copy = [copies.scalars.get(position, each.T.repeat(copies.count, 0)) for position, each in enumerate(arguments)]
+    state.uniforms |= argument_uniforms(state.program, by_copy)
+    lanes = state.grid.count // copies.count
+    return [by_copy[at].T.repeat(lanes, 1) if at in copies.scalars else each for at, each in enumerate(arguments)]

@@ -16,7 +16,7 @@ from irval.interp.equivalence.rounding import ANYTHING, CERTAIN, SAME_NUMBER
 from irval.interp.instructions import prepare
 from irval.interp.intrinsics.subgroups import QUAD
 from irval.ir import Alu, Def, Instr, Intrinsic, Src, Tex, ops
-from irval.ir.effects import can_reorder
+from irval.ir.effects import can_remove, can_reorder
 from irval.ir.indices import name_index
 from irval.launch.model import Array
 
@@ -83,6 +83,8 @@ class Radii:
             return np.concatenate([np.broadcast_to(each, (len(each), self._batch.lanes)) for each in radii])
         if record.selects_by_boolean:
             return np.asarray(np.where(operands[0], radii[1], radii[2]) + np.where(radii[0], ANYTHING, 0))
+        if _compares_with_itself(instr):  # However it rounds, both sides round alike.
+            radii = [np.where(np.isinf(radius), ANYTHING, 0) for radius in radii]
         compute = operation(instr.op, tuple(src.value.bit_size for src in instr.srcs), instr.dest.bit_size, controls)
         result = compute(*operands)
         if not self._freedom.inexact:
@@ -150,6 +152,26 @@ class Radii:
             lanes = self._batch.lanes
         active = np.where(self._lost, ANYTHING, np.where(self._batch.mask, array, 0))
         return np.asarray(active.reshape(len(array), -1, lanes).max(axis=2).repeat(lanes, axis=1))
+
+
+def _compares_with_itself(instr: Alu) -> bool:
+    """Such as the test for a NaN."""
+    if len(instr.srcs) != 2 or ops.alu(instr.op).signature.out.base != "bool":
+        return False
+    first, second = instr.srcs
+    return first.swizzle == second.swizzle and (first.value is second.value or _load_alike(first.value, second.value))
+
+
+def _load_alike(first: Def, second: Def) -> bool:
+    """Whether both are loads through one deref, in one block, with nothing between them that might write."""
+    one, other = first.instr, second.instr
+    if not (isinstance(one, Intrinsic) and isinstance(other, Intrinsic) and one.op == other.op == "load_deref"):
+        return False
+    if one.block is None or one.block is not other.block or one.srcs[0].value is not other.srcs[0].value:
+        return False
+    code = list(one.block)
+    start, end = sorted((code.index(one), code.index(other)))
+    return all(map(can_remove, code[start:end]))
 
 
 def has_floats(instr: Instr) -> bool:

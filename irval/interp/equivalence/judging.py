@@ -99,8 +99,9 @@ def _judge_results(trial: Trial, old: Execution, new: Execution, order: Ordering
     if not mismatches and not (order and order.reports):
         return None
     orders = [_first_order(trial), order] if order else []
-    if order and order.reports and not orders[BEFORE].reports:
-        return _unless_path_is_open(_with_orders(trial, orders[:1]), Difference(race=next(iter(order.reports))))
+    for space, race in order.first_races.items() if order else ():
+        if space not in orders[BEFORE].first_races:
+            return _unless_path_is_open(_with_orders(trial, orders[:1]), Difference(race=race))
     if not mismatches:
         return None
     mismatches, lost = trial.beyond_doubt(mismatches)
@@ -110,8 +111,8 @@ def _judge_results(trial: Trial, old: Execution, new: Execution, order: Ordering
         mismatches, _ = _with_orders(trial, orders).beyond_doubt(mismatches)
     if mismatches:
         return _describe(trial, mismatches[0], (old, new))
-    if race := next(iter(orders[BEFORE].reports), None):
-        return CannotCompare(f"the results depend on a data race that the first shader has too:\n{race}")
+    if own := next(iter(orders[BEFORE].reports), None):
+        return CannotCompare(f"the results depend on a data race that the first shader has too:\n{own}")
     return CannotCompare("the results depend on the order of atomics")
 
 

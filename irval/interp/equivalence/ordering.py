@@ -8,10 +8,10 @@ import numpy as np
 
 from irval.checkers.checker import Subject
 from irval.checkers.races import Races
-from irval.checkers.reports import Reports
+from irval.checkers.reports import Report, Reports
 from irval.ir import Intrinsic
 from irval.ir.indices import name_index
-from irval.launch.events import AccessKind, MemoryAccess
+from irval.launch.events import AccessKind, MemoryAccess, MemorySpace
 
 _COMMUTING = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
 
@@ -32,13 +32,16 @@ class Ordering(Races):
         """The names of the memories whose contents depend on the order."""
         self.contended: set[str] = set()
         """The names of those in which what an atomic finds does."""
+        self.first_races: dict[MemorySpace, Report] = {}
         self._updates: dict[tuple[str, int], _Updates] = {}
 
     def on_access(self, access: MemoryAccess) -> None:
-        races = sum(report.count for report in self.reports)
+        counts = {id(report): report.count for report in self.reports}
         super().on_access(access)
-        if races < sum(report.count for report in self.reports):
-            self.racy.add(access.buffer.name)
+        for report in self.reports:
+            if report.count > counts.get(id(report), 0):
+                self.racy.add(access.buffer.name)
+                self.first_races.setdefault(access.space, report)
         if access.kind is AccessKind.ATOMIC:
             self._note_atomic(access)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 from irval.interp.copies import Copies
 from irval.interp.equivalence.changes import Fingerprints
@@ -12,8 +13,11 @@ from irval.interp.equivalence.execution import Conditions, Execution
 from irval.interp.equivalence.freedom import is_derivative
 from irval.interp.equivalence.trial import Trial
 from irval.interp.intrinsics import subgroups
-from irval.interp.program import Program
-from irval.ir import Const, Instr, Shader, Tex
+from irval.interp.operands import source
+from irval.interp.program import Program, constant_index
+from irval.ir import Block, Const, Instr, Intrinsic, Loop, Shader, Tex
+from irval.ir.accesses import alignment_of
+from irval.ir.nodes import walk
 from irval.launch.model import Array
 
 _STRUCT_FLOAT_BYTES = 4
@@ -27,6 +31,8 @@ class Prepared:
 
     def __init__(self, shader: Shader) -> None:
         self.shader = shader
+        self.endless_size = 0
+        """If an earlier form of this shader outlasted the step limit, how many instructions that had in its loops."""
         self._kept: tuple[Program, Conditions, Copies, Execution] | None = None
 
     @cached_property
@@ -40,6 +46,17 @@ class Prepared:
     @cached_property
     def instructions(self) -> list[Instr]:
         return [instr for function in self.program.shader.impls for instr in function.instructions()]
+
+    @cached_property
+    def size_of_loops(self) -> int:
+        """How many instructions they hold. One in a nested loop counts once for each loop around it."""
+        loops = [node for function in self.shader.impls for node in walk(function.body) if isinstance(node, Loop)]
+        return sum(len(list(node)) for loop in loops for node in walk([loop]) if isinstance(node, Block))
+
+    @property
+    def is_likely_endless(self) -> bool:
+        """Whether its loops have not shrunk much since it outlasted the step limit."""
+        return 0 < self.endless_size < 2 * self.size_of_loops
 
     @cached_property
     def constants(self) -> set[tuple[int, int]]:
@@ -56,6 +73,16 @@ class Prepared:
             if variable.initializer is not None and (element.kind == "struct" or element.base == "float"):
                 found[variable.name, _STRUCT_FLOAT_BYTES if element.kind == "struct" else element.bit_size // 8] += 1
         return found
+
+    @cached_property
+    def overstates_alignment(self) -> bool:
+        """Whether a load from a constant place in a UBO breaks its own `align_mul`, as some of Mesa's do."""
+        for load in self.instructions:
+            if isinstance(load, Intrinsic) and load.op == "load_ubo":
+                offset, (multiple, remainder) = constant_index(source(load, "offset").value), alignment_of(load)
+                if offset is not None and offset % multiple != remainder:
+                    return True
+        return False
 
     @cached_property
     def uses_subgroups(self) -> bool:
@@ -79,7 +106,8 @@ def _same_inputs(first: Copies, second: Copies) -> bool:
     if _shape(first) != _shape(second):
         return False
     buffers = [{buffer.name: array for buffer, array in each.buffers.items()} for each in (first, second)]
-    return _same(*buffers) and _same(first.inputs, second.inputs) and _same(first.uniforms, second.uniforms)
+    arrays = [(each.inputs, each.uniforms, each.scalars) for each in (first, second)]
+    return _same(*buffers) and all(map(_same, *arrays))
 
 
 def _shape(copies: Copies) -> tuple[object, ...]:
@@ -88,5 +116,5 @@ def _shape(copies: Copies) -> tuple[object, ...]:
     return copies.count, launch.groups, launch.local, launch.invocations, launch.args, formats
 
 
-def _same(first: Mapping[str, Array], second: Mapping[str, Array]) -> bool:
+def _same(first: Mapping[Any, Array], second: Mapping[Any, Array]) -> bool:
     return first.keys() == second.keys() and all(first[name].tobytes() == second[name].tobytes() for name in first)

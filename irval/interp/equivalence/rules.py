@@ -16,12 +16,15 @@ from irval.interp.equivalence.prepared import Prepared
 from irval.interp.equivalence.trial import AFTER, BEFORE, OutputReader, Trial
 from irval.interp.equivalence.visibility import writes_for_others
 from irval.interp.intrinsics.subgroups import QUAD
+from irval.interp.io_slots import output_space
 from irval.interp.program import Program
 from irval.interp.runner import default_subgroup_size
 from irval.ir import Alu, Instr
 
 _FILLERS = (0x7B, 0xD6)
 """Bytes for undefined values. As floats they are huge, so that they show in a sum; as booleans they are opposite."""
+_VEC4_BYTES = 16
+"""A pass picks a component by a promise of this much. If only a greater one is false, the pass must still be right."""
 
 
 @frozen(kw_only=True)
@@ -62,16 +65,24 @@ class Rules:
     @cached_property
     def may_race(self) -> bool:
         """Whether the pass changed a shader that writes memory which other invocations can reach."""
-        return any(self.changed) and any(map(writes_for_others, self.shaders[AFTER].instructions))
+        after = self.shaders[AFTER]
+        shares_outputs = output_space(after.shader) == "shared"
+        return any(self.changed) and any(writes_for_others(instr, shares_outputs) for instr in after.instructions)
 
     def trial(
         self, programs: tuple[Program, Program], copies: tuple[Copies, Copies], outputs: OutputReader, seed: int = 0
     ) -> Trial:
         allow, filler = self._allow, _FILLERS[seed % len(_FILLERS)]
+        conditions = Conditions(
+            subgroup_size=self.subgroup_size,
+            max_steps=self._max_steps,
+            filler=filler,
+            largest_alignment=_VEC4_BYTES if self.shaders[BEFORE].overstates_alignment else None,
+        )
         return Trial(
             programs=programs,
             copies=copies,
-            conditions=Conditions(subgroup_size=self.subgroup_size, max_steps=self._max_steps, filler=filler),
+            conditions=conditions,
             outputs=outputs,
             freedoms=self._freedoms,
             tolerance=allow.tolerance,

@@ -45,6 +45,7 @@ _COST_OF_TRACKING = 10
 _ONE_GROUP = (1, 1, 1)
 _LAST_RESORTS: tuple[Style, ...] = ("small", "aligned", "zeros")
 _GRIDS = ((2, 3, 2), (3, 2, 4), (1, 2, 3))
+_OPEN_GROUP = (8, 4, 2)
 _WORDS = (64, 256, 1024)
 
 Aim: TypeAlias = Callable[[Sequence[Execution]], Steering | None]
@@ -60,14 +61,16 @@ class Search:
         self._evidence = Evidence(rules.shaders)
         self._is_robust = False
         self._work = 0
-        self._endless = ""
+        self._is_endless = False
 
     def run(self, effort: int) -> Different | NoDifference | CannotCompare:
         for recipe, aims in self._plans(effort):
             if found := self._explore(recipe, aims):
                 return found
-            if self._endless and not self._evidence.launches:  # If none of so many inputs ends it, no other will.
-                return CannotCompare(self._endless)
+            if self._is_endless and not self._evidence.launches:  # If none of so many inputs ends it, no other will.
+                before, after = self._rules.shaders
+                after.endless_size = before.endless_size if before.is_likely_endless else before.size_of_loops
+                return CannotCompare("the first shader does not end: error[step-limit] on all inputs")
         return self._evidence.verdict()
 
     def _plans(self, effort: int) -> Iterator[tuple[Recipe, Sequence[Aim]]]:
@@ -83,8 +86,9 @@ class Search:
             self._work = 0
             recipe = evolve(first, seed=self._seed + turn + 1, constants=constants, words=_WORDS[turn % len(_WORDS)])
             yield recipe, [self._edges, *ties]
-            wide = evolve(recipe, groups=_GRIDS[turn % len(_GRIDS)], words=_WORDS[1])
-            if self._pair.launches(wide)[BEFORE].groups != _ONE_GROUP:
+            wide = evolve(recipe, groups=_GRIDS[turn % len(_GRIDS)], local=_OPEN_GROUP, words=_WORDS[1])
+            launch = self._pair.launches(wide)[BEFORE]
+            if launch.groups != _ONE_GROUP or launch.local == _OPEN_GROUP:
                 yield wide, []
             if self._pair.may_alias:
                 yield evolve(recipe, alias=True), []
@@ -148,8 +152,7 @@ class Search:
         try:
             old = self._rules.shaders[BEFORE].run(trial, BEFORE)
             if old.is_cut_short and old.failed.all():
-                steps = trial.conditions.max_steps
-                self._endless = f"the first shader does not end: error[step-limit] after {steps:,} steps, on all inputs"
+                self._is_endless = True
                 return None, ()
             new = self._rules.shaders[AFTER].run(trial, AFTER)
         except Fault as fault:

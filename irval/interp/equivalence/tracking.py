@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from attrs import evolve
 
+from irval.interp.addresses import address_parts
 from irval.interp.batch import Activation, Batch
 from irval.interp.equivalence import shadows
 from irval.interp.equivalence.freedom import Freedom, Radii, has_floats
@@ -12,13 +13,10 @@ from irval.interp.equivalence.rounding import ANYTHING, CERTAIN
 from irval.interp.equivalence.shadows import ShadowMemory
 from irval.interp.operands import has_source, source
 from irval.ir import Alu, Block, Call, Const, Def, If, Instr, Intrinsic, Jump, Phi, Tex, Undef, ops
-from irval.ir.indices import bool_index, int_index, name_index, written_channels
+from irval.ir.indices import int_index, written_channels
 from irval.ir.layout import bytes_of
 from irval.launch.events import AccessKind, Listener, MemoryAccess, Step
 from irval.launch.model import Array
-
-_COORDINATES = {"1D": 1, "Buf": 1, "3D": 3, "Cube": 3}
-_UNUSED_ROLES = ("sample",)  # Mesa passes `undefined` for these where they do not apply.
 
 
 class Tracker(Listener):
@@ -97,13 +95,9 @@ class Tracker(Listener):
             self._known[dest] = np.broadcast_to(merged, (dest.num_components, self._batch.lanes))
 
     def _doubtful_address(self, instr: Intrinsic) -> Array:
-        record, found = ops.intrinsic(instr.op), np.zeros((1, 1), bool)
-        for position in record.address_sources:
-            role, components = record.roles[position], None
-            if role == "coord":
-                components = _COORDINATES.get(name_index(instr, "image_dim"), 2) + bool_index(instr, "image_array")
-            if role not in _UNUSED_ROLES and position < len(instr.srcs):
-                found = found | self._radii.doubtful(instr.srcs[position], components=components)
+        found = np.zeros((1, 1), bool)
+        for position, components in address_parts(instr).items():
+            found = found | self._radii.doubtful(instr.srcs[position], components=components)
         return found
 
     def _access(self, instr: Intrinsic, accesses: list[MemoryAccess]) -> Array:

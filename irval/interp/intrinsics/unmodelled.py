@@ -56,7 +56,9 @@ def intrinsic(instr: Intrinsic, problem: str) -> Handler:
         if instr.dest is None:
             return None
         keys = _mix(_mix(_start(name), rows), [np.arange(instr.dest.num_components)[:, None]])
-        return _draw(batch, keys, 1 if ops.intrinsic(instr.op).kind == "predicate" else instr.dest.bit_size)
+        return _draw(
+            batch, batch.active, keys, 1 if ops.intrinsic(instr.op).kind == "predicate" else instr.dest.bit_size
+        )
 
     return handle
 
@@ -73,7 +75,7 @@ def alu(batch: Batch, instr: Alu, operands: list[Array]) -> Array:
         rows = [row for operand in operands for row in operand]
         keys = _mix(_start(instr.op), [*rows, np.arange(dest.num_components)[:, None]])
     keys = np.broadcast_to(keys, (dest.num_components, keys.shape[1]))
-    return _draw(batch, keys, dest.bit_size)
+    return _draw(batch, np.arange(batch.lanes), keys, dest.bit_size)
 
 
 def effects(batch: Batch) -> dict[str, Array]:
@@ -133,14 +135,14 @@ def _mix(keys: Array, parts: Iterable[Array]) -> Array:
     return keys
 
 
-def _draw(batch: Batch, keys: Array, bit_size: int) -> Array:
-    """The made-up number that each key picks."""
-    pool = batch.run.launch.global_memory.get(0)
-    if pool is None or pool.array.nbytes < 8:
+def _draw(batch: Batch, lanes: Array, keys: Array, bit_size: int) -> Array:
+    """The made-up number that each key picks, for these lanes."""
+    pool = batch.run.opaque_numbers
+    if pool is None or pool.shape[1] < 8:
         raise Trap(FaultKind.UNSUPPORTED, "this operation has no model, and the launch has no made-up memory for it")
-    data = pool.to_bytes(copy=False)
-    numbers = data[: data.size & -8].view(np.uint64 if bit_size == 64 else np.uint32)
-    drawn: Array = numbers.take((keys % np.uint64(numbers.size)).astype(np.intp))
+    numbers = pool[:, : pool.shape[1] & -8].view(np.uint64 if bit_size == 64 else np.uint32)
+    copies = lanes // (batch.lanes // len(pool)) if len(pool) > 1 else 0
+    drawn: Array = numbers[copies, (keys % np.uint64(numbers.shape[1])).astype(np.intp)]
     if bit_size == 1:
         return np.asarray(np.bitwise_count(drawn) & 1 == 1)
     return (drawn ^ drawn >> 16 if bit_size < 32 else drawn).astype(dtype_of(bit_size))

@@ -46,7 +46,8 @@ def empty_launch(plan: Plan, recipe: Recipe) -> Launch:
     knows_group = any("workgroup_i" in name or "global_invocation" in name for name in names)
     groups = (recipe.groups or (2, 1, 1)) if knows_group else (1, 1, 1)
     sizes = [side.survey.shader.info.fixed_workgroup_size for side in plan.sides]
-    local = sizes[0] or sizes[-1] or (min(max(recipe.invocations // math.prod(groups), 1), MAX_GROUP_SIZE), 1, 1)
+    in_a_row = (min(max(recipe.invocations // math.prod(groups), 1), MAX_GROUP_SIZE), 1, 1)
+    local = sizes[0] or sizes[-1] or recipe.local or in_a_row
     return Launch(groups=groups, local=local, origin=origin, is_made_up=True)
 
 
@@ -75,7 +76,9 @@ class Drawing:
                 continue
             others = bound.setdefault(key, {})
             if key == "global":
-                others[index] = Buffer(block.name, self._global_memory(block.data))
+                array = self._global_memory(block.data)
+                others[index] = Buffer(block.name, array[0])
+                arrays[others[index]] = array
                 continue
             if key == "ssbo" and shared_storage and others:
                 others[index] = next(iter(others.values()))
@@ -85,7 +88,7 @@ class Drawing:
             array = self._image(block, side.image_formats[index]) if key == "image" else self._contents(block)
             others[index] = Buffer(block.name, array[0])
             arrays[others[index]] = array
-        args = _arguments(side, bound.get("args", {}), arrays)
+        args, scalars = _arguments(side, bound.get("args", {}), arrays)
         if args is not None:
             uniforms = {name: array for name, array in uniforms.items() if name == binding.DEFAULT_BLOCK}
         launch = evolve(
@@ -100,7 +103,7 @@ class Drawing:
             inputs={name: array[0] for name, array in inputs.items()},
             uniforms={name: np.asarray(array[0]) for name, array in uniforms.items()},
         )
-        return Copies(launch, self._count, arrays, inputs, uniforms)
+        return Copies(launch, self._count, arrays, inputs, uniforms, scalars)
 
     def _rows(self, data: Data, size: int | None = None) -> Array:
         if data not in self._words:
@@ -140,9 +143,8 @@ class Drawing:
         return words if block.end is None else np.ascontiguousarray(words[:, : math.ceil(block.end / 4)])
 
     def _global_memory(self, data: Data) -> Array:
-        """It is the same in every copy, since opaque operations draw their results from that of the first."""
         size = _PIECE_WORDS * (_MANY_PIECES if self._recipe.words > _PIECE_WORDS * _FEW_PIECES else _FEW_PIECES)
-        return _draw_and_keep(self._recipe, data.name, 1, 1, data.traits(size).tobytes()).ravel()
+        return self._rows(data, size)[:, 0]
 
     def _image(self, block: Block, format: str) -> Array:
         dtype, channels, _ = IMAGE_FORMATS[format]
@@ -167,17 +169,20 @@ def _in_units(words: Array, unit: int) -> Array:
     return words.view(np.uint8) if unit == 1 else words.reshape(len(words), -1, unit // 4)
 
 
-def _arguments(side: Side, buffers: dict[int, Buffer], arrays: dict[Buffer, Array]) -> list[Argument] | None:
-    """A 64-bit argument is taken for a pointer. The others are the same in every copy."""
+def _arguments(
+    side: Side, buffers: dict[int, Buffer], arrays: dict[Buffer, Array]
+) -> tuple[list[Argument] | None, dict[int, Array]]:
+    """Those of the first copy, and the scalars of all. A 64-bit argument is taken for a pointer."""
     sizes = resources.argument_sizes(side.survey)
     if sizes is None:
-        return None
+        return None, {}
     args: list[Argument] = []
+    scalars = {}
     for position, (bit_size, components) in enumerate(sizes):
         if side.blocks["args", position].data.is_buffer:
             args.append(buffers[position])
             continue
         kind = f"uint{bit_size if bit_size in (8, 16, 64) else 32}"
-        numbers = arrays.pop(buffers[position])[0, : components if components in WIDTHS else 1]
-        args.append(Scalar(kind, numbers.astype(kind).tobytes()))
-    return args
+        scalars[position] = arrays.pop(buffers[position])[:, : components if components in WIDTHS else 1].astype(kind)
+        args.append(Scalar(kind, scalars[position][0].tobytes()))
+    return args, scalars

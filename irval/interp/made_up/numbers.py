@@ -50,6 +50,7 @@ _SMALL = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 0.25, 3.0, -2.5, 2.5, 0.1, 1 / 3, 0.75, 1.5, -7.75, 100.0, 255.0)
 _ODD_FLOATS = (-0.0, math.inf, -math.inf, math.nan, 1e-40, 3e38, 16777217.0)
 _EDGE_POWERS = (4, 5, 6, 7, 8, 15, 16, 24, 31, 32)
+_LARGEST_WHOLE = 1 << 24
 _SHARES_OF_A_BOUND = (1.0, 1.0, 0.5, 1.0, 0.0)
 """An index is often a sum of inputs, so some copies stay well below the bound of each."""
 
@@ -107,6 +108,13 @@ def _pools(seed: int, constants: tuple[tuple[int, int], ...]) -> Array:
         words = np.resize(near, _POOL_SIZE * 3 // 4).view(np.uint32).reshape(-1, bit_size // 32).T
         for kind in (Kind.UNKNOWN, Kind.INT32, Kind.FLOAT32) if bit_size == 32 else (Kind.INT64, Kind.FLOAT64):
             pools[_STYLES.index("constants"), kind : kind + len(words), : words.shape[1]] = words
+    # An integer, such as a pixel's coordinate, may be converted and then compared with a float.
+    floats = np.array([bits % (1 << 32) for size, bits in constants if size == 32], np.uint32).view(np.float32)
+    with np.errstate(invalid="ignore"):
+        whole = floats[(np.abs(floats) >= 1) & (np.abs(floats) < _LARGEST_WHOLE)].astype(np.int32)
+    if whole.size:
+        near = np.random.default_rng(seed).permutation(np.concatenate([whole, whole + 1, whole - 1]))
+        pools[_STYLES.index("constants"), Kind.INT32, : _POOL_SIZE // 4] = np.resize(near, _POOL_SIZE // 4)
     return pools
 
 

@@ -53,6 +53,11 @@ class Pair:
         """How the second shader's interface differs as linking, or a driver's table of bindings, would change it."""
         return next(iter(self._matched[0].moved), "")
 
+    @property
+    def unseen(self) -> str:
+        """A change of meaning that no run can show. If there is one, finding no difference proves nothing."""
+        return self._matched[0].unseen
+
     @cached_property
     def _shared_storage(self) -> Data | None:
         """One input for all storage buffers, if there are several and they may be one."""

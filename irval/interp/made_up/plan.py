@@ -134,6 +134,7 @@ class Plan:
         self.sides = list(dict.fromkeys((self.before, self.after)))
         self.doubts: list[str] = []
         self.moved: list[str] = []
+        self.unseen = ""
         self.data: dict[str, Data] = {}
         self._former: dict[str, dict[Variable, Variable]] = {}
 

@@ -23,8 +23,10 @@ class Recipe:
     """The bit size and the bits of each number that the style `constants` draws, beside its neighbours."""
     groups: Size | None = None
     """With None, a shader that asks which work group it is gets two, and another gets one."""
+    local: Size | None = None
+    """The size of a work group, where the header leaves it open. With None, the `invocations` are in a row."""
     invocations: int = 32
-    """How many vertices or fragments. It also sizes a work group whose size the header leaves open."""
+    """How many vertices or fragments."""
     words: int = 256
     """The least size of a buffer. It grows with what the shader declares, and with the grid."""
     alias: bool = False

@@ -17,7 +17,26 @@ from irval.ir import Shader
 from irval.launch.model import Array
 
 _FEW = Bound(4)
-_MANY_VERTICES = 64
+_WIDE_LIMIT = 1024
+"""Up to here, the centre of a pixel is exact as a half."""
+_WIDE = (
+    "vertex_id_zero_base",
+    "first_vertex",
+    "instance_id",
+    "base_instance",
+    "draw_id",
+    "primitive_id",
+    "pixel_coord",
+)
+"""These are drawn as any integer is, and then brought below that limit, unless they are indices."""
+_PARTS = {
+    "vertex_id": ("vertex_id_zero_base", "first_vertex"),
+    "base_vertex": ("first_vertex",),
+    "instance_index": ("instance_id", "base_instance"),
+    "frag_coord": ("pixel_coord",),
+    "frag_coord_xy": ("pixel_coord",),
+}
+"""The drawn values that others are sums of. The first part takes the bound of the whole, and the second is then 0."""
 _BY_STAGE = {
     "vertex": (
         "vertex_id_zero_base",
@@ -37,7 +56,7 @@ _BY_STAGE = {
 _TRAITS: dict[str, tuple[Scope, Kind, int, Bound | None]] = {
     "is_indexed_draw": ("launch", Kind.BOOL, 1, None),
     "front_face": ("quad", Kind.BOOL, 1, None),
-    "pixel_coord": ("launch", Kind.INT32, 2, _FEW),
+    "pixel_coord": ("launch", Kind.INT32, 2, None),
     "frag_coord_z": ("quad", Kind.FLOAT32, 1, Bound(9)),
     "point_coord": ("invocation", Kind.FLOAT32, 2, Bound(9)),
     "tess_coord_xy": ("invocation", Kind.FLOAT32, 2, Bound(9)),
@@ -89,10 +108,10 @@ def match(plan: Plan) -> dict[str, View]:
         scope, kind, components, bound = _TRAITS.get(name, ("launch", Kind.INT32, 1, _FEW))
         if name == "invocation_id":
             bound = Bound(max(header_count(shader, "invocations"), 1))
-        elif name == "vertex_id_zero_base":
-            bound = Bound(indexing.get("vertex_id", indexing.get(name, _MANY_VERTICES)))
-        elif indexing and kind is Kind.INT32:  # Sums of them index arrays that may be short.
-            bound = Bound(1)
+        elif name in indexing and kind is Kind.INT32:
+            bound = Bound(indexing[name] if name in _WIDE else min(indexing[name], _FEW.limit))
+        elif name in _WIDE:
+            bound = None
         views[name] = _view(plan, name, scope, kind, components, bound)
     for name, value in wanted.items():
         if not has_default(name):
@@ -130,7 +149,11 @@ def _indexing(side: Side) -> dict[str, int]:
     for instr in survey.accesses[None]:
         if instr.dest and is_system_value(instr) and (bound := survey.bounds.get((instr.dest, 0))):
             holders[instr.op.removeprefix("load_")] = bound
-    return {name: bound.limit for name, bound in holders.items() if bound}
+    limits = {name: bound.limit for name, bound in holders.items() if bound}
+    for whole, parts in _PARTS.items():
+        if whole in limits:
+            limits |= dict.fromkeys(parts, 1) | {parts[0]: limits[whole]}
+    return limits
 
 
 def drawn_values(views: dict[str, View], rows: Rows, invocations: int) -> dict[str, Array]:
@@ -140,13 +163,18 @@ def drawn_values(views: dict[str, View], rows: Rows, invocations: int) -> dict[s
         numbers = view.numbers(rows)
         if name in _FRACTIONS:
             numbers = numbers / np.float32(_FRACTIONS[name])
-        elif name == "pixel_coord":
-            numbers = 2 * (numbers % _FEW.limit) + pixels(np.arange(invocations)).T.astype(np.uint32)
-        elif name == "vertex_id_zero_base":  # The vertices of a launch follow each other, as far as their bound allows.
-            bound = view.sources[0].traits(1)[1, 0]
-            numbers = ((numbers + np.arange(invocations)[:, None]) % bound).astype(np.uint32)
+        elif name in _WIDE:
+            numbers = _for_each_invocation(name, numbers, view.sources[0].traits(1)[1, 0] or _WIDE_LIMIT, invocations)
         values[name] = np.broadcast_to(numbers, (len(numbers), invocations, numbers.shape[2])).copy()
     return values
+
+
+def _for_each_invocation(name: str, first: Array, limit: int, invocations: int) -> Array:
+    """The vertices of a launch follow each other, and its fragments fill quads, which start at even pixels."""
+    if name == "pixel_coord" and invocations > 1:
+        return np.asarray((first % limit // 2 * 2 + pixels(np.arange(invocations)).T) % _WIDE_LIMIT, np.uint32)
+    steps = np.arange(invocations)[:, None] if name == "vertex_id_zero_base" else 0
+    return np.asarray((first + steps) % limit, np.uint32)
 
 
 def slot_words(name: str, kind: Kind, values: dict[str, Array], shader: Shader, grid: Grid, count: int) -> Array:

@@ -19,6 +19,7 @@ from irval.interp.io_slots import (
     slot_vertices,
 )
 from irval.interp.made_up import locations, system
+from irval.interp.made_up.interpolation import Manners
 from irval.interp.made_up.locations import NOUNS
 from irval.interp.made_up.numbers import Kind
 from irval.interp.made_up.outputs import InSlot, Renamed, Word
@@ -48,6 +49,7 @@ class Varyings:
         self._vertices_in = max(map(input_vertices, shaders))
         self._vertices_out = max(map(output_vertices, shaders))
         self._cells: dict[tuple[Side, str], set[Cell]] = {(side, m): set() for side in plan.sides for m in NOUNS}
+        self._manners = {side: Manners(side.survey) for side in plan.sides}
 
     def match(self) -> None:
         plan = self._plan
@@ -66,6 +68,8 @@ class Varyings:
                     self._give_lowered(side, access)
         for mode in NOUNS:
             self._note_moves(mode)
+        if self._stage == "fragment":
+            plan.unseen = self._manners[plan.before].changed_in(self._manners[plan.after])
         if _has_float_offsets(plan.before) and not _has_float_offsets(plan.after):
             plan.moved.append("only the first shader interpolates at an offset in pixels")
 
@@ -109,6 +113,8 @@ class Varyings:
                     data.hint(own, kind_in_words(leaf), side.survey.bounds.get(variable))
                 view = View(slots, np.asarray(slot * slots[0].size + words), leaf.dtype)
                 self._cells[side, "shader_in"].update(place.cells())
+                if self._stage == "fragment" and not prefix:
+                    self._manners[side].add_variable(variable, list(place.cells()))
             side.inputs[prefix + variable.name + leaf.suffix] = view
 
     def _give_lowered(self, side: Side, load: Intrinsic) -> None:
@@ -126,6 +132,7 @@ class Varyings:
                     if is_per_vertex or prefix + name not in side.inputs:
                         side.inputs[prefix + name] = View((data,), words, slot_dtype(load, "dest_type"))
                     self._cells[side, "shader_in"].add((name, component))
+                    self._manners[side].add_lowered(load, (name, component))
 
     def _take(self, side: Side, cell: Cell, word: Word, is_per_vertex: bool) -> None:
         name, component = cell
