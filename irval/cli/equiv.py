@@ -55,8 +55,9 @@ def command(
     titles = f"A, {old}", f"B, {new}"
     click.echo(printable(f"different: {verdict}\n\n{verdict.explain(titles)}"))
     if save is not None:
+        paths = verdict.save(save)
         click.echo("\nTo see it again:")
-        for dump, path in zip((old, new), verdict.save(save), strict=True):
+        for dump, path in zip((old, new), paths, strict=True):
             click.echo(printable("  " + shlex.join(["irval", "run", dump, "--engine", "ir", "--launch", str(path)])))
     sys.exit(IrvalError.exit_status)
 

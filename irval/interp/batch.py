@@ -86,7 +86,7 @@ class Batch:
         """Which lanes have neither halted nor been terminated."""
         self.discarded: Array | None = None
         self.strays: Array | None = None
-        """While a guarded load runs, the lanes that would have faulted are noted here: see `speculation`."""
+        """While this is set, a lane that would fault is noted here and goes on: in a guarded load, and among copies."""
         self.regions: dict[Hashable, Region] = {}
         self.slots: dict[str, np.dtype[np.generic]] = {}
         """The lowered outputs written so far."""

@@ -25,24 +25,45 @@ def needs_memory(program: Program) -> bool:
     return program.follows_pointers or next(_unmodelled(program), None) is not None
 
 
-def mismatch(before: Program, after: Program) -> str | None:
+def mismatch(before: Program, after: Program, may_rebind: bool = True) -> str | None:
     """Why a difference in results would say nothing of the two shaders. None if it would."""
     old, new = _forms(before), _forms(after)
-    sampling = [instr for instr in _instructions(before) if isinstance(instr, Tex)]
-    sizes = {form for instr in sampling for form in textures.size_forms(before, instr)}
-    if gained := sorted(new.keys() - old.keys() - sizes):
-        return f"only the second shader has {gained[0]}, which has no model"
-    # Sampling cannot be lowered to arithmetic, so it is either dead or has become some intrinsic.
+    for form in sorted(new.keys() - old.keys(), key=str):
+        if not (isinstance(form, textures.Form) and _is_comparable(form, before, after, may_rebind)):
+            return f"only the second shader has {form}, which has no model"
     has_new_intrinsics = not after.operations <= before.operations
-    for form in sorted(old.keys() - new.keys()):
+    for form in sorted(old.keys() - new.keys(), key=str):
         instr = old[form]
-        if _is_deleted_store(instr, before, after):
-            continue
-        if has_new_intrinsics or not isinstance(instr, Tex) or instr.op in textures.QUERIES:
+        # Sampling cannot be lowered to arithmetic, so it is either dead or has become some intrinsic.
+        is_dead = isinstance(instr, Tex) and instr.op not in textures.QUERIES and not has_new_intrinsics
+        if not is_dead and not _is_deleted_store(instr, before, after):
             return f"only the first shader has {form}, which has no model"
     if before.buffer_structs and (after.operations - before.operations) & _LOWERED_ACCESSES:
         return f"the text does not show how {before.buffer_structs[0]} is laid out in its buffer"
     return None
+
+
+def _is_comparable(gained: textures.Form, before: Program, after: Program, may_rebind: bool) -> bool:
+    """Whether the model knows how a new form of texture instruction relates to one of the first shader's."""
+    has_same_textures = _bindings(before) == _bindings(after)
+    has_grown = len(list(_instructions(after))) > len(list(_instructions(before)))
+    for instr in _instructions(before):
+        if not isinstance(instr, Tex):
+            continue
+        former = textures.form(before, instr)
+        if gained in textures.size_forms(before, instr):
+            return True
+        if not has_grown and gained == former._replace(kinds=former.kinds - {"comparator"}):
+            return True  # Nothing was added that could compare in its place.
+        if has_same_textures and gained in textures.element_forms(before, instr):
+            return True
+        if has_same_textures and not may_rebind and gained._replace(units=former.units) == former:
+            return True
+    return False
+
+
+def _bindings(program: Program) -> list[tuple[str, int | None]]:
+    return [(each.name, each.binding) for each in program.shader.variables if textures.is_texture(each)]
 
 
 def _is_deleted_store(instr: Instr, before: Program, after: Program) -> bool:
@@ -61,9 +82,9 @@ def _unmodelled(program: Program) -> Iterator[Instr]:
     return (instr for instr in _instructions(program) if missing_model(program, instr))
 
 
-def _forms(program: Program) -> dict[str, Instr]:
+def _forms(program: Program) -> dict[textures.Form | str, Instr]:
     """An instruction for each opaque function, by a description that has all that the function depends on."""
-    found: dict[str, Instr] = {}
+    found: dict[textures.Form | str, Instr] = {}
     for instr in _instructions(program):
         if isinstance(instr, Tex):
             found[textures.form(program, instr)] = instr

@@ -35,14 +35,21 @@ def deferring(load: Intrinsic, compute: Compute) -> Compute:
     """`compute`, but giving zeros with poison in place of a fault if the load may be guarded."""
 
     def attempt(batch: Batch) -> Array | None:
-        try:
-            return compute(batch)
-        except Trap as trap:
-            if trap.kind not in _DEFERRED or load not in batch.program.guarded:
-                raise
+        failed = batch.strays
+        if failed is None:
+            try:
+                return compute(batch)
+            except Trap as trap:
+                if trap.kind not in _DEFERRED or load not in batch.program.guarded:
+                    raise
         strays = batch.strays = np.zeros(batch.lanes, bool)
         result = compute(batch)
-        batch.strays = None
+        batch.strays = failed
+        if not strays.any():
+            return result
+        if failed is not None and load not in batch.program.guarded:
+            failed |= strays
+            return result
         assert result is not None
         snapshot = evolve(batch.activation, values=dict(batch.activation.values))
         inherited = batch.activation.poison.get(result_of(load), _CLEAN).astype(bool)
@@ -78,7 +85,9 @@ def require_clean(batch: Batch, channels: Iterable[Channel]) -> None:
         if channel.value in batch.activation.poison:
             origins = _origins(batch, channel)
             poisoned = origins.astype(bool) & batch.mask
-            if poisoned.any():
+            if batch.strays is not None:
+                batch.strays |= poisoned
+            elif poisoned.any():
                 lane = int(poisoned.argmax())
                 _fault(batch, origins[lane], lane)
 

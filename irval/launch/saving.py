@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,13 +32,22 @@ def save_launch(launch: Launch, path: PathLike) -> None:
     The arrays of `a.json` go in the folder `a.arrays`. No file is replaced unless all can be written.
     """
     path = Path(path)
-    folder = _Folder(f"{path.stem}.arrays")
+    folder = _Folder(_arrays_of(path).name)
     text = json.dumps(_document(launch, folder), indent=1) + "\n"
     try:
         (path.parent / folder.name).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{shown_path(path.parent / folder.name)}: cannot write: {error.strerror}") from None
     write_together({str(path.parent / name): data for name, data in folder.files.items()} | {str(path): text.encode()})
+
+
+def is_taken(path: Path) -> bool:
+    """Whether saving a launch there might replace a file."""
+    return os.path.lexists(path) or os.path.lexists(_arrays_of(path))
+
+
+def _arrays_of(path: Path) -> Path:
+    return path.with_suffix(".arrays")
 
 
 class _Folder:

@@ -1,4 +1,6 @@
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -57,3 +59,23 @@ def test_what_cannot_be_compared_has_a_reason(equiv, after, reason):
     result = equiv(after)
     assert result.exit_code == 2
     assert reason in result.output
+
+
+WRONG_PASS = """
+def lower(shader):
+    for instr in shader.entrypoint.instructions():
+        if getattr(instr, "op", "") == "ishr":
+            instr.op = "ushr"
+    return True
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("op", "status"), [("ishr", 0), ("ishl", 1)])
+def test_the_recipe_for_reduce_keeps_only_a_shader_that_the_pass_miscompiles(tmp_path, op, status):
+    (tmp_path / "shifts.py").write_text(WRONG_PASS)
+    (tmp_path / "a.nir").write_text(SHIFT.replace("ishr", op))
+    irval = shlex.join([sys.executable, "-m", "irval"])
+    recipe = f"{irval} opt a.nir -p shifts:lower | {irval} equiv a.nir -; test $? = 1"
+    result = subprocess.run(recipe, shell=True, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stderr) == (status, "")

@@ -68,7 +68,7 @@ def compare(
         if launch is not None:
             raise
         return CannotCompare(str(error))
-    if isinstance(verdict, Different) and (reason := opaque.mismatch(old.program, new.program)):
+    if isinstance(verdict, Different) and (reason := opaque.mismatch(old.program, new.program, allow.rebinding)):
         return CannotCompare(reason)
     return verdict
 

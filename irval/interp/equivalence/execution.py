@@ -211,7 +211,8 @@ def _spread(state: Run, copies: Copies) -> None:
 
 def _spread_arguments(state: Run, copies: Copies, arguments: list[Array]) -> list[Array]:
     """Give each lane the kernel's arguments of its own copy."""
-    by_copy = [copies.scalars.get(position, each.T.repeat(copies.count, 0)) for position, each in enumerate(arguments)]
-    state.uniforms |= argument_uniforms(state.program, by_copy)
+    rows = [copies.scalars.get(position, each.T.repeat(copies.count, 0)) for position, each in enumerate(arguments)]
+    for name, numbers in argument_uniforms(state.program, rows).items():
+        state.uniforms[name] = numbers.reshape(copies.count, *state.program.uniforms[name].shape)
     lanes = state.grid.count // copies.count
-    return [by_copy[at].T.repeat(lanes, 1) if at in copies.scalars else each for at, each in enumerate(arguments)]
+    return [rows[at].T.repeat(lanes, 1) if at in copies.scalars else each for at, each in enumerate(arguments)]

@@ -33,6 +33,7 @@ _SELF_INVERSE = ("fneg", "ineg", "inot")
 _PASSED_THROUGH = ("fabs", "iabs", "ffloor", "ftrunc", "fsat", "iand", "imin", "imax", "umin", "umax", "fmin", "fmax")
 _INVERSES = {"iadd": "isub", "fadd": "fsub", "fmul": "fdiv", "ixor": "ixor", "ushr": "ishl", "ishr": "ishl"}
 _CONVERSIONS = {"i2f32": "f2i32", "u2f32": "f2u32", "f2i32": "i2f32", "f2u32": "u2f32"}
+_UNDOABLE = {"mov", *_SELF_INVERSE, *_PASSED_THROUGH, *_INVERSES, *_CONVERSIONS}
 
 Reader: TypeAlias = Callable[[Def, int], Array]
 """Gives one component of a value, for each copy."""
@@ -43,6 +44,10 @@ class Goal(NamedTuple):
 
     loaded: Array
     wanted: Array
+    applies: Array
+    """In which copies the load's value gets past the selects on its way."""
+    lossy_steps: int
+    """How many operations on that way may have lost bits."""
     is_integer: bool = False
     is_ordering: bool = False
     """Whether it comes from a test for less or greater, which chance often turns either way."""
@@ -108,9 +113,9 @@ def _steering(goals: list[tuple[Goal, Array]], random: np.random.Generator) -> S
     """Each goal comes with the chance that each copy takes it on."""
     rows = []
     for position in random.permutation(len(goals)):  # Where two goals want one word, the later one wins.
-        (loaded, wanted, *_), share = goals[position]
-        is_taken = random.random(share.size) < share
-        rows += [(old, new, is_taken) for old, new in zip(_words(loaded), _words(wanted), strict=True)]
+        goal, share = goals[position]
+        is_taken = (random.random(share.size) < share) & goal.applies
+        rows += [(old, new, is_taken) for old, new in zip(_words(goal.loaded), _words(goal.wanted), strict=True)]
     return Steering(*map(np.array, zip(*rows, strict=True))) if rows else None
 
 
@@ -158,10 +163,11 @@ def _meetings(instr: Alu, read: Reader) -> Iterator[Goal]:
         found = []
         for own, other in (sides, sides[::-1]):
             wanted = evaluate("fneg", [read(*other)], other[0].bit_size) if instr.op == "fadd" else read(*other)
-            found += _solve(*own, wanted, read)
-        if found:  # Both sides at once would chase each other. The one nearer to its load is the surer.
-            _, loaded, wanted = min(reversed(found), key=lambda each: each[0])
-            yield Goal(loaded, wanted, kind.base != "float", any(name in instr.op for name in ("lt", "ge")))
+            if goals := _solve(*own, wanted, read):
+                found.append(goals)
+        # Both sides at once would chase each other. The one nearer to its load is the surer.
+        for goal in min(reversed(found), key=lambda goals: max(each.lossy_steps for each in goals), default=[]):
+            yield goal._replace(is_integer=kind.base != "float", is_ordering="lt" in instr.op or "ge" in instr.op)
 
 
 def _edges(instructions: Sequence[Instr], execution: Execution, random: np.random.Generator) -> Iterator[Goal]:
@@ -173,8 +179,7 @@ def _edges(instructions: Sequence[Instr], execution: Execution, random: np.rando
             if src.value.bit_size >= 32:
                 wanted = random.choice(_edge_values(kind.base == "float", src.value.bit_size), count)
                 operand = _operand(src, 0, kind.components or instr.dest.num_components)
-                for _, loaded, solved in _solve(*operand, wanted, _first_lanes(values, count)):
-                    yield Goal(loaded, solved)
+                yield from _solve(*operand, wanted, _first_lanes(values, count))
 
 
 def _edge_values(is_float: bool, bit_size: int) -> Array:
@@ -192,29 +197,36 @@ def _operand(src: Src, channel: int, width: int) -> tuple[Def, int]:
     return src.value, src.channels(width)[channel] % src.value.num_components
 
 
-def _solve(value: Def, channel: int, wanted: Array, read: Reader) -> list[tuple[int, Array, Array]]:
-    """Undo simple arithmetic back to a load. Gives how many steps may have lost bits, its value, and the wanted one."""
-    steps = 0
-    for _ in range(_MAX_DEPTH):
-        instr, size = value.instr, value.bit_size
-        if isinstance(instr, Intrinsic) and size >= 32:
-            return [(steps, read(value, channel), wanted)]
-        if not isinstance(instr, Alu) or size < 32:
-            break
-        if instr.op.startswith("vec"):
-            value, channel = _operand(instr.srcs[channel], 0, 1)
-            continue
-        if instr.op not in ("mov", *_SELF_INVERSE, *_PASSED_THROUGH, *_INVERSES, *_CONVERSIONS):
-            break
-        operands = [_operand(src, channel, value.num_components) for src in instr.srcs]
-        if ops.alu(instr.op).commutative and isinstance(operands[0][0].instr, Const):
-            operands.reverse()
-        if operands[0][0].bit_size != size:
-            break
-        if instr.op in _INVERSES:
-            wanted = evaluate(_INVERSES[instr.op], [wanted, read(*operands[1])], size)
-        elif instr.op in (*_SELF_INVERSE, *_CONVERSIONS):
-            wanted = evaluate(_CONVERSIONS.get(instr.op, instr.op), [wanted], size)
-        steps += instr.op not in ("mov", *_SELF_INVERSE)
-        value, channel = operands[0]
-    return []
+def _solve(value: Def, channel: int, wanted: Array, read: Reader, depth: int = _MAX_DEPTH) -> list[Goal]:
+    """Undo simple arithmetic, back to the loads that would make a component what is wanted."""
+    instr, size = value.instr, value.bit_size
+    if isinstance(instr, Intrinsic) and size >= 32:
+        return [Goal(read(value, channel), wanted, np.ones(wanted.size, bool), 0)]
+    if not isinstance(instr, Alu) or size < 32 or not depth:
+        return []
+    if instr.op.startswith("vec"):
+        return _solve(*_operand(instr.srcs[channel], 0, 1), wanted, read, depth - 1)
+    record = ops.alu(instr.op)
+    if not record.selects_by_boolean and instr.op not in _UNDOABLE:
+        return []
+    operands = [_operand(src, channel, value.num_components) for src in instr.srcs]
+    if record.selects_by_boolean:
+        holds = read(*operands[0]) != 0
+        return [
+            goal._replace(applies=goal.applies & is_chosen)
+            for operand, is_chosen in ((operands[1], holds), (operands[2], ~holds))
+            if is_chosen.any()
+            for goal in _solve(*operand, wanted, read, depth - 1)
+        ]
+    if record.commutative and isinstance(operands[0][0].instr, Const):
+        operands.reverse()
+    if operands[0][0].bit_size != size:
+        return []
+    if instr.op in _INVERSES:
+        wanted = evaluate(_INVERSES[instr.op], [wanted, read(*operands[1])], size)
+    elif instr.op in (*_SELF_INVERSE, *_CONVERSIONS):
+        wanted = evaluate(_CONVERSIONS.get(instr.op, instr.op), [wanted], size)
+    lossy = instr.op not in ("mov", *_SELF_INVERSE)
+    return [
+        goal._replace(lossy_steps=goal.lossy_steps + lossy) for goal in _solve(*operands[0], wanted, read, depth - 1)
+    ]

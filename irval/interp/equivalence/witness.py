@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from irval.errors import InputError
 from irval.files import PathLike
 from irval.interp.equivalence.traces import Event, Trace, listing, parting
 from irval.interp.equivalence.trial import AFTER, BEFORE, SIDES, Trial
 from irval.interp.equivalence.verdicts import Difference, opaque_note
 from irval.launch.faults import Fault
+from irval.launch.files import load_launch
 from irval.launch.model import Launch
-from irval.launch.saving import save_launch
+from irval.launch.saving import is_taken, save_launch
 from irval.print.printer import to_lines
+from irval.text import shown_path
 
 
 class Different:
@@ -52,8 +56,14 @@ class Different:
         return "\n\n".join(parts)
 
     def save(self, folder: PathLike) -> tuple[Path, Path]:
-        """Write `before/launch.json` and `after/launch.json` with their arrays, and give those two paths."""
+        """Write `before/launch.json` and `after/launch.json` with their arrays, and give those two paths.
+
+        They may replace a witness that was made up earlier. Any other launch there raises `InputError`.
+        """
         before, after = (Path(folder, name, "launch.json") for name in ("before", "after"))
+        for path in (before, after):
+            if is_taken(path) and not _is_made_up(path):
+                raise InputError(f"{shown_path(path)}: is not a made-up witness, so it stays; save to another folder")
         for launch, path in zip(self.launches, (before, after), strict=True):
             save_launch(launch, path)
         return before, after
@@ -67,6 +77,12 @@ class Different:
         invocation = self.difference.invocation
         index = invocation.index if invocation else 0
         return Trace(self._trial, BEFORE, index), Trace(self._trial, AFTER, index)
+
+
+def _is_made_up(path: Path) -> bool:
+    with suppress(InputError):
+        return load_launch(path).is_made_up
+    return False
 
 
 def _quoted(trace: Trace, event: Event) -> str:

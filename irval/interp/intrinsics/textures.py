@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import zlib
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
@@ -25,6 +26,9 @@ from irval.launch.model import Array
 SEED = "texture_seed"
 """The name among a launch's `inputs` of numbers that change every texture."""
 QUERIES = ("txs", "query_levels", "texture_samples")
+_UNITS = ("texture", "sampler")
+_MOST_ELEMENTS = 256
+_USUAL_SIDE, _LARGEST_SIDE = 32, 16384
 _FETCHES = ("txf", "samples_", "fragment_")
 """How the names start of the operations that take a texel's integer coordinates."""
 _FLOAT_OPERANDS = ("coord", "projector", "comparator", "bias", "lod", "min_lod", "ddx", "ddy", "backend1", "backend2")
@@ -38,17 +42,30 @@ _PERIOD = 1_000_003
 """Integers count modulo this prime, which keeps the sum that they go into precise."""
 
 
-def form(program: Program, instr: Tex) -> str:
+class Form(NamedTuple):
     """What two instructions must share for the model to say whether they sample alike."""
+
+    operation: str
+    kinds: frozenset[str]
+    """Of its sources, and of its texture."""
+    units: tuple[int, ...]
+    """The number of the texture, and of the sampler if it takes one."""
+
+    def __str__(self) -> str:
+        units = [f"{unit} {number}" for unit, number in zip(_UNITS, self.units, strict=False)]
+        return f"{self.operation} ({', '.join([*sorted(self.kinds), *units])})"
+
+
+def form(program: Program, instr: Tex) -> Form:
     kinds = {src.kind for src in instr.srcs if not _unit_of(src) or src.kind.endswith("_handle")} - _MAY_COME_AND_GO
-    units = [f"{unit} {_first_unit(program, instr, unit)}" for unit in _units(instr)]
     makers = [src.value.instr for src in instr.srcs if src.kind == "coord"]
     if any(map(_is_clamped, makers)):  # Lowering may have taken this from the sampler's state.
         kinds.add("clamped")
-    return f"{_operation(program, instr)} ({', '.join([*sorted(kinds | _shape(program, instr)), *units])})"
+    units = tuple(_first_unit(program, instr, unit) for unit in _units(instr))
+    return Form(_operation(program, instr), frozenset(kinds | _shape(program, instr)), units)
 
 
-def size_forms(program: Program, instr: Tex) -> set[str]:
+def size_forms(program: Program, instr: Tex) -> set[Form]:
     """The forms of `txs` that a pass may add to lower an instruction's offset."""
     shape = _shape(program, instr)
     if "rect" in shape or all(src.kind != "offset" for src in instr.srcs):
@@ -56,12 +73,26 @@ def size_forms(program: Program, instr: Tex) -> set[str]:
     return {form(program, evolve(instr, op="txs", srcs=[src for src in instr.srcs if _unit_of(src)]))}
 
 
+def element_forms(program: Program, instr: Tex) -> set[Form]:
+    """The forms that an instruction may get when its deref into an array of samplers becomes an index."""
+    roots = [program.roots.get(_pointer(src)) for src in instr.srcs if _unit_of(src) == "texture"]
+    own, length = (
+        form(program, instr),
+        max((root.type.length for root in roots if root and is_texture(root)), default=0),
+    )
+    return {own._replace(units=tuple(unit + at for unit in own.units)) for at in range(min(length, _MOST_ELEMENTS))}
+
+
+def is_texture(variable: Variable) -> bool:
+    return variable.type.without_array.kind in ("sampler", "texture")
+
+
 def sample(batch: Batch, instr: Tex) -> Array:
-    """Floats lie in [-1, 2], or [0, 1] from a comparison; integers in 0 to 255; the answer to a query in 1 to 32."""
+    """Floats lie in [-1, 2], or [0, 1] from a comparison; integers in 0 to 255; the answer to a query in 1 to 16384."""
     batch.run.opaque.add("tex")
     dest, operands = instr.dest, _operands(batch, instr)
     if instr.op in QUERIES:
-        return _query(batch.program, instr, operands)
+        return _query(batch, instr, operands)
     components = np.arange(dest.num_components)[:, None]
     angles = np.full((dest.num_components, batch.count), _weight(_operation(batch.program, instr), 0))
     for kind, value in sorted((operands | _seed(batch)).items()):
@@ -72,11 +103,11 @@ def sample(batch: Batch, instr: Tex) -> Array:
     return unless_divergent(batch, bits, dest) if _takes_derivatives(batch.program, instr) else bits
 
 
-def _query(program: Program, instr: Tex, operands: dict[str, Array]) -> Array:
-    sizes = _size(operands["texture"], instr.dest.num_components)
+def _query(batch: Batch, instr: Tex, operands: dict[str, Array]) -> Array:
+    sizes = _size(batch, operands["texture"], instr.dest.num_components)
     if instr.op != "txs" or "lod" not in operands:
         return sizes
-    is_minified = np.arange(len(sizes))[:, None] < len(sizes) - ("array" in _shape(program, instr))
+    is_minified = np.arange(len(sizes))[:, None] < len(sizes) - ("array" in _shape(batch.program, instr))
     return np.where(is_minified, np.maximum(sizes >> operands["lod"], 1), sizes)
 
 
@@ -126,15 +157,16 @@ def _operands(batch: Batch, instr: Tex) -> dict[str, Array]:
         scale = 1 / operands.pop("projector")
         operands |= {kind: operands[kind] * scale for kind in ("coord", "comparator") if kind in operands}
     if "coord" in operands:
-        offset = operands.pop("offset", np.zeros((0, 1), int))
-        operands["coord"] = _position(operands["coord"], offset, operands["texture"], _shape(batch.program, instr))
+        offset = operands.pop("offset", np.zeros((0, 1), int))[: len(operands["coord"])]
+        shape = _shape(batch.program, instr)
+        operands["coord"] = _position(operands["coord"], offset, _size(batch, operands["texture"], len(offset)), shape)
     return operands
 
 
-def _position(coord: Array, offset: Array, texture: Array, shape: set[str]) -> Array:
+def _position(coord: Array, offset: Array, size: Array, shape: set[str]) -> Array:
     """One spelling for all the coordinates and offsets that reach the same place."""
-    coord, offset, is_float = coord.copy(), offset[: len(coord)], coord.dtype.kind == "f"
-    coord[: len(offset)] += offset / _size(texture, len(offset)) if is_float and "rect" not in shape else offset
+    coord, is_float = coord.copy(), coord.dtype.kind == "f"
+    coord[: len(offset)] += offset / size if is_float and "rect" not in shape else offset
     if is_float and "cube" in shape:
         coord[:3] *= 1 / np.abs(coord[:3]).max(axis=0)
     if is_float and "array" in shape:
@@ -158,8 +190,7 @@ def _shape(program: Program, instr: Tex) -> set[str]:
 
 
 def _holds_unit(variable: Variable, unit: int) -> bool:
-    is_texture = variable.type.without_array.kind in ("sampler", "texture")
-    return is_texture and 0 <= unit - (variable.binding or 0) < max(variable.type.length, 1)
+    return is_texture(variable) and 0 <= unit - (variable.binding or 0) < max(variable.type.length, 1)
 
 
 def _is_clamped(maker: Instr | None) -> bool:
@@ -180,18 +211,24 @@ def _moderate(numbers: Array) -> Array:
     return np.asarray(np.arcsinh(np.nan_to_num(numbers.astype(float)).clip(-_LARGEST, _LARGEST)))
 
 
-def _size(texture: Array, axes: int) -> Array:
-    return np.asarray(4 << (texture + np.arange(axes)[:, None]) % 4)
+def _size(batch: Batch, texture: Array, axes: int) -> Array:
+    """A small power of two, unless the seed has a word that would do as a greater size."""
+    choices = (texture + np.arange(axes)[:, None]) % 4
+    seed = _seed(batch).get(SEED) if axes else None
+    if seed is None:
+        return np.asarray(4 << choices)
+    drawn = np.take_along_axis(seed, np.broadcast_to(choices % len(seed), (axes, batch.count)).astype(np.intp), axis=0)
+    return np.where((drawn > _USUAL_SIDE) & (drawn <= _LARGEST_SIDE), drawn, 4 << choices)
 
 
 def _units(instr: Tex) -> tuple[str, ...]:
-    return ("texture",) if instr.op.startswith((*_FETCHES, *QUERIES)) else ("texture", "sampler")
+    return _UNITS[:1] if instr.op.startswith((*_FETCHES, *QUERIES)) else _UNITS
 
 
 def _unit_of(src: TexSrc) -> str:
     """`texture` or `sampler` for a source that picks one, and otherwise empty."""
     unit = src.kind.partition("_")[0]
-    return unit if unit in ("texture", "sampler") else ""
+    return unit if unit in _UNITS else ""
 
 
 def _pointer(src: TexSrc) -> Def:
