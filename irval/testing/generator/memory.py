@@ -172,7 +172,7 @@ def atomic(writer: Writer) -> None:
     )
 
 
-def _meet(writer: Writer) -> tuple[Window, Window] | None:
+def meet(writer: Writer) -> tuple[Window, Window] | None:
     """Windows on this invocation's bytes and on a neighbour's. None unless the whole work group is sure to be here."""
     if writer.current is not writer.main or not writer.current.all_present:
         return None
@@ -184,7 +184,7 @@ def _meet(writer: Writer) -> tuple[Window, Window] | None:
 
 def exchange(writer: Writer) -> None:
     """Accesses between barriers, on which another invocation relies."""
-    windows = _meet(writer)
+    windows = meet(writer)
     if windows is None:
         return
     own, other = windows

@@ -10,6 +10,7 @@ from attrs import Factory, define
 from irval.ir import Def
 from irval.ir.rewrite import Cursor
 from irval.testing.generator import arithmetic, control
+from irval.testing.generator.memory import meet
 from irval.testing.generator.subjects import Subject, choose_subject, guarded, image
 from irval.testing.generator.writer import Statement, Value, Writer
 
@@ -43,7 +44,8 @@ _DIAMONDS = (
 @define
 class _Player:
     writer: Writer
-    subject: Subject
+    subject: Subject | None
+    """None for a script that only computes."""
     held: list[Value] = Factory(list)
 
     def play(self, letters: Iterator[str]) -> None:
@@ -63,18 +65,22 @@ class _Player:
 
     def _step(self, letter: str) -> None:
         writer = self.writer
-        if letter == "h":
-            self.subject.read()
-            self.held.append(writer.current.scopes[-1].pop())
-        elif letter == "u":
-            held = self.held[-1]
-            writer.add(writer.builder.alu("fneg" if held.base == "float" else "inot", held.ssa), held.base)
+        if letter == "u":
+            _use(writer, self.held[-1])
         elif letter == "p":
             writer.add(self.held[-1].ssa, self.held[-1].base)
         elif letter in "aj":
             (arithmetic.integer if letter == "a" else control.jump)(writer)
         else:
-            {"r": self.subject.read, "w": self.subject.write, "!": self.subject.disturb}[letter]()
+            assert self.subject is not None
+            read, write, disturb = self.subject
+            {"r": read, "h": read, "w": write, "!": disturb}[letter]()
+            if letter == "h":
+                self.held.append(writer.current.scopes[-1].pop())
+
+
+def _use(writer: Writer, value: Value) -> None:
+    writer.add(writer.builder.alu("fneg" if value.base == "float" else "inot", value.ssa), value.base)
 
 
 def _rest_of_loop(letters: Iterator[str]) -> str:
@@ -130,7 +136,8 @@ def _play(scripts: tuple[str, ...], writer: Writer) -> None:
     allowed = [script for script in scripts if all(needs[key] in writer.features for key in needs if key in script)]
     if allowed and writer.depth + 2 <= control.MAX_DEPTH:
         chosen = [writer.choices.one_of(allowed) for _ in range(writer.choices.one_of((1, 1, 2, 2, 2)))]
-        _Player(writer, choose_subject(writer)).play(iter("".join(chosen)))
+        script = "".join(chosen)
+        _Player(writer, choose_subject(writer) if set(script) & set("rhw!") else None).play(iter(script))
 
 
 sinking: Statement = partial(_play, _SINKING)
@@ -154,3 +161,15 @@ def guard(writer: Writer) -> None:
         control.loop(writer, branch)
     else:
         branch()
+
+
+def past_barrier(writer: Writer) -> None:
+    """A load that one branch uses, beyond a barrier after which another invocation writes there."""
+    if writer.depth < control.MAX_DEPTH and (windows := meet(writer)):
+        own, other = windows
+        own.load(0)
+        held = writer.current.scopes[-1].pop()
+        writer.builder.effect("barrier")
+        _branch(writer, (arithmetic.coin(writer), False), partial(_use, writer, held), lambda: None, joins=False)
+        other.store(0)
+        writer.builder.effect("barrier")

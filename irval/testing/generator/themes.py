@@ -49,6 +49,7 @@ _STATEMENTS: Sequence[tuple[tuple[int, int, int, int], Statement | None, str]] =
     ((6, 1, 6, 22), motion.sinking, "ifs"),
     ((5, 1, 16, 14), motion.reuse, ""),
     ((2, 0, 1, 6), motion.guard, "ifs"),
+    ((1, 0, 2, 4), motion.past_barrier, "ifs barriers"),
     ((6, 2, 2, 24), motion.counted, "loops"),
     ((5, 1, 6, 20), motion.invariant, "loops"),
     ((12, 3, 4, 12), control.branch, "ifs"),
