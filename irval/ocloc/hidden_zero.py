@@ -5,7 +5,8 @@ from irval.ocloc.spirv import Function, Instruction, Module, encode_string
 
 _OPENING = (Op.FunctionParameter, Op.Label, Op.Variable, Op.Line, Op.NoLine)
 _BUILT_IN, _LINKAGE_ATTRIBUTES, _IMPORT = 11, 41, 1
-_WORK_DIM = 30
+_INPUTS = {"LocalInvocationIndex": (29, 64), "WorkDim": (30, 32)}
+"""The number and the bit size of each built-in variable."""
 
 
 class HiddenZero:
@@ -15,10 +16,19 @@ class HiddenZero:
         self._module = module
         self._opening: list[Instruction] = []
         self._zeros: dict[int, int] = {}
+        self._of_work_item = 0
 
     def fence(self, type_id: int, value: int, result: int = 0) -> Instruction:
         """A copy of an integer, or of a vector of them, about which the compiler knows nothing."""
         return self._module.new(Op.BitwiseOr, type_id, value, self._zero(type_id), result=result)
+
+    def of_work_item(self) -> int:
+        """The id of a 64-bit zero that the compiler takes to differ between work items."""
+        if not self._of_work_item:
+            long = self._module.int_type(64)
+            index = self._open_with(Op.Load, long, _input(self._module, "LocalInvocationIndex"))
+            self._of_work_item = self._open_with(Op.BitwiseAnd, long, index, self._zero(long))
+        return self._of_work_item
 
     def define(self, function: Function) -> None:
         start = end_of_variables(function)
@@ -29,7 +39,7 @@ class HiddenZero:
         module, word = self._module, self._module.int_type(32)
         if type_id not in self._zeros:
             if type_id == word:
-                dimensions = self._open_with(Op.Load, word, _work_dimensions(module))
+                dimensions = self._open_with(Op.Load, word, _input(module, "WorkDim"))
                 zero = self._open_with(Op.ISub, word, dimensions, module.constant(word, 1))
                 for root in (2, 3):
                     factor = self._open_with(Op.ISub, word, dimensions, module.constant(word, root))
@@ -51,16 +61,17 @@ class HiddenZero:
         return self._opening[-1].result
 
 
-def _work_dimensions(module: Module) -> int:
-    """The variable behind `get_work_dim()`."""
+def _input(module: Module, built_in: str) -> int:
+    """A built-in variable, which is added if the module lacks it."""
+    number, bits = _INPUTS[built_in]
     for decoration in module.all(Op.Decorate):
-        if decoration.operands[1:] == [_BUILT_IN, _WORK_DIM]:
+        if decoration.operands[1:] == [_BUILT_IN, number]:
             return decoration.operands[0]
-    pointer = module.declare(Op.TypePointer, 0, StorageClass.Input, module.int_type(32))
+    pointer = module.declare(Op.TypePointer, 0, StorageClass.Input, module.int_type(bits))
     variable = module.add(module.new(Op.Variable, pointer, StorageClass.Input))
-    name = encode_string("__spirv_BuiltInWorkDim")
+    name = encode_string(f"__spirv_BuiltIn{built_in}")
     module.add(Instruction(Op.Name, [variable, *name]))
-    module.add(Instruction(Op.Decorate, [variable, _BUILT_IN, _WORK_DIM]))
+    module.add(Instruction(Op.Decorate, [variable, _BUILT_IN, number]))
     module.add(Instruction(Op.Decorate, [variable, _LINKAGE_ATTRIBUTES, *name, _IMPORT]))
     return variable
 

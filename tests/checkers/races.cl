@@ -225,3 +225,13 @@ CASE(a_lock_each) {
         atomic_store(FLAG(G), 0);
     }
 }
+CASE(lanes_store_to_one_address) {
+    if (G < 2) a[0] = G; // data-race
+    if (G < 2) vstore2((int2)(G), 1, a); // data-race
+}
+CASE(count_of_events_is_computed) {
+    event_t events[2];
+    events[0] = async_work_group_copy(t, a, 32, 0);
+    events[1] = async_work_group_copy(t + 32, a, 32, 0); // async-copy
+    wait_group_events(a[1], events);
+}

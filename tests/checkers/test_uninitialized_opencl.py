@@ -39,23 +39,34 @@ def test_a_report_names_the_first_guilty_work_item_and_counts_them(reports_of, n
 
 ZEBIN = """
 typedef struct { char tag; int number; } Padded;
-kernel void k(global Padded *out, int setters) {
-    local Padded all[16];
+#define FILL \\
+    local Padded all[16]; int i = get_local_id(0); \\
+    all[i].tag = 1; if (i < setters) all[i].number = i; \\
+    barrier(CLK_LOCAL_MEM_FENCE)
+kernel void declared(global Padded *out, int setters) { FILL; out[i] = all[15 - i]; }
+kernel void cast(global int *out, int setters) { FILL; ((global Padded *)(out + 1))[i] = all[15 - i]; }
+kernel void built_in(global float *out, int setters) {
+    local float2 all[16];
     int i = get_local_id(0);
-    all[i].tag = 1;
-    if (i < setters) all[i].number = i;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    out[i] = all[15 - i];
+    if (15 - i < setters) all[i].x = i;
+    out[i] = sin(all[i]).x;
 }
 """
 
 
-def test_a_ready_made_zebin_may_copy_padding_but_no_unset_member(program, tmp_path):
-    (tmp_path / "kernel.cl").write_text(ZEBIN)
+@pytest.fixture(scope="module", params=["-cl-std=CL1.2", "-cl-opt-disable"])
+def zebin(request, program, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zebin")
+    (folder / "kernel.cl").write_text(ZEBIN)
     build = "compile -q -file kernel.cl -device skl --format zebin -output kernel -output_no_suffix"
-    subprocess.run([program("ocloc"), *build.split()], cwd=tmp_path, check=True)
-    kernel = device.load_kernel(tmp_path / "kernel")
-    for setters, expected in ((16, []), (15, [("output", (0, 0, 0))])):
-        args = [Buffer("out", np.zeros(32, np.int32)), Scalar("int32", np.int32(setters).tobytes())]
+    subprocess.run([program("ocloc"), *build.split(), "-options", request.param], cwd=folder, check=True)
+    return folder / "kernel"
+
+
+@pytest.mark.parametrize("name", ["declared", "cast", "built_in"])
+def test_a_ready_made_zebin_may_carry_padding_and_unused_components_but_no_unset_member(zebin, name):
+    kernel = device.load_kernel(zebin, name)
+    for setters, guilty in ((16, set()), (15, {(0, 0, 0)})):
+        args = [Buffer("out", np.zeros(132, np.uint8)), Scalar("int32", np.int32(setters).tobytes())]
         reports = check(kernel, Launch(groups=(1, 1, 1), local=(16, 1, 1), args=args)).reports
-        assert [(kind_of(each), each.invocation.global_id) for each in reports] == expected
+        assert {each.invocation.global_id for each in reports} == guilty

@@ -10,8 +10,8 @@ import numpy as np
 from irval.backend_gen.binary.probes import PROBE_STEP, Probe
 from irval.backend_gen.isa import Instruction, Msg, Pred
 from irval.checkers.uninitialized.checker import Use, UseKind
+from irval.device.definedness.excuses import Excuses
 from irval.device.definedness.instructions import may_send, send_of
-from irval.device.definedness.padding import padded_buffers
 from irval.device.definedness.registers import registers_in
 from irval.device.definedness.tracker import Definedness
 from irval.device.eu.predication import flag_place
@@ -23,7 +23,7 @@ from irval.device.shared.payload import components
 from irval.device.state import Pipeline
 from irval.launch.model import IMAGE_FORMATS, Array
 
-_PROBED: dict[int, UseKind] = {Probe.BRANCH: "branch", Probe.ADDRESS: "address"}
+_PROBED: dict[UseKind, Probe] = {"branch": Probe.BRANCH, "address": Probe.ADDRESS}
 _TEXEL_WRITES = (Msg.TYPED_WRITE, Msg.TYPED_ATOMIC)
 
 
@@ -35,12 +35,12 @@ class Uses(InstructionListener):
 
     reads = False
 
-    def __init__(self, job: Job, definedness: Definedness, on_use: Callable[[Use], object]) -> None:
+    def __init__(self, job: Job, definedness: Definedness, excuses: Excuses, on_use: Callable[[Use], object]) -> None:
         self._job, self._registers, self._on_use = job, definedness.registers, on_use
         self._probes = job.windows.probes if job.windows else None
         self._copies_padding = np.zeros(job.max_threads, bool)
         self._sending: Instruction | None = None
-        self._padded = {} if job.windows else padded_buffers(job)
+        self._excuses = excuses
         self._place_of = cache(job.place_of)
         self._last: tuple[Hashable, int] = None, 0
         self._checked_lines = {check.line for check in job.binary.checks.sites} if job.kernel.nir else set()
@@ -61,14 +61,15 @@ class Uses(InstructionListener):
             if self._probes is None:
                 self._judge("address", cohort, self._unset(cohort, transfer.address), on)
             if transfer.sent and not buffer.per_thread and buffer is not cohort.threads.shared:
-                self._judge("output", cohort, self._unset_output(cohort, transfer, buffer, places), on, buffer.name)
+                unset = self._unset_output(cohort, transfer, buffer, places, on)
+                self._judge("output", cohort, unset, on, buffer.name)
 
     def _probe(self, cohort: Cohort, transfer: Transfer, places: Array, on: Array | None) -> None:
         kinds = places // PROBE_STEP if on is None else np.where(on, places // PROBE_STEP, -1)
         self._copies_padding[cohort.slots] |= (kinds == Probe.PADDING_BEGINS).any(axis=0)
         self._copies_padding[cohort.slots] &= ~(kinds == Probe.PADDING_ENDS).any(axis=0)
         if (unset := self._unset_data(cohort, transfer)).any():
-            for probe, kind in _PROBED.items():
+            for kind, probe in _PROBED.items():
                 self._judge(kind, cohort, unset, kinds == probe)
 
     def _sending_step(self, step: Step, inst: Instruction, pipeline: Pipeline) -> Step:
@@ -130,15 +131,19 @@ class Uses(InstructionListener):
             unset = unset | self._unset(cohort, piece.rows, piece.size)
         return unset & ~self._copies_padding[cohort.slots]
 
-    def _unset_output(self, cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array) -> Array:
-        if (is_data := self._padded.get(buffer)) is None:
-            return self._unset_data(cohort, transfer)
-        shadow, unset = self._registers.of(cohort), np.zeros(places.shape, bool)
-        for piece in transfer.sent:
-            for byte in range(piece.size):
-                is_unset = (shadow[piece.rows] >> 8 * byte) & 0xFF != 0
-                unset |= is_unset & is_data[(places + piece.offset + byte) % is_data.size]
-        return unset
+    def _unset_output(
+        self, cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array, on: Array | None
+    ) -> Array:
+        unset = self._unset_data(cohort, transfer)
+        if not unset.any():
+            return unset
+        shadow = self._registers.of(cohort)
+        is_sent = np.broadcast_to(unset if on is None else unset & on, places.shape)
+        sent = [(piece, byte) for piece in transfer.sent for byte in range(piece.size)]
+        guilty = np.array([is_sent & ((shadow[piece.rows] >> 8 * byte) & 0xFF != 0) for piece, byte in sent])
+        offsets = np.array([places + piece.offset + byte for piece, byte in sent])
+        guilty[guilty] = self._excuses.holds_data(buffer, offsets[guilty])
+        return np.asarray(guilty.any(axis=0))
 
     def _judge(self, kind: UseKind, cohort: Cohort, unset: Array, on: Array | None, target: str = "") -> None:
         """`unset` and `on` have a row for each channel of the message that is being sent."""
@@ -155,8 +160,10 @@ class Uses(InstructionListener):
         if lanes.size:
             invocations = cohort.threads.first_invocations(cohort.slots)[columns] + first_lane + lanes
             offset = cohort.ip - cohort.threads.pipeline.kernel_start
-            # An access may take several messages, and a bounds check before them. They count as one use.
             place = self._place_of(offset)
+            if kind in _PROBED and self._excuses.is_built_ins(_PROBED[kind], place.line if place else 0):
+                return
+            # An access may take several messages, and a bounds check before them. They count as one use.
             same, (before, earlier) = (kind, target, place, invocations.tobytes()), self._last
             self._last = same, offset
             if not (place and same == before and offset > earlier):

@@ -13,6 +13,7 @@ from irval.checkers.reports import Checked, Reports
 from irval.checkers.uninitialized.checker import Uninitialized
 from irval.checkers.violations import Robustness, Violations
 from irval.device.definedness import Definedness
+from irval.device.definedness.excuses import Excuses
 from irval.device.definedness.uses import Uses
 from irval.device.runtime.failed_checks import FailedChecks
 from irval.device.runtime.fault_details import with_text
@@ -69,14 +70,16 @@ def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
     reports.unchecked += notes.unchecked()
     if notes.is_optimised:
         reports.unchecked.append("uninitialised private variables that the compiler has folded away")
-    definedness = Definedness(job)
+    definedness, excuses = Definedness(job), Excuses(job, notes.is_optimised)
+    if excuses.covers_built_ins:
+        reports.unchecked.append("uninitialised values that only decide a branch or an address in a built-in function")
     job.listeners += [
         notes,
         FailedChecks(job.binary.checks, job.launch, job.listeners),
         Violations(subject, reports, robust),
         races,
         AsyncCopies(subject, reports, races),
-        Uses(job, definedness, Uninitialized(subject, reports).on_use),
+        Uses(job, definedness, excuses, Uninitialized(subject, reports).on_use),
         definedness,
     ]
 

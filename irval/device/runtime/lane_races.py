@@ -19,7 +19,7 @@ from irval.launch.model import Array
 
 
 class LaneRaces(Races, InstructionListener):
-    """`is_optimised` code may make one access for some of its lanes, or make it wider than the source does.
+    """`is_optimised` code may read more than the source does.
 
     If lanes are `in_step`, they may have met at a barrier that the code does not show, so they never race.
     """
@@ -49,24 +49,25 @@ class LaneRaces(Races, InstructionListener):
         if access.kind is AccessKind.WRITE and access.written is None:
             start = int(access.offsets.flat[0] - places.flat[0])
             access = evolve(access, written=_sent_bytes(cohort, transfer, places)[..., start : start + access.size])
-        if not access.is_collective:
-            yield access
-        elif self._is_optimised and access.kind is AccessKind.READ:
-            # Only its start is sure to be used.
-            yield _row(access, 0) if access.size <= 4 else evolve(_row(access, 0), size=4)
-        elif self._is_optimised or access.first_channel is None:
+        if access.is_collective and self._is_optimised and access.kind is AccessKind.READ:
+            access = evolve(_row(access, 0), size=min(access.size, 4))  # Only its start is sure to be used.
+        if not access.is_collective or access.first_channel is None:
             yield access
         else:
-            invocations, is_live = live_invocations(cohort)
-            for row in (_row(access, number) for number in range(len(access.offsets))):
-                yield evolve(
-                    row,
-                    offsets=np.broadcast_to(row.offsets, is_live.shape),
-                    enabled=row.enabled & is_live,
-                    invocations=invocations,
-                    is_collective=False,
-                    written=None if row.written is None else row.written.repeat(len(is_live), axis=0),
-                )
+            yield from (_for_live_lanes(_row(access, number), cohort) for number in range(len(access.offsets)))
+
+
+def _for_live_lanes(row: MessageAccess, cohort: Cohort) -> MessageAccess:
+    """A thread makes an access once where all of its live lanes have one address."""
+    invocations, is_live = live_invocations(cohort)
+    return evolve(
+        row,
+        offsets=np.broadcast_to(row.offsets, is_live.shape),
+        enabled=row.enabled & is_live,
+        invocations=invocations,
+        is_collective=False,
+        written=None if row.written is None else row.written.repeat(len(is_live), axis=0),
+    )
 
 
 def _row(access: MessageAccess, number: int) -> MessageAccess:

@@ -10,7 +10,8 @@ from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction, Place
 
 _EVENTS_FOR_EACH_FUNCTION = 1 << 20
-_MOST_EVENTS_AT_ONCE = 64
+_MOST_EVENTS_AT_ONCE = 16
+"""A wait for a longer list is taken to be for every copy."""
 
 
 class Notes:
@@ -78,13 +79,17 @@ class Notes:
         build, module = self._build, self._module
         _, count, events = wait.operands
         build.code.append(wait)
-        known = module.constant_value(count)
-        if known is None or known > _MOST_EVENTS_AT_ONCE:
-            self._note("wait", build.constant(CopyStep.ANY_EVENT))
-            return
-        for index in range(known):
-            element = build.emit(Op.PtrAccessChain, module[events].type, events, build.constant(index))
-            self._note("wait", build.address(build.emit(Op.Load, module.type_of(events).operands[1], element)))
+        known, count = module.constant_value(count), build.widen(count)
+        listed = min(_MOST_EVENTS_AT_ONCE if known is None else known, _MOST_EVENTS_AT_ONCE)
+        event = build.zero
+        for position in map(build.constant, range(listed)):
+            # Past the end of the list, its first event is read again.
+            index = build.select(build.compare(Op.ULessThan, position, count), position, build.zero)
+            element = build.emit(Op.PtrAccessChain, module[events].type, events, index)
+            event = build.address(build.emit(Op.Load, module.type_of(events).operands[1], element))
+            self._note("wait", event)
+        if (has_more := build.compare(Op.ULessThan, build.constant(listed), count)) != build.false:
+            self._note("wait", build.select(has_more, build.constant(CopyStep.ANY_EVENT), event))
 
     def _note(self, kind: NoteKind, value: int) -> None:
         note = Note(kind, *self._place) if self._place else Note(kind)

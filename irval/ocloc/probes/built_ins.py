@@ -18,13 +18,14 @@ _GEOMETRIC = range(105, 111)
 def tie_results_to_arguments(module: Module, function: Function, suspects: Suspects) -> None:
     zero, body = HiddenZero(module), []
     for instruction in function.body:
-        arguments = [each for each in _arguments(module, instruction) if each in suspects]
+        arguments = [each for each in arguments_of(module, instruction) if each in suspects]
         body += _tied(module, zero, instruction, arguments) if arguments else [instruction]
     function.body = body
     zero.define(function)
 
 
-def _arguments(module: Module, call: Instruction) -> list[int]:
+def arguments_of(module: Module, call: Instruction) -> list[int]:
+    """The numbers that a mathematical built-in is given. Any other instruction has none."""
     called = called_built_in(module, call)
     if called in _GEOMETRIC:
         return call.operands[2:]

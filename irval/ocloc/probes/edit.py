@@ -11,13 +11,12 @@ from irval.ocloc.hidden_zero import end_of_variables
 from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.probes.built_ins import tie_results_to_arguments
 from irval.ocloc.probes.padding import Padding
-from irval.ocloc.probes.suspects import Suspects, declared_by, space_of
+from irval.ocloc.probes.stores import keep_stores_apart
+from irval.ocloc.probes.suspects import OUTPUT_SPACES, SHARED_SPACES, Suspects, declared_by, space_of
 from irval.ocloc.probes.uses import uses
 from irval.ocloc.spirv import Function, Instruction, Module
 
 _VOLATILE, _ALIGNED = 1, 2
-_SHARED = (StorageClass.CrossWorkgroup, StorageClass.Workgroup, StorageClass.Generic)
-_OUTPUTS = (StorageClass.CrossWorkgroup, StorageClass.Generic)
 _MEMORY_OPERANDS: dict[int, tuple[int, int]] = {Op.Load: (1, 1), Op.Store: (1, 2), Op.CopyMemorySized: (2, 3)}
 """How many of an instruction's first operands are pointers, and which operand says how it accesses memory."""
 _SPACING = 128
@@ -42,6 +41,8 @@ class Probes:
 
     def finish(self) -> None:
         self._module.rewrite(self._replace)
+        for function in self._survey.functions.values():
+            keep_stores_apart(self._module, function)
         # What the front end leaves undefined is no value of the program's: the fourth lane of a 3-vector, say.
         for undefined in self._module.all(Op.Undef):
             undefined.opcode = Op.ConstantNull
@@ -92,12 +93,12 @@ class Probes:
             return
         pointers, position = _MEMORY_OPERANDS[instruction.opcode]
         # The checkers must see each access that the source makes to memory that work items share.
-        if any(space_of(module, each) in _SHARED for each in operands[:pointers]):
+        if any(space_of(module, each) in SHARED_SPACES for each in operands[:pointers]):
             operands[position : position + 1] = [sum(operands[position : position + 1]) | _VOLATILE]
-        if instruction.opcode == Op.CopyMemorySized and space_of(module, operands[0]) in _OUTPUTS:
-            runs = self._padding.data_copied(operands[:2], module.constant_value(operands[2]) or 0)
-            if runs is not None:
-                self._padded_copies[tuple(operands)] = runs
+        if instruction.opcode == Op.CopyMemorySized and space_of(module, operands[0]) in OUTPUT_SPACES:
+            copied = self._padding.padded_type(operands[:2], module.constant_value(operands[2]) or 0)
+            if copied is not None:
+                self._padded_copies[tuple(operands)] = self._padding.data_of(copied) or []
 
     def _define_components(self, shuffle: Instruction) -> None:
         """A component that a shuffle leaves undefined would be whatever its register held. It repeats another now."""
@@ -141,12 +142,11 @@ class Probes:
             bits = build.widen(build.emit(Op.Bitcast, module.int_type(module.bits(declared.result)), value))
         else:
             bits = build.widen(value)
-        # Were the address the same in every lane, the compiler would store the value of only one.
-        self._signal(kind, bits, build.times(build.low_bits(bits, 2), 8))
+        self._signal(kind, bits)
 
-    def _signal(self, kind: Probe, bits: int, offset: int) -> None:
+    def _signal(self, kind: Probe, bits: int) -> None:
         build = self._build
-        place = self._window(build.add(build.constant(PROBE_ADDRESS + kind * PROBE_STEP), offset), build.long)
+        place = self._window(build.constant(PROBE_ADDRESS + kind * PROBE_STEP), build.long)
         build.emit(Op.Store, 0, place, bits, _VOLATILE | _ALIGNED, 8)
 
     def _copy_padded(self, copy: Instruction, runs: list[range]) -> None:
@@ -157,9 +157,9 @@ class Probes:
             start = build.constant(run.start)
             target, source = (build.emit(Op.PtrAccessChain, self._module[each].type, each, start) for each in ends)
             build.emit(Op.CopyMemorySized, 0, target, source, build.constant(len(run)), _VOLATILE)
-        self._signal(Probe.PADDING_BEGINS, build.zero, build.zero)
+        self._signal(Probe.PADDING_BEGINS, build.zero)
         build.code.append(copy)
-        self._signal(Probe.PADDING_ENDS, build.zero, build.zero)
+        self._signal(Probe.PADDING_ENDS, build.zero)
 
     def _window(self, address: int, pointee: int) -> int:
         pointer = self._module.declare(Op.TypePointer, 0, StorageClass.CrossWorkgroup, pointee)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from irval.ocloc.bounds.layout import Layout
 from irval.ocloc.bounds.survey import CASTS, POINTER_CHAINS
-from irval.ocloc.opcodes import Op, StorageClass
+from irval.ocloc.opcodes import Op
 from irval.ocloc.probes.suspects import space_of
 from irval.ocloc.spirv import Module
 
@@ -15,11 +15,11 @@ class Padding:
         self._unions = {each for each, name in module.names().items() if name.startswith("union.")}
         self._named = set(_named_members(module))
 
-    def data_copied(self, pointers: Sequence[int], size: int) -> list[range] | None:
-        """The runs of data in a copy of `size` bytes between two pointers. None if it copies no padding."""
+    def padded_type(self, pointers: Sequence[int], size: int) -> int | None:
+        """The type that a copy of `size` bytes between these pointers moves. None if it copies no padding."""
         types = (each for pointer in pointers for each in self._pointees(pointer))
-        copied = next((each for each in types if size > 1 and self._layout.size(each) == size), None)
-        return None if copied is None else self.data_of(copied)
+        whole = (each for each in types if size > 1 and self._layout.size(each) == size)
+        return next((each for each in whole if self.data_of(each) is not None), None)
 
     def data_of(self, type_id: int) -> list[range] | None:
         """The runs of data in a type. None if it has no padding."""
@@ -61,20 +61,6 @@ class Padding:
         member = self._module[self._module[structure].operands[position]]
         is_bytes = member.opcode == Op.TypeArray and member.operands[0] == self._module.int_type(8)
         return is_bytes and (structure, position) not in self._named
-
-
-def padded_arguments(module: Module, kernel: str) -> dict[int, list[bool]]:
-    """For each argument that points to a type with padding in global memory, which bytes of that type hold data."""
-    layout, found = Layout(module), {}
-    padding = Padding(module, layout)
-    entry = next((each for each in module.functions if each.head.result == module.kernels().get(kernel)), None)
-    for position, parameter in enumerate(entry.parameters if entry else ()):
-        if space_of(module, parameter.result) == StorageClass.CrossWorkgroup:
-            pointee = layout.pointee(parameter.result)
-            if (runs := padding.data_of(pointee)) is not None:
-                data = {byte for run in runs for byte in run}
-                found[position] = [byte in data for byte in range(layout.size(pointee))]
-    return found
 
 
 def _named_members(module: Module) -> Iterator[tuple[int, int]]:

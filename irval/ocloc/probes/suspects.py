@@ -7,6 +7,9 @@ from irval.ocloc.bounds.survey import Survey
 from irval.ocloc.opcodes import DebugOp, Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction, Module
 
+SHARED_SPACES = (StorageClass.CrossWorkgroup, StorageClass.Workgroup, StorageClass.Generic)
+"""Those in which another work item may reach the same memory."""
+OUTPUT_SPACES = (StorageClass.CrossWorkgroup, StorageClass.Generic)
 _GIVEN = (StorageClass.CrossWorkgroup, StorageClass.UniformConstant, StorageClass.Input)
 """Memory that the launch fills. An undefined value is reported when it is stored there."""
 
