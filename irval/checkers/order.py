@@ -7,7 +7,7 @@ last one, so it also names the instruction. Stamp 0 stands for no access.
 An access happens before a later one of the same agent. It happens before another agent's in two ways:
 - its agent released that memory, and then both met at a barrier, at or next to which their group acquired it;
 - its agent released that memory and then wrote an atomic, and later the other read an atomic and then acquired.
-  A chain of atomics must link the two, in which each is at the address of the one before, or by its agent.
+  A chain of such atomics must join the two: see `Links`.
 """
 
 from __future__ import annotations

@@ -57,7 +57,7 @@ class Excuses:
         verdicts = [each.holds_data(offsets) for each in self._elements.get(buffer, ())]
         return min(verdicts, key=np.count_nonzero, default=np.ones(len(offsets), bool))
 
-    def is_built_ins(self, kind: Probe, line: int) -> bool:
+    def is_in_built_in(self, kind: Probe, line: int) -> bool:
         """Whether the source has no such use on this line, or on any if it is 0. A built-in function then made it."""
         if self._own_uses is None:
             return False

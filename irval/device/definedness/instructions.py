@@ -6,7 +6,18 @@ from typing import TypeGuard
 
 import numpy as np
 
-from irval.backend_gen.isa import Decoded, Instruction, Msg, Op, Target, Type, Undecodable, decode_all, decode_message
+from irval.backend_gen.isa import (
+    Decoded,
+    Instruction,
+    Msg,
+    Op,
+    Pred,
+    Target,
+    Type,
+    Undecodable,
+    decode_all,
+    decode_message,
+)
 from irval.backend_gen.isa.instruction import element_offsets
 from irval.backend_gen.isa.messages import data_length
 from irval.backend_gen.isa.opcodes import MathFn
@@ -14,12 +25,12 @@ from irval.backend_gen.isa.operands import File, Operand, Reg
 from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.checkers.uninitialized.bits import spread
 from irval.device.definedness.registers import registers_under
-from irval.device.definedness.rules import keeps_bits, rule_for
+from irval.device.definedness.rules import is_modified, keeps_bits, rule_for
 from irval.device.eu.alu import accumulator, canonical
-from irval.device.eu.operations import ACCUMULATED
+from irval.device.eu.operations import ACCUMULATED, COMPARISONS
 from irval.device.eu.predication import enable, flag_place, flag_writer, predicate
 from irval.device.eu.regions import reader, writer
-from irval.device.eu.threads import FILE_ROWS, FIRST_ROW, GRF_DWORDS, ONE_LANE, Cohort, Lanes
+from irval.device.eu.threads import CHANNEL_BITS, FILE_ROWS, FIRST_ROW, GRF_DWORDS, ONE_LANE, Cohort, Lanes
 from irval.device.shared.payload import Send, deliver
 from irval.device.state import Pipeline
 from irval.launch.model import Array
@@ -132,6 +143,27 @@ class Arithmetic:
             writer(dst, inst.exec_size, inst.channel_offset)(shadow, lanes, bits)
         if self._sets_flag:
             flag_writer(inst)(shadow, lanes, bits != 0)
+
+
+class ChainedCompare(Arithmetic):
+    """A `cmp` that is predicated on the flag that it writes. That is an `and`, or an `or` if the predicate is inverted.
+
+    A defined comparison that is false decides an `and`, and one that is true an `or`, whatever the flag was.
+    """
+
+    @staticmethod
+    def is_one(inst: Instruction) -> bool:
+        only_sets_flag = inst.op is Op.CMP and inst.dst is not None and inst.dst.file is File.NULL
+        is_plain = not is_modified(inst) and not any(isinstance(each, Reg) and each.indirect for each in inst.srcs)
+        return only_sets_flag and inst.pred is Pred.NORMAL and inst.cond in COMPARISONS and is_plain
+
+    def __call__(self, cohort: Cohort, shadow: Cohort) -> None:
+        super().__call__(cohort, shadow)
+        inst, live = self._inst, self._live(cohort)
+        values = [reader(each, inst.exec_size, inst.align16, inst.channel_offset)(cohort, live) for each in inst.srcs]
+        decides = (COMPARISONS[inst.cond](*values) == inst.pred_inverse) & (self._result(cohort, shadow, live) == 0)
+        decided = np.bitwise_or.reduce(decides * CHANNEL_BITS[: inst.exec_size], axis=0)
+        self._write(shadow, Lanes(live.bits & decided, live.count), _DEFINED)
 
 
 class SwapStep(Arithmetic):

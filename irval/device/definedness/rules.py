@@ -22,7 +22,7 @@ def _shift(inst: Instruction, dst: Reg) -> bits.Rule:
             shifted = (shadow.view(np.int64) >> count.view(np.int64)).view(np.uint64)
         else:
             shifted = (shadow & np.uint64(2**width - 1)) >> count
-        result: Array = shifted | bits.spread(shadows[1] & count_mask)
+        result: Array = shifted | (bits.spread(shadows[1] & count_mask) & bits.spread(shadow | values[0]))
         return result
 
     return rule
@@ -39,7 +39,7 @@ _OTHERS: dict[Op, bits.Rule] = {Op.ADD: bits.total, Op.MACH: bits.whole_product}
 
 def keeps_bits(inst: Instruction, dst: Reg) -> bool:
     """Whether a move or a select hands on the bits of its source as they are."""
-    is_plain = not inst.saturate and not _is_modified(inst)
+    is_plain = not inst.saturate and not is_modified(inst)
     return is_plain and all(_converts_bitwise(source.type, dst.type) for source in inst.srcs)
 
 
@@ -54,7 +54,7 @@ def rule_for(inst: Instruction, dst: Reg) -> bits.Rule:
         return _inverting(inst, _BITWISE[inst.op])
     if inst.op is Op.MUL:
         return bits.product
-    if _is_modified(inst):
+    if is_modified(inst):
         return bits.carried if inst.op is Op.ADD else bits.whole
     if inst.op is Op.SEL and inst.cond in (Cond.LT, Cond.GE):
         return bits.extreme(is_signed=inst.srcs[0].type is not Type.UQ, is_least=inst.cond is Cond.LT)
@@ -82,7 +82,7 @@ def _comparison(inst: Instruction) -> bits.Rule:
     return lambda shadows, values: less(shadows[::-1], values[::-1])
 
 
-def _is_modified(inst: Instruction) -> bool:
+def is_modified(inst: Instruction) -> bool:
     return any(isinstance(source, Reg) and (source.negate or source.absolute) for source in inst.srcs)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from irval.backend_gen.isa import Instruction, Op
 from irval.checkers.uninitialized.bits import spread
-from irval.device.definedness.instructions import Arithmetic, SwapStep, TexelRead
+from irval.device.definedness.instructions import Arithmetic, ChainedCompare, SwapStep, TexelRead
 from irval.device.definedness.registers import ShadowRegisters, registers_in
 from irval.device.eu.threads import Cohort, Step
 from irval.device.events import Carried, InstructionListener, Transfer
@@ -67,6 +67,8 @@ class Definedness(InstructionListener):
             return step
         if inst.op is Op.XOR and SwapStep.is_at(self._job.kernel.code, offset, pipeline.target):
             effect = SwapStep(inst, pipeline.target)
+        elif ChainedCompare.is_one(inst):
+            effect = ChainedCompare(inst, pipeline.target)
         elif not inst.op.is_send:
             effect = Arithmetic(inst, pipeline.target)
         elif TexelRead.may_be(inst, pipeline.target):

@@ -161,7 +161,7 @@ class Uses(InstructionListener):
             invocations = cohort.threads.first_invocations(cohort.slots)[columns] + first_lane + lanes
             offset = cohort.ip - cohort.threads.pipeline.kernel_start
             place = self._place_of(offset)
-            if kind in _PROBED and self._excuses.is_built_ins(_PROBED[kind], place.line if place else 0):
+            if kind in _PROBED and self._excuses.is_in_built_in(_PROBED[kind], place.line if place else 0):
                 return
             # An access may take several messages, and a bounds check before them. They count as one use.
             same, (before, earlier) = (kind, target, place, invocations.tobytes()), self._last
