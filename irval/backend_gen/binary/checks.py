@@ -24,8 +24,9 @@ MAX_ENTRIES = 1 << 15
 REGION_STEP = 4
 """The bytes from one region's place in the port to the next one's."""
 
-CheckKind = Literal["bounds", "alignment", "index", "range", "binding", "column", "row", "level"]
-"""The last three test the coordinates and the mipmap level of a texel."""
+CheckKind = Literal["bounds", "alignment", "index", "range", "binding", "column", "row", "slice", "layer", "level"]
+"""Those from `column` on test the coordinates and the mipmap level of a texel."""
+TEXEL_AXES: tuple[CheckKind, ...] = ("column", "row", "slice", "layer")
 
 
 @frozen

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irval.backend_gen.binary.checks import Check, Checks, Region
+from irval.backend_gen.binary.checks import TEXEL_AXES, Check, Checks, Region
 from irval.device.events import InstructionListener, PortMessage
 from irval.device.shared.check_port import FailedCheck
 from irval.launch.events import AccessKind, Listener, Violation, is_survived
@@ -55,6 +55,8 @@ def _problem(check: Check, value: int, region: Region, launch: Launch) -> str:
     access = _ACCESSES[check.access]
     if check.kind == "binding":
         return f"{access} of {region.name}.{value % (1 << 32)}, which the launch does not bind"
+    if region.surface is None and check.kind in TEXEL_AXES:
+        return f"{access} of {check.kind} {value}, which is outside the image, with no sampler"
     if region.surface is None:
         region = _as_launched(region, launch.args or ())
     elif region.surface == "image" and (image := launch.image.get(region.binding)):

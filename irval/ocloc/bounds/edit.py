@@ -15,6 +15,7 @@ from irval.ocloc.bounds.dimensions import allow_any_dimension
 from irval.ocloc.bounds.directory import Directory
 from irval.ocloc.bounds.folded import folded_subscripts
 from irval.ocloc.bounds.guards import Guards
+from irval.ocloc.bounds.images import unchecked_reads
 from irval.ocloc.bounds.layout import Layout
 from irval.ocloc.bounds.notes import Notes
 from irval.ocloc.bounds.padding import pad_variables
@@ -47,7 +48,8 @@ class BoundsChecks:
         regions = Regions(build, layout)
         listed = _regions_to_list(build, survey, regions, kernels.values())
         folded = folded_subscripts(build, layout, regions, warnings)
-        self._context = Context(build, layout, survey, regions, Directory(build, listed), folded)
+        directory = Directory(build, listed)
+        self._context = Context(build, layout, survey, regions, directory, folded, unchecked_reads(module))
 
         wrappers = {name: entry for name, entry in entries.items() if entry is not kernels[name]}
         names = {function: name for name, function in kernels.items()}

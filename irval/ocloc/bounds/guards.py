@@ -8,6 +8,7 @@ from attrs import evolve
 from irval.backend_gen.binary.checks import CHECK_ADDRESS, REGION_STEP, Check, Region, report_offset
 from irval.ocloc.bounds.accesses import Access, accesses, whole
 from irval.ocloc.bounds.blocks import Blocks
+from irval.ocloc.bounds.images import coordinates
 from irval.ocloc.bounds.origins import Bounds, Subscript
 from irval.ocloc.bounds.tracking import Context, Tracker
 from irval.ocloc.opcodes import DebugOp, Op
@@ -57,6 +58,8 @@ class Guards:
                     self._guard_access(whole(layout, argument, "read"))
         if instruction.opcode in _VECTOR_SUBSCRIPTS:
             self._guard_component(instruction)
+        if instruction in self._context.image_reads:
+            self._guard_texel(instruction)
 
     def skip_if_failed(self, instruction: Instruction) -> None:
         """Branch around the instruction, which was guarded last and has been emitted. Its result is then zero."""
@@ -94,6 +97,12 @@ class Guards:
         index = build.constant(operands[position]) if is_literal else operands[position]
         access = Access(0, "write" if writes else "read", self._context.layout.size(component), 1)
         self._guard_subscript(access, Subscript(index, length), self._context.regions.number(Region("a vector")))
+
+    def _guard_texel(self, read: Instruction) -> None:
+        build, region = self._build, self._context.regions.number(Region("an image"))
+        for kind, value, limit in coordinates(build, read):
+            failed = build.compare(Op.UGreaterThanEqual, value, limit)
+            self._report(failed, self._site(Check(kind, "read", 0)), region, value)
 
     def _note_place(self, instruction: Instruction) -> None:
         match instruction.opcode, instruction.operands:

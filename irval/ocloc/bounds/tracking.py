@@ -25,6 +25,8 @@ class Context:
     directory: Directory
     folded: Mapping[Instruction, Subscript]
     """The subscripts that only the front end's warnings show."""
+    image_reads: set[Instruction]
+    """Those that the device cannot check."""
 
 
 class Tracker:
