@@ -82,6 +82,19 @@ kernel void integers(image2d_t sampled, image2d_t plain, int x, int y, global in
     out[1] = read_imagei(plain, (int2)(y, 0));
 }
 
+kernel void mixes(image2d_array_t image, int4 at, global int4 *out)
+{
+    const sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST | CLK_NORMALIZED_COORDS_FALSE;
+    out[0] = read_imagei(image, border, (int4)(-1, 0, 0, 0));
+    out[0] += read_imagei(image, at);
+}
+
+kernel void floods(int count)
+{
+    for (long n = 0; n < count; n++)
+        printf("%ld\n", n);
+}
+
 kernel void paints(write_only image1d_array_t image)
 {
     write_imagef(image, (int2)(0, 1), (float4)(1, 0.2f, 0, 0.4f));

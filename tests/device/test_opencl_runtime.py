@@ -144,3 +144,21 @@ def test_only_a_sampler_gives_an_integer_image_a_border(kernel):
 def test_a_write_follows_the_channel_order(kernel, format, texel):
     image = np.zeros((2, 1, *np.shape(texel)), np.uint8)
     assert run(kernel("paints"), one_item((image, format)))["args0"][1, 0].tolist() == texel
+
+
+@pytest.mark.parametrize(("at", "words"), [((4, 0, 0), "column 4"), ((0, -1, 0), "row -1"), ((0, 0, 2), "layer 2")])
+def test_a_read_without_a_sampler_is_checked_though_the_image_is_also_sampled(kernel, at, words):
+    def read(*at):
+        image = np.arange(24, dtype=np.int32).reshape(2, 3, 4), "r32i"
+        return run(kernel("mixes"), one_item(image, {"int32": [*at, 0]}, np.zeros(4, np.int32)))["args2"][0]
+
+    assert read(3, 2, 1) == 23
+    with pytest.raises(KernelFault, match=f"read of {words}, which is outside the image"):
+        read(*at)
+
+
+@pytest.mark.slow
+def test_records_may_fill_the_buffer_of_printf_exactly(kernel, capsys, caplog):
+    run(kernel("floods"), make_launch(global_size=[4096], args=[np.int32(52)]))
+    assert 0 <= ((4 << 20) - 4) // 20 - capsys.readouterr().out.count("\n") <= 1
+    assert "filled its buffer" in caplog.text
