@@ -67,7 +67,12 @@ def bit_operation(writer: Writer) -> None:
 
 
 def floating(writer: Writer) -> None:
-    _apply(writer, writer.choices.one_of(_FLOAT), "float")
+    """One operation, or a product and a sum that a pass may want to fuse. Some are `exact`."""
+    first, fusable = writer.choices.one_of(_FLOAT), writer.choices.chance(0.25)
+    for op in ("fmul", "fadd") if fusable else (first,):
+        instr = _apply(writer, op, "float").ssa.instr
+        if isinstance(instr, Alu) and writer.choices.chance(0.3):
+            instr.flags |= {"exact"}
 
 
 def approximate(writer: Writer) -> None:
