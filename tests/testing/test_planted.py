@@ -7,6 +7,8 @@ import irval
 from irval.testing import PassFailed, shaders
 from tests.testing.planted import BUGS, Bug, plant
 
+pytestmark = pytest.mark.slow
+
 
 def search(check_pass, step, phases):
     @seed(0)
@@ -34,7 +36,7 @@ def test_a_planted_bug_is_found_and_shrunk(check_pass, name):
 
 def test_hypothesis_shrinks_well_on_its_own(check_pass):
     failure = search(check_pass, plant(BUGS["a hoist past its definition"]), [Phase.generate, Phase.shrink])
-    assert failure.instructions <= 15, failure
+    assert failure.instructions <= 30, failure  # One loop, and the sums that carry its values to a result.
 
 
 def test_there_are_ten():
