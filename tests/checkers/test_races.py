@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from irval.checkers.checker import Subject
+from irval.checkers.links import Links
 from irval.checkers.races import Races
 from irval.checkers.reports import Reports
 from irval.interp.regions import Region
@@ -85,3 +86,11 @@ def _both_verdicts(draw):
             races.on_barrier(Barrier(np.arange(GROUPS), line))
             barriers += 1
     return bool(races.reports), any(race(*pair) for pair in combinations(accesses, 2))
+
+
+def test_links_are_transitive_and_join_whole_groups_only_across_groups():
+    links = Links(groups=4, agents_per_group=4)
+    links.join(np.array([2, 1, 5]), np.array([1, 0, 14]))
+    everyone = np.arange(16)
+    for agent, joined in ((0, [0, 1, 2]), (3, [3]), (4, [4, 5, 6, 7, 12, 13, 14, 15]), (8, [8])):
+        assert everyone[links.are_joined(everyone, np.full(16, agent))].tolist() == joined
