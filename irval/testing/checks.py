@@ -97,12 +97,16 @@ class PassChecker:
         __tracebackhide__ = True
         tally = self.tallies[trial.name] if is_counted else Tally()
         tally.shaders += 1
+        relative = None
         try:
             first = last = _run_generated(trial, generated)
             relatives = generated.relatives() if may_vary else iter(())
             while not last.is_changed and (relative := next(relatives, None)):
                 last = _run_generated(trial, relative)
-        except CheckFailed:
+        except CheckFailed as failure:
+            if relative:
+                failure.add_note("The pass left the given shader alone. This is one of its relatives.")
+            tally.changed += 1
             tally.failed += 1
             raise
         tally.changed += last.is_changed

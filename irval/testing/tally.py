@@ -23,10 +23,10 @@ class Tally:
         return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def __str__(self) -> str:
-        parts = [f"changed {self.changed:,} of {plural(self.shaders, 'generated shader')}"]
+        parts = [f"changed {self.changed} of {plural(self.shaders, 'generated shader')}"]
         if self.lines:
             share = 100 * self.lines_run // self.lines
-            parts.append(f"{share}% of the changed code ran ({self.lines_run:,} of {plural(self.lines, 'line')})")
+            parts.append(f"{share}% of the changed code ran ({self.lines_run} of {plural(self.lines, 'line')})")
         if self.uncompared:
             parts.append(f"{self.uncompared:,} could not be compared")
         if self.failed:

@@ -113,6 +113,7 @@ def test_the_tally_needs_no_pytest():
         checker.tallies.require_evidence()
 
 
+@pytest.mark.slow
 def test_the_summary_comes_through_from_a_worker(tmp_path):
     (tmp_path / "test_it.py").write_text(SUMMED_UP)
     output = run_pytest(tmp_path, "-n", "1")
