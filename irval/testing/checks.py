@@ -19,13 +19,14 @@ from irval.passes.base import Pass
 from irval.passes.runner import named_pass
 from irval.print.diff import diff, diff_text
 from irval.read import parse_file
-from irval.testing.assertions import ShaderLike, parse_valid
+from irval.testing.assertions import CONTEXT_LINES, ShaderLike, parse_valid
 from irval.testing.failures import CheckFailed, NothingCompared
 from irval.testing.generator import Generated
 from irval.testing.reducer import renumbered_text
 from irval.testing.tally import Tallies, Tally
 from irval.testing.touched import listing
-from irval.testing.trial import Outcome, Trial
+from irval.testing.trial import Outcome, PassFailed, Trial
+from irval.validate import validate
 from irval.validate.state import Checks, listed_checks
 
 PassLike: TypeAlias = Pass | type[Pass] | str
@@ -100,8 +101,9 @@ class PassChecker:
         relative = None
         try:
             first = last = _run_generated(trial, generated)
-            relatives = generated.relatives() if may_vary else iter(())
-            while not last.is_changed and (relative := next(relatives, None)):
+            if may_vary and not first.is_changed:
+                relative = next((each for each in generated.relatives() if not trial.leaves_alone(each.shader)), None)
+            if relative:
                 last = _run_generated(trial, relative)
         except CheckFailed as failure:
             if relative:
@@ -156,7 +158,13 @@ def _run_generated(trial: Trial, generated: Generated) -> Outcome:
     if trial.seeds and not trial.launches:
         # Nothing is known to suit a mutated dump, so its inputs are searched for.
         trial = evolve(trial, launches=[] if generated.launch.is_made_up else [generated.launch], is_generated=True)
-    return trial.run(generated.shader)
+    try:
+        return trial.run(generated.shader)
+    except PassFailed:
+        if not (report := validate(generated.shader, edited=True)).ok:  # Asked only now, to save time.
+            dump = report.annotated(context=CONTEXT_LINES)
+            raise CheckFailed(f"the generated shader was invalid before {trial.name} ran\n\n{dump}") from None
+        raise
 
 
 def _require_evidence(name: str, outcome: Outcome, has_expected: bool, coverage: bool) -> None:

@@ -135,6 +135,14 @@ class Trial:
     def without_running(self) -> Trial:
         return evolve(self, launches=[], seeds=0)
 
+    def leaves_alone(self, shader: Shader) -> bool:
+        """Whether no pass reports progress. This takes them at their word, and so costs far less than `run`."""
+        copy = clone(shader)
+        try:
+            return not any(step(copy) for _, step in self.steps)
+        except Exception:  # `run` will report it.
+            return False
+
     def run(self, before: Shader) -> Outcome:
         __tracebackhide__ = True
         cloner = Cloner()
