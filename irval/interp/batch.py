@@ -44,6 +44,8 @@ class Run:
     """What opaque operations draw their results from: global memory as it starts, with a row for each copy."""
     largest_alignment: int | None = None
     """If there is one, a promise of more counts only as a promise of that."""
+    has_speculated: bool = False
+    """Whether a guarded load has gone out of bounds."""
     regions: dict[Hashable, Region] = Factory(dict)
     opaque: set[str] = Factory(set)
     """What the run has used that has no true model."""

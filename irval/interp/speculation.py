@@ -51,6 +51,7 @@ def deferring(load: Intrinsic, compute: Compute) -> Compute:
             failed |= strays
             return result
         assert result is not None
+        batch.run.has_speculated = True
         snapshot = evolve(batch.activation, values=dict(batch.activation.values))
         inherited = batch.activation.poison.get(result_of(load), _CLEAN).astype(bool)
         _mark(batch, result_of(load), np.full(batch.lanes, _Origin(load, compute, snapshot)), strays & ~inherited)

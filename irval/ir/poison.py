@@ -19,7 +19,7 @@ from irval.ir.nodes import Alu, Def, Deref, Instr, Intrinsic, Phi, Shader
 # Mesa moves loads from these out of an `if` when it turns the `if` into a select.
 _FLATTENED_MODES = READ_ONLY_MODES | {"function_temp", "shader_temp"}
 # A local array may have been lowered since, to constant data, scratch or a register.
-_FLATTENED_MEMORY = frozenset({"ubo", "uniform", "push_constant", "constant", "scratch", "register"})
+_FLATTENED_MEMORY = frozenset({"input", "ubo", "uniform", "push_constant", "constant", "scratch", "register"})
 _PLAIN_MEMORY = _FLATTENED_MEMORY | {"deref", "ssbo", "shared", "global"}
 
 _MASKS = ("iand", "ior")

@@ -172,3 +172,31 @@ def test_saving_replaces_only_an_earlier_witness(tmp_path):
         witness.save(tmp_path)
     assert after.read_text() == "{}"
     assert not before.exists()
+
+
+def test_a_discarded_load_may_stay_out_of_bounds_once_it_is_lowered():
+    def selecting(load):
+        return fragment(
+            f"""32 %3 = load_const (2); 32 %4 = mov %1.x; 1 %5 = ult %4, %3; {load}; 32 %9 = bcsel %5, %8, %2""",
+            "decl_var shader_in INTERP_MODE_NONE none float[2] a (VARYING_SLOT_VAR1.x, 1, 0)",
+        )
+
+    deref = "32 %6 = deref_var &a (shader_in float[2]); 32 %7 = deref_array &(*%6)[%4] (shader_in float); "
+    lowered = "32 %8 = @load_input (%4) (base=1, component=0, dest_type=float32, io location=VARYING_SLOT_VAR1 slots=2)"
+    verdict = compare(selecting(deref + "32 %8 = @load_deref (%7)"), selecting(lowered))
+    assert isinstance(verdict, NoDifference)
+    assert not verdict.dropped
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "16 %3 = u2u16 %1.x; 16 %4 = load_const (0x1234)",
+        "32 %6 = load_const (3); 32 %3 = imul %1.x, %6; 32 %4 = load_const (12345)",
+        "32 %6 = load_const (4); 32 %3 = ishl %1.x, %6; 32 %4 = load_const (0x12340)",
+        "64 %3 = pack_64_2x32 %1.xy; 64 %4 = load_const (0x12345678abcd)",
+    ],
+)
+def test_a_constant_is_met_through_arithmetic_and_at_any_size(test):
+    rare = fragment(f"{test}; 1 %5 = ieq %3, %4; 32 %9 = b2i32 %5")
+    assert isinstance(compare(rare, fragment("32 %9 = mov %0")), Different)

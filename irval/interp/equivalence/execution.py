@@ -59,6 +59,8 @@ class Execution:
     """How many instructions ran, each for any number of lanes."""
     is_cut_short: bool = False
     """Whether some copies were still running at the step limit."""
+    has_speculated: bool = False
+    """Whether a guarded load went out of bounds."""
     opaque: frozenset[str] = frozenset()
     invocations: int = 0
     """Of one copy."""
@@ -123,6 +125,7 @@ class _Driver(Executor):
             _spread(state, self._copies)
             arguments = _spread_arguments(state, self._copies, arguments)
         outputs = run_batches(state, entry, arguments, self)
+        self.execution.has_speculated = state.has_speculated
         for buffer in state.launch.buffers:
             region = state.buffers[buffer]
             if self._tracker:

@@ -70,7 +70,7 @@ def judge(trial: Trial, *, races: bool = True) -> Judgement:
     try:
         new, order = _run_for_races(trial, old.steps) if races else (trial.run(AFTER), None)
     except (Fault, LaunchError) as fault:
-        return Judgement(_judge_fault(trial, fault, races), old, None)
+        return Judgement(_judge_fault(trial, old, fault, races), old, None)
     return Judgement(_judge_results(trial, old, new, order), old, new)
 
 
@@ -87,9 +87,12 @@ def _run_for_races(trial: Trial, likely_steps: int) -> tuple[Execution, Ordering
     return trial.run(AFTER, listeners=[order]), order
 
 
-def _judge_fault(trial: Trial, fault: Fault | LaunchError, races: bool) -> Finding:
-    if isinstance(fault, Fault) and fault.kind is FaultKind.OUT_OF_BOUNDS and _gains_bounds(trial):
-        return NoEvidence("the second shader goes out of bounds that the first does not show")
+def _judge_fault(trial: Trial, old: Execution, fault: Fault | LaunchError, races: bool) -> Finding:
+    if isinstance(fault, Fault) and fault.kind is FaultKind.OUT_OF_BOUNDS:
+        if _gains_bounds(trial):
+            return NoEvidence("the second shader goes out of bounds that the first does not show")
+        if old.has_speculated:  # It may be the same load, in a form that is not known to be guarded.
+            return NoEvidence("both shaders read out of bounds, though the first throws the result away")
     return _unless_path_is_open(_with_orders(trial, [_first_order(trial)] if races else []), Difference(fault=fault))
 
 

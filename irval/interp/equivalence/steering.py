@@ -31,7 +31,16 @@ _SAMPLE = 24
 _NUDGES = (0, 0, 0, 0, 0, 0, 1, -1)
 _SELF_INVERSE = ("fneg", "ineg", "inot")
 _PASSED_THROUGH = ("fabs", "iabs", "ffloor", "ftrunc", "fsat", "iand", "imin", "imax", "umin", "umax", "fmin", "fmax")
-_INVERSES = {"iadd": "isub", "fadd": "fsub", "fmul": "fdiv", "ixor": "ixor", "ushr": "ishl", "ishr": "ishl"}
+_INVERSES = {
+    "iadd": "isub",
+    "imul": "idiv",
+    "fadd": "fsub",
+    "fmul": "fdiv",
+    "ixor": "ixor",
+    "ushr": "ishl",
+    "ishr": "ishl",
+    "ishl": "ushr",
+}
 _CONVERSIONS = {"i2f32": "f2i32", "u2f32": "f2u32", "f2i32": "i2f32", "f2u32": "u2f32"}
 _UNDOABLE = {"mov", *_SELF_INVERSE, *_PASSED_THROUGH, *_INVERSES, *_CONVERSIONS}
 
@@ -206,6 +215,11 @@ def _solve(value: Def, channel: int, wanted: Array, read: Reader, depth: int = _
         return []
     if instr.op.startswith("vec"):
         return _solve(*_operand(instr.srcs[channel], 0, 1), wanted, read, depth - 1)
+    if instr.op in ("pack_64_2x32", "pack_64_2x32_split"):
+        is_split = len(instr.srcs) == 2
+        halves = [_operand(instr.srcs[at], 0, 1) if is_split else _operand(instr.srcs[0], at, 2) for at in (0, 1)]
+        parts = zip(halves, map(np.ascontiguousarray, _words(wanted)), strict=True)
+        return [goal for half, part in parts for goal in _solve(*half, part, read, depth - 1)]
     record = ops.alu(instr.op)
     if not record.selects_by_boolean and instr.op not in _UNDOABLE:
         return []

@@ -45,6 +45,8 @@ def empty_launch(plan: Plan, recipe: Recipe) -> Launch:
     names = plan.before.survey.program.system_values
     knows_group = any("workgroup_i" in name or "global_invocation" in name for name in names)
     groups = (recipe.groups or (2, 1, 1)) if knows_group else (1, 1, 1)
+    if recipe.groups and not {"num_workgroups", "global_size"}.isdisjoint(names):
+        groups = recipe.groups
     sizes = [side.survey.shader.info.fixed_workgroup_size for side in plan.sides]
     in_a_row = (min(max(recipe.invocations // math.prod(groups), 1), MAX_GROUP_SIZE), 1, 1)
     local = sizes[0] or sizes[-1] or recipe.local or in_a_row

@@ -46,6 +46,7 @@ _POOL_STYLES = _STYLES[: _STYLES.index("any")]
 _VARIED = _STYLES[: _STYLES.index("aligned")]
 _IN_TURN: tuple[Style, ...] = (*_VARIED, "any", "mixed", "constants")
 _POOL_SIZE = 512
+_FROM_CONSTANTS = _POOL_SIZE * 3 // 4
 _SMALL = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.0, 0.25, 3.0, -2.5, 2.5, 0.1, 1 / 3, 0.75, 1.5, -7.75, 100.0, 255.0)
 _ODD_FLOATS = (-0.0, math.inf, -math.inf, math.nan, 1e-40, 3e38, 16777217.0)
@@ -101,21 +102,33 @@ def _as_kinds(numbers: Array, kinds: Array) -> Array:
 def _pools(seed: int, constants: tuple[tuple[int, int], ...]) -> Array:
     """The words to draw from, by style and kind."""
     pools = _fixed_pools(seed).copy()
-    for bit_size in {bit_size for bit_size, _ in constants} & {32, 64}:
-        dtype = np.dtype(f"uint{bit_size}")
-        own = np.array([bits % (1 << bit_size) for size, bits in constants if size == bit_size], dtype)
-        near = np.random.default_rng(seed).permutation(np.concatenate([own, own, own + 1, own - 1]))
-        words = np.resize(near, _POOL_SIZE * 3 // 4).view(np.uint32).reshape(-1, bit_size // 32).T
-        for kind in (Kind.UNKNOWN, Kind.INT32, Kind.FLOAT32) if bit_size == 32 else (Kind.INT64, Kind.FLOAT64):
-            pools[_STYLES.index("constants"), kind : kind + len(words), : words.shape[1]] = words
-    # An integer, such as a pixel's coordinate, may be converted and then compared with a float.
-    floats = np.array([bits % (1 << 32) for size, bits in constants if size == 32], np.uint32).view(np.float32)
-    with np.errstate(invalid="ignore"):
-        whole = floats[(np.abs(floats) >= 1) & (np.abs(floats) < _LARGEST_WHOLE)].astype(np.int32)
-    if whole.size:
-        near = np.random.default_rng(seed).permutation(np.concatenate([whole, whole + 1, whole - 1]))
-        pools[_STYLES.index("constants"), Kind.INT32, : _POOL_SIZE // 4] = np.resize(near, _POOL_SIZE // 4)
+    own = pools[_STYLES.index("constants")]
+    for kind, numbers in _constants_by_kind(constants).items():
+        if numbers.size:
+            near = np.concatenate([numbers, numbers, numbers + 1, numbers - 1])
+            words = np.resize(np.random.default_rng(seed).permutation(near), 4 * _POOL_SIZE).view(np.uint32)
+            width = 2 if kind.is_wide else 1
+            own[kind : kind + width, :_FROM_CONSTANTS] = words.reshape(-1, width)[:_FROM_CONSTANTS].T
     return pools
+
+
+def _constants_by_kind(constants: tuple[tuple[int, int], ...]) -> dict[Kind, Array]:
+    """The bits that an input of each kind might need to equal a constant, as it is or after a conversion."""
+    bytes_, halves, words, doubles = (
+        np.array([bits % (1 << size) for bit_size, bits in constants if bit_size == size], f"uint{size}")
+        for size in (8, 16, 32, 64)
+    )
+    with np.errstate(invalid="ignore"):
+        floats, widened = words.view(np.float32), halves.view(np.float16).astype(np.float32).view(np.uint32)
+        whole = floats[(np.abs(floats) >= 1) & (np.abs(floats) < _LARGEST_WHOLE)].astype(np.int32).view(np.uint32)
+    return {
+        Kind.INT8: bytes_,
+        **dict.fromkeys((Kind.INT16, Kind.FLOAT16), halves),
+        Kind.UNKNOWN: words,
+        Kind.INT32: np.concatenate([words, whole, halves, bytes_]),
+        Kind.FLOAT32: np.concatenate([words, widened]),
+        **dict.fromkeys((Kind.INT64, Kind.FLOAT64), doubles),
+    }
 
 
 @lru_cache(maxsize=16)
