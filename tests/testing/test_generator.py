@@ -81,12 +81,21 @@ def test_shaders_have_no_races_and_keep_their_promises(stage):
 
 
 @settings(max_examples=12)
+@given(shaders(features=["registers", "ifs", "loops", "vectors"]))
+def test_regs_to_ssa_survives(check_pass, generated):
+    check_pass("regs_to_ssa", generated)
+
+
+# No generated shader has the continue constructs that `lower_continue` works on.
+@pytest.mark.slow
+@settings(max_examples=25)
 @given(shaders())
-@pytest.mark.parametrize("name", sorted(PASSES.keys() - {"fast_math", "optimize"}))
+@pytest.mark.parametrize("name", sorted(PASSES.keys() - {"fast_math", "optimize", "lower_continue", "regs_to_ssa"}))
 def test_each_real_pass_survives(check_pass, name, generated):
     check_pass(name, generated)
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(shaders())
 def test_optimize_survives(check_pass, generated):
