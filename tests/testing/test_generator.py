@@ -53,6 +53,12 @@ def same_results(left, right):
     return all((left[name] == right[name]).all() for name in left)
 
 
+def test_short_plans_are_valid():
+    """Their statements find no values in scope, and must make them in the right place."""
+    for seed in range(400):
+        assert irval.validate(generate(seed, size=1).shader, edited=True).diagnostics == [], seed
+
+
 @settings(max_examples=60)
 @given(shaders(features=FEATURES))
 def test_shaders_are_valid_and_survive_printing(generated):

@@ -112,10 +112,10 @@ def _branch(
         firsts = arm(then)
     with b.else_(node):
         seconds = arm(otherwise)
-    if joins and "phis" in writer.features and not firsts and not seconds:
-        firsts = [writer.pick("int")]
     # A value that the other branch has no match for is paired with one from outside, which is made before the if.
     after, b.cursor = b.cursor, Cursor.before(node)
+    if joins and "phis" in writer.features and not firsts and not seconds:
+        firsts = [writer.pick("int")]
     pairs = []
     for first in firsts:
         match = next((second for second in seconds if _type(second) == _type(first)), None)
