@@ -86,6 +86,10 @@ CASES = {
     "mask": ["32 %7 = ior %5, %6", "32 %8 = iand %7, %6", out(8), bad(7), "1 %9 = ieq %7, %0", branch(9)],
     "select": ["1 %7 = ieq %4, %0", "32 %8 = bcsel %7, %1, %5", out(8), "32 %9 = bcsel %7, %5, %1", bad(9)],
     "minimum": ["32 %7 = umin %5, %4", out(7), "32 %8 = imin %5, %4", bad(8), "32 %9 = umax %5, %1", bad(9)],
+    "zero decides": [
+        *("32 %7 = fmulz %5, %4", out(7), "32 %8 = udiv %5, %4", out(8), "32 %9 = ishl %4, %5", out(9)),
+        *("32 %10 = fmulz %5, %2", bad(10), "32 %11 = udiv %5, %2", bad(11), "32 %12 = ishl %2, %5", bad(12)),
+    ],
     "halves": [
         *("64 %7 = pack_64_2x32_split %1, %5", "64 %8 = iadd %7, %7"),
         *("32 %9 = unpack_64_2x32_split_x %8", out(9), "32 %10 = unpack_64_2x32_split_y %8", bad(10)),
@@ -152,3 +156,31 @@ def test_both_engines_report_the_marked_lines(tmp_path, name):
     ]
     assert verdicts[0].keys() == expected
     assert verdicts[1] == verdicts[0]
+
+
+COPY = """shader: MESA_SHADER_COMPUTE
+workgroup_size: 1, 1, 1
+decl_var ssbo INTERP_MODE_NONE none uint[] data (0, 0, 0)
+decl_function main () (entrypoint)
+impl main {{
+    decl_var INTERP_MODE_NONE none Padded own
+    block b0:
+    8 %0 = load_const (0x01)
+    32 %1 = load_const (0x00000008)
+    32 %2 = deref_var &own (function_temp Padded)
+    32 %3 = deref_struct &%2->tag (function_temp uint8_t)
+    32 %4 = deref_struct &%2->number (function_temp uint)
+    @store_deref (%3, %0) (wrmask=x, access=none)
+    {}
+    32 %5 = deref_cast (uint8_t *)%2 (function_temp uint8_t)  (ptr_stride=1, align_mul=0, align_offset=0)
+    32 %6 = deref_var &data (ssbo uint[])
+    @memcpy_deref (%6, %5, %1) (dst_access=none, src_access=none)
+}}
+"""
+
+
+@pytest.mark.parametrize(("store", "kinds"), [("@store_deref (%4, %1) (wrmask=x, access=none)", []), ("", ["output"])])
+def test_memcpy_may_copy_padding_but_no_unset_member(tmp_path, store, kinds):
+    (tmp_path / "copy.nir").write_text(COPY.format(store))
+    launch = Launch(groups=(1, 1, 1), ssbo={0: Buffer("data", np.zeros(2, np.uint32))})
+    assert [*map(kind_of, check_on_interpreter(parse_file(tmp_path / "copy.nir"), launch).reports)] == kinds

@@ -12,7 +12,7 @@ from irval.interp.addresses import address_parts
 from irval.interp.batch import Batch
 from irval.interp.definedness.alu import narrowed
 from irval.interp.definedness.memory import ShadowMemory, Stream
-from irval.ir import Def, Intrinsic, ops
+from irval.ir import Def, Deref, Intrinsic, ops
 from irval.ir.indices import name_index, written_channels
 from irval.ir.layout import bytes_of
 from irval.launch.events import AccessKind, MemoryAccess
@@ -60,6 +60,8 @@ class Accesses:
         elif access.writes:
             written = (self._read or self._stored).take(lanes, len(access.offsets), access.size, self._converts)
             self._memory.write(access, written)
+            if self.instr.op == "memcpy_deref" and written.any():
+                written = written * self._copied_data(len(written))[:, None]
         else:
             self._receive(access, lanes, self._memory.read(access))
             return None
@@ -92,6 +94,20 @@ class Accesses:
             self._receive(access, lanes, spread(self._memory.read(access)))
             self._memory.combine(access, operands)
         return operands
+
+    def _copied_data(self, size: int) -> Array:
+        """Whether each byte that a `memcpy_deref` moves is data, by the types that its pointers had before any cast."""
+        for pointer in (src.value.instr for src in self.instr.srcs[:2]):
+            while isinstance(pointer, Deref):
+                layout = self.batch.program.layout(pointer)
+                if (whole := layout.size(pointer.type)) and size % whole == 0:
+                    is_data = np.zeros(whole, bool)
+                    for part, start in layout.vectors(pointer.type):
+                        is_data[start : start + part.components * bytes_of(part.bit_size)] = True
+                    if not is_data.all():
+                        return np.resize(is_data, size)
+                pointer = pointer.srcs[0].value.instr if pointer.kind == "cast" else None
+        return np.ones(size, bool)
 
     @cached_property
     def _stored(self) -> Stream:

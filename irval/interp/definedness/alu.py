@@ -48,13 +48,24 @@ _RULES: dict[str, bits.Rule] = {
     **{f"{name}{size}": bits.signed_order for name in ("ilt", "ige") for size in ("", 8, 16, 32)},
     **{f"{sign}{end}": bits.extreme(sign == "i", end == "min") for sign in "iu" for end in ("min", "max")},
 }
-_ZERO_DECIDES = ("fmulz", "umul_high", "imul_high", "umul_2x32_64", "imul_2x32_64", "umul24", "imul24")
-"""`fmul` is not among them: a NaN times zero is a NaN."""
+_ZERO_DECIDES: dict[str, tuple[int, ...]] = {
+    **dict.fromkeys(("fmulz", "umul_high", "imul_high", "umul_2x32_64", "imul_2x32_64", "umul24", "imul24"), (0, 1)),
+    **dict.fromkeys(("ishl", "ishr", "ushr", "usub_sat", "uadd_carry", "ldexp"), (0,)),
+    **dict.fromkeys(("udiv", "umod", "idiv", "imod", "irem", "usub_borrow"), (1,)),
+}
+"""The sources in which a defined 0 decides the result. `fmul` has none: a NaN times zero is a NaN."""
 _ZERO_DECIDES_PRODUCT = ("ffmaz", "fmadz", "imad", "umad24")
 
 
 def result_shadow(instr: Alu, shadows: Sequence[Array], values: Sequence[Array]) -> Array:
     """`shadows` and `values` are those of the operands, after their swizzles."""
+    shadow = _by_opcode(instr, shadows, values)
+    for position in _ZERO_DECIDES.get(instr.op, ()):
+        shadow = shadow & all_bits(shadows[position] | values[position], instr.dest.bit_size)
+    return shadow
+
+
+def _by_opcode(instr: Alu, shadows: Sequence[Array], values: Sequence[Array]) -> Array:
     op, size, record = instr.op, instr.dest.bit_size, ops.alu(instr.op)
     if op not in OPCODES:
         return all_bits(_any([any_component(shadow) for shadow in shadows]), size)
@@ -81,7 +92,7 @@ def result_shadow(instr: Alu, shadows: Sequence[Array], values: Sequence[Array])
         differing = (values[1] ^ values[2]) | shadows[1] | shadows[2]
         chosen: Array = np.where(shadows[0], differing, evaluate(op, [values[0], *shadows[1:]], size))
         return chosen
-    if op in (*_ZERO_DECIDES, *_ZERO_DECIDES_PRODUCT):
+    if op in _ZERO_DECIDES_PRODUCT:
         product = bits.whole_product([*map(_zero_extended, shadows[:2])], [*map(_zero_extended, values[:2])])
         return all_bits(_any([product, *shadows[2:]]), size)
     by_component = not any(operand.components for operand in record.signature.inputs)
