@@ -200,3 +200,15 @@ def test_a_discarded_load_may_stay_out_of_bounds_once_it_is_lowered():
 def test_a_constant_is_met_through_arithmetic_and_at_any_size(test):
     rare = fragment(f"{test}; 1 %5 = ieq %3, %4; 32 %9 = b2i32 %5")
     assert isinstance(compare(rare, fragment("32 %9 = mov %0")), Different)
+
+
+def test_outputs_that_share_a_name_are_not_paired_by_mesas_numbering():
+    def storing(first, second, declaration=""):
+        return program(
+            f"shader: MESA_SHADER_VERTEX\n{declaration}",
+            f"""32 %1 = load_const (1); 32 %2 = deref_var &{first} (shader_out float); @store_deref (%2, %0) (wrmask=x)
+            32 %3 = deref_var &{second} (shader_out float); @store_deref (%3, %1) (wrmask=x)""",
+        )
+
+    placed = "decl_var shader_out INTERP_MODE_NONE none float a (VARYING_SLOT_VAR0.x, 0, 0)"
+    assert "several variables are named a" in compare(storing("a", "a#6"), storing("a#6", "a", placed)).reason

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -152,7 +153,10 @@ class Plan:
     def counterparts(self, mode: str) -> dict[Variable, Variable]:
         """For each variable that the second shader declares, the same one in the first, if it has it."""
         if mode not in self._former:
-            self._former[mode] = _match(self.before.survey.declared(mode), self.after.survey.declared(mode))
+            old, new = self.before.survey.declared(mode), self.after.survey.declared(mode)
+            self._former[mode] = _match(old, new)
+            if name := _confusable(old, new):
+                self.doubts.append(f"several variables are named {name}, and the text does not show which is which")
         return self._former[mode]
 
     def earlier(self, variable: Variable) -> Variable | None:
@@ -197,6 +201,20 @@ def _match(old: list[Variable], new: list[Variable]) -> dict[Variable, Variable]
         old_by_key = _unique(old, key)
         found |= {each: old_by_key[name] for name, each in _unique(new, key).items() if name in old_by_key}
     return found
+
+
+def _confusable(old: list[Variable], new: list[Variable]) -> str:
+    """A name that variables with no place share, unless both shaders have the same ones of that name."""
+
+    def stem(variable: Variable) -> str:
+        return _NUMBER_SUFFIX.sub("", variable.name)
+
+    unplaced = Counter((stem(each), each.type.bare) for each in old if each.location in (None, "~0"))
+    for name in (name for (name, _), count in unplaced.items() if name and count > 1):
+        was, now = ({(each.name, each.location) for each in side if stem(each) == name} for side in (old, new))
+        if now and was != now:
+            return name
+    return ""
 
 
 def _unique(variables: Iterable[Variable], key: Callable[[Variable], object]) -> dict[object, Variable]:
