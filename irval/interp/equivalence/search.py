@@ -87,7 +87,7 @@ class Search:
             recipe = evolve(first, seed=self._seed + turn + 1, constants=constants, words=_WORDS[turn % len(_WORDS)])
             yield recipe, [self._edges, *ties]
             wide = evolve(recipe, groups=_GRIDS[turn % len(_GRIDS)], local=_OPEN_GROUP, words=_WORDS[1])
-            launch = self._pair.launches(wide)[BEFORE]
+            launch = self._pair.empty_launch(wide)
             if launch.groups != _ONE_GROUP or launch.local == _OPEN_GROUP:
                 yield wide, []
             if self._pair.may_alias:
@@ -141,7 +141,8 @@ class Search:
 
     def _count(self, recipe: Recipe) -> int:
         """How many copies of a launch fit one quick run."""
-        program, launch = self._pair.programs[BEFORE], self._pair.launches(recipe)[BEFORE]
+        same_shape = evolve(recipe, seed=0, constants=())  # Its numbers have most often been drawn before.
+        program, launch = self._pair.programs[BEFORE], self._pair.launches(same_shape)[BEFORE]
         grid = make_grid(program.shader, launch, self._rules.subgroup_size)
         size = sum(buffer.array.nbytes for buffer in launch.buffers) + sum(a.nbytes for a in launch.uniforms.values())
         lanes = min(_MAX_LANES, batch_lanes(program, launch, grid))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -107,6 +108,20 @@ _TABLES = (PER_LANE, UNIFORM, DERIVED, _BY_SHADER)
 
 def has_default(name: str) -> bool:
     return any(name in table for table in _TABLES) or name.startswith("subgroup_")
+
+
+@cache
+def parts_of(name: str) -> frozenset[str]:
+    """A system value's name, and those of all that it is derived from."""
+    found = {name, "tess_coord_xy"} if name == "tess_coord" else {name}
+
+    def note(part: str) -> Array:
+        found.update(parts_of(part))
+        return np.ones((1, 1))
+
+    if name in DERIVED:
+        DERIVED[name](note)
+    return frozenset(found)
 
 
 def value_of(name: str, shader: Shader, grid: Grid, indices: Array, given: Given) -> Array:

@@ -10,7 +10,7 @@ from attrs import evolve
 from irval.errors import require_type
 from irval.interp.copies import Copies
 from irval.interp.made_up import blocks, resources, storage, system, uniforms
-from irval.interp.made_up.launches import Drawing, Rewrite
+from irval.interp.made_up.launches import Drawing, Rewrite, empty_launch
 from irval.interp.made_up.layouts import BLOCK_RULES, Packing
 from irval.interp.made_up.outputs import Output, as_it_is
 from irval.interp.made_up.plan import Data, Plan, View
@@ -81,6 +81,10 @@ class Pair:
         shared = self._shared_storage if recipe.alias else None
         made = [drawing.copies(side, shared) for side in plan.sides]
         return made[0], made[-1]
+
+    def empty_launch(self, recipe: Recipe) -> Launch:
+        """Only the grid, which is quick to make."""
+        return empty_launch(self._matched[0], recipe)
 
     def launches(self, recipe: Recipe) -> tuple[Launch, Launch]:
         before, after = self.copies(recipe, 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from irval.interp.grid import Grid
 from irval.interp.intrinsics import textures
-from irval.interp.intrinsics.system_values import has_default, pixels, value_of
+from irval.interp.intrinsics.system_values import has_default, parts_of, pixels, value_of
 from irval.interp.io_slots import SLOT_WORDS, header_count
 from irval.interp.made_up.bounds import Bound
 from irval.interp.made_up.numbers import Kind
@@ -96,7 +96,9 @@ def match(plan: Plan) -> dict[str, View]:
     views = {}
     if any(side.survey.program.has_textures for side in plan.sides):
         views[textures.SEED] = _view(plan, textures.SEED, "launch", Kind.INT32, 4, None)
-    if not wanted and not any(data.system_value for data in plan.data.values()):
+    in_slots = [data.system_value for data in plan.data.values() if data.system_value]
+    needed = {part for name in (*wanted, *in_slots) for part in parts_of(name)}
+    if not needed:
         return views
     shader = plan.before.survey.shader
     _note_lost_values(plan)
@@ -104,7 +106,7 @@ def match(plan: Plan) -> dict[str, View]:
         if name in wanted and shader.info.get(key) != plan.after.survey.shader.info.get(key):
             plan.doubts.append(f"{name} depends on `{key}`, in which the two headers differ")
     indexing = _indexing(plan.after) | _indexing(plan.before)
-    for name in _BY_STAGE.get(shader.stage or "", ()):
+    for name in sorted(needed.intersection(_BY_STAGE.get(shader.stage or "", ()))):
         scope, kind, components, bound = _TRAITS.get(name, ("launch", Kind.INT32, 1, _FEW))
         if name == "invocation_id":
             bound = Bound(max(header_count(shader, "invocations"), 1))
