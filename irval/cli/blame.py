@@ -5,17 +5,18 @@ from typing import Any
 
 import click
 
-from irval.cli.checking import checking_options, make_options
+from irval.cli.checking import checking_options, log_argument, make_options
 from irval.errors import InputError, InternalError, IrvalError
 from irval.text import plural
-from irval.triage.blame import blame_json, blame_text, conclusion
+from irval.triage.blame import blame_text, conclusion
+from irval.triage.blame_json import blame_json
 from irval.triage.console import Console
 from irval.triage.culprits import Culprits
 from irval.triage.steps import StepQueue
 
 
 @click.command("blame")
-@click.argument("log", type=click.Path(dir_okay=False, readable=False, allow_dash=True))
+@log_argument
 @click.option("--run", is_flag=True, help="Also run the dumps, to find a pass that changed a valid shader's meaning.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="The default is `text`.")
 @click.option(

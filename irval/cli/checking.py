@@ -1,4 +1,4 @@
-"""The options that `irval check` and `irval blame` share."""
+"""The options that `irval check`, `blame` and `dumps` share."""
 
 import os
 import sys
@@ -10,7 +10,9 @@ import click
 
 from irval.errors import InputError
 from irval.ir.signatures import SIGNATURES
+from irval.read.log.selection import file_of
 from irval.text import printable
+from irval.triage.own_rules import did_you_mean, own_rules
 from irval.triage.verdict import Options
 from irval.validate.diagnostics import READING_RULES
 from irval.validate.versions import parse_version
@@ -20,19 +22,12 @@ _MOST_JOBS = 256
 
 
 def _known_rules(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    if not values:
-        return ()
-    from difflib import get_close_matches  # Only a run with --ignore pays for these two.
-
-    from irval.validate.catalogue import RULES
-
     rules = tuple(rule.strip() for value in values for rule in value.split(","))
     for rule in rules:
         if rule in READING_RULES:
             raise click.BadParameter(f"`{rule}` cannot be ignored: it says that part of a dump was not checked")
-        if rule not in RULES and not ctx.params.get("rules"):  # A user's rule tells its id only when it fails.
-            close = get_close_matches(rule, RULES, n=1)
-            hint = f"did you mean `{close[0]}`?" if close else "`irval explain` lists the rules"
+        if own_rules([rule]) and not ctx.params.get("rules"):  # A user's rule tells its id only when it fails.
+            hint = did_you_mean(rule) or "`irval explain` lists the rules"
             raise click.BadParameter(printable(f"there is no rule `{rule}`; {hint}"))
     return rules
 
@@ -57,6 +52,16 @@ def _loadable_rules(ctx: click.Context, param: click.Parameter, values: tuple[st
         load_rules(names)
     return names
 
+
+def _whole_log(ctx: click.Context, param: click.Parameter, value: str) -> str:
+    if file_of(value) != value:
+        raise click.UsageError("Give the whole log, with no @ or line.")
+    return value
+
+
+log_argument = click.argument(
+    "log", type=click.Path(dir_okay=False, readable=False, allow_dash=True), callback=_whole_log
+)
 
 rules_option = click.option(
     "--rules",

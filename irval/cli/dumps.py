@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from irval.cli.checking import checking_options, make_options
-from irval.read.log.selection import file_of
+from irval.cli.checking import checking_options, log_argument, make_options
 from irval.triage.console import Console
 from irval.triage.listing import dump_table
 
 
 @click.command("dumps")
-@click.argument("log", type=click.Path(dir_okay=False, readable=False, allow_dash=True))
+@log_argument
 @checking_options
 def command(log: str, jobs: int | None, **options: Any) -> None:
     """List the dumps of LOG: number, line, stage, name, pass, size in instructions, and verdict.
@@ -26,8 +25,6 @@ def command(log: str, jobs: int | None, **options: Any) -> None:
 
     Exit status: 0 all valid; 1 an invalid shader; otherwise 2 if anything is unreadable or cut short.
     """
-    if file_of(log) != log:
-        raise click.UsageError("Give the whole log, with no @ or line.")
     console = Console()
     with console.checking([log], make_options(**options), jobs) as results:
         console.write(dump_table(results, headings=sys.stdout.isatty()))

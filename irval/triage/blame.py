@@ -1,9 +1,10 @@
-"""The reports of `irval blame`."""
+"""The text report of `irval blame`."""
 
 from __future__ import annotations
 
-import json
+import os
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 
 import click
@@ -12,7 +13,7 @@ from irval.ir import Source
 from irval.print.diff import diff, diff_text
 from irval.text import plural, printable, shown_path
 from irval.triage.culprits import UNNAMED, Break, Culprits, Recovery
-from irval.triage.reports import REPORT_VERSION, diagnostic_fields, json_items, versions_line
+from irval.triage.reports import versions_line
 from irval.triage.steps import Tally, Witness
 from irval.triage.verdict import Identity, read_shader
 from irval.validate import annotate
@@ -48,12 +49,12 @@ def blame_text(culprits: Culprits, colour: bool, context: int) -> Iterator[str]:
 
 def conclusion(culprits: Culprits) -> str:
     """Such as `1 break; 2 cut short or unreadable, ...`."""
-    unsettled = sum(bool(found.unsettled) for found in culprits.breaks())
-    miscompiles = sum(bool(found.witness and not found.unsettled) for found in culprits.breaks())
-    counts = {"break": len(culprits.breaks()) - unsettled - miscompiles, "miscompile": miscompiles}
-    parts = [plural(count, noun) for noun, count in counts.items() if count]
-    if unsettled:
-        parts.append(f"{plural(unsettled, 'invalid dump')} that no pass can be blamed for")
+    blamed = Counter("miscompile" if each.witness else "break" for each in culprits.breaks() if not each.unsettled)
+    unsettled = Counter(
+        "difference" if each.witness else "invalid dump" for each in culprits.breaks() if each.unsettled
+    )
+    parts = [plural(count, noun) for noun, count in sorted(blamed.items())]
+    parts += [f"{plural(count, noun)} that no pass can be blamed for" for noun, count in unsettled.items()]
     if not parts:
         parts.append("no shader is invalid, and no miscompile was found" if culprits.tally else "no shader is broken")
     if tally := culprits.tally:
@@ -92,21 +93,29 @@ def _evidence(found: Break, colour: bool, context: int) -> Iterator[str]:
         yield "Mesa says that validation failed, but the log does not show why.\n\n"
     if found.last_good is not None:
         unchanged = f"The text is the same as at {printable(describe(found.last_good))}.\n"
-        yield (_changes(found.last_good, source, colour) or unchanged) + "\n"
+        yield (changes(found.last_good, source, colour) or unchanged) + "\n"
 
 
 def _witness_text(found: Break, witness: Witness, colour: bool) -> Iterator[str]:
     assert found.last_good is not None
     yield printable(f"{witness.summary}\n\n")
-    yield _changes(found.last_good, found.dump.source, colour) + "\n"
+    yield changes(found.last_good, found.dump.source, colour) + "\n"
     yield printable(f"{witness.listings}\n\n")
     yield f"To save the input as a launch file: {_equiv_command(found, witness)} --save witness\n\n"
 
 
 def _equiv_command(found: Break, witness: Witness) -> str:
     assert found.last_good is not None
-    dumps = (f"{source.path}:{source.line}" for source in (found.last_good, found.dump.source))
+    log = _log_argument(found.last_good.path)
+    dumps = (f"{log}:{source.line}" for source in (found.last_good, found.dump.source))
     return printable(shlex.join(["irval", "equiv", *dumps, *(["--linking"] if witness.allows_linking else [])]))
+
+
+def _log_argument(path: str) -> str:
+    """The log, for another command to read. A pipe cannot be read again, so a placeholder stands for it."""
+    if path == "-" or not os.path.isfile(path):
+        return "LOG"
+    return os.path.join(os.curdir, path) if path.startswith("-") else path
 
 
 def _tally_text(tally: Tally) -> Iterator[str]:
@@ -124,47 +133,9 @@ def _tally_text(tally: Tally) -> Iterator[str]:
         yield f"Compared without the outputs that linking may have removed: {plural(count, 'step')}\n"
 
 
-def _changes(before: Source, after: Source, colour: bool = False) -> str:
+def changes(before: Source, after: Source, colour: bool = False) -> str:
+    """The diff of two dumps."""
     return diff_text(diff(read_shader(before), read_shader(after)), describe(before), describe(after), colour)
-
-
-def blame_json(culprits: Culprits) -> Iterator[str]:
-    yield f'{{"version": {REPORT_VERSION}, "broken": ['
-    yield from json_items(_broken_fields(found) for found in culprits.breaks() if not found.unsettled)
-    yield '], "unsettled": ['
-    yield from json_items(_place(found) | {"reason": found.unsettled} for found in culprits.breaks() if found.unsettled)
-    yield "]"
-    if tally := culprits.tally:
-        steps = {"compared": tally.compared, "not_compared": tally.reasons.total()}
-        yield f', "steps": {json.dumps(steps)}, "not_compared": ['
-        yield from json_items(
-            {"reason": reason, "steps": count, "examples": tally.examples[reason]}
-            for reason, count in tally.reasons.most_common()
-        )
-        yield "]"
-    yield "}\n"
-
-
-def _place(found: Break) -> dict[str, object]:
-    source, verdict = found.dump
-    stage, name = verdict.identity.stage, verdict.identity.name
-    return {"line": found.line, "stage": stage, "name": name or None, "dump_line": source.line}
-
-
-def _broken_fields(found: Break) -> dict[str, object]:
-    source, verdict = found.dump
-    good = found.last_good
-    return {
-        "pass": source.label,
-        **_place(found),
-        "mesa_version": str(verdict.mesa),
-        "suspects": found.suspects,
-        "certain": len(found.suspects) == 1 and found.same_shader,
-        "last_good": None if good is None else {"pass": good.label, "dump_line": good.line},
-        "diagnostics": [diagnostic_fields(diagnostic) for diagnostic in verdict.diagnostics],
-        "diff": None if good is None else _changes(good, source),
-        "witness": found.witness and {"summary": found.witness.summary, "listings": found.witness.listings},
-    }
 
 
 def _shader_name(identity: Identity) -> str:

@@ -13,6 +13,7 @@ from irval.text import printable
 from irval.triage.batch import Checked, check_dumps
 from irval.triage.inputs import File, find_files, read_dumps, total_size
 from irval.triage.memory import collecting_between_shaders
+from irval.triage.own_rules import IgnoredOwnRules
 from irval.triage.pool import Pool
 from irval.triage.summary import Summary
 from irval.triage.verdict import Options
@@ -49,9 +50,13 @@ class Console:
         if self._progress.on_terminal:
             self._progress.total = total_size(files)
         dumps = read_dumps(files, self._progress.advance if self._progress.total else None)
+        ignored = IgnoredOwnRules(options.ignore)
+        options = options._replace(ignore=tuple(rule for rule in options.ignore if rule not in ignored.ids))
         self.pool = Pool(_workers(jobs, files), options)
         with self._progress, collecting_between_shaders(), KEPT.in_use(), self.pool:
-            yield map(self._count, check_dumps(dumps, self.pool))
+            yield (self._take(result, ignored) for result in check_dumps(dumps, self.pool))
+        for warning in ignored.warnings():
+            self._write_error(f"irval: warning: {warning}")
 
     def write(self, pieces: Iterable[str]) -> None:
         for piece in pieces:
@@ -72,7 +77,9 @@ class Console:
         else:
             self._write_error(line)
 
-    def _count(self, result: Checked | File) -> Checked | File:
+    def _take(self, result: Checked | File, ignored: IgnoredOwnRules) -> Checked | File:
+        if isinstance(result, Checked):
+            result = Checked(result.source, ignored.apply(result.verdict))
         self.summary.count(result)
         if isinstance(result, File):
             if result.error is not None:

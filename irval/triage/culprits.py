@@ -19,13 +19,23 @@ from irval.triage.batch import Checked
 from irval.triage.inputs import File
 from irval.triage.lineage import Ancestor, History, Lineage
 from irval.triage.nesting import OUTER, Nesting
-from irval.triage.steps import NotCompared, Outcome, Step, StepQueue, Tally, Witness
+from irval.triage.own_rules import own_rules
+from irval.triage.steps import (
+    ANOTHER_VARIANT,
+    ONE_IS_INVALID,
+    Compared,
+    NotCompared,
+    Outcome,
+    Step,
+    StepQueue,
+    Tally,
+    Witness,
+)
 from irval.triage.threads import Threads
 from irval.validate.versions import Mesa
 
 UNNAMED = "an unnamed pass"
 _FAILED_IN_MESA = "mesa-error"
-_ONE_IS_INVALID = "one of the two dumps is invalid"
 
 
 @define(eq=False)
@@ -121,20 +131,24 @@ class Culprits:
         if event := self._event(dump, rules, ancestor):
             self.events.append(event)
         if self._queue is not None and ancestor is not None and ancestor.dump.source.lines != source.lines:
-            self._compare(self._queue, dump, ancestor, is_valid=not rules)
+            self._compare(self._queue, dump, ancestor, rules)
 
-    def _compare(self, queue: StepQueue, dump: Checked, ancestor: Ancestor, is_valid: bool) -> None:
+    def _compare(self, queue: StepQueue, dump: Checked, ancestor: Ancestor, rules: frozenset[str]) -> None:
         source, earlier = dump.source, ancestor.dump
         suspects, doubt = self._suspects(source, ancestor), _doubt(source, ancestor)
         step = Step(earlier.source, source, suspects, doubt, may_be_linked=not earlier.is_linked)
-        done = partial(self._take_outcome, dump, step, earlier.history)
-        if is_valid and not earlier.broken_rules:
-            queue.add(step, done)
+        done = partial(self._take_outcome, queue, dump, step, earlier.history)
+        if _built_in(rules | earlier.broken_rules):
+            done(NotCompared(ONE_IS_INVALID))
         else:
-            done(NotCompared(_ONE_IS_INVALID))
+            queue.add(step, done)
 
-    def _take_outcome(self, dump: Checked, step: Step, history: History, outcome: Outcome) -> None:
+    def _take_outcome(self, queue: StepQueue, dump: Checked, step: Step, history: History, outcome: Outcome) -> None:
         assert self.tally is not None
+        if isinstance(outcome, Witness) and _restores_a_meaning(queue, step, history):
+            outcome = NotCompared.despite_difference(ANOTHER_VARIANT)
+        if isinstance(outcome, Witness) or (isinstance(outcome, NotCompared) and outcome.differ):
+            history.earlier_meanings.append(step.before)
         self.tally.count(step, outcome)
         if isinstance(outcome, Witness):
             self.events.append(Break(dump, step.before, list(step.suspects), witness=outcome, history=history))
@@ -149,20 +163,32 @@ class Culprits:
         was_broken = ancestor.dump.broken_rules
         if not rules:
             return Recovery(dump) if was_broken and ancestor.certain else None
-        if not was_broken:
-            return self._break(dump, ancestor)
+        if not was_broken or (ancestor.certain and _is_new_fault(was_broken, rules)):
+            return self._break(Checked(dump.source, dump.verdict.without(was_broken)), ancestor)
         if ancestor.certain or rules & was_broken:
             return None  # The same shader is still broken.
         return Break(dump, None)  # Probably another shader, which was invalid from its start.
 
     def _break(self, dump: Checked, ancestor: Ancestor) -> Break:
-        source, rival = dump.source, ancestor.broken_rival
+        source = dump.source
         found = Break(dump, ancestor.dump.source, same_shader=ancestor.certain)
         found.suspect(self._suspects(source, ancestor))
+        found.unsettled = self._why_unsettled(found, ancestor)
+        return found
+
+    def _why_unsettled(self, found: Break, ancestor: Ancestor) -> str:
+        rival = ancestor.broken_rival
+        broken = frozenset(error.rule for error in found.dump.verdict.errors)
+        if broken and not _built_in(broken):
+            # Any shader may break a user's rule until it is lowered, so a rival alone shows nothing.
+            if ancestor.goes_back:
+                return "it may start another variant of the shader"
+            if ancestor.certain:
+                return ""
         accused = (earlier.suspects for earlier in self.breaks() if not (earlier.unsettled or earlier.witness))
         if rival is not None and found.suspects not in accused:
-            found.unsettled = f"it may be the shader that was already invalid at line {rival.source.line}"
-        return found
+            return f"it may be the shader that was already invalid at line {rival.source.line}"
+        return ""
 
     def _suspect_outer_passes(self) -> None:
         """A pass may have caused whatever broke while it ran."""
@@ -174,12 +200,27 @@ class Culprits:
                 found.suspect([name])
 
 
+def _built_in(rules: frozenset[str]) -> frozenset[str]:
+    return rules - own_rules(rules)
+
+
+def _is_new_fault(was_broken: frozenset[str], broken: frozenset[str]) -> bool:
+    """One fault may break several of irval's rules in turn. Each of the user's rules stands for itself."""
+    return bool(own_rules(broken - was_broken) or (_built_in(broken) and not _built_in(was_broken)))
+
+
+def _restores_a_meaning(queue: StepQueue, step: Step, history: History) -> bool:
+    """Whether the second dump means what the shader once did. The driver has then gone back to a copy of it."""
+    steps = (step._replace(before=earlier) for earlier in history.earlier_meanings)
+    return any(isinstance(queue.compare_now(each), Compared) for each in steps)
+
+
 def _doubt(source: Source, ancestor: Ancestor) -> str:
     """Why this dump may rightly mean something else than the one before it."""
     if not ancestor.certain:
         return "they may be of two shaders"
     if ancestor.goes_back:
-        return "the second may start another variant of the shader"
+        return ANOTHER_VARIANT
     if not pass_lines([source.label or ""]):
         return "no pass is named above the second"
     return ""

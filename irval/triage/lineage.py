@@ -30,6 +30,7 @@ _EXPECTED_BONUS = 0.2  # For a dump with the very same header, or one that still
 _RIVAL_DISTANCE = 2  # How many times as far from an invalid dump as its valid ancestor a rival may be.
 _REVIVED_LINES = 4  # A pass may bring back fewer by chance.
 _MAX_PAST_LINES = 20_000
+_MAX_MEANINGS = 4
 
 
 class History:
@@ -38,6 +39,8 @@ class History:
     def __init__(self) -> None:
         self._line_hashes: set[int] = set()
         self.was_nameless = False
+        self.earlier_meanings: deque[Source] = deque(maxlen=_MAX_MEANINGS)
+        """The dump before each step that was found to change the meaning, rightly or not."""
 
     def goes_back(self, before: frozenset[int], after: frozenset[int]) -> bool:
         """Record a step, and tell whether most of the lines that it brings in were in earlier dumps."""

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from irval.ir import Alu, Def, Deref, Instr, Intrinsic, Shader, ops
-from irval.ir.accesses import intrinsics_of
+from irval.ir import Deref, Instr, Intrinsic, Shader
 from irval.ir.indices import int_index, io_index, written_channels
+from irval.triage.moved_arithmetic import VARYING, has_moved_arithmetic
 
-_VARYING = "VARYING_SLOT_"
 _NO_LOCATION = "~0"
 _NOT_BETWEEN_STAGES: dict[str | None, str] = {"vertex": "shader_in", "fragment": "shader_out"}
 _Place = tuple[str, int]
@@ -50,7 +49,7 @@ class Signs(NamedTuple):
 
 def signs_of_linking(before: Shader, after: Shader) -> Signs:
     (old_in, old_out), (new_in, new_out) = _sides(before), _sides(after)
-    moved = old_in.is_moved_in(new_in) or old_out.is_moved_in(new_out) or _has_moved_arithmetic(before, after)
+    moved = old_in.is_moved_in(new_in) or old_out.is_moved_in(new_out) or has_moved_arithmetic(before, after)
     # An input that went with all its users was not replaced by anything.
     replaced = old_in.differs_from(new_in) and not _statements(after) <= _statements(before)
     return Signs(old_out.differs_from(new_out), moved or replaced)
@@ -62,54 +61,10 @@ def _statements(shader: Shader) -> set[tuple[object, ...]]:
 
 def _statement(instr: Instr) -> tuple[object, ...]:
     """The numbers of an instruction's result and sources; and for a store, which has no number, what it says."""
-    name = instr.dest.index if instr.dest else isinstance(instr, Intrinsic) and f"{instr.op} {instr.indices}"
-    return name, *[src.value.index for src in instr.srcs]
-
-
-def _has_moved_arithmetic(before: Shader, after: Shader) -> bool:
-    """Whether new code works on what was an output's value, or a new load stands for code that worked on an input."""
-    old, new = _varying_accesses(before), _varying_accesses(after)
-    old_numbers, new_numbers = _numbers(before), _numbers(after)
-    for place in old.keys() & new.keys():
-        was, now = old[place], new[place]
-        if was.dest and now.dest:
-            users = [use.user for use in was.dest.uses if isinstance(use.user, Alu) and not _is_move(use.user)]
-            if now.dest.index not in old_numbers and any(user.dest.index not in new_numbers for user in users):
-                return True
-        elif _origin(was.srcs[0].value).index in _read_by_new_code(_origin(now.srcs[0].value), old_numbers):
-            return True
-    return False
-
-
-def _varying_accesses(shader: Shader) -> dict[tuple[str, str, int], Intrinsic]:
-    accesses = [instr for instr in intrinsics_of(shader) if io_index(instr).location.startswith(_VARYING)]
-    return {(instr.op, io_index(instr).location, int_index(instr, "component")): instr for instr in accesses}
-
-
-def _numbers(shader: Shader) -> set[int]:
-    return {instr.dest.index for function in shader.impls for instr in function.instructions() if instr.dest}
-
-
-def _is_move(instr: Instr | None) -> bool:
-    return isinstance(instr, Alu) and ops.alu(instr.op).kind == "move"
-
-
-def _origin(value: Def) -> Def:
-    while isinstance(value.instr, Alu) and value.instr.op == "mov":
-        value = value.instr.srcs[0].value
-    return value
-
-
-def _read_by_new_code(value: Def, old_numbers: set[int]) -> set[int]:
-    """The numbers of the values from which new arithmetic makes this one."""
-    found, pending = set[int](), [] if _is_move(value.instr) else [value]
-    while pending:
-        value = pending.pop()
-        if value.index not in old_numbers and isinstance(value.instr, Alu):
-            operands = [_origin(src.value) for src in value.instr.srcs]
-            pending += [operand for operand in operands if operand.index not in found]
-            found |= {operand.index for operand in operands}
-    return found
+    sources = [src.value.index for src in instr.srcs]
+    if instr.dest:
+        return instr.dest.index, *sources
+    return f"{instr.op} {instr.indices}" if isinstance(instr, Intrinsic) else None, *sources
 
 
 def _sides(shader: Shader) -> tuple[_Side, _Side]:
@@ -118,9 +73,9 @@ def _sides(shader: Shader) -> tuple[_Side, _Side]:
     by_mode.pop(_NOT_BETWEEN_STAGES.get(shader.stage, ""), None)
     for instr in (instr for function in shader.impls for instr in function.instructions()):
         if isinstance(instr, Deref) and (variable := instr.var) and variable.mode in by_mode:
-            if (location := variable.location or _NO_LOCATION).startswith((_VARYING, _NO_LOCATION)):
+            if (location := variable.location or _NO_LOCATION).startswith((VARYING, _NO_LOCATION)):
                 by_mode[variable.mode].variables[variable.name] = location
-        elif isinstance(instr, Intrinsic) and (location := io_index(instr).location).startswith(_VARYING):
+        elif isinstance(instr, Intrinsic) and (location := io_index(instr).location).startswith(VARYING):
             value = instr.dest or instr.srcs[0].value
             channels = written_channels(instr, value.num_components)
             places = {(location, int_index(instr, "component") + channel) for channel in channels}

@@ -8,8 +8,9 @@ from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDif
 from irval.ir import Source, ops
 from irval.triage.linking import Signs, signs_of_linking
 from irval.triage.purposes import is_linking, lowers_io, purpose_of
-from irval.triage.steps import Compared, NotCompared, Outcome, Step, Witness
+from irval.triage.steps import ONE_IS_INVALID, Compared, NotCompared, Outcome, Step, Witness
 from irval.triage.verdict import Options, read_shader
+from irval.validate import validate
 
 _FAULT = re.compile(r"error\[([\w-]+)\]")
 _NOT_LINKED = Signs(outputs_differ=False, values_may_differ=False)
@@ -27,8 +28,15 @@ def compare_steps(steps: list[Step], options: Options) -> list[Outcome]:
         except MemoryError:
             outcomes.append(NotCompared("there is not enough memory to run them"))
         except Exception as error:  # The other steps may still name the pass.
-            outcomes.append(NotCompared(f"irval has a bug: {type(error).__name__}: {error}", is_bug=True))
+            outcomes.append(_failure(step, error))
     return outcomes
+
+
+def _failure(step: Step, error: Exception) -> NotCompared:
+    """The interpreter counts on valid shaders, and `--ignore` may have let an invalid one through."""
+    if all(validate(read_shader(source), edited=False) for source in (step.before, step.after)):
+        return NotCompared(f"irval has a bug: {type(error).__name__}: {error}", is_bug=True)
+    return NotCompared(ONE_IS_INVALID)
 
 
 def _prepared(source: Source) -> Prepared:
@@ -45,7 +53,7 @@ def _outcome(step: Step, before: Prepared, after: Prepared) -> Outcome:
     if isinstance(verdict, CannotCompare):
         return NotCompared(_general(verdict.reason))
     if doubt := step.doubt or _unprinted(step, before, after, signs) or _purpose(step, verdict):
-        return NotCompared(f"the two differ, but {doubt}")
+        return NotCompared.despite_difference(doubt)
     return Witness(str(verdict), verdict.explain(), verdict.line or step.after.line, linking)
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _BATCH_LINES = 1_500  # A dump is in two steps, so one worker should get many steps in a row.
 _MOST_EXAMPLES = 3
+ONE_IS_INVALID = "one of the two dumps is invalid"
+ANOTHER_VARIANT = "the second may start another variant of the shader"
 
 
 class Step(NamedTuple):
@@ -41,6 +43,12 @@ class NotCompared(NamedTuple):
     reason: str
     is_bug: bool = False
     """Whether irval itself failed."""
+    differ: bool = False
+    """Whether a difference was found, which may not be the pass's fault."""
+
+    @staticmethod
+    def despite_difference(doubt: str) -> NotCompared:
+        return NotCompared(f"the two differ, but {doubt}", differ=True)
 
 
 class Compared(NamedTuple):
@@ -94,6 +102,9 @@ class StepQueue:
             self._send(here=self._pool.jobs == 1)
             while self._submitted and (len(self._submitted) > self._pool.backlog or self._submitted[0][1].done()):
                 self._finish_oldest()
+
+    def compare_now(self, step: Step) -> Outcome:
+        return self._compare([step], self._pool.options)[0]
 
     def finish(self) -> None:
         self._send(here=not self._submitted)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Collection
 from contextlib import redirect_stdout
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from irval.read.reader import parse_source
 from irval.text import shown_path
 from irval.triage.memory import collect_dead_shaders
 from irval.validate import validate
-from irval.validate.diagnostics import Diagnostic, Status
+from irval.validate.diagnostics import Diagnostic, Status, status_of
 from irval.validate.report import Report
 from irval.validate.versions import Mesa, assumed_mesa
 
@@ -49,6 +50,11 @@ class Verdict(NamedTuple):
     @property
     def errors(self) -> list[Diagnostic]:
         return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
+
+    def without(self, rules: Collection[str]) -> Verdict:
+        """The verdict as it would be if these rules had held."""
+        kept = tuple(diagnostic for diagnostic in self.diagnostics if diagnostic.rule not in rules)
+        return self._replace(status=status_of(kept), diagnostics=kept)
 
 
 def read_shader(source: Source) -> Shader:

@@ -136,6 +136,38 @@ def test_another_variant_is_not_taken_for_the_next_step(blame):
     assert "another variant" in reasons(report)
 
 
+@pytest.mark.parametrize("restart", [DOUBLE, SHIFT], ids=["the log twice", "another variant"])
+def test_going_back_to_an_earlier_meaning_is_not_blamed(blame, restart):
+    clamped = dump("nir_lower_clamp_color_outputs", "imin %1, %2")
+    _, passes, report = blame(dump("nir_a", DOUBLE), clamped, dump("nir_b", restart))
+    assert passes == []
+    assert "another variant" in reasons(report)
+
+
+def test_a_miscompile_after_a_change_that_was_meant_is_blamed(blame):
+    clamped = dump("nir_lower_clamp_color_outputs", "imin %1, %2")
+    assert blame(dump("nir_a", DOUBLE), clamped, dump("nir_b", "imax %1, %2"))[1] == ["nir_b"]
+
+
+def test_an_ignored_fault_that_stops_the_interpreter_is_no_bug_of_ours(save):
+    log = save(EXAMPLE.read_text().replace("ilt %9, %2", "ilt %99, %2"))
+    done = irval("blame", "--run", "--ignore", "ssa-undefined", log)
+    assert "one of the two dumps is invalid" in done.stdout
+    assert "irval has a bug" not in done.stdout
+
+
+def test_one_dump_is_no_log():
+    done = irval("blame", f"{EXAMPLE}@3")
+    assert done.exit_code == 2
+    assert "whole log" in done.stderr
+
+
+def test_the_command_that_it_prints_takes_no_log_for_an_option(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("-a.log").write_text(EXAMPLE.read_text())
+    assert "irval equiv ./-a.log:25 ./-a.log:48" in irval("blame", "--run", "--", "-a.log").stdout
+
+
 def test_a_shader_that_never_ends_spoils_only_its_own_step(blame):
     endless = {"stage": "VERTEX", "more": ["loop {", "}"], "writes": []}
     looping = dump("nir_a", DOUBLE, **endless), dump("nir_b", SHIFT, **endless)
