@@ -85,10 +85,11 @@ class ShadowMemory:
             elif size := self._initialized.get(memory.name):
                 shadow.view(f"u{size}")[:] = encode(np.array([_PRINTING_ERROR]), size, is_float=True)
             elif self._filler is not None and space != "global":
-                is_filler = memory.data == self._filler
+                data = memory.data.copy()
                 if written is not None:
-                    is_filler[written] = True
-                shadow[is_filler.reshape(-1, 2).all(axis=1).repeat(2)] = UNKNOWN_BYTE  # One byte may be chance.
+                    data[written] = self._filler
+                is_filler = data.view(np.uint16) == self._filler * 0x0101  # One byte alone may be chance.
+                np.multiply(is_filler, np.uint16(UNKNOWN_BYTE * 0x0101), out=shadow.view(np.uint16))
         return self._shadows[memory]
 
     def read(self, access: MemoryAccess) -> Array:
