@@ -32,17 +32,19 @@ class Progress:
         """Set this while other output has left a line unfinished, which the bar would overwrite."""
         self._unit = unit
         self._done = 0
+        self._status = ""
         self._appears_at = time.monotonic() + DELAY_SECONDS
         self._bar: tqdm[NoReturn] | None = None
 
     def advance(self, count: int = 1, status: str = "") -> None:
-        """Count more work as done. `status` is shown after the figures."""
+        """Count more work as done. `status` is shown after the figures, until there is another."""
         self._done += count
+        self._status = status or self._status
         if not self.on_terminal or self.paused or time.monotonic() < self._appears_at:
             return
         if self._bar is None:
-            self._bar = self._open_bar(status)
-        self._bar.set_postfix_str(status, refresh=False)
+            self._bar = self._open_bar()
+        self._bar.set_postfix_str(self._status, refresh=not count and bool(status))
         self._bar.update(self._done - self._bar.n)
 
     def clear(self) -> None:
@@ -57,7 +59,7 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def _open_bar(self, status: str) -> tqdm[NoReturn]:
+    def _open_bar(self) -> tqdm[NoReturn]:
         from tqdm import tqdm  # A short run never pays for loading it.
 
         tqdm.monitor_interval = 0  # Its monitor is a thread, which would draw at any time and make forking unsafe.
@@ -66,7 +68,7 @@ class Progress:
             initial=self._done,
             unit=self._unit,
             unit_scale=self._unit == BYTES,
-            postfix=status,
+            postfix=self._status,
             miniters=1,
             dynamic_ncols=True,
             leave=False,

@@ -92,6 +92,20 @@ def test_validate_takes_text_and_paths(tmp_path):
     assert not irval.validate(NAMED.replace("32 %sum", "16 %sum"))
 
 
+def test_a_string_is_text_unless_a_file_has_that_name(tmp_path):
+    path = tmp_path / "{a = b}.nir"
+    path.write_text(NAMED)
+    assert irval.validate(str(path))
+    assert irval.validate("32 %0 = undefined").status == "truncated"
+
+
+def test_a_string_in_the_wrong_place_is_told_what_is_wanted():
+    with pytest.raises(TypeError, match="must be a list of passes"):
+        run_passes(irval.parse(NAMED), "dce")
+    with pytest.raises(TypeError, match="must be a path or a Shader"):
+        device.run(NAMED, launch())
+
+
 def test_to_text_takes_parts():
     (function,) = irval.parse(NAMED).impls
     assert irval.to_text(function).startswith("impl main {")

@@ -46,7 +46,7 @@ def command(log: str, run: bool, form: str, context: int, jobs: int | None, **op
 def _step_queue(console: Console) -> StepQueue:
     from irval.triage.meaning import compare_steps  # It loads NumPy.
 
-    return StepQueue(compare_steps, console.pool)
+    return StepQueue(compare_steps, console.pool, console.show_status)
 
 
 def _exit_status(culprits: Culprits, is_incomplete: bool) -> int:

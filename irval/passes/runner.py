@@ -38,6 +38,8 @@ def run_passes(
     """
     require_type("shader", shader, Shader, "a Shader")
     require_type("passes", passes, Iterable, "a list of passes")
+    if isinstance(passes, str):  # It would be taken letter by letter.
+        raise TypeError(f"`passes` must be a list of passes, such as [{passes!r}]")
     checks = listed_checks(checks)
     steps = [named_pass(step) for step in passes]
     validate(shader).raise_if_failed(context=context)

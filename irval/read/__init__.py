@@ -22,7 +22,7 @@ from irval.read.reader import SKIPPED, parse_source
 from irval.text import shown_path
 
 ShaderLike: TypeAlias = Shader | str | os.PathLike[str]
-"""A shader, its text or its file. A string of one line that has no `{`, ` = ` or `shader:` names a file."""
+"""A shader, its text or its file. A string is a path if the file exists, or if it does not look like NIR."""
 
 _MOST_PROBLEMS_SHOWN = 10
 _HOW_TO_PICK = "pick one with LOG@NUMBER, LOG@PASS or LOG:LINE, which `irval dumps LOG` lists"
@@ -76,7 +76,9 @@ def as_shader(shader: ShaderLike, name: str = "<text>") -> Shader:
 
 
 def _is_text(string: str) -> bool:
-    return not string or any(sign in string for sign in ("\n", "{", " = ", "shader:"))
+    """Whether a string is NIR rather than a path."""
+    looks_like_nir = not string or any(sign in string for sign in ("\n", "{", " = ", "shader:"))
+    return looks_like_nir and not os.path.exists(string)
 
 
 def parse_announcing(source: Source) -> Shader:

@@ -58,6 +58,10 @@ class Console:
         for warning in ignored.warnings():
             self._write_error(f"irval: warning: {warning}")
 
+    def show_status(self, status: str) -> None:
+        """Tell of work that goes on after its input was read."""
+        self._progress.advance(0, status)
+
     def write(self, pieces: Iterable[str]) -> None:
         for piece in pieces:
             if sys.stdout.isatty():

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from irval.ir import Source
+from irval.text import plural
 from irval.triage.pool import Pool
 from irval.triage.verdict import Options
 
@@ -61,6 +62,7 @@ class Compared(NamedTuple):
 
 Outcome: TypeAlias = Witness | NotCompared | Compared
 Compare: TypeAlias = Callable[[list[Step], Options], list[Outcome]]
+_Done: TypeAlias = Callable[[Outcome], None]
 
 
 class Tally:
@@ -89,13 +91,14 @@ class Tally:
 class StepQueue:
     """Takes steps as the log is read, and calls each one's `done` with its outcome, in the same order."""
 
-    def __init__(self, compare: Compare, pool: Pool) -> None:
-        self._compare, self._pool = compare, pool
-        self._batch: list[tuple[Step, Callable[[Outcome], None]]] = []
+    def __init__(self, compare: Compare, pool: Pool, show_status: Callable[[str], None]) -> None:
+        self._compare, self._pool, self._show_status = compare, pool, show_status
+        self._delivered = 0
+        self._batch: list[tuple[Step, _Done]] = []
         self._lines = 0
-        self._submitted: deque[tuple[list[Callable[[Outcome], None]], Future[list[Outcome]]]] = deque()
+        self._submitted: deque[tuple[list[_Done], Future[list[Outcome]]]] = deque()
 
-    def add(self, step: Step, done: Callable[[Outcome], None]) -> None:
+    def add(self, step: Step, done: _Done) -> None:
         self._batch.append((step, done))
         self._lines += len(step.after.lines)
         if self._lines >= _BATCH_LINES:
@@ -115,15 +118,16 @@ class StepQueue:
         steps, callbacks = [step for step, _ in self._batch], [done for _, done in self._batch]
         self._batch, self._lines = [], 0
         if here:
-            _deliver(callbacks, self._compare(steps, self._pool.options))
+            self._deliver(callbacks, self._compare(steps, self._pool.options))
         else:
             self._submitted.append((callbacks, self._pool.submit(self._compare, steps)))
 
     def _finish_oldest(self) -> None:
         callbacks, future = self._submitted.popleft()
-        _deliver(callbacks, future.result())
+        self._deliver(callbacks, future.result())
 
-
-def _deliver(callbacks: list[Callable[[Outcome], None]], outcomes: list[Outcome]) -> None:
-    for done, outcome in zip(callbacks, outcomes, strict=True):
-        done(outcome)
+    def _deliver(self, callbacks: list[_Done], outcomes: list[Outcome]) -> None:
+        for done, outcome in zip(callbacks, outcomes, strict=True):
+            done(outcome)
+        self._delivered += len(outcomes)
+        self._show_status(f"{plural(self._delivered, 'step')} done")

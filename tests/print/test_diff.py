@@ -234,6 +234,19 @@ def test_every_line_of_both_sides_is_accounted_for_and_no_change_is_lost(seed):
         assert sum(sign != "+" and "%" in text for sign, text in lines) == len(old)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_different_changes_never_give_the_same_diff(seed):
+    chance = random.Random(seed)
+    old, changed_to = chain(8, chance), {}
+    for _ in range(60):
+        gone = chance.randrange(2, len(old))
+        heirs = chance.sample(range(gone), chance.randint(1, 2))
+        later = [re.sub(rf"%{gone}\b", f"%{chance.choice(heirs)}", line) for line in old[gone + 1 :]]
+        new = body(old[:gone] + later)
+        earlier = changed_to.setdefault(diff_text(diff(parse(body(old)), parse(new), context=0)), new)
+        assert earlier == new
+
+
 def store_with(indices):
     return parse(
         f"impl main {{\n32x2 %0 = load_const (1, 2)\n32 %1 = undefined\n@store_ssbo (%0, %1, %1) {indices}\n}}"

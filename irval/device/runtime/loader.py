@@ -132,6 +132,8 @@ def load_kernel(
         return _load_object(source, name, target, simd, debug, checking)
     if isinstance(source, bytes):
         return _ready_made(read_zebin(source, "<zebin>"), name)
+    if isinstance(source, str) and "\n" in source and not os.path.exists(source):
+        raise TypeError("`kernel` must be a path or a Shader, not text; `irval.parse` makes a Shader of NIR text")
     path = Path(source)
     if _is_binary(path):
         return _ready_made(load_zebin(path), name)
