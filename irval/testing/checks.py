@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from attrs import evolve, field, frozen
 
@@ -92,6 +92,10 @@ class PassChecker:
             wrong = "reported no progress, but should have" if progress else "reported progress, but should not have"
             raise CheckFailed(f"{trial.name} {wrong}\n\n{changes}")
         return outcome.after
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """How Hypothesis shows the fixture in a failing example."""
+        printer.text("check_pass")
 
     def _on_generated(self, trial: Trial, generated: Generated, may_vary: bool, is_counted: bool) -> Outcome:
         """The outcome on this shader. If the pass leaves it alone, the tally has that of a relative that it changes."""

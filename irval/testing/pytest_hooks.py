@@ -24,6 +24,8 @@ _UPDATED = pytest.StashKey[list[Path]]()
 _TALLIES = pytest.StashKey[Tallies]()
 _NEWS = "irval_news"
 """The attribute of a test's report that has what the summary shows. pytest-xdist carries it over from a worker."""
+_SETTINGS = "_hypothesis_internal_use_settings"
+"""Where a test under `@given` has its settings."""
 _WORTH_SHRINKING = range(6, 1001)
 """Instructions. A smaller shader is plain enough, and a larger one would hold up the run."""
 
@@ -49,6 +51,16 @@ def check_pass(pytestconfig: pytest.Config) -> testing.PassChecker:
     """check_pass(a_pass, shader, expected) runs a pass and checks its result: validity, progress, text and meaning."""
     updating = pytestconfig.getoption("irval_update")
     return testing.PassChecker(pytestconfig.stash[_UPDATED].append if updating else None, pytestconfig.stash[_TALLIES])
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Hypothesis's explain phase traces every line of the interpreter, which makes a failing test far slower."""
+    test = getattr(item, "function", None)
+    if hasattr(test, _SETTINGS) and "check_pass" in getattr(item, "fixturenames", ()):
+        from hypothesis import Phase, settings
+
+        chosen = getattr(test, _SETTINGS)
+        setattr(test, _SETTINGS, settings(chosen, phases=set(chosen.phases) - {Phase.explain}))
 
 
 @pytest.hookimpl(trylast=True)
@@ -89,7 +101,7 @@ class ExpectedErrors(pytest.Item):
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, Result[pytest.TestReport], None]:
-    """Shrinking waits until here, because Hypothesis makes a test fail hundreds of times before it reports one."""
+    """Shrinking waits until here, because Hypothesis makes a test fail many times before it reports one."""
     outcome = yield
     if outcome.excinfo:
         return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -16,12 +17,15 @@ from irval.testing.generator.mutation import EDITS, load_models, mutate
 if TYPE_CHECKING:
     from hypothesis.internal.conjecture.data import ConjectureData
 
+_SEEDS = 2**32
+_NEARLY_ALWAYS = 0.999
+
 
 class _Plans(st.SearchStrategy[tuple[bytes, list[bytes]]]):
-    """The bytes of a grid, and a plan. It shrinks by turning statements into zeros, which stand for nothing.
+    """The bytes of a grid, and a plan. It shrinks by leaving statements out.
 
-    A strategy for each statement would not do: Hypothesis copies the results of like strategies over each other, and
-    would spend most examples on shaders that are nearly the same.
+    Hypothesis draws only a seed, and whether to keep each statement. Given the bytes themselves, it would take minutes
+    to lower them one by one, for what irval's reducer does in seconds.
     """
 
     def __init__(self, length: int) -> None:
@@ -29,8 +33,10 @@ class _Plans(st.SearchStrategy[tuple[bytes, list[bytes]]]):
         self.length = length
 
     def do_draw(self, data: ConjectureData) -> tuple[bytes, list[bytes]]:
-        plan = [data.draw_bytes(STATEMENT_BYTES, STATEMENT_BYTES) for _ in range(self.length)]
-        return data.draw_bytes(GRID_BYTES, GRID_BYTES), plan
+        source = random.Random(data.draw_integer(0, _SEEDS - 1))
+        grid = source.randbytes(GRID_BYTES)
+        plan = [source.randbytes(STATEMENT_BYTES) for _ in range(self.length)]
+        return grid, [statement for statement in plan if data.draw_boolean(_NEARLY_ALWAYS)]
 
 
 def shaders(

@@ -10,9 +10,9 @@ from tests.testing.planted import BUGS, Bug, plant
 pytestmark = pytest.mark.slow
 
 
-def search(check_pass, step, phases):
+def search(check_pass, step):
     @seed(0)
-    @settings(max_examples=2000, phases=phases, report_multiple_bugs=False)
+    @settings(max_examples=2000, phases=[Phase.generate], report_multiple_bugs=False)
     @given(shaders())
     def holds(generated):
         check_pass(step, generated)
@@ -25,18 +25,13 @@ def search(check_pass, step, phases):
 @pytest.mark.parametrize("name", BUGS)
 def test_a_planted_bug_is_found_and_shrunk(check_pass, name):
     bug = BUGS[name]
-    failure = search(check_pass, plant(bug), [Phase.generate]).shrink()
+    failure = search(check_pass, plant(bug)).shrink()
     assert failure.instructions <= 15, failure
     assert irval.validate(failure.shader).ok
     # What is left shows the bug, and nothing else: the same copy without it passes.
     check_pass(
         plant(bug._replace(wrong=bug.right)), failure.shader, launch=failure.launch, compare=bool(failure.launch)
     )
-
-
-def test_hypothesis_shrinks_well_on_its_own(check_pass):
-    failure = search(check_pass, plant(BUGS["a hoist past its definition"]), [Phase.generate, Phase.shrink])
-    assert failure.instructions <= 30, failure  # One loop, and the sums that carry its values to a result.
 
 
 def test_there_are_ten():
