@@ -105,7 +105,7 @@ class PassChecker:
         relative = None
         try:
             first = last = _run_generated(trial, generated)
-            if may_vary and not first.is_changed:
+            if may_vary and not first.is_tested:
                 relative = next((each for each in generated.relatives() if not trial.leaves_alone(each.shader)), None)
             if relative:
                 last = _run_generated(trial, relative)
@@ -115,10 +115,13 @@ class PassChecker:
             tally.changed += 1
             tally.failed += 1
             raise
-        tally.changed += last.is_changed
-        tally.uncompared += bool(last.obstacle)
-        tally.lines += len(last.reach.touched)
-        tally.lines_run += len(last.reach.touched) - len(last.reach.unreached)
+        tally.changed += last.is_tested
+        if last.is_tested and last.obstacle:
+            tally.uncompared += 1
+            tally.obstacle = tally.obstacle or last.obstacle.splitlines()[0].rstrip(":")
+        elif last.is_tested:
+            tally.lines += len(last.reach.touched)
+            tally.lines_run += len(last.reach.touched) - len(last.reach.unreached)
         return first
 
     def _check_golden(self, name: str, after: Shader, path: Path) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from irval.testing.failures import CheckFailed
 from irval.text import plural
@@ -18,9 +18,19 @@ class Tally:
     lines: int = 0
     """How many the pass added, changed or removed, in the shaders that ran."""
     lines_run: int = 0
+    obstacle: str = ""
+    """Why the first uncompared shader showed nothing."""
 
     def __add__(self, other: Tally) -> Tally:
-        return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+        return Tally(
+            self.shaders + other.shaders,
+            self.changed + other.changed,
+            self.uncompared + other.uncompared,
+            self.failed + other.failed,
+            self.lines + other.lines,
+            self.lines_run + other.lines_run,
+            self.obstacle or other.obstacle,
+        )
 
     def __str__(self) -> str:
         parts = [f"changed {self.changed} of {plural(self.shaders, 'generated shader')}"]
@@ -28,7 +38,7 @@ class Tally:
             share = 100 * self.lines_run // self.lines
             parts.append(f"{share}% of the changed code ran ({self.lines_run} of {plural(self.lines, 'line')})")
         if self.uncompared:
-            parts.append(f"{self.uncompared:,} could not be compared")
+            parts.append(f"{self.uncompared:,} could not be compared (the first: {self.obstacle})")
         if self.failed:
             parts.append(f"it failed on {self.failed:,}")
         return "; ".join(parts)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from attrs import Factory, fields, frozen
 
 from irval.interp.equivalence import NoDifference
-from irval.ir import Block, CFNode, Const, Function, If, Instr, Loop, Shader, Src, Undef
+from irval.ir import Block, CFNode, Const, Function, If, Instr, Loop, Phi, Shader, Src, Undef
 from irval.ir.clone import Cloner
 from irval.ir.effects import can_remove
 from irval.ir.rewrite import block_of, constant, first_block, neighbour
@@ -41,7 +41,7 @@ def origins_of(cloner: Cloner) -> Origins:
     return {copy: original for copies in kinds for original, copy in copies.items()}
 
 
-def touched(before: Shader, after: Shader, origins: Origins) -> list[Node]:
+def _touched(before: Shader, after: Shader, origins: Origins) -> list[Node]:
     """Constants are left out, since the lines that read them count."""
     kept = {origins[node]: node for body in _bodies(after) for node in _contents(body) if node in origins}
     old_places, new_places = _places(before, kept), _places(after, set(kept.values()))
@@ -63,15 +63,26 @@ def touched(before: Shader, after: Shader, origins: Origins) -> list[Node]:
     return found
 
 
-def reach(before: Shader, after: Shader, nodes: Sequence[Node], verdicts: Sequence[NoDifference]) -> Reach:
+def reach(before: Shader, after: Shader, origins: Origins, verdicts: Sequence[NoDifference]) -> Reach:
     ran: set[Block] = set()
     for verdict in verdicts:
         for shader, coverage in ((before, verdict.before), (after, verdict.after)):
             blocks = [block for function in shader.impls for block in function.blocks()]
             ran.update(block for block, has_run in zip(blocks, coverage.blocks, strict=True) if has_run)
     live = _reachable(before, by_constants=True) | _reachable(after, by_constants=False)
-    nodes = [node for node in nodes if _block(node) in live]
-    return Reach(nodes, [node for node in nodes if _block(node) not in ran], sum(each.dropped for each in verdicts))
+    nodes = [node for node in _touched(before, after, origins) if _block(node) in live]
+    missed = _reachable(after, by_constants=True) - ran
+    unreached = [node for node in nodes if _block(node) not in ran or _new_edges(node, origins) & missed]
+    return Reach(nodes, unreached, sum(each.dropped for each in verdicts))
+
+
+def _new_edges(node: Node, origins: Origins) -> set[Block]:
+    """The blocks from which a phi now takes another value. That change runs only if control comes from there."""
+    if not isinstance(node, Phi):
+        return set()
+    original = origins.get(node)
+    old = [(src.pred, _operand(src, {})) for src in original.srcs] if isinstance(original, Phi) else []
+    return {src.pred for src in node.srcs if (origins.get(src.pred), _operand(src, origins)) not in old}
 
 
 def _block(node: Node) -> Block:
@@ -142,14 +153,14 @@ def _places(shader: Shader, kept: Collection[object]) -> dict[Node | Loop, tuple
 
 def _meaning(node: Node | Loop, origins: Origins) -> object:
     """All that a line says, in terms of the original's parts."""
-
-    def read(src: Src) -> object:
-        maker = src.value.instr
-        return origins.get(src.value, src.value), src.swizzle, isinstance(maker, Const) and maker.values
-
     if not isinstance(node, Instr):
-        return isinstance(node, If) and read(node.condition)
+        return isinstance(node, If) and _operand(node.condition, origins)
     own = [getattr(node, field.name) for field in fields(type(node)) if field.name not in _LINKS]
     own = [origins.get(part, part) if getattr(part, "__hash__", None) else part for part in own]
     size = node.dest and (node.dest.bit_size, node.dest.num_components)
-    return own, size, [read(src) for src in node.srcs]
+    return own, size, [_operand(src, origins) for src in node.srcs]
+
+
+def _operand(src: Src, origins: Origins) -> object:
+    maker = src.value.instr
+    return origins.get(src.value, src.value), src.swizzle, isinstance(maker, Const) and maker.values

@@ -20,6 +20,7 @@ from irval.ir.compare import same_structure
 from irval.launch.faults import Fault
 from irval.launch.model import Launch, LaunchError
 from irval.passes.base import Pass
+from irval.passes.pipeline import PASSES
 from irval.print.diff import diff, diff_text
 from irval.print.printer import to_text
 from irval.testing.assertions import CONTEXT_LINES
@@ -28,7 +29,7 @@ from irval.testing.promises.accesses import has_flags, misused_flag
 from irval.testing.promises.marks import lost_mark
 from irval.testing.reducer import NotInteresting, reduce
 from irval.testing.reducer.edits import instructions
-from irval.testing.touched import Origins, Reach, origins_of, reach, touched
+from irval.testing.touched import Origins, Reach, origins_of, reach
 from irval.validate import validate
 from irval.validate.state import Check
 
@@ -87,15 +88,14 @@ class PassFailed(CheckFailed):
         try:
             trial.run(shader or self.shader)
         except PassFailed as failure:
-            same = (failure.kind, failure._rule, type(failure.__cause__)) == (
-                self.kind,
-                self._rule,
-                type(self.__cause__),
-            )
-            return failure if same else None
+            return failure if failure._symptom == self._symptom else None
         except CheckFailed:
             pass
         return None
+
+    @property
+    def _symptom(self) -> tuple[object, ...]:
+        return self.kind, self._rule, type(self.__cause__)
 
 
 @frozen
@@ -106,6 +106,8 @@ class Outcome:
     after: Shader
     progress: bool
     is_changed: bool
+    is_tested: bool
+    """Whether a pass under test changed it, and not only one that prepares or tidies up."""
     reach: Reach = Factory(Reach)
     obstacle: str = ""
     """Why running the two shaders showed nothing."""
@@ -132,14 +134,18 @@ class Trial:
         names = [name for name, _ in self.steps]
         return names[0] if len(names) == 1 else f"[{', '.join(names)}]"
 
+    def _is_under_test(self, name: str) -> bool:
+        """Beside a pass of the user's own, those of irval only prepare or tidy up."""
+        return name not in PASSES or all(other in PASSES for other, _ in self.steps)
+
     def without_running(self) -> Trial:
         return evolve(self, launches=[], seeds=0)
 
     def leaves_alone(self, shader: Shader) -> bool:
-        """Whether no pass reports progress. This takes them at their word, and so costs far less than `run`."""
+        """Whether no pass under test reports progress. Taking them at their word costs far less than `run`."""
         copy = clone(shader)
         try:
-            return not any(step(copy) for _, step in self.steps)
+            return not any(step(copy) and self._is_under_test(name) for name, step in self.steps)
         except Exception:  # `run` will report it.
             return False
 
@@ -147,8 +153,13 @@ class Trial:
         __tracebackhide__ = True
         cloner = Cloner()
         after = cloner.shader(before)
-        reports = [self._apply(position, before, after) for position in range(len(self.steps))]
-        outcome = Outcome(before, after, any(reports), any(reports) and not same_structure(before, after))
+        progress = is_changed = is_tested = False
+        for position, (name, _) in enumerate(self.steps):
+            has_reported, has_changed = self._apply(position, before, after)
+            progress |= has_reported
+            is_changed |= has_changed
+            is_tested |= has_changed and self._is_under_test(name)
+        outcome = Outcome(before, after, progress, is_changed, is_tested)
         if not outcome.is_changed or not self.seeds:
             return outcome
         try:
@@ -158,8 +169,11 @@ class Trial:
                 self._blame(before)
             raise
 
-    def _apply(self, position: int, before: Shader, shader: Shader) -> bool:
-        """Run one of the passes in place. The user's rules hold only after the last."""
+    def _apply(self, position: int, before: Shader, shader: Shader) -> tuple[bool, bool]:
+        """Run one of the passes in place: whether it reported progress, and whether it changed the shader.
+
+        The user's rules hold only after the last pass.
+        """
         __tracebackhide__ = True
         name, step = self.steps[position]
         structural, given = self.without_running(), clone(shader) if position else before
@@ -177,10 +191,11 @@ class Trial:
             raise structural._failure("invalid", f"{problem}\n\n{dump}", before, rule)
         if progress not in (True, False):
             raise CheckFailed(f"{name} returned {progress!r}, but a pass returns whether it changed the shader")
-        if not progress and not same_structure(given, shader):
+        has_changed = not same_structure(given, shader)
+        if has_changed and not progress:
             changes = diff_text(diff(given, shader), "before", "after")
             raise structural._failure("progress", f"{name} reported no progress, but made changes\n\n{changes}", before)
-        return bool(progress)
+        return bool(progress), has_changed
 
     def _blame(self, shader: Shader) -> None:
         """Fail as the first of several passes does, if one fails alone."""
@@ -221,7 +236,7 @@ class Trial:
         if has_flags(before) or has_flags(after):
             self._check_flags(before, agreed)
         obstacle = "" if any(each.has_outputs for each in agreed) else _NO_OUTPUTS
-        return evolve(outcome, reach=reach(before, after, touched(before, after, origins), agreed), obstacle=obstacle)
+        return evolve(outcome, reach=reach(before, after, origins, agreed), obstacle=obstacle)
 
     def _judge(self, pair: tuple[Prepared, Prepared], launch: Launch | None) -> NoDifference | CannotCompare:
         __tracebackhide__ = True

@@ -2,9 +2,11 @@
 
 import random
 
+import numpy as np
 import pytest
 
 import irval
+from irval.interp import make_launch
 from irval.ir import Block, Param
 from irval.ir.builder import Builder, new_function, swizzle
 from irval.ir.cfg import relink
@@ -98,9 +100,9 @@ def program(rng):
 def test_passes_in_any_order_keep_the_meaning(check_pass, seed):
     rng = random.Random(seed)
     shader = program(rng)
-    for name in [*rng.sample(sorted(PASSES.keys() - {"optimize"}), 8), "optimize"]:
-        shader = check_pass(name, shader, seeds=1, coverage=False)
-    assert not optimize(shader)
+    names = [*rng.sample(sorted(PASSES.keys() - {"optimize"}), 8), "optimize"]
+    launch = make_launch(ssbo={0: np.arange(8, dtype=np.uint32)})
+    assert not optimize(check_pass(names, shader, launch=launch, coverage=False))  # Much of it is dead.
 
 
 def test_the_same_input_gives_the_same_text():

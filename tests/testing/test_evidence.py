@@ -5,9 +5,9 @@ import pytest
 
 from irval import validate_assert
 from irval.interp import make_launch
-from irval.ir import Alu
+from irval.ir import Alu, Phi
 from irval.ir.rewrite import remove
-from irval.testing import CheckFailed, PassChecker, PassFailed, generate
+from irval.testing import CheckFailed, Generated, PassChecker, PassFailed, generate
 from tests.testing.test_checks import HALVE, failure_of, renaming
 from tests.testing.test_plugin import run_pytest
 
@@ -26,6 +26,22 @@ impl main {
         32 %4 = ior %1, %1
         @store_ssbo (%4, %0, %0) (wrmask=x)
     }
+}
+"""
+MERGE = """
+shader: MESA_SHADER_COMPUTE
+workgroup_size: 1, 1, 1
+impl main {
+    32 %0 = load_const (0)
+    32 %1 = @load_ssbo (%0, %0)
+    1 %2 = ieq %1, %0
+    if %2 {
+        block b1:
+    } else {
+        block b2:
+    }
+    32 %3 = phi b1: %1, b2: %1
+    @store_ssbo (%3, %0, %0) (wrmask=x)
 }
 """
 ZERO, ONE = (make_launch(ssbo={0: np.array([number], np.uint32)}) for number in (0, 1))
@@ -65,6 +81,16 @@ def test_a_removed_store_must_have_run(check_pass):
 
     assert "<-- removed; never ran" in str(failure_of(check_pass, drop_last, BRANCH, launch=ZERO))
     check_pass(drop_last, BRANCH, launch=ONE)
+
+
+def test_a_new_operand_of_a_phi_must_have_been_taken(check_pass):
+    def take_zero_from_else(shader):
+        phi = next(instr for instr in shader.entrypoint.instructions() if isinstance(instr, Phi))
+        phi.srcs[1].set(next(shader.entrypoint.instructions()).dest)
+        return True
+
+    assert "<-- never ran" in str(failure_of(check_pass, take_zero_from_else, MERGE, launch=ZERO))
+    assert failure_of(check_pass, take_zero_from_else, MERGE, launch=ONE).kind == "results"
 
 
 def test_code_that_the_pass_left_alone_need_not_run(check_pass):
@@ -110,6 +136,22 @@ def test_the_tally_needs_no_pytest():
     for seed in range(2):
         checker(lambda shader: False, generate(seed, size=3))
     with pytest.raises(CheckFailed, match="changed none of 2"):
+        checker.tallies.require_evidence()
+
+
+def test_what_a_preparing_pass_changed_is_no_evidence():
+    checker = PassChecker()
+    for seed in range(2):
+        checker(["optimize", lambda shader: True], generate(seed, features=[], size=6), compare=False)
+    with pytest.raises(CheckFailed, match="changed none of 2"):
+        checker.tallies.require_evidence()
+
+
+def test_a_shader_that_was_not_compared_is_counted_with_its_reason(nir):
+    checker, silent = PassChecker(), nir("impl main {\n32 %0 = load_const (1)\n}")
+    for _ in range(2):
+        checker("dce", Generated(silent, ZERO))
+    with pytest.raises(CheckFailed, match=r"2 could not be compared .the first: the shader writes no buffer"):
         checker.tallies.require_evidence()
 
 

@@ -51,6 +51,7 @@ def test_every_candidate_is_valid_and_the_last_is_small(word, most):
     assert structure(shader) == before
 
 
+@pytest.mark.slow
 def test_thousands_of_instructions_take_few_tests():
     shader, tests = generate(1, size=500).shader, []
     assert len(instructions(shader)) > 2000
