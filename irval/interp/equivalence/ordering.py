@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from irval.checkers.races import Races
 from irval.checkers.reports import Report, Reports
 from irval.ir import Intrinsic
 from irval.ir.indices import name_index
-from irval.launch.events import AccessKind, MemoryAccess, MemorySpace
+from irval.launch.events import AccessKind, Barrier, Fence, MemoryAccess, MemorySpace
+from irval.launch.ordering import MemoryClass
 
 _COMMUTING = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
 
@@ -34,6 +36,19 @@ class Ordering(Races):
         """The names of those in which what an atomic finds does."""
         self.first_races: dict[MemorySpace, Report] = {}
         self._updates: dict[tuple[str, int], _Updates] = {}
+        self._since_barrier: dict[tuple[MemoryClass, int], dict[tuple[str, int], _Updates]] = {}
+        """For each kind of memory and each work group, the updates that no barrier has put before all to come."""
+        self._fenced: dict[Hashable, Set[MemoryClass]] = {}
+
+    def on_fence(self, fence: Fence) -> None:
+        super().on_fence(fence)
+        self._fenced[fence.instruction] = fence.ordering.memory
+
+    def on_barrier(self, barrier: Barrier) -> None:
+        super().on_barrier(barrier)
+        for memory in self._fenced.get(barrier.instruction, ()):
+            for group in barrier.groups.tolist():
+                self._since_barrier.pop((memory, group), None)
 
     def on_access(self, access: MemoryAccess) -> None:
         counts = {id(report): report.count for report in self.reports}
@@ -50,11 +65,26 @@ class Ordering(Races):
         assert isinstance(access.instruction, Intrinsic)
         name, operation = access.buffer.name, name_index(access.instruction, "atomic_op")
         offsets, invocations = access.offsets[access.enabled], access.invocations[access.enabled]
+        memory: MemoryClass = "image" if name in self.subject.images else "global"
+        memory = "shared" if access.space == "shared" else memory
         for offset in np.unique(offsets).tolist():
-            is_repeated = (name, offset) in self._updates
-            users, operations = self._updates.setdefault((name, offset), _Updates(set(), set()))
-            users.update(invocations[offsets == offset].tolist())
-            operations.add(operation)
+            update = (name, offset), invocations[offsets == offset].tolist(), operation
+            is_repeated, (users, operations) = _record(self._updates, *update)
+            group = min(users) // self.subject.group_size
+            if group == max(users) // self.subject.group_size:
+                recent = self._since_barrier.setdefault((memory, group), {})
+                is_repeated, (users, operations) = _record(recent, *update)
             if is_repeated and len(users) > 1:
                 commutes = len(operations) == 1 and operation in _COMMUTING
                 (self.contended if commutes else self.racy).add(name)
+
+
+def _record(
+    updates: dict[tuple[str, int], _Updates], address: tuple[str, int], users: list[int], operation: str
+) -> tuple[bool, _Updates]:
+    """Add an update. Returns whether the address had any before, and all that it has now."""
+    is_repeated = address in updates
+    found = updates.setdefault(address, _Updates(set(), set()))
+    found.users.update(users)
+    found.operations.add(operation)
+    return is_repeated, found
