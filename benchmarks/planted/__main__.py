@@ -3,7 +3,7 @@
     python benchmarks/planted [PASS | PASS:BUG | PASS:sound ...]
 
 The passes and their bugs were written by a model that had seen neither the generator nor any shader from it. Each bug
-leaves the NIR valid, so only a failure of the comparison counts as a find.
+leaves the NIR valid, so only changed results or a broken promise count as a find.
 """
 
 import sys
@@ -85,7 +85,7 @@ def main() -> None:
     for name, bug, a_pass in runs:
         start = time.process_time()
         examples, changed, failure = property_test(a_pass)
-        is_find = bug != SOUND and isinstance(failure, PassFailed) and failure.kind == "results"
+        is_find = bug != SOUND and isinstance(failure, PassFailed) and failure.kind in ("results", "promise")
         if is_find:
             verdict = f"found at example {examples}"
         elif failure is not None:
