@@ -40,6 +40,8 @@ class Vectorize(FunctionPass):
                     if self.are_neighbours(earlier, access) and self.can_meet(earlier, access):
                         candidates.remove(earlier)
                         access, progress = self.merge(earlier, access), True
+                        # They may have read a load that is now gone.
+                        candidates = [access_of(each.instr) or each for each in candidates]
                         break
                 candidates.append(access)
         return progress
