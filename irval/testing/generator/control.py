@@ -161,7 +161,7 @@ def _choose_limit(writer: Writer, rounds: int, tests_first: bool) -> tuple[Count
 
 
 def _test(writer: Writer, counting: Counting, value: Def, limit: Def, uniform: bool) -> None:
-    """Leave the loop if it has counted to its end. The `break` may be in either branch."""
+    """Leave the loop if it has counted to its end. The `break` may be in either branch, and may follow a store."""
     b = writer.builder
     test, in_then = counting.compare(b, value, limit), counting.leaves_if
     if writer.choices.chance(0.08 if in_then else 0.3):
@@ -169,6 +169,8 @@ def _test(writer: Writer, counting: Counting, value: Def, limit: Def, uniform: b
 
     def leave() -> None:
         with scope(writer, uniform=uniform):
+            if writer.choices.chance(0.25):
+                writer.add(b.inot(value), "int")
             _leave(writer, "break")
 
     with b.if_(test) as node:

@@ -6,9 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from irval.testing.generator.control import define_and_call
+from irval.testing.generator.control import define_and_call, scope
 from irval.testing.generator.inputs import COUNTER_OPS, COUNTERS, ROWS
-from irval.testing.generator.windows import WINDOW_BYTES, Window, neighbours_window, open_window, whole_window
+from irval.testing.generator.windows import (
+    WINDOW_BYTES,
+    Window,
+    neighbours_window,
+    next_window,
+    open_window,
+    whole_window,
+)
 from irval.testing.generator.writer import Value, Writer
 
 # `L` loads the next element, and `S` stores it. `X` and `Y` do the same through a rival, so they only look adjacent.
@@ -188,12 +195,21 @@ def exchange(writer: Writer) -> None:
     if windows is None:
         return
     own, other = windows
-    steps: dict[str, Callable[[int], Value | None]]
-    steps = {"l": own.load, "s": own.store, "L": other.load, "S": other.store, "A": other.atomic}
+    b, is_stencil = writer.builder, writer.group_size > 1 and "ifs" in writer.features and writer.choices.chance(0.35)
     modes = writer.choices.one_of(("ssbo|shared", own.space))
     for step in writer.choices.one_of(_EXCHANGES).split():
         if step == "|":
-            writer.builder.effect("barrier", memory_modes=modes)
-        elif loaded := steps[step[0]](int(step[1:])):
-            # The copy hides the load from the statement `repeat`: loading it again outside the barriers would race.
-            loaded.ssa = writer.builder.mov(loaded.ssa)
+            b.effect("barrier", memory_modes=modes)
+        elif step.islower() or not is_stencil:
+            _take_step(own if step.islower() else other, step)
+        else:
+            with b.if_(b.ult(writer.local_index(writer.current), writer.group_size - 1)), scope(writer, uniform=False):
+                _take_step(next_window(own), step)
+                writer.store_unused()
+
+
+def _take_step(window: Window, step: str) -> None:
+    accesses: dict[str, Callable[[int], Value | None]] = {"l": window.load, "s": window.store, "a": window.atomic}
+    if loaded := accesses[step[0].lower()](int(step[1:])):
+        # The copy hides the load from the statement `repeat`: loading it again outside the barriers would race.
+        loaded.ssa = window.writer.builder.mov(loaded.ssa)

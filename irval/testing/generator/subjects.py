@@ -70,6 +70,11 @@ def _variable(writer: Writer) -> Subject:
     )
 
 
+def _register(writer: Writer) -> Subject:
+    load, store = variables.choose_register(writer)
+    return Subject(load, store, store)
+
+
 def _subgroup(writer: Writer) -> Subject:
     """Its value depends on which invocations are active."""
     b, value = writer.builder, writer.read_def(writer.pick("int", 32))
@@ -126,6 +131,7 @@ _SUBJECTS = (
     (_expression, 6, ""),
     (_memory, 11, "ssbo"),
     (_variable, 3, "variables"),
+    (_register, 1, "registers"),
     (_subgroup, 2, "subgroups"),
     (_atomic, 1, "atomics"),
     (image, 1, "images vectors"),

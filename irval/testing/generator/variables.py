@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from irval.ir import Def, Intrinsic, Type, Variable
@@ -95,12 +96,17 @@ def _declare_register(width: int, b: Builder) -> Def:
     return handle
 
 
-def register(writer: Writer) -> None:
-    width = min(writer.width(), 2)
+def choose_register(writer: Writer) -> tuple[Callable[[], Value], Callable[[], object]]:
+    """A function that loads a register, and one that stores to it."""
+    b, width = writer.builder, min(writer.width(), 2)
     handle = writer.current.once(("register", width), partial(_declare_register, width))
-    if writer.choices.chance(0.5):
-        writer.builder.effect(
-            "store_reg", writer.read_def(writer.pick("int", 32), width), handle, write_mask=writer.write_mask(width)
-        )
-    else:
-        writer.add(writer.builder.intrinsic("load_reg", handle, num_components=width), "int")
+    return (
+        lambda: writer.add(b.intrinsic("load_reg", handle, num_components=width), "int"),
+        lambda: b.effect("store_reg", writer.data(32, width), handle, write_mask=writer.write_mask(width)),
+    )
+
+
+def register(writer: Writer) -> None:
+    load, store = choose_register(writer)
+    for letter in writer.choices.one_of(("l", "s", "sl", "lsl")):
+        (load if letter == "l" else store)()

@@ -179,6 +179,15 @@ def open_window(writer: Writer, space: str = "", *, bits: int = 32, reads_only: 
     return evolve(window, uses_base=space == "shared" and choices.chance(0.5))
 
 
+def next_window(own: Window) -> Window:
+    """The same bytes of the next invocation, if there is one. As in a stencil, they lie at a constant distance."""
+    return evolve(own, origin=_stride(own), addresses={})
+
+
+def _stride(own: Window) -> int:
+    return WORK_BYTES if own.space == "shared" else ROW_BYTES
+
+
 def neighbours_window(own: Window, distance: int) -> Window:
     """The same bytes of another invocation in the work group. `own` must be from `whole_window`."""
     writer, b = own.writer, own.writer.builder
@@ -186,5 +195,4 @@ def neighbours_window(own: Window, distance: int) -> Window:
         return own
     index = writer.local_index(writer.current)
     further = b.isub(b.umod(b.iadd(index, 1 + distance % (writer.group_size - 1)), writer.group_size), index)
-    stride = WORK_BYTES if own.space == "shared" else ROW_BYTES
-    return evolve(own, start=writer.address(own.start, b.imul(further, stride)), addresses={})
+    return evolve(own, start=writer.address(own.start, b.imul(further, _stride(own))), addresses={})
