@@ -58,7 +58,8 @@ def related(writer: Writer) -> None:
             writer.add(b.alu(f"{sign}2{sign}{bits}", narrow) if size < bits else narrow, "int")
             continue
         signature, kind = ops.alu(op).signature, choices.below(12)
-        srcs: list[Def | Src] = [left.ssa, right, right][: len(signature.inputs)]
+        srcs: list[Def | Src] = [left.ssa, right, right]
+        del srcs[len(signature.inputs) :]
         if op in (*_SHIFTS, "ubfe", "ibfe"):
             srcs[1:] = [_count(writer, bits, width) for _ in srcs[1:]]
         elif kind > 8:

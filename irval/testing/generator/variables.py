@@ -53,13 +53,14 @@ def pointer_into(writer: Writer, variable: Variable) -> tuple[Def, Type]:
     b, choices = writer.builder, writer.choices
     deref, type = b.deref(variable), variable.type
     while not type.is_vector_or_scalar or (type.kind == "vector" and choices.chance(0.2)):
-        if type.element is None:
+        element = type.element
+        if element is None:
             name, kind = choices.one_of(list(_STRUCTS[type.name].items()))
             deref, type = b.member(deref, name, kind), Type.named(kind)
         elif type.kind == "array" and choices.chance(0.35):
-            deref, type = b.element(deref, b.iand(writer.read(writer.pick("int", 32)), type.length - 1)), type.element
+            deref, type = b.element(deref, b.iand(writer.read(writer.pick("int", 32)), type.length - 1)), element
         else:
-            deref, type = b.element(deref, choices.below(type.length, skew=2)), type.element
+            deref, type = b.element(deref, choices.below(type.length, skew=2)), element
     return deref, type
 
 
