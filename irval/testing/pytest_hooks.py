@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -132,15 +133,38 @@ def _smaller_case(failure: CheckFailed) -> list[tuple[str, str]]:
     return [(title, str(smaller))] if smaller.instructions < failure.instructions else []
 
 
-def pytest_terminal_summary(terminalreporter: Any) -> None:
-    reports = [report for group in terminalreporter.stats.values() for report in group if hasattr(report, _NEWS)]
-    totals: dict[tuple[str, str], Tally] = {}
+def _totals(reports: Iterable[pytest.TestReport]) -> dict[str, Tallies]:
+    """For each test, over all its parameters, since it may take each seed as one."""
+    totals: dict[str, Tallies] = defaultdict(Tallies)
     for report in reports:
-        news = getattr(report, _NEWS)
-        for path in news["updated"]:
+        for name, counts in getattr(report, _NEWS, {}).get("tallies", {}).items():
+            totals[report.nodeid.partition("[")[0]][name] += Tally(*counts)
+    return totals
+
+
+def _without_evidence(reporter: Any) -> Iterator[str]:
+    """The tests whose cases each passed, but together show nothing about a pass."""
+    for test, tallies in _totals(reporter.stats.get("passed", [])).items():
+        try:
+            tallies.require_evidence()
+        except CheckFailed as failure:
+            yield f"irval: FAILED {test}: {failure}"
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and session.exitstatus == pytest.ExitCode.OK and any(_without_evidence(reporter)):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_terminal_summary(terminalreporter: Any, exitstatus: int) -> None:
+    reports = [report for group in terminalreporter.stats.values() for report in group if hasattr(report, _NEWS)]
+    for report in reports:
+        for path in getattr(report, _NEWS)["updated"]:
             terminalreporter.write_line(f"irval: wrote {path}")
-        for name, counts in news["tallies"].items():
-            key = report.nodeid.partition("[")[0], name  # A test may take each seed as a parameter.
-            totals[key] = totals.get(key, Tally()) + Tally(*counts)
-    for (test, name), tally in sorted(totals.items()):
-        terminalreporter.write_line(f"irval: {test}: {name} {tally}")
+    for test, tallies in sorted(_totals(reports).items()):
+        for name, tally in sorted(tallies.items()):
+            terminalreporter.write_line(f"irval: {test}: {name} {tally}")
+    if exitstatus == pytest.ExitCode.OK:  # Otherwise the cases that changed a shader may be those that failed.
+        for problem in _without_evidence(terminalreporter):
+            terminalreporter.write_line(problem, red=True)

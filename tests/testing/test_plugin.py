@@ -1,5 +1,6 @@
 """The plugin as a stranger meets it: pytest in another process, in a folder with no conftest."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -13,9 +14,13 @@ BROKEN = "impl main {\n    32 %0 = load_const (1)\n    32 %1 = ineg %0.y COMMENT
 EXAMPLE = Path(__file__).parents[2] / "examples" / "strength_reduction"
 
 
-def run_pytest(folder, *args):
+def pytest_process(folder, *args):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *args]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300).stdout
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+
+
+def run_pytest(folder, *args):
+    return pytest_process(folder, *args).stdout
 
 
 def test_unrelated_runs_load_nothing_heavy_and_collect_only_files_with_expectations(tmp_path):
@@ -50,6 +55,30 @@ def test_the_example_outside_the_checkout_with_bugs_and_updates(tmp_path):
     output = run_pytest(tmp_path, "-k", "golden")
     assert "reduce_strength changed what the shader computes" in output
     assert "irval: the same failure in" in output
+
+
+def test_a_failing_property_test_is_shrunk_in_few_calls(tmp_path):
+    copy = shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns("__pycache__"))
+    source = (copy / "strength.py").read_text()
+    source = source.replace('("udiv", "umod")', '("udiv", "idiv", "umod")').replace('== "udiv"', '!= "umod"')
+    (copy / "strength.py").write_text(source)
+    output = run_pytest(tmp_path, "-k", "any_shader", "--hypothesis-show-statistics")
+    assert int(re.search(r"the same failure in (\d+) instructions", output)[1]) <= 6
+    assert int(re.search(r"Tried (\d+) shrinks", output)[1]) < 200
+    assert "Explanation" not in output
+
+
+def test_seeds_as_parameters_fail_the_run_if_none_was_changed(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n"
+        "from irval.testing import generate\n"
+        "@pytest.mark.parametrize('seed', range(3))\n"
+        "def test_idle(check_pass, seed):\n"
+        "    check_pass(lambda shader: False, generate(seed, size=3))\n"
+    )
+    process = pytest_process(tmp_path)
+    assert process.returncode == 1
+    assert "FAILED test_it.py::test_idle: <lambda> changed none of 3 generated shaders" in process.stdout
 
 
 def check(tmp_path, text):

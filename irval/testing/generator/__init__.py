@@ -1,8 +1,8 @@
 """Generating shaders that are valid, end, have no races and give defined results.
 
 A shader is built from a plan: a flat list of statements, each a few bytes. Every plan makes a good shader. An if, a
-loop or a function takes the statements that follow it, up to one that closes it. So a shrinker can drop any statement,
-or lower any byte, and get a simpler shader.
+loop or a function takes the statements that follow it, up to one that closes it. So a shrinker can drop any statement
+and get a simpler shader.
 """
 
 from __future__ import annotations
