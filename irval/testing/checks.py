@@ -24,7 +24,7 @@ from irval.testing.failures import CheckFailed, NothingCompared
 from irval.testing.generator import Generated
 from irval.testing.reducer import renumbered_text
 from irval.testing.tally import Tallies, Tally
-from irval.testing.touched import listing
+from irval.testing.touched import listing, not_known_dead
 from irval.testing.trial import Outcome, PassFailed, Trial
 from irval.validate import validate
 from irval.validate.state import Checks, listed_checks
@@ -183,11 +183,14 @@ def _require_evidence(name: str, outcome: Outcome, has_expected: bool, coverage:
                 f"{problem}\n\nStore a result in a buffer, give the expected shader, or pass compare=False."
             )
         warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=3)
-    elif coverage and outcome.reach.unreached:
-        raise CheckFailed(
-            f"{name} changed code that never ran, so nothing shows that it is right\n\n"
-            f"{listing(outcome.before, outcome.after, outcome.reach.unreached)}\n\n{_advice(outcome.reach.dropped)}"
-        )
+    elif coverage:
+        reach = outcome.reach
+        # An `expected` that lacks a branch is the author's word that it was dead.
+        if unproven := reach.unreached or not_known_dead(outcome.before, () if has_expected else reach.cut_off):
+            raise CheckFailed(
+                f"{name} changed code that never ran, so nothing shows that it is right\n\n"
+                f"{listing(outcome.before, outcome.after, unproven)}\n\n{_advice(reach.dropped)}"
+            )
 
 
 def _advice(dropped: int) -> str:

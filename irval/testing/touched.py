@@ -15,6 +15,7 @@ from irval.ir import Block, CFNode, Const, Function, If, Instr, Loop, Phi, Shade
 from irval.ir.clone import Cloner
 from irval.ir.effects import can_remove
 from irval.ir.rewrite import block_of, constant, first_block, neighbour
+from irval.passes.pipeline import optimize
 from irval.print.printer import to_lines
 
 Node: TypeAlias = Instr | If
@@ -34,6 +35,8 @@ class Reach:
     unreached: Sequence[Node] = Factory(list)
     dropped: int = 0
     """How many launches showed nothing."""
+    cut_off: Sequence[Instr] = Factory(list)
+    """The effects of the first shader that never ran, and that no input can reach after the pass."""
 
 
 def origins_of(cloner: Cloner) -> Origins:
@@ -55,7 +58,7 @@ def _touched(before: Shader, after: Shader, origins: Origins) -> list[Node]:
         )
         if not is_same and not isinstance(node, Const | Undef | Loop):
             found.append(node)
-    # A branch that is gone whole may have been dead, and then nothing could run it.
+    # What lay in a branch that is gone whole counts as `cut_off` instead.
     holders = {*kept, *(origins.get(function) for function in after.impls)}
     for node, (holder, *_) in old_places.items():
         if isinstance(node, Instr) and node not in kept and holder in holders and not can_remove(node):
@@ -71,9 +74,30 @@ def reach(before: Shader, after: Shader, origins: Origins, verdicts: Sequence[No
             ran.update(block for block, has_run in zip(blocks, coverage.blocks, strict=True) if has_run)
     live = _reachable(before, by_constants=True) | _reachable(after, by_constants=False)
     nodes = [node for node in _touched(before, after, origins) if _block(node) in live]
-    missed = _reachable(after, by_constants=True) - ran
-    unreached = [node for node in nodes if _block(node) not in ran or _new_edges(node, origins) & missed]
-    return Reach(nodes, unreached, sum(each.dropped for each in verdicts))
+    possible = _reachable(after, by_constants=True)
+    unreached = [node for node in nodes if _block(node) not in ran or _new_edges(node, origins) & (possible - ran)]
+    remaining = {origins.get(instr) for block in possible for instr in block}
+    cut_off = [instr for instr in _effects(before, after, origins) if instr.block not in ran and instr not in remaining]
+    return Reach(nodes, unreached, sum(each.dropped for each in verdicts), cut_off)
+
+
+def _effects(before: Shader, after: Shader, origins: Origins) -> Iterator[Instr]:
+    """Those of the first shader. A function that is gone does not count: it was inlined, or nothing called it."""
+    kept = {origins.get(function) for function in after.impls}
+    for function in before.impls:
+        if function in kept:
+            yield from (instr for instr in function.instructions() if not can_remove(instr))
+
+
+def not_known_dead(shader: Shader, instrs: Sequence[Instr]) -> list[Instr]:
+    """Those that irval's own optimiser would keep."""
+    if not instrs:
+        return []
+    cloner = Cloner()
+    copy = cloner.shader(shader)
+    optimize(copy)
+    kept = {instr for block in _reachable(copy, by_constants=True) for instr in block}
+    return [instr for instr in instrs if cloner.instrs[instr] in kept]
 
 
 def _new_edges(node: Node, origins: Origins) -> set[Block]:

@@ -5,7 +5,8 @@ import pytest
 
 from irval import validate_assert
 from irval.interp import make_launch
-from irval.ir import Alu, Phi
+from irval.ir import Alu, If, Phi
+from irval.ir.builder import Builder
 from irval.ir.rewrite import remove
 from irval.testing import CheckFailed, Generated, PassChecker, PassFailed, generate
 from tests.testing.test_checks import HALVE, failure_of, renaming
@@ -81,6 +82,25 @@ def test_a_removed_store_must_have_run(check_pass):
 
     assert "<-- removed; never ran" in str(failure_of(check_pass, drop_last, BRANCH, launch=ZERO))
     check_pass(drop_last, BRANCH, launch=ONE)
+
+
+def drop_the_if(shader):
+    remove(next(node for node in shader.entrypoint.nodes() if isinstance(node, If)))
+    return True
+
+
+def never_enter(shader):
+    node = next(node for node in shader.entrypoint.nodes() if isinstance(node, If))
+    node.condition.set(Builder.before(node.condition.value.instr).const(False))
+    return True
+
+
+@pytest.mark.parametrize("step", [drop_the_if, never_enter])
+def test_a_branch_that_is_cut_off_must_have_run_or_be_known_dead(check_pass, step):
+    assert "<-- removed; never ran" in str(failure_of(check_pass, step, BRANCH, launch=ONE))
+    after = check_pass(step, BRANCH, launch=ONE, coverage=False)
+    check_pass(step, BRANCH, after, launch=ONE)
+    check_pass(step, BRANCH.replace("ieq %1, %0", "ine %1, %1"), launch=ONE)
 
 
 def test_a_new_operand_of_a_phi_must_have_been_taken(check_pass):
@@ -162,3 +182,13 @@ def test_the_summary_comes_through_from_a_worker(tmp_path):
     assert "1 failed, 4 passed" in output
     assert "<lambda> changed none of 5 generated shaders" in output
     assert "irval: test_it.py::test_busy: optimize changed 3 of 3 generated shaders; 100% of the changed code" in output
+
+
+def test_a_function_that_nothing_calls_may_go(check_pass):
+    def drop_unused(shader):
+        shader.functions[:] = [shader.entrypoint]
+        return True
+
+    declared = "decl_function main () (entrypoint)\ndecl_function unused ()\nimpl main"
+    unused = "impl unused {\n32 %0 = load_const (0)\n@store_ssbo (%0, %0, %0) (wrmask=x)\n}"
+    check_pass(drop_unused, BRANCH.replace("impl main", declared) + unused, progress=True)

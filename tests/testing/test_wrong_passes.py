@@ -355,3 +355,11 @@ def no_wide_operands(state, node):
 
 def test_own_rules_judge_the_result(rejects):
     rejects("dce", WIDE, checks=[no_wide_operands])
+
+
+def test_the_report_holds_every_failure():
+    assert len(irval.validate(irval.parse(WIDE), checks=[no_wide_operands]).by_object) == 5
+
+
+def test_an_invalid_report_is_not_true():
+    assert not irval.validate(irval.parse("impl main {\n 32 %0 = iadd %1, %1\n}"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ class Ordering(Races):
         self._updates: dict[tuple[str, int], _Updates] = {}
         self._since_barrier: dict[tuple[MemoryClass, int], dict[tuple[str, int], _Updates]] = {}
         """For each kind of memory and each work group, the updates that no barrier has put before all to come."""
-        self._fenced: dict[Hashable, Set[MemoryClass]] = {}
+        self._fenced: dict[Hashable, Sequence[MemoryClass]] = {}
 
     def on_fence(self, fence: Fence) -> None:
         super().on_fence(fence)
