@@ -55,6 +55,9 @@ def compare(
     It runs them on `launch`, or else searches among made-up inputs, which `seed` picks. The time that takes grows with
     `effort`. A launch that does not fit `before` raises `LaunchError`.
     """
+    require_type("before", before, (Shader, Prepared), "a Shader")
+    require_type("after", after, (Shader, Prepared), "a Shader")
+    require_type("launch", launch, Launch | None, "a Launch, from `make_launch` or `load_launch`")
     old, new = (each if isinstance(each, Prepared) else Prepared(each) for each in (before, after))
     if old.shader.stage != new.shader.stage and old.shader.stage and new.shader.stage:
         return CannotCompare(f"the first is a {old.shader.stage} shader, and the second a {new.shader.stage} shader")
