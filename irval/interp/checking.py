@@ -11,6 +11,7 @@ from irval.checkers.races import Races
 from irval.checkers.reports import Checked, Reports
 from irval.checkers.uninitialized.checker import Uninitialized
 from irval.checkers.violations import Violations
+from irval.errors import require_type
 from irval.interp import binding
 from irval.interp.definedness import Definedness
 from irval.interp.faults import place_of
@@ -38,6 +39,8 @@ def check(
 
     `reports` collects them as they are made, so it has them even if a `Fault` ends the run.
     """
+    require_type("shader", shader, Shader, "a Shader")
+    require_type("launch", launch, Launch, "a Launch, from `make_launch` or `load_launch`")
     reports = Reports() if reports is None else reports
     program = Program(shader)
     binding.check_fit(program, launch)

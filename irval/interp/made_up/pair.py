@@ -105,6 +105,8 @@ def pairings(before: Program, after: Program, linking: bool = False) -> list[Pai
 
     With `linking`, an input or output variable keeps its meaning when its location changes.
     """
+    require_type("before", before, Program, "a Program")
+    require_type("after", after, Program, "a Program")
     if before is not after:
         before, after = before.laid_out_with(after), after.laid_out_with(before)
     surveys = survey_of(before), survey_of(after)
@@ -115,6 +117,7 @@ def pairings(before: Program, after: Program, linking: bool = False) -> list[Pai
 
 
 def made_up_launch(program: Program, recipe: Recipe) -> Launch:
+    require_type("program", program, Program, "a Program")
     return pairings(program, program)[0].launches(recipe)[0]
 
 

@@ -72,6 +72,8 @@ def check(instructions: Iterable[Instruction | Label], target: Target) -> list[V
 
 def check_workarounds(instructions: Iterable[Instruction | Label], target: Target) -> list[Violation]:
     """The precautions of Mesa's compiler that a whole kernel omits, in order. Intel's compiler omits them too."""
+    require_type("instructions", instructions, Iterable, "a list")
+    require_type("target", target, Target, "a Target")
     program = [item for item in instructions if isinstance(item, Instruction)]
     violations = [
         Violation(index, name, message)
