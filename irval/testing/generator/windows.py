@@ -29,6 +29,7 @@ _BINDINGS = (ROWS, ROWS, ROWS, ROWS, ALIAS, ALIAS, ALIAS, SEPARATE, RESTRICTED)
 _FLAGS = {RESTRICTED: ("restrict",), READ_ONLY: ("readonly", "reorderable")}
 """What every access to a buffer says. Neither of these two shares its memory with another."""
 _OPTIONAL_FLAGS = ((),) * 22 + (("coherent",), ("volatile",))
+_WINDOW_FLAGS = (*_OPTIONAL_FLAGS, ("coherent",), ("coherent",))
 
 
 @define(eq=False)
@@ -46,6 +47,8 @@ class Window:
     """A power of two that divides `start`."""
     uses_base: bool = False
     """Whether offsets go into the index `base`, and not into the address."""
+    flags: tuple[str, ...] = ()
+    """What all of its accesses say, as where a buffer is declared `coherent`. If nothing, each access chooses."""
     addresses: dict[int, Def] = Factory(dict)
     """Those made so far, by offset. They are reused, so whoever opens a body must `prepare` them before it."""
 
@@ -72,7 +75,7 @@ class Window:
         if self.space == "ubo":
             return srcs, {"range": UBO_BYTES}
         self.writer.bindings.add(self.binding)
-        flags = _FLAGS.get(self.binding) or self.writer.choices.one_of(_OPTIONAL_FLAGS)
+        flags = _FLAGS.get(self.binding) or self.flags or self.writer.choices.one_of(_OPTIONAL_FLAGS)
         return srcs, {"access": "|".join(flags) or "none"}
 
     def _aligned(self, offset: int, bits: int) -> tuple[list[Def], dict[str, IndexValue]]:
@@ -172,6 +175,7 @@ def open_window(writer: Writer, space: str = "", *, bits: int = 32, reads_only: 
     if space == "ssbo" and "buffers" in writer.features:
         binding = choices.one_of((*_BINDINGS, *[READ_ONLY] * 2 * reads_only))
     window, form = whole_window(writer, space, binding), choices.below(10)
+    window.flags = choices.one_of(_WINDOW_FLAGS)
     if form == 8:
         window = window.shifted(bits)
     if form == 9 and window.start is not None:
