@@ -25,7 +25,7 @@ from irval.testing.generator import Generated
 from irval.testing.reducer import renumbered_text
 from irval.testing.tally import Tallies, Tally
 from irval.testing.touched import listing, not_known_dead
-from irval.testing.trial import Outcome, PassFailed, Trial
+from irval.testing.trial import NeverEnds, Outcome, PassFailed, Trial
 from irval.validate import validate
 from irval.validate.state import Checks, listed_checks
 
@@ -104,16 +104,17 @@ class PassChecker:
         tally.shaders += 1
         relative = None
         try:
-            first = last = _run_generated(trial, generated)
+            first = last = _run_generated(trial, generated, tally)
             if may_vary and not first.is_tested:
                 relative = next((each for each in generated.relatives() if not trial.leaves_alone(each.shader)), None)
             if relative:
-                last = _run_generated(trial, relative)
+                last = _run_generated(trial, relative, tally)
         except CheckFailed as failure:
             if relative:
                 failure.add_note("The pass left the given shader alone. This is one of its relatives.")
             tally.changed += 1
             tally.failed += 1
+            tally.endless += isinstance(failure, NeverEnds)
             raise
         tally.changed += last.is_tested
         if last.is_tested and last.obstacle:
@@ -160,11 +161,13 @@ def _launches(given: Launch | Sequence[Launch] | None) -> list[Launch]:
     return launches
 
 
-def _run_generated(trial: Trial, generated: Generated) -> Outcome:
+def _run_generated(trial: Trial, generated: Generated, tally: Tally) -> Outcome:
     __tracebackhide__ = True
     if trial.seeds and not trial.launches:
         # Nothing is known to suit a mutated dump, so its inputs are searched for.
         trial = evolve(trial, launches=[] if generated.launch.is_made_up else [generated.launch], is_generated=True)
+        if tally.endless and trial.launches:  # The test has failed, and Hypothesis will meet that loop many times more.
+            trial = trial.impatient(generated.shader)
     try:
         return trial.run(generated.shader)
     except PassFailed:

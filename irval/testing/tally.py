@@ -15,6 +15,8 @@ class Tally:
     uncompared: int = 0
     """How many of the changed shaders showed nothing when they ran."""
     failed: int = 0
+    endless: int = 0
+    """How many of the failures were loops that no longer end."""
     lines: int = 0
     """How many the pass added, changed or removed, in the shaders that ran."""
     lines_run: int = 0
@@ -27,6 +29,7 @@ class Tally:
             self.changed + other.changed,
             self.uncompared + other.uncompared,
             self.failed + other.failed,
+            self.endless + other.endless,
             self.lines + other.lines,
             self.lines_run + other.lines_run,
             self.obstacle or other.obstacle,

@@ -17,7 +17,7 @@ from irval.interp.runner import run
 from irval.ir import Shader
 from irval.ir.clone import Cloner, clone
 from irval.ir.compare import same_structure
-from irval.launch.faults import Fault
+from irval.launch.faults import Fault, FaultKind
 from irval.launch.model import Launch, LaunchError
 from irval.passes.base import Pass
 from irval.passes.pipeline import PASSES
@@ -64,7 +64,7 @@ class PassFailed(CheckFailed):
         """The same kind of failure, on as small a shader as the reducer finds."""
         trial, launch = self._trial, self.launch
         # Cutting a shader up makes many endless loops, which must not take long to spot.
-        quick = evolve(trial, max_steps=2 * self._count_steps() + 100, explains=False)
+        quick = evolve(trial.impatient(self.shader), explains=False)
         if launch is not None:
             one_group = evolve(quick, launches=[evolve(launch, groups=(1, 1, 1))])
             if self._recurs(one_group):
@@ -76,12 +76,6 @@ class PassFailed(CheckFailed):
         except NotInteresting:
             return self
         return self._recurs(evolve(trial, launches=quick.launches), small) or self
-
-    def _count_steps(self) -> int:
-        steps: list[object] = []
-        if self.launch is not None:
-            run(self.shader, self.launch, max_steps=self._trial.max_steps, listener=lambda _: steps.append(None))
-        return len(steps)
 
     def _recurs(self, trial: Trial, shader: Shader | None = None) -> PassFailed | None:
         """The failure of another trial, if it is of the same kind as this one."""
@@ -96,6 +90,10 @@ class PassFailed(CheckFailed):
     @property
     def _symptom(self) -> tuple[object, ...]:
         return self.kind, self._rule, type(self.__cause__)
+
+
+class NeverEnds(PassFailed):
+    """The shader ended before the pass, and reaches the step limit after it."""
 
 
 @frozen
@@ -140,6 +138,13 @@ class Trial:
 
     def without_running(self) -> Trial:
         return evolve(self, launches=[], seeds=0)
+
+    def impatient(self, shader: Shader) -> Trial:
+        """With a step limit that is little more than this shader needs, so that an endless loop is soon found."""
+        steps: list[object] = []
+        for launch in self.launches:
+            run(shader, launch, max_steps=self.max_steps, listener=lambda _: steps.append(None))
+        return evolve(self, max_steps=2 * len(steps) + 100)
 
     def leaves_alone(self, shader: Shader) -> bool:
         """Whether no pass under test reports progress. Taking them at their word costs far less than `run`."""
@@ -249,7 +254,9 @@ class Trial:
             witness, shown = verdict.launches[0], verdict.explain() if self.explains else ""
             where = f"{witness.origin}{_aliases(witness)}"
             message = f"{self.name} changed what the shader computes\n\nOn {where}, {verdict}\n\n{shown}"
-            raise PassFailed(message, "results", self._on(witness), pair[0].shader)
+            fault = verdict.difference.fault
+            is_endless = isinstance(fault, Fault) and fault.kind is FaultKind.STEP_LIMIT
+            raise (NeverEnds if is_endless else PassFailed)(message, "results", self._on(witness), pair[0].shader)
         return verdict
 
     def _check_flags(self, before: Shader, agreed: Sequence[NoDifference]) -> None:

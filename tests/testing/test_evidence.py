@@ -159,6 +159,19 @@ def test_the_tally_needs_no_pytest():
         checker.tallies.require_evidence()
 
 
+def test_an_endless_loop_gets_less_patience_the_second_time(nir):
+    def add_loop(shader):
+        with Builder.before(list(shader.entrypoint.instructions())[-1]).loop():
+            pass
+        return True
+
+    checker, generated = PassChecker(), Generated(nir(BRANCH), ONE)
+    first, second = (str(failure_of(checker, add_loop, generated, max_steps=500)) for _ in range(2))
+    assert "after 5,000 steps" in first
+    assert "step-limit" in second
+    assert "after 5,000 steps" not in second
+
+
 def test_what_a_preparing_pass_changed_is_no_evidence():
     checker = PassChecker()
     for seed in range(2):
