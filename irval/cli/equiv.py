@@ -6,7 +6,10 @@ import sys
 import click
 
 from irval.errors import InputError, IrvalError
-from irval.interp.equivalence import Allowances, CannotCompare, Different, compare
+from irval.interp.equivalence.comparison import compare
+from irval.interp.equivalence.rules import Allowances
+from irval.interp.equivalence.verdicts import CannotCompare
+from irval.interp.equivalence.witness import Different
 from irval.ir import Shader, Source
 from irval.launch.files import load_launch
 from irval.read import parse_announcing, require_whole

@@ -16,7 +16,7 @@ from irval.backend_gen.isa.operands import File
 from irval.backend_gen.isa.targets import GRF_BYTES
 from irval.debug.igc.calls import FIRST_RESERVED_REGISTER
 from irval.debug.symbols.program import Program
-from irval.device.definedness import Definedness
+from irval.device.definedness.tracker import Definedness
 from irval.device.eu.predication import ALL_CHANNELS, flag_place
 from irval.device.eu.threads import GRF_DWORDS, Cohort, Step
 from irval.device.events import InstructionListener

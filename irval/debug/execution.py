@@ -17,7 +17,7 @@ from irval.debug.namespace import Namespace, launch_buffers
 from irval.debug.results import DebugError, WorkItem, WorkItemState
 from irval.debug.symbols.program import Program
 from irval.debug.values.storage import Datum
-from irval.device.definedness import Definedness
+from irval.device.definedness.tracker import Definedness
 from irval.device.runtime.checking import add_checkers
 from irval.device.runtime.job import Job
 from irval.device.runtime.printing import write_to_stdout

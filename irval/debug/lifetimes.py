@@ -17,7 +17,7 @@ from irval.debug.igc.calls import FRAME_POINTER
 from irval.debug.igc.loops import loop_variables
 from irval.debug.symbols.program import Program
 from irval.debug.values.storage import Unavailable
-from irval.device.definedness import Definedness
+from irval.device.definedness.tracker import Definedness
 from irval.device.eu.threads import RESCHEDULE, Cohort, Lanes, Step
 from irval.device.events import InstructionListener
 from irval.device.runtime.job import Job

@@ -12,8 +12,11 @@ from irval.lazy import lazy_names
 
 if TYPE_CHECKING:
     from irval.interp.checking import check
-    from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, compare, first_difference
-    from irval.interp.made_up import seeded_launch
+    from irval.interp.equivalence.comparison import compare, first_difference
+    from irval.interp.equivalence.rules import Allowances
+    from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
+    from irval.interp.equivalence.witness import Different
+    from irval.interp.made_up.pair import seeded_launch
     from irval.interp.runner import run
     from irval.launch.events import Step
     from irval.launch.faults import Fault
@@ -41,9 +44,12 @@ __getattr__ = lazy_names(
     __name__,
     {
         "checking": ["check"],
-        "equivalence": ["Allowances", "CannotCompare", "Different", "NoDifference", "compare", "first_difference"],
+        "equivalence.comparison": ["compare", "first_difference"],
+        "equivalence.rules": ["Allowances"],
+        "equivalence.verdicts": ["CannotCompare", "NoDifference"],
+        "equivalence.witness": ["Different"],
         "runner": ["run"],
-        "made_up": ["seeded_launch"],
+        "made_up.pair": ["seeded_launch"],
         ".launch.events": ["Step"],
         ".launch.faults": ["Fault"],
         ".launch.files": ["load_launch", "make_launch"],

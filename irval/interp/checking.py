@@ -13,7 +13,7 @@ from irval.checkers.uninitialized.checker import Uninitialized
 from irval.checkers.violations import Violations
 from irval.errors import require_type
 from irval.interp import binding
-from irval.interp.definedness import Definedness
+from irval.interp.definedness.tracker import Definedness
 from irval.interp.faults import place_of
 from irval.interp.program import Program
 from irval.interp.runner import MAX_STEPS, default_subgroup_size, run_program

@@ -9,8 +9,9 @@ import numpy as np
 from attrs import evolve
 
 from irval.interp.instructions import missing_model
-from irval.interp.made_up import Pair, Recipe, pairings
 from irval.interp.made_up.launches import Rewrite
+from irval.interp.made_up.pair import Pair, pairings
+from irval.interp.made_up.recipe import Recipe
 from irval.interp.opaque import needs_memory
 from irval.interp.program import Program
 from irval.interp.runner import run_program

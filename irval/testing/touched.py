@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from attrs import Factory, fields, frozen
 
-from irval.interp.equivalence import NoDifference
+from irval.interp.equivalence.verdicts import NoDifference
 from irval.ir import Block, CFNode, Const, Function, If, Instr, Loop, Phi, Shader, Src, Undef
 from irval.ir.clone import Cloner
 from irval.ir.effects import can_remove

@@ -10,9 +10,13 @@ from typing import Literal, TypeAlias
 
 from attrs import Factory, evolve, frozen
 
-from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, Prepared, Verdict, compare
+from irval.interp.equivalence.comparison import Verdict, compare
 from irval.interp.equivalence.judging import UNDEFINED_PATH
+from irval.interp.equivalence.prepared import Prepared
+from irval.interp.equivalence.rules import Allowances
 from irval.interp.equivalence.traces import MAX_SHOWN_LINES
+from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
+from irval.interp.equivalence.witness import Different
 from irval.interp.runner import run
 from irval.ir import Shader
 from irval.ir.clone import Cloner, clone

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import re
 
-from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, Prepared, compare
+from irval.interp.equivalence.comparison import compare
+from irval.interp.equivalence.prepared import Prepared
+from irval.interp.equivalence.rules import Allowances
+from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
+from irval.interp.equivalence.witness import Different
 from irval.ir import Source, ops
 from irval.triage.linking import Signs, signs_of_linking
 from irval.triage.purposes import is_linking, lowers_io, purpose_of

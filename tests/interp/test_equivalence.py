@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from irval.interp import Allowances, CannotCompare, Different, NoDifference, compare, load_launch, make_launch, run
-from irval.interp.equivalence import Prepared, execution, shadows, trial
+from irval.interp.equivalence import execution, shadows, trial
+from irval.interp.equivalence.prepared import Prepared
 from tests.interp.shaders import MEMORY, kernel, line_of, shader
 
 OUTPUT = "(base=0, wrmask=x, component=0, src_type=float32, io location=FRAG_RESULT_DATA0 slots=1)"

@@ -4,7 +4,8 @@ import pytest
 
 from irval.errors import InputError
 from irval.interp import Allowances, CannotCompare, Different, NoDifference, compare
-from irval.interp.equivalence import Prepared, execution, trial
+from irval.interp.equivalence import execution, trial
+from irval.interp.equivalence.prepared import Prepared
 from tests.interp.shaders import MEMORY, kernel, shader
 from tests.interp.test_equivalence import BARRIER, OUTPUT, exchange, fragment
 

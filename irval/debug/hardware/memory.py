@@ -6,7 +6,7 @@ from irval.backend_gen.binary.dwarf.expressions import SCRATCH_TAG, SHARED_TAG
 from irval.debug.igc import local_pointers
 from irval.debug.results import DebugError
 from irval.debug.values.storage import NOT_SET, Storage, Unavailable
-from irval.device.definedness import Definedness
+from irval.device.definedness.tracker import Definedness
 from irval.device.memory import BufferObject
 from irval.device.runtime.job import Job
 

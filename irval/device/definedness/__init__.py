@@ -1,5 +1,1 @@
 """Which bits of a launch's memory and registers hold no defined value, followed through every instruction."""
-
-from irval.device.definedness.tracker import Definedness
-
-__all__ = ["Definedness"]

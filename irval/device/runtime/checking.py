@@ -12,8 +12,8 @@ from irval.checkers.checker import Subject
 from irval.checkers.reports import Checked, Reports
 from irval.checkers.uninitialized.checker import Uninitialized
 from irval.checkers.violations import Robustness, Violations
-from irval.device.definedness import Definedness
 from irval.device.definedness.excuses import Excuses
+from irval.device.definedness.tracker import Definedness
 from irval.device.definedness.uses import Uses
 from irval.device.runtime.failed_checks import FailedChecks
 from irval.device.runtime.fault_details import with_text

@@ -19,7 +19,8 @@ from irval.interp.equivalence.verdicts import CannotCompare, Difference, NoDiffe
 from irval.interp.equivalence.witness import Different
 from irval.interp.faults import unsupported
 from irval.interp.io_slots import INPUT_LOADS
-from irval.interp.made_up import Output, pairings
+from irval.interp.made_up.outputs import Output
+from irval.interp.made_up.pair import pairings
 from irval.interp.program import Program
 from irval.ir import Shader
 from irval.launch.faults import Fault

@@ -18,7 +18,7 @@ from irval.interp.equivalence.ordering import Ordering
 from irval.interp.equivalence.tracking import Tracker
 from irval.interp.equivalence.trial import AFTER, BEFORE, Mismatch, Trial
 from irval.interp.equivalence.verdicts import CannotCompare, Difference, Outcome
-from irval.interp.made_up import Output
+from irval.interp.made_up.outputs import Output
 from irval.ir import Intrinsic
 from irval.launch.events import Listener, MemoryAccess
 from irval.launch.faults import Fault, FaultKind

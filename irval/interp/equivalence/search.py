@@ -23,8 +23,8 @@ from irval.interp.equivalence.trial import AFTER, BEFORE, SIDES, Trial
 from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
 from irval.interp.equivalence.witness import Different
 from irval.interp.intrinsics.subgroups import QUAD
-from irval.interp.made_up import Pair, Recipe
-from irval.interp.made_up.recipe import Style
+from irval.interp.made_up.pair import Pair
+from irval.interp.made_up.recipe import Recipe, Style
 from irval.interp.runner import batch_lanes
 from irval.ir import Instr
 from irval.launch.faults import Fault, FaultKind

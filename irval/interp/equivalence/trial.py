@@ -14,7 +14,7 @@ from irval.interp.equivalence.execution import DISCARDED, Conditions, Execution,
 from irval.interp.equivalence.freedom import Freedom
 from irval.interp.equivalence.shadows import resized
 from irval.interp.equivalence.tracking import Tracker
-from irval.interp.made_up import Output
+from irval.interp.made_up.outputs import Output
 from irval.interp.program import Program
 from irval.launch.events import Listener
 from irval.launch.model import Array

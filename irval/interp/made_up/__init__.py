@@ -7,9 +7,3 @@ before and after its I/O is lowered, get different launches that hold the same d
 `system` each match one kind of input between two shaders, and write the match into a `plan`. `launches` puts the
 launches together from that, with words that `numbers` draws. `pair` is the way in.
 """
-
-from irval.interp.made_up.outputs import Output
-from irval.interp.made_up.pair import Pair, made_up_launch, pairings, seeded_launch
-from irval.interp.made_up.recipe import Recipe
-
-__all__ = ["Output", "Pair", "Recipe", "made_up_launch", "pairings", "seeded_launch"]

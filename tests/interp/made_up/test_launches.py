@@ -5,7 +5,8 @@ import pytest
 
 from irval import parse
 from irval.interp import load_launch, make_launch, run, seeded_launch
-from irval.interp.made_up import Recipe, pairings
+from irval.interp.made_up.pair import pairings
+from irval.interp.made_up.recipe import Recipe
 from irval.interp.program import Program
 from irval.launch.saving import save_launch
 

@@ -3,7 +3,10 @@
 import pytest
 
 from irval import parse
-from irval.interp.equivalence import Allowances, CannotCompare, Different, NoDifference, compare
+from irval.interp.equivalence.comparison import compare
+from irval.interp.equivalence.rules import Allowances
+from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
+from irval.interp.equivalence.witness import Different
 
 
 def shader(stage, head, body):
