@@ -21,6 +21,7 @@ def test_a_shader_with_a_call_and_a_barrier(target, invocation):
     assert values > 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @settings(max_examples=6, phases=[Phase.generate])
 @given(seed=st.integers(0, 2**32), invocation=st.integers(0, 98), simd=st.sampled_from([8, 16]))

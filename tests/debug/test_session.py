@@ -319,7 +319,7 @@ def test_a_watchpoint_names_the_work_item_that_wrote():
     for _ in range(2):
         change, end = stops(session)
         assert (change.reason, change.work_item, change.old.data, change.new.data) == ("watchpoint", (23, 0, 0), 77, 16)
-        assert change.notices == (f"The store was at line {at('store')}.",)
+        assert (change.frame.line, change.notices) == (at("store"), ())
         assert end.reason == "exited"
 
 

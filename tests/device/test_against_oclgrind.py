@@ -23,7 +23,9 @@ def expected(program, tmp_path_factory):
     return functools.cache(lambda source, kernel: oclgrind(source, kernel, input_words(), folder))
 
 
-@pytest.mark.parametrize(("target", "debug"), [("skl", False), ("bdw", False), ("skl", True)])
+@pytest.mark.parametrize(
+    ("target", "debug"), [("skl", False), pytest.param("bdw", False, marks=pytest.mark.slow), ("skl", True)]
+)
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
 def test_same_results(expected, source, target, debug):
     binary = read_zebin(build_opencl(source, target, debug).zebin)

@@ -159,7 +159,13 @@ def is_long(op):
 
 @pytest.mark.parametrize(
     ("sizes", "target", "simd"),
-    [((1, 32), "skl", 16), ((1, 32), "hsw", 16), ((8,), "skl", 8), ((16,), "hsw", 8), ((64,), "bdw", 16)],
+    [
+        ((1, 32), "skl", 16),
+        ((8,), "skl", 8),
+        pytest.param((1, 32), "hsw", 16, marks=pytest.mark.slow),
+        pytest.param((16,), "hsw", 8, marks=pytest.mark.slow),
+        pytest.param((64,), "bdw", 16, marks=pytest.mark.slow),
+    ],
 )
 def test_opcodes_compute_what_the_interpreter_does(sizes, target, simd):
     table = table_for(target)
@@ -169,6 +175,7 @@ def test_opcodes_compute_what_the_interpreter_does(sizes, target, simd):
     assert table.differences(target=target, simd=simd) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("controls", [FLUSH_OTHERS | SINGLES_TOWARD_ZERO, FLUSH_SINGLES | OTHERS_TOWARD_ZERO], ids=hex)
 def test_float_opcodes_obey_the_header_as_the_interpreter_does(controls):
     table = Table(controls)
@@ -179,6 +186,7 @@ def test_float_opcodes_obey_the_header_as_the_interpreter_does(controls):
     assert table.differences(target="skl", simd=16) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["bdw", "hsw"])
 def test_uniform_operands(target):
     """These take the one-lane form of each instruction."""

@@ -56,6 +56,7 @@ def check_short(seed):
     return "values"
 
 
+@pytest.mark.slow
 def test_wild_indices():
     assert {check_wild(seed) for seed in range(72)} == {"values", "out-of-bounds", "misaligned"}
 
