@@ -55,11 +55,14 @@ def conclusion(culprits: Culprits) -> str:
     )
     parts = [plural(count, noun) for noun, count in sorted(blamed.items())]
     parts += [f"{plural(count, noun)} that no pass can be blamed for" for noun, count in unsettled.items()]
-    if not parts:
-        parts.append("no shader is invalid, and no miscompile was found" if culprits.tally else "no shader is broken")
-    if tally := culprits.tally:
-        steps = tally.compared + tally.reasons.total()
-        parts.append(f"compared {tally.compared} of {plural(steps, 'step')}" if steps else _NO_STEPS)
+    tally = culprits.tally
+    if not parts and tally:
+        meaning = "and no miscompile was found" if tally.compared else "but no meaning was checked"
+        parts.append(f"no shader is invalid, {meaning}")
+    elif not parts:
+        parts.append("no shader is broken")
+    if tally:
+        parts.append(f"compared {tally.compared} of {plural(tally.steps, 'step')}" if tally.steps else _NO_STEPS)
     if culprits.skipped:
         parts.append(f"{culprits.skipped} cut short or unreadable, which `irval check` shows")
     if culprits.mixed_at is not None:

@@ -75,6 +75,10 @@ class Tally:
         self.examples: dict[str, list[tuple[int, int]]] = {}
         """For each reason, the lines of the two dumps of its first few steps."""
 
+    @property
+    def steps(self) -> int:
+        return self.compared + self.reasons.total()
+
     def count(self, step: Step, outcome: Outcome) -> None:
         if isinstance(outcome, NotCompared):
             self.met_bug |= outcome.is_bug

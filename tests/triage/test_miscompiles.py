@@ -70,6 +70,13 @@ def test_a_sound_rewrite_is_compared_and_a_repeated_dump_is_no_step(blame):
     assert (status, passes, report["steps"]) == (0, [], {"compared": 1, "not_compared": 0})
 
 
+def test_a_log_in_which_nothing_was_compared_says_so(save):
+    unnamed = irval("blame", "--run", save(dump("nir_a", DOUBLE) + dump("", SQUARE)))
+    assert unnamed.stdout.endswith("but no meaning was checked; compared 0 of 1 step\n")
+    single = irval("blame", "--run", save(dump("nir_a", DOUBLE)))
+    assert (single.exit_code, "NIR_DEBUG=print" in single.stdout) == (2, True)
+
+
 def test_stages_that_take_turns_are_each_compared_with_their_own(blame):
     vertex = {"stage": "VERTEX", "writes": ["VARYING_SLOT_POS"]}
     first = dump("nir_a", DOUBLE), dump("nir_a", SQUARE, **vertex)
@@ -109,7 +116,7 @@ def test_once_linking_is_over_a_lost_output_is_blamed(blame):
 )
 def test_a_difference_that_the_text_cannot_settle_is_not_blamed(blame, second, reason):
     status, passes, report = blame(dump("nir_a", DOUBLE), second)
-    assert (status, passes, report["steps"]) == (2, [], {"compared": 0, "not_compared": 1})
+    assert (status, passes, report["steps"]) == (0, [], {"compared": 0, "not_compared": 1})
     assert reason in reasons(report)
 
 
@@ -132,7 +139,7 @@ def test_another_variant_is_not_taken_for_the_next_step(blame):
     kept = [f"32 %{n} = load_const ({n})" for n in range(20, 40)]
     base, variant = kept + dead, dump("nir_lower_alpha_test", SQUARE, more=kept)
     status, passes, report = blame(dump("nir_a", DOUBLE, more=base), variant, dump("nir_b", SHIFT, more=base))
-    assert (status, passes) == (2, [])
+    assert (status, passes) == (0, [])
     assert "another variant" in reasons(report)
 
 
