@@ -52,7 +52,8 @@ def deferring(load: Intrinsic, compute: Compute) -> Compute:
             return result
         assert result is not None
         batch.run.has_speculated = True
-        snapshot = evolve(batch.activation, values=dict(batch.activation.values))
+        # With the poison it would be a cycle through an array, which Python never frees.
+        snapshot = evolve(batch.activation, values=dict(batch.activation.values), poison={})
         inherited = batch.activation.poison.get(result_of(load), _CLEAN).astype(bool)
         _mark(batch, result_of(load), np.full(batch.lanes, _Origin(load, compute, snapshot)), strays & ~inherited)
         return np.where(strays, np.zeros_like(result), result)

@@ -11,6 +11,7 @@ from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
 from irval.interp.equivalence.witness import Different
 from irval.ir import Source, ops
 from irval.triage.linking import Signs, signs_of_linking
+from irval.triage.memory import collect_kept_shaders
 from irval.triage.purposes import is_linking, lowers_io, purpose_of
 from irval.triage.steps import ONE_IS_INVALID, Compared, NotCompared, Outcome, Step, Witness
 from irval.triage.verdict import Options, read_shader
@@ -22,6 +23,7 @@ _NOT_LINKED = Signs(outputs_differ=False, values_may_differ=False)
 
 def compare_steps(steps: list[Step], options: Options) -> list[Outcome]:
     """The dump after one step is the dump before the next, so each is read once."""
+    collect_kept_shaders()  # Those of the batch before.
     latest: dict[int, Prepared] = {}
     outcomes = []
     for step in steps:

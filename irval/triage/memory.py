@@ -12,7 +12,7 @@ from irval.collector import collector_paused
 
 _GARBAGE_LIMIT = 1_000  # So few objects are still in the processor's cache.
 _COLLECTIONS_PER_FULL_ONE = 5_000
-_YOUNGEST_GENERATION, _ALL_GENERATIONS = 0, 2
+_YOUNGEST_GENERATION, _MIDDLE_GENERATION, _ALL_GENERATIONS = 0, 1, 2
 
 
 @contextmanager
@@ -31,3 +31,8 @@ def collect_dead_shaders() -> None:
     new_objects, young_collections, _ = gc.get_count()
     if new_objects > _GARBAGE_LIMIT:
         gc.collect(_YOUNGEST_GENERATION if young_collections < _COLLECTIONS_PER_FULL_ONE else _ALL_GENERATIONS)
+
+
+def collect_kept_shaders() -> None:
+    """Call after dropping shaders that were kept while others were built. `collect_dead_shaders` has passed them by."""
+    gc.collect(_MIDDLE_GENERATION)
