@@ -161,6 +161,17 @@ def _launches(given: Launch | Sequence[Launch] | None) -> list[Launch]:
     return launches
 
 
+def _on_own_launch(trial: Trial, generated: Generated) -> Outcome | None:
+    """A mutant's own launch has larger buffers than those of the search, and may serve where none of them did."""
+    __tracebackhide__ = True
+    try:
+        return evolve(trial, launches=[generated.launch]).run(generated.shader)
+    except PassFailed:
+        raise
+    except CheckFailed:
+        return None
+
+
 def _run_generated(trial: Trial, generated: Generated, tally: Tally) -> Outcome:
     __tracebackhide__ = True
     if trial.seeds and not trial.launches:
@@ -169,7 +180,10 @@ def _run_generated(trial: Trial, generated: Generated, tally: Tally) -> Outcome:
         if tally.endless and trial.launches:  # The test has failed, and Hypothesis will meet that loop many times more.
             trial = trial.impatient(generated.shader)
     try:
-        return trial.run(generated.shader)
+        outcome = trial.run(generated.shader)
+        if outcome.obstacle and not trial.launches:
+            return _on_own_launch(trial, generated) or outcome
+        return outcome
     except PassFailed:
         if not (report := validate(generated.shader, edited=True)).ok:  # Asked only now, to save time.
             dump = report.annotated(context=CONTEXT_LINES)
