@@ -31,8 +31,8 @@ def command(log: str, run: bool, form: str, context: int, jobs: int | None, **op
 
     LOG is what Mesa prints under NIR_DEBUG=print: a file, which may be compressed, or `-` for standard input.
 
-    Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short, or if --run
-    finds no two dumps of one shader. It is always 2 if threads mixed their lines.
+    Exit status: 0 nothing is broken; 1 a shader is; otherwise 2 if anything is unreadable or cut short. It is always
+    2 if threads mixed their lines.
     """
     console = Console()
     with console.checking([log], make_options(**options), jobs) as results:
@@ -57,4 +57,4 @@ def _exit_status(culprits: Culprits, is_incomplete: bool) -> int:
         return IrvalError.exit_status
     if tally and tally.met_bug:
         return InternalError.exit_status
-    return InputError.exit_status if is_incomplete or (tally and not tally.steps) else 0
+    return InputError.exit_status if is_incomplete else 0

@@ -74,7 +74,7 @@ def test_a_log_in_which_nothing_was_compared_says_so(save):
     unnamed = irval("blame", "--run", save(dump("nir_a", DOUBLE) + dump("", SQUARE)))
     assert unnamed.stdout.endswith("but no meaning was checked; compared 0 of 1 step\n")
     single = irval("blame", "--run", save(dump("nir_a", DOUBLE)))
-    assert (single.exit_code, "NIR_DEBUG=print" in single.stdout) == (2, True)
+    assert (single.exit_code, "NIR_DEBUG=print" in single.stdout) == (0, True)
 
 
 def test_stages_that_take_turns_are_each_compared_with_their_own(blame):
