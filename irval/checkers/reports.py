@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from attrs import define
 
-from irval.launch.faults import Place, fault_text
+from irval.launch.faults import Place
 from irval.launch.invocations import Invocation
 from irval.launch.model import Array
 
@@ -50,7 +50,12 @@ class Report:
     count: int = 1
 
     def __str__(self) -> str:
-        lines = []
+        heading = f"error[{self.kind}]: {self.problem}"
+        lines = [f"{self.place}: {heading}" if self.place else heading]
+        if self.place and self.place.text:
+            lines.append(self.place.text)
+        if self.invocation:
+            lines.append(f"in {self.invocation}")
         if self.other:
             lines.append(str(self.other))
             if self.other.place and self.other.place.text and self.other.place != self.place:
@@ -59,7 +64,7 @@ class Report:
             lines.append(f"note: {self.note}")
         if self.count > 1:
             lines.append(f"{self.count - 1:,} more like it")
-        return fault_text(self.kind, self.problem, self.place, self.invocation, *lines)
+        return "\n    ".join(lines)
 
 
 class Reports:

@@ -37,17 +37,6 @@ class Place:
         return f"{shown_path(self.file)}:{self.line}" if self.line else shown_path(self.file)
 
 
-def fault_text(kind: str, problem: str, place: Place | None, invocation: Invocation | None, *details: str) -> str:
-    """The message of a fault, or of a checker's report. Each of the `details` gets a line."""
-    heading = f"error[{kind}]: {problem}"
-    lines = [f"{place}: {heading}" if place else heading]
-    if place and place.text:
-        lines.append(place.text)
-    if invocation:
-        lines.append(f"in {invocation}")
-    return "\n    ".join([*lines, *details])
-
-
 class Fault(IrvalError):
     """A shader or kernel did something that has no defined result, or that the engine cannot run.
 
@@ -60,7 +49,7 @@ class Fault(IrvalError):
         self.problem = problem
         self.invocation = invocation
         self.place = place
-        super().__init__(fault_text(self.kind, self.problem, self.place, self.invocation))
+        super().__init__(self._report())
 
     @property
     def line(self) -> int:
@@ -71,6 +60,15 @@ class Fault(IrvalError):
     def work_item(self) -> Size | None:
         """The global id of the invocation, if it has one."""
         return self.invocation.global_id if self.invocation else None
+
+    def _report(self) -> str:
+        heading = f"error[{self.kind}]: {self.problem}"
+        lines = [f"{self.place}: {heading}" if self.place else heading]
+        if self.place and self.place.text:
+            lines.append(self.place.text)
+        if self.invocation:
+            lines.append(f"in {self.invocation}")
+        return "\n    ".join(lines)
 
 
 class Trap(Exception):
