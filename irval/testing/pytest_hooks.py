@@ -32,9 +32,11 @@ _WORTH_SHRINKING = range(6, 1001)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("irval").addoption(
+    group = parser.getgroup("irval")
+    group.addoption(
         "--irval-update", action="store_true", help="rewrite the golden files of check_pass that no longer match"
     )
+    group.addoption("--mesa", dest="irval_mesa", metavar="BUILD", help="the Meson build folder that mesa_pass runs")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -45,6 +47,14 @@ def pytest_configure(config: pytest.Config) -> None:
 def nir() -> Callable[..., Shader]:
     """nir(text) parses and validates NIR, and returns the shader."""
     return testing.parse_valid
+
+
+@pytest.fixture(scope="session")
+def mesa_build(pytestconfig: pytest.Config) -> Path:
+    """The folder that --mesa names. Without that option, the test is skipped."""
+    if (folder := pytestconfig.getoption("irval_mesa")) is None:
+        pytest.skip("it needs a build of Mesa: pass --mesa=BUILD")
+    return pytestconfig.invocation_params.dir / Path(folder).expanduser()
 
 
 @pytest.fixture(scope="session")
