@@ -6,7 +6,7 @@ Positions follow Mesa's `genxml`. Only the fields that a compute launch needs ar
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from attrs import frozen
@@ -35,7 +35,7 @@ class Field(NamedTuple):
         return (2 << self.high) - (1 << self.low)
 
 
-@frozen(eq=False)
+@frozen(eq=False, slots=False)
 class Structure:
     """A command, whose first dword is `opcode` and its length, or a structure, which has no opcode."""
 
@@ -48,27 +48,34 @@ class Structure:
     def size(self) -> int:
         return 4 * self.dwords
 
-    @property
+    @cached_property
     def _header(self) -> int:
         return 0 if self.opcode is None else self.opcode | max(self.dwords - LENGTH_BIAS, 0)
+
+    @cached_property
+    def _masks_and_shifts(self) -> dict[str, tuple[int, int]]:
+        return {name: (field.mask, field.shift) for name, field in self.fields.items()}
+
+    @cached_property
+    def _in_fields(self) -> int:
+        return sum(field.mask for field in self.fields.values())
 
     def pack(self, **values: int) -> bytes:
         bits = self._header
         for name, value in values.items():
-            field = self.fields[name]
-            if (value << field.shift) & ~field.mask:
+            mask, shift = self._masks_and_shifts[name]
+            if (value << shift) & ~mask:
                 raise BatchError(f"{value:#x} does not fit the {name} field of {self.name}")
-            bits |= value << field.shift
+            bits |= value << shift
         return bits.to_bytes(self.size, "little")
 
     def unpack(self, data: bytes) -> dict[str, int]:
         """A bit outside the fields would mean something to hardware, such as tiling or an indirect dispatch."""
         bits = int.from_bytes(data, "little")
-        in_fields = sum(field.mask for field in self.fields.values())
-        if stray := (bits & ~in_fields) ^ self._header:
+        if stray := (bits & ~self._in_fields) ^ self._header:
             dword, bit = divmod(stray.bit_length() - 1, 32)
             raise BatchError(f"bit {bit} of dword {dword} of {self.name} is not modelled")
-        return {name: (bits & field.mask) >> field.shift for name, field in self.fields.items()}
+        return {name: (bits & mask) >> shift for name, (mask, shift) in self._masks_and_shifts.items()}
 
 
 def _bit(position: int) -> Field:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
-from irval.backend_gen.isa import Decoded, DecodeError, Instruction, Op, decode
+from irval.backend_gen.isa import DecodeError, Instruction, Op, decode
+from irval.backend_gen.isa.layouts import COMPACT_SIZE, NATIVE_SIZE
 from irval.backend_gen.isa.operands import File, Reg
+from irval.backend_gen.isa.targets import Target
 from irval.device.eu.alu import compile_arithmetic
 from irval.device.eu.exceptions import after_control_write
 from irval.device.eu.flow import BRANCHES, Site
@@ -17,9 +20,9 @@ from irval.device.faults import illegal, unsupported
 from irval.device.shared.gateway import wait
 from irval.device.shared.messages import compile_send
 from irval.device.state import Pipeline
+from irval.ocloc.doubts import Doubt
 
 _CHANNELS = 32
-_COMPACT_BYTES = 8  # Every instruction starts at a multiple of the shortest one's size.
 
 
 class Entry(NamedTuple):
@@ -36,44 +39,66 @@ class Program(dict[int, Entry]):
         self._code = pipeline.instructions.data.data
 
     def __missing__(self, address: int) -> Entry:
-        decoded = self._decode(address)
-        following = address + decoded.size
-        stops = decoded.instruction.breakpoint and self._pipeline.breakpoints_enabled
-        step = self._compile(decoded.instruction, address, following)
+        inst, size, step = self._prepared(address)
+        following = address + size
+        step = step or self._compile_in_place(inst, address, following)
         offset = address - self._pipeline.kernel_start  # The system routine lies before the kernel.
         for listener in self._pipeline.listeners:
             if isinstance(listener, InstructionListener) and offset >= 0:
-                step = listener.around(step, decoded.instruction, offset, self._pipeline)
-        entry = self[address] = Entry(step, following, stops)
+                step = listener.around(step, inst, offset, self._pipeline)
+        entry = self[address] = Entry(step, following, inst.breakpoint and self._pipeline.breakpoints_enabled)
         return entry
 
-    def _decode(self, address: int) -> Decoded:
-        if address % _COMPACT_BYTES or not 0 <= address < len(self._code):
+    def _prepared(self, address: int) -> _Prepared:
+        if address % COMPACT_SIZE or not 0 <= address < len(self._code):
             raise illegal("control flow leaves the kernel's code")
-        try:
-            return decode(self._code, address, self._pipeline.target)
-        except DecodeError as error:
-            raise illegal(f"the instruction does not decode: {error}") from None
+        code = bytes(self._code[address : address + NATIVE_SIZE])
+        return _prepare(code, self._pipeline.target, self._pipeline.doubts)
 
-    def _compile(self, inst: Instruction, address: int, following: int) -> Step:
-        if inst.op is Op.ILLEGAL:
-            raise illegal("the illegal opcode")
-        if inst.op is Op.NOP or _discards_timestamp(inst):
-            return lambda _: None
-        if inst.channel_offset + inst.exec_size > _CHANNELS:
-            raise illegal("the instruction has channels past the 32nd")
+    def _compile_in_place(self, inst: Instruction, address: int, following: int) -> Step:
+        """The step of an instruction that depends on its address, or on what the launch has bound."""
         if inst.op.is_send:
             return compile_send(inst, self._pipeline)
         if inst.op is Op.WAIT:
             return wait(inst, following)
         if inst.op in BRANCHES:
-            return BRANCHES[inst.op](Site(inst, address, following, lambda at: at + self._decode(at).size))
+            return BRANCHES[inst.op](Site(inst, address, following, lambda at: at + self._prepared(at).size))
         if inst.op.is_branch:
             raise unsupported(f"the {inst.op.mnemonic} instruction")
-        doubts = self._pipeline.doubts
-        step = refusing_lost_signs(compile_arithmetic(inst, self._pipeline.target, doubts), inst, doubts)
-        step = following_overreads(step, inst)
-        return after_control_write(step, following) if inst.dst and inst.dst.file is File.CR else step
+        return after_control_write(_arithmetic(inst, self._pipeline.target, self._pipeline.doubts), following)
+
+
+class _Prepared(NamedTuple):
+    inst: Instruction
+    size: int
+    step: Step | None
+    """None unless it is the same at every address of every launch."""
+
+
+@lru_cache(maxsize=1 << 15)
+def _prepare(code: bytes, target: Target, doubts: Doubt) -> _Prepared:
+    """The instruction that `code` starts with. Without the cache, this is three quarters of a small launch's time."""
+    try:
+        decoded = decode(code, 0, target)
+    except DecodeError as error:
+        raise illegal(f"the instruction does not decode: {error}") from None
+    return _Prepared(decoded.instruction, decoded.size, _shared_step(decoded.instruction, target, doubts))
+
+
+def _shared_step(inst: Instruction, target: Target, doubts: Doubt) -> Step | None:
+    if inst.op is Op.ILLEGAL:
+        raise illegal("the illegal opcode")
+    if inst.op is Op.NOP or _discards_timestamp(inst):
+        return lambda _: None
+    if inst.channel_offset + inst.exec_size > _CHANNELS:
+        raise illegal("the instruction has channels past the 32nd")
+    if inst.op.is_send or inst.op.is_branch or inst.op is Op.WAIT or (inst.dst and inst.dst.file is File.CR):
+        return None
+    return _arithmetic(inst, target, doubts)
+
+
+def _arithmetic(inst: Instruction, target: Target, doubts: Doubt) -> Step:
+    return following_overreads(refusing_lost_signs(compile_arithmetic(inst, target, doubts), inst, doubts), inst)
 
 
 def _discards_timestamp(inst: Instruction) -> bool:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from attrs import evolve
 
-from irval.backend_gen.isa import Instruction, Msg, Type, decode_message, encode_message, explain_send
+from irval.backend_gen.isa import Instruction, Message, Msg, Type, decode_message, encode_message, explain_send
 from irval.backend_gen.isa.messages import data_length
 from irval.backend_gen.isa.operands import Reg
+from irval.backend_gen.isa.targets import Target
 from irval.device.eu import overreads
 from irval.device.eu.regions import reader
 from irval.device.eu.threads import ONE_LANE, Cohort, Step
@@ -86,13 +87,7 @@ def compile_send(inst: Instruction, pipeline: Pipeline) -> Step:
 
 def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
     """A message whose descriptor is known."""
-    message, data_registers = decode_message(inst.sfid, descriptor, pipeline.target), data_length(inst)
-    if data_registers is None:
-        raise unsupported("an extended descriptor in a register")
-    if message.kind not in _PLANNERS:
-        raise unsupported(f"the message ({explain_send(evolve(inst, desc=descriptor), pipeline.target)})")
-    if _PLANNERS[message.kind] is not _no_effect:
-        _refuse_unknown_bits(inst, descriptor ^ encode_message(message, pipeline.target)[1])
+    message, data_registers = _modelled_message(inst, descriptor, pipeline.target)
     send = Send.of(pipeline, inst, message, data_registers)
     try:
         enabled, handle = _PLANNERS[message.kind](send)
@@ -107,6 +102,19 @@ def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
             handle(cohort, lanes)
 
     return step
+
+
+@lru_cache(maxsize=1 << 12)
+def _modelled_message(inst: Instruction, descriptor: int, target: Target) -> tuple[Message, int]:
+    """The message, and how many registers of data go with it."""
+    message, data_registers = decode_message(inst.sfid, descriptor, target), data_length(inst)
+    if data_registers is None:
+        raise unsupported("an extended descriptor in a register")
+    if message.kind not in _PLANNERS:
+        raise unsupported(f"the message ({explain_send(evolve(inst, desc=descriptor), target)})")
+    if _PLANNERS[message.kind] is not _no_effect:
+        _refuse_unknown_bits(inst, descriptor ^ encode_message(message, target)[1])
+    return message, data_registers
 
 
 def _refuse_unknown_bits(inst: Instruction, in_descriptor: int) -> None:

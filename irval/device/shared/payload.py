@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -76,7 +77,7 @@ class Send:
 
     def channels(self, pixel_mask: bool = False) -> Enable:
         """The channels that take part. In a surface message, the header can switch more of them off."""
-        enabled = enable(evolve(self.inst, exec_size=self.count, align16=False))
+        enabled = _enable(self.inst, self.count)
         if not (pixel_mask and self.message.header):
             return enabled
         row, shift, count = self.header(PIXEL_MASK), 8 * self.message.slot_group, self.count
@@ -84,7 +85,7 @@ class Send:
 
     def threads(self) -> Enable:
         """One channel, which is on in each thread that sends the message."""
-        enabled = enable(evolve(self.inst, align16=False))
+        enabled = _enable(self.inst, self.inst.exec_size)
         if self.inst.no_mask and self.inst.pred is None:
             return lambda cohort: cohort.lanes(ONE_LANE)
         return lambda cohort: Lanes((enabled(cohort).bits != 0).astype(np.uint32), 1)
@@ -101,6 +102,12 @@ def deliver(cohort: Cohort, rows: Rows, values: Array, on: Array | None) -> None
         cohort[rows] = values
     else:
         cohort.blend(rows, values, np.negative(on, dtype=np.uint32))
+
+
+@lru_cache(maxsize=1 << 12)
+def _enable(inst: Instruction, count: int) -> Enable:
+    """The first `count` channels of a send, which has no write mask."""
+    return enable(evolve(inst, exec_size=count, align16=False))
 
 
 def _rows(operand: object, length: int) -> list[int]:
