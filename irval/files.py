@@ -68,6 +68,19 @@ def others_may_write(status: os.stat_result) -> bool:
     return status.st_uid != os.geteuid() or bool(status.st_mode & (stat.S_IWGRP | stat.S_IWOTH))
 
 
+def private_cache_folder(name: str) -> Path:
+    """A folder in the user's cache that nobody else can have written. It is made if need be."""
+    import platformdirs  # Most commands keep nothing there.
+
+    folder = platformdirs.user_cache_path("irval") / name
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    for each in (folder.parent, folder):
+        if others_may_write(each.stat()):
+            raise PermissionError(f"another user could have written {each}")
+    return folder
+
+
 def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace `path` with `data` in one step, or leave it as it was."""
     with replacing(path) as file:

@@ -30,6 +30,7 @@ COMMANDS = {
     "compile": "Compile a compute shader to Intel Gen code.",
     "disasm": "Disassemble Intel Gen code.",
     "run": "Run a kernel on the simulated GPU or the interpreter.",
+    "exec": "Run an OpenCL program with the simulated GPU as its only platform.",
     "debug": "Debug a kernel with GDB's commands.",
     "dap": "Serve the Debug Adapter Protocol to an editor.",
 }

@@ -1,0 +1,36 @@
+"""`irval exec`."""
+
+from pathlib import Path
+
+import click
+
+from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
+from irval.opencl.core.run import Settings
+from irval.opencl.execute import execute
+from irval.opencl.processes import die_of
+
+
+@click.command("exec", context_settings={"allow_interspersed_args": False})
+@click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.option("--check", is_flag=True, help="Report data races, uninitialised values and more, and go on after each.")
+@click.option(
+    "--capture",
+    type=click.Path(file_okay=False, writable=True, resolve_path=True, path_type=Path),
+    metavar="DIR",
+    help="Save each launch here, as files for `irval run`.",
+)
+@click.option(
+    "--target", type=click.Choice(TARGET_NAMES), default=DEFAULT_TARGET.value, show_default=True, help="The GPU."
+)
+@click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
+def command(words: tuple[str, ...], check: bool, capture: Path | None, target: str, max_steps: int | None) -> None:
+    """Run COMMAND with the simulated GPU as its only OpenCL platform.
+
+    The exit status is the command's, or 1 if a kernel faulted or --check reported anything.
+    """
+    if capture is not None:
+        capture.mkdir(parents=True, exist_ok=True)
+    status = execute(words, Settings(target, check, capture, max_steps))
+    if status < 0:
+        die_of(-status)
+    raise click.exceptions.Exit(status)

@@ -1,0 +1,1 @@
+"""The functions of the OpenCL API, a file for each area of the specification."""
