@@ -162,6 +162,8 @@ def _is_float(value: Def) -> bool:
 def listing(title: str, who: str, trace: Trace, marked: Event | None) -> str:
     """A short shader whole. Of a long one, what it read and the lines around the marked one."""
     notes = _notes(trace, marked)
+    if marked:
+        notes[marked.node] += _MARK
     rows: Sequence[tuple[object, str]] = to_lines(trace.shader)
     heading = f"{title}, with the values in {who}:"
     if len(rows) > MAX_SHOWN_LINES:
@@ -176,6 +178,11 @@ def listing(title: str, who: str, trace: Trace, marked: Event | None) -> str:
     return "\n".join([heading, *(f"    {line}".rstrip() for line in lines)])
 
 
+def values_by_line(trace: Trace, marked: Event | None) -> dict[int, str]:
+    """The values of `listing`, by their lines in the user's file."""
+    return {node.line: text for node, text in _notes(trace, marked).items() if isinstance(node, Instr | If)}
+
+
 def _notes(trace: Trace, marked: Event | None) -> dict[object, str]:
     seen: dict[object, list[str]] = {}
     for event in trace.events:
@@ -186,7 +193,7 @@ def _notes(trace: Trace, marked: Event | None) -> dict[object, str]:
             values.append(event.text if len(values) < _MAX_TRIPS else "...")
     notes = {node: ", then ".join(values) for node, values in seen.items()}
     if marked:
-        notes[marked.node] = notes.get(marked.node, marked.text) + _MARK
+        notes.setdefault(marked.node, marked.text)
     return notes
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from irval.errors import InputError
 from irval.files import PathLike
-from irval.interp.equivalence.traces import Event, Trace, listing, parting
+from irval.interp.equivalence.traces import Event, Trace, listing, parting, values_by_line
 from irval.interp.equivalence.trial import AFTER, BEFORE, SIDES, Trial
 from irval.interp.equivalence.verdicts import Difference, opaque_note
 from irval.launch.faults import Fault
@@ -77,6 +77,12 @@ class Different:
         invocation = self.difference.invocation
         index = invocation.index if invocation else 0
         return Trace(self._trial, BEFORE, index), Trace(self._trial, AFTER, index)
+
+
+def values_seen(witness: Different, side: int) -> tuple[dict[int, str], int]:
+    """The values on the lines of one shader, in the invocation that differs; and the first line to differ, or 0."""
+    marked = witness._parting[side] if witness._parting else None
+    return values_by_line(witness._traces[side], marked), marked.node.line if marked else 0
 
 
 def _is_made_up(path: Path) -> bool:
