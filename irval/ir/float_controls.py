@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from typing import NamedTuple
+from itertools import product
+from typing import NamedTuple, TypeAlias
 
 from attrs import evolve, frozen
 
@@ -25,10 +26,11 @@ class _Layout(NamedTuple):
     """The meaning of each three bits, from the lowest. They are for halves, singles and doubles."""
 
 
-_SPECIALS = ("specials",) * 3  # Signed zeros, infinities and NaNs.
+SPECIALS = ("sz", "inf", "nan")
+"""The requests to preserve signed zeros, infinities and NaNs. The oldest layout has one bit for all three."""
 _OLDEST = _Layout((0, 0), "23.2 and before", ("keep", "flush", "specials", "nearest", "toward_zero"))
-_SPLIT = _Layout((23, 3), "23.3 to 24.1", ("keep", "flush", *_SPECIALS, "nearest", "toward_zero"))
-_REORDERED = _Layout((24, 2), "24.2 to 25.3", (*_SPECIALS, "keep", "flush", "nearest", "toward_zero"))
+_SPLIT = _Layout((23, 3), "23.3 to 24.1", ("keep", "flush", *SPECIALS, "nearest", "toward_zero"))
+_REORDERED = _Layout((24, 2), "24.2 to 25.3", (*SPECIALS, "keep", "flush", "nearest", "toward_zero"))
 _CURRENT = _Layout((26, 0), "26.0 and later", ("keep", "flush", "nearest", "toward_zero"))
 _LAYOUTS = (_OLDEST, _SPLIT, _REORDERED, _CURRENT)
 
@@ -64,19 +66,28 @@ class FloatControls:
 
 
 NO_CONTROLS = FloatControls()
+Requests: TypeAlias = frozenset[tuple[str, int]]
+"""Pairs such as `("flush", 32)` and `("nan", 16)`."""
 
 
 def float_controls(shader: Shader) -> FloatControls:
     """The header's requests. Raises `InputError` if the shader does not show what they are."""
+    requests = float_requests(shader)
+    return _controls(requests) if requests else NO_CONTROLS
+
+
+def float_requests(shader: Shader) -> Requests:
+    """The same as `float_controls`, with each of the `SPECIALS` apart."""
     mask = shader.info.get(_KEY)
     if mask is None:
-        return NO_CONTROLS
+        return frozenset()
     if not isinstance(mask, BitMask):
         raise InputError(f"`{_KEY}` must be a hexadecimal number, such as `0x00000010` or `0x00000010 (Mesa 26.1)`")
-    readings = {layout: found for layout in _layouts(shader, mask) if (found := _decoded(mask.bits, layout))}
+    decoded = {layout: _decoded(mask.bits, layout) for layout in _layouts(shader, mask)}
+    readings = {layout: requests for layout, requests in decoded.items() if requests is not None}
     if not readings:
         raise InputError(f"`{_KEY}: {mask}` contradicts itself, or has a bit that this header's Mesa does not")
-    if len(set(readings.values())) > 1:
+    if len(set(map(_controls, readings.values()))) > 1:
         meanings = ", and another in ".join(layout.releases for layout in readings)
         raise InputError(
             f"`{_KEY}: {mask}` means one thing in Mesa {meanings}; "
@@ -104,11 +115,22 @@ def _layouts(shader: Shader, mask: BitMask) -> tuple[_Layout, ...]:
     return (_OLDEST, _SPLIT, _REORDERED) if mask.digits <= _OLDEST_DIGITS else (_SPLIT, _REORDERED)
 
 
-def _decoded(bits: int, layout: _Layout) -> FloatControls | None:
+def _decoded(bits: int, layout: _Layout) -> Requests | None:
     """None if Mesa could not have written these bits in this layout."""
+    meanings = list(product(layout.requests, _BIT_SIZES))
+    requests = frozenset(
+        (part, size)
+        for position, (request, size) in enumerate(meanings)
+        if bits >> position & 1
+        for part in (SPECIALS if request == "specials" else (request,))
+    )
+    controls = _controls(requests)
+    contradicts = controls.keep & controls.flush or controls.nearest & controls.toward_zero
+    return None if bits >> len(meanings) or contradicts else requests
+
+
+def _controls(requests: Requests) -> FloatControls:
     sizes: dict[str, frozenset[int]] = defaultdict(frozenset)
-    for request in layout.requests:
-        sizes[request] |= {size for position, size in enumerate(_BIT_SIZES) if bits >> position & 1}
-        bits >>= len(_BIT_SIZES)
-    controls = FloatControls(**sizes)
-    return None if bits or controls.keep & controls.flush or controls.nearest & controls.toward_zero else controls
+    for request, size in requests:
+        sizes["specials" if request in SPECIALS else request] |= {size}
+    return FloatControls(**sizes)

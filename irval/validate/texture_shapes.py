@@ -12,7 +12,7 @@ from irval.ir import Deref, Tex, TexSrc, Type
 from irval.validate.state import State, validate_assert, validate_warn
 
 _SAMPLING = ("tex", "txb", "txl", "txd", "tg4")
-_COORDINATES = {"1D": 1, "Buffer": 1, "2D": 2, "2DRect": 2, "ExternalOES": 2, "3D": 3, "Cube": 3}
+COORDINATES = {"1D": 1, "Buffer": 1, "2D": 2, "2DRect": 2, "ExternalOES": 2, "3D": 3, "Cube": 3}
 _MULTISAMPLED = ("2D-MSAA", "Subpass-MSAA")
 _PRINTED_DIMS = frozenset({"1D", "2D", "3D", "Cube", "Rect", "Buf", "External", "Subpass", *_MULTISAMPLED})
 
@@ -44,7 +44,7 @@ def check_texture_shape(
     coord = srcs.get("coord")
     if coord is None or not coord.value.num_components:
         return
-    if texture_type is not None and texture_type.dim in _COORDINATES:
+    if texture_type is not None and texture_type.dim in COORDINATES:
         _check_coordinate(state, instr, coord, texture_type)
     elif numbered and instr.op != "lod":
         _compare_coordinates(state, instr, coord)
@@ -86,7 +86,7 @@ def _check_fetch(state: State, instr: Tex, srcs: dict[str, TexSrc], texture_type
 
 
 def _check_coordinate(state: State, instr: Tex, coord: TexSrc, texture_type: Type) -> None:
-    width, without_layer = coord.value.num_components, _COORDINATES[texture_type.dim]
+    width, without_layer = coord.value.num_components, COORDINATES[texture_type.dim]
     wanted = without_layer + 1 if texture_type.arrayed else without_layer
     fits = width == wanted or (instr.op == "lod" and width == without_layer)
     message = "`{0}` takes {1:#coordinate}, but {2:at} has {2:width}"

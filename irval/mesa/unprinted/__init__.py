@@ -1,0 +1,1 @@
+"""What Mesa keeps of a shader but does not print. `reading.Reading` supplies it."""

@@ -1,0 +1,24 @@
+"""Which constant indexes an array. Mesa prints `(*%1)[2]` and hides the value that holds the 2."""
+
+from __future__ import annotations
+
+from irval.ir import Const, Def, Deref, Function
+from irval.ir.dominance import Dominance
+
+
+def index_holders(function: Function) -> dict[Deref, Def]:
+    """For each constant index, the nearest `load_const` that can hold it. One that has none needs a new constant."""
+    constants: dict[tuple[int, int], list[Const]] = {}
+    holders: dict[Deref, Def] = {}
+    dominance = None
+    for instr in function.instructions():
+        if isinstance(instr, Const) and len(instr.values) == 1:
+            constants.setdefault((instr.values[0], instr.dest.bit_size), []).append(instr)
+        elif isinstance(instr, Deref) and instr.const_index is not None and instr.block:
+            dominance = dominance or Dominance(function)
+            bit_size = instr.dest.bit_size
+            for constant in reversed(constants.get((instr.const_index % (1 << bit_size), bit_size), [])):
+                if constant.block and dominance.dominates(constant.block, instr.block):
+                    holders[instr] = constant.dest
+                    break
+    return holders
