@@ -57,16 +57,22 @@ def image_types(kernel: Kernel) -> dict[int | None, str]:
     return {slot.arg_index: slot.image_type for slot in kernel.payload_arguments if slot.image_type}
 
 
+def format_codes(format: str) -> tuple[int, int]:
+    """OpenCL's numbers for its channel order and its channel type."""
+    order = channel_order(format)
+    return _CHANNEL_ORDERS[order], _CHANNEL_TYPES[format.removeprefix(order)]
+
+
 def image_facts(image: Image) -> dict[str, int]:
     """By the `arg_type` that asks for each."""
-    order = channel_order(image.format)
+    order, channel_type = format_codes(image.format)
     return {
         "image_width": image.width,
         "image_height": image.height,
         "image_depth": image.extent[-1],
         "image_array_size": image.extent[-1],
-        "image_channel_order": _CHANNEL_ORDERS[order],
-        "image_channel_data_type": _CHANNEL_TYPES[image.format.removeprefix(order)],
+        "image_channel_order": order,
+        "image_channel_data_type": channel_type,
         "image_mip_levels": 0,
         "image_num_samples": 0,
     }

@@ -22,7 +22,7 @@ from irval.launch.model import Array
 from irval.launch.printf import Printable, arguments_needed, formatted
 from irval.text import printable
 
-_BUFFER_BYTES = 4 << 20
+PRINTF_BUFFER_BYTES = 4 << 20
 """Intel's compiler builds this size into the kernel."""
 _LOOKAHEAD_BYTES = 8
 """Room to look for another argument after the last record."""
@@ -57,7 +57,7 @@ class PrintfBuffer(Listener):
     reads = False
 
     def __init__(self, memory: Memory, group_size: int) -> None:
-        self.buffer = memory.allocate("the buffer of printf", _BUFFER_BYTES + _LOOKAHEAD_BYTES)
+        self.buffer = memory.allocate("the buffer of printf", PRINTF_BUFFER_BYTES + _LOOKAHEAD_BYTES)
         self._memory = memory
         self._group_size = group_size
         self._dwords = self.buffer.elements[_DWORD]
@@ -85,9 +85,9 @@ class PrintfBuffer(Listener):
         records = sorted(_Reader(self._memory, self._dwords, self._writers).records(), key=self._rank)
         for record in records:
             self._writers[record.start : record.end] = _UNWRITTEN
-        if self._dwords[0] > _BUFFER_BYTES and not self._has_warned:
+        if self._dwords[0] > PRINTF_BUFFER_BYTES and not self._has_warned:
             self._has_warned = True
-            problem = f"printf has filled its buffer of {_BUFFER_BYTES >> 20} MiB; further calls print nothing"
+            problem = f"printf has filled its buffer of {PRINTF_BUFFER_BYTES >> 20} MiB; further calls print nothing"
             logging.getLogger("irval.device").warning(problem)
         # Formats and strings are read a byte to a character, since C counts widths in bytes.
         data = "".join(record.text for record in records).encode("latin-1")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from irval.device.shared.addressing import Operation, survive
 from irval.device.shared.payload import Send
 from irval.launch.events import AccessKind
 from irval.launch.faults import FaultKind, Trap
-from irval.launch.model import CHANNEL_ORDERS, OPENCL_FORMATS, Array, channel_order
+from irval.launch.model import CHANNEL_ORDERS, OPENCL_FORMATS, Array, ChannelKind, channel_order
 
 _FLOAT_ONE = 0x3F80_0000
 _ALPHA = 3
@@ -96,19 +97,21 @@ class Texels:
         texels = self._cells[cells]
         for channel in range(self.channels):
             if (bits := components.get(self._sources.index(channel))) is not None:
-                texels[..., channel] = self._converted(bits)
+                texels[..., channel] = stored_values(bits, self.dtype, self.kind)
         self._cells[cells[on]] = texels[on]
         written: Array = np.ascontiguousarray(texels).view(np.uint8)
         return written
 
-    def _converted(self, bits: Array) -> Array:
-        values: Array = bits.view({"uint": np.uint32, "sint": np.int32}.get(self.kind, np.float32))
-        if self.kind in ("unorm", "snorm"):
-            least = -1 if self.kind == "snorm" else 0
-            values = np.rint(np.nan_to_num(values).clip(least, 1) * np.iinfo(self.dtype).max)
-        elif self.kind != "float":
-            values = values.clip(np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
-        return values
+
+def stored_values(bits: Array, dtype: np.dtype[Any], kind: ChannelKind) -> Array:
+    """The numbers that channels of this type hold when a kernel writes these dwords to them."""
+    values: Array = bits.view({"uint": np.uint32, "sint": np.int32}.get(kind, np.float32))
+    if kind in ("unorm", "snorm"):
+        least = -1 if kind == "snorm" else 0
+        values = np.rint(np.nan_to_num(values).clip(least, 1) * np.iinfo(dtype).max)
+    elif kind != "float":
+        values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return values
 
 
 def parameters(send: Send, operands: int = 0) -> tuple[list[Rows], int]:
