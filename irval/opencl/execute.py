@@ -14,7 +14,7 @@ from irval.opencl.native.build import find_library
 from irval.opencl.native.protocol import FOLDER_VARIABLE
 from irval.opencl.processes import RELAYED_SIGNALS, run_command
 
-_CHOICES_OF_PLATFORM = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_CTX")
+_CHOICES_OF_PLATFORM = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "OCL_ICD_PLATFORM_SORT", "PYOPENCL_CTX")
 """These would add another platform, or pick one that is no longer there."""
 
 

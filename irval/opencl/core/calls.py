@@ -13,7 +13,7 @@ from irval.opencl.core.handles import Handle
 from irval.opencl.core.host import Address
 from irval.opencl.core.info import sint
 from irval.opencl.core.status import CLError, Status
-from irval.opencl.native.entry_points import ENTRY_POINTS, RETURN_NO_STATUS
+from irval.opencl.native.entry_points import ENTRY_POINTS, returns_status
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -55,7 +55,7 @@ class _Entry:
         signature = ENTRY_POINTS[name]
         self.arguments = struct.Struct("".join("q" if kind == "i" else "Q" for kind in signature))
         self._has_errcode = signature.endswith("e")
-        self._returns_status = not self._has_errcode and name not in RETURN_NO_STATUS
+        self._returns_status = returns_status(name)
         self._function = _functions.get(name, _unsupported)
         hints = get_type_hints(self._function)
         self._converters = [_converter(hint) for parameter, hint in hints.items() if parameter != "return"]

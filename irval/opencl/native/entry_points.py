@@ -173,5 +173,9 @@ ENTRY_POINTS = {
     "clSetContextDestructorCallback": "www",
 }
 
-RETURN_NO_STATUS = {"clSVMAlloc", "clGetExtensionFunctionAddress", "clGetExtensionFunctionAddressForPlatform"}
-"""These have no `errcode_ret`, and fail by returning NULL."""
+_WITHOUT_STATUS = {"clSVMAlloc", "clGetExtensionFunctionAddress", "clGetExtensionFunctionAddressForPlatform"}
+
+
+def returns_status(name: str) -> bool:
+    """The other entry points return a pointer, which is NULL if they fail."""
+    return not ENTRY_POINTS[name].endswith("e") and name not in _WITHOUT_STATUS

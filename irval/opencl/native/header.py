@@ -1,8 +1,9 @@
 """The repetitive part of the library, generated as a C header."""
 
 from irval.errors import InternalError
+from irval.opencl.core.status import Status
 from irval.opencl.native import protocol
-from irval.opencl.native.entry_points import ENTRY_POINTS
+from irval.opencl.native.entry_points import ENTRY_POINTS, returns_status
 
 _NARROW_TYPES = {"u": "uint32_t", "i": "int32_t"}
 _CONSTANTS = {
@@ -30,7 +31,9 @@ def _function(number: int, name: str, signature: str) -> str:
     arguments = _array("word", [f"a{index}" for index in range(len(signature))])
     sizes = {index: _size_read(signature, index) for index in range(len(signature))}
     spans = _array("struct span", [f"{{a{index}, {size}}}" for index, size in sizes.items() if size])
-    return f"static word irval_{name}({parameters or 'void'}) {{ return forward({number}, {arguments}, {spans}); }}"
+    refusal = Status.OUT_OF_RESOURCES.value if returns_status(name) else 0
+    result = f"is_in_call ? (word){refusal} : forward({number}, {arguments}, {spans})"
+    return f"static word irval_{name}({parameters or 'void'}) {{ return {result}; }}"
 
 
 def _array(element_type: str, elements: list[str]) -> str:

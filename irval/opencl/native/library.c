@@ -24,6 +24,10 @@ struct span {
 
 static word forward(word number, const word *arguments, size_t count, const struct span *spans, size_t span_count);
 
+/* A call is refused while this is set. It can only come from a signal handler, typically one that calls exit(), and it
+ * would wait for ever for the call that the signal has interrupted. */
+static _Thread_local volatile int is_in_call;
+
 /* The protocol's constants, a function for each entry point, and dispatch_table. */
 #include "generated.h"
 
@@ -209,7 +213,9 @@ static void call_back(int channel, word function)
 {
     word arguments[CALLBACK_ARGUMENTS];
     receive_bytes(channel, arguments, sizeof arguments);
+    is_in_call = 0;
     ((void (*)(word, word, word, word))function)(arguments[0], arguments[1], arguments[2], arguments[3]);
+    is_in_call = 1;
     send_word(channel, 0);
 }
 
@@ -240,10 +246,12 @@ static word forward(word number, const word *arguments, size_t count, const stru
     /* A thread that was cancelled here would leave the server in the middle of a call. */
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    is_in_call = 1;
     int channel = take_channel();
     send_call(channel, number, arguments, count, spans, span_count);
     word result = serve_requests(channel);
     give_back(channel);
+    is_in_call = 0;
     pthread_setcancelstate(cancel_state, NULL);
     return result;
 }
