@@ -1,0 +1,1 @@
+"""What the entry points for programs and kernels rest on: names for sources, signatures, launches and captures."""
