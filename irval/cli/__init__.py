@@ -33,6 +33,7 @@ COMMANDS = {
     "exec": "Run an OpenCL program with the simulated GPU as its only platform.",
     "debug": "Debug a kernel with GDB's commands.",
     "dap": "Serve the Debug Adapter Protocol to an editor.",
+    "lsp": "Serve the Language Server Protocol to an editor.",
 }
 INTERRUPTED = 130  # What a shell reports for SIGINT.
 PIPE_CLOSED = 141  # Likewise for SIGPIPE.
