@@ -1,0 +1,234 @@
+"""Running a Mesa build's own passes and validator on shaders."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+from irval.errors import InputError, require_type
+from irval.files import PathLike
+from irval.ir.clone import clone
+from irval.ir.compare import structure
+from irval.ir.legacy import modernize, needs_modernizing
+from irval.ir.nodes import Shader
+from irval.mesa import header
+from irval.mesa.build import Build
+from irval.mesa.calls import Call, number
+from irval.mesa.calls import split_passes as split_passes
+from irval.mesa.child import Child
+from irval.mesa.encode import Encoder
+from irval.mesa.errors import BadCall, MesaFailure, Refused, suggestion
+from irval.mesa.facts import Facts
+from irval.mesa.request import OPTIONS, SHADER, Request
+from irval.mesa.shim import Shim
+from irval.mesa.unprinted.reading import Reading
+from irval.read import parse, require_whole
+from irval.text import shown_path
+
+DEFAULT_TIMEOUT = 20.0
+
+# Every option is otherwise zero, which asks for no lowering. This one at zero would turn unrolling off.
+_DEFAULT_OPTIONS = ("max_unroll_iterations=32",)
+_OPTIONS_STRUCT = "nir_shader_compiler_options"
+_PROGRESS = (False, True, None)
+_OTHER_FILLER = 0x5A
+_GUESSED_TEXT = re.compile(r"^\s*decl_var .*\n|#\d+", re.MULTILINE)
+
+
+class Result:
+    """What passes made of a shader."""
+
+    def __init__(self, texts: Sequence[str], progress: Sequence[bool | None], output: str) -> None:
+        self.texts = texts
+        """Mesa's print of the shader before each pass, if that was watched, and then after the last."""
+        self.text = texts[-1]
+        self.progress = tuple(progress)
+        """What each pass returned; None for one that returns nothing."""
+        self.output = output
+        """What the passes printed."""
+        self._shaders: dict[str, Shader] = {}
+
+    @property
+    def shader(self) -> Shader:
+        return self.parsed(self.text)
+
+    @cached_property
+    def changed(self) -> tuple[bool, ...]:
+        """Whether each pass changed the code or the variables. It is empty unless the passes were watched."""
+        return tuple(self.differ(*pair) for pair in pairwise(self.texts))
+
+    def parsed(self, text: str) -> Shader:
+        if text not in self._shaders:
+            self._shaders[text] = parse(text, "<Mesa>")
+        return self._shaders[text]
+
+    def differ(self, before: str, after: str) -> bool:
+        """An analysis may renumber values, mark divergence and fill in the header, whose key comes first."""
+        return before != after and structure(self.parsed(before))[1:] != structure(self.parsed(after))[1:]
+
+
+class Mesa:
+    """A build of Mesa, which runs in one child process until this is closed.
+
+    `options` are compiler options, as in `lower_fsat` and `max_unroll_iterations=8`. `state` has statements of what
+    the text does not show. `callbacks` are C files with functions that the arguments of passes may name. `timeout` is
+    the seconds of processor time that one shader may take. Raises `BuildError` if the build cannot be used.
+    """
+
+    def __init__(
+        self,
+        build: PathLike,
+        *,
+        options: Sequence[str] = (),
+        state: Sequence[str] = (),
+        callbacks: Sequence[PathLike] = (),
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
+        self.options, self.state, self.timeout = tuple(options), tuple(state), timeout
+        self.facts = Facts.parse(state)
+        self.callbacks = tuple(Path(path).resolve() for path in callbacks)
+        for path in self.callbacks:
+            if not path.is_file():
+                raise InputError(f"{shown_path(path)}: there is no such file of callbacks")
+        self.build = Build(build)
+        self.version, self.release = self.build.version, self.build.release
+        self.shim = Shim(self.build, self.callbacks)
+        self.option_fields = dict(map(self._option, (*_DEFAULT_OPTIONS, *options)))
+        """The fields of `nir_shader_compiler_options` that are set."""
+        self._keys: dict[Call, str] = {}
+        self._child: Child | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the child. Another is started if one is needed."""
+        child, self._child = self._child, None
+        if child is not None:
+            child.close()
+
+    def arguments(self) -> list[str]:
+        """The words of a command line that give this Mesa again."""
+        lists = {"-O": self.options, "--state": self.state, "--callbacks": self.callbacks}
+        words = [word for flag, values in lists.items() for value in values for word in (flag, str(value))]
+        return ["--mesa", str(self.build.folder), *words]
+
+    def check_passes(self, passes: Sequence[str]) -> None:
+        """Make the passes ready to run. Raises `BadCall` for an unknown name, or a missing or wrong argument."""
+        self._prepare([Call.parse(text) for text in passes])
+
+    def validate(self, shader: Shader) -> MesaFailure | None:
+        """Why Mesa's validator rejects a shader, if it does. Raises `Refused` if the shader cannot be given to it."""
+        try:
+            self.run(shader)
+        except MesaFailure as failure:
+            return failure
+        return None
+
+    def run(self, shader: Shader, passes: Sequence[str] = (), *, watch: bool = True) -> Result:
+        """Run passes on a copy of the shader, validating before and after each. Raises `Refused` or `MesaFailure`.
+
+        With `watch`, the shader is printed between passes, and one that changes it but returns false is a failure.
+        """
+        require_type("shader", shader, Shader, "a Shader")
+        if isinstance(passes, str):  # It would be taken letter by letter.
+            raise TypeError(f"`passes` must be a list of passes, such as [{passes!r}]")
+        calls = [Call.parse(text) for text in passes]
+        self._prepare(calls)
+        try:
+            reading = Reading(self._without_registers(require_whole(shader)), self.facts, self.version)
+            outcome = self._attempt(reading, calls, watch)
+            if calls:
+                self._refuse_guesses(reading, calls, outcome)
+        except Refused as refusal:
+            source = shader.source
+            line, path = (refusal.line or source.line, shown_path(source.path)) if source else (refusal.line, "")
+            raise Refused(refusal.message, line, path) from None
+        if isinstance(outcome, MesaFailure):
+            raise outcome
+        _require_honest(outcome, shader, calls)
+        return outcome
+
+    def _option(self, text: str) -> tuple[str, int]:
+        name, is_given, value = (part.strip() for part in text.partition("="))
+        declared = self.shim.declared
+        field = declared.find(_OPTIONS_STRUCT, name)
+        if field is None:
+            advice = suggestion(name, declared.named(_OPTIONS_STRUCT).members)
+            raise BadCall(f"Mesa {self.release} has no compiler option `{name}`{advice}")
+        if field.type.kind not in ("bool", "integer", "enum"):
+            raise BadCall(f"the compiler option `{name}` is no boolean, number or enum, and cannot be given")
+        if not is_given and field.type.kind != "bool":
+            raise BadCall(f"the compiler option `{name}` needs a value, as in `{name}=1`")
+        return name, number(value if is_given else "true", name, field.type, field.bits, declared)
+
+    def _prepare(self, calls: Sequence[Call]) -> Child:
+        """A child that can make these calls, and those that it could before."""
+        new = {call: self.shim.key(call) for call in calls if call not in self._keys}
+        if self._child is None or not self.shim.plain_passes.issuperset(new.values()):
+            program = self.shim.program([*self._keys, *new])
+            self.close()
+            self._child = Child(program, any(flag.startswith("-fsanitize=") for flag in self.shim.flags))
+        self._keys |= new
+        return self._child
+
+    def _without_registers(self, shader: Shader) -> Shader:
+        if not needs_modernizing(shader):
+            return shader
+        registers = [register for function in shader.impls for register in function.registers]
+        if registers and "decl_reg" not in self.shim.intrinsics:
+            raise Refused("irval gives registers only to Mesa 23.2 and later, as @decl_reg", registers[0].line)
+        modern = clone(shader)
+        modern.source = shader.source
+        modernize(modern)
+        return modern
+
+    def _attempt(self, reading: Reading, calls: Sequence[Call], watch: bool, filler: int = 0) -> Result | MesaFailure:
+        encoder, options = Encoder(self.shim, reading, filler), Request(self.shim.declared)
+        options.command("select", OPTIONS)
+        options.set(_OPTIONS_STRUCT, dict(self.option_fields))
+        options.command("select", SHADER)
+        head = f"{max(round(self.timeout * 1000), 1)} {encoder.stage}"
+        tail = ["end", str(int(watch)), *(self._keys[call] for call in calls)]
+        child = self._prepare(calls)
+        try:
+            outcome = child.ask(" ".join([head, *options.commands, *encoder.request.commands, *tail]))
+        except BaseException:
+            self.close()
+            raise
+        if outcome.report.step != "done":
+            from irval.mesa.failures import diagnose  # Most runs have no need of it.
+
+            return diagnose(outcome, reading.shader, encoder.instrs, [call.name for call in calls], child.program)
+        shim, report = self.shim, outcome.report
+        texts = [header.completed(text, reading, shim.declared, shim.header_keys) for text in report.texts]
+        return Result(texts, [_PROGRESS[answer] for answer in report.answers], outcome.output)
+
+    def _refuse_guesses(self, reading: Reading, calls: Sequence[Call], outcome: Result | MesaFailure) -> None:
+        """Refuse the shader if the passes looked at something that the text does not show."""
+        shader, gist = reading.shader, _gist(outcome)
+        reading.refuse_observed_guesses(gist, lambda other: _gist(self._attempt(other, calls, watch=False)))
+        if shader.info.number("constants") and _gist(self._attempt(reading, calls, False, _OTHER_FILLER)) != gist:
+            line = shader.source.header_lines.get("constants", 0) if shader.source else 0
+            raise Refused("the result depends on the shader's constant data, which Mesa does not print", line)
+
+
+def _gist(outcome: Result | MesaFailure) -> object:
+    if isinstance(outcome, MesaFailure):
+        return outcome.kind, outcome.pass_name, outcome.message
+    return outcome.progress, _GUESSED_TEXT.sub("", outcome.text)
+
+
+def _require_honest(result: Result, shader: Shader, calls: Sequence[Call]) -> None:
+    for call, progress, (before, after) in zip(calls, result.progress, pairwise(result.texts), strict=False):
+        if progress is False and result.differ(before, after):
+            from irval.mesa.failures import hidden_progress
+
+            raise hidden_progress(call.name, shader, result.parsed(before), result.parsed(after))

@@ -1,0 +1,192 @@
+"""A Meson build folder of Mesa: its version, its libraries, and how it compiles and links."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from irval.files import PathLike
+from irval.mesa.errors import BuildError
+from irval.text import shown_path
+
+OLDEST, NEWEST_YEAR = (22, 3), 26
+NIR_LIBRARY = "src/compiler/nir/libnir.a"
+
+_TRY_ANY_VERSION = "IRVAL_ANY_MESA"
+_NIR_AND_ITS_NEEDS = re.compile(r"lib(nir|compiler|mesa_util\w*|mesa_format|blake3)\.a")
+_NINJA = re.compile(r"^ COMMAND = (.*) -t clean$", re.MULTILINE)
+# Flags for warnings, debug information and files beside the object. `-Wp,` and its like pass other flags on.
+_OWN_FLAG = re.compile(r"-W(?![pal],).*|-g.*|-MD|-c|-f(diagnostics-color|color-diagnostics).*")
+_OWN_FLAG_WITH_VALUE = frozenset({"-MQ", "-MF", "-o"})
+_LINES_SHOWN = 30
+
+_log = logging.getLogger(__name__)
+
+
+class Unit(NamedTuple):
+    """A source file that the build compiles."""
+
+    source: Path
+    library: str
+    """What it is compiled for, from the build folder."""
+    command: str
+
+    @property
+    def compiler(self) -> list[str]:
+        """The command that compiles it, without its files, warnings and debug information."""
+        kept = []
+        words = iter(shlex.split(self.command)[:-1])
+        for word in words:
+            if word in _OWN_FLAG_WITH_VALUE:
+                next(words)
+            elif not _OWN_FLAG.fullmatch(word):
+                kept.append(word)
+        return kept
+
+
+class Build:
+    """Raises `BuildError` unless the folder holds a built Mesa of a known version."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder).resolve()
+        self._require_configured()
+        self.version = self._known_version()
+        self._require_built(self.libraries)
+
+    @property
+    def release(self) -> str:
+        return "{}.{}".format(*self.version)
+
+    @property
+    def source(self) -> Path:
+        """The root of Mesa's tree."""
+        return self.nir_unit.source.resolve().parents[3]
+
+    @cached_property
+    def libraries(self) -> list[str]:
+        """NIR's library and those that it needs."""
+        return [name for name in self._static_libraries if _NIR_AND_ITS_NEEDS.fullmatch(os.path.basename(name))]
+
+    def all_libraries(self, needed: Sequence[str]) -> list[str]:
+        """NIR's libraries, then the `needed` ones, then every other that is built, since those may use any."""
+        self._require_built(needed)
+        built = [name for name in self._static_libraries if (self.folder / name).exists()]
+        return list(dict.fromkeys([*self.libraries, *needed, *built]))
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        return [
+            Unit(self.folder / entry["file"], entry["output"].partition(".p/")[0], entry["command"])
+            for entry in self._read_json("compile_commands.json")
+        ]
+
+    @cached_property
+    def nir_unit(self) -> Unit:
+        """NIR's core, whose flags suit any code that uses NIR."""
+        for unit in self.units:
+            if unit.library == NIR_LIBRARY and unit.source.name == "nir.c":
+                return unit
+        raise self.error("compile_commands.json does not compile nir.c; run `meson setup --reconfigure` on it")
+
+    def link(self, inputs: Sequence[PathLike], output: Path) -> None:
+        """Link objects and libraries into a program, with all that the build's own programs are linked with."""
+        options = {option["name"]: option["value"] for option in self._introspect("buildoptions")}
+        system = [word for dependency in self._introspect("dependencies") for word in dependency["link_args"]]
+        # Sanitizers, coverage, link-time optimisation and the machine's flags must be given to the linker too.
+        flags = [word for word in self.nir_unit.compiler if word.startswith(("-f", "-m", "-O", "--coverage"))]
+        linker = self._introspect("compilers")["host"]["cpp"]["linker_exelist"]
+        group = ["-Wl,--gc-sections,--as-needed,--start-group", *inputs, *system, "-lm", "-ldl", "-Wl,--end-group"]
+        self.run([*linker, *flags, *options.get("cpp_link_args", ()), *group, "-o", output], "cannot link the shim")
+
+    def refresh(self, libraries: Sequence[str]) -> None:
+        """Have Ninja bring libraries up to date, so that no pass runs as it was before its last edit."""
+        ninja = self._ninja()
+        if "no work to do" not in self.run([*ninja, "-n", *libraries], "Ninja cannot tell whether it is up to date"):
+            _log.warning("irval: %s is older than its sources; running Ninja", shown_path(self.folder))
+            self.run([*ninja, *libraries], "it is older than its sources, and Ninja failed")
+
+    def run(self, command: Sequence[PathLike], failure: str) -> str:
+        """Run one of the build's tools in its folder, and return what it printed."""
+        try:
+            done = subprocess.run(
+                command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                check=False,
+            )
+        except OSError as error:
+            advice = "install it, or configure the build again on this machine"
+            raise self.error(f"cannot run `{command[0]}`, which it uses ({error.strerror}); {advice}") from None
+        output = re.sub(r"\x1b\[[0-9;]*[mK]", "", done.stdout.decode(errors="replace"))
+        if done.returncode:
+            raise self.error("\n".join([f"{failure}:", *output.splitlines()[-_LINES_SHOWN:]]))
+        return output
+
+    def error(self, message: str) -> BuildError:
+        return BuildError(f"Mesa build {shown_path(self.folder)}: {message}")
+
+    def _require_configured(self) -> None:
+        if not self.folder.is_dir():
+            raise self.error("there is no such folder; name the one that you gave to `meson setup`")
+        if (self.folder / "build.ninja").exists():
+            return
+        inside = sorted(path.parent for path in self.folder.glob("*/build.ninja"))
+        if inside:
+            raise self.error(f"it is not a build folder; did you mean {shown_path(inside[0])}?")
+        raise self.error("it is not configured; in Mesa's tree, run `meson setup BUILD` and `ninja -C BUILD`")
+
+    def _known_version(self) -> tuple[int, int, int]:
+        project = self._introspect("projectinfo")
+        if project["descriptive_name"] != "mesa":
+            raise self.error(f"it builds {project['descriptive_name']}, not Mesa; name a build of Mesa")
+        found = re.match(r"(\d+)\.(\d+)\.(\d+)", project["version"])
+        year, release, patch = map(int, found.groups()) if found else (0, 0, 0)
+        if ((year, release) < OLDEST or year > NEWEST_YEAR) and not os.environ.get(_TRY_ANY_VERSION):
+            raise self.error(
+                f"version {project['version']} is unknown: irval knows Mesa {OLDEST[0]}.{OLDEST[1]} to {NEWEST_YEAR}.x."
+                f" Build one of those, update irval, or set {_TRY_ANY_VERSION}=1 to try this one anyway"
+            )
+        return year, release, patch
+
+    def _require_built(self, libraries: Sequence[str]) -> None:
+        if NIR_LIBRARY not in self._static_libraries:
+            raise self.error("it is configured without NIR; enable a driver, or `meson configure -Dbuild-tests=true`")
+        missing = [name for name in libraries if not (self.folder / name).exists()]
+        if missing:
+            raise self.error(f"it is not built; run `{shlex.join(['ninja', '-C', str(self.folder), *missing])}`")
+
+    def _ninja(self) -> list[str]:
+        """The Ninja that Meson found. Another version might not read its log, and would then build everything again."""
+        found = _NINJA.search((self.folder / "build.ninja").read_text(errors="replace"))
+        words = shlex.split(re.sub(r"\$(.)", r"\1", found[1])) if found else []
+        return words if words and os.path.exists(words[0]) else ["ninja"]
+
+    @cached_property
+    def _static_libraries(self) -> list[str]:
+        return list(self._own_paths("static library"))
+
+    def _own_paths(self, kind: str) -> Iterator[str]:
+        # The paths start with the folder that was configured, which may since have been moved or copied.
+        configured = self._read_json("meson-info/meson-info.json")["directories"]["build"]
+        for target in self._introspect("targets"):
+            if target["type"] == kind:
+                yield os.path.relpath(target["filename"][0], configured)
+
+    def _introspect(self, subject: str) -> Any:
+        return self._read_json(f"meson-info/intro-{subject}.json")
+
+    def _read_json(self, name: str) -> Any:
+        try:
+            return json.loads((self.folder / name).read_bytes())
+        except (OSError, ValueError):
+            raise self.error(f"it is not fully configured: cannot read {name}; run `meson setup` on it again") from None

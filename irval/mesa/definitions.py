@@ -1,0 +1,66 @@
+"""Finding the passes of a build in its sources, so that one needs no declaration in any particular header."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from irval.mesa.build import Unit
+
+_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_DEFINITION = re.compile(
+    r'^(?:extern "C"\s+)?(bool|void)\s+(\w+)\s*\(\s*(?:UNUSED\s+|const\s+|struct\s+)*nir_shader\s*\*\s*\w+\s*'
+    r"(?:,([^;{}]*))?\)\s*\{",
+    re.MULTILINE,
+)
+_DIRECTIVE = re.compile(r'^#\s*(if|endif|include\s+["<][^">]+\.h[">])', re.MULTILINE)
+_MEMBER_HEADER, _ARCHIVE_MAGIC = 60, 8
+_SIZE_FIELD = slice(48, 58)
+
+
+class Definition(NamedTuple):
+    """A function whose first parameter is a shader."""
+
+    name: str
+    result: str
+    parameters: str
+    """The others, as C."""
+    unit: Unit
+
+    def __str__(self) -> str:
+        return f"{self.result} {self.name}({', '.join(filter(None, ['nir_shader *shader', self.parameters]))})"
+
+    def includes(self) -> list[str]:
+        """The lines with which its file includes headers, but for those under a condition."""
+        lines, depth = [], 0
+        for directive in _DIRECTIVE.findall(_code(self.unit.source)):
+            depth += {"if": 1, "endif": -1}.get(directive, 0)
+            if depth == 0 and directive.startswith("include"):
+                lines.append(f"#{directive}")
+        return lines
+
+
+def find_definitions(units: Iterable[Unit]) -> dict[str, Definition]:
+    found: dict[str, Definition] = {}
+    for unit in units:
+        for result, name, parameters in _DEFINITION.findall(_code(unit.source)):
+            found.setdefault(name, Definition(name, result, " ".join(parameters.split()), unit))
+    return found
+
+
+def exported_symbols(library: Path) -> set[str]:
+    """The names in the index of a static library, which is its first member: a count, offsets, and then the names."""
+    with library.open("rb") as file:
+        header = file.read(_ARCHIVE_MAGIC + _MEMBER_HEADER)[_ARCHIVE_MAGIC:]
+        index = file.read(int(header[_SIZE_FIELD]))
+    word = 8 if header.startswith(b"/SYM64/") else 4
+    count = int.from_bytes(index[:word], "big")
+    return set(index[word * (count + 1) :].decode(errors="replace").split("\0"))
+
+
+def _code(source: Path) -> str:
+    """A file without its comments. It is empty if the file has nothing to do with NIR, or is not generated yet."""
+    text = source.read_text(errors="replace") if source.exists() else ""
+    return _COMMENT.sub(" ", text) if "nir_shader" in text else ""

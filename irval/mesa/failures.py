@@ -1,0 +1,161 @@
+"""Telling what became of a worker that died, in Mesa's words and on the user's lines."""
+
+from __future__ import annotations
+
+import re
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from irval.ir.nodes import Instr, Shader
+from irval.mesa.child import Outcome
+from irval.mesa.errors import FailureKind, MesaFailure
+from irval.print.printer import to_text
+from irval.read.log.inputs import scan_text
+from irval.read.reader import parse_source
+from irval.text import shown_path
+
+_BANNER = "NIR validation failed"
+_ASSERTION = re.compile(r"^(?:shim-\w+: )?(.*Assertion .*failed.*)$", re.MULTILINE)
+_SANITIZER = re.compile(r"^SUMMARY: (.*)$", re.MULTILINE)
+_ERROR = re.compile(r"\berror: (.*\(\S+:\d+\))")
+_HANG_SIGNALS = (-signal.SIGPROF, -signal.SIGALRM, -signal.SIGXFSZ)
+_UNSET_METADATA = "nir_metadata_not_properly_reset"
+_OWN_FUNCTIONS = re.compile(r"call_\w+|run_(pass|request)|do_\w+|load_shader|report_\w+|validate")
+_LINES_SHOWN = 20
+_ERRORS_SHOWN = 10
+
+
+class Error(NamedTuple):
+    """One of the validator's."""
+
+    message: str
+    line: int | None = None
+    """In the user's file."""
+    printed: str = ""
+    """The line that Mesa printed above it."""
+
+
+def place_of(shader: Shader, line: int = 0) -> str:
+    """The start of a message about a shader."""
+    return f"{shown_path(shader.source.path)}:{line or shader.source.line}: " if shader.source else ""
+
+
+def diagnose(
+    outcome: Outcome, shader: Shader, instrs: Mapping[int, Instr], passes: Sequence[str], program: Path
+) -> MesaFailure:
+    """`instrs` has the shader's instructions by their objects, and `passes` the names of those that were to run."""
+    report, output = outcome.report, outcome.output
+    name = passes[report.passes_begun - 1] if report.passes_begun else None
+    errors: list[Error] = []
+    details = [*output.splitlines()[-_LINES_SHOWN:], *_stack(report.frames, program)]
+    kind: FailureKind
+    if _BANNER in output:
+        # A pass may validate as it goes, and then it is not known which instructions it has kept.
+        origins = [instrs.get(number) for number in report.origins] if report.step == "origins" else []
+        errors = _errors(output[output.index(_BANNER) :], shader, origins)
+        kind, message = "invalid", errors[0].message if errors else "the validator could not print the shader"
+        title = f"Mesa's validator rejects the shader{f' after {name}' if name else ''}"
+        details = [line for error in errors[:_ERRORS_SHOWN] for line in _shown(error, shader)] or details
+        details += [f"and {len(errors) - _ERRORS_SHOWN} more"] * (len(errors) > _ERRORS_SHOWN)
+    else:
+        kind, message = _death(outcome)
+        verb = {"assertion": "failed an assertion", "hang": "hung", "crash": "crashed"}[kind]
+        title = f"{_culprit(name, report.step)} {verb}: {message}"
+        details = [line for line in details if message not in line]
+        if _UNSET_METADATA in message:
+            details = [f"{name} returned true, but did not say which metadata it preserved in each function"]
+    text = "\n".join([place_of(shader) + title, *(f"  {line}" for line in details)])
+    return MesaFailure(text, kind, name, message, [(error.line, error.message) for error in errors], output)
+
+
+def _culprit(name: str | None, step: str) -> str:
+    if step == "pass":
+        return str(name)
+    if not step:
+        return "while the shader was being built, Mesa"
+    return f"{f'after {name}' if name else 'before any pass'}, Mesa's {'printer' if step == 'printing' else 'checks'}"
+
+
+def _death(outcome: Outcome) -> tuple[FailureKind, str]:
+    if outcome.status in _HANG_SIGNALS:
+        return "hang", "it printed without end" if outcome.status == -signal.SIGXFSZ else "it ran out of time"
+    if outcome.status == -signal.SIGABRT and (found := _ASSERTION.findall(outcome.output)):
+        return "assertion", found[-1]
+    if found := _SANITIZER.findall(outcome.output):
+        return "crash", found[-1]
+    if outcome.status < 0:
+        return "crash", signal.strsignal(-outcome.status) or f"signal {-outcome.status}"
+    return "crash", f"it exited with status {outcome.status}"
+
+
+def _stack(frames: Sequence[str], program: Path) -> list[str]:
+    """Mesa's functions that were running. A build with debug information gives their lines too."""
+    if not frames:
+        return []
+    # Each address follows its call, or is the start of the faulting instruction.
+    addresses = [hex(int(frame, 16) - (position > 1)) for position, frame in enumerate(frames)]
+    try:
+        lines = subprocess.run(
+            ["addr2line", "-fCe", program, *addresses], capture_output=True, text=True, check=False
+        ).stdout.splitlines()
+    except OSError:
+        return []
+    stack = []
+    for function, place in zip(lines[::2], lines[1::2], strict=False):
+        if _OWN_FUNCTIONS.fullmatch(function):
+            break
+        if function != "??":
+            stack.append(f"in {function}" + ("" if "?" in place else f" ({place})"))
+    return stack
+
+
+def _errors(dump: str, shader: Shader, origins: Sequence[Instr | None]) -> list[Error]:
+    """The validator prints the shader with each error under its instruction or variable."""
+    source = next(scan_text(dump, "<Mesa>"), None)
+    lines: dict[int, int] = {}
+    if source is not None:
+        printed = parse_source(source)
+        instrs = [instr for function in printed.impls for instr in function.instructions()]
+        if len(instrs) == len(origins):
+            pairs = zip(instrs, origins, strict=True)
+            lines = {new.line: old.line for new, old in pairs if old and type(old) is type(new)}
+        declared = {each.name: each.line for owner in (shader, *shader.impls) for each in owner.variables}
+        for owner in (printed, *printed.impls):
+            lines |= {each.line: declared[each.name] for each in owner.variables if each.name in declared}
+    errors, subject = [], (0, "")
+    for number, text in enumerate(dump.split("\n"), 1):
+        found = _ERROR.search(text)
+        if text.endswith("additional errors:"):
+            subject = 0, ""
+        elif before := text[: found.start() if found else None].strip():
+            subject = number, before
+        if found:
+            errors.append(Error(found[1], lines.get(subject[0]) or None, subject[1]))
+    return errors
+
+
+def _shown(error: Error, shader: Shader) -> list[str]:
+    lines, source = [], shader.source
+    written = source.lines[source.position(error.line)].strip() if source and error.line else ""
+    if written:
+        lines.append(f"{place_of(shader, error.line or 0)}{written}")
+    if error.printed and _words(error.printed) != _words(written):
+        lines.append(f"{'  is now' if written else 'in Mesa'}: {error.printed}")
+    return [*lines, f"  error: {error.message}"]
+
+
+def _words(line: str) -> list[str]:
+    """A line of NIR without its comment, its spacing and the hints of its constants."""
+    return re.sub(r"//.*| \((?:0x|-?\d|true|false)[^)]*\)", "", line).split()
+
+
+def hidden_progress(name: str, shader: Shader, before: Shader, after: Shader) -> MesaFailure:
+    from difflib import unified_diff
+
+    message = "it changed the shader, but returned false"
+    changes = list(unified_diff(to_text(before).splitlines(), to_text(after).splitlines(), lineterm="", n=1))[2:]
+    lines = [f"{place_of(shader)}{name} hid its progress: {message}", *(f"  {it}" for it in changes[:_LINES_SHOWN])]
+    return MesaFailure("\n".join(lines), "progress", name, message)
