@@ -1,6 +1,7 @@
 """What a host may ask about a kernel: its arguments, its work groups and its sub-groups."""
 
 import math
+import os
 
 from irval.opencl.api.device import Device
 from irval.opencl.api.kernel import Kernel
@@ -20,6 +21,7 @@ from irval.opencl.core.host import Address
 from irval.opencl.core.info import answer, handles, size_t, string, uint, ulong
 from irval.opencl.core.status import CLError, Status
 from irval.opencl.programs.signature import attributes_of
+from irval.opencl.validation import require
 
 _SIZE_BYTES = 8
 _DIMENSIONS = {_SIZE_BYTES * count: count for count in (1, 2, 3)}
@@ -49,8 +51,8 @@ def clGetKernelInfo(kernel: Kernel, name: int, size: int, value: Address, size_r
 @entry_point
 def clGetKernelArgInfo(kernel: Kernel, index: int, name: int, size: int, value: Address, size_ret: Address) -> None:
     declared = kernel.slot(index).declared
-    if not kernel.loaded.info.parameters:
-        raise CLError(Status.KERNEL_ARG_INFO_NOT_AVAILABLE)
+    options = kernel.loaded.binary.build_options + os.fsdecode(kernel.program.options)
+    require(kernel.loaded.info.parameters and "-cl-kernel-arg-info" in options, Status.KERNEL_ARG_INFO_NOT_AVAILABLE)
     match name:
         case ArgInfo.ADDRESS_QUALIFIER:
             data = uint(AddressQualifier.__members__.get(_word(declared.address_qualifier), AddressQualifier.PRIVATE))

@@ -54,7 +54,7 @@ class Program(ContextObject):
         return _HEADINGS.get(self.binary_type, _HEADINGS[BinaryType.LIBRARY]) + self.recipe.to_bytes()
 
     def kernel_names(self) -> list[str]:
-        if self.status is not BuildStatus.SUCCESS or self.binary_type is not BinaryType.EXECUTABLE:
+        if self.binary_type is not BinaryType.EXECUTABLE:
             raise CLError(Status.INVALID_PROGRAM_EXECUTABLE)
         return [kernel.name for kernel in self.binary.kernels] if self.binary else []
 
