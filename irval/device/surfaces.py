@@ -124,17 +124,18 @@ def null_state(target: Target) -> bytes:
     return structures(target)["RENDER_SURFACE_STATE"].pack(type=_NULL)
 
 
-def buffer_state(target: Target, buffer: BufferObject, format: str | None = None) -> bytes:
-    """With a `format`, its elements are texels and not bytes."""
-    if not buffer.size:
+def buffer_state(target: Target, buffer: BufferObject, format: str | None = None, part: range | None = None) -> bytes:
+    """With a `format`, its elements are texels and not bytes. `part` is the bytes that it shows, if not all."""
+    part = part or range(buffer.size)
+    if not part:
         return null_state(target)
     element = texel_size(format) if format else 1
-    upper, width = divmod(buffer.size // element - 1, 1 << _WIDTH_BITS)
+    upper, width = divmod(len(part) // element - 1, 1 << _WIDTH_BITS)
     depth, height = divmod(upper, 1 << _HEIGHT_BITS)
     return structures(target)["RENDER_SURFACE_STATE"].pack(
         type=_BUFFER,
         format=FORMAT_CODES[format] if format else _RAW,
-        base=buffer.address,
+        base=buffer.address + part.start,
         width=width,
         height=height,
         depth=depth,

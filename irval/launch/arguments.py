@@ -7,7 +7,7 @@ from attrs import asdict
 
 from irval.launch.arrays import Arrays
 from irval.launch.document import SCHEMA, LocalArgument, is_integer, members_of
-from irval.launch.model import SCALAR_KINDS, Argument, Buffer, Local, Null, Sampler, Scalar, Struct
+from irval.launch.model import SCALAR_KINDS, Argument, Buffer, Local, Null, Sampler, Scalar, Struct, SubBuffer
 from irval.schema import SchemaError, WrongValue
 
 _KINDS = ("buffer", "bytes", "image", "sampler", "local", *SCALAR_KINDS)
@@ -20,6 +20,8 @@ def read_argument(value: object, key: str, arrays: Arrays) -> Argument:
     members = members_of(value, key)
     if "image" in members or isinstance(value, tuple):
         return arrays.image(value, key, array_key="image")
+    if members.keys() == {"buffer", "offset", "size"}:
+        return _sub_buffer(arrays.buffer(members["buffer"], f"{key}.buffer"), members["offset"], members["size"], key)
     if len(members) != 1 or not members.keys() <= set(_KINDS):
         raise WrongValue(f"an object with one of the keys {', '.join(_KINDS)}", value, key)
     [(kind, content)] = members.items()
@@ -48,6 +50,13 @@ def _as_object(value: object) -> object:
         case np.generic():
             return {value.dtype.name: value.item()}
     return value
+
+
+def _sub_buffer(buffer: Buffer, offset: object, size: object, key: str) -> SubBuffer:
+    room = buffer.array.nbytes
+    if not (isinstance(offset, int) and isinstance(size, int) and 0 <= offset < offset + size <= room):
+        raise SchemaError(f"`offset` and `size` must name some of the {room:,} bytes of {buffer.label}", key)
+    return SubBuffer(buffer, offset, size)
 
 
 def _sampler(value: object, key: str) -> Sampler:

@@ -37,6 +37,7 @@ class Document:
     invocations: Count | None = None
     inputs: dict[Any, Any] = Factory(dict)
     uniforms: dict[Any, Any] = Factory(dict)
+    unset: dict[Any, Any] = Factory(dict)
     made_up: bool = False
 
     def nir_keys(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +13,7 @@ from irval.files import PathLike
 from irval.launch.arguments import read_argument
 from irval.launch.arrays import Arrays
 from irval.launch.document import SCHEMA, Document
-from irval.launch.model import Buffer, Launch, LaunchError, Size, as_size
+from irval.launch.model import Buffer, Launch, LaunchError, padded
 from irval.launch.options import BuildOptions, OptionError
 from irval.schema import SchemaError, WrongValue, parse_json
 
@@ -67,6 +67,10 @@ def _checked_launch(keys: object, origin: str, file: Path | None) -> Launch:
     for (start, buffer), (next_start, _) in pairwise(sorted(launch.global_memory.items())):
         if start + buffer.array.nbytes > next_start:
             raise launch.error(f"global.{next_start:#x}", f"overlaps the array at {start:#x}")
+    sizes = {buffer.name: buffer.array.nbytes for buffer in launch.buffers}
+    for name, bits in launch.unset.items():
+        if bits.dtype != "uint8" or bits.shape != (sizes.get(name),):
+            raise launch.error(f"unset.{name}", "must name a buffer, and have a uint8 for each of its bytes")
     return launch
 
 
@@ -78,10 +82,10 @@ def _launch(document: Document, origin: str, arrays: Arrays) -> Launch:
     if document.args is not None:
         args = [read_argument(value, f"args[{position}]", arrays) for position, value in enumerate(document.args)]
     return Launch(
-        groups=_padded(document.groups or (), 1),
-        local=_padded(document.local, 1) if document.local else None,
-        global_size=_padded(document.global_size, 1) if document.global_size else None,
-        global_offset=_padded(document.global_offset or (), 0),
+        groups=padded(document.groups or (), 1),
+        local=padded(document.local, 1) if document.local else None,
+        global_size=padded(document.global_size, 1) if document.global_size else None,
+        global_offset=padded(document.global_offset or (), 0),
         dimensions=_dimensions(document),
         options=_options(document.options, arrays.folder),
         kernel=document.kernel,
@@ -95,14 +99,11 @@ def _launch(document: Document, origin: str, arrays: Arrays) -> Launch:
         invocations=document.invocations,
         inputs=_by_name(document.inputs, "inputs", arrays.numbers),
         uniforms=_by_name(document.uniforms, "uniforms", arrays.numbers),
+        unset=_by_name(document.unset, "unset", arrays.numbers),
         origin=origin,
         files=arrays.files,
         is_made_up=document.made_up,
     )
-
-
-def _padded(values: Sequence[int], filler: int) -> Size:
-    return as_size([*values, filler, filler, filler][:3])
 
 
 def _dimensions(document: Document) -> int:

@@ -25,6 +25,7 @@ def check_keys(launch: Launch, read: Collection[str]) -> None:
         "constants": launch.constants is not None,
         "inputs": bool(launch.inputs),
         "uniforms": bool(launch.uniforms),
+        "unset": bool(launch.unset),
         "options": bool(launch.options) and launch.args is None,
     }
     for key in is_given:

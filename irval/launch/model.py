@@ -142,6 +142,15 @@ class Image:
 
 
 @frozen
+class SubBuffer:
+    """An OpenCL argument that points to `size` bytes of an array, which other arguments may share."""
+
+    buffer: Buffer
+    offset: int
+    size: int
+
+
+@frozen
 class Local:
     """An argument for an OpenCL `__local` pointer, which points to `size` bytes in each work group."""
 
@@ -177,7 +186,7 @@ class Sampler:
     normalized: bool = False
 
 
-Argument: TypeAlias = Buffer | Image | Local | Scalar | Struct | Null | Sampler
+Argument: TypeAlias = Buffer | SubBuffer | Image | Local | Scalar | Struct | Null | Sampler
 
 
 @frozen(eq=False, kw_only=True)
@@ -213,6 +222,8 @@ class Launch:
     """A row for each invocation, by the name of the variable, location or system value."""
     uniforms: Mapping[str, Array] = Factory(dict)
     """By the name of the variable."""
+    unset: Mapping[str, Array] = Factory(dict)
+    """For the checkers, by a buffer's name: a byte for each of its bytes, with the bits that were never written."""
     origin: str = "launch"
     """What messages call it."""
     files: Sequence[Path] = ()
@@ -231,7 +242,7 @@ class Launch:
         bound = [*self.ssbo.values(), *self.ubo.values(), *self.image.values(), *self.global_memory.values()]
         buffers = []
         for item in (*bound, *(self.args or ())):
-            if isinstance(item, Image):
+            if isinstance(item, Image | SubBuffer):
                 buffers.append(item.buffer)
             elif isinstance(item, Buffer):
                 buffers.append(item)
@@ -243,7 +254,7 @@ class Launch:
 
     def group_size(self, required: Size | None) -> Size:
         """The work-group size, given what the kernel fixes. Raises if they disagree, or the grid is too large."""
-        size = required or self.local or (self.global_size and _dividing_size(self.global_size))
+        size = required or self.local or (self.global_size and dividing_size(self.global_size))
         if size is None:
             raise self.error("local", "is missing, and the kernel does not fix its work-group size")
         if self.local not in (None, size):
@@ -257,13 +268,17 @@ class Launch:
         return size
 
 
-def _dividing_size(global_size: Size) -> Size:
+def dividing_size(global_size: Size) -> Size:
     """A work-group size for a host that leaves the choice to the runtime: as large as divides each axis in turn."""
     sizes: list[int] = []
     for total in global_size:
         room = _CHOSEN_GROUP_SIZE // math.prod(sizes)
-        sizes.append(max(size for size in range(1, room + 1) if total % size == 0))
+        sizes.append(next(size for size in range(room, 0, -1) if total % size == 0))
     return as_size(sizes)
+
+
+def padded(values: Sequence[int], filler: int) -> Size:
+    return as_size([*values, filler, filler, filler][:3])
 
 
 def as_size(values: Iterable[int]) -> Size:

@@ -79,6 +79,12 @@ class BuildOptions:
         """The options that are neither `-D` nor `-I`."""
         return [*self.switches, _STANDARD + self.standard] if self.standard else [*self.switches]
 
+    @property
+    def words(self) -> list[str]:
+        """What `from_words` makes these options of."""
+        macros = (f"-D{name}={text}" for name, text in self.macros)
+        return [*macros, *(f"-I{folder}" for folder in self.folders), *self.flags]
+
 
 NO_OPTIONS = BuildOptions()
 

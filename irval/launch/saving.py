@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from attrs import asdict
 
 from irval.errors import InputError
 from irval.files import PathLike, write_together
-from irval.launch.model import Argument, Array, Buffer, Image, Launch, Local, Sampler, Scalar, Struct
+from irval.launch.model import Argument, Array, Buffer, Image, Launch, Local, Sampler, Scalar, Struct, SubBuffer
 from irval.text import shown_path
 
 _NOT_IN_A_FILE_NAME = re.compile(r"\W", re.ASCII)
@@ -27,18 +28,23 @@ def file_stem(name: str) -> str:
 
 
 def save_launch(launch: Launch, path: PathLike) -> None:
-    """Write a file from which `load_launch` gives the same launch, but for OpenCL's build options.
+    """Write a file from which `load_launch` gives the same launch.
 
     The arrays of `a.json` go in the folder `a.arrays`. No file is replaced unless all can be written.
     """
     path = Path(path)
-    folder = _Folder(_arrays_of(path).name)
-    text = json.dumps(_document(launch, folder), indent=1) + "\n"
     try:
-        (path.parent / folder.name).mkdir(parents=True, exist_ok=True)
+        _arrays_of(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"{shown_path(path.parent / folder.name)}: cannot write: {error.strerror}") from None
-    write_together({str(path.parent / name): data for name, data in folder.files.items()} | {str(path): text.encode()})
+        raise InputError(f"{shown_path(_arrays_of(path))}: cannot write: {error.strerror}") from None
+    write_together({str(path.parent / name): data for name, data in launch_files(launch, path.name).items()})
+
+
+def launch_files(launch: Launch, name: str) -> dict[str, bytes]:
+    """The contents of a launch file with this name and of its arrays, by their paths from its folder."""
+    folder = _Folder(_arrays_of(Path(name)).name)
+    text = json.dumps(_document(launch, folder), indent=1) + "\n"
+    return folder.files | {name: text.encode()}
 
 
 def is_taken(path: Path) -> bool:
@@ -83,6 +89,7 @@ def _document(launch: Launch, folder: _Folder) -> dict[str, object]:
         **_grid(launch),
         "made_up": launch.is_made_up,
         "kernel": launch.kernel,
+        "options": shlex.join(launch.options.words),
         "ssbo": folder.buffers(launch.ssbo),
         "ubo": folder.buffers(launch.ubo),
         "image": {str(index): _image(image, "file", folder) for index, image in launch.image.items()},
@@ -91,7 +98,7 @@ def _document(launch: Launch, folder: _Folder) -> dict[str, object]:
         "constants": launch.constants and folder.buffer(launch.constants),
     }
     args = {} if launch.args is None else {"args": [_argument(argument, folder) for argument in launch.args]}
-    for key, arrays in (("inputs", launch.inputs), ("uniforms", launch.uniforms)):
+    for key, arrays in (("inputs", launch.inputs), ("uniforms", launch.uniforms), ("unset", launch.unset)):
         keys[key] = {name: folder.array(f"{key}_{name}", array) for name, array in arrays.items()}
     return {key: value for key, value in keys.items() if value} | args
 
@@ -115,6 +122,8 @@ def _argument(argument: Argument, folder: _Folder) -> dict[str, object]:
     match argument:
         case Buffer():
             return {"buffer": folder.buffer(argument)}
+        case SubBuffer():
+            return {"buffer": folder.buffer(argument.buffer), "offset": argument.offset, "size": argument.size}
         case Image():
             return _image(argument, "image", folder)
         case Local():
@@ -124,6 +133,8 @@ def _argument(argument: Argument, folder: _Folder) -> dict[str, object]:
         case Struct():
             return {"bytes": folder.buffer(argument.buffer)}
         case Scalar():
-            numbers = np.frombuffer(argument.data, np.dtype(argument.kind).newbyteorder("<")).tolist()
-            return {argument.kind: numbers if len(numbers) > 1 else numbers[0]}
+            numbers = np.frombuffer(argument.data, np.dtype(argument.kind).newbyteorder("<"))
+            if not np.isfinite(numbers).all():  # JSON has no words for them.
+                return {"bytes": folder.array("value", numbers)}
+            return {argument.kind: numbers.tolist() if len(numbers) > 1 else numbers.item()}
     return {"buffer": None}

@@ -9,11 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-import platformdirs
+from irval.files import private_cache_folder
 
-from irval.files import others_may_write
-
-_MAX_ENTRIES = 400
+_MAX_ENTRIES = 1500
+_OWN_CODE = (Path(__file__).parent, Path(__file__).parents[1] / "backend_gen" / "binary")
 _LIBRARY_NAMES = ("libocloc", "libigc", "libigdfcl", "libiga", "libopencl-clang", "libclang", "libLLVM")
 _LIBRARY_FOLDERS = ("lib", "lib64", "lib/*-linux-gnu")
 _SETTINGS = ("IGC_", "NEO", "LD_", "OverrideDefault")
@@ -23,7 +22,7 @@ _SETTINGS = ("IGC_", "NEO", "LD_", "OverrideDefault")
 def key_of(ocloc: str, *inputs: object) -> str:
     """A name for a run on these inputs. It changes with ocloc, its libraries and its settings."""
     settings = sorted(each for each in os.environ.items() if each[0].startswith(_SETTINGS))
-    own_code = map(str, Path(__file__).parent.glob("*.py"))
+    own_code = [str(each) for folder in _OWN_CODE for each in folder.rglob("*.py")]
     files = sorted((each, _version(each)) for each in [ocloc, *_libraries(ocloc), *own_code])
     return hashlib.sha256(ascii((inputs, settings, files)).encode()).hexdigest()
 
@@ -31,7 +30,7 @@ def key_of(ocloc: str, *inputs: object) -> str:
 def load(key: str) -> dict[str, bytes] | None:
     """The files that were stored under `key`. The checksums of a ZIP archive catch an entry that is damaged."""
     with suppress(OSError, BadZipFile, EOFError, ValueError, RuntimeError):
-        entry = _private_folder() / key
+        entry = private_cache_folder("ocloc") / key
         with ZipFile(entry) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}
         os.utime(entry)
@@ -42,23 +41,13 @@ def load(key: str) -> dict[str, bytes] | None:
 def store(key: str, files: Mapping[str, bytes]) -> None:
     """Keep the files if that is possible, and drop the entries that were used longest ago."""
     with suppress(OSError, RuntimeError):
-        folder = _private_folder()
+        folder = private_cache_folder("ocloc")
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft, ZipFile(draft, "w") as archive:
             for name, data in files.items():
                 archive.writestr(name, data)
         os.replace(draft.name, folder / key)
         for entry in sorted(folder.iterdir(), key=os.path.getmtime)[:-_MAX_ENTRIES]:
             entry.unlink()
-
-
-def _private_folder() -> Path:
-    folder = platformdirs.user_cache_path("irval") / "ocloc"
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    for each in (folder.parent, folder):
-        if others_may_write(each.stat()):
-            raise PermissionError(f"another user could have written {each}")
-    return folder
 
 
 def _libraries(ocloc: str) -> list[str]:

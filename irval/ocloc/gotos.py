@@ -5,8 +5,10 @@ give away a register or a flag that those still need. In the one loop, no work i
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from irval.ocloc.hidden_zero import HiddenZero, end_of_variables
+from irval.ocloc.ids import id_positions
 from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction, Module
 
@@ -69,11 +71,10 @@ def has_tangled_goto(module: Module, function: Function, names: dict[int, str]) 
     return False
 
 
-def _targets(module: Module, instruction: Instruction) -> range:
+def _targets(module: Module, instruction: Instruction) -> Sequence[int]:
     """Which operands are blocks to go to."""
     if instruction.opcode == Op.Switch:
-        case_words = 3 if module.bits(module[instruction.operands[0]].type) == 64 else 2
-        return range(1, len(instruction.operands), case_words)
+        return id_positions(module, instruction)[1:]
     if instruction.opcode == Op.BranchConditional:
         return range(1, 3)
     return range(1 if instruction.opcode == Op.Branch else 0)

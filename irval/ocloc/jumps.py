@@ -6,9 +6,8 @@ optimise. It keeps a volatile store, so a debug build gets one in front of each 
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
-from irval.backend_gen.binary.sources import numbered, resolved
+from irval.backend_gen.binary.sources import Lines, entry_for
 from irval.ocloc.opcodes import Op
 from irval.ocloc.spirv import Function, Instruction, Module, Place
 
@@ -20,13 +19,12 @@ _MARKER_BYTES = 7
 _WORD = re.compile(r"\s*\w")
 
 
-def mark_jumps(module: Module, folder: Path, sources: Mapping[Path, bytes]) -> None:
-    """`sources` is the text that the module was built from, in `folder`."""
-    texts = {path: numbered(data) for path, data in sources.items()}
+def mark_jumps(module: Module, texts: Mapping[str, Lines]) -> None:
+    """`texts` is what the module was built from."""
     for function in module.functions:
         marked: dict[Place, Instruction] = {}
         for jump, place, column in _lone_jumps(module, function):
-            text = texts.get(resolved(folder / place.file), {}).get(place.line, "")
+            text = (entry_for(texts, place.file) or {}).get(place.line, "")
             # A jump that the compiler adds is placed at a brace, and one that was written is at a word.
             if _WORD.match(text.encode()[column - 1 :].decode(errors="replace")):
                 marked.setdefault(place, jump)

@@ -45,7 +45,11 @@ class Op(IntEnum):
     ConstantFalse = 42
     Constant = 43
     ConstantComposite = 44
+    ConstantSampler = 45
     ConstantNull = 46
+    SpecConstantTrue = 48
+    SpecConstantFalse = 49
+    SpecConstant = 50
     SpecConstantOp = 52
     Function = 54
     FunctionParameter = 55
@@ -175,6 +179,7 @@ class Op(IntEnum):
 class DebugOp(IntEnum):
     """Instructions of the debug information's set."""
 
+    CompilationUnit = 1
     GlobalVariable = 18
     Scope = 23
     NoScope = 24
@@ -182,9 +187,18 @@ class DebugOp(IntEnum):
 
 
 class Decoration(IntEnum):
+    SpecId = 1
     CPacked = 10
+    BuiltIn = 11
     FuncParamAttr = 38
     LinkageAttributes = 41
+
+
+class ExecutionMode(IntEnum):
+    LocalSize = 17
+    LocalSizeHint = 18
+    VecTypeHint = 30
+    SubgroupSize = 35
 
 
 class FunctionControl(IntEnum):

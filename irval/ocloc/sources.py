@@ -5,11 +5,12 @@ ocloc cannot list what it reads, so the includes are found here. Every `#include
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from irval.backend_gen.binary.sources import resolved
 from irval.errors import InputError
 from irval.launch.options import NO_OPTIONS, BuildOptions
 from irval.text import shown_path
@@ -28,28 +29,53 @@ _CLOCK = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
 
 @frozen
 class Sources:
-    """`texts` has the file and then its includes, by absolute path. `complete` says that a build rests on no more."""
+    """What one run of the front end compiles."""
 
+    path: Path
+    """What messages call it."""
     texts: dict[Path, bytes]
+    """The text and then its includes, by the names that line tables give them."""
     complete: bool
+    """Whether a build rests on no more than this."""
+    folder: Path
+    """Where includes are looked for first."""
+    options: BuildOptions
+
+    @property
+    def name(self) -> Path:
+        return next(iter(self.texts))
 
     @property
     def main(self) -> bytes:
-        return next(iter(self.texts.values()))
+        return self.texts[self.name]
+
+    def are_on_disk(self) -> bool:
+        """Whether a compiler would now find just these includes."""
+        return self.folder.is_dir() and gather(self.name, self.main, self.folder, self.options).texts == self.texts
 
 
 def read_sources(path: Path, options: BuildOptions = NO_OPTIONS) -> Sources:
-    """Where a macro names the included file, every file that the text mentions is taken as included."""
     folder = path.parent.resolve()
     try:
-        texts = {folder / path.name: path.read_bytes()}
+        text = path.read_bytes()
     except OSError as error:
         raise InputError(f"{shown_path(path)}: cannot read: {error.strerror}") from None
+    return evolve(gather(folder / path.name, text, folder, options), path=path)
+
+
+def gather(
+    name: Path, text: bytes, folder: Path, options: BuildOptions, headers: Mapping[str, bytes] | None = None
+) -> Sources:
+    """A text with the files that it includes. `headers` count as files in `folder`, and hide any that are there.
+
+    Where a macro names the included file, every file that the text mentions is taken as included.
+    """
+    texts = {name: text} | {resolved(folder / header): content for header, content in (headers or {}).items()}
     folders, macros = (folder, *options.folders), definitions(options)
     complete = _add_includes(texts, folders, _INCLUDE, macros)
     if not complete:
         _add_includes(texts, folders, _ANY_NAME, macros)
-    return Sources(texts, complete and not any(map(_CLOCK.search, [macros, *texts.values()])))
+    return Sources(name, texts, complete and not any(map(_CLOCK.search, [macros, *texts.values()])), folder, options)
 
 
 def definitions(options: BuildOptions) -> bytes:
@@ -61,16 +87,15 @@ def definitions(options: BuildOptions) -> bytes:
 def _add_includes(texts: dict[Path, bytes], folders: Sequence[Path], pattern: re.Pattern[bytes], macros: bytes) -> bool:
     """Add the files that `pattern` names in `texts`, and theirs in turn. Say whether every match had a name."""
     all_named = True
-    pending = list(texts)
+    main, *_ = pending = list(texts)
     while pending:
         includer = pending.pop()
         for found in pattern.finditer(_SPLICE.sub(b"", macros + texts[includer])):
             if found.lastindex is None:
                 all_named = False
                 continue
-            for folder in (includer.parent, *folders):
-                named = folder / os.fsdecode(found[found.lastindex])
-                candidate = Path(os.path.realpath(named.parent), named.name)
+            for folder in folders if includer == main else (includer.parent, *folders):
+                candidate = resolved(folder / os.fsdecode(found[found.lastindex]))
                 if candidate not in texts and os.path.isfile(candidate) and os.access(candidate, os.R_OK):
                     texts[candidate] = candidate.read_bytes()
                     pending.append(candidate)

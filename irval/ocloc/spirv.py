@@ -12,7 +12,7 @@ from attrs import define, field
 from irval.ocloc.opcodes import WITHOUT_RESULT, WITHOUT_TYPE, FunctionControl, Op
 
 _HEADER_WORDS = 5
-_BOUND_WORD = 3
+_VERSION_WORD, _BOUND_WORD = 1, 3
 _ADDRESS_BITS = 64
 
 # The parts of a module that come before its types, in their order. Instructions of one part may be mixed.
@@ -29,6 +29,7 @@ _LEADING_PARTS = (
     (Op.Decorate, Op.MemberDecorate, Op.DecorationGroup, Op.GroupDecorate, Op.GroupMemberDecorate, Op.DecorateId),
 )
 _PART: dict[int, int] = {opcode: part for part, opcodes in enumerate(_LEADING_PARTS) for opcode in opcodes}
+_STATED_ONCE = (Op.Capability, Op.Extension, Op.MemoryModel, Op.Source)
 _INT_CAPABILITY = {8: 39, 16: 22, 64: 11}
 
 
@@ -72,6 +73,10 @@ class Function:
     def parameters(self) -> list[Instruction]:
         return [each for each in self.body if each.opcode == Op.FunctionParameter]
 
+    @property
+    def has_code(self) -> bool:
+        return any(each.opcode == Op.Label for each in self.body)
+
 
 class Module:
     """`preamble` holds all that comes before the functions."""
@@ -94,11 +99,32 @@ class Module:
         for decoration in self.all(Op.Decorate):
             self._decorations[decoration.operands[0]].append(decoration)
 
-    def to_bytes(self) -> bytes:
-        instructions = list(self.preamble)
+    @staticmethod
+    def joined(modules: Sequence[Module]) -> Module:
+        """One module with all that these have. No two may have an id in common."""
+        whole = Module(modules[0].to_bytes())
+        whole._header[_VERSION_WORD] = max(each._header[_VERSION_WORD] for each in modules)
+        whole._header[_BOUND_WORD] = sum(each.bound for each in modules)
+        for module in modules[1:]:
+            known = {_identity(each) for each in whole.preamble if each.opcode in _STATED_ONCE}
+            whole.preamble += [each for each in module.preamble if _identity(each) not in known]
+            whole.functions += module.functions
+        whole.preamble.sort(key=lambda each: _PART.get(each.opcode, len(_LEADING_PARTS)))
+        whole.functions.sort(key=lambda function: function.has_code)
+        return Module(whole.to_bytes())
+
+    @property
+    def bound(self) -> int:
+        """All ids are less than this."""
+        return self._header[_BOUND_WORD]
+
+    def instructions(self) -> Iterator[Instruction]:
+        yield from self.preamble
         for function in self.functions:
-            instructions += [function.head, *function.body, Instruction(Op.FunctionEnd)]
-        words = [*self._header, *(word for each in instructions for word in each.words())]
+            yield from (function.head, *function.body, Instruction(Op.FunctionEnd))
+
+    def to_bytes(self) -> bytes:
+        words = [*self._header, *(word for each in self.instructions() for word in each.words())]
         return struct.pack(f"<{len(words)}I", *words)
 
     def __getitem__(self, result: int) -> Instruction:
@@ -143,6 +169,11 @@ class Module:
     def kernels(self) -> dict[str, int]:
         """The id of each entry point's function. That function only calls another, which has the kernel's code."""
         return {decode_string(each.operands[2:]): each.operands[1] for each in self.all(Op.EntryPoint)}
+
+    def execution_modes(self, kernel: str) -> dict[int, list[int]]:
+        """The operands of each of a kernel's modes."""
+        entry = self.kernels().get(kernel)
+        return {each.operands[1]: each.operands[2:] for each in self.all(Op.ExecutionMode) if each.operands[0] == entry}
 
     def placed(self, function: Function) -> Iterator[tuple[Instruction, Place | None]]:
         """Each instruction with its line of source. Only a module built with `-g` has lines."""
@@ -232,6 +263,11 @@ def encode_string(text: str) -> list[int]:
 def decode_string(words: Sequence[int]) -> str:
     """The string that these words start with."""
     return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="surrogateescape")
+
+
+def edit_strings(module: Module, edit: Callable[[str], str]) -> None:
+    for string in module.all(Op.String):
+        string.operands = encode_string(edit(decode_string(string.operands)))
 
 
 def keep_one_kernel(module: Module, kernel: str) -> None:

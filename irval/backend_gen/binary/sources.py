@@ -8,9 +8,12 @@ whoever is given a zebin should not be given its source unasked.
 import hashlib
 import json
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 from attrs import asdict, evolve, frozen
 
@@ -24,6 +27,9 @@ Lines = Mapping[int, str]
 UNVERIFIED = "the file as it is now, which may not be what was built"
 _SECTION = ".debug_irval_sources"
 _MAX_SOURCE_BYTES = 256 << 20
+_LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?([0-9]{1,10})\b\s*(?:"([^"\0]+)")?')
+
+T = TypeVar("T")
 
 
 @frozen
@@ -68,10 +74,26 @@ def sources_section(texts: Mapping[str, Lines], debug: bool) -> Section:
     return Section(_SECTION, json.dumps(files).encode())
 
 
-def with_sources(binary: Binary, built: Mapping[Path, bytes], debug: bool) -> Binary:
-    """The binary with the section for these files, which are given by their `resolved` paths."""
-    texts = {os.fspath(path): numbered(data) for path, data in built.items()}
+def presumed(built: Mapping[Path, bytes], folder: Path) -> dict[str, Lines]:
+    """The lines of these files under the names and numbers that `#line` gives them. Its names are from `folder`."""
+    texts: dict[str, dict[int, str]] = defaultdict(dict)
+    for path, data in built.items():
+        file, shift = os.fspath(path), 0
+        for number, line in numbered(data).items():
+            texts[file][number + shift] = line
+            if directive := _LINE_DIRECTIVE.match(line):
+                file = os.fspath(resolved(folder / directive[2])) if directive[2] else file
+                shift = int(directive[1]) - number - 1
+    return {file: dict(sorted(lines.items())) for file, lines in texts.items()}
+
+
+def with_sources(binary: Binary, texts: Mapping[str, Lines], debug: bool) -> Binary:
     return evolve(binary, debug=(*binary.debug, sources_section(texts, debug)))
+
+
+def entry_for(files: Mapping[str, T], file: str) -> T | None:
+    """What a build keeps of a file that the line table names."""
+    return files.get(file) or files.get(os.fspath(resolved(Path(file))))
 
 
 def resolved(path: Path) -> Path:
@@ -82,12 +104,12 @@ def resolved(path: Path) -> Path:
 def source_text(binary: Binary, file: str) -> SourceText | None:
     """The text of a file that the line table names. None if the binary lacks it, and no file that is found has it."""
     files, recorded, beside = _built_files(binary), Path(file), Path(binary.path).parent
-    built = files.get(file) or files.get(os.fspath(resolved(recorded)))
+    built = entry_for(files, file)
     for path in dict.fromkeys((recorded, beside / recorded, beside / recorded.name, Path(recorded.name))):
         lines = _read(path)
         if lines is not None and (built is None or built.matches(lines)):
             return SourceText(lines, path, is_verified=built is not None)
-    lines = (built.lines if built else None) or binary.texts.get(file)
+    lines = (built.lines if built else None) or entry_for(binary.texts, file)
     return SourceText(lines, None, is_verified=True) if lines else None
 
 

@@ -38,6 +38,12 @@ class Definedness(InstructionListener):
         self._registers_of = cache(_registers_of)
         if job.windows:
             self._new_global_shadow(job.windows.unset).data[:] = _UNDEFINED
+        for name, bits in job.launch.unset.items():
+            self._new_global_shadow(job.buffers[name]).data[:] = bits
+
+    def unset_outputs(self) -> dict[str, Array]:
+        """What `Launch.unset` is for a later launch on the same buffers."""
+        return {name: self._global[each].data for name, each in self._job.buffers.items() if each in self._global}
 
     def is_defined(self, buffer: BufferObject, offset: int, size: int) -> bool:
         shadow = self._shadow(buffer)

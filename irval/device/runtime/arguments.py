@@ -31,6 +31,7 @@ from irval.launch.model import (
     Scalar,
     Size,
     Struct,
+    SubBuffer,
 )
 from irval.text import plural
 
@@ -164,7 +165,7 @@ class Bindings:
     def _bind_arguments(self) -> None:
         types = image_types(self._kernel)
         for entry in self._kernel.binding_table_indices:
-            item = self._argument(entry.arg_index, (Buffer, Image, Null))
+            item = self._argument(entry.arg_index, (Buffer, SubBuffer, Image, Null))
             state = surfaces.null_state(self._target)
             if isinstance(item, Image):
                 if (name := types.get(entry.arg_index, "image_2d")) not in IMAGE_TYPES:
@@ -172,6 +173,9 @@ class Bindings:
                 state = self._image_state(f"args[{entry.arg_index}]", item, IMAGE_TYPES[name])
             elif isinstance(item, Buffer):
                 state = surfaces.buffer_state(self._target, self._objects[item])
+            elif isinstance(item, SubBuffer):
+                part = range(item.offset, item.offset + item.size)
+                state = surfaces.buffer_state(self._target, self._objects[item.buffer], part=part)
             self._bind(entry.bti_value, state)
 
     def _bind_samplers(self) -> None:
@@ -222,14 +226,16 @@ class Bindings:
         return bytes(value[max(slot.source_offset or 0, 0) :][: slot.size])
 
     def _address(self, slot: PayloadArgument) -> int:
-        item = self._argument(slot.arg_index, (Local,) if slot.addrmode == "slm" else (Buffer, Null))
+        item = self._argument(slot.arg_index, (Local,) if slot.addrmode == "slm" else (Buffer, SubBuffer, Null))
         if isinstance(item, Local):
             return self._local_offsets[slot.arg_index]
+        if isinstance(item, SubBuffer):
+            return self._objects[item.buffer].address + item.offset
         return self._objects[item].address if isinstance(item, Buffer) else 0
 
     def _size(self, slot: PayloadArgument) -> int:
-        item = self._argument(slot.arg_index, (Buffer, Local, Null))
-        if isinstance(item, Local):
+        item = self._argument(slot.arg_index, (Buffer, SubBuffer, Local, Null))
+        if isinstance(item, Local | SubBuffer):
             return item.size
         return self._objects[item].size if isinstance(item, Buffer) else 0
 

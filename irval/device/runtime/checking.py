@@ -62,7 +62,7 @@ def _build(kernel: LoadedKernel, launch: Launch, robust: bool) -> LoadedKernel:
     return built.without_required_bindings() if robust else built
 
 
-def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
+def add_checkers(job: Job, reports: Reports, robust: bool = False) -> Definedness:
     """Make every checker listen to a job that has not started."""
     notes = notes_of(job)
     subject = _subject(job, notes)
@@ -82,6 +82,7 @@ def add_checkers(job: Job, reports: Reports, robust: bool = False) -> None:
         Uses(job, definedness, excuses, Uninitialized(subject, reports).on_use),
         definedness,
     ]
+    return definedness
 
 
 def _subject(job: Job, notes: Notes) -> Subject:

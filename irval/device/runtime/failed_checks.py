@@ -9,7 +9,7 @@ from irval.device.events import InstructionListener, PortMessage
 from irval.device.shared.check_port import FailedCheck
 from irval.launch.events import AccessKind, Listener, Violation, is_survived
 from irval.launch.faults import FaultKind, Place
-from irval.launch.model import Argument, Buffer, Launch, Local, Null
+from irval.launch.model import Argument, Buffer, Launch, Local, Null, SubBuffer
 from irval.text import plural, printable_line
 
 _ACCESSES = {"read": AccessKind.READ, "write": AccessKind.WRITE, "atomic": AccessKind.ATOMIC}
@@ -89,4 +89,4 @@ def _as_launched(region: Region, arguments: Sequence[Argument]) -> Region:
         return Region(f"buffer `{argument.name}`", argument.array.nbytes)
     if isinstance(argument, Null):
         return Region(f"{region.name}, a null pointer", 0)
-    return Region(region.name, argument.size) if isinstance(argument, Local) else region
+    return Region(region.name, argument.size) if isinstance(argument, Local | SubBuffer) else region

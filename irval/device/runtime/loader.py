@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -22,6 +22,7 @@ from irval.launch.model import Launch
 from irval.launch.options import BuildOptions
 from irval.ocloc.doubts import Doubt
 from irval.ocloc.known_faults import examine
+from irval.ocloc.program import Program, recorded_program
 from irval.text import shown_path
 
 if TYPE_CHECKING:
@@ -131,12 +132,12 @@ def load_kernel(
     if not isinstance(source, str | os.PathLike | bytes):
         return _load_object(source, name, target, simd, debug, checking)
     if isinstance(source, bytes):
-        return _ready_made(read_zebin(source, "<zebin>"), name)
+        return kernel_in(read_zebin(source, "<zebin>"), name)
     if isinstance(source, str) and "\n" in source and not os.path.exists(source):
         raise TypeError("`kernel` must be a path or a Shader, not text; `irval.parse` makes a Shader of NIR text")
     path = Path(source)
     if _is_binary(path):
-        return _ready_made(load_zebin(path), name)
+        return kernel_in(load_zebin(path), name)
     options = BuildOptions.parse(options) if isinstance(options, str) else options
     again = partial(_load_again, path, path.absolute(), name=name, target=target, simd=simd, options=options)
     if path.suffix == ".cl":
@@ -162,11 +163,39 @@ def _rebuildable(kernel: LoadedKernel, again: Callable[..., LoadedKernel], debug
     )
 
 
-def _ready_made(binary: Binary, name: str | None) -> LoadedKernel:
+def kernel_in(binary: Binary, name: str | None) -> LoadedKernel:
+    """A kernel of a zebin. One that the OpenCL platform built holds its program, and so can be built again."""
+    if program := recorded_program(binary):
+        return _of_program(program, binary, binary.kernel(name).name)
     kernel = binary.kernel(name)
     if kernel.nir is not None:
         return LoadedKernel(binary, kernel)
     return LoadedKernel(binary, kernel, doubts=examine(binary, kernel))
+
+
+def _of_program(
+    program: Program, binary: Binary, name: str, debug: bool = False, checking: bool = False
+) -> LoadedKernel:
+    """A host launches one kernel many times, so each other build of it is kept."""
+
+    @cache
+    def build(**mode: bool) -> bytes:
+        from irval.ocloc.executables import build_cached
+
+        return build_cached(program, binary.target, name, **mode).zebin
+
+    @cache
+    def again(debug: bool, checking: bool) -> LoadedKernel:
+        rebuilt = read_zebin(build(debug=True, optimise=not debug, probed=checking), binary.path)
+        return _of_program(program, rebuilt, name, debug, checking)
+
+    kernel = LoadedKernel(
+        evolve(binary, texts=program.lines()),
+        binary.kernel(name),
+        build_with_lines=None if debug or checking else partial(build, debug=True, optimise=True),
+        build_without_checks=partial(build, debug=debug, checked=False),
+    )
+    return _rebuildable(kernel, again, debug, checking)
 
 
 def _load_again(given: Path, absolute: Path, **settings: Any) -> LoadedKernel:

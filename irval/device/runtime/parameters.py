@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +21,19 @@ from irval.launch.fit import (
     record_mismatch,
     scalar_mismatch,
 )
-from irval.launch.model import OPENCL_FORMATS, Argument, Buffer, Image, Launch, Local, Null, Sampler, Scalar, Struct
+from irval.launch.model import (
+    OPENCL_FORMATS,
+    Argument,
+    Buffer,
+    Image,
+    Launch,
+    Local,
+    Null,
+    Sampler,
+    Scalar,
+    Struct,
+    SubBuffer,
+)
 from irval.text import plural, shown_path
 
 if TYPE_CHECKING:
@@ -46,11 +58,12 @@ _NUMBER_TYPES = {
 }
 _NUMBER_OR_VECTOR = re.compile(rf"({'|'.join(_NUMBER_TYPES)})(2|3|4|8|16)?\*?")
 _POINTERS_TO_THREES = {f"{name}3*" for name in _NUMBER_TYPES}
+_KERNELS_KEPT = 16
 _IMAGE_TYPE = re.compile(r"image[123]d\w*_t")
 
 
 def check_fit(binary: Binary, kernel: Kernel, launch: Launch) -> None:
-    check_keys(launch, read=())
+    check_keys(launch, read=() if kernel.nir else ("unset",))
     if kernel.nir is None:
         _check_arguments(binary, kernel, launch)
         return
@@ -68,10 +81,9 @@ def _check_arguments(binary: Binary, kernel: Kernel, launch: Launch) -> None:
         names = ", ".join(parameter.name for parameter in kernel.parameters)
         raise launch.error("args", f"has {plural(len(given), 'item')}, but {kernel.name} takes {wanted}: {names}")
     types = _Types(binary, kernel)
-    samplers = {slot.arg_index for slot in kernel.payload_arguments if slot.addrspace == "sampler"}
     for parameter, argument in zip(kernel.parameters, given, strict=False):
-        is_sampler = parameter.index in samplers
-        if problem := _wrong_kind(parameter, argument, is_sampler) or types.mismatch(parameter, argument):
+        argument = argument.buffer if isinstance(argument, SubBuffer) else argument
+        if problem := _wrong_kind(kernel, parameter, argument) or types.mismatch(parameter, argument):
             raise launch.error(f"args[{parameter.index}]", f"for `{_type_name(parameter)} {parameter.name}`, {problem}")
 
 
@@ -79,20 +91,33 @@ def _type_name(parameter: Parameter) -> str:
     return parameter.type_name.partition(";")[0]
 
 
-def _wrong_kind(parameter: Parameter, argument: Argument, is_sampler: bool) -> str | None:
+def number_type(parameter: Parameter) -> str | None:
+    """The type, such as `float32`, of the numbers that it is or points to, if the name of its type tells."""
+    found = _NUMBER_OR_VECTOR.fullmatch(_type_name(parameter))
+    return _NUMBER_TYPES[found[1]] if found else None
+
+
+def kind_taken(kernel: Kernel, parameter: Parameter) -> type:
+    """The class of its usual argument. It is `Scalar` for anything that is passed by value."""
+    name = _type_name(parameter)
+    spaces = (slot.addrspace for slot in kernel.payload_arguments if slot.arg_index == parameter.index)
+    if name == "sampler_t" or "sampler" in spaces:
+        return Sampler
+    if _IMAGE_TYPE.fullmatch(name) or parameter.access_qualifier.startswith("__"):  # The latter is for a typedef.
+        return Image
+    if parameter.address_qualifier == "__local":
+        return Local
+    return Buffer if name.endswith("*") or parameter.address_qualifier in ("__global", "__constant") else Scalar
+
+
+def _wrong_kind(kernel: Kernel, parameter: Parameter, argument: Argument) -> str | None:
     """A vector or a structure by value may be given as a buffer too."""
     name, _, size = parameter.type_name.partition(";")
     if not name:
         return None
-    wanted: type = Scalar
-    if name == "sampler_t" or is_sampler:
-        wanted = Sampler
-    elif _IMAGE_TYPE.fullmatch(name) or parameter.access_qualifier.startswith("__"):  # The latter is for a typedef.
-        wanted = Image
-    elif name.endswith("*") or parameter.address_qualifier in ("__global", "__constant", "__local"):
-        pointer = Null if isinstance(argument, Null) else Buffer
-        wanted = Local if parameter.address_qualifier == "__local" else pointer
-    elif isinstance(argument, Struct) or (name not in _NUMBER_TYPES and isinstance(argument, Buffer)):
+    wanted = kind_taken(kernel, parameter)
+    is_bytes = isinstance(argument, Struct) or (name not in _NUMBER_TYPES and isinstance(argument, Buffer))
+    if (wanted is Buffer and isinstance(argument, Null)) or (wanted is Scalar and is_bytes):
         wanted = type(argument)
     if not isinstance(argument, wanted):
         may_be_struct = wanted is Scalar and not _NUMBER_OR_VECTOR.fullmatch(name)
@@ -150,6 +175,8 @@ class _Types:
 
     def _buffer_mismatch(self, parameter: Parameter, buffer: Buffer) -> str | None:
         array, index = buffer.array, parameter.index
+        if array.dtype == np.uint8 and array.ndim == 1:
+            return None  # Bytes suit any type.
         if array.dtype.names:
             size = self._spirv.struct_size(index) if self._spirv else None
             return record_mismatch(buffer, self._spirv.number_types(index), size) if self._spirv and size else None
@@ -161,10 +188,9 @@ class _Types:
 
     def _telling_types(self, parameter: Parameter, given: np.dtype[Any]) -> list[str]:
         """The types that numbers of the `given` type can be held to."""
-        name = _type_name(parameter)
-        if number := _NUMBER_OR_VECTOR.fullmatch(name):
-            return [_NUMBER_TYPES[number[1]]]
-        if name in ("", "void*") or not self._spirv:
+        if numbers := number_type(parameter):
+            return [numbers]
+        if _type_name(parameter) in ("", "void*") or not self._spirv:
             return []
         types = self._spirv.number_types(parameter.index)
         # Bytes may be padding, or be packed into words, but NumPy's default types are no way to hold them.
@@ -173,9 +199,14 @@ class _Types:
             return types if is_too_wide else []
         return types
 
-    @cached_property
+    @property
     def _spirv(self) -> Parameters | None:
-        from irval.ocloc.parameters import Parameters
-        from irval.ocloc.spirv import Module
+        return _read_parameters(self._binary.spirv, self._kernel.name) if self._binary.spirv else None
 
-        return Parameters(Module(self._binary.spirv), self._kernel.name) if self._binary.spirv else None
+
+@lru_cache(maxsize=_KERNELS_KEPT)
+def _read_parameters(spirv: bytes, kernel: str) -> Parameters:
+    from irval.ocloc.parameters import Parameters
+    from irval.ocloc.spirv import Module
+
+    return Parameters(Module(spirv), kernel)

@@ -129,6 +129,12 @@ def _regions_to_list(build: Builder, survey: Survey, regions: Regions, kernels: 
     return {pointer: origin.bounds.region for pointer, origin in origins.items()}
 
 
+def _only_calls(entry: Function) -> bool:
+    code = [each for each in entry.body if each.opcode not in (Op.FunctionParameter, Op.Label, Op.Return)]
+    passed = [each.result for each in entry.parameters]
+    return len(code) == 1 and code[0].opcode == Op.FunctionCall and code[0].operands[1:] == passed
+
+
 def _call_in(wrapper: Function) -> Instruction:
     return next(each for each in wrapper.body if each.opcode == Op.FunctionCall)
 
@@ -140,6 +146,8 @@ def _kernel_function(module: Module, survey: Survey, entry: Function) -> Functio
     other code calls it too, it needs an ordinary function's parameters. It then loses its name, so that the entry point
     stays the kernel.
     """
+    if not _only_calls(entry):  # Another front end's SPIR-V.
+        return entry
     inner = _call_in(entry).operands[0]
     if survey.calls[inner] == 1:
         return survey.functions[inner]

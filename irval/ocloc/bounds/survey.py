@@ -18,9 +18,7 @@ _KEEP_ORIGINS = (*COMPUTED, Op.Variable, Op.FunctionParameter, Op.Phi, Op.Select
 class Survey:
     def __init__(self, build: Builder) -> None:
         self._build, module = build, build.module
-        self.functions = {
-            each.head.result: each for each in module.functions if any(one.opcode == Op.Label for one in each.body)
-        }
+        self.functions = {each.head.result: each for each in module.functions if each.has_code}
         """The functions that have code, by id."""
         self.by_value = {
             each.operands[0]
