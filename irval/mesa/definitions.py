@@ -11,7 +11,7 @@ from irval.mesa.build import Unit
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DEFINITION = re.compile(
-    r'^(?:extern "C"\s+)?(bool|void)\s+(\w+)\s*\(\s*(?:UNUSED\s+|const\s+|struct\s+)*nir_shader\s*\*\s*\w+\s*'
+    r'^(?:extern "C"\s+)?(bool|void)\s+(\w+)\s*\(\s*(?:UNUSED\s+|struct\s+)*nir_shader\s*\*\s*\w+\s*'
     r"(?:,([^;{}]*))?\)\s*\{",
     re.MULTILINE,
 )
