@@ -17,10 +17,13 @@ from irval.opencl.processes import RELAYED_SIGNALS, run_command
 _CHOICES_OF_PLATFORM = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "OCL_ICD_PLATFORM_SORT", "PYOPENCL_CTX")
 """These would add another platform, or pick one that is no longer there."""
 
+_STANDARD_STREAMS = range(3)
+
 
 def execute(command: Sequence[str], settings: run.Settings) -> int:
     """The result is an exit status, or minus the signal that ended the command."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it is ignored, a child's status is lost.
+    _fill_closed_streams()
     with tempfile.TemporaryDirectory(prefix="irval-", ignore_cleanup_errors=True) as name:
         folder = Path(name).absolute()
         run.begin(settings, folder)
@@ -37,6 +40,13 @@ def execute(command: Sequence[str], settings: run.Settings) -> int:
         reason = "no kernel ran" if outcome.has_connected else "the command never reached irval's OpenCL platform"
         run.warn(f"irval: nothing was checked: {reason}")
     return IrvalError.exit_status if outcome.has_faulted else status
+
+
+def _fill_closed_streams() -> None:
+    """Otherwise the socket would be taken for a standard stream. The command still finds them closed."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) in _STANDARD_STREAMS:
+        pass
+    os.close(descriptor)
 
 
 def _environment(folder: Path) -> dict[str, str]:

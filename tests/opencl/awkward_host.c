@@ -179,6 +179,13 @@ static void reads_into_a_constant(void)
     clEnqueueReadBuffer(queue, clCreateBuffer(context, 0, 4, NULL, NULL), CL_TRUE, 0, 4, "text", 0, NULL, NULL);
 }
 
+static void complains(void)
+{
+    const char *text = "This is no call, and must not reach the server.\n";
+    dprintf(STDIN_FILENO, "%s", text);
+    dprintf(STDERR_FILENO, "%s", text);
+}
+
 static void release_queue(void)
 {
     clReleaseCommandQueue(queue);
@@ -199,7 +206,7 @@ static const struct {
     SCENARIO(prints),        SCENARIO(spins),       SCENARIO(threads),
     SCENARIO(callbacks),     SCENARIO(forks),       SCENARIO(interruptions),
     SCENARIO(calls_at_exit), SCENARIO(wrong_calls), SCENARIO(reads_into_a_constant),
-    SCENARIO(exits_from_a_handler),
+    SCENARIO(complains),     SCENARIO(exits_from_a_handler),
 };
 
 int main(int count, char **words)

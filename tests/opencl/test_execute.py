@@ -86,6 +86,11 @@ def test_awkward_hosts(host):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_standard_streams_may_be_closed(host):
+    done = execute(host, "complains", "callbacks", preexec_fn=lambda: (os.close(0), os.close(2)))
+    assert done.returncode == 0
+
+
 def test_a_bad_pointer_is_named(host, tmp_path):
     done = execute(host, "reads_into_a_constant", cwd=tmp_path)
     assert done.returncode == -signal.SIGABRT

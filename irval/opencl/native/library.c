@@ -89,6 +89,16 @@ static void receive_bytes(int channel, void *data, size_t size)
         done += moved(recv(channel, (char *)data + done, size - done, 0));
 }
 
+/* In place of a standard stream that is closed, a socket would get what the program prints. */
+static int above_standard_streams(int descriptor)
+{
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (copy < 0)
+        fail("cannot connect to the OpenCL platform");
+    close(descriptor);
+    return copy;
+}
+
 static void connect_to_server(void)
 {
     const char *path = getenv(FOLDER_VARIABLE);
@@ -103,6 +113,7 @@ static void connect_to_server(void)
     if (server < 0 || TEMP_FAILURE_RETRY(connect(server, (struct sockaddr *)&address, sizeof address)) < 0)
         fail("cannot connect to the OpenCL platform");
     close(folder);
+    server = above_standard_streams(server);
 
     word greeting[] = {(word)handles, (word)dispatch_table, forks};
     send_bytes(server, greeting, sizeof greeting);
@@ -134,7 +145,7 @@ static int open_channel(void)
     send_socket_to_server(ends[1]);
     close(ends[1]);
     pthread_mutex_unlock(&server_lock);
-    return ends[0];
+    return above_standard_streams(ends[0]);
 }
 
 static int take_channel(void)
