@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TypeAlias
 
-from irval.ir import Intrinsic, Variable
+from irval.ir import Function, Intrinsic, Shader, Variable
 from irval.ir.index_values import BARE, Flags, IndexValue, IoSemantics, XfbRanges, typed_index
 from irval.ir.indices import channel_letters, xfb_index
 from irval.ir.types import PRECISIONS
@@ -25,6 +25,7 @@ Fields: TypeAlias = dict[str, Value]
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _TWIN_MARK = re.compile(r"#\d+$")
 _MASKED_SWIZZLE = re.compile(r"\(\(id & (\d+)\) \| (\d+)\) \^ (\d+)")
+_WORKGROUP_SIZE = re.compile(r"(\d+)x(\d+)x(\d+)")
 _NO_FLAG = frozenset({"none", "NONE", "0", ""})
 
 _MODES = {
@@ -56,6 +57,12 @@ _IO_FLAGS = {
     "coherent": "fb_fetch_output_coherent",
     "perview": "per_view",
     "mediump": "medium_precision",
+}
+_FUNCTION_FLAGS = {
+    "entrypoint": "is_entrypoint",
+    "exported": "is_exported",
+    "inline": "should_inline",
+    "noinline": "dont_inline",
 }
 _CONTROLS = {
     "": "none",
@@ -156,6 +163,21 @@ def variable_fields(variable: Variable) -> Fields:
 
 def _precision(word: str) -> Value:
     return f"GLSL_PRECISION_{word.removesuffix('p').upper()}" if word in PRECISIONS else 0
+
+
+def function_fields(function: Function, shader: Shader) -> Fields:
+    """The fields of a `nir_function`, but for its name and its parameters."""
+    # Mesa 25 marks the entry point, so a dump of it that has no mark has none.
+    is_marked = "source_blake3" in shader.info and "stage" not in shader.info
+    fields: Fields = {"is_entrypoint": int(function is shader.entrypoint and not is_marked)}
+    for flag in function.flags:
+        if size := _WORKGROUP_SIZE.fullmatch(flag):
+            fields |= {f"workgroup_size[{axis}]": int(length) for axis, length in enumerate(size.groups())}
+        else:
+            fields[identifier(_FUNCTION_FLAGS.get(flag, flag), function.line)] = 1
+    if any(other.preamble is function for other in shader.functions):
+        fields["is_preamble"] = 1
+    return fields
 
 
 def index_values(instr: Intrinsic, version: Version) -> dict[str, Value | Fields]:

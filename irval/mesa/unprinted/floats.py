@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irval.ir import Alu
+from irval.ir import Alu, ops
 from irval.ir.float_controls import SPECIALS, Requests
 from irval.mesa import spellings
 from irval.mesa.errors import Refused
@@ -53,8 +53,10 @@ def alu_fields(alu: Alu, requests: Requests, version: Version) -> Fields:
 
 def _math_control(alu: Alu, requests: Requests) -> list[str]:
     sizes = {alu.dest.bit_size, *(src.value.bit_size for src in alu.srcs)}
-    preserved = {request for request, size in requests if size in sizes}.union(alu.fp_math.preserved)
-    restrictions = ["exact"] if alu.exact else alu.fp_math.restrictions
+    implied = {request for request, size in requests if size in sizes and request in SPECIALS}
     if "exact" in alu.flags:  # The older mark also forbade assuming that no value is infinite or a NaN.
-        preserved |= {"inf", "nan"}
-    return [*restrictions, *(special for special in SPECIALS if special in preserved)]
+        implied |= {"exact", "inf", "nan"}
+    allowed = ops.alu(alu.op).fp_math
+    if allowed is not None:
+        implied.intersection_update(allowed)
+    return sorted(implied.union(alu.fp_math.restrictions, alu.fp_math.preserved))
