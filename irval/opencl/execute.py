@@ -14,7 +14,7 @@ from irval.opencl.native.build import find_library
 from irval.opencl.native.protocol import FOLDER_VARIABLE
 from irval.opencl.processes import RELAYED_SIGNALS, run_command
 
-_CHOICES_OF_PLATFORM = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "OCL_ICD_PLATFORM_SORT", "PYOPENCL_CTX")
+_CHOICES_OF_PLATFORM = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "OCL_ICD_PLATFORM_SORT")
 """These would add another platform, or pick one that is no longer there."""
 
 _STANDARD_STREAMS = range(3)
@@ -30,7 +30,7 @@ def execute(command: Sequence[str], settings: run.Settings) -> int:
         with listening(folder):
             status = run_command(command, _environment(folder))
         outcome = run.outcome()
-    if not outcome.has_connected and not _has_loader():
+    if status and not outcome.has_connected and not _has_loader():
         run.warn("irval: no OpenCL loader is installed (Debian: ocl-icd-libopencl1)")
     if outcome.failure_status is not None:
         return outcome.failure_status
@@ -53,7 +53,7 @@ def _environment(folder: Path) -> dict[str, str]:
     """Both ocl-icd and the Khronos loader take their drivers from the `.icd` files in `OCL_ICD_VENDORS`."""
     (folder / "irval.icd").write_bytes(os.fsencode(find_library(folder).absolute()) + b"\n")
     kept = {name: value for name, value in os.environ.items() if name not in _CHOICES_OF_PLATFORM}
-    return kept | {"OCL_ICD_VENDORS": f"{folder}/", FOLDER_VARIABLE: str(folder)}
+    return kept | {"OCL_ICD_VENDORS": f"{folder}/", "PYOPENCL_CTX": "0", FOLDER_VARIABLE: str(folder)}
 
 
 def _has_loader() -> bool:

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pexpect
@@ -74,7 +75,8 @@ def test_a_missing_command_is_named():
 
 def test_the_command_may_handle_ctrl_c_and_go_on(host):
     script = f"trap '{host} callbacks; exit $((5 + $?))' INT; echo ready; while :; do sleep 0.05; done"
-    terminal = pexpect.spawn(EXEC[0], [*EXEC[1:], "sh", "-c", script], timeout=PATIENCE)
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # Tests in the background ignore it.
+    terminal = pexpect.spawn(EXEC[0], [*EXEC[1:], "sh", "-c", script], timeout=PATIENCE, preexec_fn=heed_ctrl_c)
     terminal.expect("ready")
     terminal.sendintr()
     terminal.expect(pexpect.EOF)
@@ -91,12 +93,14 @@ def test_standard_streams_may_be_closed(host):
     assert done.returncode == 0
 
 
+@pytest.mark.slow
 def test_a_bad_pointer_is_named(host, tmp_path):
     done = execute(host, "reads_into_a_constant", cwd=tmp_path)
     assert done.returncode == -signal.SIGABRT
     assert "pointer" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_kernel_prints_to_the_host_s_output(host, program):
     program("ocloc")
     done = execute("--check", "sh", "-c", f"{host} prints | tr a-z A-Z")

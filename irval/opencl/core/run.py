@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from irval.errors import InternalError, IrvalError, bug_report
+from irval.errors import InputError, InternalError, IrvalError, bug_report
 from irval.text import printable
 
 _CONNECTED = "connected"
@@ -69,6 +69,8 @@ def report_failure(error: Exception) -> int:
     """Tell the user why irval cannot go on. The result is the exit status, for the host and for `irval exec`."""
     if isinstance(error, IrvalError):
         message, status = str(error), error.exit_status
+    elif isinstance(error, OSError):
+        message, status = str(error), InputError.exit_status
     else:
         message, status = bug_report(error), InternalError.exit_status
     warn(f"irval: {message}")
