@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
-from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
+from irval.backend_gen.isa.targets import DEFAULT_TARGET, Target
 from irval.opencl.core.run import Settings
 from irval.opencl.execute import execute
 from irval.opencl.processes import die_of
+
+_TARGETS = [target.value for target in Target if target.is_built_by_ocloc]
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
@@ -19,9 +21,7 @@ from irval.opencl.processes import die_of
     metavar="DIR",
     help="Save each launch here, as files for `irval run`.",
 )
-@click.option(
-    "--target", type=click.Choice(TARGET_NAMES), default=DEFAULT_TARGET.value, show_default=True, help="The GPU."
-)
+@click.option("--target", type=click.Choice(_TARGETS), default=DEFAULT_TARGET.value, show_default=True, help="The GPU.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
 def command(words: tuple[str, ...], check: bool, capture: Path | None, target: str, max_steps: int | None) -> None:
     """Run COMMAND with the simulated GPU as its only OpenCL platform.
