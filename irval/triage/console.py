@@ -21,7 +21,7 @@ from irval.triage.verdict import Options
 _MOST_DEFAULT_JOBS = 16  # One process finds the dumps, and it cannot keep more than these busy.
 
 
-def _workers(jobs: int | None, files: Iterable[File]) -> int:
+def worker_count(jobs: int | None, files: Iterable[File]) -> int:
     """How many processes should check a big input. 0 asks for every core, and None leaves it open."""
     if jobs:
         return jobs
@@ -52,7 +52,7 @@ class Console:
         dumps = read_dumps(files, self._progress.advance if self._progress.total else None)
         ignored = IgnoredOwnRules(options.ignore)
         options = options._replace(ignore=tuple(rule for rule in options.ignore if rule not in ignored.ids))
-        self.pool = Pool(_workers(jobs, files), options)
+        self.pool = Pool(worker_count(jobs, files), options)
         with self._progress, collecting_between_shaders(), KEPT.in_use(), self.pool:
             yield (self._take(result, ignored) for result in check_dumps(dumps, self.pool))
         for warning in ignored.warnings():

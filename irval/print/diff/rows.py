@@ -60,6 +60,8 @@ class Row:
     defines: tuple[object, ...] = ()
     function: str = ""
     """The `impl` line above it."""
+    node: object = None
+    """The instruction or `if` that it shows. Other nodes are among what it `defines`."""
 
     @property
     def names_blocks(self) -> bool:
@@ -94,7 +96,7 @@ def _rows(shader: Shader, header: bool) -> Iterator[Row]:
             yield _block(node, text, wrong_edges[node])
         elif isinstance(node, If):
             shape = "if", node.control, _source(node.condition)
-            yield Row(text, node.line, shape, reads=tuple(_read_by(node.condition.value)))
+            yield Row(text, node.line, shape, reads=tuple(_read_by(node.condition.value)), node=node)
         elif code.startswith("// succs:"):
             if block is not None and wrong_edges[block].succs:
                 yield Row(text, block.succs_line, ("succs", len(block.succs)), reads=tuple(block.succs))
@@ -181,7 +183,7 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
             shape.append(instr.callee.name)
         case ParallelCopy():
             shape.append(tuple((target.bit_size, target.num_components) for target in results(instr)))
-    return Row(text, instr.line, tuple(shape), tuple(details), tuple(reads), tuple(results(instr)))
+    return Row(text, instr.line, tuple(shape), tuple(details), tuple(reads), tuple(results(instr)), node=instr)
 
 
 def _source(src: Src) -> Hashable:
