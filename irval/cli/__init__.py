@@ -27,6 +27,8 @@ COMMANDS = {
     "equiv": "Run two shaders on the same inputs, and show where they differ.",
     "opt": "Run passes over a shader, validating after each.",
     "reduce": "Shrink a shader while a command still finds it interesting.",
+    "fuzz": "Feed many shaders through passes, and save each distinct failure.",
+    "replay": "Replay a blamed step in a build of Mesa, and reduce its shader.",
     "compile": "Compile a compute shader to Intel Gen code.",
     "disasm": "Disassemble Intel Gen code.",
     "run": "Run a kernel on the simulated GPU or the interpreter.",

@@ -13,6 +13,7 @@ from irval.triage.blame_json import blame_json
 from irval.triage.console import Console
 from irval.triage.culprits import Culprits
 from irval.triage.steps import StepQueue
+from irval.triage.verdict import Options
 
 
 @click.command("blame")
@@ -35,12 +36,16 @@ def command(log: str, run: bool, form: str, context: int, jobs: int | None, **op
     2 if threads mixed their lines.
     """
     console = Console()
-    with console.checking([log], make_options(**options), jobs) as results:
-        culprits = Culprits(results, _step_queue(console) if run else None)
+    culprits = find_culprits(console, log, make_options(**options), jobs, run)
     console.write(blame_json(culprits) if form == "json" else blame_text(culprits, console.colour, context))
     if dumps := console.summary.statuses.total():
         console.conclude(f"{plural(dumps, 'dump')}: {conclusion(culprits)}", in_report=form == "text")
     sys.exit(_exit_status(culprits, is_incomplete=bool(console.summary.exit_status)))
+
+
+def find_culprits(console: Console, log: str, options: Options, jobs: int | None, run: bool) -> Culprits:
+    with console.checking([log], options, jobs) as results:
+        return Culprits(results, _step_queue(console) if run else None)
 
 
 def _step_queue(console: Console) -> StepQueue:

@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Event
 from types import FrameType
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
@@ -29,6 +30,24 @@ def ending_by_exception() -> Iterator[None]:
         raise SystemExit(128 + ending.number) from None  # The first process of a container cannot die of it.
     finally:
         _restore_defaults()
+
+
+@contextmanager
+def stopping_gently(stop: Event) -> Iterator[None]:
+    """Inside, Ctrl-C and the ending signals only set `stop`, so that the work can be saved. A second does not wait."""
+
+    def ask(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    numbers = [number for number in (signal.SIGINT, *_ENDING_SIGNALS) if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, ask) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _raise_terminated(number: int, _frame: FrameType | None) -> None:

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from irval.testing.expectations import check_expected_errors
     from irval.testing.failures import CheckFailed, NothingCompared
     from irval.testing.generator import DEFAULT_FEATURES, FEATURES, Generated, generate
+    from irval.testing.mesa_passes import mesa_pass
+    from irval.testing.pass_failure import PassFailed
     from irval.testing.reducer import NotInteresting, reduce
     from irval.testing.strategies import shaders
-    from irval.testing.trial import PassFailed
 
 __all__ = [
     "DEFAULT_FEATURES",
@@ -30,6 +31,7 @@ __all__ = [
     "assert_warnings",
     "check_expected_errors",
     "generate",
+    "mesa_pass",
     "parse_valid",
     "reduce",
     "shaders",
@@ -43,8 +45,9 @@ __getattr__ = lazy_names(
         "expectations": ["check_expected_errors"],
         "failures": ["CheckFailed", "NothingCompared"],
         "generator": ["DEFAULT_FEATURES", "FEATURES", "Generated", "generate"],
+        "mesa_passes": ["mesa_pass"],
+        "pass_failure": ["PassFailed"],
         "reducer": ["NotInteresting", "reduce"],
         "strategies": ["shaders"],
-        "trial": ["PassFailed"],
     },
 )

@@ -20,16 +20,19 @@ from irval.passes.runner import named_pass
 from irval.print.diff import diff, diff_text
 from irval.read import parse_file
 from irval.testing.assertions import CONTEXT_LINES, ShaderLike, parse_valid
-from irval.testing.failures import CheckFailed, NothingCompared
+from irval.testing.failures import CheckFailed, NothingCompared, Untestable
 from irval.testing.generator import Generated
+from irval.testing.mesa_passes import Children, MesaPass
+from irval.testing.pass_failure import NeverEnds, PassFailed
 from irval.testing.reducer import renumbered_text
+from irval.testing.steps import Step
 from irval.testing.tally import Tallies, Tally
 from irval.testing.touched import listing, not_known_dead
-from irval.testing.trial import NeverEnds, Outcome, PassFailed, Trial
+from irval.testing.trial import MAX_STEPS, SEEDS, Outcome, Trial
 from irval.validate import validate
 from irval.validate.state import Checks, listed_checks
 
-PassLike: TypeAlias = Pass | type[Pass] | str
+PassLike: TypeAlias = Pass | type[Pass] | MesaPass | str
 
 _WANTED = "a function of a shader, a class of pass, the name of a pass, or a list of those"
 
@@ -38,12 +41,15 @@ _WANTED = "a function of a shader, a class of pass, the name of a pass, or a lis
 class PassChecker:
     """Runs a pass on a shader and checks the result. The fixture `check_pass` is one of these.
 
-    With `on_update`, it writes golden files, and calls `on_update` with each that it changed.
+    With `on_update`, it writes golden files, and calls `on_update` with each that it changed. A `mesa_pass` runs in
+    the build folder `mesa_build`; without one, it skips the test.
     """
 
     on_update: Callable[[Path], object] | None = None
     tallies: Tallies = field(factory=Tallies, eq=False, repr=False)
     """What each pass did to the generated shaders so far."""
+    mesa_build: Path | None = None
+    _children: Children = field(factory=Children, init=False, eq=False, repr=False)
 
     def __call__(
         self,
@@ -56,9 +62,9 @@ class PassChecker:
         compare: bool = True,
         coverage: bool = True,
         launch: Launch | Sequence[Launch] | None = None,
-        seeds: int = 4,
+        seeds: int = SEEDS,
         tolerance: float = 0.0,
-        max_steps: int = 20_000,
+        max_steps: int = MAX_STEPS,
     ) -> Shader:
         """Run a pass, or a list of passes in turn, on a copy of a shader, and return that copy.
 
@@ -70,7 +76,8 @@ class PassChecker:
         __tracebackhide__ = True
         if seeds < 1:
             raise ValueError("seeds must be at least 1; to compare nothing, pass compare=False")
-        trial = Trial(_steps(step), listed_checks(checks), _launches(launch), seeds, tolerance, max_steps)
+        steps = self._steps(step, isinstance(shader, Generated))
+        trial = Trial(steps, listed_checks(checks), _launches(launch), seeds, tolerance, max_steps)
         require_type("expected", expected, (Shader, str, os.PathLike, type(None)), "a Shader, NIR text or a Path")
         if not compare:
             trial = trial.without_running()
@@ -81,7 +88,7 @@ class PassChecker:
             before = clone(parse_valid(shader, "<input>"))
             modernize(before)
             outcome = trial.run(before)
-            if compare and outcome.is_changed:
+            if compare and outcome.changers:
                 _require_evidence(trial.name, outcome, has_expected=expected is not None, coverage=coverage)
         if isinstance(expected, os.PathLike):
             self._check_golden(trial.name, outcome.after, Path(expected))
@@ -92,6 +99,20 @@ class PassChecker:
             wrong = "reported no progress, but should have" if progress else "reported progress, but should not have"
             raise CheckFailed(f"{trial.name} {wrong}\n\n{changes}")
         return outcome.after
+
+    def close(self) -> None:
+        """End the processes that ran Mesa's passes."""
+        self._children.close()
+
+    def _steps(self, given: PassLike | Sequence[PassLike], is_generated: bool) -> list[Step]:
+        __tracebackhide__ = True
+        steps: list[Step] = []
+        for each in _listed(given):
+            if isinstance(each, MesaPass):
+                steps += self._children.steps(each, self.mesa_build, is_generated)
+            else:
+                steps.append(named_pass(each))
+        return steps
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """How Hypothesis shows the fixture in a failing example."""
@@ -109,6 +130,12 @@ class PassChecker:
                 relative = next((each for each in generated.relatives() if not trial.leaves_alone(each.shader)), None)
             if relative:
                 last = _run_generated(trial, relative, tally)
+        except Untestable as refusal:
+            if not may_vary:
+                raise
+            tally.refused += 1
+            tally.refusal = tally.refusal or str(refusal).splitlines()[0]
+            return Outcome(generated.shader, clone(generated.shader), False, [], False)
         except CheckFailed as failure:
             if relative:
                 failure.add_note("The pass left the given shader alone. This is one of its relatives.")
@@ -138,18 +165,16 @@ class PassChecker:
             self.on_update(path)
 
 
-def _steps(given: PassLike | Sequence[PassLike]) -> list[tuple[str, Pass]]:
-    steps = list(given) if isinstance(given, list | tuple) else [given]
+def _listed(given: PassLike | Sequence[PassLike]) -> list[PassLike]:
+    steps: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not steps:
         raise ValueError("the list of passes is empty")
-    named = []
     for step in steps:
         if isinstance(step, Shader | Generated | os.PathLike) or (isinstance(step, str) and "\n" in step):
             raise TypeError("the pass comes first: check_pass(a_pass, shader, expected)")
-        if not isinstance(step, str) and not callable(step):
+        if not isinstance(step, str | MesaPass) and not callable(step):
             raise TypeError(f"the pass must be {_WANTED}, not {type(step).__name__}")
-        named.append(named_pass(step))
-    return named
+    return steps
 
 
 def _launches(given: Launch | Sequence[Launch] | None) -> list[Launch]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from irval import testing
-from irval.testing.failures import CheckFailed
+from irval.testing.failures import NO_BUILD, CheckFailed
 from irval.testing.tally import Tallies, Tally
 
 if TYPE_CHECKING:
@@ -39,6 +40,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--mesa", dest="irval_mesa", metavar="BUILD", help="the Meson build folder that mesa_pass runs")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """pytest looks for its configuration before it knows this option, and so beside BUILD, as if that held tests.
+
+    It does not mistake `--mesa=BUILD`, so it starts again with that.
+    """
+    words = list(config.invocation_params.args)
+    if "--mesa" not in words[:-1] or hasattr(config, "workerinput"):
+        return None
+    at = words.index("--mesa")
+    words[at : at + 2] = [f"--mesa={words[at + 1]}"]
+    return pytest.main(words, plugins=config.invocation_params.plugins)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[_UPDATED], config.stash[_TALLIES] = [], Tallies()
 
@@ -49,19 +64,29 @@ def nir() -> Callable[..., Shader]:
     return testing.parse_valid
 
 
+def _build_folder(config: pytest.Config) -> Path | None:
+    folder: str | None = config.getoption("irval_mesa")
+    return None if folder is None else config.invocation_params.dir / Path(folder).expanduser()
+
+
 @pytest.fixture(scope="session")
 def mesa_build(pytestconfig: pytest.Config) -> Path:
     """The folder that --mesa names. Without that option, the test is skipped."""
-    if (folder := pytestconfig.getoption("irval_mesa")) is None:
-        pytest.skip("it needs a build of Mesa: pass --mesa=BUILD")
-    return pytestconfig.invocation_params.dir / Path(folder).expanduser()
+    return _build_folder(pytestconfig) or pytest.skip(NO_BUILD)
 
 
 @pytest.fixture(scope="session")
-def check_pass(pytestconfig: pytest.Config) -> testing.PassChecker:
+def mesa_pass(mesa_build: Path) -> Callable[..., object]:
+    """mesa_pass("nir_opt_if(0)") is that pass of the build that --mesa names, for check_pass."""
+    return testing.mesa_pass
+
+
+@pytest.fixture(scope="session")
+def check_pass(pytestconfig: pytest.Config) -> Iterator[testing.PassChecker]:
     """check_pass(a_pass, shader, expected) runs a pass and checks its result: validity, progress, text and meaning."""
-    updating = pytestconfig.getoption("irval_update")
-    return testing.PassChecker(pytestconfig.stash[_UPDATED].append if updating else None, pytestconfig.stash[_TALLIES])
+    on_update = pytestconfig.stash[_UPDATED].append if pytestconfig.getoption("irval_update") else None
+    with closing(testing.PassChecker(on_update, pytestconfig.stash[_TALLIES], _build_folder(pytestconfig))) as checker:
+        yield checker
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

@@ -22,6 +22,9 @@ class Tally:
     lines_run: int = 0
     obstacle: str = ""
     """Why the first uncompared shader showed nothing."""
+    refused: int = 0
+    """How many could not be given to Mesa."""
+    refusal: str = ""
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(
@@ -33,6 +36,8 @@ class Tally:
             self.lines + other.lines,
             self.lines_run + other.lines_run,
             self.obstacle or other.obstacle,
+            self.refused + other.refused,
+            self.refusal or other.refusal,
         )
 
     def __str__(self) -> str:
@@ -42,6 +47,8 @@ class Tally:
             parts.append(f"{share}% of the changed code ran ({self.lines_run} of {plural(self.lines, 'line')})")
         if self.uncompared:
             parts.append(f"{self.uncompared:,} could not be compared (the first: {self.obstacle})")
+        if self.refused:
+            parts.append(f"{self.refused:,} could not be given to Mesa (the first: {self.refusal})")
         if self.failed:
             parts.append(f"it failed on {self.failed:,}")
         return "; ".join(parts)
@@ -59,6 +66,8 @@ class Tallies(dict[str, Tally]):
         for name, tally in self.items():
             if tally.shaders < 2 or tally.failed:
                 continue
+            if tally.refused == tally.shaders:
+                raise CheckFailed(f"no generated shader could be given to {name}; the first: {tally.refusal}")
             if not tally.changed:
                 raise CheckFailed(
                     f"{name} changed none of {tally.shaders:,} generated shaders, so nothing was tested\n\n"

@@ -1,6 +1,7 @@
 """Which lines a pass added, changed, moved or removed, and which of those ran.
 
-A pass edits a copy in place, so each node of the copy is known by the node that it was copied from.
+A pass in Python edits a copy in place, so each node of the copy is known by the node that it was copied from. A pass
+in Mesa gives a new text, whose nodes are matched with the old ones as in a diff.
 """
 
 from __future__ import annotations
@@ -11,11 +12,14 @@ from typing import TypeAlias
 from attrs import Factory, fields, frozen
 
 from irval.interp.equivalence.verdicts import NoDifference
-from irval.ir import Block, CFNode, Const, Function, If, Instr, Loop, Phi, Shader, Src, Undef
+from irval.ir import Block, CFNode, Const, Function, If, Instr, Intrinsic, Loop, Phi, Shader, Src, Undef
 from irval.ir.clone import Cloner
 from irval.ir.effects import can_remove
+from irval.ir.index_defaults import telling_indices
 from irval.ir.rewrite import block_of, constant, first_block, neighbour
 from irval.passes.pipeline import optimize
+from irval.print.diff.pairing import Pairing
+from irval.print.diff.rows import rows_of
 from irval.print.printer import to_lines
 
 Node: TypeAlias = Instr | If
@@ -42,6 +46,18 @@ class Reach:
 def origins_of(cloner: Cloner) -> Origins:
     kinds = cloner.values, cloner.instrs, cloner.blocks, cloner.constructs, cloner.variables, cloner.functions
     return {copy: original for copies in kinds for original, copy in copies.items()}
+
+
+def origins_by_text(before: Shader, after: Shader) -> Origins:
+    old_rows, new_rows = rows_of(before, header=False), rows_of(after, header=False)
+    by_name = {function.name: function for function in before.functions}
+    origins: dict[object, object] = {each: by_name[each.name] for each in after.functions if each.name in by_name}
+    partners = Pairing(old_rows, new_rows).to_old
+    for position, new in enumerate(new_rows):
+        if position in partners:
+            old = old_rows[partners[position]]
+            origins.update(zip((new.node, *new.defines), (old.node, *old.defines), strict=True))
+    return origins
 
 
 def _touched(before: Shader, after: Shader, origins: Origins) -> list[Node]:
@@ -179,8 +195,10 @@ def _meaning(node: Node | Loop, origins: Origins) -> object:
     """All that a line says, in terms of the original's parts."""
     if not isinstance(node, Instr):
         return isinstance(node, If) and _operand(node.condition, origins)
-    own = [getattr(node, field.name) for field in fields(type(node)) if field.name not in _LINKS]
-    own = [origins.get(part, part) if getattr(part, "__hash__", None) else part for part in own]
+    said = {field.name: getattr(node, field.name) for field in fields(type(node)) if field.name not in _LINKS}
+    if isinstance(node, Intrinsic):  # Mesa prints the defaults that a test may leave out.
+        said["indices"] = telling_indices(node)
+    own = [origins.get(part, part) if getattr(part, "__hash__", None) else part for part in said.values()]
     size = node.dest and (node.dest.bit_size, node.dest.num_components)
     return own, size, [_operand(src, origins) for src in node.srcs]
 

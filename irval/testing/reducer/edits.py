@@ -88,7 +88,7 @@ def _is_computed(instr: Instr) -> bool:
     return instr.dest is not None and bool(instr.dest.uses) and not _is_pointer(instr)
 
 
-def _remove_for_constant(number: int | float, targets: Sequence[Instr], shader: Shader) -> None:
+def remove_for_constant(number: int | float, targets: Sequence[Instr], shader: Shader) -> None:
     """Remove instructions. Their remaining users read `number` instead, from one constant for each size."""
     constants: dict[tuple[Function, int, tuple[int, ...]], Def] = {}
     for function in shader.impls:
@@ -259,14 +259,14 @@ def _optional_header_fields(shader: Shader) -> list[str]:
 COARSE = (
     Edit("removing declarations", _unused_declarations, _undeclare),
     Edit("removing ifs and loops", ifs_and_loops, _each(remove)),
-    Edit("removing effects", _where(_is_effect), partial(_remove_for_constant, 0)),
-    Edit("removing dead code", _where(_is_dead), partial(_remove_for_constant, 0)),
+    Edit("removing effects", _where(_is_effect), partial(remove_for_constant, 0)),
+    Edit("removing dead code", _where(_is_dead), partial(remove_for_constant, 0)),
     Edit("keeping then branches", _constructs(If), _each(lambda node: unwrap(node, node.then_body))),
     Edit("keeping else branches", _constructs(If), _each(lambda node: unwrap(node, node.else_body))),
     Edit("unwrapping loops", _constructs(Loop), _each(_unwrap_loop)),
     *[Edit("deciding gotos", _jumps("goto_if"), _each(partial(gotos.decide, side))) for side in (0, 1)],
     Edit("joining blocks", _jumps("goto"), _each(gotos.join)),
-    Edit("removing instructions", instructions, partial(_remove_for_constant, 0), sweeps=False),
+    Edit("removing instructions", instructions, partial(remove_for_constant, 0), sweeps=False),
 )
 """The edits that take most of a large shader away."""
 
@@ -276,7 +276,7 @@ FINE = (
     *[_on_whole_shader("promoting variables", promote) for promote in (VariablesToSsa(), RegistersToSsa())],
     *[_forward(position) for position in range(3)],
     *[
-        Edit("using constants", _where(_is_computed), partial(_remove_for_constant, number))
+        Edit("using constants", _where(_is_computed), partial(remove_for_constant, number))
         for number in (0, 1, -1, 1.0)
     ],
     Edit("folding constants", _of_class(Alu, Deref), _each(ConstantFolding().rewrite)),

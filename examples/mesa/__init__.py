@@ -1,0 +1,1 @@
+"""Tests of passes that are written in C, inside Mesa."""

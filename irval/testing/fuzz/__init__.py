@@ -1,0 +1,1 @@
+"""`irval fuzz`: many shaders through a list of passes, and each distinct failure reduced and saved."""
