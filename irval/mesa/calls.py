@@ -71,19 +71,37 @@ def caller(function: str, definition: Definition, setup: str = "", arguments: st
 
 def caller_with_arguments(function: str, definition: Definition, call: Call, declared: Declarations) -> str:
     """`declared` holds the struct of `arguments_struct`. Raises `BadCall` for an argument that is missing or wrong."""
-    writer, parameters = _Writer(declared), declared.named(ARGUMENTS)
+    writer, parameters = _Writer(definition, declared), declared.named(ARGUMENTS)
     try:
-        given = _by_name(call.arguments, parameters, "parameter")
-        # A `void *` is data for a callback. No text can make any.
-        data = {name: "NULL" for name, (_, _, key) in parameters.members.items() if writer.is_data(key)}
-        given = data | _OPTIONAL.get(call.name, {}) | given
-        if missing := [name for name in parameters.members if name not in given]:
-            raise BadCall(f"give {', '.join(writer.hint(name, parameters) for name in missing)}")
-        values = writer.struct({name: given[name] for name in parameters.members}, parameters, f"struct {ARGUMENTS}")
+        values = writer.struct(bound_arguments(call, declared), parameters, f"struct {ARGUMENTS}")
     except BadCall as error:
         raise BadCall(f"{call.name}: {error}\n  It is {definition}") from None
     arguments = "".join(f", given.{name}" for name in parameters.members)
     return "".join(writer.callbacks) + caller(function, definition, f"struct {ARGUMENTS} given = {values}; ", arguments)
+
+
+def bound_arguments(call: Call, declared: Declarations) -> dict[str, str]:
+    """The text of each argument, in the order of the parameters. `declared` holds the struct of `arguments_struct`."""
+    parameters = declared.named(ARGUMENTS)
+    # A `void *` is data for a callback. No text can make any.
+    data = {name: "NULL" for name, (_, _, key) in parameters.members.items() if _is_data(key, declared)}
+    given = data | _OPTIONAL.get(call.name, {}) | by_name(call.arguments, parameters, "parameter")
+    if missing := [name for name in parameters.members if name not in given]:
+        raise BadCall(f"give {', '.join(_hint(name, parameters, declared) for name in missing)}")
+    return {name: given[name] for name in parameters.members}
+
+
+def _is_data(key: str, declared: Declarations) -> bool:
+    kind = declared.type(key)
+    return kind.kind == "pointer" and declared.type(kind.target).kind == "void"
+
+
+def _hint(name: str, struct: CType, declared: Declarations) -> str:
+    kind = declared.type(struct.members[name][2])
+    inner = declared.type(kind.target) if kind.kind == "pointer" else kind
+    if inner.members:
+        return f"`{name}` ({{FIELD=VALUE, ...}}, with any of {', '.join(inner.members)})"
+    return f"`{name}` ({_wanted(kind)})"
 
 
 def number(text: str, name: str, kind: CType, bits: int, declared: Declarations) -> int:
@@ -121,7 +139,7 @@ def _items(text: str) -> list[str]:
     return split_passes(text.rstrip().removesuffix(",")) if text.strip() else []
 
 
-def _by_name(text: str, struct: CType, noun: str) -> dict[str, str]:
+def by_name(text: str, struct: CType, noun: str) -> dict[str, str]:
     """The value of each member that is given, by its name or by its position."""
     names, given = list(struct.members), {}
     for position, item in enumerate(_items(text)):
@@ -143,31 +161,20 @@ def _by_name(text: str, struct: CType, noun: str) -> dict[str, str]:
 class _Writer:
     """Writes values as C. Each `c_type` is a C expression for the type at hand."""
 
-    def __init__(self, declared: Declarations) -> None:
-        self.declared = declared
+    def __init__(self, definition: Definition, declared: Declarations) -> None:
+        self.definition, self.declared = definition, declared
         self.callbacks: list[str] = []
 
-    def is_data(self, key: str) -> bool:
-        kind = self.declared.type(key)
-        return kind.kind == "pointer" and self.declared.type(kind.target).kind == "void"
-
-    def hint(self, name: str, struct: CType) -> str:
-        kind = self.declared.type(struct.members[name][2])
-        inner = self.declared.type(kind.target) if kind.kind == "pointer" else kind
-        if inner.members:
-            return f"`{name}` ({{FIELD=VALUE, ...}}, with any of {', '.join(inner.members)})"
-        return f"`{name}` ({_wanted(kind)})"
-
     def struct(self, given: dict[str, str], struct: CType, c_type: str) -> str:
-        """As in C, a field that is left out is zero. A callback must be given, since few passes check for NULL."""
+        """As in C, a field that is left out is zero. A callback must be given, unless the pass checks for NULL."""
         fields = []
         for name, (_, bits, key) in struct.members.items():
             kind = self.declared.type(key)
             if name in given:
                 value = self.value(given[name], name, kind, bits, f"__typeof__((({c_type} *)0)->{name})")
                 fields.append(f".{name} = {value}")
-            elif kind.kind == "callback":
-                raise BadCall(f"give the field {self.hint(name, struct)}")
+            elif kind.kind == "callback" and not self.definition.checks_for_null(name):
+                raise BadCall(f"give the field {_hint(name, struct, self.declared)}")
         return f"{{{', '.join(fields) or 0}}}"
 
     def value(self, text: str, name: str, kind: CType, bits: int, c_type: str) -> str:
@@ -182,7 +189,7 @@ class _Writer:
             return f"({c_type}){self.constant_callback(number(text, name, target, target.bits, self.declared))}"
         if text.startswith("{") and text.endswith("}"):
             if kind.kind == "struct":
-                return self.struct(_by_name(text[1:-1], kind, "field"), kind, c_type)
+                return self.struct(by_name(text[1:-1], kind, "field"), kind, c_type)
             if kind.kind in ("array", "pointer") and target.bits:
                 return self.elements(text, name, kind, c_type)
         raise BadCall(f"`{name}` takes {_wanted(kind)}, not {text!r}")

@@ -14,7 +14,6 @@ from attrs import Factory, define
 from irval.errors import InputError
 
 _MOST_MEMORY = 4 << 30
-_MOST_OUTPUT_READ = 64 << 20
 # These would skip a pass, or its validation.
 _UNWANTED_VARIABLES = ("NIR_SKIP", "NIR_VALIDATE")
 
@@ -47,7 +46,7 @@ class Child:
     def __init__(self, program: Path, is_sanitized: bool) -> None:
         self.program = program
         with ExitStack() as resources:
-            self._report, self._output = (resources.enter_context(TemporaryFile("a+b", 0)) for _ in range(2))
+            self._report, self._output = (resources.enter_context(TemporaryFile("w+b", 0)) for _ in range(2))
             memory = 0 if is_sanitized else _MOST_MEMORY  # A sanitizer reserves terabytes.
             self._process = subprocess.Popen(
                 [program, str(self._report.fileno()), str(memory)],
@@ -72,18 +71,23 @@ class Child:
                 unsent = unsent[os.write(self._process.stdin.fileno(), unsent) :]
             status = int(self._process.stdout.readline())
         except (BrokenPipeError, ValueError):
-            raise InputError(f"Mesa's process has ended, between passes. {_take(self._output).decode()}") from None
+            last_words = _take(self._output).decode(errors="replace")
+            raise InputError(
+                f"Mesa's process was ended from outside, or could not start\n{last_words}".strip()
+            ) from None
         output = _take(self._output).decode(errors="replace")
-        return Outcome(os.waitstatus_to_exitcode(status), _read_report(_take(self._report, -1)), output)
+        return Outcome(os.waitstatus_to_exitcode(status), _read_report(_take(self._report)), output)
 
     def close(self) -> None:
         self._resources.close()
 
 
-def _take(file: IO[bytes], most: int = _MOST_OUTPUT_READ) -> bytes:
+def _take(file: IO[bytes]) -> bytes:
+    """Empty a file, whose position the child shares."""
     file.seek(0)
-    data = file.read(most if most < 0 else min(most, os.fstat(file.fileno()).st_size))
-    file.truncate(0)
+    data = file.read()
+    file.seek(0)
+    file.truncate()
     return data
 
 

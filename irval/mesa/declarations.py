@@ -67,7 +67,7 @@ class Declarations:
     def value(self, expression: int | str) -> int:
         """The value of enumerators and numbers that are joined by `|`. Each may have a `~` before it."""
         if isinstance(expression, int):
-            return expression
+            return int(expression)
         return reduce(or_, (self._term(term.strip()) for term in expression.split("|")))
 
     def _term(self, term: str) -> int:

@@ -41,6 +41,11 @@ class Definition(NamedTuple):
                 lines.append(f"#{directive}")
         return lines
 
+    def checks_for_null(self, callback: str) -> bool:
+        """Whether its file tests a field of this name before it calls it, as in `if (options->filter && ...`."""
+        test = rf"(?:if \(|[!=]|&&|\|\||return)\s*[\w.>-]*[.>]{callback}\s*(?:\)|&&|\|\||\?|[!=]= NULL)"
+        return re.search(test, re.sub(r"assert\(.*", "", _code(self.unit.source))) is not None
+
 
 def find_definitions(units: Iterable[Unit]) -> dict[str, Definition]:
     found: dict[str, Definition] = {}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from irval.ir.nodes import Function, Param, Variable
+from irval.ir.nodes import Function, Initializer, Param, Variable
 from irval.ir.types import Type
 from irval.mesa import spellings
 from irval.mesa.declarations import Undeclared
 from irval.mesa.errors import Refused
-from irval.mesa.request import NULL, Request, encoded
+from irval.mesa.request import NULL, SHADER, Request, encoded
 from irval.mesa.unprinted.initializers import Constant
 from irval.mesa.unprinted.reading import Reading
 from irval.mesa.unprinted.types import Array, Builtin, FullType, Numeric, Record, Resource
@@ -29,6 +29,7 @@ class Declarer:
     def __init__(self, request: Request, reading: Reading) -> None:
         self.request, self.reading = request, reading
         self.variables: dict[Variable, int] = {}
+        self.functions: dict[Function, int] = {}
         self._types: dict[FullType, int] = {}
 
     def type(self, type: Type, line: int) -> int:
@@ -50,7 +51,10 @@ class Declarer:
         if isinstance(initializer, Variable):
             field, target = "pointer_initializer", self.variables[initializer]
         elif initializer is not None:
-            field, target = "constant_initializer", self._constant(initializer, made)
+            _require_printable(variable.initializer)
+            # A variable owns its initializer, except where it holds its own name, and is then no ralloc context.
+            owner = SHADER if self.request.declared.find("nir_variable", "_name_storage") else made
+            field, target = "constant_initializer", self._constant(initializer, owner)
         else:
             return
         self.request.command("select", made)
@@ -59,7 +63,7 @@ class Declarer:
     def function(self, function: Function, is_entrypoint: bool) -> int:
         request, params = self.request, function.params or []
         parameters = self._parameters(params, function) if params else NULL
-        made = request.make("function", encoded(function.name))
+        made = self.functions[function] = request.make("function", encoded(function.name))
         fields: spellings.Fields = {"num_params": len(params), "is_entrypoint": is_entrypoint}
         for flag in function.flags:
             if size := _WORKGROUP_SIZE.fullmatch(flag):
@@ -71,6 +75,11 @@ class Declarer:
         request.set("nir_function", fields)
         request.link("nir_function", "params", parameters)
         return made
+
+    def callee(self, function: Function) -> int:
+        if function not in self.functions:
+            raise Refused(f"the function `{function.name}` is not declared")
+        return self.functions[function]
 
     def _parameters(self, params: list[Param], function: Function) -> int:
         request = self.request
@@ -131,3 +140,11 @@ class Declarer:
                     request.set_text("glsl_struct_field", "name", member.name, start)
                     request.set("glsl_struct_field", {"location": -1, "offset": member.offset}, start)
                 return request.make("struct", fields, len(members), encoded(name))
+
+
+def _require_printable(value: Initializer | None) -> None:
+    if isinstance(value, tuple):
+        for part in value:
+            _require_printable(part)
+    elif isinstance(value, float) and abs(float(f"{value:f}") - value) > 0:
+        raise Refused(f"Mesa prints initializers with six decimals, so {value} would come back as {value:f}")

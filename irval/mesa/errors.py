@@ -61,5 +61,5 @@ class MesaFailure(IrvalError):
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
-    close = get_close_matches(name, list(known), 3)
+    close = get_close_matches(name, list(known), 2)
     return f"; did you mean {' or '.join(close)}?" if close else ""

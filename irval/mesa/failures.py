@@ -6,6 +6,8 @@ import re
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from difflib import unified_diff
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +25,7 @@ _SANITIZER = re.compile(r"^SUMMARY: (.*)$", re.MULTILINE)
 _ERROR = re.compile(r"\berror: (.*\(\S+:\d+\))")
 _HANG_SIGNALS = (-signal.SIGPROF, -signal.SIGALRM, -signal.SIGXFSZ)
 _UNSET_METADATA = "nir_metadata_not_properly_reset"
-_OWN_FUNCTIONS = re.compile(r"call_\w+|run_(pass|request)|do_\w+|load_shader|report_\w+|validate")
+_OWN_FUNCTIONS = re.compile(r"call_\w+|run_(pass|request)|do_\w+|load_shader|report_(text|origins)")
 _LINES_SHOWN = 20
 _ERRORS_SHOWN = 10
 
@@ -50,7 +52,7 @@ def diagnose(
     report, output = outcome.report, outcome.output
     name = passes[report.passes_begun - 1] if report.passes_begun else None
     errors: list[Error] = []
-    details = [*output.splitlines()[-_LINES_SHOWN:], *_stack(report.frames, program)]
+    details = output.splitlines()[-_LINES_SHOWN:]
     kind: FailureKind
     if _BANNER in output:
         # A pass may validate as it goes, and then it is not known which instructions it has kept.
@@ -62,9 +64,12 @@ def diagnose(
         details += [f"and {len(errors) - _ERRORS_SHOWN} more"] * (len(errors) > _ERRORS_SHOWN)
     else:
         kind, message = _death(outcome)
+        stack = _stack(tuple(report.frames), program)
+        if kind == "crash" and stack:
+            message += f" {stack[0]}"
         verb = {"assertion": "failed an assertion", "hang": "hung", "crash": "crashed"}[kind]
         title = f"{_culprit(name, report.step)} {verb}: {message}"
-        details = [line for line in details if message not in line]
+        details = [*(line for line in details if message not in line), *stack]
         if _UNSET_METADATA in message:
             details = [f"{name} returned true, but did not say which metadata it preserved in each function"]
     text = "\n".join([place_of(shader) + title, *(f"  {line}" for line in details)])
@@ -91,7 +96,8 @@ def _death(outcome: Outcome) -> tuple[FailureKind, str]:
     return "crash", f"it exited with status {outcome.status}"
 
 
-def _stack(frames: Sequence[str], program: Path) -> list[str]:
+@lru_cache
+def _stack(frames: tuple[str, ...], program: Path) -> list[str]:
     """Mesa's functions that were running. A build with debug information gives their lines too."""
     if not frames:
         return []
@@ -107,7 +113,7 @@ def _stack(frames: Sequence[str], program: Path) -> list[str]:
     for function, place in zip(lines[::2], lines[1::2], strict=False):
         if _OWN_FUNCTIONS.fullmatch(function):
             break
-        if function != "??":
+        if function not in ("??", "report_crash"):
             stack.append(f"in {function}" + ("" if "?" in place else f" ({place})"))
     return stack
 
@@ -143,7 +149,7 @@ def _shown(error: Error, shader: Shader) -> list[str]:
     if written:
         lines.append(f"{place_of(shader, error.line or 0)}{written}")
     if error.printed and _words(error.printed) != _words(written):
-        lines.append(f"{'  is now' if written else 'in Mesa'}: {error.printed}")
+        lines.append(f"{'  ' * bool(written)}in Mesa: {error.printed}")
     return [*lines, f"  error: {error.message}"]
 
 
@@ -153,8 +159,6 @@ def _words(line: str) -> list[str]:
 
 
 def hidden_progress(name: str, shader: Shader, before: Shader, after: Shader) -> MesaFailure:
-    from difflib import unified_diff
-
     message = "it changed the shader, but returned false"
     changes = list(unified_diff(to_text(before).splitlines(), to_text(after).splitlines(), lineterm="", n=1))[2:]
     lines = [f"{place_of(shader)}{name} hid its progress: {message}", *(f"  {it}" for it in changes[:_LINES_SHOWN])]

@@ -16,6 +16,8 @@ class Request:
         self.declared = declared
         self.commands: list[str] = []
         self.next_object = SHADER + 1
+        self.line = 0
+        """The user's line that the commands are now for."""
 
     def command(self, name: str, *words: int | str) -> None:
         self.commands.append(" ".join([name, *map(str, words)]))

@@ -35,6 +35,7 @@ _CHECKING_SOURCES = ("nir.c", "nir_validate.c", "nir_metadata.c", "nir_serialize
 _FOR_DECLARATIONS = ("-g", "-fno-lto", "-fno-sanitize=all")
 _STRICT = ("-Werror=incompatible-pointer-types", "-Werror=int-conversion")
 _HEADER_KEY = re.compile(r'\(fp, "([a-z][\w -]*)(?:: |", )')
+_SHIM_H = '#include "shim.h"\n'
 _PROGRAMS_KEPT = 12
 
 _log = logging.getLogger(__name__)
@@ -54,8 +55,8 @@ class Shim:
             self.folder = self._home / self._stamp(self.build.libraries)
             description = json.loads(self._cached("description.json", self._describe).read_bytes())
         self.declared = Declarations(*description["declarations"])
-        self.opcodes: dict[str, int] = description["alu"]
-        """The number of sources of each."""
+        self.opcodes: dict[str, list[int]] = description["alu"]
+        """The number of sources of each, and the bits of `fp_math_ctrl` that it may have."""
         self.intrinsics = {name: Signature(*parts) for name, parts in description["intrinsics"].items()}
         self.plain_passes = frozenset(description["plain passes"])
         """NIR's own passes that take no arguments. Every program has them."""
@@ -94,6 +95,7 @@ class Shim:
         declared = self._declarations(core, _NATIVE / "declarations.c", "-fno-eliminate-unused-debug-types")
         features = {
             "NIR_DEST": "nir_dest" in declared.keys,
+            "VALID_FP_MATH": declared.find("nir_op_info", "valid_fp_math_ctrl"),
             "INFO_PARAMETER": re.search(
                 r"nir_shader_create\([^)]*shader_info", core.source.read_text(errors="replace")
             ),
@@ -111,7 +113,7 @@ class Shim:
         own = find_definitions(unit for unit in self.build.units if unit.library == NIR_LIBRARY)
         plain = {name: found for name, found in own.items() if name in exported and not found.parameters}
         callers = [caller(f"call_{name}", found) for name, found in plain.items()]
-        self._compile(core, self._source("plain", '#include "shim.h"\n', *callers), self.folder / "core-plain.o")
+        self._compile(core, self._source("plain", _SHIM_H, *callers), self.folder / "core-plain.o")
         self.plain_passes = frozenset(plain)
         program = self._link([], self.build.libraries)
         description: dict[str, Any] = json.loads(self.build.run([program], "the shim does not run"))
@@ -133,7 +135,7 @@ class Shim:
                 self.build.refresh([library])
             if stamp == self._stamp([library]):
                 return str(library)
-        definition = self._definition(call.name)
+        definition = self.definition(call.name)
         library = definition.unit.library
         self.build.refresh(self.build.all_libraries([library]) if library != NIR_LIBRARY else [library])
         if call.name not in exported_symbols(self.build.folder / library):
@@ -141,30 +143,43 @@ class Shim:
         try:
             self._compile_caller(key, call, definition)
         except BuildError as error:
-            details = str(error).partition("\n")[2]
+            own = re.escape(str(self.folder))
+            details = "\n".join(re.findall(rf"(?m)^(?:{own}\S* )?(.*\berror: .*)", str(error))) or error
             raise BadCall(f"{call.name}: the call does not compile\n  It is {definition}\n{details}") from None
         record.write_text(json.dumps([library, self._stamp([library])]))
         return library
 
     def _compile_caller(self, key: str, call: Call, definition: Definition) -> None:
-        unit = definition.unit if definition.unit.source.suffix == ".c" else self.build.nir_unit
-        lines = ['#include "shim.h"', '#include "callbacks.h"']
+        function, output = f"call_{key}", self.folder / f"{key}.o"
         if definition.parameters:
-            lines += [*definition.includes(), arguments_struct(definition)]
-            head = "".join(f"{line}\n" for line in lines)
-            folder = ("-iquote", str(definition.unit.source.parent))
-            declared = self._declarations(unit, self._source(key, head, f"struct {ARGUMENTS} probe;\n"), *folder)
-            declared.constants |= self.declared.constants
-            body = caller_with_arguments(f"call_{key}", definition, call, declared)
+            body = caller_with_arguments(function, definition, call, self._parameters(definition))
             users = [f'#include "{path}"\n' for path in self.callbacks]
-            self._compile(unit, self._source(key, head, *users, body), self.folder / f"{key}.o", *folder, *_STRICT)
+            unit, head, flags = self._surroundings(definition)
+            self._compile(unit, self._source(key, head, *users, body), output, *flags, *_STRICT)
         elif call.arguments:
             raise BadCall(f"{call.name} takes no arguments")
         else:
-            source = self._source(key, f"{lines[0]}\n", caller(f"call_{key}", definition))
-            self._compile(self.build.nir_unit, source, self.folder / f"{key}.o")
+            self._compile(self.build.nir_unit, self._source(key, _SHIM_H, caller(function, definition)), output)
 
-    def _definition(self, name: str) -> Definition:
+    def parameters(self, definition: Definition) -> Declarations:
+        """Declarations with the struct of `calls.arguments_struct`, for a pass that has parameters."""
+        with self._locked():
+            return self._parameters(definition)
+
+    def _parameters(self, definition: Definition) -> Declarations:
+        unit, head, flags = self._surroundings(definition)
+        declared = self._declarations(unit, self._source("probe", head, f"struct {ARGUMENTS} probe;\n"), *flags)
+        declared.constants |= self.declared.constants
+        return declared
+
+    def _surroundings(self, definition: Definition) -> tuple[Unit, str, tuple[str, ...]]:
+        """What it takes to name the types of a pass's parameters in C: whose flags, which includes, and from where."""
+        source = definition.unit.source
+        lines = ['#include "callbacks.h"', *definition.includes(), arguments_struct(definition), ""]
+        unit = definition.unit if source.suffix == ".c" else self.build.nir_unit
+        return unit, _SHIM_H + "\n".join(lines), ("-iquote", str(source.parent))
+
+    def definition(self, name: str) -> Definition:
         units = [unit for unit in self.build.units if unit.library.endswith(".a")]
         found = find_definitions(unit for unit in units if unit.library == NIR_LIBRARY)
         if name not in found:

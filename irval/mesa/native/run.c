@@ -44,13 +44,6 @@ report_origins(nir_shader *shader)
    instr_numbers = surviving;
 }
 
-static void
-validate(nir_shader *shader)
-{
-   nir_validate_shader(shader, "in irval");
-   nir_validate_ssa_dominance(shader, "in irval");
-}
-
 static bool
 call_pass(nir_shader *shader, const struct call *call)
 {
@@ -73,7 +66,9 @@ run_pass(nir_shader *shader, const char *key)
    NIR_PASS(progress, shader, call_pass, call);
 
    /* NIR_PASS validates only after progress, and older versions leave dominance out. */
-   validate(shader);
+   if (!progress)
+      nir_validate_shader(shader, "in irval");
+   nir_validate_ssa_dominance(shader, "in irval");
 }
 
 /* After the shader come whether to print it between passes, and then the passes' keys. */
@@ -84,7 +79,8 @@ run_request(void)
    nir_debug &= ~NIR_DEBUG_NOVALIDATE;
    report_step("loaded");
    report_origins(shader);
-   validate(shader);
+   nir_validate_shader(shader, "in irval");
+   nir_validate_ssa_dominance(shader, "in irval");
 
    bool watching = read_number();
    for (const char *key; (key = read_word());) {
@@ -96,13 +92,20 @@ run_request(void)
    report_step("done");
 }
 
-/* Prints JSON: the sources of each opcode; and the sources, result and indices of each intrinsic. */
+/* Prints JSON: the sources and float controls of each opcode; and the sources, result and indices of each intrinsic. */
 void
 describe_operations(void)
 {
    printf("{\"alu\": {");
-   for (unsigned op = 0; op < nir_num_opcodes; op++)
-      printf("%s\"%s\": %u", op ? ", " : "", nir_op_infos[op].name, nir_op_infos[op].num_inputs);
+   for (unsigned op = 0; op < nir_num_opcodes; op++) {
+      const nir_op_info *info = &nir_op_infos[op];
+#ifdef IRVAL_HAS_VALID_FP_MATH
+      int fp_math = info->valid_fp_math_ctrl;
+#else
+      int fp_math = ~0;
+#endif
+      printf("%s\"%s\": [%u, %d]", op ? ", " : "", info->name, info->num_inputs, fp_math);
+   }
 
    printf("}, \"intrinsics\": {");
    for (unsigned op = 0; op < nir_num_intrinsics; op++) {
