@@ -31,9 +31,9 @@ class OptionError(InputError):
 
 @frozen
 class BuildOptions:
-    """`macros` has the name and the text of each `-D`, and `folders` the absolute path of each `-I`."""
+    """`macros` has the name and the text of each `-D`, or None for a `-U`. `folders` has the path of each `-I`."""
 
-    macros: tuple[tuple[str, str], ...] = ()
+    macros: tuple[tuple[str, str | None], ...] = ()
     folders: tuple[Path, ...] = ()
     switches: tuple[str, ...] = ()
     standard: str | None = None
@@ -54,6 +54,8 @@ class BuildOptions:
                 if not (value := word[2:] or next(remaining, "")):
                     raise OptionError(f"{word} lacks its value")
                 options += _macro(value) if word.startswith("-D") else _folder(folder, value)
+            elif word.startswith("-U") and word[2:].isidentifier():
+                options += BuildOptions(macros=((word[2:], None),))
             elif word.startswith(_STANDARD):
                 options += _standard(word.removeprefix(_STANDARD))
             elif word in _SWITCHES:
@@ -82,7 +84,7 @@ class BuildOptions:
     @property
     def words(self) -> list[str]:
         """What `from_words` makes these options of."""
-        macros = (f"-D{name}={text}" for name, text in self.macros)
+        macros = (f"-U{name}" if text is None else f"-D{name}={text}" for name, text in self.macros)
         return [*macros, *(f"-I{folder}" for folder in self.folders), *self.flags]
 
 

@@ -80,7 +80,7 @@ def gather(
 
 def definitions(options: BuildOptions) -> bytes:
     """The `-D` options as lines to put before a source, since ocloc drops the quotes in an option."""
-    lines = "".join(f"#define {name} {text}\n" for name, text in options.macros)
+    lines = "".join(f"#undef {name}\n" if text is None else f"#define {name} {text}\n" for name, text in options.macros)
     return f"#line {FIRST_MACRO_LINE}\n{lines}#line 1\n".encode(errors="replace") if lines else b""
 
 

@@ -1,8 +1,11 @@
 """Building, compiling and linking programs."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+
+from attrs import evolve
 
 from irval.errors import InputError
 from irval.launch.options import BuildOptions, OptionError
@@ -10,22 +13,25 @@ from irval.ocloc import program as recipes
 from irval.ocloc.build import compile_only
 from irval.ocloc.compiler import BuildError, MissingCompilerError
 from irval.ocloc.executables import build_cached
-from irval.ocloc.sources import gather
+from irval.ocloc.sources import Sources, gather
 from irval.opencl.api.context import Context
 from irval.opencl.api.platform import Platform
 from irval.opencl.api.program import Program, check_devices, read_texts
+from irval.opencl.capabilities import C_FEATURES, EXTENSIONS
 from irval.opencl.constants.programs import BinaryType, BuildStatus
 from irval.opencl.core import host, run
 from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
 from irval.opencl.core.status import CLError, Status
 from irval.opencl.programs.naming import source_name
+from irval.opencl.validation import require
 
 _LIBRARY, _LATER_OPTIONS = "-create-library", "-enable-link-options"
 _LINK_SWITCHES = frozenset({
     "-cl-denorms-are-zero", "-cl-no-signed-zeros", "-cl-unsafe-math-optimizations", "-cl-finite-math-only",
     "-cl-fast-relaxed-math", "-cl-no-subgroup-ifp", "-cl-kernel-arg-info", "-g", "-w", "-Werror",
 })  # fmt: skip
+_FEATURE = re.compile(rb"\b(?:cl_(?:khr|ext|intel)|__opencl_c)_\w+")
 _UNLINKED = (BinaryType.COMPILED_OBJECT, BinaryType.LIBRARY)
 
 
@@ -84,8 +90,7 @@ def clLinkProgram(
     user_data: Address,
 ) -> Program:
     _check_call(count, devices, callback, user_data)
-    if not (input_count and inputs):
-        raise CLError(Status.INVALID_VALUE)
+    require(input_count and inputs)
     parts = Program.read_list(inputs, input_count)
     is_library, link_options = _link_options(_text(options))
     if any(part.binary_type not in _UNLINKED for part in parts):
@@ -151,7 +156,14 @@ def _recipe(program: Program, options: BuildOptions, headers: Mapping[str, bytes
         return recipes.Program((program.specialised_il,), BuildOptions.from_words(options.flags))
     folder, text = host.working_folder(), program.source or b"\n"  # ocloc refuses an empty file.
     name = source_name(text, host.process.pid, folder, options.folders)
-    return recipes.Program((gather(name, text, folder, options, headers),))
+    sources = gather(name, text, folder, options, headers)
+    return recipes.Program((evolve(sources, options=_hiding_absent_features(sources) + options),))
+
+
+def _hiding_absent_features(sources: Sources) -> BuildOptions:
+    """ocloc defines a macro for each feature of Intel's driver. The source must see only those of this device."""
+    named = {found.decode() for text in sources.texts.values() for found in _FEATURE.findall(text)}
+    return BuildOptions(macros=tuple((name, None) for name in sorted(named.difference(EXTENSIONS, C_FEATURES))))
 
 
 def _make_executable(program: Program, recipe: recipes.Program) -> None:
@@ -167,8 +179,7 @@ def _make_executable(program: Program, recipe: recipes.Program) -> None:
 
 def _embedded(count: int, headers: Address, names: Address) -> dict[str, bytes]:
     """The text of each header by its name. Of two with one name, the first counts."""
-    if not bool(count) == bool(headers) == bool(names):
-        raise CLError(Status.INVALID_VALUE)
+    require(bool(count) == bool(headers) == bool(names))
     pairs = zip(read_texts(count, names), Program.read_list(headers, count), strict=True) if count else ()
     return {os.fsdecode(name): header.source or b"" for name, header in reversed(list(pairs))}
 
@@ -178,6 +189,5 @@ def _link_options(text: str) -> tuple[bool, BuildOptions]:
     words = text.replace("-zeroes", "-zeros").split()
     is_library = _LIBRARY in words
     others = [word for word in words if not (is_library and word in (_LIBRARY, _LATER_OPTIONS))]
-    if not _LINK_SWITCHES.issuperset(others):
-        raise CLError(Status.INVALID_LINKER_OPTIONS)
+    require(_LINK_SWITCHES.issuperset(others), Status.INVALID_LINKER_OPTIONS)
     return is_library, BuildOptions.from_words(others)

@@ -18,6 +18,7 @@ from irval.opencl.core.info import handles, uint
 from irval.opencl.core.status import CLError, Status
 from irval.opencl.programs.binding import Setting
 from irval.opencl.programs.signature import Slot, slots_of
+from irval.opencl.validation import require
 
 _HANDLE_BYTES = 8
 _IMAGE_TYPES = {
@@ -54,8 +55,7 @@ class Kernel(ContextObject):
         super().destroy()
 
     def slot(self, index: int) -> Slot:
-        if index >= len(self.slots):
-            raise CLError(Status.INVALID_ARG_INDEX)
+        require(index < len(self.slots), Status.INVALID_ARG_INDEX)
         return self.slots[index]
 
     @property
@@ -68,8 +68,7 @@ class Kernel(ContextObject):
 @entry_point
 def clCreateKernel(program: Program, name: Address) -> Kernel:
     program.kernel_names()  # Raises if it is not built.
-    if not name:
-        raise CLError(Status.INVALID_VALUE)
+    require(name)
     return Kernel(program, os.fsdecode(host.read_string(name)))
 
 
@@ -77,8 +76,7 @@ def clCreateKernel(program: Program, name: Address) -> Kernel:
 def clCreateKernelsInProgram(program: Program, room: int, kernels: Address, count_ret: Address) -> None:
     names = program.kernel_names()
     if kernels:
-        if room < len(names):
-            raise CLError(Status.INVALID_VALUE)
+        require(room >= len(names))
         for name in names:
             program.kernel(name)  # Raises before any object is made.
         host.write(kernels, handles(*(Kernel(program, name) for name in names)))

@@ -16,6 +16,7 @@ from irval.opencl.core.host import Address
 from irval.opencl.core.status import CLError, Status
 from irval.opencl.programs.binding import Binding
 from irval.opencl.programs.running import execute
+from irval.opencl.validation import require
 
 _ID_LIMIT = 1 << 32
 """The device counts work items in dwords."""
@@ -33,13 +34,11 @@ def clEnqueueNDRangeKernel(
     wait_list: Address,
     event: Address,
 ) -> None:
-    if not 1 <= dimensions <= 3:
-        raise CLError(Status.INVALID_WORK_DIMENSION)
+    require(1 <= dimensions <= 3, Status.INVALID_WORK_DIMENSION)
     offset, size, local = (
         host.read_words(at, dimensions) if at else () for at in (global_offset, global_size, local_size)
     )
-    if not size:
-        raise CLError(Status.INVALID_GLOBAL_WORK_SIZE)
+    require(size, Status.INVALID_GLOBAL_WORK_SIZE)
     _enqueue(queue, Command.NDRANGE_KERNEL, kernel, _grid(kernel, offset, size, local), wait_count, wait_list, event)
 
 
@@ -52,13 +51,11 @@ def _enqueue(
     queue: Queue, command: Command, kernel: Kernel, grid: Launch, wait_count: int, wait_list: Address, event: Address
 ) -> None:
     """The arguments are those that are set now, and memory is read when the command runs."""
-    queue.require_shared(kernel)
     settings = [each for _, each in sorted(kernel.settings.items())]
     memory = [each for each in settings if isinstance(each, MemoryObject)]
     if len(settings) < len(kernel.slots) or not all(each.references for each in memory):
         raise CLError(Status.INVALID_KERNEL_ARGS)
-    if kernel.local_bytes > kernel.loaded.binary.target.max_shared_bytes:
-        raise CLError(Status.OUT_OF_RESOURCES)
+    require(kernel.local_bytes <= kernel.loaded.binary.target.max_shared_bytes, Status.OUT_OF_RESOURCES)
 
     def work() -> None:
         if grid.global_size and all(grid.global_size):
@@ -70,8 +67,7 @@ def _enqueue(
 def _grid(kernel: Kernel, offset: Sequence[int], size: Sequence[int], local: Sequence[int]) -> Launch:
     """A launch that lacks only its arguments. Since OpenCL 2.1 it may have no work items."""
     firsts, totals = padded(offset, 0), padded(size, 1)
-    if max(totals) >= _ID_LIMIT:
-        raise CLError(Status.INVALID_GLOBAL_WORK_SIZE)
+    require(max(totals) < _ID_LIMIT, Status.INVALID_GLOBAL_WORK_SIZE)
     if any(first + total > _ID_LIMIT for first, total in zip(firsts, totals, strict=True)):
         raise CLError(Status.INVALID_GLOBAL_OFFSET)
     name = kernel.loaded.name

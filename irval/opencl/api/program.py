@@ -16,6 +16,7 @@ from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
 from irval.opencl.core.info import answer, handles, sint, size_t, string, uint
 from irval.opencl.core.status import CLError, Status
+from irval.opencl.validation import answer_from, require
 
 _HEADINGS = {BinaryType.COMPILED_OBJECT: b"irval object\n", BinaryType.LIBRARY: b"irval library\n"}
 """How a binary starts that is yet to be linked. Its recipe follows."""
@@ -72,8 +73,7 @@ class Program(ContextObject):
 
 def check_devices(count: int, devices: Address) -> None:
     """An empty list stands for all of the context's."""
-    if bool(count) != bool(devices):
-        raise CLError(Status.INVALID_VALUE)
+    require(bool(count) == bool(devices))
     if count:
         Device.read_list(devices, count)
 
@@ -81,8 +81,7 @@ def check_devices(count: int, devices: Address) -> None:
 def read_texts(count: int, strings: Address, lengths: Address = 0) -> list[bytes]:
     """A text with no length ends at a zero byte."""
     starts = host.read_words(strings, count) if count and strings else (0,)
-    if not all(starts):
-        raise CLError(Status.INVALID_VALUE)
+    require(all(starts))
     sizes = host.read_words(lengths, count) if lengths else (0,) * count
     return [host.read(at, size) if size else host.read_string(at) for at, size in zip(starts, sizes, strict=True)]
 
@@ -120,8 +119,7 @@ def clSetProgramSpecializationConstant(program: Program, number: int, size: int,
 def clCreateProgramWithBinary(
     context: Context, count: int, devices: Address, lengths: Address, binaries: Address, statuses: Address
 ) -> Program:
-    if not (count and devices and lengths and binaries):
-        raise CLError(Status.INVALID_VALUE)
+    require(count and devices and lengths and binaries)
     check_devices(count, devices)
     if not (all(host.read_words(lengths, count)) and all(host.read_words(binaries, count))):
         host.put(statuses, sint(*[Status.INVALID_VALUE] * count))
@@ -217,6 +215,4 @@ def clGetProgramBuildInfo(
         BuildInfo.BINARY_TYPE: uint(program.binary_type),
         BuildInfo.BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: size_t(0),
     }
-    if name not in answers:
-        raise CLError(Status.INVALID_VALUE)
-    answer(answers[name], size, value, size_ret)
+    answer_from(answers, name, size, value, size_ret)
