@@ -20,6 +20,7 @@ from irval.ocloc.compiler import BuildError, Output, source_to_spirv, spirv_to_z
 from irval.ocloc.gotos import has_backward_goto
 from irval.ocloc.jumps import mark_jumps
 from irval.ocloc.linking import link
+from irval.ocloc.opcodes import Op
 from irval.ocloc.probes.edit import Probes
 from irval.ocloc.program import Program
 from irval.ocloc.sources import FIRST_MACRO_LINE, Sources, read_sources
@@ -29,6 +30,7 @@ from irval.ocloc.workarounds import avoid_faults
 from irval.text import printable, shown_path
 
 _UNOPTIMISED = "-cl-opt-disable"
+_FLUSHING = "-cl-denorms-are-zero"
 _NOT_PASSED_ON = ("-g", "-w")
 """irval knows when it needs debug information, and the bounds checks read the warnings."""
 _STAND_IN = "irval-source.cl"
@@ -98,7 +100,10 @@ def build_program(
         probes.finish()
     if debug and kernel:
         keep_one_kernel(module, kernel)  # After the checks are numbered, so that its code is as in a plain build.
-    back = spirv_to_zebin(path, module.to_bytes(), target, _flags(program.options, debug, optimise))
+    flags = _flags(program.options, debug, optimise)
+    if _FLUSHING in flags and any(each.operands == [16] for each in module.all(Op.TypeFloat)):
+        flags.remove(_FLUSHING)  # It only permits flushing, and not that of halves, which ocloc would flush too.
+    back = spirv_to_zebin(path, module.to_bytes(), target, flags)
     binary = read_zebin(_product(path, back), os.fspath(path))
     if checks:
         binary = checks.recorded_in(binary)

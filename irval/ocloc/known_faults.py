@@ -9,6 +9,7 @@ from irval.backend_gen.isa.opcodes import MathFn
 from irval.backend_gen.isa.operands import File, Imm, Reg, Type
 from irval.errors import InputError
 from irval.ocloc.built_ins import BuiltIn, faulty_built_in
+from irval.ocloc.by_value import changed_parameters, returns_struct
 from irval.ocloc.doubts import Doubt, doubts_about
 from irval.ocloc.gotos import has_tangled_goto
 from irval.ocloc.opcodes import FunctionControl, Op
@@ -29,6 +30,9 @@ _MAYBE_BACKWARD_GOTO = (
     "and the binary has no SPIR-V to show that they are plain ones"
 )
 _MAYBE_CALLS = "may call {}, which ocloc's library gets wrong, and the binary has no SPIR-V to show that it does not"
+_STRUCT_BY_VALUE = (
+    "has a function that is not inlined, and changes or returns a struct by value, which ocloc gets wrong"
+)
 _HEADERLESS_SPILL = "has calls and spills registers, which ocloc writes to the wrong place on this target"
 _PACKED_DATA = "is built with a constant packed struct, whose members ocloc puts at the wrong offsets"
 _MIXED_DIVISION = "divides a signed char or short as unsigned, which ocloc does when the other operand is unsigned"
@@ -84,6 +88,10 @@ def _faults_in_spirv(binary: Binary, kernel: Kernel, module: Module, functions: 
         never_optimised = _is_unoptimised(binary) or function.head.operands[0] & FunctionControl.OptNone
         if never_optimised and any(negates_vector(module, each) for each in function.body):
             yield _NEGATED_VECTOR
+        if function.head.operands[0] & FunctionControl.DontInline and (
+            changed_parameters(module, function) or (not never_optimised and returns_struct(module, function))
+        ):
+            yield _STRUCT_BY_VALUE
         if has_tangled_goto(module, function, names):
             yield _BACKWARD_GOTO
         for called in (faulty_built_in(module, each) for each in function.body):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from attrs import define, field
 
-from irval.ocloc.opcodes import WITHOUT_RESULT, WITHOUT_TYPE, FunctionControl, Op
+from irval.ocloc.opcodes import WITHOUT_RESULT, WITHOUT_TYPE, Decoration, FunctionControl, Op
 
 _HEADER_WORDS = 5
 _VERSION_WORD, _BOUND_WORD = 1, 3
@@ -29,6 +29,7 @@ _LEADING_PARTS = (
     (Op.Decorate, Op.MemberDecorate, Op.DecorationGroup, Op.GroupDecorate, Op.GroupMemberDecorate, Op.DecorateId),
 )
 _PART: dict[int, int] = {opcode: part for part, opcodes in enumerate(_LEADING_PARTS) for opcode in opcodes}
+_BY_VALUE = [Decoration.FuncParamAttr, 2]
 _STATED_ONCE = (Op.Capability, Op.Extension, Op.MemoryModel, Op.Source)
 _INT_CAPABILITY = {8: 39, 16: 22, 64: 11}
 
@@ -169,6 +170,13 @@ class Module:
     def kernels(self) -> dict[str, int]:
         """The id of each entry point's function. That function only calls another, which has the kernel's code."""
         return {decode_string(each.operands[2:]): each.operands[1] for each in self.all(Op.EntryPoint)}
+
+    def by_value_parameters(self) -> set[int]:
+        """Those that point to the function's own copy of a structure."""
+        return {each.operands[0] for each in self.all(Op.Decorate) if each.operands[1:] == _BY_VALUE}
+
+    def is_debug_info(self, instruction: Instruction) -> bool:
+        return instruction.opcode == Op.ExtInst and "DebugInfo" in decode_string(self[instruction.operands[0]].operands)
 
     def execution_modes(self, kernel: str) -> dict[int, list[int]]:
         """The operands of each of a kernel's modes."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from irval.ocloc.built_ins import replace_built_ins
+from irval.ocloc.by_value import pass_structs_plainly
 from irval.ocloc.gotos import gather_backward_gotos
 from irval.ocloc.hidden_zero import HiddenZero
 from irval.ocloc.opcodes import Op
@@ -18,6 +19,7 @@ def avoid_faults(module: Module) -> None:
     _negate_by_component(module)
     replace_built_ins(module)
     write_packed_data_as_bytes(module)
+    pass_structs_plainly(module)
     gather_backward_gotos(module)
     for function in module.functions:
         _Fences(module, function).place()

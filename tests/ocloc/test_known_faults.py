@@ -36,6 +36,9 @@ KERNEL(round_others) { x[0] = as_int(round(x[0] * 0.001f)) >> 31 & (int)floor(x[
 KERNEL(ceil_to_int) { x[0] = (int)ceil(x[0] * 0.001); }
 int twice(int n) { int turns = 0; again: n += 50; if (++turns < 2) goto again; return n + 1; }
 KERNEL(go_back) { barrier(CLK_GLOBAL_MEM_FENCE); x[0] = twice(x[0]); }
+typedef struct { char c; int a[4]; } Five;
+__attribute__((noinline)) Five raised(Five five) { five.c += 1; five.a[1] += 10; return five; }
+KERNEL(pass_struct) { volatile Five five = {1, {x[0], x[1]}}; x[0] = raised(five).a[1] * 100; x[0] += five.a[1]; }
 """
 RESULTS = {
     "divide_shorts": -14,
@@ -55,6 +58,7 @@ RESULTS = {
     "round_others": -1,
     "ceil_to_int": 0,
     "go_back": 1,
+    "pass_struct": 1707,
 }
 
 
@@ -120,6 +124,7 @@ def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tm
 def test_an_optimised_zebin_is_refused_by_name(source):
     zebin = ready_made(source)
     refused = {"divide_shorts": "as unsigned", "divide_chars": "as unsigned", "saturate": "mad_sat", "average": "rhadd"}
+    refused["pass_struct"] = "struct by value"
     for name, says in refused.items():
         with pytest.raises(InputError, match=says):
             load_kernel(zebin, name)

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from irval.ocloc.bounds.builder import Builder
 from irval.ocloc.bounds.regions import is_pointer, storage_class
-from irval.ocloc.opcodes import Decoration, Op, StorageClass
+from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction, Module, decode_string
 
-_BY_VALUE = 2  # A function parameter attribute.
 POINTER_CHAINS = (Op.PtrAccessChain, Op.InBoundsPtrAccessChain)
 CASTS = (Op.Bitcast, Op.CopyObject, Op.PtrCastToGeneric, Op.GenericCastToPtr, Op.GenericCastToPtrExplicit)
 COMPUTED = (Op.AccessChain, Op.InBoundsAccessChain, *POINTER_CHAINS, *CASTS)
@@ -20,12 +19,7 @@ class Survey:
         self._build, module = build, build.module
         self.functions = {each.head.result: each for each in module.functions if each.has_code}
         """The functions that have code, by id."""
-        self.by_value = {
-            each.operands[0]
-            for each in module.all(Op.Decorate)
-            if each.operands[1:] == [Decoration.FuncParamAttr, _BY_VALUE]
-        }
-        """The parameters that point to the function's own copy of a structure."""
+        self.by_value = module.by_value_parameters()
         self.debug_info = {
             each.result for each in module.all(Op.ExtInstImport) if "DebugInfo" in decode_string(each.operands)
         }

@@ -10,8 +10,6 @@ from irval.ocloc.spirv import Function, Instruction, Module
 SHARED_SPACES = (StorageClass.CrossWorkgroup, StorageClass.Workgroup, StorageClass.Generic)
 """Those in which another work item may reach the same memory."""
 OUTPUT_SPACES = (StorageClass.CrossWorkgroup, StorageClass.Generic)
-_GIVEN = (StorageClass.CrossWorkgroup, StorageClass.UniformConstant, StorageClass.Input)
-"""Memory that the launch fills. An undefined value is reported when it is stored there."""
 
 
 def declared_by(instruction: Instruction, survey: Survey) -> int | None:
@@ -61,6 +59,7 @@ class Suspects:
                     self._flows[operand].append(instruction.result)
 
     def _reads_unknown_memory(self, instruction: Instruction) -> bool:
+        """A buffer counts too, since a host may leave it unset."""
         is_atomic = Op.AtomicLoad <= instruction.opcode <= Op.AtomicXor
         if not instruction.result or not (is_atomic or instruction.opcode in (Op.Load, Op.ExtInst)):
             return False
@@ -68,7 +67,7 @@ class Suspects:
             return False
         operands = instruction.operands[2:] if instruction.opcode == Op.ExtInst else instruction.operands[:1]
         spaces = (space_of(self._module, each) for each in operands if each not in self._survey.plain_variables)
-        return any(space not in (None, *_GIVEN) for space in spaces)
+        return any(space not in (None, StorageClass.Input) for space in spaces)
 
     def _always_set(self, function: Function) -> set[int]:
         blocks = Blocks(self._module, function)
