@@ -29,6 +29,7 @@ COMMANDS = {
     "reduce": "Shrink a shader while a command still finds it interesting.",
     "fuzz": "Feed many shaders through passes, and save each distinct failure.",
     "replay": "Replay a blamed step in a build of Mesa, and reduce its shader.",
+    "export": "Write a shader as a nir_builder test for Mesa's own tree.",
     "compile": "Compile a compute shader to Intel Gen code.",
     "disasm": "Disassemble Intel Gen code.",
     "run": "Run a kernel on the simulated GPU or the interpreter.",

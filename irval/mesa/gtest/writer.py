@@ -1,0 +1,136 @@
+"""A whole test file: the fixture, the helpers that the test uses, and the test."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from textwrap import indent
+
+from irval.ir import Deref, Shader
+from irval.ir.cfg import number_new
+from irval.ir.clone import clone
+from irval.ir.respell import in_current_nir
+from irval.mesa import spellings
+from irval.mesa.bridge import Mesa
+from irval.mesa.errors import BadCall, Refused
+from irval.mesa.facts import Facts
+from irval.mesa.gtest.body import Body
+from irval.mesa.gtest.cpp import INDENT, Code, name_like
+from irval.mesa.gtest.declarations import Declarations
+from irval.mesa.gtest.header import write_header
+from irval.mesa.unprinted.reading import Reading
+from irval.read import require_whole
+from irval.text import shown_path
+from irval.validate import validate
+from irval.validate.versions import REFERENCE, assumed_mesa, has_old_syntax
+
+OLDEST = (23, 3)
+"""The first Mesa whose tests have `nir_test.h` and `nir_def`."""
+
+_HELPERS = Path(__file__).with_name("helpers.cpp")
+_HELPER_START = re.compile(r"\n\n(?=\S)")
+_HELPER_NAME = re.compile(r"^(?=\w).*?(\w+)(?:\(| \{)", re.MULTILINE)
+_LITERAL = re.compile(r'R"\(.*?\)"|"(?:\\.|[^"\\])*"|/\*.*?\*/', re.DOTALL)
+_STANDARD_HEADERS = {"std::map": "map", "std::string": "string", "std::vector": "vector"}
+
+
+def gtest_text(
+    shader: Shader,
+    mesa: Mesa | None = None,
+    passes: Sequence[str] = (),
+    name: str = "shader",
+    *,
+    version: spellings.Version | None = None,
+) -> str:
+    """A C++ file with one test, which builds a valid shader and runs the passes. Raises `Refused`.
+
+    The passes run in `mesa` first. If they fail there, the test fails until they are fixed. Without `mesa`, the test
+    is for `version`, or else for the Mesa that printed the shader.
+    """
+    if passes and mesa is None:
+        raise BadCall("a test of passes needs a build of Mesa to run them in; give --mesa BUILD")
+    validate(require_whole(shader)).raise_if_failed()
+    version = mesa.version if mesa else version or max(assumed_mesa(shader).oldest, REFERENCE)
+    if version < OLDEST:
+        raise Refused("irval writes tests for Mesa {}.{} and later; name a newer build or version".format(*OLDEST))
+
+    code, above = Code(), []
+    reading = Reading(_prepared(shader), mesa.facts if mesa else Facts(), version)
+    try:
+        _write_shader(code, reading, mesa)
+    except Refused as refusal:
+        raise Refused(refusal.message, refusal.line, shown_path(shader.source.path) if shader.source else "") from None
+    code.add('nir_validate_shader(b->shader, "as built");')
+    remarks = Code()
+    if mesa and passes:
+        from irval.mesa.gtest.expectations import write_passes  # It loads the interpreter.
+
+        code.paragraph()
+        calls, finding = write_passes(code, shader, mesa, passes)
+        remarks.comment(finding)
+        above = list(dict.fromkeys(text for each in calls for text in each.declarations()))
+    if reading.gaps:
+        remarks.comment(f"The dump does not show {', '.join(gap.what for gap in reading.gaps)}, so irval chose.")
+    remarks.paragraph()
+    return _file(name_like(name), shader.stage or "compute", above, "\n".join(remarks.lines + code.lines).rstrip())
+
+
+def _prepared(shader: Shader) -> Shader:
+    """In current NIR, and with a number for each value."""
+    if has_old_syntax(shader):
+        shader = in_current_nir(shader)
+    elif shader.source is None:
+        shader = clone(shader)
+    for function in shader.impls:
+        number_new(function)
+    return shader
+
+
+def _write_shader(code: Code, reading: Reading, mesa: Mesa | None) -> None:
+    shader, declared = reading.shader, Declarations(code, reading)
+    first = shader.entrypoint
+    if first is None:
+        raise Refused("the shader has no function with a body")
+    instrs = [instr for function in shader.impls for instr in function.instructions()]
+    used = {instr.var for instr in instrs if isinstance(instr, Deref) and instr.var}
+    write_header(code, reading, mesa)
+    declared.declare_variables([*shader.variables, *reading.unlisted_variables], used)
+    declared.declare_functions(first)
+    for function in sorted(shader.impls, key=lambda function: function is not first):
+        if function is not first:
+            code.add(f"_b = nir_builder_at(nir_after_impl(nir_function_impl_create({declared.functions[function]})));")
+        if function.preamble:
+            code.add(f"b->impl->preamble = {declared.functions[function.preamble]};")
+        declared.declare_variables(function.variables, used)
+        Body(code, reading, declared, function).write()
+
+
+def _file(name: str, stage: str, above: list[str], body: str) -> str:
+    fixture = f"{name}_test"
+    fixture = fixture if fixture != "nir_test" else "nir_shader_test"
+    constructor = f'{fixture}()\n{INDENT}: nir_test::nir_test("{fixture}", {spellings.stage(stage)})\n{{\n}}'
+    members = "\n\n".join([constructor, *_helpers_for(body)])
+    standard = "".join(f"#include <{header}>\n" for word, header in _STANDARD_HEADERS.items() if word in members + body)
+    parts = [
+        standard.rstrip(),
+        '#include "nir_test.h"',
+        *above,
+        f"class {fixture} : public nir_test {{\nprotected:\n{indent(members, INDENT)}\n}};",
+        f"TEST_F({fixture}, regression)\n{{\n{body}\n}}",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _helpers_for(body: str) -> list[str]:
+    """Those that the test uses, and those that they use. Each comes after all that it uses."""
+    words, chosen = _words(body), []
+    for helper in reversed(_HELPER_START.split(_HELPERS.read_text().rstrip())):
+        if _HELPER_NAME.findall(helper)[0] in words:
+            chosen.append(helper)
+            words |= _words(helper)
+    return chosen[::-1]
+
+
+def _words(code: str) -> set[str]:
+    return set(re.findall(r"\w+", _LITERAL.sub("", code)))
