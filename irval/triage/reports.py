@@ -89,6 +89,7 @@ def _shader_fields(result: Checked) -> dict[str, object]:
         "label": source.label,
         "mesa_version": str(verdict.mesa),
         "status": verdict.status,
+        **({"mesa": verdict.by_mesa._asdict()} if verdict.by_mesa else {}),
         "diagnostics": [diagnostic_fields(diagnostic) for diagnostic in verdict.diagnostics],
     }
 

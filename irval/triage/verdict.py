@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from irval.ir import Shader, Source
 from irval.ir.signatures import SIGNATURES, Signatures
@@ -16,6 +16,8 @@ from irval.validate import validate
 from irval.validate.diagnostics import Diagnostic, Status, status_of
 from irval.validate.report import Report
 from irval.validate.versions import Mesa, assumed_mesa
+
+MesaStatus: TypeAlias = Literal["accepted", "rejected", "unchecked"]
 
 
 class Options(NamedTuple):
@@ -28,6 +30,8 @@ class Options(NamedTuple):
     divergence: bool = False
     rules: tuple[str, ...] = ()
     """The user's checks, as `module:name`. A name can be sent to a worker, which a function often cannot."""
+    mesa_validator: Callable[[Shader, Verdict, Collection[str]], Verdict] | None = None
+    """Adds what a build of Mesa says to a verdict, but for the rules that are ignored."""
 
 
 class Identity(NamedTuple):
@@ -39,6 +43,15 @@ class Identity(NamedTuple):
     label: str
 
 
+class MesaVerdict(NamedTuple):
+    """What the validator of a Mesa build said."""
+
+    version: str
+    status: MesaStatus
+    differs: bool = False
+    """Whether just one of the two validators found an error."""
+
+
 class Verdict(NamedTuple):
     identity: Identity
     status: Status
@@ -46,6 +59,7 @@ class Verdict(NamedTuple):
     mesa: Mesa
     """The versions whose rules were applied."""
     instructions: int
+    by_mesa: MesaVerdict | None = None
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -68,16 +82,18 @@ def judge(source: Source, options: Options) -> Verdict:
     try:
         shader = read_shader(source)
         report = _validate(shader, options)
+        mesa = assumed_mesa(shader, options.mesa_version)
+        instructions = sum(1 for function in shader.impls for _ in function.instructions())
+        verdict = Verdict(_identity(shader), report.status, tuple(report.diagnostics), mesa, instructions)
+        return options.mesa_validator(shader, verdict, options.ignore) if options.mesa_validator else verdict
     except Exception as error:
         error.add_note(f"while checking the dump at {shown_path(source.path)}:{source.line}")
         raise
-    mesa = assumed_mesa(shader, options.mesa_version)
-    instructions = sum(1 for function in shader.impls for _ in function.instructions())
-    return Verdict(_identity(shader), report.status, tuple(report.diagnostics), mesa, instructions)
 
 
 def _validate(shader: Shader, options: Options) -> Report:
     keywords = options._asdict()
+    del keywords["mesa_validator"]
     if not keywords.pop("rules"):
         return validate(shader, edited=False, **keywords)
     from irval.validate.user_code import load_rules  # Only a run with --rules pays for it.

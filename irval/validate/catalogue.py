@@ -22,7 +22,11 @@ class Rule(NamedTuple):
     edit: str = ""
     """Python that breaks the example, given its `shader`, its `block` and that block's `instrs`."""
     options: Mapping[str, Any] = MappingProxyType({})
-    """The keywords of `validate` that the example needs."""
+    """The keywords of `validate` that the example needs. `mesa` is `irval check`'s option instead."""
+
+    @property
+    def needs_build(self) -> bool:
+        return "mesa" in self.options
 
 
 def _load() -> dict[str, Rule]:

@@ -47,6 +47,8 @@ def demonstrate(rule: Rule) -> Report:
 
 def _example(rule: Rule, color: bool = False) -> str:
     """The annotated example, without the counts. One that is edited or expanded is shown as it starts out."""
+    if rule.needs_build:
+        return f"// With --mesa BUILD\n{rule.example.rstrip()}"
     _verdict, *annotated, _counts = demonstrate(rule).annotated(color=color).splitlines()
     for option, value in rule.options.items():
         flag = "--" + option.replace("_", "-")

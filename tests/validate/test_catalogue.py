@@ -11,10 +11,11 @@ from irval.ir.source import ProblemKind
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.validate import validate
-from irval.validate.catalogue import RULES
+from irval.validate.catalogue import RULES as ALL_RULES
 from irval.validate.explain import demonstrate, page
 
 ROOT = Path(__file__).parents[2]
+RULES = {name: rule for name, rule in ALL_RULES.items() if not rule.needs_build}
 
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)

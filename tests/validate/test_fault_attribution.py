@@ -46,7 +46,7 @@ def test_a_spoilt_field_is_named_on_its_node(edit, line, message, edited):
 
 
 def test_text_never_spoils_a_field():
-    shaders = {rule.id: demonstrate(rule).shader for rule in RULES.values() if not rule.edit}
+    shaders = {rule.id: demonstrate(rule).shader for rule in RULES.values() if not (rule.edit or rule.needs_build)}
     assert [rule for rule, shader in shaders.items() if malformed_fields(shader)] == []
 
 

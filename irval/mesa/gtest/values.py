@@ -35,12 +35,12 @@ _INDEX_TYPES = {
     "rounding_mode": "nir_rounding_mode",
     "ray_query_value": "nir_ray_query_value",
 }
-# nir_builder.h gives `nir_NAME` to a function of its own for these. Only the first group gets another name.
-_BUILD_PREFIXED = frozenset(
-    {"load_deref", "store_deref", "copy_deref", "memcpy_deref", "deref_mode_is", "load_param", "load_reg", "store_reg"}
-    | {"load_global", "load_global_constant", "store_global"}
+# nir_builder.h gives `nir_NAME` to a function of its own for these.
+_WRAPPED = frozenset(
+    {"load_deref", "store_deref", "copy_deref", "memcpy_deref", "deref_mode_is", "load_param"}
+    | {"load_global", "load_global_constant", "store_global", "decl_reg", "load_reg", "store_reg"}
+    | {f"dd{axis}{grain}" for axis in "xy" for grain in ("", "_fine", "_coarse")}
 )
-_WRAPPED = frozenset({"decl_reg", *(f"dd{axis}{grain}" for axis in "xy" for grain in ("", "_fine", "_coarse"))})
 _REPLACED_IF_ZERO = {"write_mask": 0, "align_mul": 0, "src_type": "nir_type_invalid", "dest_type": "nir_type_invalid"}
 
 
@@ -127,13 +127,22 @@ def intrinsic_call(
     values = {name: spelled[name] for name in signature.indices if name in spelled}
     named = {name: declare(name, value) if isinstance(value, dict) else value for name, value in values.items()}
     later = {name: value for name, value in named.items() if (name, value) in _REPLACED_IF_ZERO.items()}
-    indices = [f".{name} = {_index(name, value)}" for name, value in named.items() if value and name not in later]
+    implied = _builders_defaults(instr, signature) | later
+    indices = [f".{name} = {_index(name, it)}" for name, it in named.items() if it not in (0, implied.get(name))]
 
     arguments = [*_sizes(instr, signature), *srcs]
-    if instr.op in _WRAPPED:
-        packed = [f"_nir_{instr.op}_indices{braces([0, *indices])}"] if signature.indices else []
-        return call(f"_nir_build_{instr.op}", "b", *arguments, *packed), later
-    return call(f"nir_{'build_' if instr.op in _BUILD_PREFIXED else ''}{instr.op}", "b", *arguments, *indices), later
+    if not indices and instr.op not in _WRAPPED:
+        return call(f"nir_{instr.op}", "b", *arguments), later
+    # In C++20 the macro `nir_NAME` takes no named indices, so this calls the function behind it.
+    return call(f"_nir_build_{instr.op}", "b", *arguments, *([braces(indices)] if signature.indices else [])), later
+
+
+def _builders_defaults(instr: Intrinsic, signature: IntrinsicSignature) -> Fields:
+    """What the builder makes of these indices if they are left out."""
+    if 0 in signature.srcs:
+        data = instr.srcs[signature.srcs.index(0)].value
+        return {"write_mask": (1 << data.num_components) - 1, "align_mul": data.bit_size // 8}
+    return {"align_mul": instr.dest.bit_size // 8} if instr.dest and signature.dest == 0 else {}
 
 
 def is_plain_access(instr: Intrinsic) -> bool:
