@@ -7,6 +7,7 @@ passes on other readings too, and refuses the shader if the outcome changes.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from shlex import quote
@@ -62,7 +63,25 @@ class Reading:
         if variable.location is None and "location" not in stated and variable in self.unlisted_variables:
             gap = Gap(f"the location of `{variable.name}`", f"variable {variable.name}.location = 32", variable.line)
             fields["data.location"] = self._chooser.choose(gap, _UNLISTED_LOCATIONS)
+        elif variable in self._free_slots:
+            fields["data.location"] = self._free_slots[variable]
         return fields | {f"data.{name}": value for name, value in stated.items()}
+
+    @cached_property
+    def _free_slots(self) -> dict[Variable, str]:
+        """A generic slot for each input and output that is declared with none. Slot 0 would be the position."""
+        prefixes = {("vertex", "shader_in"): "VERT_ATTRIB_GENERIC", ("fragment", "shader_out"): "FRAG_RESULT_DATA"}
+        slots = {}
+        for mode in ("shader_in", "shader_out"):
+            prefix = prefixes.get((self.shader.stage or "", mode), "VARYING_SLOT_VAR")
+            variables = [each for each in self.shader.variables if each.mode == mode]
+            placed = ((re.match(rf"{prefix}(\d+)", each.location or ""), each) for each in variables)
+            free = max((int(found[1]) + _slot_count(each.type) for found, each in placed if found), default=0)
+            for variable in variables:
+                if variable.location is None:
+                    slots[variable] = f"{prefix}{free}"
+                    free += _slot_count(variable.type)
+        return slots
 
     def initializer(self, variable: Variable) -> Constant | Variable | None:
         """Its `constant_initializer`, or the variable that is its `pointer_initializer`."""
@@ -117,6 +136,12 @@ class Reading:
             if differs(dict.fromkeys(counts, choice)):
                 observed = next((gap for gap in self.gaps if differs({gap.what: choice})), self.gaps[0])
                 raise _refusal("the result depends on", observed)
+
+
+def _slot_count(type: Type) -> int:
+    if type.kind in ("array", "matrix") and type.element:
+        return max(type.length, 1) * _slot_count(type.element)
+    return 2 if type.bit_size * type.components > 128 else 1
 
 
 def _refusal(subject: str, gap: Gap) -> Refused:
