@@ -290,3 +290,8 @@ def test_an_unusable_file_gets_one_line_with_the_cause(tmp_path, name, content, 
     with pytest.raises(irval.InputError, match=message) as error:
         list(scan_file(tmp_path / name))
     assert "\n" not in str(error.value)
+
+
+def test_a_comment_that_ends_in_impl_does_not_swallow_the_next_line():
+    text = "impl main { // the only impl\n    32 %0 = load_const (1)\n}\n"
+    assert [source.lines for source in scan_text(text)] == [text.splitlines()]

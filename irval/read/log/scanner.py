@@ -129,7 +129,7 @@ class _Scanner:
         dump.take_lines(self.gap)
         dump.add(number, text, min(dump.prefix.end(text) or 0, found.start()))
         dump.implemented.add(name)
-        self.gap, self.unread = [], next(self.rows, None)
+        self.gap, self.unread = [], self.unread or next(self.rows, None)
         # A selection that starts at `impl` has lost that line's prefix, but not the next one's.
         following = self.unread[1] if self.unread and not dump.prefix else ""
         if not following.lstrip().startswith("block ") and (block := self.find_start(_FIRST_BLOCK, following)):
