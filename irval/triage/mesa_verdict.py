@@ -13,6 +13,7 @@ from irval.triage.verdict import MesaVerdict, Verdict
 from irval.validate.diagnostics import READING_RULES, Diagnostic, status_of
 from irval.validate.mesa_conditions import look_up
 
+_WHILE_BUILDING = "while the shader was being built"
 _FOLDERS = re.compile(r"[^\s(]*/(?=[\w.]+:\d)")
 # Mesa works these parts out for itself as it builds the shader, so it never sees what the text has wrong in them.
 _NOT_HANDED_OVER = frozenset(
@@ -52,7 +53,7 @@ class MesaValidator:
             message = f"the validator of Mesa {self._version} accepts the shader in spite of this"
             notes = [Diagnostic("warning", "mesa-differs", message, it.line, placed=it.placed) for it in errors[:1]]
             return MesaVerdict(self._version, "accepted", differs=bool(errors)), notes
-        if failure.kind != "invalid" and "nir_validate" not in failure.report:
+        if _WHILE_BUILDING in failure.report:
             return self._unchecked(f"it stopped before its validator: {_short(failure.message)}", start, placed=False)
         return MesaVerdict(self._version, "rejected", differs=not errors), self._errors(failure, start, bool(errors))
 
@@ -82,4 +83,4 @@ class MesaValidator:
 
 
 def _short(condition: str) -> str:
-    return _FOLDERS.sub("", condition).removesuffix(".")
+    return _FOLDERS.sub("", " ".join(condition.split())).removesuffix(".")

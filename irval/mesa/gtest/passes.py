@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from irval.mesa.bridge import Mesa
-from irval.mesa.calls import ARGUMENTS, Call, by_name, given_arguments, items_of, split_passes
+from irval.mesa.calls import ARGUMENTS, Call, bound_arguments, by_name, split_passes
 from irval.mesa.declarations import CType, Declarations
 from irval.mesa.definitions import Definition
 from irval.mesa.gtest.cpp import Code, call
@@ -21,12 +21,14 @@ class PassCall:
     def __init__(self, text: str, mesa: Mesa) -> None:
         self._call, self._mesa = Call.parse(text), mesa
         self.name = self._call.name
-        self._definition, self._declared = mesa.shim.describe_pass(self.name)
+        self._definition = mesa.shim.definition(self.name)
         self.returns_progress = self._definition.result == "bool"
 
     def write(self, code: Code) -> None:
         """It sets `progress`, if the pass tells of any."""
-        arguments = _Arguments(code, self._declared).of(self._call, self._definition)
+        arguments = []
+        if self._definition.parameters:
+            arguments = _Arguments(code, self._mesa.shim.parameters(self._definition)).of(self._call, self._definition)
         if self.returns_progress:
             code.add(call("NIR_PASS", "progress", "b->shader", self.name, *arguments) + ";")
         else:
@@ -51,14 +53,16 @@ def _defined_in(c_text: str) -> set[str]:
     return set(re.findall(r"^(?:\w[\w *]*[ *])?(\w+)\([^;]*?\)\s*\{", c_text, re.MULTILINE))
 
 
+def _items(braces: str) -> list[str]:
+    return list(filter(None, split_passes(braces[1:-1])))
+
+
 class _Arguments:
     def __init__(self, code: Code, declared: Declarations) -> None:
         self._code, self._declared = code, declared
 
     def of(self, pass_call: Call, definition: Definition) -> list[str]:
-        if not definition.parameters:
-            return []
-        given, members = given_arguments(pass_call, self._declared), self._declared.named(ARGUMENTS).members
+        given, members = bound_arguments(pass_call, self._declared), self._declared.named(ARGUMENTS).members
         arguments = []
         for declaration, (name, (_, _, key)) in zip(split_passes(definition.parameters), members.items(), strict=True):
             found = _LAST_WORD.fullmatch(declaration)
@@ -89,7 +93,7 @@ class _Arguments:
             self._code.declare(plain, variable, "{}")
             self._fill(variable, text, held)
             return f"&{variable}" if kind.kind == "pointer" else variable
-        elements = [self._value(item, name, held, plain) for item in items_of(text[1:-1])]
+        elements = [self._value(item, name, held, plain) for item in _items(text)]
         self._code.add(f"{plain} {variable}[] = {{{', '.join(elements) or 0}}};")
         return variable
 
@@ -99,7 +103,7 @@ class _Arguments:
             given = by_name(text[1:-1], kind, "field").items()
             parts = [(f"{place}.{name}", value, kind.members[name][2]) for name, value in given]
         else:
-            parts = [(f"{place}[{index}]", item, kind.target) for index, item in enumerate(items_of(text[1:-1]))]
+            parts = [(f"{place}[{index}]", item, kind.target) for index, item in enumerate(_items(text))]
         for path, value, key in parts:
             part = self._declared.type(key)
             if part.kind in ("struct", "array"):
