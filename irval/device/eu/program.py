@@ -23,6 +23,7 @@ from irval.device.state import Pipeline
 from irval.ocloc.doubts import Doubt
 
 _CHANNELS = 32
+_PAUSE_COUNTER = 16  # The byte at which tm0.4 starts.
 
 
 class Entry(NamedTuple):
@@ -88,7 +89,7 @@ def _prepare(code: bytes, target: Target, doubts: Doubt) -> _Prepared:
 def _shared_step(inst: Instruction, target: Target, doubts: Doubt) -> Step | None:
     if inst.op is Op.ILLEGAL:
         raise illegal("the illegal opcode")
-    if inst.op is Op.NOP or _discards_timestamp(inst):
+    if inst.op is Op.NOP or _discards_timestamp(inst) or _pauses(inst):
         return lambda _: None
     if inst.channel_offset + inst.exec_size > _CHANNELS:
         raise illegal("the instruction has channels past the 32nd")
@@ -105,3 +106,9 @@ def _discards_timestamp(inst: Instruction) -> bool:
     """Intel's compiler follows each read of a `read_write` image with such a `mov`, which changes nothing."""
     is_plain_move = inst.op is Op.MOV and inst.cond is None and inst.dst is not None and inst.dst.file is File.NULL
     return is_plain_move and isinstance(source := inst.srcs[0], Reg) and source.file is File.TM
+
+
+def _pauses(inst: Instruction) -> bool:
+    """A `mov` to tm0.4 only delays its thread. Intel's compiler has one in the lock of 64-bit local atomics."""
+    is_plain_move = inst.op is Op.MOV and inst.cond is None and inst.exec_size == 1
+    return is_plain_move and inst.dst is not None and (inst.dst.file, inst.dst.address) == (File.TM, _PAUSE_COUNTER)
