@@ -17,7 +17,7 @@ from irval.interp.variable_data import stored_as
 from irval.ir import Function, Shader, Variable
 from irval.ir.accesses import intrinsics_of
 from irval.launch.fit import check_buffers, check_images, check_keys, grid_key, scalar_mismatch, whole_groups
-from irval.launch.model import Array, Image, Launch, Local, Sampler, Scalar, Struct
+from irval.launch.model import Array, Image, Launch, Local, Sampler, Scalar, Struct, SubBuffer
 
 WORKGROUP_STAGES = ("compute", "kernel", "task", "mesh")
 DEFAULT_BLOCK = "load_uniform"
@@ -172,8 +172,10 @@ def check_arguments(shader: Shader, entry: Function, launch: Launch) -> None:
     if params and len(params) != len(args):
         raise launch.error("args", f"has {len(args)} entries, but {entry.name} takes {len(params)}")
     for position, argument in enumerate(args):
-        if isinstance(argument, Image | Sampler | Struct):
-            raise launch.error(f"args[{position}]", "the interpreter takes no image arguments, samplers or structs")
+        if isinstance(argument, Image | Sampler | Struct | SubBuffer):
+            raise launch.error(
+                f"args[{position}]", "the interpreter takes no image arguments, samplers, structs or parts of buffers"
+            )
         size = params[position].bit_size // 8 if params else 0
         if isinstance(argument, Scalar):
             kind, suits = argument.kind, np.dtype(argument.kind).itemsize == size

@@ -149,7 +149,8 @@ def _front_end(unit: Sources | bytes, target: str, debug: bool, optimise: bool, 
         allow_optimisation(module)
     if is_optimised and probed:
         allow_optimisation(module)
-    edit_strings(module, lambda text: os.fspath(unit.name) if os.path.basename(text) == _STAND_IN else text)
+    name = os.path.join(os.curdir, unit.name)  # ocloc may fail on a name that has no folder.
+    edit_strings(module, lambda text: name if os.path.basename(text) == _STAND_IN else text)
     return _Front(module, output.said, "" if "-w" in unit.options.switches else _message(unit.path, output.said))
 
 

@@ -93,7 +93,7 @@ def with_sources(binary: Binary, texts: Mapping[str, Lines], debug: bool) -> Bin
 
 def entry_for(files: Mapping[str, T], file: str) -> T | None:
     """What a build keeps of a file that the line table names."""
-    return files.get(file) or files.get(os.fspath(resolved(Path(file))))
+    return files.get(file) or files.get(os.path.normpath(file)) or files.get(os.fspath(resolved(Path(file))))
 
 
 def resolved(path: Path) -> Path:
