@@ -10,6 +10,7 @@ from irval.collector import collector_paused
 from irval.errors import IrvalError, bug_report
 from irval.ir import Source
 from irval.lsp.document import Document
+from irval.text import printable
 from irval.triage.batch import Checked
 from irval.triage.cache import fingerprint
 from irval.triage.verdict import Options, judge
@@ -62,7 +63,7 @@ def _placed(document: Document, source: Source, diagnostic: Diagnostic) -> types
     start = source.margin(line) + 1
     where = document.range(source, source.position(line), column - start, end_column - start)
     severity = _SEVERITIES[diagnostic.severity]
-    return types.Diagnostic(where, diagnostic.message, severity, code=diagnostic.rule, source="irval")
+    return types.Diagnostic(where, printable(diagnostic.message), severity, code=diagnostic.rule, source="irval")
 
 
 def _remark(document: Document, line: int, message: str) -> types.Diagnostic:

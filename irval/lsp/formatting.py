@@ -62,10 +62,10 @@ def _printed(source: Source) -> str:
     shader.source = evolve(shader.source, lines=[_with_comments_last(line) for line in source.lines])
     modernize(shader)
     printed = commented_text(shader)
-    kept, fields = set(_words(printed)), shader.source.header_lines.values()
+    kept, header_end = set(_words(printed)), max(shader.source.header_lines.values(), default=0)
     for number, line in zip(source.numbers, source.lines, strict=True):
         # The reader may have taken any other line for the rest of a wrapped one.
-        is_code = number in fields or line_patterns.STATEMENT.match(line) or line_patterns.COMMENT.match(line)
+        is_code = number <= header_end or line_patterns.STATEMENT.match(line) or line_patterns.COMMENT.match(line)
         if not kept.issuperset(_words(" ".join(_own_comments(line)) if is_code else line)):
             raise InputError(f"some text on line {number} would be lost")
     parse(printed, "the formatted text")

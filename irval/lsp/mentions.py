@@ -42,6 +42,8 @@ _LEXED: dict[_TokenType, Kind] = {
     Name.Builtin: "intrinsic",
     Operator.Word: "opcode",
 }
+_LEADS: dict[str, Kind] = {"deref_var &": "variable", "call ": "function"}
+_LONGEST_LEAD = max(map(len, _LEADS))
 _DECLARATIONS = {"block", "function", "impl", "register_decl"}
 _SPELLED_DEREF = re.compile(r"/[/*] *&([\w#@]*)")
 _LEXER = NirLexer()
@@ -123,12 +125,14 @@ def _echoes(line: str) -> Iterator[Mention]:
 def _guessed(line: str) -> Iterator[Mention]:
     opening = line_patterns.RESULT.match(line) or line_patterns.BLOCK.match(line)
     for start, token_type, text in lexed(line):
-        kind = (
-            "variable" if is_a(token_type, Name) and line.endswith("deref_var &", 0, start) else _LEXED.get(token_type)
-        )
-        if kind == "value" and text.startswith("r"):
-            kind = "register"
-        if kind is not None:
+        if kind := _guessed_kind(token_type, text, line[max(start - _LONGEST_LEAD, 0) : start]):
             name = text.removeprefix("@")
-            defines = kind == "function" or (opening is not None and start < opening.end())
+            defines = token_type is Name.Function or (opening is not None and start < opening.end())
             yield Mention(kind, name, start + len(text) - len(name), defines)
+
+
+def _guessed_kind(token_type: _TokenType, text: str, before: str) -> Kind | None:
+    for lead, kind in _LEADS.items():
+        if before.endswith(lead) and is_a(token_type, Name):
+            return kind
+    return "register" if token_type is Name.Variable and text.startswith("r") else _LEXED.get(token_type)

@@ -186,6 +186,7 @@ def test_a_name_is_looked_up_in_its_own_function_and_dump(editor, at, definition
         (SHADER, "[8] t|ile", "größe", r"(?<=\] )tile|tile(?= \(shared|\[)", "größe"),
         (SHADER, "call h|elper", "aid", "helper", "aid"),
         (SHADER.replace("iadd %1, %1", "iadd %eight,"), "%e|ight", "n", "%eight", "%n"),
+        (SHADER.replace("call helper", "call helper %1,"), "impl h|elper", "aid", "helper", "aid"),
         (OLD, "fadd ssa|_5", "9", "ssa_5", "ssa_9"),
         (OLD, "fadd ssa|_5", "zero", "ssa_5", "%zero"),
         (OLD, "block block|_1", "4", "block_1", "block_4"),
