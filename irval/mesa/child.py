@@ -29,6 +29,8 @@ class Report:
     texts: list[str] = Factory(list)
     origins: list[int] = Factory(list)
     """For each instruction that the shader last had, its object in the request, or 0."""
+    held: list[int] = Factory(list)
+    """The objects of the instructions that the stack of a dying pass pointed to, innermost first."""
     frames: list[str] = Factory(list)
     """The addresses on the stack of a worker that died, innermost first."""
 
@@ -98,8 +100,9 @@ def _read_report(data: bytes) -> Report:
         start = end + 1
         if step == "frames":
             report.frames = rest.split()
-            break
-        if step == "pass":
+        elif step == "held":
+            report.held = [int(word) for word in rest.split()]
+        elif step == "pass":
             report.passes_begun += 1
         elif step == "answer":
             report.answers.append(int(rest))
@@ -108,5 +111,6 @@ def _read_report(data: bytes) -> Report:
         elif step == "text":
             report.texts.append(data[start : start + int(rest)].decode(errors="replace"))
             start += int(rest)
-        report.step = step or report.step
+        if step not in ("", "held", "frames"):
+            report.step = step
     return report

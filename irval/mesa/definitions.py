@@ -43,7 +43,7 @@ class Definition(NamedTuple):
 
     def checks_for_null(self, callback: str) -> bool:
         """Whether its file tests a field of this name before it calls it, as in `if (options->filter && ...`."""
-        test = rf"(?:if \(|[!=]|&&|\|\||return)\s*[\w.>-]*[.>]{callback}\s*(?:\)|&&|\|\||\?|[!=]= NULL)"
+        test = rf"(?:if \(|!|&&|\|\|)\s*[\w.>-]*[.>]{callback}\s*\)|[.>]{callback}\s*(?:&&|\|\||\?|[!=]= NULL)"
         return re.search(test, re.sub(r"assert\(.*", "", _code(self.unit.source))) is not None
 
 

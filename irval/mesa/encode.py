@@ -49,11 +49,9 @@ class Encoder:
 
     def _declarations_and_bodies(self) -> None:
         shader, request = self.reading.shader, self.request
-        # Mesa 25 marks the entry point, so a dump of it that has no mark has none.
-        is_marked = "source_blake3" in shader.info and "stage" not in shader.info
         for function in shader.functions:
             self.request.line = function.line
-            self.declarer.function(function, function is shader.entrypoint and not is_marked)
+            self.declarer.function(function)
         impls = {function: request.make("impl", self.declarer.functions[function]) for function in shader.impls}
         for variable in [*shader.variables, *self.reading.unlisted_variables]:
             self.request.line = variable.line

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from irval.ir.nodes import Function, Initializer, Param, Variable
 from irval.ir.types import Type
 from irval.mesa import spellings
@@ -13,14 +11,6 @@ from irval.mesa.request import NULL, SHADER, Request, encoded
 from irval.mesa.unprinted.initializers import Constant
 from irval.mesa.unprinted.reading import Reading
 from irval.mesa.unprinted.types import Array, Builtin, FullType, Numeric, Record, Resource
-
-_FUNCTION_FLAGS = {
-    "entrypoint": "is_entrypoint",
-    "exported": "is_exported",
-    "inline": "should_inline",
-    "noinline": "dont_inline",
-}
-_WORKGROUP_SIZE = re.compile(r"(\d+)x(\d+)x(\d+)")
 
 
 class Declarer:
@@ -60,19 +50,13 @@ class Declarer:
         self.request.command("select", made)
         self.request.link("nir_variable", field, target)
 
-    def function(self, function: Function, is_entrypoint: bool) -> int:
+    def function(self, function: Function) -> int:
         request, params = self.request, function.params or []
         parameters = self._parameters(params, function) if params else NULL
         made = self.functions[function] = request.make("function", encoded(function.name))
-        fields: spellings.Fields = {"num_params": len(params), "is_entrypoint": is_entrypoint}
-        for flag in function.flags:
-            if size := _WORKGROUP_SIZE.fullmatch(flag):
-                fields |= {f"workgroup_size[{axis}]": int(length) for axis, length in enumerate(size.groups())}
-            else:
-                fields[_FUNCTION_FLAGS.get(flag, flag)] = 1
-        if any(other.preamble is function for other in self.reading.shader.functions):
-            fields["is_preamble"] = 1
-        request.set("nir_function", fields)
+        request.set(
+            "nir_function", spellings.function_fields(function, self.reading.shader) | {"num_params": len(params)}
+        )
         request.link("nir_function", "params", parameters)
         return made
 

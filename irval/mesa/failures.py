@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import signal
 import subprocess
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from difflib import unified_diff
 from functools import lru_cache
@@ -70,6 +71,10 @@ def diagnose(
         verb = {"assertion": "failed an assertion", "hang": "hung", "crash": "crashed"}[kind]
         title = f"{_culprit(name, report.step)} {verb}: {message}"
         details = [*(line for line in details if message not in line), *stack]
+        # A pass hands its instruction down through its functions, and mostly holds others only once.
+        if held := Counter(instrs[number].line for number in report.held).most_common(1):
+            line = held[0][0]
+            details[:0] = [f"probably at {written}" for written in _written(shader, line)]
         if _UNSET_METADATA in message:
             details = [f"{name} returned true, but did not say which metadata it preserved in each function"]
     text = "\n".join([place_of(shader) + title, *(f"  {line}" for line in details)])
@@ -101,8 +106,8 @@ def _stack(frames: tuple[str, ...], program: Path) -> list[str]:
     """Mesa's functions that were running. A build with debug information gives their lines too."""
     if not frames:
         return []
-    # Each address follows its call, or is the start of the faulting instruction.
-    addresses = [hex(int(frame, 16) - (position > 1)) for position, frame in enumerate(frames)]
+    # An address follows its call, and may be on the next line.
+    addresses = [hex(int(frame, 16) - 1) for frame in frames]
     try:
         lines = subprocess.run(
             ["addr2line", "-fCe", program, *addresses], capture_output=True, text=True, check=False
@@ -144,13 +149,16 @@ def _errors(dump: str, shader: Shader, origins: Sequence[Instr | None]) -> list[
 
 
 def _shown(error: Error, shader: Shader) -> list[str]:
-    lines, source = [], shader.source
-    written = source.lines[source.position(error.line)].strip() if source and error.line else ""
-    if written:
-        lines.append(f"{place_of(shader, error.line or 0)}{written}")
-    if error.printed and _words(error.printed) != _words(written):
-        lines.append(f"{'  ' * bool(written)}in Mesa: {error.printed}")
-    return [*lines, f"  error: {error.message}"]
+    lines = _written(shader, error.line or 0)
+    if error.printed and not (lines and _words(lines[0])[-len(_words(error.printed)) :] == _words(error.printed)):
+        lines.append(f"in Mesa: {error.printed}")
+    return [*lines, f"{'  ' if lines else ''}error: {error.message}"]
+
+
+def _written(shader: Shader, line: int) -> list[str]:
+    """One of the user's lines after its place, if the shader was read from a text."""
+    source = shader.source
+    return [place_of(shader, line) + source.lines[source.position(line)].strip()] if source and line else []
 
 
 def _words(line: str) -> list[str]:

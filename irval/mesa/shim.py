@@ -28,7 +28,7 @@ from irval.mesa.intrinsics import Signature
 from irval.text import shown_path
 
 _NATIVE = Path(__file__).with_name("native")
-_SOURCES = ("server.c", "request.c", "load.c", "run.c")
+_SOURCES = ("server.c", "request.c", "load.c", "run.c", "crash.c")
 _MAKERS = ("shim.py", "build.py", "calls.py", "debug_info.py", "definitions.py")
 # Under NDEBUG these lose the validator and NIR_PASS's checks, so the shim has its own copies of them.
 _CHECKING_SOURCES = ("nir.c", "nir_validate.c", "nir_metadata.c", "nir_serialize.c")

@@ -48,7 +48,9 @@ static bool
 call_pass(nir_shader *shader, const struct call *call)
 {
    report_step("pass");
+   pass_frame = __builtin_frame_address(0);
    int answer = call->run(shader);
+   pass_frame = NULL;
    fprintf(report, "answer %d\n", answer);
    fflush(report);
    report_origins(shader);

@@ -4,7 +4,6 @@
  * A request is a line on standard input. The answer is a line with the worker's wait status. The worker writes its
  * report to the descriptor, and all that Mesa prints goes to standard error.
  */
-#include <execinfo.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -16,40 +15,9 @@
 #include "shim.h"
 
 #define MOST_OUTPUT (256 << 20)
-#define MOST_FRAMES 12
 
 /* The limit is on processor time, so a busy machine makes no hang. This one is for a pass that sleeps. */
 #define WALL_TIME_FACTOR 10
-
-static void
-report_crash(int signal)
-{
-   void *frames[MOST_FRAMES];
-   int count = backtrace(frames, MOST_FRAMES);
-   dprintf(fileno(report), "\nframes");
-   for (int i = 1; i < count; i++)
-      dprintf(fileno(report), " %p", frames[i]);
-   dprintf(fileno(report), "\n");
-   raise(signal);
-}
-
-static void
-watch_for_crashes(void)
-{
-   static char stack[1 << 16]; /* The usual one may be what overflowed. */
-   sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
-   backtrace((void *[1]){ NULL }, 1); /* Its first call allocates, which is unsafe in a handler. */
-
-   const int signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
-   for (unsigned i = 0; i < ARRAY_SIZE(signals); i++) {
-      struct sigaction action;
-      sigaction(signals[i], NULL, &action);
-      if (action.sa_handler != SIG_DFL)
-         continue; /* A sanitizer has more to say. */
-      action = (struct sigaction){ .sa_handler = report_crash, .sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER };
-      sigaction(signals[i], &action, NULL);
-   }
-}
 
 static void
 limit(int resource, rlim_t most)

@@ -32,6 +32,10 @@ char *read_text(void *owner);
 nir_shader *load_shader(void);
 extern struct hash_table *instr_numbers; /* The number by which irval knows each instruction. */
 
+/* crash.c */
+void watch_for_crashes(void);
+extern void **pass_frame; /* The stack below it is the running pass's. Null if none runs. */
+
 /* run.c */
 extern FILE *report;
 void run_request(void);
