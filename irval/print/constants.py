@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 
 from irval.ir import ops
 from irval.ir.literals import as_signed
@@ -11,19 +12,25 @@ from irval.ir.nodes import Alu, Const, Src, TexSrc
 from irval.ir.types import FLOAT_FORMATS
 
 _MOST_ALU_SOURCES = 16
+_MOST_REMEMBERED = 4096  # The dumps of a log repeat their constants.
 _EXPONENT_FORM_FROM = 1e6
 _FLOAT_TEX_SOURCES = {"comparator", "bias", "min_lod", "ddx", "ddy", "projector"}
 
 
 def definition(instr: Const) -> str:
     """What follows `load_const`: `(0x3f800000 = 1.000000)`."""
-    bits = instr.dest.bit_size
+    bases = frozenset(map(read_as, instr.dest.uses)) - {""}
+    return _definition(instr.dest.bit_size, tuple(instr.values), bases)
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _definition(bits: int, values: tuple[int, ...], bases: frozenset[str]) -> str:
     if bits == 1:
-        return _inline(instr, "bool")
-    readings = [[_hex(value, bits) for value in instr.values]]
-    if _fits(instr) and instr.values:
-        readings += _other_readings(instr)
-    separator = ") = (" if len(instr.values) > 1 else " = "
+        return _inline(bits, values, "bool")
+    readings = [[_hex(value, bits) for value in values]]
+    if _fits(bits, values) and values:
+        readings += _other_readings(bits, values, bases)
+    separator = ") = (" if len(values) > 1 else " = "
     return f"({separator.join(', '.join(reading) for reading in readings)})"
 
 
@@ -32,10 +39,8 @@ def _hex(value: int, bits: int) -> str:
     return f"0x{unsigned:0{bits // 4}x}"
 
 
-def _other_readings(instr: Const) -> Iterator[list[str]]:
+def _other_readings(bits: int, values: tuple[int, ...], bases: frozenset[str]) -> Iterator[list[str]]:
     """The components as floats, signed numbers and unsigned numbers, wherever that tells more than their bits."""
-    bits, values = instr.dest.bit_size, instr.values
-    bases = {read_as(use) for use in instr.dest.uses} - {""}
     if bits in FLOAT_FORMATS and (not bases or "float" in bases):
         yield [_float(value, bits) for value in values]
     if bases == {"float"} or not bits:
@@ -50,7 +55,10 @@ def _other_readings(instr: Const) -> Iterator[list[str]]:
 def hint(src: Src) -> str:
     """What follows a use of a constant: ` (0x1)`. Empty for any other value."""
     instr = src.value.instr
-    return f" {_inline(instr, read_as(src))}" if isinstance(instr, Const) and instr.values and _fits(instr) else ""
+    if not isinstance(instr, Const):
+        return ""
+    bits, values = instr.dest.bit_size, tuple(instr.values)
+    return f" {_inline(bits, values, read_as(src))}" if values and _fits(bits, values) else ""
 
 
 def read_as(src: Src) -> str:
@@ -66,18 +74,19 @@ def read_as(src: Src) -> str:
     return next((each.inputs[position].base for each in op.signatures if position < len(each.inputs)), "")
 
 
-def _fits(instr: Const) -> bool:
-    return all(0 <= value < 1 << instr.dest.bit_size for value in instr.values)
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _fits(bits: int, values: tuple[int, ...]) -> bool:
+    return all(0 <= value < 1 << bits for value in values)
 
 
-def _inline(instr: Const, base: str) -> str:
-    bits = instr.dest.bit_size
-    if (bits == 1 or base == "bool") and _fits(instr):
-        shown = ["true" if value else "false" for value in instr.values]
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _inline(bits: int, values: tuple[int, ...], base: str) -> str:
+    if (bits == 1 or base == "bool") and _fits(bits, values):
+        shown = ["true" if value else "false" for value in values]
     elif base == "float" and bits in FLOAT_FORMATS:
-        shown = [_float(value, bits) for value in instr.values]
+        shown = [_float(value, bits) for value in values]
     else:
-        shown = [f"0x{abs(value):x}" for value in instr.values]
+        shown = [f"0x{abs(value):x}" for value in values]
     return f"({', '.join(shown)})"
 
 

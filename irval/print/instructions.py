@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from irval.ir import nodes, ops
@@ -17,8 +18,13 @@ _LONGEST_CHAIN = 32
 
 def operation(instr: Instr) -> str:
     """What follows the `=`, or the whole instruction if it has no result."""
-    show = next(_OPERATIONS[kind] for kind in type(instr).__mro__ if kind in _OPERATIONS)
-    return show(instr)
+    kind: type = type(instr)
+    return _operation_printer(kind)(instr)
+
+
+@cache
+def _operation_printer(kind: type) -> Callable[[Any], str]:
+    return next(_OPERATIONS[base] for base in kind.__mro__ if base in _OPERATIONS)
 
 
 def divergence(divergent: bool | None) -> str:

@@ -12,13 +12,15 @@ from typing import Literal, NamedTuple
 import click
 
 from irval.ir import Shader
-from irval.print.diff.align import Pair
 from irval.print.diff.naming import Naming
 from irval.print.diff.pairing import Pairing
 from irval.print.diff.rows import Row, rows_of
 from irval.text import printable_line
 
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
+
+Edit = tuple[Literal[" ", "-", "+"], str, int, int]
+"""A line's sign and text, and its position in the old rows and in the new."""
 
 
 class DiffLine(NamedTuple):
@@ -37,10 +39,7 @@ class Hunk(NamedTuple):
 
 def diff(old: Shader, new: Shader, *, context: int = 3, header: bool = True) -> list[Hunk]:
     """How two shaders differ; empty if only in numbering. Without `header`, only variables and bodies count."""
-    old_rows, new_rows = rows_of(old, header), rows_of(new, header)
-    pairing = Pairing(old_rows, new_rows)
-    naming = Naming(old_rows, new_rows, pairing)
-    return list(_hunks(old_rows, new_rows, pairing.unchanged(), naming, context))
+    return list(_hunks(rows_of(old, header), rows_of(new, header), context))
 
 
 def diff_text(hunks: Sequence[Hunk], old_name: str = "old", new_name: str = "new", colour: bool = False) -> str:
@@ -55,20 +54,28 @@ def diff_text(hunks: Sequence[Hunk], old_name: str = "old", new_name: str = "new
     return "".join(f"{line}\n" for line in lines)
 
 
-def _hunks(old: list[Row], new: list[Row], unchanged: list[Pair], naming: Naming, context: int) -> Iterator[Hunk]:
-    script: list[tuple[DiffLine, int, int]] = []  # Every line, with its position in the old and the new rows.
+def edit_script(pairing: Pairing) -> list[Edit]:
+    """Every line of the diff, changed or not."""
+    old, new, naming = pairing.old_rows, pairing.new_rows, Naming(pairing)
+    script: list[Edit] = []
     i = j = 0
-    for next_i, next_j in [*unchanged, (len(old), len(new))]:
-        script += [(DiffLine("-", naming.removed(n)), n, j) for n in range(i, next_i)]
-        script += [(DiffLine("+", naming.inserted(n)), next_i, n) for n in range(j, next_j)]
+    for next_i, next_j in [*pairing.unchanged, (len(old), len(new))]:
+        if i < next_i or j < next_j:
+            script += [("-", naming.removed(n), n, j) for n in range(i, next_i)]
+            script += [("+", naming.inserted(n), next_i, n) for n in range(j, next_j)]
         if next_j < len(new):
-            script.append((DiffLine(" ", new[next_j].text), next_i, next_j))
+            script.append((" ", new[next_j].text, next_i, next_j))
         i, j = next_i + 1, next_j + 1
-    changes = [place for place, (line, _, _) in enumerate(script) if line.sign != " "]
+    return script
+
+
+def _hunks(old: list[Row], new: list[Row], context: int) -> Iterator[Hunk]:
+    script = edit_script(Pairing(old, new))
+    changes = [place for place, (sign, *_) in enumerate(script) if sign != " "]
     old_lines, new_lines = _file_lines(old), _file_lines(new)
     for span in _with_context(changes, context):
-        _, i, j = script[span.start]
-        yield Hunk(old_lines[i], new_lines[j], tuple(line for line, _, _ in script[span]))
+        *_, i, j = script[span.start]
+        yield Hunk(old_lines[i], new_lines[j], tuple(DiffLine(sign, text) for sign, text, _, _ in script[span]))
 
 
 def _with_context(changes: list[int], context: int) -> list[slice]:

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -43,18 +43,19 @@ class Keys(NamedTuple):
 
     @staticmethod
     def of(shapes: Sequence[int], reads: Reads) -> Keys:
-        upstream = list(shapes)
+        upstream, local = list(shapes), list(shapes)
         for line, operands in enumerate(reads):
-            upstream[line] = hash((shapes[line], *[upstream[read] if read != UNDEFINED else 0 for read in operands]))
+            far = near = hash((shapes[line],))
+            for read in operands:
+                far = hash((far, upstream[read] if read != UNDEFINED else 0))
+                near = hash((near, min(line - read, _NEAR)))
+            upstream[line], local[line] = far, near
         downstream = [0] * len(shapes)
         for line in reversed(range(len(shapes))):
             downstream[line] = hash((shapes[line], downstream[line]))
             for position, read in enumerate(reads[line]):
                 if 0 <= read < line:
                     downstream[read] += hash((position, downstream[line]))
-        local = [
-            hash((shapes[line], *[min(line - read, _NEAR) for read in operands])) for line, operands in enumerate(reads)
-        ]
         run_ahead = [hash(tuple(local[line : line + _NEAR])) for line in range(len(local))]
         return Keys(shapes, upstream, downstream, local, run_ahead)
 
@@ -65,9 +66,11 @@ def align(old: Keys, new: Keys) -> list[Pair]:
     gaps = [(range(len(old.shapes)), range(len(new.shapes)), 0)]
     while gaps:
         left, right, rounds = gaps.pop()
-        while left and right and old.upstream[left[0]] == new.upstream[right[0]]:
-            pairs.append((left[0], right[0]))
-            left, right = left[1:], right[1:]
+        alike = list(
+            takewhile(lambda pair: old.upstream[pair[0]] == new.upstream[pair[1]], zip(left, right, strict=False))
+        )
+        pairs += alike
+        left, right = left[len(alike) :], right[len(alike) :]
         small = max(len(left), len(right)) <= _WINDOW
         anchors = [] if small or rounds == _ANCHOR_ROUNDS else _anchors(old, new, left, right)
         if not anchors:
@@ -86,7 +89,7 @@ def follow_operands(pairs: list[Pair], old: Keys, new: Keys, old_reads: Reads, n
     partner = {UNDEFINED: UNDEFINED, **dict(pairs)}
 
     def fits(i: int, j: int) -> bool:
-        return old.shapes[i] == new.shapes[j] and [partner.get(read) for read in old_reads[i]] == new_reads[j]
+        return old.shapes[i] == new.shapes[j] and list(map(partner.get, old_reads[i])) == new_reads[j]
 
     owner = {j: i for i, j in pairs}
     mended: list[Pair] = []

@@ -4,33 +4,24 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from functools import cached_property
 
 from irval.ir import Variable
 from irval.print.diff.align import UNDEFINED
 from irval.print.diff.pairing import Pairing
-from irval.print.diff.rows import TWIN_NUMBER, Row
+from irval.print.diff.rows import TWIN_NUMBER, Name, Row
 
 _VALUE = rf"%\w+|{TWIN_NUMBER.pattern}"
 _VALUES = re.compile(rf"( *)({_VALUE})")
 _VALUES_AND_BLOCKS = re.compile(rf"( *)({_VALUE}|\bb\d+\b)")  # Elsewhere `b1` may be a variable or a member.
 
-_Name = tuple[str, str]
-"""The function that a name is local to, and the name."""
-
 
 class Naming:
     """A value that is only in the old shader keeps its number. If the new one has that number too, `%4` is `%old4`."""
 
-    def __init__(self, old: list[Row], new: list[Row], pairing: Pairing) -> None:
-        self._old, self._new, self._pairing = old, new, pairing
-        self._taken = {name for row in new for name in _defined_names(row)}
+    def __init__(self, pairing: Pairing) -> None:
+        self._old, self._new, self._pairing = pairing.old_rows, pairing.new_rows, pairing
         self._heirs = _heirs(pairing)
-        self._renamed: dict[_Name, str] = {}
-        for i, j in (pairing.to_new | self._heirs).items():
-            if i != UNDEFINED:
-                for before, (_, after) in zip(_defined_names(old[i]), _defined_names(new[j]), strict=False):
-                    self._renamed[before] = after
         self._takes_over: dict[int, list[int]] = {}
         """For an inserted row, the surviving rows whose users it took."""
         for was, now in pairing.replacements.items():
@@ -49,9 +40,22 @@ class Naming:
         replaced = ", ".join(_shown(self._new[other]) for other in self._takes_over.get(j, ()))
         return f"{self._new[j].text}  // replaces {replaced}" if replaced else self._new[j].text
 
+    @cached_property
+    def _taken(self) -> set[Name]:
+        return {name for row in self._new for name in row.names}
+
+    @cached_property
+    def _renamed(self) -> dict[Name, str]:
+        return {
+            before: after
+            for i, j in (self._pairing.to_new | self._heirs).items()
+            if i != UNDEFINED
+            for before, (_, after) in zip(self._old[i].names, self._new[j].names, strict=False)
+        }
+
     def _rename(self, row: Row, found: re.Match[str]) -> str:
         spaces, before = found.groups()
-        name = _scoped(row, before)
+        name = row.scoped(before)
         after = self._renamed.get(name) or (_marked_old(before) if name in self._taken else before)
         # Several spaces pad a result's name to its column.
         return f" {after}".rjust(len(found[0])) if len(spaces) > 1 else spaces + after
@@ -69,19 +73,6 @@ def _heirs(pairing: Pairing) -> dict[int, int]:
         for was, now in pairing.replacements.items()
         if was not in pairing.to_new and now not in pairing.to_old and claims[now] == 1
     }
-
-
-def _defined_names(row: Row) -> Iterator[_Name]:
-    for defined in row.defines:
-        if not isinstance(defined, Variable):
-            yield _scoped(row, repr(defined))
-        elif twin := TWIN_NUMBER.search(defined.name):
-            yield _scoped(row, twin[0])
-
-
-def _scoped(row: Row, name: str) -> _Name:
-    """Mesa numbers values and blocks by function, and variables through the whole shader."""
-    return "" if TWIN_NUMBER.fullmatch(name) else row.function, name
 
 
 def _shown(row: Row) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 
 from irval.print.diff.align import UNDEFINED, Keys, Pair, align, follow_operands
@@ -14,33 +15,46 @@ class _Side:
     Only the details that are `shared` by both shaders count. `shapes` numbers the shapes of both.
     """
 
-    def __init__(self, side: list[Row], shared: set[Hashable], shapes: dict[Hashable, int]) -> None:
+    def __init__(self, rows: list[Row], shared: set[Hashable], shapes: dict[Hashable, int]) -> None:
+        self.rows, self.shared, self.shapes = rows, shared, shapes
         definitions: dict[object, tuple[int, int]] = {}
-        for position, row in enumerate(side):
+        for position, row in enumerate(rows):
             for result, defined in enumerate(row.defines):
                 definitions[defined] = position, result
         self.reads: list[list[int]] = []
         numbers = []
-        for row in side:
-            places = [definitions.get(read, (UNDEFINED, 0)) for read in row.reads]
-            details = frozenset((name, value) for name, value in row.details if name in shared)
-            shape = row.shape, details, *[result for _, result in places]
-            numbers.append(shapes.setdefault(shape, len(shapes)))
-            self.reads.append([position for position, _ in places])
+        for row in rows:
+            details = frozenset([detail for detail in row.details if detail[0] in shared]) if row.details else None
+            shape, reads = [row.shape, details or None], []
+            for read in row.reads:
+                position, result = definitions.get(read, (UNDEFINED, 0))
+                reads.append(position)
+                shape.append(result)
+            numbers.append(shapes.setdefault(tuple(shape), len(shapes)))
+            self.reads.append(reads)
         self.keys = Keys.of(numbers, self.reads)
 
 
 class Pairing:
     """`i` and `was` are always positions in the old shader, and `j` and `now` positions in the new."""
 
-    def __init__(self, old_rows: list[Row], new_rows: list[Row]) -> None:
+    def __init__(self, old_rows: list[Row], new_rows: list[Row], previous: Pairing | None = None) -> None:
+        """If `previous` ended with the rows that this one starts from, its work on them is not done again."""
+        self.old_rows, self.new_rows = old_rows, new_rows
         shared = _detail_names(old_rows) & _detail_names(new_rows)
-        shapes: dict[Hashable, int] = {}
-        self._old, self._new = old, new = _Side(old_rows, shared, shapes), _Side(new_rows, shared, shapes)
+        if previous and previous._new.rows is old_rows and previous._new.shared == shared:
+            old = previous._new
+        else:
+            old = _Side(old_rows, shared, {})
+        new = _Side(new_rows, shared, old.shapes)
+        self._old: _Side = old
+        self._new: _Side = new
         self._pair(follow_operands(align(old.keys, new.keys), old.keys, new.keys, old.reads, new.reads))
         # A changed row that took another's users only looks like its partner.
-        unchanged, successors = set(self.unchanged()), set(self.replacements.values())
-        self._pair([pair for pair in self._pairs if pair in unchanged or pair[1] not in successors])
+        unchanged, successors = set(self.unchanged), set(self.replacements.values())
+        kept = [pair for pair in self._pairs if pair in unchanged or pair[1] not in successors]
+        if kept != self._pairs:
+            self._pair(kept)
 
     def _pair(self, pairs: list[Pair]) -> None:
         self._pairs = pairs
@@ -48,18 +62,19 @@ class Pairing:
         self.to_old = {j: i for i, j in self.to_new.items()}
         self.replacements = self._find_replacements()
         """Each old row whose surviving users all read one other row now, with that row. One of the two is unpaired."""
+        self.unchanged = [(i, j) for i, j in pairs if all(map(self._follows, self._old.reads[i], self._new.reads[j]))]
+        """The pairs in which every operand is the same value, or the replacement of the old one."""
 
     def _find_replacements(self) -> dict[int, int]:
-        read_instead: dict[int, set[int]] = {}
-        for i, j in self._pairs:
-            for was, now in zip(self._old.reads[i], self._new.reads[j], strict=True):
-                read_instead.setdefault(was, set()).add(now)
-        agreed = {was: now for was, (now, *others) in read_instead.items() if not others}
-        return {was: now for was, now in agreed.items() if was not in self.to_new or now not in self.to_old}
-
-    def unchanged(self) -> list[Pair]:
-        """The pairs in which every operand is the same value, or the replacement of the old one."""
-        return [(i, j) for i, j in self._pairs if all(map(self._follows, self._old.reads[i], self._new.reads[j]))]
+        old_reads = [was for i, _ in self._pairs for was in self._old.reads[i]]
+        new_reads = [now for _, j in self._pairs for now in self._new.reads[j]]
+        read_instead = dict.fromkeys(zip(old_reads, new_reads, strict=True))
+        choices = Counter([was for was, _ in read_instead])
+        return {
+            was: now
+            for was, now in read_instead
+            if choices[was] == 1 and (was not in self.to_new or now not in self.to_old)
+        }
 
     def _follows(self, was: int, now: int) -> bool:
         return now in (self.to_new.get(was), self.replacements.get(was))

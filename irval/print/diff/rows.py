@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from attrs import define, fields
@@ -13,6 +13,7 @@ from irval.ir import (
     Alu,
     Block,
     Call,
+    Const,
     Def,
     Deref,
     Function,
@@ -23,6 +24,7 @@ from irval.ir import (
     Loop,
     ParallelCopy,
     Phi,
+    PhiSrc,
     Register,
     RegisterRead,
     RegisterWrite,
@@ -44,6 +46,13 @@ _NOT_PLAIN = {"dest", "srcs", "line", "block", "prev", "next", "var", "targets",
 _NOT_PLAIN |= {"pred", "indices", "layout", "result_type", "flags", "fp_math"}
 
 Detail = tuple[Hashable, Hashable]
+Name = tuple[str, str]
+"""The function that a name is local to, and the name."""
+_Shape = tuple[Hashable, tuple[Detail, ...]]
+
+_FULLY_PRINTED = Alu, Const, Intrinsic
+_MOST_REMEMBERED = 10_000
+_SHAPES: dict[Hashable, _Shape] = {}
 
 
 @define(weakref_slot=False)
@@ -62,6 +71,12 @@ class Row:
     """The `impl` line above it."""
     node: object = None
     """The instruction or `if` that it shows. Other nodes are among what it `defines`."""
+    names: tuple[Name, ...] = ()
+    """The numbered names of what it defines."""
+
+    def scoped(self, name: str) -> Name:
+        """Mesa numbers values and blocks by function, and variables through the whole shader."""
+        return "" if TWIN_NUMBER.fullmatch(name) else self.function, name
 
     @property
     def names_blocks(self) -> bool:
@@ -79,6 +94,11 @@ def rows_of(shader: Shader, header: bool) -> list[Row]:
     function = ""
     for row in found:
         row.function = function = row.text if row.text.startswith("impl ") else function
+        for defined in row.defines:
+            if not isinstance(defined, Variable):
+                row.names += ((function, repr(defined)),)
+            elif twin := TWIN_NUMBER.search(defined.name):
+                row.names += (row.scoped(twin[0]),)
     return found
 
 
@@ -90,7 +110,7 @@ def _rows(shader: Shader, header: bool) -> Iterator[Row]:
         if isinstance(node, Instr):
             yield _instruction(node, text, order)
             continue
-        code = _DIVERGENCE.sub("", " ".join(text.split()))
+        code, unnumbered = _code(text)
         if isinstance(node, Block):
             block = node
             yield _block(node, text, wrong_edges[node])
@@ -106,13 +126,20 @@ def _rows(shader: Shader, header: bool) -> Iterator[Row]:
         elif isinstance(node, Register):
             yield Row(text, node.line, (node.bit_size, node.num_components, node.array_length), defines=(node,))
         elif isinstance(node, Variable | Loop):
-            yield Row(text, node.line, " ".join(TWIN_NUMBER.sub("", code).split()), defines=(node,))
+            yield Row(text, node.line, unnumbered, defines=(node,))
         elif (field := _FIELD.match(code)) is None:
             if code:
                 yield Row(text, 0, code)
         elif header and not _UNSET.fullmatch(code, field.end()):
             source = shader.source
             yield Row(text, source.header_lines.get(field[1], source.line) if source else 0, code)
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _code(text: str) -> tuple[str, str]:
+    """A line without its padding and its mark of divergence; and that without the numbers of variables too."""
+    code = _DIVERGENCE.sub("", " ".join(text.split()))
+    return code, " ".join(TWIN_NUMBER.sub("", code).split())
 
 
 def _declaration(function: Function, text: str) -> Row:
@@ -151,15 +178,41 @@ def _wrong_edges(shader: Shader) -> dict[Block, _WrongEdges]:
 
 
 def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
+    reads: list[object] = []
+    for src in sorted(instr.srcs, key=lambda src: order.get(src.pred, -1)) if isinstance(instr, Phi) else instr.srcs:
+        if isinstance(src, PhiSrc):
+            reads.append(src.pred)
+        reads += _read_by(src.value)
+    if isinstance(instr.dest, RegisterWrite):
+        reads += _read_by(instr.dest)
+    if isinstance(instr, Deref) and instr.var is not None:
+        reads.append(instr.var)
+    elif isinstance(instr, Jump):
+        reads += instr.targets
+    shape, details = _remembered_shape(instr, text)
+    return Row(text, instr.line, shape, details, tuple(reads), tuple(results(instr)), node=instr)
+
+
+def _remembered_shape(instr: Instr, text: str) -> _Shape:
+    """The dumps of a log repeat most lines. The text and the sources' sizes say all about the commonest kinds."""
+    if not isinstance(instr, _FULLY_PRINTED) or isinstance(instr.dest, RegisterWrite):
+        return _shape(instr)
+    key = text, *[(src.value.bit_size, src.value.num_components) for src in instr.srcs]
+    if key not in _SHAPES:
+        if len(_SHAPES) >= _MOST_REMEMBERED:
+            _SHAPES.clear()
+        _SHAPES[key] = _shape(instr)
+    return _SHAPES[key]
+
+
+def _shape(instr: Instr) -> _Shape:
     shape: list[Hashable] = [*_plain(instr), *map(_source, instr.srcs)]
     details: list[Detail] = []
-    reads: list[object] = [read for src in instr.srcs for read in _read_by(src.value)]
     if (dest := instr.dest) is not None:
         shape.append((dest.bit_size, dest.num_components))
         details += _divergence(dest.divergent)
         if isinstance(dest, RegisterWrite):
             shape.append((dest.channels, dest.access.offset))
-            reads += _read_by(dest)
     match instr:
         case Alu():
             float_controls = frozenset(instr.fp_math.restrictions + instr.fp_math.preserved) - {"exact"}
@@ -170,20 +223,14 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
             shape.append(frozenset(item for item in instr.layout.items() if item[1]))
             if instr.var is not None:
                 shape.append(TWIN_NUMBER.sub("", instr.var.name))
-                reads.append(instr.var)
         case Tex():
             shape.append((instr.flags, frozenset(item for item in instr.indices.items() if item[1])))
             details += [("result_type", instr.result_type)] if instr.result_type else []
-        case Phi():
-            in_order = sorted(instr.srcs, key=lambda src: order.get(src.pred, -1))
-            reads = [read for src in in_order for read in (src.pred, *_read_by(src.value))]
-        case Jump():
-            reads += instr.targets
         case Call():
             shape.append(instr.callee.name)
         case ParallelCopy():
             shape.append(tuple((target.bit_size, target.num_components) for target in results(instr)))
-    return Row(text, instr.line, tuple(shape), tuple(details), tuple(reads), tuple(results(instr)), node=instr)
+    return tuple(shape), tuple(details)
 
 
 def _source(src: Src) -> Hashable:
@@ -195,7 +242,7 @@ def _source(src: Src) -> Hashable:
 
 def _read_by(value: Def) -> Iterator[Def]:
     """The value itself, or else a register and whatever indexes it."""
-    while isinstance(value, RegisterRead | RegisterWrite):
+    while isinstance(value, (RegisterRead, RegisterWrite)):
         yield value.access.register
         if value.access.indirect is None:
             return
