@@ -6,13 +6,11 @@ from typing import Any
 import click
 
 from irval.cli.checking import checking_options, log_argument, make_options
-from irval.errors import InputError, InternalError, IrvalError
 from irval.text import plural
 from irval.triage.blame import blame_text, conclusion
 from irval.triage.blame_json import blame_json
 from irval.triage.console import Console
 from irval.triage.culprits import Culprits
-from irval.triage.steps import StepQueue
 from irval.triage.verdict import Options
 
 
@@ -40,26 +38,9 @@ def command(log: str, run: bool, form: str, context: int, jobs: int | None, **op
     console.write(blame_json(culprits) if form == "json" else blame_text(culprits, console.colour, context))
     if dumps := console.summary.statuses.total():
         console.conclude(f"{plural(dumps, 'dump')}: {conclusion(culprits)}", in_report=form == "text")
-    sys.exit(_exit_status(culprits, is_incomplete=bool(console.summary.exit_status)))
+    sys.exit(culprits.exit_status(is_incomplete=bool(console.summary.exit_status)))
 
 
 def find_culprits(console: Console, log: str, options: Options, jobs: int | None, run: bool) -> Culprits:
     with console.checking([log], options, jobs) as results:
-        return Culprits(results, _step_queue(console) if run else None)
-
-
-def _step_queue(console: Console) -> StepQueue:
-    from irval.triage.meaning import compare_steps  # It loads NumPy.
-
-    return StepQueue(compare_steps, console.pool, console.show_status)
-
-
-def _exit_status(culprits: Culprits, is_incomplete: bool) -> int:
-    tally = culprits.tally
-    if culprits.mixed_at is not None:
-        return InputError.exit_status
-    if culprits.breaks():
-        return IrvalError.exit_status
-    if tally and tally.met_bug:
-        return InternalError.exit_status
-    return InputError.exit_status if is_incomplete else 0
+        return Culprits(results, console.step_queue() if run else None)

@@ -31,7 +31,7 @@ def describe(source: Source) -> str:
 def blame_text(culprits: Culprits, colour: bool, context: int) -> Iterator[str]:
     explained = set()
     for event in culprits.events:
-        yield _headline(_summary(event), colour)
+        yield _headline(f"{shown_path(event.dump.source.path)}:{event.line}: {finding(event)}", colour)
         if isinstance(event, Recovery) or culprits.mixed_at is not None:  # A spliced dump's errors would mislead.
             continue
         if event.witness is None:
@@ -42,7 +42,7 @@ def blame_text(culprits: Culprits, colour: bool, context: int) -> Iterator[str]:
             explained.add(event.history)
             yield from _witness_text(event, event.witness, colour)
     if culprits.tally:
-        yield from map(printable, _tally_text(culprits.tally))
+        yield from map(printable, tally_text(culprits.tally))
     if culprits.versions:
         yield versions_line(culprits.versions)
 
@@ -70,18 +70,18 @@ def conclusion(culprits: Culprits) -> str:
     return "; ".join(parts)
 
 
-def _summary(event: Break | Recovery) -> str:
+def finding(event: Break | Recovery) -> str:
+    """Such as `nir_opt_cse broke the vertex shader`."""
     source, verdict = event.dump
-    path, shader, label = shown_path(source.path), _shader_name(verdict.identity), source.label or UNNAMED
+    shader, label = _shader_name(verdict.identity), source.label or UNNAMED
     if isinstance(event, Recovery):
-        return f"{path}:{source.line}: {shader} is valid again after {label}"
-    place = f"{path}:{event.line}"
+        return f"{shader} is valid again after {label}"
     if event.unsettled:
         fault = "means something new" if event.witness else "is invalid"
-        return f"{place}: a dump of {shader} {fault}, but the log cannot tell why: {event.unsettled}"
+        return f"a dump of {shader} {fault}, but the log cannot tell why: {event.unsettled}"
     if event.last_good is None:
-        return f"{place}: {shader} is already invalid in its first dump" + (f", after {label}" if source.label else "")
-    text = f"{place}: {' or '.join(event.suspects)} {'changed the meaning of' if event.witness else 'broke'} {shader}"
+        return f"{shader} is already invalid in its first dump" + (f", after {label}" if source.label else "")
+    text = f"{' or '.join(event.suspects)} {'changed the meaning of' if event.witness else 'broke'} {shader}"
     if not event.same_shader:
         text += f", unless the valid dump at line {event.last_good.line} is of another shader"
     return text + ("; the log cannot tell which pass" if len(event.suspects) > 1 else "")
@@ -121,7 +121,7 @@ def _log_argument(path: str) -> str:
     return os.path.join(os.curdir, path) if path.startswith("-") else path
 
 
-def _tally_text(tally: Tally) -> Iterator[str]:
+def tally_text(tally: Tally) -> Iterator[str]:
     """Why steps were not compared, and what the others rest on."""
     common = tally.reasons.most_common(_MOST_REASONS)
     for reason, count in common:

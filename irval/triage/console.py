@@ -15,6 +15,7 @@ from irval.triage.inputs import File, find_files, read_dumps, total_size
 from irval.triage.memory import collecting_between_shaders
 from irval.triage.own_rules import IgnoredOwnRules
 from irval.triage.pool import Pool
+from irval.triage.steps import StepQueue
 from irval.triage.summary import Summary
 from irval.triage.verdict import Options
 
@@ -57,6 +58,12 @@ class Console:
             yield (self._take(result, ignored) for result in check_dumps(dumps, self.pool))
         for warning in ignored.warnings():
             self._write_error(f"irval: warning: {warning}")
+
+    def step_queue(self) -> StepQueue:
+        """A queue that compares steps on the workers, inside `checking`."""
+        from irval.triage.meaning import compare_steps  # It loads NumPy.
+
+        return StepQueue(compare_steps, self.pool, self.show_status)
 
     def show_status(self, status: str) -> None:
         """Tell of work that goes on after its input was read."""

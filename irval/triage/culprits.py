@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
+from irval.errors import InputError, InternalError, IrvalError
 from irval.ir import Source
 from irval.read import announce_skipped
 from irval.read.log.labels import pass_lines
@@ -72,18 +73,34 @@ class Recovery(NamedTuple):
 
     dump: Checked
 
+    @property
+    def line(self) -> int:
+        return self.dump.source.line
+
+
+class Observer:
+    """Is told what `Culprits` learns on its way, which it does not keep."""
+
+    def on_dump(self, dump: Checked, before: Source | None) -> None:
+        """`before` is the previous dump of the same shader, if one is known."""
+
+    def on_outcome(self, step: Step, outcome: Outcome) -> None:
+        """The step's two dumps were compared, or could not be."""
+
 
 class Culprits:
     """The findings in one log. With a `queue`, each step's two dumps are compared too."""
 
-    def __init__(self, results: Iterable[Checked | File], queue: StepQueue | None = None) -> None:
+    def __init__(
+        self, results: Iterable[Checked | File], queue: StepQueue | None = None, observer: Observer | None = None
+    ) -> None:
         self.events: list[Break | Recovery] = []
         self.skipped = 0
         """How many dumps were cut short or unreadable."""
         self.versions: set[Mesa] = set()
         """Those whose rules were applied."""
         self.tally = None if queue is None else Tally()
-        self._queue = queue
+        self._queue, self._observer = queue, observer or Observer()
         self._outer_passes: list[tuple[range, str]] = []
         """Each pass that ran others, after the lines of the dumps that were printed while it ran."""
         self._lineage, self._nesting, self._threads = Lineage(), Nesting(), Threads()
@@ -108,6 +125,15 @@ class Culprits:
     def breaks(self) -> list[Break]:
         return [event for event in self.events if isinstance(event, Break)]
 
+    def exit_status(self, is_incomplete: bool) -> int:
+        if self.mixed_at is not None:
+            return InputError.exit_status
+        if self.breaks():
+            return IrvalError.exit_status
+        if self.tally and self.tally.met_bug:
+            return InternalError.exit_status
+        return InputError.exit_status if is_incomplete else 0
+
     def _follow(self, dump: Checked) -> None:
         source, verdict = dump
         self.versions.add(verdict.mesa)
@@ -125,9 +151,11 @@ class Culprits:
         else:
             self.skipped += 1  # Part of a dump is no evidence either way.
             self._lineage.pass_over(verdict.identity, source.label or UNNAMED)
+            self._observer.on_dump(dump, None)
             return
         # An excerpt does not say which shader it is from.
         ancestor = None if source.excerpt else self._lineage.follow(source, verdict.identity, rules)
+        self._observer.on_dump(dump, ancestor.dump.source if ancestor else None)
         if event := self._event(dump, rules, ancestor):
             self.events.append(event)
         if self._queue is not None and ancestor is not None and ancestor.dump.source.lines != source.lines:
@@ -150,6 +178,7 @@ class Culprits:
         if isinstance(outcome, Witness) or (isinstance(outcome, NotCompared) and outcome.differ):
             history.earlier_meanings.append(step.before)
         self.tally.count(step, outcome)
+        self._observer.on_outcome(step, outcome)
         if isinstance(outcome, Witness):
             self.events.append(Break(dump, step.before, list(step.suspects), witness=outcome, history=history))
 

@@ -7,13 +7,14 @@ import re
 from irval.interp.equivalence.comparison import compare
 from irval.interp.equivalence.prepared import Prepared
 from irval.interp.equivalence.rules import Allowances
+from irval.interp.equivalence.trial import SIDES
 from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
-from irval.interp.equivalence.witness import Different
+from irval.interp.equivalence.witness import Different, values_seen
 from irval.ir import Source, ops
 from irval.triage.linking import Signs, signs_of_linking
 from irval.triage.memory import collect_kept_shaders
 from irval.triage.purposes import is_linking, lowers_io, purpose_of
-from irval.triage.steps import ONE_IS_INVALID, Compared, NotCompared, Outcome, Step, Witness
+from irval.triage.steps import ONE_IS_INVALID, Compared, NotCompared, Outcome, Step, Values, Witness
 from irval.triage.verdict import Options, read_shader
 from irval.validate import validate
 
@@ -60,7 +61,8 @@ def _outcome(step: Step, before: Prepared, after: Prepared) -> Outcome:
         return NotCompared(_general(verdict.reason))
     if doubt := step.doubt or _unprinted(step, before, after, signs) or _purpose(step, verdict):
         return NotCompared.despite_difference(doubt)
-    return Witness(str(verdict), verdict.explain(), verdict.line or step.after.line, linking)
+    values = tuple(Values(*values_seen(verdict, side)) for side in SIDES)
+    return Witness(str(verdict), verdict.explain(), verdict.line or step.after.line, linking, values)
 
 
 def _general(reason: str) -> str:

@@ -30,6 +30,14 @@ class Step(NamedTuple):
     may_be_linked: bool = True
 
 
+class Values(NamedTuple):
+    """What the invocation that differs saw in one dump."""
+
+    by_line: dict[int, str]
+    first_to_differ: int
+    """A line; 0 if it is not known."""
+
+
 class Witness(NamedTuple):
     """How a step changed the shader's meaning."""
 
@@ -38,6 +46,8 @@ class Witness(NamedTuple):
     """The annotated lines that show where the values part."""
     line: int
     allows_linking: bool
+    values: tuple[Values, ...]
+    """Before the step, and after it."""
 
 
 class NotCompared(NamedTuple):
