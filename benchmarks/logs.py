@@ -23,8 +23,8 @@ REPEATED_SHARE = 0.05  # The share of dumps that are the same as the one before.
 JOINED_LOGS, GROWTH = 4, 10
 
 
-def dump(rng: random.Random) -> str:
-    """A valid compute shader of 50 to 800 lines, with random data flow."""
+def dump(rng: random.Random, ifs: int | None = None) -> str:
+    """A valid compute shader with random data flow. It has about 25 lines for each if, and by default 2 to 31 ifs."""
     lines = [
         "shader: MESA_SHADER_COMPUTE",
         f"name: GLSL{rng.randrange(100)}",
@@ -47,7 +47,7 @@ def dump(rng: random.Random) -> str:
         return f"{rng.choice(OPCODES)} %{live[-1]}, %{rng.choice(live)}"
 
     access = "access=none, align_mul=4, align_offset=0"
-    for _ in range(rng.randrange(2, 32)):
+    for _ in range(ifs or rng.randrange(2, 32)):
         live.append(define(f"load_const (0x{rng.getrandbits(32):08x})"))
         live.append(define(f"@load_ssbo (%0 (0x0), %{rng.choice(live)}) ({access})"))
         for _ in range(rng.randrange(4, 20)):

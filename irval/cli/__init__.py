@@ -23,6 +23,7 @@ COMMANDS = {
     "fmt": "Print a file's shaders in current Mesa syntax.",
     "dumps": "List the dumps of a log, so that a command can take one as LOG@N.",
     "blame": "Name the first pass that made a shader invalid, or changed its meaning.",
+    "view": "Write a log as one HTML page, with each pass's dump, diff and control flow.",
     "diff": "Compare two shaders, ignoring how they are numbered.",
     "equiv": "Run two shaders on the same inputs, and show where they differ.",
     "opt": "Run passes over a shader, validating after each.",

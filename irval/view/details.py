@@ -1,0 +1,143 @@
+"""The graph of each dump, and its diff from the dump before. Workers share this, the slow part of making a page."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from irval.ir import Source
+from irval.print.diff import edit_script
+from irval.print.diff.pairing import Pairing
+from irval.print.diff.rows import Row, rows_of
+from irval.text import plural
+from irval.triage.cache import fingerprint
+from irval.triage.memory import collect_kept_shaders
+from irval.triage.pool import Pool
+from irval.triage.verdict import Options, read_shader
+from irval.view.graph import graphs
+from irval.view.timelines import Dump, Timeline
+
+NOWHERE = -1
+"""The position of a line that a dump lacks, or whose place in it is not known."""
+
+# The dump before a batch is read a second time, so a batch must be long, and hold several dumps however long they are.
+_BATCH_LINES = 12_000
+_BATCH_STEPS = 8
+
+
+class _Step(NamedTuple):
+    before: Source | None
+    after: Source
+
+
+class Diff(NamedTuple):
+    """Every line of a diff, changed or not, in four columns."""
+
+    signs: str
+    texts: list[str]
+    """Empty where the new dump has that very line."""
+    old: list[int]
+    """Positions among the lines of the dump before."""
+    new: list[int]
+
+
+class Details(NamedTuple):
+    graphs: str
+    """As JSON, which takes far less memory than its lists."""
+    diff: Diff | None
+    """None if there is no dump before, or if `irval diff` would find no change."""
+
+
+class _Side(NamedTuple):
+    lines: list[str]
+    rows: list[Row]
+    positions: list[int]
+    graphs: str
+
+
+def work_out(timelines: Iterable[Timeline], pool: Pool, show_status: Callable[[str], None]) -> dict[Dump, Details]:
+    """The details of every dump. Steps between the same two texts share them."""
+    dumps = [dump for timeline in timelines for dump in timeline.dumps]
+    prints = {dump: fingerprint(dump.source) for dump in dumps}
+    steps: dict[Hashable, _Step] = {}
+    keys: dict[Dump, Hashable] = {}
+    for dump in dumps:
+        before, after = dump.before, dump.source
+        if before is None or before.source.lines == after.lines:
+            keys[dump], step = prints[dump], _Step(None, after)
+        else:
+            # A fingerprint leaves out the source's hash, which is on the second line. Only a change of it counts.
+            hashes = tuple(before.source.lines[1:2]), tuple(after.lines[1:2])
+            keys[dump] = prints[before], prints[dump], hashes[0] != hashes[1] and hashes
+            step = _Step(before.source, after)
+        steps.setdefault(keys[dump], step)
+    found: list[Details] = []
+    for details in _run(list(_batches(steps.values())), pool):
+        found += details
+        show_status(f"{len(found)} of {plural(len(steps), 'diff')} done")
+    by_key = dict(zip(steps, found, strict=True))
+    return {dump: by_key[key] for dump, key in keys.items()}
+
+
+def _batches(steps: Iterable[_Step]) -> Iterator[list[_Step]]:
+    batch: list[_Step] = []
+    lines = 0
+    for step in steps:
+        if lines >= _BATCH_LINES and len(batch) >= _BATCH_STEPS:
+            yield batch
+            batch, lines = [], 0
+        batch.append(step)
+        lines += len(step.after.lines)
+    yield batch
+
+
+def _run(batches: list[list[_Step]], pool: Pool) -> Iterator[list[Details]]:
+    if pool.jobs == 1 or len(batches) == 1:
+        return (_describe(batch, pool.options) for batch in batches)
+    futures = [pool.submit(_describe, batch) for batch in batches]
+    return (future.result() for future in futures)
+
+
+def _describe(steps: list[_Step], _options: Options) -> list[Details]:
+    """The dump after one step is mostly the dump before the next, and is then read once."""
+    collect_kept_shaders()  # Those of the batch before.
+    found = []
+    latest: _Side | None = None
+    pairing = None
+    for before, after in steps:
+        old = None if before is None else _read(before, latest)
+        latest = _read(after, latest)
+        if old is None:
+            found.append(Details(latest.graphs, None))
+        else:
+            pairing = Pairing(old.rows, latest.rows, pairing)
+            found.append(Details(latest.graphs, _diff(pairing, old, latest)))
+    return found
+
+
+def _read(source: Source, latest: _Side | None) -> _Side:
+    if latest is not None and latest.lines == source.lines:
+        return latest
+    shader = read_shader(source)
+    positions = {line: position for position, line in enumerate(source.numbers)}
+    rows = rows_of(shader, header=True)
+    graphs_json = json.dumps(graphs(shader, positions), separators=(",", ":"))
+    return _Side(source.lines, rows, [positions.get(row.line, NOWHERE) for row in rows], graphs_json)
+
+
+def _diff(pairing: Pairing, old: _Side, new: _Side) -> Diff | None:
+    script = edit_script(pairing)
+    signs = "".join([sign for sign, _, _, _ in script])
+    if not signs.strip():
+        return None
+    places = [NOWHERE if sign == "-" else new.positions[j] for sign, _, _, j in script]
+    return Diff(
+        signs,
+        [
+            "" if at != NOWHERE and new.lines[at] == text else text
+            for (_, text, _, _), at in zip(script, places, strict=True)
+        ],
+        [NOWHERE if sign == "+" else old.positions[i] for sign, _, i, _ in script],
+        places,
+    )
