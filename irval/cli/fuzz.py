@@ -23,6 +23,7 @@ from irval.testing.fuzz.campaign import Campaign
 from irval.testing.fuzz.cases import Case, MesaSettings, Subject
 from irval.testing.fuzz.record import Record
 from irval.testing.generator import FEATURES
+from irval.testing.generator.stages import LACKS
 from irval.testing.mesa_passes import ANY_COMPLETION
 from irval.text import plural, printable, shown_path
 from irval.triage.cache import fingerprint
@@ -74,6 +75,7 @@ def _features(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
     help=f"Stop after N seconds. By default, after {_SECONDS} unless --count is given.",
 )
 @click.option("--without", multiple=True, metavar="FEATURE,FEATURE", callback=_features, help="Generate none of these.")
+@click.option("--stage", type=click.Choice(list(LACKS)), help="Generate shaders of this stage alone.")
 @click.option("-j", "--jobs", type=click.IntRange(0, 256), metavar="N", help="Use N cores; all of them by default.")
 @mesa_options
 def command(
@@ -84,6 +86,7 @@ def command(
     most: int | None,
     seconds: int | None,
     without: frozenset[str],
+    stage: str | None,
     jobs: int | None,
     mesa: Mesa | None,
 ) -> None:
@@ -94,12 +97,12 @@ def command(
 
     Exit status: 0 no failure was found; 1 one was; 2 nothing was tested, or a file could not be read.
     """
-    if dumps and without:
-        raise click.UsageError("--without is for generated shaders, and cannot be given with DUMPS")
+    if dumps and (without or stage):
+        raise click.UsageError("--without and --stage are for generated shaders, and cannot be given with DUMPS")
     if most is None and seconds is None:
         most, seconds = None if dumps else _GENERATED_SHADERS, _SECONDS
     _check_folder(output)
-    subject = Subject(_checked_passes(lists, mesa), None, seed, _PYTHON_PASS_SECONDS, without)
+    subject = Subject(_checked_passes(lists, mesa), None, seed, _PYTHON_PASS_SECONDS, without, stage)
     if mesa:
         state = mesa.state if dumps else (*mesa.state, ANY_COMPLETION)
         settings = MesaSettings(mesa.build.folder, mesa.options, state, mesa.callbacks)

@@ -109,13 +109,19 @@ def isolated(failure: PassFailed) -> PassFailed:
     """The failure of the first pass of a list that fails alone. If none does, that of as few passes as it takes."""
     if len(failure.trial.steps) == 1:
         return failure
-    trial, shader = evolve(failure.trial, checks=()), failure.shader
+    trial = evolve(failure.trial, checks=())
+    names = [name for name, _ in trial.steps]
+    start = names.index(failure.symptom.culprit) if failure.symptom.culprit in names else 0
     with suppress(CheckFailed):
-        for step in trial.steps:
+        shader = evolve(trial.without_running(), steps=trial.steps[:start]).run(failure.shader).after
+        for step in trial.steps[start:]:
             alone = evolve(trial, steps=[step])
-            if found := failure_of(alone, shader):
+            try:
+                shader = alone.run(shader).after
+            except PassFailed as found:
                 return found
-            shader = alone.without_running().run(shader).after
+            except CheckFailed:
+                shader = alone.without_running().run(shader).after
     # A pass may be misled by what an earlier one left behind outside the text, such as stale metadata.
     for position in reversed(range(len(trial.steps))):
         rest = [step for index, step in enumerate(trial.steps) if index != position]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,8 +25,6 @@ from irval.validate.report import Report
 
 Step: TypeAlias = tuple[str, Pass | Mesa]
 """A name and its pass; or a call, such as `nir_opt_if(0)`, and the Mesa that makes it."""
-
-_NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d+)\b")
 
 
 class Applied(NamedTuple):
@@ -115,7 +112,7 @@ def apply_in_mesa(mesa: Mesa, row: Sequence[Step], shader: Shader, timeout: floa
         if failure.pass_name is None:
             raise Untestable(f"Mesa rejects the shader before any pass: {failure.message}\n\n{failure}") from None
         call = next((each for each in calls if each.partition("(")[0].strip() == failure.pass_name), failure.pass_name)
-        detail = "" if failure.kind == "hang" else _NUMBER.sub("N", failure.message)
+        detail = "" if failure.kind == "hang" else failure.message
         raise StepFailed(str(failure), Symptom(failure.kind, call, detail)) from None
     finally:
         mesa.timeout = usual_timeout

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -18,7 +19,7 @@ from irval.mesa.bridge import Mesa
 from irval.passes.pipeline import PASSES
 from irval.passes.runner import find_pass
 from irval.testing.failures import CheckFailed, Untestable
-from irval.testing.generator import DEFAULT_FEATURES, Generated, generate
+from irval.testing.generator import Generated, generate
 from irval.testing.generator.opcodes import OPCODE_FEATURES, opcode_shader
 from irval.testing.pass_failure import PassFailed, Symptom, isolated
 from irval.testing.trial import Inconclusive, Outcome, Trial
@@ -31,7 +32,9 @@ from irval.validate.versions import Mesa as Versions
 
 Ending: TypeAlias = Literal["unchanged", "compared", "not compared", "refused", "failed", "bug"]
 
-_ROTA = ("opcodes", "compute", "compute", "fragment", "opcodes", "compute", "compute", "vertex")
+_STAGES = ("compute", "compute", "fragment", "compute", "compute", "vertex", "compute")
+_OPCODES_EVERY = 4
+_ON_THE_STAGE = re.compile(r"info\.stage\b")
 
 
 class MesaSettings(NamedTuple):
@@ -59,6 +62,7 @@ class Subject(NamedTuple):
     seed: int
     timeout: float
     without: frozenset[str] = frozenset()
+    stage: str | None = None
 
 
 class Case(NamedTuple):
@@ -90,6 +94,8 @@ def screen(case: Case, _: Options | None = None) -> Screened:
     except PassFailed as failure:
         if failure.symptom.culprit in PASSES and isinstance(failure.__cause__, IrvalError):
             return Screened("refused", reason=str(failure.__cause__))
+        if failure.kind == "assertion" and _ON_THE_STAGE.search(failure.symptom.detail):
+            return Screened("refused", reason=f"{failure.symptom.culprit} is for other stages; choose with --stage")
         return Screened("failed", symptom=failure.symptom)
     except Untestable as refusal:
         return Screened("refused", reason=str(refusal))
@@ -139,11 +145,11 @@ def valid_shader(dump: Source) -> Shader:
 
 def _generate(subject: Subject, number: int) -> Generated:
     release = parse_version(subject.mesa.opened().release) if subject.mesa else REFERENCE
-    turn, place = divmod(number, len(_ROTA))
-    kind, without = _ROTA[place], set(subject.without)
-    if kind == "opcodes" and not without & OPCODE_FEATURES:
-        return opcode_shader(subject.seed, turn * _ROTA.count(kind) + _ROTA[:place].count(kind), release)
+    turn, place = divmod(number, _OPCODES_EVERY)
+    without = set(subject.without)
+    if place == 0 and subject.stage in (None, "compute") and not without & OPCODE_FEATURES:
+        return opcode_shader(subject.seed, turn, release)
     if Versions(release, release).has_rule("continue-without-construct"):
         without.add("continue")
     seed = random.Random(f"{subject.seed} {number}").getrandbits(64)
-    return generate(seed, features=DEFAULT_FEATURES - without, stage="compute" if kind == "opcodes" else kind)
+    return generate(seed, without=without, stage=subject.stage or _STAGES[number % len(_STAGES)])

@@ -31,8 +31,13 @@ _INVOCATIONS = 16
 _WIDTH = 4
 _TRIES_FOR_DEFINED_OPERANDS = 30
 _SIZES = {"int": (8, 16, 32, 64), "uint": (8, 16, 32, 64), "float": (16, 32, 64), "bool": (1,)}
-_NO_SUCH_SIZE = re.compile(r".find_msb.*@(8|16)|f(exp2|log2|pow|sin.*|cos.*)@64")
-"""Their signatures allow these. But the validator rejects the first kind, and no front end makes the second."""
+_LEFT_OUT = re.compile(
+    r".find_msb.*@(8|16)"  # The validator rejects these sizes, though the signatures allow them.
+    r"|f(exp2|log2|pow|sin.*|cos.*)@64"  # No API has these for doubles.
+    r"|pack_uvec4_to_uint@32"  # Its meaning depends on the release, which a generated text does not show.
+)
+_KINDS_LEFT_OUT = ("replicated", "bfloat")
+"""A comparison takes a bfloat for an integer, and so would allow it no other rounding or NaN."""
 _FLOATS = (0.0, 1.0, 2.0, 0.5, 1.5, 2.5, 0.75, 3.0, 100.0, 127.0, 255.0, 256.0, 1023.5, 65504.0, 2.0**31, math.inf)
 
 
@@ -67,9 +72,9 @@ def _operations(release: Version) -> list[_Operation]:
     table = []
     for op in sorted(OPCODES):
         signature = next((each for each in ops.alu(op).signatures if each.since <= release <= each.until), None)
-        if signature and _is_ordinary(signature) and ops.alu(op).kind != "replicated":
+        if signature and _is_ordinary(signature) and ops.alu(op).kind not in _KINDS_LEFT_OUT:
             sizes = _sizes(signature, ops.alu(op).signature)
-            table += [_Operation(op, bits) for bits in sizes if not _NO_SUCH_SIZE.fullmatch(f"{op}@{bits}")]
+            table += [_Operation(op, bits) for bits in sizes if not _LEFT_OUT.fullmatch(f"{op}@{bits}")]
     return table
 
 
