@@ -3,7 +3,7 @@
 from irval.backend_gen.binary import write_zebin
 from irval.backend_gen.binary.reader import read_zebin
 from irval.ocloc.build import Build, build_program
-from irval.ocloc.compiler import Output, cached
+from irval.ocloc.compiler import BuildError, Output, cached
 from irval.ocloc.program import Program, with_program
 
 
@@ -11,7 +11,12 @@ def build_cached(program: Program, target: str, kernel: str | None = None, **mod
     """As `build_program`, and the zebin holds the program."""
 
     def run() -> Output:
-        build = build_program(program, target, kernel=kernel, **mode)
+        try:
+            build = build_program(program, target, kernel=kernel, **mode)
+        except (LookupError, ValueError, StopIteration) as error:
+            if len(program.sources) == len(program.units):
+                raise
+            raise BuildError(f"{program.path}: error: the SPIR-V is invalid, or has a form that irval lacks") from error
         zebin = build.zebin and write_zebin(with_program(read_zebin(build.zebin), program))
         return Output(zebin, 0, build.warnings, [])
 

@@ -23,7 +23,7 @@ from irval.opencl.core import host, run
 from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
 from irval.opencl.core.status import CLError, Status
-from irval.opencl.programs.naming import source_name
+from irval.opencl.programs.naming import named_source
 from irval.opencl.validation import require
 
 _LIBRARY, _LATER_OPTIONS = "-create-library", "-enable-link-options"
@@ -155,7 +155,7 @@ def _recipe(program: Program, options: BuildOptions, headers: Mapping[str, bytes
     if program.specialised_il is not None:
         return recipes.Program((program.specialised_il,), BuildOptions.from_words(options.flags))
     folder, text = host.working_folder(), program.source or b"\n"  # ocloc refuses an empty file.
-    name = source_name(text, host.process.pid, folder, options.folders)
+    name, text = named_source(text, host.process.pid, folder, options.folders)
     sources = gather(name, text, folder, options, headers)
     return recipes.Program((evolve(sources, options=_hiding_absent_features(sources) + options),))
 
