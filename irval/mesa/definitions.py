@@ -10,10 +10,9 @@ from typing import NamedTuple
 from irval.mesa.build import Unit
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-_DEFINITION = re.compile(
+_PROTOTYPE = (
     r'^(?:extern "C"\s+)?(bool|void)\s+(\w+)\s*\(\s*(?:UNUSED\s+|struct\s+)*nir_shader\s*\*\s*\w+\s*'
-    r"(?:,([^;{}]*))?\)\s*\{",
-    re.MULTILINE,
+    r"(?:,([^;{}]*))?\)\s*"
 )
 _DIRECTIVE = re.compile(r'^#\s*(if|endif|include\s+["<][^">]+\.h[">])', re.MULTILINE)
 _MEMBER_HEADER, _ARCHIVE_MAGIC = 60, 8
@@ -33,7 +32,9 @@ class Definition(NamedTuple):
         return f"{self.result} {self.name}({', '.join(filter(None, ['nir_shader *shader', self.parameters]))})"
 
     def includes(self) -> list[str]:
-        """The lines with which its file includes headers, but for those under a condition."""
+        """The lines that include its header, or else the headers that its file includes under no condition."""
+        if self.unit.source.suffix == ".h":
+            return [f'#include "{self.unit.source}"']
         lines, depth = [], 0
         for directive in _DIRECTIVE.findall(_code(self.unit.source)):
             depth += {"if": 1, "endif": -1}.get(directive, 0)
@@ -47,10 +48,11 @@ class Definition(NamedTuple):
         return re.search(test, re.sub(r"assert\(.*", "", _code(self.unit.source))) is not None
 
 
-def find_definitions(units: Iterable[Unit]) -> dict[str, Definition]:
+def find_definitions(units: Iterable[Unit], ending: str = "{") -> dict[str, Definition]:
+    """With the `ending` `;`, it finds declarations."""
     found: dict[str, Definition] = {}
     for unit in units:
-        for result, name, parameters in _DEFINITION.findall(_code(unit.source)):
+        for result, name, parameters in re.findall(_PROTOTYPE + re.escape(ending), _code(unit.source), re.MULTILINE):
             found.setdefault(name, Definition(name, result, " ".join(parameters.split()), unit))
     return found
 

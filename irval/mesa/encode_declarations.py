@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irval.ir.nodes import Function, Initializer, Param, Variable
+from irval.ir.nodes import Call, Function, Initializer, Param, Variable
 from irval.ir.types import Type
 from irval.mesa import spellings
 from irval.mesa.declarations import Undeclared
@@ -51,8 +51,8 @@ class Declarer:
         self.request.link("nir_variable", field, target)
 
     def function(self, function: Function) -> int:
-        request, params = self.request, function.params or []
-        parameters = self._parameters(params, function) if params else NULL
+        request, params = self.request, self._sized_params(function)
+        parameters = self._parameters(params) if params else NULL
         made = self.functions[function] = request.make("function", encoded(function.name))
         request.set(
             "nir_function", spellings.function_fields(function, self.reading.shader) | {"num_params": len(params)}
@@ -65,14 +65,22 @@ class Declarer:
             raise Refused(f"the function `{function.name}` is not declared")
         return self.functions[function]
 
-    def _parameters(self, params: list[Param], function: Function) -> int:
+    def _sized_params(self, function: Function) -> list[Param]:
+        """Older Mesa prints only how many there are. A call shows their sizes."""
+        params = function.params or []
+        if all(param.bit_size for param in params):
+            return params
+        for instr in (instr for impl in self.reading.shader.impls for instr in impl.instructions()):
+            if isinstance(instr, Call) and instr.callee is function and len(instr.args) == len(params):
+                return [Param(arg.value.bit_size, arg.value.num_components) for arg in instr.args]
+        advice = f"write them in its declaration, as in `decl_function {function.name} (32, 32x4)`"
+        raise Refused(f"the text lacks the sizes of `{function.name}`'s parameters; {advice}", function.line)
+
+    def _parameters(self, params: list[Param]) -> int:
         request = self.request
         made = request.allocate("nir_parameter", len(params))
         has_names = request.declared.find("nir_parameter", "name")
         for position, param in enumerate(params):
-            if not param.bit_size:
-                advice = f"write them in its declaration, as in `decl_function {function.name} (32, 32x4)`"
-                raise Refused(f"the text lacks the sizes of `{function.name}`'s parameters; {advice}", function.line)
             start = position * request.declared.named("nir_parameter").bits
             request.set("nir_parameter", {"bit_size": param.bit_size, "num_components": param.num_components}, start)
             if has_names and param.name == "return":

@@ -14,6 +14,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,8 @@ class Shim:
     def __init__(self, build: Build, callbacks: Sequence[Path] = ()) -> None:
         self.build = build
         self.callbacks = callbacks
+        self._callback_texts = _with_local_includes(callbacks)
+        self._probed: dict[Definition, Declarations] = {}
         makers = [*sorted(_NATIVE.glob("*.[ch]")), *(Path(__file__).with_name(name) for name in _MAKERS)]
         self._home = private_cache_folder("mesa") / _digest(build.folder, *(path.read_bytes() for path in makers))
         self._home.mkdir(mode=0o700, exist_ok=True)
@@ -71,7 +74,7 @@ class Shim:
         """The name of a call in the program."""
         if call.name in self.plain_passes and not call.arguments:
             return call.name
-        return _digest(call, *(path.read_bytes() for path in self.callbacks))
+        return _digest(call, self._callback_texts)
 
     def program(self, calls: Iterable[Call]) -> Path:
         """A program that can make these calls. Raises `BadCall` for one that is wrong."""
@@ -110,7 +113,7 @@ class Shim:
             self._compile(core, source, self.folder / f"core-{source.stem}.o")
 
         exported = exported_symbols(self.build.folder / NIR_LIBRARY)
-        own = find_definitions(unit for unit in self.build.units if unit.library == NIR_LIBRARY)
+        own = self._own_definitions
         plain = {name: found for name, found in own.items() if name in exported and not found.parameters}
         callers = [caller(f"call_{name}", found) for name, found in plain.items()]
         self._compile(core, self._source("plain", _SHIM_H, *callers), self.folder / "core-plain.o")
@@ -167,10 +170,12 @@ class Shim:
             return self._parameters(definition)
 
     def _parameters(self, definition: Definition) -> Declarations:
-        unit, head, flags = self._surroundings(definition)
-        declared = self._declarations(unit, self._source("probe", head, f"struct {ARGUMENTS} probe;\n"), *flags)
-        declared.constants |= self.declared.constants
-        return declared
+        if definition not in self._probed:
+            unit, head, flags = self._surroundings(definition)
+            declared = self._declarations(unit, self._source("probe", head, f"struct {ARGUMENTS} probe;\n"), *flags)
+            declared.constants |= self.declared.constants
+            self._probed[definition] = declared
+        return self._probed[definition]
 
     def _surroundings(self, definition: Definition) -> tuple[Unit, str, tuple[str, ...]]:
         """What it takes to name the types of a pass's parameters in C: whose flags, which includes, and from where."""
@@ -180,10 +185,12 @@ class Shim:
         return unit, _SHIM_H + "\n".join(lines), ("-iquote", str(source.parent))
 
     def definition(self, name: str) -> Definition:
-        units = [unit for unit in self.build.units if unit.library.endswith(".a")]
-        found = find_definitions(unit for unit in units if unit.library == NIR_LIBRARY)
+        found = self._own_definitions
         if name not in found:
-            found |= find_definitions(unit for unit in units if unit.library != NIR_LIBRARY)
+            found = find_definitions(unit for unit in self.build.units if unit.library.endswith(".a")) | found
+        if name not in found and name in exported_symbols(self.build.folder / NIR_LIBRARY):  # A macro may define it.
+            headers = (self.build.nir_unit._replace(source=path) for path in self.build.source.glob("src/**/*.h"))
+            found = find_definitions(headers, ending=";") | found
         if name not in found:
             advice = suggestion(name, found) or (
                 ". A pass takes a `nir_shader *` first, returns `bool` or `void`, is not static,"
@@ -191,6 +198,10 @@ class Shim:
             )
             raise BadCall(f"Mesa {self.build.release} has no pass named {name}{advice}")
         return found[name]
+
+    @cached_property
+    def _own_definitions(self) -> dict[str, Definition]:
+        return find_definitions(unit for unit in self.build.units if unit.library == NIR_LIBRARY)
 
     def _link(self, keys: Sequence[str], libraries: Sequence[str]) -> Path:
         def link(output: Path) -> None:
@@ -248,6 +259,17 @@ class Shim:
         with (self._home / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+
+
+def _with_local_includes(sources: Sequence[Path]) -> dict[Path, bytes]:
+    """The text of each file, and of those that it includes by a path from its own folder."""
+    texts: dict[Path, bytes] = {}
+    pending = list(sources)
+    while pending:
+        if (path := pending.pop().resolve()) not in texts and path.is_file():
+            texts[path] = path.read_bytes()
+            pending += [path.parent / os.fsdecode(name) for name in re.findall(rb'#\s*include\s*"(.*?)"', texts[path])]
+    return texts
 
 
 def _digest(*parts: object) -> str:

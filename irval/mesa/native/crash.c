@@ -9,7 +9,7 @@
 #define MOST_FRAMES 24
 #define MOST_STACK_WORDS 8192
 
-void **pass_frame;
+void **watched_frame;
 
 /* This uses no stream and no heap, since the worker may have died inside either. */
 static void
@@ -28,16 +28,16 @@ stack_pointer(const ucontext_t *context)
 #elif defined(__aarch64__)
    return (void **)context->uc_mcontext.sp;
 #else
-   return pass_frame;
+   return watched_frame;
 #endif
 }
 
-/* Lists the instructions that the pass's stack points to, innermost first. */
+/* Lists the instructions that the stack points to, innermost first. */
 static __attribute__((no_sanitize_address)) void
 report_held_instrs(const ucontext_t *context)
 {
    say("\nheld", 0);
-   for (void **word = MAX2(stack_pointer(context), pass_frame - MOST_STACK_WORDS); word < pass_frame; word++) {
+   for (void **word = MAX2(stack_pointer(context), watched_frame - MOST_STACK_WORDS); word < watched_frame; word++) {
       struct hash_entry *entry = *word ? _mesa_hash_table_search(instr_numbers, *word) : NULL;
       if (entry)
          say(" %zu", (size_t)entry->data);
@@ -47,7 +47,7 @@ report_held_instrs(const ucontext_t *context)
 static void
 report_crash(int signal, siginfo_t *info, void *context)
 {
-   if (pass_frame)
+   if (watched_frame && instr_numbers)
       report_held_instrs(context);
 
    void *frames[MOST_FRAMES];

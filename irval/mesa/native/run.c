@@ -48,9 +48,9 @@ static bool
 call_pass(nir_shader *shader, const struct call *call)
 {
    report_step("pass");
-   pass_frame = __builtin_frame_address(0);
+   watched_frame = __builtin_frame_address(0);
    int answer = call->run(shader);
-   pass_frame = NULL;
+   watched_frame = NULL;
    fprintf(report, "answer %d\n", answer);
    fflush(report);
    report_origins(shader);
@@ -77,7 +77,9 @@ run_pass(nir_shader *shader, const char *key)
 void
 run_request(void)
 {
+   watched_frame = __builtin_frame_address(0);
    nir_shader *shader = load_shader();
+   watched_frame = NULL;
    nir_debug &= ~NIR_DEBUG_NOVALIDATE;
    report_step("loaded");
    report_origins(shader);

@@ -34,7 +34,7 @@ extern struct hash_table *instr_numbers; /* The number by which irval knows each
 
 /* crash.c */
 void watch_for_crashes(void);
-extern void **pass_frame; /* The stack below it is the running pass's. Null if none runs. */
+extern void **watched_frame; /* The stack below it is searched for instructions, unless it is null. */
 
 /* run.c */
 extern FILE *report;
