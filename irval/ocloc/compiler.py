@@ -119,7 +119,8 @@ def _run(
         folder = Path(name)
         (folder / given).write_bytes(data)
         files = ["-file", os.fspath(folder / given), "-out_dir", name, "-output", "built", "-output_no_suffix"]
-        dumping = {"IGC_ElfDumpEnable": "1", "IGC_DumpToCustomDir": name} if dump else {}
+        dump_folder = os.path.relpath(folder, cwd or folder)  # IGC crashes on a long path.
+        dumping = {"IGC_ElfDumpEnable": "1", "IGC_DumpToCustomDir": dump_folder} if dump else {}
         try:
             done = subprocess.run(
                 [_find_ocloc(path), "compile", *files, *arguments],

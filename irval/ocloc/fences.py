@@ -9,7 +9,7 @@ from irval.backend_gen.binary.checks import Note
 from irval.launch.ordering import MemoryClass, Ordering, Scope
 from irval.ocloc.bounds.accesses import ATOMICS
 from irval.ocloc.bounds.builder import Builder
-from irval.ocloc.opcodes import Op
+from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction, Module
 
 _ACQUIRE, _RELEASE, _BOTH = 0x2, 0x4, 0x18
@@ -20,8 +20,9 @@ _SCOPES = {2: Scope.WORKGROUP, 3: Scope.SUBGROUP, _INVOCATION: Scope.INVOCATION}
 _FIELD = 1 << 16
 FULL_FENCE = (2, 0x8 | _MEMORY["shared"] | _MEMORY["global"])
 """The scope and the semantics of `mem_fence` for both kinds of memory."""
-_WITH_OWN_BARRIERS = range(Op.GroupWaitEvents, 272)
-"""Waiting for a copy, and the collective functions that follow it, up to `OpGroupSMax`."""
+_COLLECTIVES = range(Op.GroupWaitEvents + 1, 272)
+"""From `OpGroupAll` to `OpGroupSMax`."""
+_WITH_OWN_BARRIERS = (Op.GroupWaitEvents, *_COLLECTIVES)
 
 
 class Fence(NamedTuple):
@@ -51,6 +52,19 @@ def fence_of(module: Module, instruction: Instruction) -> Fence | None:
     if is_ordered_atomic:
         return Fence(alone, operands[1], operands[2], sum(_MEMORY.values()))
     return Fence(alone, operands[0], operands[1])
+
+
+def is_made_of_plain_accesses(module: Module, instruction: Instruction) -> bool:
+    """Whether Intel's library does this indivisible step with ordinary loads and stores of local memory.
+
+    It takes a lock for an atomic of 64 bits there, and a work group's collective functions share a scratch array.
+    """
+    if instruction.opcode in _COLLECTIVES:
+        return _SCOPES.get(module.constant_value(instruction.operands[0]) or 0) == Scope.WORKGROUP
+    if instruction.opcode not in ATOMICS:
+        return False
+    space, held = module.type_of(instruction.operands[0]).operands
+    return space in (StorageClass.Workgroup, StorageClass.Generic) and module.bits(held) == 64
 
 
 def unpacked(number: int) -> Ordering:

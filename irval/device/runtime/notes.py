@@ -78,6 +78,12 @@ class SentNotes(Notes):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._at_own_barrier = np.zeros(np.prod(job.groups) * np.prod(job.local_size), bool)
+        self._in_atomic_step = np.zeros_like(self._at_own_barrier)
+        self._has_atomic_steps = any(note.kind == "atomic" for note in job.binary.checks.notes or ())
+        self._atomic_messages: set[Hashable] = set()
+
+    def sharing(self, instruction: Hashable) -> Sharing:
+        return "atomic" if instruction in self._atomic_messages else "plain"
 
     def on_port(self, message: PortMessage) -> bool:
         notes, numbers = self._job.binary.checks.notes or (), message.offsets // NOTE_STEP
@@ -93,7 +99,9 @@ class SentNotes(Notes):
                 fence = Fence(invocations[which], unpacked(value), note)
                 self._at_own_barrier[fence.invocations] = fence.ordering.waits == Scope.WORKGROUP
                 self._announce(fence)
-        elif note.kind != "atomic" and note.kind != "coherent":
+        elif note.kind == "atomic":
+            self._in_atomic_step[invocations] = values != 0
+        elif note.kind != "coherent":
             for listener in self._job.listeners:
                 listener.on_copy(CopyStep(note.kind, invocations, values, note))
 
@@ -106,7 +114,15 @@ class SentNotes(Notes):
             self._at_own_barrier[arrived] = False
             return step(cohort)
 
-        return barrier if _message_kind(inst, pipeline) is Msg.BARRIER else step
+        def message(cohort: Cohort) -> int | None:
+            invocations, is_live = live_invocations(cohort)
+            if self._in_atomic_step[invocations[is_live]].any():
+                self._atomic_messages.add(offset)
+            return step(cohort)
+
+        if _message_kind(inst, pipeline) is Msg.BARRIER:
+            return barrier
+        return message if inst.op.is_send and self._has_atomic_steps else step
 
 
 class ListedNotes(Notes):

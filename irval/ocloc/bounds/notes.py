@@ -4,7 +4,7 @@ from irval.backend_gen.binary.checks import NOTE_ADDRESS, NOTE_STEP, Note, NoteK
 from irval.launch.events import CopyStep
 from irval.ocloc.bounds.accesses import ATOMICS
 from irval.ocloc.bounds.builder import Builder
-from irval.ocloc.fences import FULL_FENCE, Fence, fence_of
+from irval.ocloc.fences import FULL_FENCE, Fence, fence_of, is_made_of_plain_accesses
 from irval.ocloc.hidden_zero import end_of_variables
 from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.spirv import Function, Instruction, Place
@@ -35,7 +35,7 @@ class Notes:
             elif fence := fence_of(self._module, instruction):
                 self._fence(instruction, fence)
             else:
-                build.code.append(instruction)
+                self._keep(instruction)
         function.body = build.code
         if self._last_event:
             first = build.constant((self._module.functions.index(function) + 1) * _EVENTS_FOR_EACH_FUNCTION)
@@ -49,9 +49,19 @@ class Notes:
         """An atomic releases before it acts, and acquires after."""
         packed = fence.packed(self._build)
         self._note("fence", packed)
-        self._build.code.append(instruction)
+        self._keep(instruction)
         if instruction.opcode in ATOMICS:
             self._note("fence", packed)
+
+    def _keep(self, instruction: Instruction) -> None:
+        """The accesses between a note of 1 and a note of 0 count as atomic."""
+        build = self._build
+        if is_made_of_plain_accesses(self._module, instruction):
+            self._note("atomic", build.constant(1))
+            build.code.append(instruction)
+            self._note("atomic", build.zero)
+        else:
+            build.code.append(instruction)
 
     def _copy(self, copy: Instruction) -> None:
         """Intel's library hands back the event that it was given, even none. So each new event gets a number here."""
