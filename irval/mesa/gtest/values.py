@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from irval.ir import Alu, Const, Deref, Intrinsic, ops
 from irval.ir.index_defaults import telling_indices
-from irval.ir.indices import channels_text
+from irval.ir.indices import channels_text, io_index
 from irval.ir.literals import as_signed
 from irval.ir.ops.records import IntrinsicSignature
 from irval.mesa import spellings
@@ -127,6 +127,8 @@ def intrinsic_call(
     values = {name: spelled[name] for name in signature.indices if name in spelled}
     named = {name: declare(name, value) if isinstance(value, dict) else value for name, value in values.items()}
     later = {name: value for name, value in named.items() if (name, value) in _REPLACED_IF_ZERO.items()}
+    if io_index(instr).slots == 0:
+        later["io_semantics"] = named["io_semantics"]
     implied = _builders_defaults(instr, signature) | later
     indices = [f".{name} = {_index(name, it)}" for name, it in named.items() if it not in (0, implied.get(name))]
 
