@@ -12,7 +12,7 @@ from functools import partial
 from typing import TypeAlias
 
 from irval.ir import Function, Intrinsic, Shader, Variable
-from irval.ir.index_values import BARE, Flags, IndexValue, IoSemantics, XfbRanges, typed_index
+from irval.ir.index_values import Flags, IndexValue, IoSemantics, XfbRanges, typed_index
 from irval.ir.indices import channel_letters, xfb_index
 from irval.ir.types import PRECISIONS
 from irval.mesa.errors import Refused
@@ -227,8 +227,6 @@ def _index_value(op: str, name: str, value: IndexValue, version: Version) -> Val
         return sum(int(mask) << 5 * position for position, mask in enumerate(masks.groups()))
     if isinstance(value, int):
         return int(value)
-    if value is BARE:
-        return 0 if name == "fp_math_ctrl" else None
     if isinstance(value, Flags):
         return _SETS[name](value.words)
     if name in ("execution_scope", "memory_scope"):

@@ -6,7 +6,24 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from irval.ir import Alu, Block, Call, Const, Def, Deref, Function, If, Instr, Intrinsic, Jump, Loop, Phi, Tex, Undef
+from irval.ir import (
+    Alu,
+    Block,
+    Call,
+    Const,
+    Def,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Jump,
+    Loop,
+    Phi,
+    Tex,
+    Undef,
+    ops,
+)
 from irval.ir.indices import int_index
 from irval.ir.nodes import CFNode, NamedIndex
 from irval.mesa import spellings
@@ -171,7 +188,7 @@ class Body:
         if values.is_plain_access(instr):
             self._emit(instr, self._plain_access(instr))
             return
-        if "fp_math_ctrl" in instr.indices:
+        if any("fp_math_ctrl" in signature.indices for signature in ops.intrinsic(instr.op).signatures):
             self._set_state({})
         made, later = values.intrinsic_call(instr, self._sources(instr), self._reading.version, self._index_struct)
         self._emit(instr, made)

@@ -88,9 +88,12 @@ class Declarations:
         exempt = {"shader_in": ("vertex", "kernel"), "shader_out": ("fragment",)}
         return variable.mode in exempt and self._reading.shader.stage not in exempt[variable.mode]
 
-    def declare_functions(self, first: Function) -> None:
+    def declare_functions(self, first: Function, called: set[Function]) -> None:
         """The fixture has made a function already, which becomes `first`."""
         code, functions = self._code, self._reading.shader.functions
+        named = called | {function.preamble for function in functions}
+        if first is not functions[0]:
+            named.add(first)
         for function in functions:
             fields = spellings.function_fields(function, self._reading.shader)
             if function is first:
@@ -100,13 +103,17 @@ class Declarations:
                 made = call("nir_function_create", "b->shader", string(function.name))
             if fields["is_entrypoint"] == (function is first):
                 del fields["is_entrypoint"]
-            is_alone = len(functions) == 1
-            name = made if is_alone else code.declare("nir_function *", code.name(function.name, "func"), made)
+            fields |= _parameters(function)
+            name = made
+            if function in named or (function is not first and (fields or function.body)):
+                name = code.declare("nir_function *", code.name(function.name, "func"), made)
+            elif function is not first:
+                code.add(f"{made};")
             self.functions[function] = name
             if function is first and function is not functions[0]:
                 code.add(f"exec_node_remove(&{name}->node);")
                 code.add(f"exec_list_push_tail(&b->shader->functions, &{name}->node);")
-            code.assign(f"{name}->", fields | _parameters(function))
+            code.assign(f"{name}->", fields)
         code.paragraph()
 
 

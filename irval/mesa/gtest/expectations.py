@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from irval.interp.alu import OPCODES, fold
 from irval.interp.equivalence.comparison import compare
+from irval.interp.equivalence.verdicts import CannotCompare
 from irval.interp.equivalence.witness import Different
 from irval.ir import Alu, Const, Def, Instr, Intrinsic, Shader, ops
 from irval.ir.indices import written_channels
@@ -46,11 +47,15 @@ def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) 
         return calls, f"In {version}, {outcome.pass_name} {_FAILURES[outcome.kind]}: {outcome.message}."
     names = ", ".join(each.name for each in calls)
     _write_calls(code, calls)
-    if fault := _fault(shader, outcome.shader):
+    errors = validate(outcome.shader).errors
+    verdict = None if errors else compare(shader, outcome.shader, effort=_EFFORT)
+    if errors or isinstance(verdict, Different):
+        fault = errors[0].message if errors else verdict
         _expect_other_result(code, shader, outcome)
         return calls, f"In {version}, the result of {names} is wrong: {fault}."
     _expect_same_result(code, shader, outcome)
-    return calls, f"The test expects what {names} did in {version}, in which irval found no fault."
+    judged = "could not compare it with the input" if isinstance(verdict, CannotCompare) else "found no fault in it"
+    return calls, f"This expects what {names} did in {version}. irval {judged}."
 
 
 def _write_calls(code: Code, calls: Sequence[PassCall], honest: str | None = None) -> None:
@@ -68,15 +73,6 @@ def _write_calls(code: Code, calls: Sequence[PassCall], honest: str | None = Non
         write_validation(code, f"after {each.name}")
         code.add(call("nir_validate_ssa_dominance", "b->shader", string(f"after {each.name}")) + ";")
     code.paragraph()
-
-
-def _fault(before: Shader, after: Shader) -> str:
-    """What is wrong with a result that Mesa's validator accepts. Empty if nothing is known to be."""
-    errors = [diagnostic for diagnostic in validate(after).diagnostics if diagnostic.severity == "error"]
-    if errors:
-        return errors[0].message
-    verdict = compare(before, after, effort=_EFFORT)
-    return str(verdict) if isinstance(verdict, Different) else ""
 
 
 def _expect_same_result(code: Code, before: Shader, result: Result) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
-from irval.ir import Deref, Shader
+from irval.ir import Call, Deref, Shader
 from irval.ir.cfg import number_new
 from irval.ir.clone import clone
 from irval.ir.respell import in_current_nir
@@ -96,7 +96,7 @@ def _write_shader(code: Code, reading: Reading, mesa: Mesa | None) -> None:
     used = {instr.var for instr in instrs if isinstance(instr, Deref) and instr.var}
     write_header(code, reading, mesa)
     declared.declare_variables([*shader.variables, *reading.unlisted_variables], used)
-    declared.declare_functions(first)
+    declared.declare_functions(first, {instr.callee for instr in instrs if isinstance(instr, Call)})
     for function in sorted(shader.impls, key=lambda function: function is not first):
         if function is not first:
             code.add(f"_b = nir_builder_at(nir_after_impl(nir_function_impl_create({declared.functions[function]})));")

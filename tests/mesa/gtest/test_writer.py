@@ -14,7 +14,7 @@ from irval.mesa.gtest.writer import gtest_text
 from irval.testing import generate
 from irval.validate.report import ValidationError
 
-HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 4, 1, 1\nnum_ssbos: 1\n"
+HEADER = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 1, 1, 1\nnum_ssbos: 1\n"
 STORE = "@store_ssbo ({}, %0, %0) (wrmask=x, access=none, align_mul=4, align_offset=0)"
 
 
@@ -29,7 +29,7 @@ def saturating_add(*last):
 
 
 FOLDED_WRONGLY = saturating_add(STORE.format("%4"))
-PART_FOLDED_WRONGLY = saturating_add("32 %5 = @load_local_invocation_index", "32 %6 = imul %4, %5", STORE.format("%6"))
+PART_FOLDED_WRONGLY = saturating_add("32 %5 = @load_local_invocation_index", "32 %6 = iadd %4, %5", STORE.format("%6"))
 ODD_NAME = 'a"*/\\??/é'
 DECLARATIONS = shader(
     f"32 %1 = deref_var &{ODD_NAME} (shared S[2])",
