@@ -37,6 +37,7 @@ from irval.mesa.unprinted.reading import Reading
 
 _BUILDER_STATE = {"exact": "false", "fp_fast_math": "0", "fp_math_ctrl": "nir_fp_fast_math"}
 _CONTINUE_IS_ADDED_FIRST = (26, 1)
+_NAMED_CONSTANTS: dict[tuple[int, ...], str] = {(0,): "zero", (1,): "one"}
 _LAST_INSTR = "nir_builder_last_instr(b)"
 
 
@@ -73,21 +74,33 @@ class Body:
 
     def _open(self, node: If | Loop) -> list[CFNode | Callable[[], None]]:
         """Push an if or a loop, and return what follows up to its end."""
-        if isinstance(node, If):
-            push, middle, pop = call("nir_push_if", "b", self._defs[node.condition.value]), "else", "if"
-            control = spellings.selection_control(node.control)
-        else:
-            push, middle, pop = "nir_push_loop(b)", "continue", "loop"
-            control = spellings.loop_control(node.control)
-            if node.continue_body and self._reading.version >= _CONTINUE_IS_ADDED_FIRST:
-                push = self._code.declare("nir_loop *", self._code.name("loop", node.body[0].index), push)
-                push = f"nir_loop_add_continue_construct({push})" + (f"; {push}" if node.control else "")
-        self._code.add(f"{push}->control = {control};" if node.control else f"{push};")
-        self._code.indent(1)
         first, second = node.bodies
-        is_empty_else = isinstance(node, If) and len(second) == 1 and not any(True for _ in second[0])
-        rest = [partial(self._step, f"nir_push_{middle}", 1), *second] if second and not is_empty_else else []
-        return [*first, *rest, partial(self._step, f"nir_pop_{pop}", 0)]
+        if isinstance(node, If):
+            self._push_if(node)
+            middle, end = "nir_push_else", "nir_pop_if"
+            is_empty = len(second) == 1 and isinstance(second[0], Block) and second[0].first is None
+        else:
+            self._push_loop(node)
+            middle, end, is_empty = "nir_push_continue", "nir_pop_loop", not second
+        self._code.indent(1)
+        rest = [] if is_empty else [partial(self._step, middle, 1), *second]
+        return [*first, *rest, partial(self._step, end, 0)]
+
+    def _push_if(self, node: If) -> None:
+        control = f"->control = {spellings.selection_control(node.control)}" if node.control else ""
+        self._code.add(f"nir_push_if(b, {self._defs[node.condition.value]}){control};")
+
+    def _push_loop(self, node: Loop) -> None:
+        code = self._code
+        adds_continue = node.continue_body and self._reading.version >= _CONTINUE_IS_ADDED_FIRST
+        if not (adds_continue or node.control):
+            code.add("nir_push_loop(b);")
+            return
+        loop = code.declare("nir_loop *", code.name("the", "loop"), "nir_push_loop(b)")
+        if node.control:
+            code.add(f"{loop}->control = {spellings.loop_control(node.control)};")
+        if adds_continue:
+            code.add(f"nir_loop_add_continue_construct({loop});")
 
     def _step(self, function: str, indent: int) -> None:
         self._code.indent(-1)
@@ -276,7 +289,7 @@ def _subject(instr: Instr) -> str:
         name = spellings.own_name(instr.var.name) if instr.var else instr.member
         return f"{name or ('cast' if instr.kind == 'cast' else 'element')} deref"
     if isinstance(instr, Const):
-        return {(0,): "zero", (1,): "one"}.get(tuple(instr.values), "imm")
+        return _NAMED_CONSTANTS.get(tuple(instr.values), "imm")
     if isinstance(instr, Alu | Intrinsic | Tex):
         return instr.op.removeprefix("load_")
     return type(instr).__name__

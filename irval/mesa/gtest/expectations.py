@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -19,6 +20,7 @@ from irval.mesa.gtest.passes import PassCall
 from irval.validate import validate
 
 _EFFORT = 6
+_PLACES = re.compile(r", from invocation .*")  # They are lines of texts that the test does not hold.
 _FAILURES = {
     "invalid": "leaves a shader that the validator rejects",
     "assertion": "fails an assertion",
@@ -52,7 +54,7 @@ def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) 
     if errors or isinstance(verdict, Different):
         fault = errors[0].message if errors else verdict
         _expect_other_result(code, shader, outcome)
-        return calls, f"In {version}, the result of {names} is wrong: {fault}."
+        return calls, f"In {version}, the result of {names} is wrong: {_PLACES.sub('', str(fault))}."
     _expect_same_result(code, shader, outcome)
     judged = "could not compare it with the input" if isinstance(verdict, CannotCompare) else "found no fault in it"
     return calls, f"This expects what {names} did in {version}. irval {judged}."
