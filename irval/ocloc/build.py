@@ -3,14 +3,15 @@
 import os
 import re
 import signal
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from irval.backend_gen.binary import with_dumped_dwarf, write_zebin
+from irval.backend_gen.binary import Binary, with_dumped_dwarf, write_zebin
 from irval.backend_gen.binary.reader import read_zebin
-from irval.backend_gen.binary.sources import with_sources
+from irval.backend_gen.binary.sources import Lines, with_sources
 from irval.backend_gen.isa.targets import Target
 from irval.errors import InputError
 from irval.launch.options import NO_OPTIONS, BuildOptions
@@ -48,6 +49,8 @@ class Build:
     """It is empty if the program has no kernel."""
     warnings: str
     """What ocloc said, safe for a terminal."""
+    lines: Mapping[str, Lines]
+    """The text that was built."""
 
 
 def build_opencl(
@@ -90,7 +93,7 @@ def build_program(
     module = link(path, [front.module for front in fronts])
     warnings = [front.warnings for front in fronts]
     if not module.kernels():
-        return Build(b"", _joined(warnings))
+        return Build(b"", _joined(warnings), lines)
     if debug and not optimise:
         mark_jumps(module, lines)
     avoid_faults(module)
@@ -111,7 +114,16 @@ def build_program(
         binary = with_dumped_dwarf(binary, back.dumps)
     if not probed and "-w" not in program.options.switches:  # The spills of a probed build are not the user's.
         warnings.append(_message(path, back.said))
-    return Build(write_zebin(with_sources(without_split_sends(binary), lines, debug)), _joined(warnings))
+    return Build(write_zebin(with_sources(without_split_sends(binary), lines, debug)), _joined(warnings), lines)
+
+
+def with_line_table(binary: Binary, kernel: str) -> Binary:
+    """One kernel of a plain build, with DWARF. The same SPIR-V gives the same code; that of a `-g` build may not."""
+    module, path = Module(binary.spirv), Path(binary.path)
+    keep_one_kernel(module, kernel)
+    back = spirv_to_zebin(path, module.to_bytes(), binary.target, [*binary.build_options.split(), "-g"])
+    built = read_zebin(_product(path, back), binary.path)
+    return without_split_sends(built if built.debug else with_dumped_dwarf(built, back.dumps))
 
 
 def compile_only(sources: Sources, target: str) -> str:

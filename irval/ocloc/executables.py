@@ -22,4 +22,4 @@ def build_cached(program: Program, target: str, kernel: str | None = None, **mod
 
     is_repeatable = all(unit.complete for unit in program.sources)
     output = cached(program.path, run, program, target, kernel, mode) if is_repeatable else run()
-    return Build(output.product or b"", output.said)
+    return Build(output.product or b"", output.said, program.lines())

@@ -92,6 +92,6 @@ def test_a_program_survives_its_bytes(unit):
 def test_line_directives_move_the_text(tmp_path):
     lines = presumed({Path("a.cl"): b'one\n#line 10\nten\n# 5 "b.cl"\nfive\n'}, tmp_path)
     assert lines == {
-        "a.cl": {1: "one", 2: "#line 10", 10: "ten", 11: '# 5 "b.cl"'},
+        "a.cl": {1: "one", 10: "ten"},
         str(tmp_path / "b.cl"): {5: "five"},
     }

@@ -80,10 +80,11 @@ def presumed(built: Mapping[Path, bytes], folder: Path) -> dict[str, Lines]:
     for path, data in built.items():
         file, shift = os.fspath(path), 0
         for number, line in numbered(data).items():
-            texts[file][number + shift] = line
             if directive := _LINE_DIRECTIVE.match(line):
                 file = os.fspath(resolved(folder / directive[2])) if directive[2] else file
                 shift = int(directive[1]) - number - 1
+            else:
+                texts[file][number + shift] = line
     return {file: dict(sorted(lines.items())) for file, lines in texts.items()}
 
 

@@ -41,7 +41,7 @@ class LoadedKernel:
     binary: Binary
     info: Kernel
     _debug_build: Callable[[], LoadedKernel] | None = field(default=None, repr=False, eq=False)
-    _build_with_lines: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
+    _can_get_lines: bool = field(default=False, repr=False, eq=False)
     doubts: Doubt = field(default=Doubt.NARROW_NEGATION, kw_only=True, repr=False, eq=False)
     options: BuildOptions | None = field(default=None, kw_only=True, repr=False, eq=False)
     """What it was built with, if it was loaded from OpenCL C."""
@@ -89,11 +89,13 @@ class LoadedKernel:
         return evolve(self, info=evolve(self.info, nir=evolve(nir, surfaces=surfaces)))
 
     def with_lines(self) -> LoadedKernel:
-        """The same code with a line table, if building its OpenCL C again gives that, and otherwise itself."""
-        if self._build_with_lines is not None:
+        """The same code with a line table, if building its SPIR-V again gives that, and otherwise itself."""
+        if self._can_get_lines:
+            from irval.ocloc.build import with_line_table
+
             with suppress(IrvalError):
-                binary = read_zebin(self._build_with_lines(), self.binary.path)
-                if (info := binary.kernel(self.name)).code == self.info.code and has_same_text(binary, self.binary):
+                binary = with_line_table(self.binary, self.name)
+                if (info := binary.kernel(self.name)).code == self.info.code:
                     return LoadedKernel(binary, info)
         return self
 
@@ -192,7 +194,7 @@ def _of_program(
     kernel = LoadedKernel(
         evolve(binary, texts=program.lines()),
         binary.kernel(name),
-        build_with_lines=None if debug or checking else partial(build, debug=True, optimise=True),
+        can_get_lines=not (debug or checking),
         build_without_checks=partial(build, debug=debug, checked=False),
     )
     return _rebuildable(kernel, again, debug, checking)
@@ -228,13 +230,13 @@ def _load_opencl(
     build = build_opencl(Path(source), target, debug or checking, name, not debug, options=options, probed=checking)
     if build.warnings:
         logging.getLogger("irval.ocloc").warning("%s", build.warnings)
-    binary = read_zebin(build.zebin, os.fspath(source))
+    binary = evolve(read_zebin(build.zebin, os.fspath(source)), texts=build.lines)
     again = partial(build_opencl, Path(source).absolute(), target, kernel=name, options=options)
     return LoadedKernel(
         binary,
         binary.kernel(name),
         options=options,
-        build_with_lines=None if debug or checking else lambda: again(debug=True, optimise=True).zebin,
+        can_get_lines=not (debug or checking),
         build_without_checks=lambda: again(debug=debug, checked=False).zebin,
     )
 

@@ -7,13 +7,16 @@ from contextlib import contextmanager
 
 from attrs import evolve
 
+from irval.backend_gen.binary import Binary
 from irval.errors import InputError
 from irval.launch.options import BuildOptions, OptionError
 from irval.ocloc import program as recipes
 from irval.ocloc.build import compile_only
 from irval.ocloc.compiler import BuildError, MissingCompilerError
 from irval.ocloc.executables import build_cached
+from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.sources import Sources, gather
+from irval.ocloc.spirv import Module
 from irval.opencl.api.context import Context
 from irval.opencl.api.platform import Platform
 from irval.opencl.api.program import Program, check_devices, read_texts
@@ -170,11 +173,18 @@ def _make_executable(program: Program, recipe: recipes.Program) -> None:
     build = build_cached(recipe, run.settings.target)
     program.hold(BinaryType.EXECUTABLE, recipe, build.zebin)
     program.log = build.warnings
-    if program.binary and any(".const" not in section.name for section in program.binary.data):
+    if program.binary and _has_global_variables(program.binary):
         program.hold(BinaryType.NONE)
         raise BuildError(
             f"{recipe.path}: error: the device has no global variables that last from one launch to the next"
         )
+
+
+def _has_global_variables(binary: Binary) -> bool:
+    """The binary's sections do not tell, since Intel's library keeps tables among its global data."""
+    may_have = any(".const" not in section.name for section in binary.data)
+    variables = Module(binary.spirv).all(Op.Variable) if may_have else ()
+    return any(each.operands[0] == StorageClass.CrossWorkgroup for each in variables)
 
 
 def _embedded(count: int, headers: Address, names: Address) -> dict[str, bytes]:
