@@ -212,7 +212,7 @@ class BodyEncoder:
 
     def _deref(self, instr: nodes.Deref) -> None:
         request, declarer = self.request, self.declarer
-        srcs = [*instr.srcs, self.holders[instr]] if instr in self.holders else instr.srcs
+        srcs: list[Src | Def] = [*instr.srcs, *([self.holders[instr]] if instr in self.holders else [])]
         if len(srcs) != {"var": 0, "array": 2, "ptr_as_array": 2}.get(instr.kind, 1):
             raise Refused(f"the deref_{instr.kind} has {plural(len(srcs), 'source')}")
         kind = self.value(f"nir_deref_type_{instr.kind}")

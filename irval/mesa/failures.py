@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from irval.ir.nodes import Instr, Shader
+from irval.ir.nodes import Instr, Shader, Variable
 from irval.mesa.child import Outcome
 from irval.mesa.errors import FailureKind, MesaFailure
 from irval.print.printer import to_text
@@ -133,9 +133,8 @@ def _errors(dump: str, shader: Shader, origins: Sequence[Instr | None]) -> list[
         if len(instrs) == len(origins):
             pairs = zip(instrs, origins, strict=True)
             lines = {new.line: old.line for new, old in pairs if old and type(old) is type(new)}
-        declared = {each.name: each.line for owner in (shader, *shader.impls) for each in owner.variables}
-        for owner in (printed, *printed.impls):
-            lines |= {each.line: declared[each.name] for each in owner.variables if each.name in declared}
+        declared = {each.name: each.line for each in _variables(shader)}
+        lines |= {each.line: declared[each.name] for each in _variables(printed) if each.name in declared}
     errors, subject = [], (0, "")
     for number, text in enumerate(dump.split("\n"), 1):
         found = _ERROR.search(text)
@@ -146,6 +145,10 @@ def _errors(dump: str, shader: Shader, origins: Sequence[Instr | None]) -> list[
         if found:
             errors.append(Error(found[1], lines.get(subject[0]) or None, subject[1]))
     return errors
+
+
+def _variables(shader: Shader) -> list[Variable]:
+    return [*shader.variables, *(variable for function in shader.impls for variable in function.variables)]
 
 
 def _shown(error: Error, shader: Shader) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irval.ir import ops
 from irval.ir.index_defaults import default_indices, telling_indices
-from irval.ir.index_values import IndexValue, typed_index
+from irval.ir.index_values import BARE, IndexValue, typed_index
 from irval.ir.nodes import Def, Intrinsic
 from irval.mesa.declarations import Undeclared
 from irval.mesa.errors import Refused
@@ -37,6 +37,7 @@ def as_built(instr: Intrinsic, signatures: Mapping[str, Signature]) -> Intrinsic
     if len(signature.srcs) != len(instr.srcs) or (signature.result < 0) != (instr.dest is None):
         result = "no result" if signature.result < 0 else "a result"
         raise Refused(f"in this Mesa, @{op} has {plural(len(signature.srcs), 'source')} and {result}", instr.line)
+    indices = _with_named_float_controls(indices, signature)
     # Transform feedback is in one index or two, which the spelling of indices settles.
     foreign = [name for name in indices if name not in signature.indices and name != "io_xfb2"]
     for name in foreign:
@@ -47,6 +48,15 @@ def as_built(instr: Intrinsic, signatures: Mapping[str, Signature]) -> Intrinsic
     own = {name: defaults[name] for name in signature.indices if name in defaults}
     own |= {name: value for name, value in indices.items() if name not in foreign}
     return Intrinsic(instr.dest, instr.srcs, op, own, line=instr.line)
+
+
+def _with_named_float_controls(indices: dict[str, IndexValue], signature: Signature) -> dict[str, IndexValue]:
+    """Mesa prints `fp_math_ctrl` as bare words, such as `exact, preserve:inf,nan`, or `fp-fast-math` for none."""
+    indices = {name: value for name, value in indices.items() if name != "fp-fast-math"}
+    if "fp_math_ctrl" not in signature.indices:
+        return indices
+    words = [name for name, value in indices.items() if value is BARE and not name.startswith("coopmat")]
+    return {name: value for name, value in indices.items() if name not in words} | {"fp_math_ctrl": ",".join(words)}
 
 
 def _respelled(instr: Intrinsic, signatures: Mapping[str, Signature]) -> tuple[str, dict[str, IndexValue]]:
