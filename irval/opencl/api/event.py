@@ -37,7 +37,7 @@ class Event(ContextObject):
     def __init__(self, context: Context, command: Command, queue: Handle | None = None, is_profiled: bool = False):
         self.command, self.queue, self.is_profiled = command, queue, is_profiled
         self.status: int = Stage.QUEUED
-        self.times = {self.status: time.monotonic_ns()}
+        self.times: dict[int, int] = {self.status: time.monotonic_ns()}
         """When it reached each stage."""
         self._callbacks: list[_Callback] = []
         if queue:
