@@ -102,7 +102,7 @@ def test_a_pointer_is_unmapped_once():
 def test_a_buffer_in_the_hosts_memory_follows_it():
     host = COUNTING.copy()
     buffer = cl.Buffer(CONTEXT, FLAGS.USE_HOST_PTR, hostbuf=host)
-    assert mapped(buffer[128:], MAP.WRITE, 4).ctypes.data == host.ctypes.data + 132
+    assert mapped(buffer.get_sub_region(128, 8), MAP.WRITE, 4).ctypes.data == host.ctypes.data + 132
     host[0] = 9
     cl.enqueue_copy(QUEUE, buffer, buffer, byte_count=2, dst_offset=2)
     assert host[:5].tolist() == [9, 1, 9, 1, 4]
