@@ -14,6 +14,7 @@ from irval.opencl.core import host
 from irval.opencl.core.host import Address
 
 Bytes: TypeAlias = NDArray[np.uint8]
+_HOST_ADDRESS_BITS = 47
 
 
 @frozen
@@ -43,6 +44,11 @@ class Box:
         width, rows, slices = self.region
         return self.start + (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width
 
+    @property
+    def is_addressable(self) -> bool:
+        """Whether any process could have memory that reaches so far."""
+        return max(self.end, self.row_pitch, self.slice_pitch) <= 1 << _HOST_ADDRESS_BITS
+
     def part(self, origin: Size, region: Size) -> Box:
         x, y, z = origin
         return Box(self.start + x + y * self.row_pitch + z * self.slice_pitch, region, self.row_pitch, self.slice_pitch)
@@ -52,9 +58,7 @@ class Box:
         return self._over(data[self.start : self.end])
 
     def _over(self, span: Bytes) -> Bytes:
-        # The pitch of a single row or slice may be anything, even too large for a stride.
-        strides = (min(self.slice_pitch, len(span)), min(self.row_pitch, len(span)), 1)
-        return np.ndarray(self.region[::-1], np.uint8, span.data, strides=strides)
+        return np.ndarray(self.region[::-1], np.uint8, span.data, strides=(self.slice_pitch, self.row_pitch, 1))
 
     def read_host(self, base: Address) -> Bytes:
         """These bytes of the host's memory, counted from `base`."""

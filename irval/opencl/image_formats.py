@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from irval.device.runtime.image_arguments import format_codes
+from irval.device.runtime.channels import ChannelOrder as Order
+from irval.device.runtime.channels import ChannelType as Type
+from irval.device.runtime.channels import format_codes
 from irval.device.shared.texels import stored_values
 from irval.launch.model import CHANNEL_ORDERS, OPENCL_FORMATS, channel_order
 from irval.opencl.core.status import Status
@@ -11,20 +13,18 @@ from irval.opencl.validation import require
 SUPPORTED = {format_codes(name): name for name in OPENCL_FORMATS}
 
 # Which types the specification allows with each order, whether or not a device has them.
-_NORMALISED = {0x10D0, 0x10D1, 0x10D2, 0x10D3}
-_FLOATS = {0x10DD, 0x10DE}
-_INTEGERS = {0x10D7, 0x10D8, 0x10D9, 0x10DA, 0x10DB, 0x10DC}
-_BYTES = {0x10D0, 0x10D2, 0x10D7, 0x10DA}
-_PACKED = {0x10D4, 0x10D5, 0x10D6}
-_UNPACKED = _NORMALISED | _FLOATS | _INTEGERS
-_ALLOWED_TYPES = {
-    **dict.fromkeys((0x10B0, 0x10B1, 0x10B2, 0x10B3, 0x10BA, 0x10BB), _UNPACKED),  # R, A, RG, RA, Rx, RGx.
-    0x10B5: _UNPACKED | {0x10E0},  # RGBA, which may be packed as 10, 10, 10 and 2 bits.
-    **dict.fromkeys((0x10B4, 0x10BC), _PACKED),  # RGB, RGBx.
-    **dict.fromkeys((0x10B6, 0x10B7, 0x10C3), _BYTES),  # BGRA, ARGB, ABGR.
-    **dict.fromkeys((0x10B8, 0x10B9), _NORMALISED | _FLOATS),  # Intensity, luminance.
-    0x10BD: {0x10D3, 0x10DE},  # Depth.
-    **{order: {0x10D2} for order in range(0x10BF, 0x10C3)},  # The four of sRGB.
+_NORMALISED = {Type.SNORM_INT8, Type.SNORM_INT16, Type.UNORM_INT8, Type.UNORM_INT16}
+_BYTES = {Type.SNORM_INT8, Type.UNORM_INT8, Type.SIGNED_INT8, Type.UNSIGNED_INT8}
+_THREE_PACKED = {Type.UNORM_SHORT_565, Type.UNORM_SHORT_555, Type.UNORM_INT_101010}
+_UNPACKED = set(Type) - _THREE_PACKED - {Type.UNORM_INT_101010_2}
+_ALLOWED_TYPES: dict[int, set[Type]] = {
+    **dict.fromkeys((Order.R, Order.A, Order.RG, Order.RA, Order.RX, Order.RGX), _UNPACKED),
+    **dict.fromkeys((Order.RGB, Order.RGBX), _THREE_PACKED),
+    **dict.fromkeys((Order.BGRA, Order.ARGB, Order.ABGR), _BYTES),
+    **dict.fromkeys((Order.INTENSITY, Order.LUMINANCE), _NORMALISED | {Type.HALF_FLOAT, Type.FLOAT}),
+    **{order: {Type.UNORM_INT8} for order in (Order.SRGB, Order.SRGBX, Order.SRGBA, Order.SBGRA)},
+    Order.RGBA: _UNPACKED | {Type.UNORM_INT_101010_2},
+    Order.DEPTH: {Type.UNORM_INT16, Type.FLOAT},
 }
 
 

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from irval.backend_gen.binary import Kernel
+from irval.device.runtime.channels import format_codes
 from irval.device.surfaces import MAX_BUFFER_TEXELS, MAX_IMAGE_DEPTH, MAX_IMAGE_SIDE
-from irval.launch.model import Addressing, Image, Sampler, channel_order
+from irval.launch.model import Addressing, Image, Sampler
 
 
 class ImageType(NamedTuple):
@@ -32,22 +33,6 @@ IMAGE_TYPES = {
 }
 """By their names in `.ze_info`."""
 
-# The values of OpenCL's `cl_channel_order` and `cl_channel_type`.
-_CHANNEL_ORDERS = {"r": 0x10B0, "a": 0x10B1, "rg": 0x10B2, "rgba": 0x10B5, "bgra": 0x10B6, "i": 0x10B8, "l": 0x10B9}
-_CHANNEL_TYPES = {
-    "8_snorm": 0x10D0,
-    "16_snorm": 0x10D1,
-    "8": 0x10D2,
-    "16": 0x10D3,
-    "16f": 0x10DD,
-    "32f": 0x10DE,
-    "8i": 0x10D7,
-    "16i": 0x10D8,
-    "32i": 0x10D9,
-    "8ui": 0x10DA,
-    "16ui": 0x10DB,
-    "32ui": 0x10DC,
-}
 _ADDRESS_CODES: dict[Addressing, int] = {"none": 0, "clamp": 1, "clamp_to_edge": 2, "repeat": 3, "mirrored_repeat": 4}
 _NORMALIZED, _TRUE = 8, 0xFFFF_FFFF
 
@@ -55,12 +40,6 @@ _NORMALIZED, _TRUE = 8, 0xFFFF_FFFF
 def image_types(kernel: Kernel) -> dict[int | None, str]:
     """The type of each image that the kernel uses, by the argument's number."""
     return {slot.arg_index: slot.image_type for slot in kernel.payload_arguments if slot.image_type}
-
-
-def format_codes(format: str) -> tuple[int, int]:
-    """OpenCL's numbers for its channel order and its channel type."""
-    order = channel_order(format)
-    return _CHANNEL_ORDERS[order], _CHANNEL_TYPES[format.removeprefix(order)]
 
 
 def image_facts(image: Image) -> dict[str, int]:

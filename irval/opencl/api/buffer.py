@@ -43,7 +43,9 @@ def _rectangle(origin: Address, region_address: Address, row_pitch: int, slice_p
     row_pitch = row_pitch or width
     slice_pitch = slice_pitch or rows * row_pitch
     require(row_pitch >= width and slice_pitch >= rows * row_pitch and slice_pitch % row_pitch == 0)
-    return Box(0, region, row_pitch, slice_pitch).part(read_triple(origin), region)
+    box = Box(0, region, row_pitch, slice_pitch).part(read_triple(origin), region)
+    require(box.is_addressable)
+    return box
 
 
 @entry_point

@@ -5,7 +5,8 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from irval.device.runtime.image_arguments import IMAGE_TYPES, ImageType, format_codes
+from irval.device.runtime.channels import format_codes
+from irval.device.runtime.image_arguments import IMAGE_TYPES, ImageType
 from irval.device.surfaces import texel_size
 from irval.launch.model import MAX_ARRAY_BYTES, OPENCL_FORMATS, Size, as_size
 from irval.opencl.api.buffer import Buffer
@@ -103,7 +104,9 @@ def host_layout(image_type: int, region: Size, row_pitch: int, slice_pitch: int,
         row_pitch, slice_pitch = slice_pitch or row_pitch, 0
     slice_pitch = slice_pitch or rows * row_pitch
     require(slice_pitch >= rows * row_pitch, invalid)
-    return Box(0, region, row_pitch, slice_pitch)
+    box = Box(0, region, row_pitch, slice_pitch)
+    require(box.is_addressable, invalid)
+    return box
 
 
 def _read_format(address: Address) -> str:

@@ -61,6 +61,7 @@ class _Task:
         try:
             self.work()
         except CLError as error:
+            self.event.context.notify(f"CL_COMMAND_{self.event.command.name} failed with CL_{error.status.name}")
             return error.status
         except MemoryError:
             return Status.OUT_OF_HOST_MEMORY

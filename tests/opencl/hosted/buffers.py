@@ -45,6 +45,12 @@ def test_a_read_past_the_end(offset, size):
     assert call("clEnqueueReadBuffer", QUEUE, *arguments) == status("INVALID_VALUE")
 
 
+def test_a_pitch_that_no_host_can_have():
+    with refused("INVALID_VALUE"):
+        where = {"buffer_origin": (0,), "host_origin": (0,), "region": (1, 2), "host_pitches": (2**63,)}
+        cl.enqueue_copy(QUEUE, buffer_of(COUNTING), COUNTING, **where)
+
+
 def test_nothing_is_moved_by_an_empty_transfer():
     buffer = buffer_of(COUNTING)
     for name in ("clEnqueueReadBuffer", "clEnqueueWriteBuffer"):
