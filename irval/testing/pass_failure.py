@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
@@ -110,8 +111,7 @@ def isolated(failure: PassFailed) -> PassFailed:
     if len(failure.trial.steps) == 1:
         return failure
     trial = evolve(failure.trial, checks=())
-    names = [name for name, _ in trial.steps]
-    start = names.index(failure.symptom.culprit) if failure.symptom.culprit in names else 0
+    start = _first_suspect(failure)
     with suppress(CheckFailed):
         shader = evolve(trial.without_running(), steps=trial.steps[:start]).run(failure.shader).after
         for step in trial.steps[start:]:
@@ -129,3 +129,17 @@ def isolated(failure: PassFailed) -> PassFailed:
         if found and found.kind == failure.kind:
             return isolated(found)
     return failure
+
+
+def _first_suspect(failure: PassFailed) -> int:
+    """The position of the pass that is named, or else of the first with which the list already fails."""
+    steps = failure.trial.steps
+    names = [name for name, _ in steps]
+    if failure.symptom.culprit in names:
+        return names.index(failure.symptom.culprit)
+
+    def fails_by(position: int) -> bool:
+        start = evolve(failure.trial, steps=steps[: position + 1], checks=(), explains=False)
+        return bool(failure_of(start, failure.shader))
+
+    return bisect_left(range(len(steps) - 1), True, key=fails_by)

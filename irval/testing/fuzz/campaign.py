@@ -13,7 +13,7 @@ from irval.testing.failures import CheckFailed
 from irval.testing.fuzz.cases import Case, Screened, attempt, screen
 from irval.testing.fuzz.findings import BY_OPERATIONS, Finding, apart_from, headline, save
 from irval.testing.fuzz.record import Record
-from irval.testing.pass_failure import PassFailed, Symptom
+from irval.testing.pass_failure import PassFailed, Symptom, isolated
 from irval.text import shown_path
 from irval.triage.pool import Pool
 
@@ -74,7 +74,7 @@ def _failure_again(case: Case) -> PassFailed | None:
         try:
             attempt(case)
         except PassFailed as failure:
-            return failure
+            return isolated(failure)
     return None
 
 

@@ -27,7 +27,7 @@ from irval.text import shown_path
 from irval.triage.memory import collect_kept_shaders
 from irval.triage.verdict import Options, read_shader
 from irval.validate import validate
-from irval.validate.versions import REFERENCE, parse_version
+from irval.validate.versions import NEW_SYNTAX, REFERENCE, parse_version
 from irval.validate.versions import Mesa as Versions
 
 Ending: TypeAlias = Literal["unchanged", "compared", "not compared", "refused", "failed", "bug"]
@@ -89,6 +89,11 @@ class Screened(NamedTuple):
 
 def screen(case: Case, _: Options | None = None) -> Screened:
     collect_kept_shaders()
+    with redirect_stdout(sys.stderr):
+        return _screen(case)
+
+
+def _screen(case: Case) -> Screened:
     try:
         outcome = attempt(case)
     except PassFailed as failure:
@@ -96,7 +101,8 @@ def screen(case: Case, _: Options | None = None) -> Screened:
             return Screened("refused", reason=str(failure.__cause__))
         if failure.kind == "assertion" and _ON_THE_STAGE.search(failure.symptom.detail):
             return Screened("refused", reason=f"{failure.symptom.culprit} is for other stages; choose with --stage")
-        return Screened("failed", symptom=failure.symptom)
+        is_anonymous = failure.kind == "invalid" and failure.symptom.culprit == failure.trial.name
+        return Screened("failed", symptom=(isolated(failure) if is_anonymous else failure).symptom)
     except Untestable as refusal:
         return Screened("refused", reason=str(refusal))
     except Inconclusive as doubt:
@@ -114,7 +120,6 @@ def screen(case: Case, _: Options | None = None) -> Screened:
 
 
 def attempt(case: Case) -> Outcome:
-    """A `PassFailed` is that of the guilty pass."""
     subject = case.subject
     launches: list[Launch] = []
     if case.dump:
@@ -125,12 +130,11 @@ def attempt(case: Case) -> Outcome:
     steps = [(name, subject.mesa.opened() if subject.mesa else find_pass(name)) for name in subject.passes]
     trial = Trial(steps, launches=launches, first_seed=subject.seed, timeout=subject.timeout)
     try:
-        with redirect_stdout(sys.stderr):
-            return (trial.hurried() if case.is_hurried else trial).run(shader)
-    except PassFailed as failure:
+        return (trial.hurried() if case.is_hurried else trial).run(shader)
+    except PassFailed:
         if not validate(shader, edited=True).ok:  # Asked only now, to save time.
             raise AssertionError("the generated shader is invalid") from None
-        raise isolated(failure) from failure.__cause__
+        raise
 
 
 def valid_shader(dump: Source) -> Shader:
@@ -151,5 +155,7 @@ def _generate(subject: Subject, number: int) -> Generated:
         return opcode_shader(subject.seed, turn, release)
     if Versions(release, release).has_rule("continue-without-construct"):
         without.add("continue")
+    if release < NEW_SYNTAX:  # `@decl_reg` came with it.
+        without.add("registers")
     seed = random.Random(f"{subject.seed} {number}").getrandbits(64)
     return generate(seed, without=without, stage=subject.stage or _STAGES[number % len(_STAGES)])

@@ -53,8 +53,13 @@ def _lost_exactness(after: Shader, origins: Origins) -> Iterator[str]:
 
 
 def _lost(old: Instr, new: Instr) -> set[str]:
-    is_alike = isinstance(old, Alu) and isinstance(new, Alu) and old.op == new.op
-    return _requests(old) - _requests(new) if is_alike else set()
+    if not (isinstance(old, Alu) and isinstance(new, Alu) and old.op == new.op):
+        return set()
+    lost, allowed = _requests(old) - _requests(new), ops.alu(new.op).fp_math
+    # Mesa 26.1 has no `exact` for an operation that never rounds. There, `preserve:` says all that `exact` did.
+    if allowed is not None and "exact" not in allowed and set(allowed) - {"sz"} <= set(new.fp_math.preserved):
+        lost.discard("exact")
+    return lost
 
 
 def _requests(instr: Instr) -> set[str]:
