@@ -143,7 +143,7 @@ def test_passes_that_changed_nothing_are_folded_and_keys_skip_them(show):
     expect(title(page)).to_have_text("nir_opt_a")
     page.locator("#passes summary").click()
     page.locator("#passes").get_by_text("nir_renumber").click()
-    expect(page.locator("#banners")).to_contain_text("the same as dump 1")
+    expect(page.locator("#banners")).to_contain_text("the same as in dump 1")
 
 
 def test_a_link_and_a_search_reach_lines_that_are_not_drawn_yet(show):

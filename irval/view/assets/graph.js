@@ -92,14 +92,13 @@ export class GraphView {
   #addBlock(node) {
     const [first, last] = node.code;
     node.label = this.lines[node.at];
-    node.lines = Number.isInteger(first) ? this.lines.slice(first, (last ?? first) + 1) : [];
+    node.lines = Number.isInteger(first) ? this.lines.slice(first, (last ?? first) + 1).filter(isFilled) : [];
     if (node.next?.kind === "if" && node.next.at !== null) node.lines.push(this.lines[node.next.at]);
     node.shown = this.#context.isOutline ? [] : this.#excerpt(node.lines);
     const notes = [node.label, ...node.lines].flatMap((line) => line?.notes ?? []);
     const severity = ["error", "warning"].find((each) => notes.some((note) => note.severity === each));
     const isParting = node.lines.some((line) => this.#context.dump.witness?.partings.includes(line.number));
-    const title = notes.map((note) => note.message).join("\n");
-    node.element = html("div", { class: classes("block", isParting ? "error" : severity), title });
+    node.element = html("div", { class: classes("block", isParting ? "error" : severity) });
     const longest = Math.max(0, ...node.shown.map((each) => (each.text ?? each).trim().length));
     const width = Math.min(Math.max(longest * CHARACTER_WIDTH + BLOCK_PADDING, NARROWEST_BLOCK), WIDEST_BLOCK);
     const code = node.shown.length > 0 ? (node.shown.length + 0.5) * BLOCK_LINE_HEIGHT : 0;
@@ -162,6 +161,10 @@ export class GraphView {
     this.#element.style.zoom = zoom;
     scroller.scrollTo(x * growth - halfWidth, y * growth - halfHeight);
   }
+}
+
+function isFilled(line) {
+  return line.text.trim() !== "";
 }
 
 function loopFrame({ x, left, right, top, height }) {

@@ -62,9 +62,10 @@ export function drawHeading({ dump, view, line }) {
   );
 }
 
-/** `shown` is the view, whose lines may lack some of the dump's notes. Those go here. */
+/** `shown` is the view, which may have no place for some of the dump's notes. Those go here. */
 export function drawBanners({ log, dump, view }, shown) {
-  const placed = new Set(shown.lines.flatMap((line) => line.notes.map((note) => `${note.at} ${note.message}`)));
+  const lines = shown.kind === "graph" ? [] : shown.lines;
+  const placed = new Set(lines.flatMap((line) => line.notes.map((note) => `${note.at} ${note.message}`)));
   const unplaced = dump.notes.filter((note) => !placed.has(`${note.at} ${note.message}`));
   const trouble = READING_TROUBLES[dump.status];
   setChildren(
@@ -83,7 +84,7 @@ export function drawBanners({ log, dump, view }, shown) {
 
 function whyNoDiff(dump) {
   if (!dump.before) return "No earlier dump of this shader is known, so there is no diff.";
-  return `Apart from its numbering, this dump is the same as dump ${dump.before.number}.`;
+  return `The shader is the same as in dump ${dump.before.number}. Numbering and comments do not count.`;
 }
 
 /** The last line: what was found, or else what the view's marks mean. */
