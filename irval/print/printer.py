@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from irval.errors import require_type
 from irval.ir.cfg import number_new
@@ -35,8 +35,8 @@ def to_text(shader: Shader | Function | Instr, annotations: Mapping[object, Sequ
     return "\n".join(lines) + "\n"
 
 
-def to_lines(shader: Shader) -> list[Line]:
-    """The lines of `to_text`, each with the node that it shows."""
+def to_lines(shader: Shader, show: Callable[[Instr], str] = operation) -> list[Line]:
+    """The lines of `to_text`, each with the node that it shows. `show` gives the end of an instruction's line."""
     lines: list[Line] = [] if shader.stage is None else [(shader, f"shader: MESA_SHADER_{shader.stage.upper()}")]
     lines += [(None, f"{key}: {value}".rstrip()) for key, value in shader.info.items()]
     lines += [(struct, text) for struct in shader.structs for text in struct_lines(struct)]
@@ -51,7 +51,10 @@ def to_lines(shader: Shader) -> list[Line]:
         if function.body:
             if lines and lines[-1] != _BLANK:
                 lines.append(_BLANK)
-            lines += [(None if declared else function, f"impl {function.name} {{"), *_ImplPrinter(function).lines()]
+            lines += [
+                (None if declared else function, f"impl {function.name} {{"),
+                *_ImplPrinter(function, show).lines(),
+            ]
             lines += [(None, "}"), _BLANK]
     return lines[:-1] if lines and lines[-1] == _BLANK else lines
 
@@ -70,9 +73,9 @@ def _part_lines(part: Function | Instr) -> list[Line]:
 
 
 class _ImplPrinter:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, show: Callable[[Instr], str]) -> None:
         number_new(function)
-        self.function = function
+        self.function, self.show = function, show
         results = [instr.dest for instr in function.instructions() if instr.dest is not None]
         name_width = len("%") + max((len(str(value.index)) for value in results), default=1)
         marks_width = len("div ") if any(value.divergent is not None for value in results) else 0
@@ -111,10 +114,10 @@ class _ImplPrinter:
         yield block, f"{label.ljust(len(padding) - 1)} // preds:{preds}"
         for instr in block:
             if instr.dest is None or isinstance(instr, Unparsed):
-                yield instr, padding + operation(instr)
+                yield instr, padding + self.show(instr)
             else:
                 size, name = result(instr.dest)
-                yield instr, f"{size} {name.rjust(self.result_width - len(size) - 1)} = {operation(instr)}"
+                yield instr, f"{size} {name.rjust(self.result_width - len(size) - 1)} = {self.show(instr)}"
         yield None, f"{padding}// succs:{succs}"
 
 

@@ -10,11 +10,12 @@ from irval.ir import Source
 from irval.print.diff import edit_script
 from irval.print.diff.pairing import Pairing
 from irval.print.diff.rows import Row, rows_of
+from irval.read.reader import parse_source
 from irval.text import plural
 from irval.triage.cache import fingerprint
 from irval.triage.memory import collect_kept_shaders
 from irval.triage.pool import Pool
-from irval.triage.verdict import Options, read_shader
+from irval.triage.verdict import Options
 from irval.view.graph import graphs
 from irval.view.timelines import Dump, Timeline
 
@@ -36,7 +37,7 @@ class Diff(NamedTuple):
 
     signs: str
     texts: list[str]
-    """Empty where the new dump has that very line."""
+    """Empty where the page is to take the new dump's own line."""
     old: list[int]
     """Positions among the lines of the dump before."""
     new: list[int]
@@ -119,7 +120,7 @@ def _describe(steps: list[_Step], _options: Options) -> list[Details]:
 def _read(source: Source, latest: _Side | None) -> _Side:
     if latest is not None and latest.lines == source.lines:
         return latest
-    shader = read_shader(source)
+    shader = parse_source(source.copy())  # `read_shader` would have the collector walk the shader that is kept.
     positions = {line: position for position, line in enumerate(source.numbers)}
     rows = rows_of(shader, header=True)
     graphs_json = json.dumps(graphs(shader, positions), separators=(",", ":"))
@@ -131,13 +132,15 @@ def _diff(pairing: Pairing, old: _Side, new: _Side) -> Diff | None:
     signs = "".join([sign for sign, _, _, _ in script])
     if not signs.strip():
         return None
-    places = [NOWHERE if sign == "-" else new.positions[j] for sign, _, _, j in script]
     return Diff(
         signs,
-        [
-            "" if at != NOWHERE and new.lines[at] == text else text
-            for (_, text, _, _), at in zip(script, places, strict=True)
-        ],
+        [text or _unchanged_text(new, j) for _, text, _, j in script],
         [NOWHERE if sign == "+" else old.positions[i] for sign, _, i, _ in script],
-        places,
+        [NOWHERE if sign == "-" else new.positions[j] for sign, _, _, j in script],
     )
+
+
+def _unchanged_text(side: _Side, j: int) -> str:
+    """Empty if the dump's own line will do, since it is laid out as the printer lays out the changed ones."""
+    row, at = side.rows[j], side.positions[j]
+    return "" if at != NOWHERE and side.lines[at].startswith(row.head) else row.text

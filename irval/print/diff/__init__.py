@@ -20,7 +20,7 @@ from irval.text import printable_line
 _COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 
 Edit = tuple[Literal[" ", "-", "+"], str, int, int]
-"""A line's sign and text, and its position in the old rows and in the new."""
+"""A line's sign, its text if it changed, and its position in the old rows and in the new."""
 
 
 class DiffLine(NamedTuple):
@@ -64,7 +64,7 @@ def edit_script(pairing: Pairing) -> list[Edit]:
             script += [("-", naming.removed(n), n, j) for n in range(i, next_i)]
             script += [("+", naming.inserted(n), next_i, n) for n in range(j, next_j)]
         if next_j < len(new):
-            script.append((" ", new[next_j].text, next_i, next_j))
+            script.append((" ", "", next_i, next_j))
         i, j = next_i + 1, next_j + 1
     return script
 
@@ -75,7 +75,11 @@ def _hunks(old: list[Row], new: list[Row], context: int) -> Iterator[Hunk]:
     old_lines, new_lines = _file_lines(old), _file_lines(new)
     for span in _with_context(changes, context):
         *_, i, j = script[span.start]
-        yield Hunk(old_lines[i], new_lines[j], tuple(DiffLine(sign, text) for sign, text, _, _ in script[span]))
+        yield Hunk(
+            old_lines[i],
+            new_lines[j],
+            tuple(DiffLine(sign, text or new[at].text) for sign, text, _, at in script[span]),
+        )
 
 
 def _with_context(changes: list[int], context: int) -> list[slice]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from attrs import define, fields
@@ -13,7 +14,6 @@ from irval.ir import (
     Alu,
     Block,
     Call,
-    Const,
     Def,
     Deref,
     Function,
@@ -34,7 +34,9 @@ from irval.ir import (
     Variable,
 )
 from irval.ir.cfg import implied_successors, predecessors, results
+from irval.ir.fp_math import NO_FP_MATH
 from irval.ir.index_defaults import telling_indices
+from irval.print.instructions import operation
 from irval.print.printer import to_lines
 
 TWIN_NUMBER = re.compile(r"[#@]\d+")  # Mesa numbers the variables that share a name, or have none.
@@ -50,14 +52,11 @@ Name = tuple[str, str]
 """The function that a name is local to, and the name."""
 _Shape = tuple[Hashable, tuple[Detail, ...]]
 
-_FULLY_PRINTED = Alu, Const, Intrinsic
-_MOST_REMEMBERED = 10_000
-_SHAPES: dict[Hashable, _Shape] = {}
-
 
 @define(weakref_slot=False)
 class Row:
-    text: str
+    head: str
+    """The printed line, without an instruction's operation. That is slow to print, and most rows are never shown."""
     line: int
     """In the user's file; 0 if unknown."""
     shape: Hashable
@@ -73,6 +72,10 @@ class Row:
     """The instruction or `if` that it shows. Other nodes are among what it `defines`."""
     names: tuple[Name, ...] = ()
     """The numbered names of what it defines."""
+
+    @property
+    def text(self) -> str:
+        return self.head + operation(self.node) if isinstance(self.node, Instr) else self.head
 
     def scoped(self, name: str) -> Name:
         """Mesa numbers values and blocks by function, and variables through the whole shader."""
@@ -93,7 +96,7 @@ def rows_of(shader: Shader, header: bool) -> list[Row]:
     found = list(_rows(shader, header))
     function = ""
     for row in found:
-        row.function = function = row.text if row.text.startswith("impl ") else function
+        row.function = function = row.head if row.head.startswith("impl ") else function
         for defined in row.defines:
             if not isinstance(defined, Variable):
                 row.names += ((function, repr(defined)),)
@@ -106,7 +109,7 @@ def _rows(shader: Shader, header: bool) -> Iterator[Row]:
     wrong_edges = _wrong_edges(shader)
     order = {block: position for function in shader.impls for position, block in enumerate(function.blocks())}
     block = None
-    for node, text in to_lines(shader):
+    for node, text in to_lines(shader, show=lambda _: ""):
         if isinstance(node, Instr):
             yield _instruction(node, text, order)
             continue
@@ -135,7 +138,7 @@ def _rows(shader: Shader, header: bool) -> Iterator[Row]:
             yield Row(text, source.header_lines.get(field[1], source.line) if source else 0, code)
 
 
-@lru_cache(maxsize=_MOST_REMEMBERED)
+@lru_cache(maxsize=10_000)
 def _code(text: str) -> tuple[str, str]:
     """A line without its padding and its mark of divergence; and that without the numbers of variables too."""
     code = _DIVERGENCE.sub("", " ".join(text.split()))
@@ -182,27 +185,15 @@ def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
     for src in sorted(instr.srcs, key=lambda src: order.get(src.pred, -1)) if isinstance(instr, Phi) else instr.srcs:
         if isinstance(src, PhiSrc):
             reads.append(src.pred)
-        reads += _read_by(src.value)
+        reads += [src.value] if type(src.value) is Def else _read_by(src.value)
     if isinstance(instr.dest, RegisterWrite):
         reads += _read_by(instr.dest)
     if isinstance(instr, Deref) and instr.var is not None:
         reads.append(instr.var)
     elif isinstance(instr, Jump):
         reads += instr.targets
-    shape, details = _remembered_shape(instr, text)
+    shape, details = _shape(instr)
     return Row(text, instr.line, shape, details, tuple(reads), tuple(results(instr)), node=instr)
-
-
-def _remembered_shape(instr: Instr, text: str) -> _Shape:
-    """The dumps of a log repeat most lines. The text and the sources' sizes say all about the commonest kinds."""
-    if not isinstance(instr, _FULLY_PRINTED) or isinstance(instr.dest, RegisterWrite):
-        return _shape(instr)
-    key = text, *[(src.value.bit_size, src.value.num_components) for src in instr.srcs]
-    if key not in _SHAPES:
-        if len(_SHAPES) >= _MOST_REMEMBERED:
-            _SHAPES.clear()
-        _SHAPES[key] = _shape(instr)
-    return _SHAPES[key]
 
 
 def _shape(instr: Instr) -> _Shape:
@@ -215,8 +206,8 @@ def _shape(instr: Instr) -> _Shape:
             shape.append((dest.channels, dest.access.offset))
     match instr:
         case Alu():
-            float_controls = frozenset(instr.fp_math.restrictions + instr.fp_math.preserved) - {"exact"}
-            shape.append((instr.exact, instr.flags - {"exact"}, float_controls))
+            if instr.flags or instr.fp_math is not NO_FP_MATH:
+                shape += _marks(instr)
         case Intrinsic():
             shape.append(frozenset(telling_indices(instr).items()))
         case Deref():
@@ -233,8 +224,17 @@ def _shape(instr: Instr) -> _Shape:
     return tuple(shape), tuple(details)
 
 
+def _marks(instr: Alu) -> list[Hashable]:
+    """Empty if there are none. Mesa has two ways to print `exact`."""
+    float_controls = frozenset(instr.fp_math.restrictions + instr.fp_math.preserved) - {"exact"}
+    marks: list[Hashable] = [instr.exact, instr.flags - {"exact"}, float_controls]
+    return marks if any(marks) else []
+
+
 def _source(src: Src) -> Hashable:
     value = src.value
+    if src.swizzle is None and type(src) is Src and type(value) is Def:
+        return None, None
     swizzle = None if src.swizzle == tuple(range(value.num_components)) else src.swizzle
     offset = value.access.offset if isinstance(value, RegisterRead) else None
     return (swizzle, offset) if type(src) is Src else (swizzle, offset, *_plain(src))
@@ -256,9 +256,10 @@ def _divergence(divergent: bool | None) -> tuple[Detail, ...]:
 
 def _plain(node: Instr | Src) -> list[Hashable]:
     kind: type = type(node)
-    return [kind, *[getattr(node, name) for name in _plain_fields(kind)]]
+    return [kind, _plain_fields(kind)(node)]
 
 
 @cache
-def _plain_fields(kind: type[Instr | Src]) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind) if field.name not in _NOT_PLAIN)
+def _plain_fields(kind: type[Instr | Src]) -> Callable[[object], Hashable]:
+    names = [field.name for field in fields(kind) if field.name not in _NOT_PLAIN]
+    return attrgetter(*names) if names else lambda _: None
