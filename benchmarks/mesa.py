@@ -3,9 +3,9 @@
 Usage: mesa.py BUILD [FILE...], where the files hold dumps that the same release of Mesa printed.
 """
 
+import os
 import re
 import sys
-import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -31,12 +31,15 @@ def speed(mesa: Mesa) -> None:
     report("instructions in a small shader", instrs / SHADERS)
     for passes in ((), PASSES):
         mesa.check_passes(passes)
-        start = time.perf_counter()
-        results = [mesa.run(irval.parse(text), passes).shader for text in texts]
-        rate = len(results) / (time.perf_counter() - start)
-        report(f"shaders a second, {' and '.join(passes) or 'to Mesa and back'}", rate, at_least=50)
-    command = [IRVAL, "opt", ROOT / "examples/valid.nir", *mesa.arguments(), "-p", ",".join(PASSES)]
-    report("seconds for one `irval opt --mesa`", measure(command).seconds)
+        start = os.times()
+        for text in texts:
+            assert mesa.run(irval.parse(text), passes).shader.impls
+        mesa.close()  # A child's time counts once it has ended.
+        *cpu, wall = (now - then for now, then in zip(os.times(), start, strict=True))
+        report(f"shaders a second, {' and '.join(passes) or 'to Mesa and back'}", SHADERS / wall, at_least=50)
+        report("  for each second of processor time, in irval and in Mesa", SHADERS / sum(cpu))
+    command = [IRVAL, "opt", str(ROOT / "examples/valid.nir"), *mesa.arguments(), "-p", ""]
+    report("seconds of processor time for one `irval opt --mesa`", measure(command).cpu_seconds)
 
 
 def fate(mesa: Mesa, shader: Shader) -> str:

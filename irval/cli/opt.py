@@ -16,8 +16,6 @@ from irval.errors import InputError
 from irval.ir.nodes import Shader
 from irval.mesa.calls import split_passes
 from irval.mesa.errors import MesaFailure, Refused
-from irval.passes.pipeline import PASSES
-from irval.passes.runner import find_pass, run_passes
 from irval.print.printer import to_text
 from irval.read import parse_log
 from irval.text import printable
@@ -32,7 +30,17 @@ if TYPE_CHECKING:
 _PROGRESS = {True: "progress", False: "no progress", None: "returns nothing"}
 
 
-@click.command("opt", epilog=f"irval's passes: {', '.join(PASSES)}.")
+class _Opt(click.Command):
+    """irval's own passes load NumPy, which Mesa's do not need. So this module imports them only where they are used."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from irval.passes.pipeline import PASSES
+
+        self.epilog = f"irval's passes: {', '.join(PASSES)}."
+        super().format_epilog(ctx, formatter)
+
+
+@click.command("opt", cls=_Opt)
 @click.argument("path", metavar="FILE")
 @click.option(
     "-p", "--passes", "lists", multiple=True, required=True, metavar="PASS,PASS", help="The passes to run, in order."
@@ -79,6 +87,8 @@ def command(path: str, lists: tuple[str, ...], rules: tuple[str, ...], mesa: Mes
 
 
 def _check_passes(names: Sequence[str]) -> None:
+    from irval.passes.runner import find_pass
+
     if any(":" in name for name in names):
         sys.path.insert(0, os.getcwd())
     for name in names:
@@ -88,6 +98,8 @@ def _check_passes(names: Sequence[str]) -> None:
 
 
 def _run(shader: Shader, names: Sequence[str], checks: Checks) -> str:
+    from irval.passes.runner import run_passes
+
     run_passes(shader, names, checks=checks)
     return to_text(shader)
 
