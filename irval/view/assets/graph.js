@@ -113,10 +113,14 @@ export class GraphView {
     const wanted = new Set([lines.at(-1), ...faulty, ...lines.filter((line) => line.isAdded), ...lines]);
     const kept = new Set([...wanted].slice(0, MOST_BLOCK_LINES - 1));
     const shown = [];
-    let skipped = 0;
+    const skipped = [];
     for (const line of lines) {
-      if (kept.has(line)) shown.push(...(skipped > 0 ? [`⋯ ${skipped} more`] : []), line);
-      skipped = kept.has(line) ? 0 : skipped + 1;
+      if (kept.has(line)) {
+        const run = skipped.splice(0);
+        shown.push(...(run.length > 1 ? [`⋯ ${run.length} more`] : run), line);
+      } else {
+        skipped.push(line);
+      }
     }
     return shown;
   }
