@@ -27,5 +27,15 @@ local this_kernel = {
   end,
 }
 
+local host_program = {
+  type = "irval",
+  request = "launch",
+  name = "Debug the kernels of a program",
+  command = function()
+    return { "sh", "-c", vim.fn.input("Command: ", "./", "file") }
+  end,
+  workItem = this_kernel.workItem,
+}
+
 dap.configurations.nir = { this_kernel }
-dap.configurations.opencl = { this_kernel }
+dap.configurations.opencl = { this_kernel, host_program }

@@ -9,12 +9,15 @@ from attrs import evolve
 from irval.backend_gen.isa.targets import DEFAULT_TARGET, TARGET_NAMES
 from irval.cli.building import build_options, with_options
 from irval.debug import Session
+from irval.debug.attach.command import Command
 from irval.debug.attach.debuggee import AttachedCommand
+from irval.debug.attach.process import Streams
 from irval.debug.debuggee import Debuggee, SingleLaunch
 from irval.debug.prompt.terminal import run_prompt
 from irval.device import load_launch
 from irval.device.state import DEFAULT_MAX_STEPS
 from irval.launch.options import BuildOptions
+from irval.opencl.debugging import on_platform
 from irval.read.log.selection import file_of
 
 
@@ -59,7 +62,7 @@ def command(
     max_steps: int | None,
     options: BuildOptions,
 ) -> None:
-    """Debug KERNEL with GDB's commands, or the kernels that COMMAND launches through irval.
+    """Debug KERNEL with GDB's commands, or the kernels that COMMAND launches through OpenCL or irval's API.
 
     KERNEL is a zebin, or NIR text or OpenCL C, which are built with -g. Type `help` at the prompt.
     """
@@ -76,9 +79,10 @@ def command(
         debuggee = SingleLaunch(session)
     elif not words or file_of(words[0]).endswith((".nir", ".cl", ".zebin")):
         raise click.UsageError("Give KERNEL --launch FILE, or -- COMMAND.")
-    elif target or simd or max_steps or check or options:
-        raise click.UsageError("--target, --simd, --max-steps, --check and build options need --launch.")
+    elif simd or options:
+        raise click.UsageError("--simd and build options need --launch.")
     else:
         # Standard input that is no terminal holds the prompt's commands, which the command must not swallow.
-        debuggee = AttachedCommand(words, kernels, shares_input=batch or bool(sys.stdin and sys.stdin.isatty()))
+        streams = Streams(shares_input=batch or bool(sys.stdin and sys.stdin.isatty()))
+        debuggee = AttachedCommand(on_platform(Command(words, kernels, check, target, max_steps)), streams)
     context.exit(run_prompt(debuggee, commands, batch))

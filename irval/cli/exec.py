@@ -23,14 +23,17 @@ _TARGETS = [target.value for target in Target if target.is_built_by_ocloc]
 )
 @click.option("--target", type=click.Choice(_TARGETS), default=DEFAULT_TARGET.value, show_default=True, help="The GPU.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Fault after this many instructions.")
-def command(words: tuple[str, ...], check: bool, capture: Path | None, target: str, max_steps: int | None) -> None:
+@click.option("--may-go-unused", is_flag=True, hidden=True, help="For `irval debug`, whose command may not use OpenCL.")
+def command(
+    words: tuple[str, ...], check: bool, capture: Path | None, target: str, max_steps: int | None, may_go_unused: bool
+) -> None:
     """Run COMMAND with the simulated GPU as its only OpenCL platform.
 
     The exit status is the command's, or 1 if a kernel faulted or --check reported anything.
     """
     if capture is not None:
         capture.mkdir(parents=True, exist_ok=True)
-    status = execute(words, Settings(target, check, capture, max_steps))
+    status = execute(words, Settings(target, check, capture, max_steps), may_go_unused)
     if status < 0:
         die_of(-status)
     raise click.exceptions.Exit(status)

@@ -11,8 +11,11 @@ from irval.device import KernelFault
 RunCall = Callable[[Session], Stop]
 """A call that runs the kernel."""
 
-Reports = Iterator[Stop | str]
-"""What happens while kernels run, as it happens: stops, and sentences for the user."""
+Reports = Iterator[Stop | str | None]
+"""What happens while kernels run, as it happens: stops, and sentences for the user.
+
+None comes now and then while no kernel is under debug. Breakpoints may be changed before the next is asked for.
+"""
 
 
 class Debuggee(Protocol):
@@ -34,6 +37,9 @@ class Debuggee(Protocol):
     def greeting(self) -> list[str]:
         """What the user is told before the first command."""
 
+    def print_to(self, on_output: Callable[[str], object]) -> None:
+        """Say what takes the text that kernels and breakpoints print."""
+
     def add(self, request: Breakpoint) -> Breakpoint: ...
 
     def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None: ...
@@ -42,14 +48,17 @@ class Debuggee(Protocol):
 
     def choose(self, item: WorkItem | None) -> WorkItemState | None: ...
 
-    def launch(self, call: RunCall) -> Reports:
-        """Begin afresh, with a function that calls `run` or `start`."""
+    def launch(self, stops_at_entry: bool) -> Reports:
+        """Begin afresh."""
 
     def proceed(self, call: RunCall) -> Reports:
         """Go on from a stop."""
 
     def interrupt(self) -> None:
-        """Safe from a signal handler."""
+        """What Ctrl-C does. Safe from a signal handler."""
+
+    def halt(self, or_next: bool) -> None:
+        """Stop the kernel under debug, if one runs; `or_next`, whichever kernel runs next. Safe from another thread."""
 
     def kill(self) -> str:
         """Gives a sentence for the user."""
@@ -100,6 +109,9 @@ class SingleLaunch:
     def greeting(self) -> list[str]:
         return [f"Kernel {describe_launch(self.session)}.", *self.session.notices]
 
+    def print_to(self, on_output: Callable[[str], object]) -> None:
+        self.session.on_output = on_output
+
     def add(self, request: Breakpoint) -> Breakpoint:
         return set_breakpoint(self.session, request)
 
@@ -115,7 +127,11 @@ class SingleLaunch:
     def proceed(self, call: RunCall) -> Reports:
         yield call(self.session)
 
-    launch = proceed
+    def launch(self, stops_at_entry: bool) -> Reports:
+        return self.proceed(Session.start if stops_at_entry else Session.run)
+
+    def halt(self, or_next: bool) -> None:
+        self.session.interrupt()
 
     def interrupt(self) -> None:
         self.session.interrupt()

@@ -32,7 +32,9 @@ class Execution:
         self._output: list[str] = []
         self.on_output: Callable[[str], object] | None = None
         """Takes what is printed at once. Without it, the text waits for `take_output`."""
-        self.job = job = new_job(output=self.print)
+        self.on_printf: Callable[[str], object] | None = None
+        """If set, it takes the kernel's own text, and `on_output` only the messages of breakpoints."""
+        self.job = job = new_job(output=lambda text: (self.on_printf or self.print)(text))
         self.program = program
         self.grid = Grid(job.grid)
         self._definedness = Definedness(job)
@@ -42,8 +44,8 @@ class Execution:
         self.new_reports: deque[Report] = deque()
         """Those that the user has yet to be stopped for."""
         self.reports = Reports(on_new=self._halt_for)
-        if check:
-            add_checkers(job, self.reports)
+        self.is_news: Callable[[Report], bool] = lambda _: True
+        self.checkers = add_checkers(job, self.reports) if check else None
         self.threads = Threads(job)
         self.reported_slot: int | None = None
         """The thread that is shown at the instruction that it has just executed, since a checker reported that."""
@@ -60,8 +62,9 @@ class Execution:
         )
 
     def _halt_for(self, report: Report) -> None:
-        self.new_reports.append(report)
-        self.job.halt()
+        if self.is_news(report):
+            self.new_reports.append(report)
+            self.job.halt()
 
     def print(self, text: str) -> None:
         (self.on_output or self._output.append)(text)

@@ -17,11 +17,15 @@ from irval.opencl.processes import RELAYED_SIGNALS, run_command
 _CHOICES_OF_PLATFORM = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "OCL_ICD_PLATFORM_SORT")
 """These would add another platform, or pick one that is no longer there."""
 
+NO_LOADER = "no OpenCL loader is installed (Debian: ocl-icd-libopencl1)"
 _STANDARD_STREAMS = range(3)
 
 
-def execute(command: Sequence[str], settings: run.Settings) -> int:
-    """The result is an exit status, or minus the signal that ended the command."""
+def execute(command: Sequence[str], settings: run.Settings, may_go_unused: bool = False) -> int:
+    """The result is an exit status, or minus the signal that ended the command.
+
+    If the platform `may_go_unused`, nothing is said of a command that does not use it.
+    """
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it is ignored, a child's status is lost.
     _fill_closed_streams()
     with tempfile.TemporaryDirectory(prefix="irval-", ignore_cleanup_errors=True) as name:
@@ -30,8 +34,10 @@ def execute(command: Sequence[str], settings: run.Settings) -> int:
         with listening(folder):
             status = run_command(command, _environment(folder))
         outcome = run.outcome()
-    if status and not outcome.has_connected and not _has_loader():
-        run.warn("irval: no OpenCL loader is installed (Debian: ocl-icd-libopencl1)")
+    if may_go_unused and not outcome.has_connected and outcome.failure_status is None:
+        return status
+    if status and not outcome.has_connected and not has_loader():
+        run.warn(f"irval: {NO_LOADER}")
     if outcome.failure_status is not None:
         return outcome.failure_status
     if -status in RELAYED_SIGNALS:  # A shell stops its script only if the command dies of Ctrl-C.
@@ -56,7 +62,7 @@ def _environment(folder: Path) -> dict[str, str]:
     return kept | {"OCL_ICD_VENDORS": f"{folder}/", "PYOPENCL_CTX": "0", FOLDER_VARIABLE: str(folder)}
 
 
-def _has_loader() -> bool:
+def has_loader() -> bool:
     try:
         ctypes.CDLL("libOpenCL.so.1")
     except OSError:

@@ -1,14 +1,18 @@
 """Breakpoints that last from one launch to the next, and are set in each kernel that they fit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from attrs import define, evolve
+from attrs import define, evolve, field
 
+from irval.debug.attach.hosted import HostedSession
+from irval.debug.attach.outlines import Outline
 from irval.debug.attach.wire import LinkLost
 from irval.debug.debuggee import set_breakpoint
+from irval.debug.messages import format_item
 from irval.debug.prompt import wording
-from irval.debug.results import Breakpoint, DebugError
+from irval.debug.results import Breakpoint, DebugError, Stop, WorkItem
 from irval.debug.running.breakpoints import parse_condition
 from irval.debug.session import Session
 from irval.debug.symbols.locations import names_file
@@ -17,11 +21,21 @@ from irval.debug.symbols.locations import names_file
 _NEEDS_CONTEXT = re.compile(r"[0-9]*|\*.*")
 
 
+class OfferedKernel(NamedTuple):
+    """Only a kernel of an OpenCL program has an `outline`."""
+
+    name: str
+    outline: Outline | None
+
+
 @define
 class _Persistent:
     """What the user asked for, and what the latest session that took it made of it (`bound`).
 
-    It `is_set` while the present session has it. `only_kernel` is where a bare line number or an address was first set.
+    It `is_set` while the present session has it. `only_kernel` is where an address, or a line of no named file, was
+    first set. `fits` says of OpenCL kernels whether it may be in them. `places` are those that the user was told of.
+    `miss` says why launches that had it ended without it, `refusal` why others did not take it, and `absence` that some
+    lacked the chosen work item.
     """
 
     request: Breakpoint
@@ -29,7 +43,19 @@ class _Persistent:
     is_set: bool = False
     only_kernel: object = None
     earlier_hits: int = 0
+    fits: dict[OfferedKernel, bool] = field(factory=dict)
+    places: set[object] = field(factory=set)
+    miss: str = ""
+    was_reached: bool = False
     refusal: str = ""
+    absence: str = ""
+
+    def may_fit(self, kernel: OfferedKernel) -> bool:
+        if kernel.outline is None:
+            return True
+        if kernel not in self.fits:
+            self.fits[kernel] = self.request.kind == "watchpoint" or kernel.outline.may_hold(self.request.location)
+        return self.fits[kernel]
 
     @property
     def shown(self) -> Breakpoint:
@@ -42,26 +68,31 @@ class PersistentBreakpoints:
     def __init__(self) -> None:
         self._points: dict[int, _Persistent] = {}
         self._last_number = 0
-        self._session: Session | None = None
+        self._session: HostedSession | None = None
+        self._kernel = OfferedKernel("", None)
 
     def all(self) -> tuple[Breakpoint, ...]:
         return tuple(point.shown for point in self._points.values())
 
     def add(self, request: Breakpoint) -> Breakpoint:
-        """If the present kernel lacks the file or function that it names, it stays pending for a later kernel."""
+        """If the present kernel lacks what it names, it stays pending for a later kernel."""
         parse_condition(request.condition)
-        if not (request.location or self._session):
+        session, number = self._session, request.number or self._last_number + 1
+        if not (request.location or session):
             raise DebugError("No kernel is stopped, so give a location, such as kernel.cl:18.")
-        point = _Persistent(evolve(request, number=self._last_number + 1))
-        if self._session:
+        if session and self._kernel.outline and request.kind == "breakpoint" and request.location.isdecimal():
+            listing = session.source()
+            request = evolve(request, location=f"{listing.path or listing.file}:{request.location}")
+        point = _Persistent(evolve(request, number=number))
+        if session:
             try:
-                self._set(point, self._session)
+                self._set(point, session)
             except DebugError as error:
-                if isinstance(error, LinkLost) or not _may_fit_another(request, self._session):
+                if isinstance(error, LinkLost) or not _may_fit_another(request, session):
                     raise
                 point.refusal = str(error)
-        self._last_number += 1
-        self._points[self._last_number] = point
+        self._last_number = max(self._last_number, number)
+        self._points[number] = point
         return evolve(point.shown, notice=point.refusal or point.shown.notice)
 
     def change(self, number: int, enabled: bool | None, condition: str | None) -> None:
@@ -73,38 +104,56 @@ class PersistentBreakpoints:
             point.request = evolve(point.request, enabled=enabled)
         if condition is not None:
             point.request = evolve(point.request, condition=condition or None)
+            point.fits.clear()  # The old one may have named a variable that a kernel lacks.
 
     def delete(self, number: int) -> None:
         if self._points.pop(number).is_set and self._session:
             self._session.delete_breakpoint(number)
 
-    def enter(self, session: Session) -> Iterator[str]:
-        """Set them in a new launch, and say what is new: where one now is, or why it does not fit."""
-        self._session = session
+    def may_fit(self, kernel: OfferedKernel) -> bool:
+        return any(point.request.enabled and point.may_fit(kernel) for point in self._points.values())
+
+    def are_in_force(self) -> bool:
+        return any(point.request.enabled and point.is_set for point in self._points.values())
+
+    def note_absence(self, kernel: OfferedKernel, item: WorkItem) -> None:
+        """A launch of this kernel lacks the chosen work item."""
         for point in self._points.values():
-            if point.only_kernel not in (None, _identity(session)):
+            if point.may_fit(kernel):
+                point.absence = f"no launch that could have hit it had a work item {format_item(item)}."
+
+    def enter(self, session: HostedSession, kernel: OfferedKernel) -> Iterator[str]:
+        """Set them in a new launch, and say what is new: where one now is, or why it does not fit."""
+        self._session, self._kernel = session, kernel
+        for point in self._points.values():
+            if point.only_kernel not in (None, _identity(session)) or not point.may_fit(kernel):
+                point.fits[kernel] = False
                 continue
-            before = point.bound
+            known = set(point.places)
             try:
-                bound = self._set(point, session)
+                self._set(point, session)
             except LinkLost:
                 raise
             except DebugError as error:
-                if str(error) != point.refusal and before is None:
+                if str(error) != point.refusal and point.bound is None:
                     yield f"{wording.title(point.request)} stays pending. {error}"
-                point.refusal = str(error)
-            else:
-                if before is None or (before.path, before.addresses) != (bound.path, bound.addresses):
-                    yield from filter(None, [bound.notice, wording.announcement(bound)])
+                point.refusal, point.fits[kernel] = str(error), False
+            if point.bound and point.places != known:
+                yield from filter(None, [point.bound.notice, wording.announcement(point.bound)])
 
-    def refresh(self) -> None:
-        """After a stop: take the hit counts, and forget those that the session has deleted."""
-        now = {each.number: each for each in self._session.breakpoints} if self._session else {}
+    def refresh(self, stop: Stop) -> None:
+        """Take the hit counts, and forget those that the session has deleted."""
+        assert self._session
+        now = {each.number: each for each in self._session.breakpoints}
         for number, point in list(self._points.items()):
             if number in now:
                 point.bound = now[number]
             elif point.is_set:
                 del self._points[number]
+        misses = self._session.misses() if stop.is_final else {}
+        for number, (was_reached, why) in misses.items():
+            if was_reached or not self._points[number].was_reached:
+                self._points[number].was_reached, self._points[number].miss = was_reached, why
 
     def leave(self) -> None:
         """The launch is over. Hit counts carry on into the next."""
@@ -112,20 +161,31 @@ class PersistentBreakpoints:
         for point in self._points.values():
             point.earlier_hits, point.is_set = point.shown.hits, False
 
-    def never_set(self) -> Iterator[str]:
+    def never_hit(self, why_unbound: Callable[[str], str | None]) -> Iterator[str]:
+        """A sentence for each that the command ended without. `why_unbound` explains a location, if it can."""
         for point in self._points.values():
-            if point.bound is None:
-                name = f"{wording.title(point.request)} ({point.request.location})"
-                yield f"{name} was never hit: it was set in no kernel. {point.refusal}".rstrip()
+            request = point.request
+            if point.earlier_hits or not request.enabled:
+                continue
+            why = why_unbound(request.location) if request.kind == "breakpoint" and not point.bound else None
+            unset = "its launch did not end." if point.bound else f"it was set in no kernel. {point.refusal}".rstrip()
+            name = f"{wording.title(request)} ({request.location})"
+            yield point.miss or f"{name} was never hit: {why or point.absence or unset}"
 
-    def _set(self, point: _Persistent, session: Session) -> Breakpoint:
+    def _set(self, point: _Persistent, session: HostedSession) -> None:
+        """An OpenCL program has many kernels, so it is no error that a line or a function is not in this one."""
         request = point.request
+        is_breakpoint = request.kind == "breakpoint"
+        is_anywhere = is_breakpoint and self._kernel.outline is not None and request.location[:1] not in ("", "*")
+        if is_anywhere and (misfit := session.misfit(request.location)):
+            point.refusal, point.fits[self._kernel] = misfit, False
+            return
         point.bound, point.is_set = set_breakpoint(session, request), True
+        point.places.add((point.bound.file, point.bound.addresses))
         if not request.enabled:
             session.change_breakpoint(request.number, enabled=False)
-        if request.kind == "breakpoint" and _NEEDS_CONTEXT.fullmatch(request.location):
+        if is_breakpoint and not is_anywhere and _NEEDS_CONTEXT.fullmatch(request.location):
             point.only_kernel, point.request = _identity(session), evolve(request, location=point.bound.location)
-        return point.bound
 
 
 def _identity(session: Session) -> object:

@@ -4,13 +4,19 @@ It has a process group of its own, and the terminal belongs to it whenever no ke
 input, and Ctrl-C reaches either the command or the kernel, never both.
 """
 
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from attrs import frozen
+
+from irval.debug.attach.capture import Capture
+from irval.debug.attach.command import Command
 from irval.debug.attach.remote import TICK_SECONDS
 from irval.debug.results import DebugError
 
@@ -18,18 +24,39 @@ _GRACE_SECONDS = 2
 _STANDARD_STREAMS = (0, 1, 2)
 
 
+@frozen
+class Streams:
+    """With `shares_input` the command may read standard input.
+
+    With `capture` it has neither the debugger's terminal nor its output: that gets "stdout" or "stderr", and the text.
+    """
+
+    shares_input: bool = False
+    capture: Callable[[str, str], object] | None = None
+
+
 class Process:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], shares_input: bool) -> None:
-        self._terminal = next(filter(_is_in_foreground, _STANDARD_STREAMS), None)
+    def __init__(self, command: Command, environment: Mapping[str, str], streams: Streams) -> None:
+        environment = {**os.environ, **command.environment, **environment}
+        require_program(command)
+        self._terminal = None if streams.capture else next(filter(_is_in_foreground, _STANDARD_STREAMS), None)
+        self._capture = Capture(streams.capture) if streams.capture else None
+        output, errors = self._capture.inlets if self._capture else (None, None)
         try:
             self._process = subprocess.Popen(
-                command,
-                env={**os.environ, **environment},
-                stdin=None if shares_input else subprocess.DEVNULL,
+                [*command.wrapper, *command.words],
+                cwd=command.folder,
+                env={**environment, "TERM": "dumb"} if self._capture else environment,
+                stdin=None if streams.shares_input else subprocess.DEVNULL,
+                stdout=output,
+                stderr=errors,
                 process_group=0,
             )
-        except OSError as error:
-            raise DebugError(f"Cannot run {command[0]}: {error.strerror}.") from None
+        except (OSError, ValueError) as error:
+            raise DebugError(f"Cannot run {command.words[0]}: {getattr(error, 'strerror', error)}.") from None
+        finally:
+            if self._capture:
+                self._capture.close_inlets()
         self._borrower = self._process.pid  # If the command is a shell with job control, it may be one of its jobs.
         self._is_lent = False
 
@@ -49,14 +76,20 @@ class Process:
         self.give_terminal()
         while (status := self.poll()) is None:
             time.sleep(TICK_SECONDS)
-        self.take_terminal()
+        self.end()
         return status
+
+    def end(self) -> None:
+        """Once the command has ended: take the terminal back, and pass on the last of its output."""
+        self.take_terminal()
+        if self._capture:
+            self._capture.drain()
 
     def give_terminal(self) -> None:
         if self._terminal is not None and _is_in_foreground(self._terminal):
             _move_terminal(self._terminal, self._borrower)
             self._is_lent = True
-        self.signal(signal.SIGCONT)  # Reading the terminal a moment too early stops a process.
+            self.signal(signal.SIGCONT)  # Reading the terminal a moment too early stops a process.
 
     def take_terminal(self) -> None:
         if self._terminal is not None and self._is_lent:
@@ -81,6 +114,14 @@ class Process:
         except subprocess.TimeoutExpired:
             self.signal(signal.SIGKILL)
             self._process.wait()
+
+
+def require_program(command: Command) -> None:
+    """A wrapper would start, and its complaint would pass for the command's own."""
+    name = command.words[0]
+    path = os.path.join(command.folder or "", name) if os.sep in name else name
+    if not shutil.which(path, path=command.environment.get("PATH")):
+        raise DebugError(f"Cannot run {name}: {os.strerror(errno.EACCES if os.path.exists(path) else errno.ENOENT)}.")
 
 
 def _move_terminal(descriptor: int, receiver: int) -> int | None:

@@ -19,7 +19,7 @@ import numpy as np
 from irval.debug import results
 from irval.errors import IrvalError
 
-VERSION = 3
+VERSION = 4
 _UCRED = struct.Struct("iII")  # Linux's pid, uid and gid.
 # macOS and FreeBSD answer with a structure that starts with its version and the uid.
 _SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_ROOM = 0, 1, 256
@@ -111,8 +111,10 @@ def _encode(value: object) -> object:
         case IrvalError():
             return {"$": "error", "message": str(value)}
     if result := _RESULTS.get(type(value).__name__):
-        names = (field.name for field in attrs.fields(result) if not field.name.startswith("_"))
-        return {"$": result.__name__, **{name: _encode(getattr(value, name)) for name in names}}
+        members = {field.alias: getattr(value, field.name) for field in attrs.fields(result)}
+        if not isinstance(members.get("origin", 0), int):  # Only a number that stands for it can cross.
+            del members["origin"]
+        return {"$": result.__name__, **{name: _encode(member) for name, member in members.items()}}
     return value
 
 

@@ -1,26 +1,24 @@
 """The adapter: the life of a session, and which request goes where."""
 
-import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from operator import methodcaller
 from queue import SimpleQueue
 from typing import BinaryIO, TypeVar
 
-from irval.backend_gen.isa.targets import DEFAULT_TARGET
+from irval.debug.attach.wire import LinkLost
 from irval.debug.dap import console, memory, requests
-from irval.debug.dap.background_run import BackgroundRun
 from irval.debug.dap.breakpoints import Breakpoints
+from irval.debug.dap.driver import Driver, exception_info, explain
+from irval.debug.dap.launching import Platform, open_debuggee
 from irval.debug.dap.protocol import Channel, Json, read_messages
 from irval.debug.dap.requests import NoArguments, read_arguments
+from irval.debug.dap.sources import Sources
 from irval.debug.dap.view import View
-from irval.debug.debuggee import describe_launch
-from irval.debug.results import DebugError, Finding, Stop
-from irval.debug.session import Session
-from irval.device import KernelFault
-from irval.device.state import DEFAULT_MAX_STEPS
-from irval.errors import InternalError, IrvalError, bug_report
+from irval.debug.debuggee import SingleLaunch
+from irval.debug.results import DebugError, Stop
 from irval.text import printable
 
 _CAPABILITIES = (
@@ -39,16 +37,6 @@ _CAPABILITIES = (
     "supportsValueFormattingOptions",
     "supportsWriteMemoryRequest",
 )
-_REASONS = {
-    "start": "entry",
-    "breakpoint": "breakpoint",
-    "watchpoint": "data breakpoint",
-    "step": "step",
-    "finish": "step",
-    "interrupt": "pause",
-    "report": "exception",
-    "fault": "exception",
-}
 _MAX_SEQUENCE = 2**31 - 1
 
 T = TypeVar("T")
@@ -56,23 +44,23 @@ _Handler = Callable[[object], Json | None]
 """Takes a request's arguments as the client sent them, and gives the body of the response."""
 
 
-def serve(read: Callable[[], bytes], output: BinaryIO) -> None:
+def serve(read: Callable[[], bytes], output: BinaryIO, platform: Platform = lambda command: command) -> None:
     """Answer a client until it disconnects or its input ends."""
-    Adapter(Channel(output)).serve(read)
+    Adapter(Channel(output), platform).serve(read)
 
 
 class Adapter:
     """One thread answers, in the order of its inbox. Another reads the client, and a third runs the kernel."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, platform: Platform) -> None:
+        self._platform = platform
         self._channel = channel
-        self._inbox: SimpleQueue[Json | str | BackgroundRun | None] = SimpleQueue()
+        self._inbox: SimpleQueue[Json | str | Callable[[], object] | None] = SimpleQueue()
         self._breakpoints = breakpoints = Breakpoints()
-        self._view: View | None = None
-        self._running: BackgroundRun | None = None
-        self._first_run: Callable[[], Stop] | None = None
+        self._driver: Driver | None = None
+        self._first_run: Callable[[], object] | None = None
         self._afterwards: list[Callable[[], object]] = []  # Events must follow the response that causes them.
-        self._client = requests.Initialize()
+        self._sources = Sources(requests.Initialize())
         self._is_configured = self._is_over = False
         self._handlers: dict[str, _Handler] = {
             "initialize": self._at_any_time(requests.Initialize, self._initialize),
@@ -90,16 +78,16 @@ class Adapter:
             ),
             "setDataBreakpoints": self._after_halting(requests.SetDataBreakpoints, breakpoints.on_data),
             "continue": self._when_stopped(NoArguments, self._continue),
-            "next": self._when_stopped(requests.Step, partial(self._step, Session.next)),
-            "stepIn": self._when_stopped(requests.Step, partial(self._step, Session.step)),
-            "stepOut": self._when_stopped(requests.Step, partial(self._step, Session.finish)),
+            "next": self._when_stopped(requests.Step, partial(self._step, "next")),
+            "stepIn": self._when_stopped(requests.Step, partial(self._step, "step")),
+            "stepOut": self._when_stopped(requests.Step, partial(self._step, "finish")),
             "stackTrace": self._when_stopped(requests.StackTrace, View.stack_trace),
-            "source": self._when_stopped(requests.SourceText, View.source_text),
+            "source": self._at_any_time(requests.SourceText, lambda arguments: self._sources.text(arguments)),
             "scopes": self._when_stopped(requests.Scopes, View.scopes),
             "variables": self._when_stopped(requests.Variables, View.variables),
             "setVariable": self._when_stopped(requests.SetVariable, View.set_variable),
             "evaluate": self._when_stopped(requests.Evaluate, self._evaluate),
-            "exceptionInfo": self._when_stopped(NoArguments, _exception_info),
+            "exceptionInfo": self._when_stopped(NoArguments, exception_info),
             "dataBreakpointInfo": self._when_stopped(requests.DataBreakpointInfo, breakpoints.describe_data),
             "readMemory": self._when_stopped(requests.ReadMemory, memory.read_memory),
             "writeMemory": self._when_stopped(requests.WriteMemory, memory.write_memory),
@@ -108,16 +96,19 @@ class Adapter:
 
     def serve(self, read: Callable[[], bytes]) -> None:
         threading.Thread(target=self._listen, args=(read,), name="client", daemon=True).start()
-        while not self._is_over and (item := self._inbox.get()) is not None:
-            if isinstance(item, str):
-                self._say(item, "important")
-            elif isinstance(item, dict):
-                self._answer(item)
-            elif item is self._running:
-                self._stop_and_report()
-            while self._afterwards:
-                self._afterwards.pop(0)()
-        self._halt()
+        try:
+            while not self._is_over and (item := self._inbox.get()) is not None:
+                if isinstance(item, str):
+                    self._channel.say(item, "important")
+                elif isinstance(item, dict):
+                    self._answer(item)
+                else:
+                    item()
+                while self._afterwards:
+                    self._afterwards.pop(0)()
+        finally:
+            if self._driver:
+                self._driver.kill()
 
     def _listen(self, read: Callable[[], bytes]) -> None:
         try:
@@ -129,7 +120,9 @@ class Adapter:
     def _answer(self, request: Json) -> None:
         sequence, command = request.get("seq"), request.get("command")
         if type(sequence) is not int or not 0 < sequence <= _MAX_SEQUENCE or request.get("type") != "request":
-            self._say('A message was ignored: a request has a positive `seq` and the `type` "request".', "important")
+            self._channel.say(
+                'A message was ignored: a request has a positive `seq` and the `type` "request".', "important"
+            )
             return
         command = command if isinstance(command, str) else ""
         try:
@@ -137,7 +130,7 @@ class Adapter:
                 raise DebugError(f"The request `{command}` is not supported.")
             body = self._handlers[command](request.get("arguments"))
         except Exception as error:  # Nothing that a client sends may end the session.
-            self._channel.refuse(sequence, command, _explain(error))
+            self._channel.refuse(sequence, command, explain(error))
         else:
             self._channel.respond(sequence, command, body)
 
@@ -148,23 +141,19 @@ class Adapter:
         """Breakpoints may change while the kernel runs: it is halted for a moment, unseen unless it was stepping."""
 
         def handle(arguments: object) -> Json:
-            self._stop_and_report(resumes=True)
+            if self._driver and (go_on := self._driver.halt(is_seen=False)):
+                self._afterwards.append(go_on)
             return handler(read_arguments(shape, arguments))
 
         return handle
 
     def _when_stopped(self, shape: type[T], handler: Callable[[View, T], Json | None]) -> _Handler:
-        def handle(arguments: object) -> Json | None:
-            if self._running:
-                raise DebugError("The kernel is running. Pause it first.")
-            if self._view is None:
-                raise DebugError("No kernel is loaded. Send `launch` first.")
-            return handler(self._view, read_arguments(shape, arguments))
+        return lambda arguments: handler(self._launched().view, read_arguments(shape, arguments))
 
-        return handle
-
-    def _say(self, text: str, category: str = "console") -> None:
-        self._channel.say(printable(text), category)
+    def _launched(self) -> Driver:
+        if self._driver is None:
+            raise DebugError("No kernel is loaded. Send `launch` first.")
+        return self._driver
 
     def _later(self, event: str, **body: object) -> None:
         self._afterwards.append(partial(self._channel.event, event, **body))
@@ -172,22 +161,24 @@ class Adapter:
     # The life of a session
 
     def _initialize(self, arguments: requests.Initialize) -> Json:
-        self._client = arguments
+        self._sources.client = arguments
         self._later("initialized")
         return dict.fromkeys(_CAPABILITIES, True)
 
     def _launch(self, arguments: requests.Launch) -> None:
-        if self._view:
+        if self._driver:
             raise DebugError("A kernel is loaded already. Start another debug session for another launch.")
-        session = _open(arguments, self._client)
-        session.on_output = lambda text: self._channel.event("output", category="stdout", output=printable(text))
-        self._view = View(session, self._client)
-        self._first_run = session.start if arguments.stop_on_entry else session.run
-        for notice in (f"Kernel {describe_launch(session)}.", *session.notices):
-            self._afterwards.append(partial(self._say, notice))
-        for point in self._breakpoints.attach(self._view):
+        debuggee = open_debuggee(arguments, self._sources.client, self._platform, self._output)
+        self._driver = driver = Driver(debuggee, self._sources, self._breakpoints, self._channel, self._inbox.put)
+        self._first_run = lambda: driver.follow(debuggee.launch(arguments.stop_on_entry), arguments.stop_on_entry)
+        if isinstance(debuggee, SingleLaunch):
+            self._afterwards += (partial(self._channel.say, notice) for notice in debuggee.greeting())
+        for point in self._breakpoints.attach(debuggee, self._sources):
             self._later("breakpoint", reason="changed", breakpoint=point)
         self._begin()
+
+    def _output(self, category: str, text: str) -> None:
+        self._channel.event("output", category=category, output=printable(text))
 
     def _configuration_done(self, _: NoArguments) -> None:
         self._is_configured = True
@@ -196,147 +187,55 @@ class Adapter:
     def _begin(self) -> None:
         """The kernel starts after both `launch` and `configurationDone`, which clients send in either order."""
         if self._is_configured and self._first_run:
-            self._run_in_background(self._first_run)
+            self._first_run()
             self._first_run = None
 
     def _terminate(self, _: NoArguments) -> None:
-        self._halt()
         self._first_run = None
-        if self._view:
-            self._view.session.kill()
-            self._view.forget_references()
+        if self._driver:
+            self._driver.kill()
         self._later("terminated")
 
     def _disconnect(self, _: NoArguments) -> None:
         self._is_over = True
 
     def _threads(self, _: NoArguments) -> Json:
-        return {"threads": self._view.threads() if self._view else []}
+        return {"threads": self._driver.threads() if self._driver else []}
 
     def _set_source_breakpoints(self, arguments: requests.SetBreakpoints) -> Json:
-        return self._breakpoints.in_source(arguments, self._client)
+        return self._breakpoints.in_source(arguments, self._sources.client)
 
     # Running
 
     def _continue(self, view: View, _: NoArguments) -> Json:
-        if not view.session.is_running:
-            raise DebugError("The kernel is not running.")
-        self._run_in_background(view.session.resume)
+        with suppress(LinkLost):  # Going on is how the debuggee learns that the kernel's host has died.
+            if not view.session.is_running:
+                raise DebugError("The kernel is not running.")
+        self._launched().resume()
         return {"allThreadsContinued": True}
 
-    def _step(self, step: Callable[[Session], Stop], view: View, arguments: requests.Step) -> None:
-        session = view.session
+    def _step(self, method: str, view: View, arguments: requests.Step) -> None:
+        session, driver = view.session, self._launched()
         session.select(view.work_item(arguments.thread_id), exclusive=False)
         frames = session.backtrace()
-        if step is Session.finish:
+        if method == "finish":
             if len(frames) < 2:
                 raise DebugError("There is no caller to step out to. Continue instead.")
         elif arguments.granularity == "instruction" or not session.files:
-            step = Session.step_instruction
-        self._run_in_background(partial(step, session))
+            method = "step_instruction"
+        driver.follow(driver.debuggee.proceed(methodcaller(method)), is_step=True)
 
     def _pause(self, _: NoArguments) -> None:
-        self._afterwards.append(self._stop_and_report)
-
-    def _run_in_background(self, call: Callable[[], Stop]) -> None:
-        assert self._view is not None
-        self._running = BackgroundRun(self._view.session, call, self._inbox.put)
-
-    def _halt(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            with suppress(IrvalError):
-                running.result()
-
-    def _stop_and_report(self, resumes: bool = False) -> None:
-        """Bring the kernel to a stop, if it is running, and tell the client of it."""
-        running, self._running = self._running, None
-        view = self._view
-        exit_code = IrvalError.exit_status
-        if running is None or view is None:
-            return
-        try:
-            stop = running.result()
-        except Exception as error:  # The client thinks that the kernel is running, and must hear otherwise.
-            self._say(_explain(error), "important")
-            if not isinstance(error, IrvalError):
-                exit_code = InternalError.exit_status
-            item = view.session.work_item if view.session.is_running else None
-            stop = Stop("interrupt", item) if item else Stop("terminated")
-        view.forget_references()
-        for notice in stop.notices:
-            self._say(notice)
-        for point in self._breakpoints.lost():
-            self._channel.event("breakpoint", reason="changed", breakpoint=point)
-        if resumes and running.is_free_run and stop.reason == "interrupt":
-            self._afterwards.append(partial(self._run_in_background, view.session.resume))
-        else:
-            self._report(view, stop, exit_code)
-
-    def _report(self, view: View, stop: Stop, failure_code: int = IrvalError.exit_status) -> None:
-        if stop.is_final or stop.work_item is None:
-            has_failed = stop.reason != "exited"
-            self._say("[Kernel terminated]" if has_failed else "[Kernel exited normally]")
-            self._channel.event("exited", exitCode=failure_code if has_failed or view.session.reports else 0)
-            self._channel.event("terminated")
-            return
-        if stop.fault:
-            self._say(str(stop.fault), "stderr")
-        if stop.report:
-            self._say(stop.report.text, "stderr")
-        if stop.reason == "watchpoint" and stop.breakpoint:
-            what = f"changed from {stop.old} to" if stop.old else "was accessed, and is"
-            self._say(f"{stop.breakpoint.location} {what} {stop.new}.")
-        if stop.returned:
-            self._say(f"Value returned is ${stop.returned.number} = {stop.returned}")
-        self._channel.event(
-            "stopped",
-            reason=_REASONS[stop.reason],
-            threadId=view.thread_id(stop.work_item),
-            allThreadsStopped=True,
-            text=exception.problem if (exception := _exception(stop)) else None,
-            hitBreakpointIds=[each.number for each in (stop.breakpoint, *stop.also_hit)] if stop.breakpoint else None,
-        )
+        if self._driver:
+            self._afterwards.append(self._driver.pause)
 
     def _evaluate(self, view: View, arguments: requests.Evaluate) -> Json:
         prefix, _, line = arguments.expression.strip().partition(" ")
         if prefix != console.PREFIX or arguments.context != "repl":
             return view.evaluate(arguments)
-        session, before = view.session, view.select_frame(arguments.frame_id).item
-        said = console.run_command(session, line)
+        session, driver, before = view.session, self._launched(), view.select_frame(arguments.frame_id).item
+        said = console.run_command(driver.debuggee, line)
         if session.work_item and session.work_item != before and session.frame:
             view.forget_references()
-            self._afterwards.append(partial(self._report, view, Stop("interrupt", session.work_item)))
+            self._afterwards.append(partial(driver.report, Stop("interrupt", session.work_item)))
         return {"result": said, "variablesReference": 0}
-
-
-def _open(arguments: requests.Launch, client: requests.Initialize) -> Session:
-    folder, program, launch = map(client.path_from_client, (arguments.cwd, arguments.program, arguments.launch))
-    session = Session.open(
-        os.path.join(folder, program),
-        os.path.join(folder, launch),
-        target=arguments.target or DEFAULT_TARGET,
-        simd=arguments.simd,
-        max_steps=arguments.max_steps or DEFAULT_MAX_STEPS,
-        check=arguments.check,
-    )
-    session.select(arguments.work_item or None)
-    return session
-
-
-def _exception(stop: Stop | None) -> Finding | None:
-    """A fault and a checker's report are both exceptions to a client."""
-    if stop and isinstance(stop.fault, KernelFault):
-        return Finding(stop.fault.kind.value, stop.fault.problem, str(stop.fault))
-    return stop.report if stop else None
-
-
-def _exception_info(view: View, _: NoArguments) -> Json:
-    exception = _exception(view.session.last_stop)
-    if exception is None:
-        raise DebugError("The kernel has not faulted.")
-    return {"exceptionId": exception.kind, "description": printable(exception.text), "breakMode": "always"}
-
-
-def _explain(error: Exception) -> str:
-    return printable(str(error) if isinstance(error, IrvalError) else bug_report(error))

@@ -3,48 +3,56 @@
 from collections.abc import Iterator
 from itertools import count
 
-from attrs import define, evolve
+from attrs import define, evolve, field
 
 from irval.debug.dap import requests
 from irval.debug.dap.protocol import Json, without_nulls
+from irval.debug.dap.sources import Sources
 from irval.debug.dap.view import FrameChoice, View
-from irval.debug.debuggee import set_breakpoint
+from irval.debug.debuggee import Debuggee
 from irval.debug.results import Breakpoint, DebugError
 
-_NOT_LAUNCHED = "The kernel is not loaded yet."
+_PENDING = "No kernel that has this place is loaded yet."
 
 
 @define
 class _Requested:
-    """What the client asked for. `bound` is the session's breakpoint for it, or else `refusal` says why none is."""
+    """What the client asked for, what the debuggee has made of it, and what the client is told of that."""
 
     request: Breakpoint
     number: int
-    bound: Breakpoint | None = None
-    refusal: str = _NOT_LAUNCHED
+    added: Breakpoint | None = None
+    shown: Json = field(factory=dict)
+
+    def leave_unverified(self, reason: str, message: str) -> None:
+        self.shown = {"id": self.number, "verified": False, "message": message, "reason": reason}
 
 
 class Breakpoints:
     def __init__(self) -> None:
-        self._view: View | None = None
+        self._launched: tuple[Debuggee, Sources] | None = None
         self._lists: dict[str, list[_Requested]] = {}
         self._numbers = count(1)
-        self._data: dict[str, tuple[FrameChoice, str]] = {}
+        self._data: dict[str, tuple[View, FrameChoice, str]] = {}
 
-    def attach(self, view: View) -> Iterator[Json]:
+    def attach(self, debuggee: Debuggee, sources: Sources) -> Iterator[Json]:
         """Set those that came before the launch, and give each as it now is."""
-        self._view = view
+        self._launched = debuggee, sources
         for requested in self._all():
-            self._bind(requested)
-            yield self._shown(requested)
+            yield self._add(requested).shown
 
-    def lost(self) -> Iterator[Json]:
-        """The watchpoints that the session has deleted, because their memory is gone."""
-        numbers = {point.number for point in self._view.session.breakpoints} if self._view else set()
+    def changes(self) -> Iterator[Json]:
+        """Those that a kernel has taken since, and the watchpoints that are deleted because their memory is gone."""
+        now = {point.number: point for point in self._launched[0].breakpoints} if self._launched else {}
         for requested in self._all():
-            if requested.bound and requested.number not in numbers:
-                requested.bound, requested.refusal = None, "The variable no longer exists."
-                yield self._shown(requested)
+            before, point = requested.added, now.get(requested.number)
+            if before and point is None:
+                requested.added = None
+                requested.leave_unverified("failed", "The variable no longer exists.")
+                yield requested.shown
+            elif before and point and _place(point) != _place(before):
+                self._show(requested, point)
+                yield requested.shown
 
     def in_source(self, arguments: requests.SetBreakpoints, client: requests.Initialize) -> Json:
         path = client.path_from_client(arguments.source.path) or arguments.source.name
@@ -87,7 +95,7 @@ class Breakpoints:
         except DebugError as error:
             return {"dataId": None, "description": str(error)}
         name = f"{expression} #{len(self._data) + 1}"
-        self._data[name] = where, expression
+        self._data[name] = view, where, expression
         return {
             "dataId": name,
             "description": expression,
@@ -105,39 +113,46 @@ class Breakpoints:
             kept = next((requested for requested in old if requested.request == point), None)
             if kept:
                 old.remove(kept)
-            new.append(kept or self._bind(_Requested(point, next(self._numbers))))
+            new.append(kept or self._add(_Requested(point, next(self._numbers))))
         for requested in old:
-            if self._view and requested.bound:
-                self._view.session.delete_breakpoint(requested.number)
+            if self._launched and requested.added:
+                self._launched[0].delete(requested.number)
         self._lists[key] = new
-        return {"breakpoints": [self._shown(requested) for requested in new]}
+        return {"breakpoints": [requested.shown for requested in new]}
 
-    def _bind(self, requested: _Requested) -> _Requested:
-        if self._view is None:
+    def _add(self, requested: _Requested) -> _Requested:
+        requested.leave_unverified("pending", _PENDING)
+        if self._launched is None:
             return requested
         request = evolve(requested.request, number=requested.number)
         try:
             if request.kind == "watchpoint":
                 if request.location not in self._data:
                     raise DebugError("That dataId is not from this session. Set the data breakpoint again.")
-                where, expression = self._data[request.location]
-                self._view.select(where)
+                view, where, expression = self._data[request.location]
+                view.select(where)
                 request = evolve(request, location=expression)
-            requested.bound = set_breakpoint(self._view.session, request)
+            self._show(requested, self._launched[0].add(request))
         except DebugError as error:
-            requested.refusal = str(error)
+            requested.leave_unverified("failed", str(error))
         return requested
 
-    def _shown(self, requested: _Requested) -> Json:
-        bound = requested.bound
-        if bound is None or self._view is None:
-            reason = "failed" if self._view else "pending"
-            return {"id": requested.number, "verified": False, "message": requested.refusal, "reason": reason}
-        address = f"{bound.addresses[0]:#x}" if bound.addresses else None
-        where = self._view.source(bound.file, bound.path, bound.line)
-        return without_nulls(
-            id=requested.number, verified=True, message=bound.notice, instructionReference=address, **where
+    def _show(self, requested: _Requested, point: Breakpoint) -> None:
+        assert self._launched
+        debuggee, sources = self._launched
+        requested.added = point
+        if point.kind == "breakpoint" and not point.addresses:
+            requested.leave_unverified("pending", point.notice or _PENDING)
+            return
+        address = f"{point.addresses[0]:#x}" if point.addresses else None
+        where = sources.place(debuggee.session, point.file, point.path, point.line) if point.line else {}
+        requested.shown = without_nulls(
+            id=requested.number, verified=True, message=point.notice, instructionReference=address, **where
         )
+
+
+def _place(point: Breakpoint) -> object:
+    return bool(point.addresses), point.file, point.line
 
 
 def _request(location: str, condition: str) -> Breakpoint:

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TypeAlias
 
+from irval.text import printable
+
 Json: TypeAlias = dict[str, Any]
 
 
@@ -58,7 +60,7 @@ class Channel:
         self._send(type="event", event=name, body=without_nulls(**body))
 
     def say(self, text: str, category: str = "console") -> None:
-        self.event("output", category=category, output=f"{text}\n")
+        self.event("output", category=category, output=f"{printable(text)}\n")
 
     def respond(self, sequence: int, command: str, body: Json | None) -> None:
         self._send(type="response", request_seq=sequence, command=command, success=True, body=body)

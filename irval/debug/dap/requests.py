@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, NewType, TypeAlias, TypeVar
 from urllib.parse import unquote
 
-from attrs import frozen
+from attrs import field, frozen
 
 from irval.backend_gen.isa.targets import TARGET_NAMES
 from irval.debug.results import DebugError, WatchedAccess
@@ -62,8 +62,10 @@ class Initialize:
 
 @frozen
 class Launch:
-    program: str
-    launch: str
+    program: str = ""
+    launch: str = ""
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = field(factory=dict)
     cwd: str = ""
     target: TargetName | None = None
     simd: SimdWidth | None = None

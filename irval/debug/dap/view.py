@@ -5,19 +5,16 @@ launch of millions costs no more than a launch of one group.
 """
 
 import math
-import os
 import re
-import sys
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 from attrs import frozen
 
-from irval.backend_gen.binary.sources import UNVERIFIED
 from irval.debug.dap import requests
 from irval.debug.dap.protocol import Json, without_nulls
+from irval.debug.dap.sources import Sources
 from irval.debug.hardware.grid import Grid
 from irval.debug.messages import format_item
 from irval.debug.namespace import WORK_ITEM_NAMES
@@ -53,11 +50,13 @@ class _Parent:
 
 
 class View:
-    def __init__(self, session: Session, client: requests.Initialize) -> None:
+    def __init__(self, session: Session, sources: Sources, numbers: Iterator[int]) -> None:
+        """The views of a command's launches share `numbers`."""
         self.session = session
-        self._client = client
+        self._sources = sources
+        self._client = sources.client
         self._grid = Grid(NDRange(session.global_size, session.local_size, session.global_offset))
-        self._numbers = count(1)
+        self._numbers = numbers
         self._frames: dict[int, FrameChoice] = {}
         self._parents: dict[int, _Parent] = {}
         self._owners: dict[int, WorkItem | None] = {}
@@ -102,29 +101,7 @@ class View:
 
     def source(self, file: str, path: str | None, line: int) -> Json:
         """The members that say where something is."""
-        if not line:
-            return {}
-        source: Json = {"name": os.path.basename(file), **self._where_to_read(file, path)}
-        return {"source": source, "line": line + self._client.line_shift}
-
-    def _where_to_read(self, file: str, path: str | None) -> Json:
-        """A client opens the file if that has the text that was built, and otherwise asks for the text by a number."""
-        try:
-            listing = self.session.source(f"{file}:1", 0, 0)
-        except DebugError:
-            return {"presentationHint": "deemphasize"}
-        if path:
-            return without_nulls(
-                path=self._client.path_for_client(path), origin=None if listing.is_verified else UNVERIFIED
-            )
-        return {"sourceReference": 1 + self.session.files.index(file), "origin": "the text that was built"}
-
-    def source_text(self, arguments: requests.SourceText) -> Json:
-        files, number = self.session.files, arguments.source_reference
-        if not 1 <= number <= len(files):
-            raise DebugError(f"There is no source {number}.")
-        listing = self.session.source(f"{files[number - 1]}:1", 0, sys.maxsize)
-        return {"content": "".join(f"{line.text}\n" for line in listing.lines)}
+        return self._sources.place(self.session, file, path, line)
 
     def child(self, reference: int, name: str) -> tuple[FrameChoice, Value, str]:
         """The variable that a request names within a parent, and an expression for it."""
@@ -241,7 +218,7 @@ class View:
 
 
 def _is_indexed(contents: _Scope | Value) -> bool:
-    return isinstance(contents, Value) and isinstance(contents.data, list)
+    return isinstance(contents, Value) and isinstance(contents.data, list | tuple)
 
 
 def _path(parent: _Parent, child: Value) -> str:

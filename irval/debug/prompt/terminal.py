@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from irval.debug.debuggee import Debuggee, SingleLaunch
+from irval.debug.debuggee import Debuggee
 from irval.debug.prompt.command import Context
 from irval.debug.prompt.interpreter import execute
 from irval.errors import InputError, InternalError
@@ -21,8 +21,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 def run_prompt(debuggee: Debuggee, commands: Iterable[str], batch: bool) -> int:
     """Run `commands` and then, unless this is a batch, those that the user types. Gives the exit status."""
     context = Context(debuggee, partial(print, end="", flush=True))
-    if isinstance(debuggee, SingleLaunch):  # The text of another program's kernel comes with each stop.
-        debuggee.session.on_output = context.show
+    debuggee.print_to(context.show)
     with _on_ctrl_c(partial(_interrupt, context)):
         try:
             context.say(*debuggee.greeting())

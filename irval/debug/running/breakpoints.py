@@ -77,6 +77,7 @@ class Trigger:
 @define
 class BreakpointTable:
     entries: dict[int, Entry] = field(factory=dict)
+    tells_of_misses: bool = True
     _last_number: int = 0
 
     def add(self, entry: Entry) -> Breakpoint:
@@ -117,7 +118,7 @@ class BreakpointTable:
     def never_hit(self, chosen: WorkItem | None) -> Iterator[str]:
         """A sentence for each breakpoint that the run ended without."""
         for entry in self.enabled():
-            if sentence := entry.why_never_hit(chosen):
+            if self.tells_of_misses and (sentence := entry.why_never_hit(chosen)):
                 yield sentence
 
 

@@ -116,9 +116,11 @@ def free(address: Address) -> None:
 
 
 def print_output(data: bytes) -> None:
-    """Write to the host's standard output."""
-    _thread.call.channel.request(Request.PRINT, len(data), data=data)
-    _thread.call.has_unconfirmed_effects = True
+    """Write to the host's standard output, and wait until it is there: a debugger may next stop the kernel."""
+    channel = _thread.call.channel
+    channel.request(Request.PRINT, len(data), data=data)
+    channel.request(Request.CONFIRM)
+    channel.receive_word()
 
 
 def working_folder() -> Path:

@@ -14,9 +14,9 @@ from tests.debug.support import built, walk_launch
 
 BUGGY_HOST = """
 import sys
-from irval.debug.attach import agent
+from irval.debug.attach import offers
 from irval.device import load_kernel, load_launch, run
-agent.Session = lambda *arguments, **keywords: 1 / 0
+offers.HostedSession = lambda *arguments, **keywords: 1 / 0
 run(load_kernel(sys.argv[1]), load_launch(sys.argv[2]))
 """
 

@@ -18,13 +18,13 @@ _ENDINGS = {"exited": "[Kernel exited normally]", "terminated": "[Kernel termina
 def _run(context: Context, _: str) -> None:
     """Launch the kernel afresh. Input files are never changed."""
     context.shown_item = context.shown_call = None
-    _follow(context, context.debuggee.launch(methodcaller("run")))
+    _follow(context, context.debuggee.launch(stops_at_entry=False))
 
 
 def _start(context: Context, _: str) -> None:
     """Launch the kernel afresh, and stop at its first line."""
     context.shown_item = context.shown_call = None
-    _follow(context, context.debuggee.launch(methodcaller("start")))
+    _follow(context, context.debuggee.launch(stops_at_entry=True))
 
 
 def _continue(context: Context, argument: str) -> None:
@@ -102,7 +102,7 @@ def _follow(context: Context, progress: Reports, by_instruction: bool = False) -
     for event in progress:
         if isinstance(event, str):
             context.say(event)
-        else:
+        elif event:
             stop = event
             _report(context, stop, by_instruction)
     return stop

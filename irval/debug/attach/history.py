@@ -1,0 +1,56 @@
+"""What one run of the command has built and launched, and so why it ended without what the user asked for."""
+
+from collections.abc import Iterable, Iterator
+
+from irval.debug.attach.breakpoints import OfferedKernel, PersistentBreakpoints
+from irval.debug.attach.command import Command
+from irval.debug.attach.outlines import Outline, why_unbound
+from irval.debug.attach.remote import RemoteOffer
+from irval.device.runtime.job import DEBUGGER_VARIABLE
+
+
+class History:
+    def __init__(self) -> None:
+        self._outlines: dict[str, Outline] = {}
+        self._launched: set[OfferedKernel] = set()
+        self._said: set[str] = set()
+
+    def note(self, offer: RemoteOffer) -> OfferedKernel | None:
+        """The kernel that is offered; None if a program has only been built."""
+        if offer.program and offer.program not in self._outlines:
+            self._outlines[offer.program] = offer.outline()
+        if offer.kernel is None:
+            return None
+        kernel = OfferedKernel(offer.kernel, self._outlines.get(offer.program or ""))
+        self._launched.add(kernel)
+        return kernel
+
+    def unsaid(self, notices: Iterable[str]) -> list[str]:
+        """Those that no earlier launch gave."""
+        news = [notice for notice in notices if notice not in self._said]
+        self._said.update(news)
+        return news
+
+    def never_reached(self, command: Command, breakpoints: PersistentBreakpoints) -> Iterator[str]:
+        """A sentence for each kernel and breakpoint that the command ended without."""
+        names = sorted({kernel.name for kernel in self._launched})
+        if not names:
+            yield f"The command launched no kernel on the simulated GPU.{self._possible_causes(command)}"
+        for name in command.kernels:
+            if names and name not in names:
+                yield f"No kernel named {name} was launched. There were: {', '.join(names)}."
+        yield from breakpoints.never_hit(lambda location: self._why_unbound(location, command))
+
+    def _possible_causes(self, command: Command) -> str:
+        if self._outlines:
+            return ""
+        obstacle = f" For an OpenCL program: {command.obstacle}." if command.obstacle else ""
+        return f" The interpreter cannot be debugged, and child processes must inherit {DEBUGGER_VARIABLE}.{obstacle}"
+
+    def _why_unbound(self, location: str, command: Command) -> str | None:
+        if not self._outlines:
+            return None if self._launched else "no program was built."
+        if any(kernel.outline is None for kernel in self._launched):
+            return None  # The text of such a kernel is not known.
+        why = why_unbound(location, self._outlines.values(), self._launched)
+        return why or ("--kernel may have left out its kernel." if command.kernels else None)
