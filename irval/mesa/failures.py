@@ -23,7 +23,7 @@ from irval.text import shown_path
 _BANNER = "NIR validation failed"
 _ASSERTION = re.compile(r"^(?:shim-\w+: )?(.*Assertion .*failed.*)$", re.MULTILINE)
 _SANITIZER = re.compile(r"^SUMMARY: (.*)$", re.MULTILINE)
-_ERROR = re.compile(r"\berror: (.*\(\S+:\d+\))")
+_ERROR = re.compile(r"\berror: (.*\(.+:\d+\))")
 _HANG_SIGNALS = (-signal.SIGPROF, -signal.SIGALRM, -signal.SIGXFSZ)
 _UNSET_METADATA = "nir_metadata_not_properly_reset"
 _OWN_FUNCTIONS = re.compile(r"call_\w+|run_(pass|request)|do_\w+|load_shader|report_(text|origins)")
