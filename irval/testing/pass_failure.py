@@ -118,8 +118,8 @@ def isolated(failure: PassFailed) -> PassFailed:
             alone = evolve(trial, steps=[step])
             try:
                 shader = alone.run(shader).after
-            except PassFailed as found:
-                return found
+            except PassFailed as own:
+                return own
             except CheckFailed:
                 shader = alone.without_running().run(shader).after
     # A pass may be misled by what an earlier one left behind outside the text, such as stale metadata.

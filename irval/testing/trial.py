@@ -10,7 +10,7 @@ from textwrap import indent
 from attrs import Factory, evolve, frozen
 
 from irval.interp.equivalence.comparison import Verdict, compare
-from irval.interp.equivalence.judging import UNDEFINED_PATH
+from irval.interp.equivalence.judging import UNDEFINED_PATH, may_take_another_path
 from irval.interp.equivalence.prepared import Prepared
 from irval.interp.equivalence.rules import Allowances
 from irval.interp.equivalence.traces import MAX_SHOWN_LINES
@@ -246,7 +246,7 @@ class Trial:
         __tracebackhide__ = True
         for trial in (sample.trial for verdict in agreed for sample in verdict.samples):
             with suppress(Fault):  # A sample that needed a robust run shows nothing.
-                if problem := misused_flag(trial):
+                if (problem := misused_flag(trial)) and not may_take_another_path(trial):
                     raise self._on(trial.copies[0].launch)._broken_promise(problem, before)
 
     def _on(self, launch: Launch) -> Trial:

@@ -363,3 +363,25 @@ def test_the_report_holds_every_failure():
 
 def test_an_invalid_report_is_not_true():
     assert not irval.validate(irval.parse("impl main {\n 32 %0 = iadd %1, %1\n}"))
+
+
+def test_a_volatile_access_may_appear_on_a_path_that_the_pass_was_free_to_choose(check_pass):
+    def assume_no_nan(shader):
+        (test,) = (instr for instr in shader.impls[0].instructions() if getattr(instr, "op", "") == "feq")
+        replace(test, Builder.before(test).const(True))
+        return True
+
+    text = """shader: MESA_SHADER_COMPUTE
+    workgroup_size: 1, 1, 1
+    impl main {
+        32 %0 = load_const (0x7fc00000)
+        32 %1 = load_const (0)
+        1  %2 = feq %0, %0
+        @store_ssbo (%1, %1, %1) (wrmask=x, access=volatile)
+        if %2 {
+            32 %3 = @load_ssbo (%1, %1) (access=volatile)
+        }
+    }"""
+    check_pass(assume_no_nan, text)
+    with pytest.raises(CheckFailed, match="adds a volatile access"):
+        check_pass(assume_no_nan, text.replace("feq", "feq!"))

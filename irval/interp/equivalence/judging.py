@@ -152,6 +152,11 @@ def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | N
     return NoEvidence(UNDEFINED_PATH) if is_open else difference
 
 
+def may_take_another_path(trial: Trial) -> bool:
+    """Whether an undefined value, or a float that the pass was free to change, decides a branch or an address."""
+    return _loses_lanes(trial, BEFORE, trial.freedoms[BEFORE])
+
+
 def _loses_lanes(trial: Trial, side: int, freedom: Freedom) -> bool:
     tracker = Tracker(freedom, trial.conditions.filler)
     with suppress(Fault, LaunchError):
