@@ -16,6 +16,7 @@ from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
 from irval.opencl.core.info import answer, handles, sint, size_t, string, uint
 from irval.opencl.core.status import CLError, Status
+from irval.opencl.programs.debugging import announce
 from irval.opencl.validation import answer_from, require
 
 _HEADINGS = {BinaryType.COMPILED_OBJECT: b"irval object\n", BinaryType.LIBRARY: b"irval library\n"}
@@ -47,6 +48,8 @@ class Program(ContextObject):
         self.binary = read_zebin(zebin, str(recipe.path) if recipe else "<binary>") if zebin else None
         self.binary_type, self.recipe, self.zebin = binary_type, recipe, zebin
         self._loaded = {}
+        if self.binary:
+            announce(self.binary)
 
     def saved(self) -> bytes:
         """The binary as a host gets it. An executable with no kernels is saved as a library."""

@@ -17,6 +17,7 @@ from irval.launch.model import Array, Launch
 from irval.opencl.core import host, run
 from irval.opencl.core.status import CLError, Status
 from irval.opencl.programs.binding import Binding
+from irval.opencl.programs.debugging import run_debugged
 
 _new_reports: list[Report] = []
 _reports = Reports(on_new=_new_reports.append)
@@ -42,10 +43,12 @@ def execute(kernel: LoadedKernel, launch: Launch, binding: Binding) -> None:
     steps = run.settings.max_steps or DEFAULT_MAX_STEPS
     try:
         with redirect_stdout(_HostOutput()):
-            if run.settings.check:
+            if results := run_debugged(kernel, launch, steps, lambda report: run.report(f"{report}{where}")):
+                binding.store(*results)
+            elif run.settings.check:
                 binding.store(*_check(kernel, launch, steps, where))
             else:
-                binding.store(device.run(kernel, launch, max_steps=steps), unset={})
+                binding.store(device.Job(kernel, launch, max_steps=steps).finish(), unset={})
     except InternalError:
         raise
     except IrvalError as error:
