@@ -34,15 +34,21 @@ class Limits:
 
 
 @frozen(eq=False, kw_only=True)
-class Pipeline:
-    """The state that all threads of one walker share."""
+class Origin:
+    """What gives an instruction's bytes their meaning, in whichever launch. `Limits` explains the fields."""
 
     target: Target
+    from_intel: bool
+    doubts: Doubt
+
+
+@frozen(eq=False, kw_only=True)
+class Pipeline(Origin):
+    """The state that all threads of one walker share."""
+
     memory: Memory
     listeners: list[Listener]
     max_steps: int | None
-    from_intel: bool
-    doubts: Doubt
     bordered_images: frozenset[int]
     unaddressed_samplers: frozenset[int]
 

@@ -8,6 +8,7 @@ has no live channel left.
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,19 +16,17 @@ from irval.backend_gen.isa import Instruction, Op, Type
 from irval.backend_gen.isa.operands import Reg
 from irval.device.eu.predication import Bits, predicate
 from irval.device.eu.regions import reader, writer
-from irval.device.eu.threads import CALL_MASK, ONE_LANE, Cohort, Lanes, Step
+from irval.device.eu.threads import CALL_MASK, ONE_LANE, Cohort, Lanes, Step, dword
 from irval.device.faults import illegal, unsupported
 from irval.launch.model import Array
 
 
-class Site:
-    """An instruction and its place. `end_of` gives the address that follows the instruction at an address."""
+class Site(NamedTuple):
+    """An instruction and its place."""
 
-    def __init__(self, inst: Instruction, address: int, following: int, end_of: Callable[[int], int]) -> None:
-        self.inst = inst
-        self.address = address
-        self.following = following
-        self.end_of = end_of
+    inst: Instruction
+    address: int
+    following: int
 
     @property
     def jip(self) -> int:
@@ -47,12 +46,12 @@ class Site:
 
 def _channels(inst: Instruction, passing: bool = True) -> Bits:
     """The live channels of the instruction that pass its predicate, or that fail it, as bits of the thread's mask."""
-    first = inst.channel_offset
-    covered = ((1 << inst.exec_size) - 1) << first
+    first, none = dword(inst.channel_offset), dword(0)
+    covered = dword(((1 << inst.exec_size) - 1) << inst.channel_offset)
     if inst.pred is None:
-        return lambda cohort: cohort.mask & (covered if passing else 0)
+        return lambda cohort: cohort.mask & (covered if passing else none)
     passed = predicate(inst)
-    flip = 0 if passing else covered
+    flip = none if passing else covered
     return lambda cohort: cohort.mask & ((passed(cohort) << first) ^ flip)
 
 
@@ -72,6 +71,11 @@ def _leave(site: Site, leaving: Bits, destination: int) -> Step:
         return cohort.branch(live, following, jip)
 
     return step
+
+
+def leave_loop(site: Site, after_loop: int) -> Step:
+    """`break` points at the loop's `while`, as `cont` does, but its channels must not take part in that."""
+    return _leave(site, _channels(site.inst), after_loop)
 
 
 def _repeat(site: Site, repeating: Bits, start: int) -> Step:
@@ -179,8 +183,6 @@ BRANCHES: dict[Op, Callable[[Site], Step]] = {
     Op.ENDIF: _converge,
     Op.JOIN: _converge,
     Op.WHILE: lambda site: _repeat(site, _channels(site.inst), site.jip),
-    # Both point at the loop's `while`, which a channel that breaks must not take part in.
-    Op.BREAK: lambda site: _leave(site, _channels(site.inst), site.end_of(site.uip)),
     Op.CONT: lambda site: _leave(site, _channels(site.inst), site.uip),
     Op.HALT: lambda site: _leave(site, _channels(site.inst), site.uip),
     Op.GOTO: _goto,

@@ -11,7 +11,7 @@ from irval.backend_gen.isa import Instruction, Pred
 from irval.backend_gen.isa.instruction import written_channels
 from irval.backend_gen.isa.operands import File
 from irval.device.eu.regions import Writer
-from irval.device.eu.threads import CHANNEL_BITS, FIRST_ROW, GRF_DWORDS, Cohort, Lanes
+from irval.device.eu.threads import CHANNEL_BITS, FIRST_ROW, GRF_DWORDS, Cohort, Lanes, dword
 from irval.device.faults import illegal
 from irval.launch.model import Array
 
@@ -65,14 +65,14 @@ def _combined(pred: Pred, row: int) -> Bits:
 
 def predicate(inst: Instruction) -> Bits:
     """For each thread, a bit for each channel that passes the predicate, with the first channel in bit 0."""
-    full = (1 << inst.exec_size) - 1
+    full = dword((1 << inst.exec_size) - 1)
     if inst.pred is None:
-        return lambda cohort: np.full(cohort.size, full, np.uint32)
+        return lambda cohort: full.repeat(cohort.size)
     row, first = flag_place(inst)
-    flags = _combined(inst.pred, row)
+    flags, shift = _combined(inst.pred, row), dword(first)
     if inst.pred_inverse:
-        return lambda cohort: (~flags(cohort) >> first) & full
-    return lambda cohort: (flags(cohort) >> first) & full
+        return lambda cohort: (~flags(cohort) >> shift) & full
+    return lambda cohort: (flags(cohort) >> shift) & full
 
 
 def enable(inst: Instruction, predicated: bool = True, only: int = ALL_CHANNELS) -> Enable:
@@ -93,10 +93,11 @@ def flag_writer(inst: Instruction) -> Writer:
     row, first = flag_place(inst)
     narrowest = np.min_scalar_type((1 << inst.exec_size) - 1)
     weights = CHANNEL_BITS[: inst.exec_size].astype(narrowest)
+    shift = dword(first)
 
     def write(cohort: Cohort, lanes: Lanes, truth: Array) -> None:
         # Multiplying picks the bit of each true channel, and is quicker than `where`.
         bits = np.bitwise_or.reduce(truth * weights, axis=0).astype(np.uint32)
-        cohort.blend(row, bits << first, lanes.bits << first)
+        cohort.blend(row, bits << shift, lanes.bits << shift)
 
     return write

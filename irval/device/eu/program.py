@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
+
+from attrs import frozen
 
 from irval.backend_gen.isa import DecodeError, Instruction, Op, decode
 from irval.backend_gen.isa.layouts import COMPACT_SIZE, NATIVE_SIZE
 from irval.backend_gen.isa.operands import File, Reg
-from irval.backend_gen.isa.targets import Target
 from irval.device.eu.alu import compile_arithmetic
 from irval.device.eu.exceptions import after_control_write
-from irval.device.eu.flow import BRANCHES, Site
+from irval.device.eu.flow import BRANCHES, Site, leave_loop
 from irval.device.eu.lost_signs import refusing_lost_signs
 from irval.device.eu.overreads import following_overreads
 from irval.device.eu.threads import Step
 from irval.device.events import InstructionListener
 from irval.device.faults import illegal, unsupported
 from irval.device.shared.gateway import wait
-from irval.device.shared.messages import compile_send
-from irval.device.state import Pipeline
-from irval.ocloc.doubts import Doubt
+from irval.device.shared.messages import compile_send, lasting_send
+from irval.device.state import Origin, Pipeline
 
 _CHANNELS = 32
 _PAUSE_COUNTER = 16  # The byte at which tm0.4 starts.
@@ -33,43 +33,47 @@ class Entry(NamedTuple):
 
 
 class Program(dict[int, Entry]):
-    """Decodes an address when a thread first gets there. Whoever patches an instruction deletes its entry."""
+    """Decodes an address when a thread first gets there. Whoever patches an instruction deletes its entry.
+
+    Steps are kept from launch to launch, by the instruction's bytes, or making them would take most of a small launch's
+    time. Such a step has no state, and knows the launch only through its cohort.
+    """
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._code = pipeline.instructions.data.data
+        self._origin = _origin(target=pipeline.target, from_intel=pipeline.from_intel, doubts=pipeline.doubts)
 
     def __missing__(self, address: int) -> Entry:
-        inst, size, step = self._prepared(address)
-        following = address + size
-        step = step or self._compile_in_place(inst, address, following)
-        offset = address - self._pipeline.kernel_start  # The system routine lies before the kernel.
-        for listener in self._pipeline.listeners:
+        prepared, pipeline = self._prepared(address), self._pipeline
+        inst, offset = prepared.inst, address - pipeline.kernel_start  # The system routine lies before the kernel.
+        step = prepared.step or self._compile_in_place(prepared, address)
+        for listener in pipeline.listeners:
             if isinstance(listener, InstructionListener) and offset >= 0:
-                step = listener.around(step, inst, offset, self._pipeline)
-        entry = self[address] = Entry(step, following, inst.breakpoint and self._pipeline.breakpoints_enabled)
+                step = listener.around(step, inst, offset, pipeline)
+        entry = self[address] = Entry(step, address + prepared.size, inst.breakpoint and pipeline.breakpoints_enabled)
         return entry
 
     def _prepared(self, address: int) -> _Prepared:
         if address % COMPACT_SIZE or not 0 <= address < len(self._code):
             raise illegal("control flow leaves the kernel's code")
-        code = bytes(self._code[address : address + NATIVE_SIZE])
-        return _prepare(code, self._pipeline.target, self._pipeline.doubts)
+        return _prepare(self._code[address : address + NATIVE_SIZE].tobytes(), self._origin)
 
-    def _compile_in_place(self, inst: Instruction, address: int, following: int) -> Step:
-        """The step of an instruction that depends on its address, or on what the launch has bound."""
-        if inst.op.is_send:
-            return compile_send(inst, self._pipeline)
-        if inst.op is Op.WAIT:
-            return wait(inst, following)
-        if inst.op in BRANCHES:
-            return BRANCHES[inst.op](Site(inst, address, following, lambda at: at + self._prepared(at).size))
-        if inst.op.is_branch:
-            raise unsupported(f"the {inst.op.mnemonic} instruction")
-        return after_control_write(_arithmetic(inst, self._pipeline.target, self._pipeline.doubts), following)
+    def _compile_in_place(self, prepared: _Prepared, address: int) -> Step:
+        if prepared.inst.op.is_send:
+            return compile_send(prepared.inst, self._pipeline)
+        if prepared.inst.op is Op.BREAK:
+            site = Site(prepared.inst, address, address + prepared.size)
+            return leave_loop(site, site.uip + self._prepared(site.uip).size)
+        return _step_at(prepared, address, self._origin)
 
 
-class _Prepared(NamedTuple):
+_origin = cache(Origin)
+"""Equal origins are one object, which makes a quick key."""
+
+
+@frozen(eq=False)
+class _Prepared:
     inst: Instruction
     size: int
     step: Step | None
@@ -77,29 +81,45 @@ class _Prepared(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 15)
-def _prepare(code: bytes, target: Target, doubts: Doubt) -> _Prepared:
-    """The instruction that `code` starts with. Without the cache, this is three quarters of a small launch's time."""
+def _prepare(code: bytes, origin: Origin) -> _Prepared:
+    """The instruction that `code` starts with."""
     try:
-        decoded = decode(code, 0, target)
+        decoded = decode(code, 0, origin.target)
     except DecodeError as error:
         raise illegal(f"the instruction does not decode: {error}") from None
-    return _Prepared(decoded.instruction, decoded.size, _shared_step(decoded.instruction, target, doubts))
+    return _Prepared(decoded.instruction, decoded.size, _step_anywhere(decoded.instruction, origin))
 
 
-def _shared_step(inst: Instruction, target: Target, doubts: Doubt) -> Step | None:
+def _step_anywhere(inst: Instruction, origin: Origin) -> Step | None:
     if inst.op is Op.ILLEGAL:
         raise illegal("the illegal opcode")
     if inst.op is Op.NOP or _discards_timestamp(inst) or _pauses(inst):
         return lambda _: None
     if inst.channel_offset + inst.exec_size > _CHANNELS:
         raise illegal("the instruction has channels past the 32nd")
-    if inst.op.is_send or inst.op.is_branch or inst.op is Op.WAIT or (inst.dst and inst.dst.file is File.CR):
+    if inst.op.is_send:
+        return lasting_send(inst, origin)
+    if inst.op.is_branch or inst.op is Op.WAIT or (inst.dst and inst.dst.file is File.CR):
         return None
-    return _arithmetic(inst, target, doubts)
+    return _arithmetic(inst, origin)
 
 
-def _arithmetic(inst: Instruction, target: Target, doubts: Doubt) -> Step:
-    return following_overreads(refusing_lost_signs(compile_arithmetic(inst, target, doubts), inst, doubts), inst)
+@lru_cache(maxsize=1 << 12)
+def _step_at(prepared: _Prepared, address: int, origin: Origin) -> Step:
+    """The step of an instruction that depends on its address."""
+    inst, following = prepared.inst, address + prepared.size
+    if inst.op is Op.WAIT:
+        return wait(inst, following)
+    if inst.op in BRANCHES:
+        return BRANCHES[inst.op](Site(inst, address, following))
+    if inst.op.is_branch:
+        raise unsupported(f"the {inst.op.mnemonic} instruction")
+    return after_control_write(_arithmetic(inst, origin), following)
+
+
+def _arithmetic(inst: Instruction, origin: Origin) -> Step:
+    step = compile_arithmetic(inst, origin.target, origin.doubts)
+    return following_overreads(refusing_lost_signs(step, inst, origin.doubts), inst)
 
 
 def _discards_timestamp(inst: Instruction) -> bool:

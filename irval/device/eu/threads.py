@@ -7,6 +7,7 @@ slice of whole rows, and an operand is an array of shape (channels, threads) tha
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import accumulate
 from typing import Final, TypeAlias
 
@@ -64,6 +65,11 @@ ONE_LANE = (0, 1, True)
 """For `Cohort.lanes`: one channel, which is on in every thread."""
 
 
+def dword(value: int) -> Array:
+    """A constant for a step. NumPy converts a Python number at each use, which doubles the cost for a few threads."""
+    return np.array(value, np.uint32)
+
+
 def lowest_bit(bits: int) -> int:
     return max((bits & -bits).bit_length() - 1, 0)
 
@@ -94,6 +100,12 @@ class Lanes:
         if self._blend is None:
             self._blend = np.negative(self.on, dtype=np.uint32)
         return self._blend
+
+
+@lru_cache(maxsize=64)
+def _all_on(threads: int, count: int) -> Lanes:
+    """Most instructions have every channel on, and share these. Nothing may write to their arrays."""
+    return Lanes(np.full(threads, (1 << count) - 1, np.uint32), count)
 
 
 class Threads:
@@ -148,7 +160,18 @@ class Threads:
 class Cohort:
     """Threads at one address. Indexing it by rows reads and writes their columns of the register files."""
 
-    __slots__ = ("_lanes", "_view", "columns", "float_mode", "ip", "rounding", "size", "slots", "threads")
+    __slots__ = (
+        "_common",
+        "_lanes",
+        "_view",
+        "columns",
+        "float_mode",
+        "ip",
+        "rounding",
+        "size",
+        "slots",
+        "threads",
+    )
 
     def __init__(self, threads: Threads, slots: Array, ip: int, float_mode: int = 0) -> None:
         self.threads = threads
@@ -163,6 +186,8 @@ class Cohort:
         self.columns: slice | Array = slice(first, last + 1) if adjacent else slots
         self._view = threads.registers[:, first : last + 1] if adjacent else None
         self._lanes: dict[tuple[int, int, bool], Lanes] = {}
+        self._common: int | None = None
+        """The channels that are live in every thread, once `lanes` has needed them."""
 
     def __getitem__(self, rows: int | Rows) -> Array:
         """The result may be a view, which a later write changes."""
@@ -194,6 +219,7 @@ class Cohort:
     def mask(self, bits: Array) -> None:
         self[EXECUTION_MASK] = bits
         self._lanes.clear()
+        self._common = None
 
     def lanes(self, key: tuple[int, int, bool]) -> Lanes:
         """The live channels of an instruction with this first channel, execution size and NoMask bit."""
@@ -201,8 +227,11 @@ class Cohort:
         if found is None:
             first, count, no_mask = key
             full = (1 << count) - 1
-            bits = np.full(self.size, full, np.uint32) if no_mask else (self.mask >> first) & full
-            found = self._lanes[key] = Lanes(bits, count)
+            if self._common is None:
+                self._common = int(np.bitwise_and.reduce(self.mask))
+            is_full = no_mask or (self._common >> first) & full == full
+            found = _all_on(self.size, count) if is_full else Lanes((self.mask >> first) & full, count)
+            self._lanes[key] = found
         return found
 
     def park(self, address: int, channels: Array) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from irval.device.eu.regions import join
 from irval.device.eu.threads import EXECUTION_MASK, Cohort, Threads, first_culprit, lowest_bit
 from irval.device.events import InstructionListener, MessageAccess, Transfer
 from irval.device.memory import BufferObject, align
-from irval.device.shared.payload import BUFFER_BASE, Send
+from irval.device.shared.payload import BUFFER_BASE, Refusal, Send
 from irval.launch.events import AccessKind, MemorySpace, Violation, is_survived
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
@@ -107,18 +108,30 @@ def _shared(cohort: Cohort, offsets: Array, on: Array | None) -> Part:
 
 def stateless(send: Send, based: bool) -> Space:
     """Offsets from the general state base, and from the base in the header if there is one."""
-    general_base = send.pipeline.general_base
-    buffer = send.pipeline.memory.find(general_base)
-    if buffer is None:
-        raise Trap(FaultKind.OUT_OF_BOUNDS, "a stateless message, in a kernel that asked for no scratch space")
-    start = general_base - buffer.address
     row = send.header(BUFFER_BASE) if based else None
 
     def place(cohort: Cohort, offsets: Array, on: Array | None) -> Part:
+        pipeline = cohort.threads.pipeline
+        buffer = pipeline.memory.find(pipeline.general_base)
+        if buffer is None:
+            problem = "a stateless message, in a kernel that asked for no scratch space"
+            raise Refusal(Trap(FaultKind.OUT_OF_BOUNDS, problem))
+        start = pipeline.general_base - buffer.address
         base = start if row is None else start + (cohort[row] & _BUFFER_BASE_MASK)
         return _in_buffer(cohort, buffer, offsets + base, on)
 
     return place
+
+
+def _in_surface(index: int, cohort: Cohort, offsets: Array, on: Array | None) -> Part:
+    try:
+        surface = cohort.threads.pipeline.surface(index)
+    except Trap as trap:
+        raise Refusal(trap) from None
+    if surface.format is not None:
+        problem = f"an untyped message to {surface.buffer.name}, which is bound as an image"
+        raise Refusal(Trap(FaultKind.ILLEGAL, problem))
+    return Part(surface.buffer, surface.start, surface.size, offsets, on)
 
 
 def space(send: Send) -> Space:
@@ -128,10 +141,7 @@ def space(send: Send) -> Space:
         return _shared
     if index in (BTI_STATELESS, BTI_STATELESS_NON_COHERENT):
         return stateless(send, send.message.header)
-    surface = send.pipeline.surface(index)
-    if surface.format is not None:
-        raise Trap(FaultKind.ILLEGAL, f"an untyped message to {surface.buffer.name}, which is bound as an image")
-    return lambda _, offsets, on: Part(surface.buffer, surface.start, surface.size, offsets, on)
+    return partial(_in_surface, index)
 
 
 def by_address(cohort: Cohort, low: Array, high: Array, on: Array | None, operation: Operation) -> list[Part]:

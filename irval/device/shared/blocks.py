@@ -92,7 +92,6 @@ def read_block(send: Send) -> Plan:
     block = _Block(send, AccessKind.READ)
     rows = send.result(block.start, block.dwords) if send.reply else None
     transfer = Transfer(_address_row(send), received=() if rows is None else (Carried(0, 4, rows),))
-    listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         found = [(part, on, checked(cohort, part, block.whole, size=1)) for part, on in block.parts(cohort, lanes)]
@@ -108,7 +107,7 @@ def read_block(send: Send) -> Plan:
                     overreads.mark(cohort, rows, 4, offsets, on, part.buffer.name, part.size)
             if rows is not None:
                 deliver(cohort, rows, values, on)
-            if listeners:
+            if cohort.threads.pipeline.listeners:
                 announce_transfer(cohort, transfer, part.buffer, 4 * index, on)
                 announce(cohort, part.buffer, 4 * index, on, block.one_dword)
 
@@ -119,7 +118,6 @@ def write_block(send: Send) -> Plan:
     block = _Block(send, AccessKind.WRITE)
     rows = send.field(GRF_DWORDS + block.start, block.dwords)
     transfer = Transfer(_address_row(send), sent=(Carried(0, 4, rows),))
-    listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         found = [(part, on, checked(cohort, part, block.whole)) for part, on in block.parts(cohort, lanes)]
@@ -130,7 +128,7 @@ def write_block(send: Send) -> Plan:
             else:
                 chosen = np.broadcast_to(on, index.shape)
                 cells[index[chosen]] = cohort[rows][chosen]
-            if listeners:
+            if cohort.threads.pipeline.listeners:
                 announce_transfer(cohort, transfer, part.buffer, 4 * index, on)
                 announce(cohort, part.buffer, 4 * index, on, block.one_dword)
 

@@ -47,7 +47,7 @@ def reporter(send: Send) -> Callable[[Cohort, Lanes], bool]:
         low, high = (cohort[rows].T[chosen] for rows in operands)
         invocations = (cohort.threads.first_invocations(cohort.slots)[:, None] + channels)[chosen]
         message = PortMessage(are_notes, cohort[address[0]].T[chosen], join(low, high).view(np.int64), invocations)
-        listeners = [each for each in send.pipeline.listeners if isinstance(each, InstructionListener)]
+        listeners = [each for each in cohort.threads.pipeline.listeners if isinstance(each, InstructionListener)]
         return sum(listener.on_port(message) for listener in listeners) > 0
 
     def report(cohort: Cohort, lanes: Lanes) -> bool:

@@ -21,7 +21,7 @@ from irval.device.eu.threads import (
 )
 from irval.device.faults import illegal, unsupported
 from irval.device.shared.addressing import survive, violation_of
-from irval.device.shared.payload import Plan, Send
+from irval.device.shared.payload import BoundSend, Plan
 from irval.launch.events import Barrier, is_survived
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
@@ -38,7 +38,7 @@ def barrier_ids(threads: Threads, slots: Array) -> Array:
     return ids
 
 
-def barrier(send: Send) -> Plan:
+def barrier(send: BoundSend) -> Plan:
     if not send.pipeline.barrier_enable:
         raise Trap(FaultKind.BARRIER, "a barrier, in a kernel that declares none")
     id_row, id_mask = send.header(BARRIER_ID_DWORD), send.pipeline.target.barrier_id_mask

@@ -8,7 +8,7 @@ from irval.device.eu.threads import Cohort, Lanes, Rows
 from irval.device.faults import illegal
 from irval.device.shared.addressing import announce
 from irval.device.shared.atomics import atomic_update
-from irval.device.shared.payload import Plan, Send, components, deliver
+from irval.device.shared.payload import BoundSend, Plan, components, deliver
 from irval.device.shared.texels import Texels, parameters, values_of
 from irval.launch.events import AccessKind
 from irval.launch.model import Array
@@ -21,7 +21,7 @@ def _locate(image: Texels, cohort: Cohort, lanes: Lanes, coordinates: Sequence[R
     return image.places(position[: image.axes], on), on
 
 
-def typed_read(send: Send) -> Plan:
+def typed_read(send: BoundSend) -> Plan:
     image = Texels(send, AccessKind.READ)
     coordinates, _ = parameters(send)
     wanted = components(send.message.channels) if send.reply else []
@@ -36,7 +36,7 @@ def typed_read(send: Send) -> Plan:
     return send.channels(pixel_mask=True), handle
 
 
-def typed_write(send: Send) -> Plan:
+def typed_write(send: BoundSend) -> Plan:
     image, written = Texels(send, AccessKind.WRITE), components(send.message.channels)
     coordinates, data = parameters(send, len(written))
     sources = [(component, send.field(data + n * send.width)) for n, component in enumerate(written)]
@@ -49,7 +49,7 @@ def typed_write(send: Send) -> Plan:
     return send.channels(pixel_mask=True), handle
 
 
-def typed_atomic(send: Send) -> Plan:
+def typed_atomic(send: BoundSend) -> Plan:
     image, op = Texels(send, AccessKind.ATOMIC), send.message.atomic
     if (image.channels, image.dtype.itemsize) != (1, 4):
         raise illegal(f"an atomic operation on an image of format {image.surface.format}")

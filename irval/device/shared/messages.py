@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, lru_cache
+from typing import TypeVar
 
 import numpy as np
-from attrs import evolve
+from attrs import asdict, evolve
 
 from irval.backend_gen.isa import Instruction, Message, Msg, Type, decode_message, encode_message, explain_send
 from irval.backend_gen.isa.messages import data_length
@@ -18,11 +19,12 @@ from irval.device.eu.threads import ONE_LANE, Cohort, Step
 from irval.device.faults import illegal, unsupported
 from irval.device.shared import blocks, gateway, images, sampler, scattered
 from irval.device.shared.addressing import survive
-from irval.device.shared.payload import Plan, Send, deliver
-from irval.device.state import Pipeline
+from irval.device.shared.payload import BoundSend, Plan, Refusal, Send, deliver
+from irval.device.state import Origin, Pipeline
 from irval.launch.faults import Trap
 
 _DATA_LENGTH_BITS = 0xF << 6
+_AnySend = TypeVar("_AnySend", bound=Send)
 
 
 def _no_effect(send: Send) -> Plan:
@@ -32,7 +34,7 @@ def _no_effect(send: Send) -> Plan:
     return send.threads(), lambda _cohort, _lanes: None
 
 
-_KINDS: dict[Callable[[Send], Plan], tuple[Msg, ...]] = {
+_KINDS: dict[Callable[[Send], Plan], tuple[Msg | None, ...]] = {
     scattered.gather: (
         Msg.UNTYPED_READ,
         Msg.BYTE_SCATTERED_READ,
@@ -59,6 +61,9 @@ _KINDS: dict[Callable[[Send], Plan], tuple[Msg, ...]] = {
         Msg.A64_HWORD_BLOCK_READ,
     ),
     blocks.write_block: (Msg.OWORD_BLOCK_WRITE, Msg.SCRATCH_WRITE, Msg.A64_BLOCK_WRITE, Msg.A64_HWORD_BLOCK_WRITE),
+    _no_effect: (Msg.MEMORY_FENCE, Msg.RENDER_MEMORY_FENCE, Msg.END_OF_THREAD),
+}
+_BOUND_KINDS: dict[Callable[[BoundSend], Plan], tuple[Msg | None, ...]] = {
     images.typed_read: (Msg.TYPED_READ,),
     images.typed_write: (Msg.TYPED_WRITE,),
     images.typed_atomic: (Msg.TYPED_ATOMIC,),
@@ -66,13 +71,26 @@ _KINDS: dict[Callable[[Send], Plan], tuple[Msg, ...]] = {
     sampler.sample: (Msg.SAMPLER_SAMPLE_L, Msg.SAMPLER_SAMPLE_LZ),
     sampler.info: (Msg.SAMPLER_RESINFO,),
     gateway.barrier: (Msg.BARRIER,),
-    _no_effect: (Msg.MEMORY_FENCE, Msg.RENDER_MEMORY_FENCE, Msg.END_OF_THREAD),
 }
-_PLANNERS: dict[Msg | None, Callable[[Send], Plan]] = {kind: plan for plan, kinds in _KINDS.items() for kind in kinds}
+_PLANNERS = {kind: plan for plan, kinds in _KINDS.items() for kind in kinds}
+_BOUND_PLANNERS = {kind: plan for plan, kinds in _BOUND_KINDS.items() for kind in kinds}
+
+
+def lasting_send(inst: Instruction, origin: Origin) -> Step | None:
+    """The step of a send, if it is the same in every launch."""
+    if isinstance(inst.desc, Reg):
+        return None
+    send = Send.of(origin, inst, *_modelled_message(inst, inst.desc, origin.target))
+    return _ending(_planned(send, _PLANNERS[send.message.kind]), inst) if send.message.kind in _PLANNERS else None
 
 
 def compile_send(inst: Instruction, pipeline: Pipeline) -> Step:
+    """The step of any send, for one launch."""
     step = _by_register(inst, inst.desc, pipeline) if isinstance(inst.desc, Reg) else _fixed(inst, inst.desc, pipeline)
+    return _ending(step, inst)
+
+
+def _ending(step: Step, inst: Instruction) -> Step:
     if not inst.eot:
         return step
     if inst.pred is not None:
@@ -87,10 +105,15 @@ def compile_send(inst: Instruction, pipeline: Pipeline) -> Step:
 
 def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
     """A message whose descriptor is known."""
-    message, data_registers = _modelled_message(inst, descriptor, pipeline.target)
-    send = Send.of(pipeline, inst, message, data_registers)
+    send = Send.of(pipeline, inst, *_modelled_message(inst, descriptor, pipeline.target))
+    if send.message.kind in _PLANNERS:
+        return _planned(send, _PLANNERS[send.message.kind])
+    return _planned(BoundSend(**asdict(send, recurse=False), pipeline=pipeline), _BOUND_PLANNERS[send.message.kind])
+
+
+def _planned(send: _AnySend, planner: Callable[[_AnySend], Plan]) -> Step:
     try:
-        enabled, handle = _PLANNERS[message.kind](send)
+        enabled, handle = planner(send)
     except Trap as trap:
         return _refusal(send, trap)
 
@@ -99,7 +122,10 @@ def _fixed(inst: Instruction, descriptor: int, pipeline: Pipeline) -> Step:
         if not lanes.none:
             if cohort.threads.overreads:
                 overreads.forget(cohort, send.reply)
-            handle(cohort, lanes)
+            try:
+                handle(cohort, lanes)
+            except Refusal as refusal:
+                _refusal(send, refusal.trap)(cohort)
 
     return step
 
@@ -110,9 +136,9 @@ def _modelled_message(inst: Instruction, descriptor: int, target: Target) -> tup
     message, data_registers = decode_message(inst.sfid, descriptor, target), data_length(inst)
     if data_registers is None:
         raise unsupported("an extended descriptor in a register")
-    if message.kind not in _PLANNERS:
+    if message.kind not in _PLANNERS | _BOUND_PLANNERS:
         raise unsupported(f"the message ({explain_send(evolve(inst, desc=descriptor), target)})")
-    if _PLANNERS[message.kind] is not _no_effect:
+    if _PLANNERS.get(message.kind) is not _no_effect:
         _refuse_unknown_bits(inst, descriptor ^ encode_message(message, target)[1])
     return message, data_registers
 

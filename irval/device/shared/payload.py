@@ -16,7 +16,8 @@ from irval.device.eu.predication import Enable, enable
 from irval.device.eu.regions import rows_of
 from irval.device.eu.threads import GRF_DWORDS, ONE_LANE, Cohort, Lanes, Rows
 from irval.device.faults import illegal, unsupported
-from irval.device.state import Pipeline
+from irval.device.state import Origin, Pipeline
+from irval.launch.faults import Trap
 from irval.launch.model import Array
 
 Handler: TypeAlias = Callable[[Cohort, Lanes], None]
@@ -31,18 +32,18 @@ GLOBAL_OFFSET, BUFFER_BASE, PIXEL_MASK = 2, 5, 7
 class Send:
     """`sent` and `reply` are the rows of the register file that hold each dword of the payload and the response."""
 
-    pipeline: Pipeline
     inst: Instruction
     message: Message
     sent: list[int]
     reply: list[int]
+    from_intel: bool
 
     @staticmethod
-    def of(pipeline: Pipeline, inst: Instruction, message: Message, data_length: int) -> Send:
+    def of(origin: Origin, inst: Instruction, message: Message, data_length: int) -> Send:
         lengths = (message.mlen, data_length)
         sent = [row for part, length in zip(inst.srcs, lengths, strict=False) for row in _rows(part, length)]
         discarded = inst.dst is None or inst.dst.file is File.NULL
-        return Send(pipeline, inst, message, sent, [] if discarded else _rows(inst.dst, message.rlen))
+        return Send(inst, message, sent, [] if discarded else _rows(inst.dst, message.rlen), origin.from_intel)
 
     @property
     def body(self) -> int:
@@ -89,6 +90,20 @@ class Send:
         if self.inst.no_mask and self.inst.pred is None:
             return lambda cohort: cohort.lanes(ONE_LANE)
         return lambda cohort: Lanes((enabled(cohort).bits != 0).astype(np.uint32), 1)
+
+
+@frozen
+class BoundSend(Send):
+    """A message of one launch. The plan for a plain `Send` serves all launches, so it cannot ask what is bound."""
+
+    pipeline: Pipeline
+
+
+class Refusal(Exception):
+    """The launch has bound nothing that a message could go to. Its handler raises this before it has any effect."""
+
+    def __init__(self, trap: Trap) -> None:
+        self.trap = trap
 
 
 def components(mask: int) -> list[int]:

@@ -16,7 +16,7 @@ from irval.device.faults import illegal, unsupported
 from irval.device.samplers import SamplerState, read_sampler
 from irval.device.shared.addressing import announce, survive
 from irval.device.shared.filtering import Tap, in_texels, layer_tap, taps
-from irval.device.shared.payload import Plan, Send, components, deliver
+from irval.device.shared.payload import BoundSend, Plan, Send, components, deliver
 from irval.device.shared.texels import Texels, parameters, values_of
 from irval.launch.events import AccessKind
 from irval.launch.faults import FaultKind
@@ -39,7 +39,7 @@ class _Corner(NamedTuple):
     weights: Array | float
 
 
-def load(send: Send) -> Plan:
+def load(send: BoundSend) -> Plan:
     image = Texels(send, AccessKind.READ)
     given, _ = parameters(send)
     level_at = 1 if send.pipeline.target.sampler_load_has_level_second else 2
@@ -61,7 +61,7 @@ def load(send: Send) -> Plan:
     return send.channels(), handle
 
 
-def sample(send: Send) -> Plan:
+def sample(send: BoundSend) -> Plan:
     """An image has one level, so the level that `sample_l` names first makes no difference."""
     image, pipeline = Texels(send, AccessKind.READ), send.pipeline
     given, _ = parameters(send)
@@ -89,7 +89,7 @@ def sample(send: Send) -> Plan:
     return send.channels(), handle
 
 
-def info(send: Send) -> Plan:
+def info(send: BoundSend) -> Plan:
     surface = Texels(send, AccessKind.READ).surface
     given, _ = parameters(send)
 

@@ -134,11 +134,10 @@ def gather(send: Send) -> Plan:
     pieces, alignment = _pieces(send)
     size = pieces[0].size
     operation = _operation(send, AccessKind.READ, pieces, alignment)
-    operation = operation._replace(widened=send.inst.no_mask and send.pipeline.from_intel)
+    operation = operation._replace(widened=send.inst.no_mask and send.from_intel)
     locate, _ = _locator(send, operation)
     results = [(_skip(each, alignment), send.result(each.start, stride=each.stride)) for each in pieces if send.reply]
     transfer = Transfer(_address_rows(send), received=_carried(pieces, results, alignment))
-    listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         for part, places in locate(cohort, lanes):
@@ -149,7 +148,7 @@ def gather(send: Send) -> Plan:
                 # `take` is the quicker, but would first copy an array whose elements overlap.
                 values = numbers[skip:][index] if alignment < size else numbers[skip:].take(index)
                 deliver(cohort, rows, values, part.on)
-            if listeners:
+            if cohort.threads.pipeline.listeners:
                 announce_transfer(cohort, transfer, part.buffer, places, part.on)
                 _announce(cohort, part, places, operation, pieces)
 
@@ -163,7 +162,6 @@ def scatter(send: Send) -> Plan:
     locate, data = _locator(send, operation)
     sources = [(_skip(each, alignment), send.field(data + each.start, stride=each.stride)) for each in pieces]
     transfer = Transfer(_address_rows(send), sent=_carried(pieces, sources, alignment))
-    listeners = send.pipeline.listeners
 
     def handle(cohort: Cohort, lanes: Lanes) -> None:
         _refuse_overreads(cohort, transfer, lanes)
@@ -171,7 +169,7 @@ def scatter(send: Send) -> Plan:
             numbers, index = _indexed(part.buffer, places if part.on is None else places[part.on], size, alignment)
             for skip, rows in sources:
                 numbers[skip:][index] = cohort[rows] if part.on is None else cohort[rows][part.on]
-            if listeners:
+            if cohort.threads.pipeline.listeners:
                 announce_transfer(cohort, transfer, part.buffer, places, part.on)
                 _announce(cohort, part, places, operation, pieces)
 

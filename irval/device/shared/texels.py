@@ -11,7 +11,7 @@ import numpy as np
 from irval.device.eu.threads import Cohort, Lanes, Rows, first_culprit
 from irval.device.faults import illegal
 from irval.device.shared.addressing import Operation, survive
-from irval.device.shared.payload import Send
+from irval.device.shared.payload import BoundSend, Send
 from irval.launch.events import AccessKind
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import CHANNEL_ORDERS, OPENCL_FORMATS, Array, ChannelKind, channel_order
@@ -23,7 +23,7 @@ _ALPHA = 3
 class Texels:
     """The surface that a message names. A position is an array of dwords for each of the surface's axes."""
 
-    def __init__(self, send: Send, kind: AccessKind) -> None:
+    def __init__(self, send: BoundSend, kind: AccessKind) -> None:
         self.surface = surface = send.pipeline.surface(send.message.bti)
         if surface.format is None:
             raise illegal(f"an image message to {surface.buffer.name}, which is bound as a buffer")
