@@ -193,6 +193,9 @@ def _source(inst: Instruction, index: int, work: DType, target: Target, wrap: bo
     `wrap` is the other way to read a modifier: in the source's own width, with `abs` taking it as signed.
     """
     source = inst.srcs[index]
+    unsigned = _UNSIGNED.get(source.type, source.type)
+    if isinstance(source, Reg) and not _is_modified(source) and work == unsigned.code:
+        source = source.retype(unsigned)  # That spares a step its cast.
     read = reader(source, inst.exec_size, inst.align16, inst.channel_offset)
     stages: list[Function] = []
     dtype = np.dtype(source.type.code)

@@ -19,7 +19,7 @@ Reader: TypeAlias = Callable[[Cohort, Lanes], Array]
 """Gives an array that broadcasts to (channels, threads). It may be a view of the registers: never change it."""
 Writer: TypeAlias = Callable[[Cohort, Lanes, Array], None]
 
-_U32 = np.dtype(np.uint32)
+_U32, _U64 = np.dtype(np.uint32), np.dtype(np.uint64)
 
 
 def rows_of(rows: Sequence[int]) -> Rows:
@@ -43,16 +43,15 @@ def _places(reg: Reg, offsets: Sequence[int]) -> list[int]:
 
 def join(low: Array, high: Array) -> Array:
     """Qwords from their dwords."""
-    whole = high.astype(np.uint64)
-    whole <<= 32
-    whole |= low
-    return whole
+    halves = np.empty((*low.shape, 2), _U32)
+    halves[..., 0], halves[..., 1] = low, high
+    return halves.view(_U64)[..., 0]
 
 
 def split(whole: Array) -> tuple[Array, Array]:
-    """The low and the high dwords of qwords."""
-    bits = whole.view(np.uint64)
-    return bits.astype(np.uint32), (bits >> 32).astype(np.uint32)
+    """Views of the low and the high dwords of qwords."""
+    halves = whole[..., None].view(_U32)
+    return halves[..., 0], halves[..., 1]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -109,15 +108,18 @@ def writer(dst: Reg, count: int, first_channel: int = 0) -> Writer:
     places = _places(dst, offsets)
     if size < 4:
         return _narrow_writer(places, size)
-    write_low = _dword_writer(rows_of([place // 4 for place in places]))
-    if size == 4:
-        return write_low
-    write_high = _dword_writer(rows_of([place // 4 + 1 for place in places]))
+    rows = rows_of([place // 4 for place in places])
+    return _dword_writer(rows) if size == 4 else _qword_writer(rows, rows_of([place // 4 + 1 for place in places]))
 
+
+def _qword_writer(low_rows: Rows, high_rows: Rows) -> Writer:
     def write(cohort: Cohort, lanes: Lanes, value: Array) -> None:
         low, high = split(value)
-        write_low(cohort, lanes, low)
-        write_high(cohort, lanes, high)
+        if lanes.all:
+            cohort[low_rows], cohort[high_rows] = low, high
+        else:
+            cohort.blend(low_rows, low, lanes.blend)
+            cohort.blend(high_rows, high, lanes.blend)
 
     return write
 
