@@ -14,6 +14,7 @@ PAGE = 4096
 # Spare bytes after each buffer object. A channel that is off still reads offset 0, even of an empty buffer, and a read
 # that a compiler widened may run past the end.
 _SLACK = 256
+_NUMBERS = {width: np.dtype(f"<u{width}") for width in (1, 2, 4, 8)}
 _MAX_OBJECT_BYTES = (1 << 32) - 1  # A message's offset is a dword.
 
 
@@ -37,7 +38,7 @@ class BufferObject:
         """Whether it only serves the checkers, so that no listener hears of an access to it."""
         storage = np.zeros(align(size, 8) + _SLACK, np.uint8)
         self.data: NDArray[np.uint8] = storage[:size]
-        self.elements: dict[int, Array] = {width: storage.view(f"<u{width}") for width in (1, 2, 4, 8)}
+        self.elements: dict[int, Array] = {width: storage.view(dtype) for width, dtype in _NUMBERS.items()}
         """The same memory as an array of 1-, 2-, 4- or 8-byte numbers."""
 
     def unaligned(self, width: int) -> Array:
@@ -109,4 +110,5 @@ class Memory:
         found = self.find(address)
         if found is None or not 0 <= size <= found.address + found.size - address:
             raise AddressError(f"cannot access {size} bytes of memory at address {address:#x}")
-        return found.data[address - found.address :][:size]
+        start = address - found.address
+        return found.data[start : start + size]

@@ -59,7 +59,7 @@ class Walker:
         pipeline = self.pipeline
         threads = eu.Threads(pipeline, pipeline.earlier_groups + first, groups)
         registers, slots = threads.registers, np.arange(threads.count)
-        group = slots // pipeline.threads_per_group
+        group, thread = np.divmod(slots, pipeline.threads_per_group)
         ids = np.unravel_index(first + group, self._grid, order="F")
         for dword, start, values in zip(_GROUP_ID_DWORDS, self._start, ids, strict=True):
             registers[dword] = start + values
@@ -70,8 +70,10 @@ class Walker:
         registers[_SCRATCH_POINTER_DWORD] = (pipeline.scratch_base + slots * pipeline.scratch_size) | (
             slots & _SLOT_MASK
         )
-        registers[eu.GRF_DWORDS : eu.GRF_DWORDS + len(self._constants)] = np.tile(self._constants, groups)
-        registers[[eu.EXECUTION_MASK, eu.DISPATCH_MASK, eu.VECTOR_MASK, eu.CALL_MASK]] = np.tile(self._masks, groups)
+        registers[eu.GRF_DWORDS : eu.GRF_DWORDS + len(self._constants)] = self._constants.take(thread, axis=1)
+        masks = self._masks[thread]
+        for row in (eu.EXECUTION_MASK, eu.DISPATCH_MASK, eu.VECTOR_MASK, eu.CALL_MASK):
+            registers[row] = masks
         registers[eu.SLOT] = slots
         registers[eu.CONTROL] = pipeline.rounding_mode << ROUNDING_SHIFT
         registers[eu.EXCEPTION_STATUS] = BREAKPOINT_ENABLE if pipeline.breakpoints_enabled else 0
@@ -85,4 +87,4 @@ def _constants(curbe: bytes, descriptor: Mapping[str, int], threads: int) -> Arr
     if 4 * (common + own * threads) > len(curbe) or common + own > eu.GRF_DWORDS * (GRF_COUNT - 1):
         raise BatchError("the interface descriptor reads more constant data than was loaded, or than fits")
     dwords = np.frombuffer(curbe, "<u4", common + own * threads)
-    return np.vstack([np.tile(dwords[:common, None], threads), dwords[common:].reshape(threads, own).T])
+    return np.concatenate([dwords[:common, None].repeat(threads, axis=1), dwords[common:].reshape(threads, own).T])

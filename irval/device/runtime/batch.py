@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import starmap
 from typing import TypeAlias
 
@@ -17,7 +18,7 @@ from irval.device.memory import PAGE, BufferObject, Memory, align
 from irval.device.runtime.arguments import UnsupportedKernelError
 from irval.device.structures import structures
 from irval.device.surfaces import null_state
-from irval.launch.model import Size
+from irval.launch.model import Array, Size
 
 Command: TypeAlias = tuple[str, dict[str, int]]
 """A structure's name, and the values of its fields."""
@@ -109,21 +110,27 @@ def _curbe(dispatch: Dispatch) -> bytes:
     kernel, threads = dispatch.kernel, dispatch.threads
     # Intel's compiler leaves a register for the thread's own data even if there is none.
     own = np.zeros((threads, kernel.per_thread_size), np.uint8)
-    items = np.arange(threads * kernel.simd_size).reshape(threads, -1) % math.prod(dispatch.local_size)
-    # Each axis of the local ids is a word for each lane, and takes whole registers.
-    ids = np.zeros((threads, 3, max(kernel.simd_size, GRF_BYTES // 2)), "<u2")
-    ids[:, :, : kernel.simd_size] = np.stack(np.unravel_index(items, dispatch.local_size, order="F"), axis=1)
+    ids = _local_ids(dispatch.local_size, threads, kernel.simd_size)
     for slot in kernel.per_thread_payload_arguments:
         if slot.arg_type != "local_id" or slot.size > ids[0].nbytes:
             raise UnsupportedKernelError(
                 f"kernel {kernel.name} needs {slot.size} bytes of `{slot.arg_type}`, which the runtime does not have"
             )
-        own[:, slot.offset : slot.offset + slot.size] = ids.reshape(threads, -1).view(np.uint8)[:, : slot.size]
+        own[:, slot.offset : slot.offset + slot.size] = ids[:, : slot.size]
     curbe = b"".join(row.tobytes() + dispatch.cross_thread for row in own)
     if len(curbe) > min(_MOST_CURBE_BYTES, threads * GRF_BYTES * (GRF_COUNT - 1)):
         size = len(curbe) // threads
         raise UnsupportedKernelError(f"kernel {kernel.name}: {threads} payloads of {size} bytes do not fit the CURBE")
     return curbe
+
+
+@lru_cache(maxsize=64)
+def _local_ids(local_size: Size, threads: int, simd: int) -> Array:
+    """A row of bytes for each thread. Each axis is a word for each lane, and takes whole registers."""
+    items = np.arange(threads * simd).reshape(threads, -1) % math.prod(local_size)
+    ids = np.zeros((threads, 3, max(simd, GRF_BYTES // 2)), "<u2")
+    ids[:, :, :simd] = np.stack(np.unravel_index(items, local_size, order="F"), axis=1)
+    return ids.reshape(threads, -1).view(np.uint8)
 
 
 def _descriptor(dispatch: Dispatch, payload_registers: int) -> bytes:
