@@ -1,5 +1,7 @@
 """Building a host's program. The whole result is cached, since irval's edits can take as long as ocloc does."""
 
+import struct
+
 from irval.backend_gen.binary import write_zebin
 from irval.backend_gen.binary.reader import read_zebin
 from irval.ocloc.build import Build, build_program
@@ -13,7 +15,7 @@ def build_cached(program: Program, target: str, kernel: str | None = None, **mod
     def run() -> Output:
         try:
             build = build_program(program, target, kernel=kernel, **mode)
-        except (LookupError, ValueError, StopIteration) as error:
+        except (LookupError, ValueError, StopIteration, struct.error) as error:
             if len(program.sources) == len(program.units):
                 raise
             raise BuildError(f"{program.path}: error: the SPIR-V is invalid, or has a form that irval lacks") from error

@@ -18,8 +18,9 @@ from irval.ocloc.opcodes import Op, StorageClass
 from irval.ocloc.sources import Sources, gather
 from irval.ocloc.spirv import Module
 from irval.opencl.api.context import Context
+from irval.opencl.api.device import require_devices
 from irval.opencl.api.platform import Platform
-from irval.opencl.api.program import Program, check_devices, read_texts
+from irval.opencl.api.program import Program, read_texts
 from irval.opencl.capabilities import C_FEATURES, EXTENSIONS
 from irval.opencl.constants.programs import BinaryType, BuildStatus
 from irval.opencl.core import host, run
@@ -124,7 +125,7 @@ def clUnloadPlatformCompiler(platform: Platform) -> None:
 
 
 def _check_call(count: int, devices: Address, callback: Address, user_data: Address) -> None:
-    check_devices(count, devices)
+    require_devices(count, devices)
     if user_data and not callback:
         raise CLError(Status.INVALID_VALUE)
 

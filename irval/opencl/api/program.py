@@ -9,7 +9,7 @@ from irval.errors import InputError
 from irval.ocloc import program as recipes
 from irval.ocloc.foreign import check_spirv, specialised
 from irval.opencl.api.context import Context, ContextObject
-from irval.opencl.api.device import DEVICE, Device
+from irval.opencl.api.device import DEVICE, Device, require_devices
 from irval.opencl.constants.programs import BinaryType, BuildInfo, BuildStatus, ProgramInfo
 from irval.opencl.core import host, run
 from irval.opencl.core.calls import entry_point
@@ -74,13 +74,6 @@ class Program(ContextObject):
         return self._loaded[name]
 
 
-def check_devices(count: int, devices: Address) -> None:
-    """An empty list stands for all of the context's."""
-    require(bool(count) == bool(devices))
-    if count:
-        Device.read_list(devices, count)
-
-
 def read_texts(count: int, strings: Address, lengths: Address = 0) -> list[bytes]:
     """A text with no length ends at a zero byte."""
     starts = host.read_words(strings, count) if count and strings else (0,)
@@ -123,7 +116,7 @@ def clCreateProgramWithBinary(
     context: Context, count: int, devices: Address, lengths: Address, binaries: Address, statuses: Address
 ) -> Program:
     require(count and devices and lengths and binaries)
-    check_devices(count, devices)
+    require_devices(count, devices)
     if not (all(host.read_words(lengths, count)) and all(host.read_words(binaries, count))):
         host.put(statuses, sint(*[Status.INVALID_VALUE] * count))
         raise CLError(Status.INVALID_VALUE)
@@ -152,7 +145,7 @@ def _contents(data: bytes) -> tuple[BinaryType, recipes.Program | None, bytes]:
 
 @entry_point
 def clCreateProgramWithBuiltInKernels(context: Context, count: int, devices: Address, names: Address) -> Program:
-    check_devices(count, devices)
+    require_devices(count, devices)
     raise CLError(Status.INVALID_VALUE)  # The device has none, so every name is wrong.
 
 
