@@ -2,67 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from irval.ir import Deref, Intrinsic, Src, Tex, TexSrc
+from irval.ir.ops.textures import INTEGER_BASES, TEX_OPS
 from irval.validate.derefs import deref_of
 from irval.validate.state import State, validate_assert, validate_warn
 from irval.validate.texture_shapes import check_texture_shape, printed_dim
 from irval.validate.versions import NAMED_INDICES
 
-_INTEGER = ("int", "uint")
-
-
-class _TexOp(NamedTuple):
-    """What a texture operation yields and needs. By default it yields a texel."""
-
-    widths: tuple[int, ...] = (1, 4)
-    """Those that its result may have. A shadow comparison yields one component."""
-    bases: tuple[str, ...] | None = None
-    """The base types that its result may have. None means the texture's own, and empty means any."""
-    needs: tuple[str, ...] = ()
-    """The kinds of source that it cannot do without."""
-
-
-_OPS = {
-    "tex": _TexOp(needs=("coord",)),
-    "tex_prefetch": _TexOp(),
-    "txb": _TexOp(needs=("coord", "bias")),
-    "txl": _TexOp(needs=("coord", "lod")),
-    "txd": _TexOp(needs=("coord", "ddx", "ddy")),
-    "txf": _TexOp(needs=("coord",)),
-    "txf_ms": _TexOp(needs=("coord", "ms_index")),
-    "txf_ms_fb": _TexOp(),
-    "tg4": _TexOp(needs=("coord",)),
-    "fragment_fetch": _TexOp(needs=("coord",)),
-    "fragment_fetch_amd": _TexOp(needs=("coord",)),
-    "txf_ms_mcs": _TexOp(bases=_INTEGER, needs=("coord",)),
-    "txf_ms_mcs_intel": _TexOp(bases=_INTEGER, needs=("coord",)),
-    "txs": _TexOp(widths=(1, 2, 3), bases=_INTEGER),
-    "lod": _TexOp(widths=(2,), bases=("float",), needs=("coord",)),
-    "query_levels": _TexOp(widths=(1,), bases=_INTEGER),
-    "texture_samples": _TexOp(widths=(1,), bases=_INTEGER),
-    "samples_identical": _TexOp(widths=(1,), bases=("bool",), needs=("coord",)),
-    "fragment_mask_fetch": _TexOp(widths=(1,), bases=_INTEGER, needs=("coord",)),
-    "fragment_mask_fetch_amd": _TexOp(widths=(1,), bases=_INTEGER, needs=("coord",)),
-    "descriptor_amd": _TexOp(widths=(4, 8), bases=()),
-    "sampler_descriptor_amd": _TexOp(widths=(4,), bases=()),
-    "lod_bias": _TexOp(widths=(1,), bases=("float",)),
-    "lod_bias_agx": _TexOp(widths=(1,), bases=("float",)),
-    "has_custom_border_color_agx": _TexOp(widths=(1,), bases=("bool",)),
-    "custom_border_color_agx": _TexOp(widths=(4,), bases=()),
-    "hdr_dim_nv": _TexOp(widths=(4,)),
-    "tex_type_nv": _TexOp(widths=(4,)),
-    "sample_pos_nv": _TexOp(widths=(4,)),
-    "image_min_lod_agx": _TexOp(widths=(1,), bases=("float", "uint")),
-    "sample_weighted_qcom": _TexOp(widths=(4,)),
-    "box_filter_qcom": _TexOp(widths=(4,)),
-    "block_match_sad_qcom": _TexOp(widths=(4,)),
-    "block_match_ssd_qcom": _TexOp(widths=(4,)),
-    "resinfo_intel": _TexOp(widths=(4,)),
-    "sparse_residency_intel": _TexOp(widths=(1,)),
-    "sparse_residency_txf_intel": _TexOp(widths=(1,)),
-}
 # How many components txs yields for each printed dimension. An array adds one.
 _SIZE_WIDTHS = {"1D": 1, "Buf": 1, "3D": 3}
 _ONLY_FOR = {
@@ -95,7 +41,7 @@ _SCALARS = (
 _WIDTHS = {**dict.fromkeys(_SCALARS + _DEREFS, 1), "ms_mcs": 4, "ms_mcs_intel": 4, "box_size": 2}
 _LIKE_COORD = ("offset", "ddx", "ddy")
 _HANDLES = ("texture_handle", "sampler_handle", "texture_2_handle", "sampler_2_handle", "ref_sampler_handle")
-_KINDS = {*_WIDTHS, *_LIKE_COORD, *_HANDLES, "coord", "ref_coord", "block_size", "backend1", "backend2"}
+SOURCE_KINDS = {*_WIDTHS, *_LIKE_COORD, *_HANDLES, "coord", "ref_coord", "block_size", "backend1", "backend2"}
 
 
 def check_tex(state: State, instr: Tex) -> None:
@@ -103,16 +49,18 @@ def check_tex(state: State, instr: Tex) -> None:
     for src in instr.srcs:
         first = srcs.setdefault(src.kind, src)
         if validate_assert(state, first is src, "tex-duplicate-src", "has a second ({}) source", src.kind, at=src):
-            validate_warn(state, src.kind in _KINDS, "unknown-tex-src", "`{}` is not a known source", src.kind, at=src)
+            validate_warn(
+                state, src.kind in SOURCE_KINDS, "unknown-tex-src", "`{}` is not a known source", src.kind, at=src
+            )
     _check_widths(state, srcs)
     texture = _check_derefs(state, srcs)
     _check_result_bits(state, instr)
     message = "`{}` is not a known texture operation"
-    if validate_warn(state, instr.op in _OPS, "unknown-opcode", message, instr.op, cause=instr.op):
+    if validate_warn(state, instr.op in TEX_OPS, "unknown-opcode", message, instr.op, cause=instr.op):
         _check_allowed(state, instr, srcs)
         _check_result_width(state, instr)
         _check_result_type(state, instr, texture)
-        check_texture_shape(state, instr, srcs, texture, _OPS[instr.op].needs)
+        check_texture_shape(state, instr, srcs, texture, TEX_OPS[instr.op].needs)
 
 
 def _check_widths(state: State, srcs: dict[str, TexSrc]) -> None:
@@ -185,7 +133,7 @@ def _check_result_bits(state: State, instr: Tex) -> None:
 
 
 def _check_result_width(state: State, instr: Tex) -> None:
-    name, widths, dest = instr.op, _OPS[instr.op].widths, instr.dest
+    name, widths, dest = instr.op, TEX_OPS[instr.op].widths, instr.dest
     dim = printed_dim(instr)
     if dim and name == "txs":
         least = _SIZE_WIDTHS.get(dim, 2)
@@ -200,7 +148,7 @@ def _check_result_width(state: State, instr: Tex) -> None:
 
 
 def _check_result_type(state: State, instr: Tex, texture: Deref | None) -> None:
-    stated, bases, rule = instr.result_type, _OPS[instr.op].bases, "tex-dest-type"
+    stated, bases, rule = instr.result_type, TEX_OPS[instr.op].bases, "tex-dest-type"
     if texture is None or stated is None:
         return
     if instr.op == "image_min_lod_agx" and stated.bit_size != 16:
@@ -209,5 +157,5 @@ def _check_result_type(state: State, instr: Tex, texture: Deref | None) -> None:
         validate_assert(state, stated.base in bases, rule, "{} yields {:or}, not {}", instr.op, bases, stated.base)
     elif bases is None and texture.type.base:
         message = "the result type is {}, but {:at} points to `{}`, which holds {}"
-        fits = (stated.base in _INTEGER) == (texture.type.base in _INTEGER)
+        fits = (stated.base in INTEGER_BASES) == (texture.type.base in INTEGER_BASES)
         validate_assert(state, fits, rule, message, stated, texture.dest, texture.type, texture.type.base)
