@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from collections.abc import Iterator
 
 from irval.ir import Block, Shader, Source
 from irval.print.printer import to_lines
+from irval.read.log.line_patterns import CLOSES, OPENS
 
 # These the printer writes itself, or they only repeat what their line says.
 _DERIVED = re.compile(
     r"""(?://\s*(?:
         (?:(?:preds|succs)\s*:[\sb0-9,]*+)++
-        | &.*
         | (?:exact|no[-_]\w+|preserve:\w+)(?:,\s*[\w:-]+)*+\s*(?=//|$)
     ))*+""",
     re.VERBOSE,
 )
+_SPELLED_DEREF = re.compile(r"^//\s*&.*?(?:\s*(?=/[/*])|$)")
 _EDGES = re.compile(r"//\s*(?:preds|succs)\s*:")
 _OPENS_BODY = re.compile(r"(?:if|(?:con |div )?loop)\b[^{]*$")
 _BLOCK_COMMENT = re.compile(r"/\*(?!\s*(?:preds|succs)\s*:)(.*)\*/")
@@ -28,6 +30,9 @@ def commented_text(shader: Shader) -> str:
     """`to_text`, with each comment on the line that it ended, or above the line that it stood above."""
     comments = deque(_comments(shader.source) if shader.source else ())
     printed = [(_line_of(shader, node, text), text) for node, text in to_lines(shader)]
+    if comments and shader.source:
+        for position, line in _lines_of_braces(shader.source, [text for _, text in printed]):
+            printed[position] = line, printed[position][1]
     # The printer's order is the text's, but for a line that became several.
     last_of_line = {line: position for position, (line, _) in enumerate(printed)}
     lines = []
@@ -52,6 +57,29 @@ def _line_of(shader: Shader, node: object, text: str) -> int:
     return source.header_lines.get(text.partition(":")[0], 0)
 
 
+def _lines_of_braces(source: Source, printed: list[str]) -> Iterator[tuple[int, int]]:
+    """The position of each printed closing brace, with its line in the text. The IR holds no such lines."""
+    written, ours = _closing_braces(source.lines), _closing_braces(printed)
+    if len(written) == len(ours):
+        for written_braces, our_braces in zip(written, ours, strict=True):
+            for at, position in zip(written_braces, our_braces, strict=False):  # The text may leave out an `else`.
+                yield position, source.numbers[at]
+
+
+def _closing_braces(lines: list[str]) -> list[list[int]]:
+    """For each `if`, `loop` and `impl`, the position of its `}`, and then that of any `} else {` or `} continue {`."""
+    opened: list[list[int]] = []
+    closed = []
+    for at, line in enumerate(lines):
+        if OPENS.match(line):
+            opened.append([])
+        elif opened and CLOSES.match(line):
+            closed.append([at, *opened.pop()])
+        elif opened and line.lstrip().startswith("}"):
+            opened[-1].append(at)
+    return closed
+
+
 def _comments(source: Source) -> list[tuple[int, str]]:
     skipped = {problem.span.line for problem in source.problems if problem.kind == "foreign-line"}
     found = ((number, _comment(line.strip())) for number, line in zip(source.numbers, source.lines, strict=True))
@@ -70,6 +98,8 @@ def _comment(line: str) -> str:
         comment = comment.partition("{")[2].strip()  # The IR holds a hint such as `unroll`, before the brace.
     elif code or _EDGES.match(comment):
         comment = _DERIVED.sub("", comment, count=1)
+        if "deref_" in code:
+            comment = _SPELLED_DEREF.sub("", comment)
     kept = [f"// named {name[1].strip()}"] if (name := _DEBUG_NAME.match(code)) else []
     kept += [f"// {flags}" for flags in _PASS_FLAGS.findall(code)]
     return " ".join([*kept, comment]).strip()
