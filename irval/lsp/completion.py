@@ -11,15 +11,22 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from irval.ir import ops
 from irval.ir.indices import PRINTED_NAMES
+from irval.ir.ops.textures import TEX_OPS
 from irval.ir.signatures import Signatures
 from irval.lsp.document import Cursor, Document
-from irval.lsp.signatures import alu_text, intrinsic_text
+from irval.lsp.signatures import alu_text, intrinsic_text, texture_text
 from irval.print.instructions import result
+from irval.validate.textures import SOURCE_KINDS
 
 TRIGGERS = ["@", "%", "&", "("]
 
 _WORD = re.compile(r"(?<!\w)%?\w*$")
-_AFTER_RESULT = re.compile(r"(?:%\w+|\bssa_\d+|\br\d+)[^\s=]*\s*=\s*$")
+_OPERAND = r"(?:%\w+|\bssa_\d+|\br\d+)"
+_AFTER_RESULT = re.compile(rf"{_OPERAND}[^\s=]*\s*=\s*$")
+_AFTER_TEXTURE_TYPE = re.compile(r"=\s*\(\w+\)\s*$")
+_AT_TEXTURE_SOURCE_KIND = re.compile(
+    rf"=\s*(?:\(\w+\)\s*)?(?:{'|'.join(TEX_OPS)})\b.*{_OPERAND}\s*(?:\([^()]*\)\s*)?\($"
+)
 _AT_INDEX = re.compile(r"(?:@|\bintrinsic\s+)(\w+)\s*(\((?:[^()]|\([^()]*\))*+\)\s*)?\(((?:[^()%]|\([^()]*\))*,)?\s*$")
 _IN_COMMENT = re.compile(r"//|/\*(?!.*\*/)")
 _OTHER_OPERATIONS = (
@@ -56,10 +63,27 @@ def _candidates(before: str, word: str, after: str, cursor: Cursor | None, signa
     elif opened := _AT_INDEX.search(before):
         name, operands, earlier = opened.groups("")
         yield from _indices(name, bool(operands), earlier + after, signatures)
+    elif _AFTER_TEXTURE_TYPE.search(before):
+        yield from _texture_operations(with_type=False)
+    elif _AT_TEXTURE_SOURCE_KIND.search(before):
+        yield from (
+            Item(kind, kind=Kind.Property) for kind in sorted(SOURCE_KINDS) if f"({kind})" not in before + after
+        )
     elif _AFTER_RESULT.search(before):
         for name in sorted(signatures.alu.names()):
             yield Item(name, kind=Kind.Operator, detail=alu_text(name, signatures.alu[name][0]))
+        yield from _texture_operations(with_type=True)
         yield from (Item(name, kind=Kind.Keyword) for name in _OTHER_OPERATIONS)
+
+
+def _texture_operations(with_type: bool) -> Iterator[Item]:
+    """The result's type stands ahead of the name, so the likeliest one is put there."""
+    for name, op in TEX_OPS.items():
+        base = op.bases[0] if op.bases else "float"
+        result_type = f"({base}{1 if base == 'bool' else 32})" if with_type else ""
+        yield Item(
+            name, kind=Kind.Operator, detail=texture_text(name), filter_text=name, insert_text=result_type + name
+        )
 
 
 def _intrinsics(signatures: Signatures) -> Iterator[Item]:

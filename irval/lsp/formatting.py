@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from attrs import evolve
@@ -10,13 +11,15 @@ from lsprotocol import types
 from pygments.token import Comment
 
 from irval.errors import InputError
-from irval.ir import Source, modernize
+from irval.ir import Shader, Source, modernize
+from irval.ir.compare import same_structure
 from irval.lsp.document import Document
 from irval.lsp.mentions import is_a, lexed
 from irval.print.comments import commented_text
 from irval.read import parse
 from irval.read.log import line_patterns
 from irval.triage.verdict import read_shader
+from irval.validate import validate
 
 # What Mesa says in a comment and the IR holds, after a word of the lines where it does so.
 _HELD_BY_IR = [
@@ -59,17 +62,36 @@ def _printed(source: Source) -> str:
     assert shader.source is not None
     if problems := shader.source.problems:
         raise InputError(f"line {problems[0].span.line}: {problems[0].message}")
+    errors = _errors(shader)
     shader.source = evolve(shader.source, lines=[_with_comments_last(line) for line in source.lines])
     modernize(shader)
     printed = commented_text(shader)
-    kept, header_end = set(_words(printed)), max(shader.source.header_lines.values(), default=0)
-    for number, line in zip(source.numbers, source.lines, strict=True):
-        # The reader may have taken any other line for the rest of a wrapped one.
-        is_code = number <= header_end or line_patterns.STATEMENT.match(line) or line_patterns.COMMENT.match(line)
-        if not kept.issuperset(_words(" ".join(_own_comments(line)) if is_code else line)):
-            raise InputError(f"some text on line {number} would be lost")
-    parse(printed, "the formatted text")
+    _refuse_lost_words(source, max(shader.source.header_lines.values(), default=0), printed)
+    read_back = parse(printed, "the formatted text")
+    if changed := errors ^ _errors(read_back):
+        raise InputError(f"formatting would change its errors: {', '.join(sorted(changed))}")
+    if not same_structure(shader, read_back):
+        raise InputError("the formatted text would not read as the same shader")
     return printed
+
+
+def _errors(shader: Shader) -> set[str]:
+    return {each.rule for each in validate(shader, edited=False).diagnostics if each.severity == "error"}
+
+
+def _refuse_lost_words(source: Source, header_end: int, printed: str) -> None:
+    """Each word of a comment must still be in one. A line that is no statement may be the rest of a wrapped one."""
+    anywhere = set(_words(printed))
+    in_comments = Counter(word for line in printed.split("\n") for word in _words(" ".join(_own_comments(line))))
+    for number, line in zip(source.numbers, source.lines, strict=True):
+        if number <= header_end or line_patterns.STATEMENT.match(line) or line_patterns.COMMENT.match(line):
+            words = _words(" ".join(_own_comments(line)))
+            in_comments.subtract(words)
+            is_kept = all(in_comments[word] >= 0 for word in words)
+        else:
+            is_kept = anywhere.issuperset(_words(line))
+        if not is_kept:
+            raise InputError(f"some text on line {number} would be lost")
 
 
 def _with_comments_last(line: str) -> str:

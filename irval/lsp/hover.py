@@ -1,4 +1,4 @@
-"""What to say about the thing under the pointer, in Markdown."""
+"""What to say about the thing under the pointer."""
 
 from __future__ import annotations
 
@@ -8,23 +8,25 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from irval.ir import ops
+from irval.ir.ops.textures import TEX_OPS
 from irval.ir.signatures import Signatures
 from irval.lsp.diagnostics import Checker
 from irval.lsp.document import Document, contains
 from irval.lsp.dump import Dump, Occurrence
-from irval.lsp.signatures import all_texts
+from irval.lsp.signatures import all_texts, texture_text
 from irval.print.instructions import size
 from irval.text import plural
 from irval.validate.catalogue import RULES
 
 _CITED_RULE = re.compile(r"\b(?:error|warning)\[([\w-]+)\]")
+_MARKUP = re.compile(r"^```nir\n|\n```$|^\*\*|\*\*(?=: )", re.MULTILINE)
 _LEGENDS = {
     "opcode": "Types with no size share one bit size. `x3` fixes the number of components.",
     "intrinsic": "Each number counts components, and `N` is the instruction's own width.",
 }
 
 
-def hover(document: Document, position: types.Position, checker: Checker) -> types.Hover | None:
+def hover(document: Document, position: types.Position, checker: Checker, markdown: bool) -> types.Hover | None:
     line, column = document.text.place(position)
     cited = _CITED_RULE.finditer(document.text.lines[line])
     rules = [found[1] for found in cited if found.start() <= column <= found.end()]
@@ -42,12 +44,19 @@ def hover(document: Document, position: types.Position, checker: Checker) -> typ
     known = [RULES[name] for name in dict.fromkeys(rules) if name in RULES]
     sections += [f"**{rule.id}**: {rule.summary}\n\n{rule.reason}" for rule in known]
     text = "\n\n---\n\n".join(filter(None, sections))
-    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), where) if text else None
+    if not text:
+        return None
+    if markdown:
+        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), where)
+    return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, _MARKUP.sub("", text)), where)
 
 
 def _operation(occurrence: Occurrence, signatures: Signatures) -> Iterator[str]:
     kind, name = occurrence.mention.kind, occurrence.mention.name
-    if texts := all_texts(kind, name, signatures):
+    if kind == "opcode" and name in TEX_OPS:
+        yield _code(texture_text(name))
+        yield f"{TEX_OPS[name].meaning}."
+    elif texts := all_texts(kind, name, signatures):
         yield _code("\n".join(texts))
         yield _LEGENDS[kind]
         if kind == "opcode" and ops.alu(name).commutative:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from lark import Token
 from pygments.token import Name, Operator, _TokenType
 
+from irval.ir.ops.textures import TEX_OPS
 from irval.print.lexer import NirLexer
 from irval.read.grammar.line_parser import parse_line
 from irval.read.grammar.trees import LineError, Node, extent, tokens
@@ -33,6 +34,7 @@ _TERMINALS: dict[str, tuple[Kind, re.Pattern[str]]] = {
     "POINTER": ("variable", _ANY_NAME),
     "FUNCTION_NAME": ("function", _ANY_NAME),
     "OPCODE": ("opcode", _ANY_NAME),
+    "UNTYPED_TEX": ("opcode", _ANY_NAME),
     "INTRINSIC": ("intrinsic", _ANY_NAME),
 }
 _LEXED: dict[_TokenType, Kind] = {
@@ -135,4 +137,6 @@ def _guessed_kind(token_type: _TokenType, text: str, before: str) -> Kind | None
     for lead, kind in _LEADS.items():
         if before.endswith(lead) and is_a(token_type, Name):
             return kind
+    if text in TEX_OPS and before.endswith(")"):
+        return "opcode"
     return "register" if token_type is Name.Variable and text.startswith("r") else _LEXED.get(token_type)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from lsprotocol import types
@@ -46,6 +46,15 @@ def outline(document: Document) -> list[types.DocumentSymbol]:
         dump.children = _contents(document, source) if len(document.text.lines) <= MOST_DETAILED_LINES else []
         dumps.append(dump)
     return dumps
+
+
+def flattened(
+    symbols: Iterable[types.DocumentSymbol], uri: str, container: str | None = None
+) -> Iterator[types.SymbolInformation]:
+    for symbol in symbols:
+        location = types.Location(uri, symbol.range)
+        yield types.SymbolInformation(location=location, name=symbol.name, kind=symbol.kind, container_name=container)
+        yield from flattened(symbol.children or (), uri, symbol.name)
 
 
 def _contents(document: Document, source: Source) -> list[types.DocumentSymbol]:

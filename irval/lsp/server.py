@@ -12,19 +12,18 @@ from attrs import define
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from irval.errors import InputError
 from irval.lsp import completion, formatting, highlighting, hover, outline, rename
+from irval.lsp.abilities import Abilities, abilities_of
 from irval.lsp.diagnostics import Checker, explanation
 from irval.lsp.document import Document
 from irval.lsp.dump import Occurrence
+from irval.lsp.protocol import Protocol
 from irval.lsp.text import Text
 from irval.triage.verdict import Options
 
 _QUIET_SECONDS = 0.01  # Edits that follow each other more closely are checked as one.
-_CLIENTS_THAT_KEEP_RETURNS = ("Neovim", "helix")
-"""Against the protocol, they count a lone carriage return, such as a progress bar's, as part of its line."""
 
 
 @define
@@ -40,20 +39,14 @@ class _File:
             self.checking.cancel()
 
 
-class _Protocol(LanguageServerProtocol):
-    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
-    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> Any:
-        """Skip pygls' own copy of the text, which `Text` replaces."""
-        yield self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE], (params,), None
-
-
 class _Server(LanguageServer):
+    protocol: Protocol
+
     def __init__(self, options: Options) -> None:
-        super().__init__("irval", version("irval"), protocol_cls=_Protocol)
+        super().__init__("irval", version("irval"), protocol_cls=Protocol)
         self.options = options
         self.files: dict[str, _File] = {}
-        self.client_name = ""
-        self.was_shut_down = False
+        self.client = Abilities()
 
     def check_soon(self, file: _File) -> None:
         file.stop_checking()
@@ -78,13 +71,12 @@ _FEATURES: list[tuple[str, object, _Handler]] = []
 
 def serve(options: Options, requests: BinaryIO, replies: BinaryIO) -> bool:
     """Serve one client. True if it asked for a shutdown before it left."""
-    for name in ("irval", "pygls"):  # Editors show these logs as errors, and the client is told all that matters.
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.disable(logging.ERROR)  # Editors show the log as errors, and the client is told all that matters.
     server = _Server(options)
     for method, method_options, handler in _FEATURES:
         server.feature(method, method_options)(handler)
     server.start_io(requests, replies)
-    return server.was_shut_down
+    return server.protocol.was_shut_down
 
 
 def _on(method: str) -> Callable[[_Handler], None]:
@@ -111,12 +103,11 @@ def _answers(method: str, options: object = None) -> Callable[[_Answer], None]:
 
 @_on(types.INITIALIZE)
 def _initialize(ls: _Server, params: types.InitializeParams) -> None:
-    ls.client_name = params.client_info.name if params.client_info else ""
+    ls.client = abilities_of(params)
 
 
 @_on(types.SHUTDOWN)
 def _shutdown(ls: _Server, _params: None) -> None:
-    ls.was_shut_down = True
     for file in ls.files.values():
         file.stop_checking()
 
@@ -124,7 +115,7 @@ def _shutdown(ls: _Server, _params: None) -> None:
 @_on(types.TEXT_DOCUMENT_DID_OPEN)
 def _open(ls: _Server, params: types.DidOpenTextDocumentParams) -> None:
     item = params.text_document
-    text = Text(item.text, ls.workspace.position_codec, ls.client_name not in _CLIENTS_THAT_KEEP_RETURNS)
+    text = Text(item.text, ls.workspace.position_codec, ls.client.lone_returns_end_lines)
     document = Document(text, item.uri.rpartition("/")[2])
     ls.files[item.uri] = _File(item.uri, item.version, document, Checker(ls.options))
     ls.check_soon(ls.files[item.uri])
@@ -149,7 +140,7 @@ def _close(ls: _Server, params: types.DidCloseTextDocumentParams) -> None:
 
 @_answers(types.TEXT_DOCUMENT_HOVER)
 def _hover(ls: _Server, document: Document, params: types.HoverParams) -> types.Hover | None:
-    return hover.hover(document, params.position, ls.files[params.text_document.uri].checker)
+    return hover.hover(document, params.position, ls.files[params.text_document.uri].checker, ls.client.markdown)
 
 
 @_answers(types.TEXT_DOCUMENT_DEFINITION)
@@ -193,8 +184,13 @@ def _prepare_rename(_: _Server, document: Document, params: types.PrepareRenameP
 
 
 @_answers(types.TEXT_DOCUMENT_RENAME)
-def _rename(_: _Server, document: Document, params: types.RenameParams) -> types.WorkspaceEdit:
-    return types.WorkspaceEdit({params.text_document.uri: rename.rename(document, params.position, params.new_name)})
+def _rename(ls: _Server, document: Document, params: types.RenameParams) -> types.WorkspaceEdit:
+    """The version lets the editor reject the edits if the user has typed since."""
+    file, edits = ls.files[params.text_document.uri], rename.rename(document, params.position, params.new_name)
+    if not ls.client.versioned_edits:
+        return types.WorkspaceEdit({file.uri: edits})
+    edited = types.OptionalVersionedTextDocumentIdentifier(uri=file.uri, version=file.version)
+    return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(edited, edits)])
 
 
 @_answers(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=completion.TRIGGERS))
@@ -203,8 +199,9 @@ def _complete(ls: _Server, document: Document, params: types.CompletionParams) -
 
 
 @_answers(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def _outline(_: _Server, document: Document, _params: object) -> list[types.DocumentSymbol]:
-    return outline.outline(document)
+def _outline(ls: _Server, document: Document, params: types.DocumentSymbolParams) -> object:
+    symbols = outline.outline(document)
+    return symbols if ls.client.nested_symbols else list(outline.flattened(symbols, params.text_document.uri))
 
 
 @_answers(types.TEXT_DOCUMENT_FOLDING_RANGE)

@@ -1,10 +1,11 @@
-"""The signature of an opcode or an intrinsic, in words."""
+"""The signature of an opcode, a texture operation or an intrinsic, in words."""
 
 from __future__ import annotations
 
 from irval.ir import ops
 from irval.ir.indices import PRINTED_NAMES
 from irval.ir.ops.records import ANY_WIDTH, AluSignature, IntrinsicSignature, Operand
+from irval.ir.ops.textures import TEX_OPS
 from irval.ir.signatures import Signatures
 
 _WIDTHS = {0: "N", ANY_WIDTH: "any"}
@@ -25,6 +26,14 @@ def intrinsic_text(name: str, signature: IntrinsicSignature) -> str:
     if signature.dest is not None:
         text += f" -> {_width(signature.dest)}"
     return text + (f" of {' or '.join(map(str, signature.bit_sizes))} bits" if signature.bit_sizes else "")
+
+
+def texture_text(name: str) -> str:
+    """Such as `txl (coord), (lod), ... -> texel x1 or x4`."""
+    op = TEX_OPS[name]
+    sources = ", ".join([*(f"({kind})" for kind in op.needs), "..."])
+    base = "texel" if op.bases is None else "|".join(op.bases) or "any"
+    return f"{name} {sources} -> {base} {' or '.join(f'x{width}' for width in op.widths)}"
 
 
 def all_texts(kind: str, name: str, signatures: Signatures) -> list[str]:

@@ -1,4 +1,4 @@
-"""A small editor, which talks to `irval lsp` through its pipes and counts columns in UTF-16."""
+"""A small editor, which talks to `irval lsp` through its pipes and counts columns as the server chose."""
 
 import json
 import re
@@ -11,18 +11,25 @@ class Refused(Exception):
     pass
 
 
-def units(text):
-    return len(text.encode("utf-16-le")) // 2
+CAPABLE = {
+    "textDocument": {
+        "hover": {"contentFormat": ["markdown"]},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+    },
+    "workspace": {"workspaceEdit": {"documentChanges": True}},
+}
+CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
 class Client:
-    def __init__(self, *options, name="test"):
+    def __init__(self, *options, name="test", abilities=CAPABLE):
         command = [sys.executable, "-m", "irval", "lsp", *options]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._numbers = count(1)
         self.uri, self.text, self.version, self.shown = "", "", 0, []
-        hello = self.request("initialize", {"processId": None, "capabilities": {}, "clientInfo": {"name": name}})
+        hello = self.request("initialize", {"processId": None, "capabilities": abilities, "clientInfo": {"name": name}})
         self.capabilities = hello["capabilities"]
+        self._codec, self._unit = CODECS[self.capabilities["positionEncoding"]]
         self.notify("initialized", {})
 
     def notify(self, method, params, **more):
@@ -54,11 +61,11 @@ class Client:
         self.process.communicate()
         return self.process.returncode
 
-    def open(self, text):
+    def open(self, text, uri=None):
         """Close the file, open another with this text, and return its diagnostics."""
         if self.uri:
             self.notify("textDocument/didClose", {"textDocument": {"uri": self.uri}})
-        self.uri, self.text, self.shown = f"file:///{next(self._numbers)}.nir", text, []
+        self.uri, self.text, self.shown = uri or f"file:///{next(self._numbers)}.nir", text, []
         item = {"uri": self.uri, "languageId": "nir", "version": self.version, "text": text}
         self.notify("textDocument/didOpen", {"textDocument": item})
         return self.diagnostics()
@@ -72,11 +79,12 @@ class Client:
 
     def position(self, offset):
         lines = re.split(r"\r\n|\n|\r", self.text[:offset])
-        return {"line": len(lines) - 1, "character": units(lines[-1])}
+        return {"line": len(lines) - 1, "character": len(lines[-1].encode(self._codec)) // self._unit}
 
     def offset(self, position):
         start = [0, *(found.end() for found in re.finditer(r"\r\n|\n|\r", self.text))][position["line"]]
-        return start + len(self.text[start:].encode("utf-16-le")[: 2 * position["character"]].decode("utf-16-le"))
+        before = self.text[start:].encode(self._codec)[: self._unit * position["character"]]
+        return start + len(before.decode(self._codec))
 
     def under(self, where):
         return self.text[self.offset(where["start"]) : self.offset(where["end"])]
@@ -102,7 +110,12 @@ class Client:
         return text
 
     def renamed(self, at, name):
-        return self.edited(self.ask("rename", at, newName=name)["changes"][self.uri])
+        answer = self.ask("rename", at, newName=name)
+        if "changes" in answer:
+            return self.edited(answer["changes"][self.uri])
+        [change] = answer["documentChanges"]
+        assert change["textDocument"] == {"uri": self.uri, "version": self.version}
+        return self.edited(change["edits"])
 
     def formatted(self):
         return self.edited(self.ask("formatting", options={"tabSize": 4, "insertSpaces": True}))

@@ -227,6 +227,9 @@ def test_a_harmful_rename_is_refused(editor, at, name, reason):
         ("@store_shared (%1 (0x1), %1) (base=0, ", "wrmask=", "base="),
         ("32 %6 = iadd %e", "%eight", "%6"),
         ("32 %6 = deref_var &", "tile", "fadd"),
+        ("32x2 %6 = tx", "(int32)txs", "txs"),
+        ("32x4 %6 = (float32)tx", "txl", "fadd"),
+        ("32x4 %6 = (float32)txl %1 (coord), %eight (0x8) (", "lod", "coord"),
     ],
 )
 def test_completion(editor, typed, offered, withheld):
@@ -234,6 +237,63 @@ def test_completion(editor, typed, offered, withheld):
     texts = [item["textEdit"]["newText"] for item in editor.ask("completion", f"{typed}|\n")["items"]]
     assert offered in texts
     assert withheld not in texts
+
+
+@pytest.mark.parametrize("line", ["(float32)t|xl %1 (coord), %1 (lod)", "t|xl %1 (coord)", "(float32)t|xl %1 (co"])
+def test_hover_on_a_texture_operation(editor, line):
+    editor.open(SHADER.replace("call helper", "32x4 %6 = " + line.replace("|", "")))
+    said = editor.ask("hover", line)["contents"]["value"]
+    assert "txl (coord), (lod), ... -> texel x1 or x4\n```\n\nSamples at a given level" in said
+
+
+@pytest.mark.parametrize(
+    ("encoding", "uri"), [("utf-8", "untitled:Untitled-1"), ("utf-32", "file:///c%3A/%C3%A9%20.nir")]
+)
+def test_a_minimal_client_gets_plain_answers_in_its_own_units(encoding, uri):
+    client = Client(abilities={"general": {"positionEncodings": [encoding]}})
+    assert client.capabilities["positionEncoding"] == encoding
+    client.open(SHADER, uri)
+    client.replace("%1, %eight", "%1, %nine")
+    assert [client.under(each["range"]) for each in client.diagnostics()] == ["%nine"]
+    assert client.renamed("%ni|ne", "ten") == client.text.replace("%nine", "%ten")
+    said = client.ask("hover", "u|lt")["contents"]
+    assert (said["kind"], said["value"].split("\n")[0]) == ("plaintext", "ult(uint, uint) -> bool1")
+    assert ("b1", "main") in [(each["name"], each.get("containerName")) for each in client.ask("documentSymbol")]
+    assert client.close() == 0
+
+
+def test_no_request_goes_unanswered():
+    client = Client()
+    client.open(SHADER)
+    client.notify("$/cancelRequest", {"id": 1_000})
+    with pytest.raises(Refused, match="Invalid Params"):
+        client.ask("hover")
+    client.notify("textDocument/didClose", {"textDocument": {"uri": client.uri}})
+    with pytest.raises(Refused, match="not open"):
+        client.ask("foldingRange")
+    client.request("shutdown", None)
+    with pytest.raises(Refused, match="shut down"):
+        client.ask("foldingRange")
+    client.notify("exit", None)
+    client.process.communicate()
+    assert client.process.returncode == 0
+
+
+def test_the_server_ends_when_its_client_dies():
+    client = Client()
+    client.process.communicate(b"Content-Length: 99\r\n\r\n{")
+    assert client.process.returncode == 1
+
+
+def test_formatting_keeps_each_comment_on_its_line(editor):
+    ends = {"} else {": "otherwise", "call helper": "& main", "    }": "end if", "&tile[%1]": "mine"}
+    text = SHADER
+    for end, comment in ends.items():
+        text = text.replace(f"{end}\n", f"{end}  // {comment}\n")
+    editor.open(text)
+    formatted = editor.formatted()
+    assert editor.shown == []
+    assert [end for end, comment in ends.items() if f"{end}  // {comment}\n" not in formatted] == []
 
 
 def test_outline_and_folds(editor):
@@ -282,7 +342,8 @@ def test_formatting_keeps_comments_and_names_and_settles(editor, text, kept):
     [
         SHADER.replace("iadd %1, %1", "iadd %1,"),
         SHADER.replace("    call", "Compiling the next file\n    call"),
-        SHADER.replace("call helper", "call helper // & then wait"),
+        SHADER.replace("&tile[%1]", "&tile[%1] is the lane"),
+        "impl main {\n 32 %1 = undefined\n block b4: // preds: b9\n}\n",
         SHADER[:-20],
         stamped(SHADER),
     ],
