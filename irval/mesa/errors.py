@@ -42,8 +42,9 @@ class MesaFailure(IrvalError):
         message: str,
         errors: Sequence[tuple[int | None, str]] = (),
         output: str = "",
+        in_validator: bool = False,
     ) -> None:
-        super().__init__(report, kind, pass_name, message, errors, output)
+        super().__init__(report, kind, pass_name, message, errors, output, in_validator)
         self.report = report
         self.kind = kind
         self.pass_name = pass_name
@@ -54,6 +55,8 @@ class MesaFailure(IrvalError):
         """Each of the validator's errors, after its line in the user's file if it has one."""
         self.output = output
         """All that Mesa printed."""
+        self.in_validator = in_validator
+        """Whether the validator stopped Mesa, by a verdict or by dying. Building and printing a shader can fail too."""
 
     def __str__(self) -> str:
         return self.report

@@ -78,7 +78,8 @@ def diagnose(
         if _UNSET_METADATA in message:
             details = [f"{name} returned true, but did not say which metadata it preserved in each function"]
     text = "\n".join([place_of(shader) + title, *(f"  {line}" for line in details)])
-    return MesaFailure(text, kind, name, message, [(error.line, error.message) for error in errors], output)
+    placed = [(error.line, error.message) for error in errors]
+    return MesaFailure(text, kind, name, message, placed, output, kind == "invalid" or report.step == "origins")
 
 
 def _culprit(name: str | None, step: str) -> str:
