@@ -122,9 +122,13 @@ class PersistentBreakpoints:
             if point.may_fit(kernel):
                 point.absence = f"no launch that could have hit it had a work item {format_item(item)}."
 
-    def enter(self, session: HostedSession, kernel: OfferedKernel) -> Iterator[str]:
-        """Set them in a new launch, and say what is new: where one now is, or why it does not fit."""
+    def enter(self, session: HostedSession, kernel: OfferedKernel) -> None:
         self._session, self._kernel = session, kernel
+
+    def set_all(self) -> Iterator[str]:
+        """Set them in the new launch, and say what is new: where one now is, or why it does not fit."""
+        session, kernel = self._session, self._kernel
+        assert session
         for point in self._points.values():
             if point.only_kernel not in (None, _identity(session)) or not point.may_fit(kernel):
                 point.fits[kernel] = False

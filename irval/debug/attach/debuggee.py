@@ -2,6 +2,7 @@
 
 import shlex
 import signal
+import time
 from collections.abc import Callable, Generator, Iterator
 from operator import methodcaller
 
@@ -20,6 +21,7 @@ from irval.device.runtime.job import DEBUGGER_VARIABLE
 from irval.errors import InternalError, bug_report
 
 _SIGNAL_STATUS_BASE = 128  # A shell adds this to the number of the signal that ended a command.
+_CATCHING_UP_SECONDS = 1  # For a launch that begins again after an interrupt to get to where it is stuck.
 _BEGINS_AGAIN = {
     "faulted": "[{} has faulted at full speed. The launch begins again, to stop at the fault]",
     "interrupted": "[{} was running at full speed. The launch begins again, under the debugger]",
@@ -47,6 +49,7 @@ class AttachedCommand:
         self._stops_at_entry = False
         self._wants_interrupt = False
         self._wants_halt = False
+        self._undisturbed_until = 0.0
 
     @property
     def session(self) -> Session:
@@ -205,15 +208,17 @@ class AttachedCommand:
             self._stops_at_entry, self._expects_fault = False, ending == "faulted"
             yield from self._open(offer, kernel, has_item)
             yield from self._announce()
+            self._undisturbed_until = time.monotonic() + _CATCHING_UP_SECONDS
 
     def _open(self, offer: RemoteOffer, kernel: OfferedKernel, has_item: bool) -> Iterator[str]:
         self._session = session = offer.open(self._command.check)
+        self._breakpoints.enter(session, kernel)
         if kernel.outline is None:
             yield from self._announce()
         news = self._history.unsaid(session.notices)
         if has_item:
             session.select(self.chosen)
-            news += self._breakpoints.enter(session, kernel)
+            news += self._breakpoints.set_all()
         if news:
             yield from self._announce()
             yield from news
@@ -231,7 +236,8 @@ class AttachedCommand:
         assert self._process and self._offer
         self._process.take_terminal()
         self._process.resume_if_suspended(self._offer.process)
-        if self._wants_interrupt or (self._wants_halt and self._session):
+        is_wanted = self._wants_interrupt or (self._wants_halt and self._session)
+        if is_wanted and time.monotonic() > self._undisturbed_until:
             self._offer.interrupt()
 
     def _leave_session(self) -> None:

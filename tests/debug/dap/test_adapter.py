@@ -99,6 +99,8 @@ def test_the_process_runs_each_configuration_that_vs_code_is_given(program):
         attributes = debugger["configurationAttributes"]["launch"]
         jsonschema.validate(configuration, attributes)
         assert configuration.keys() - attributes["properties"].keys() == {"type", "request", "name"}
+        if "command" in configuration:  # It has to be built first.
+            continue
         client = Client([*IRVAL, "dap"], cwd=ROOT)
         client("initialize", adapterID=debugger["type"])
         client("launch", **configuration)
