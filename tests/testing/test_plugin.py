@@ -114,3 +114,12 @@ def test_an_expectation_is_met(tmp_path, comment, form):
 def test_an_expectation_is_not_met(tmp_path, text, words):
     with pytest.raises(CheckFailed, match=words):
         check(tmp_path, text)
+
+
+def test_the_build_folder_does_not_hide_the_configuration(tmp_path):
+    project, build = tmp_path / "project", tmp_path / "build"
+    project.mkdir()
+    build.mkdir()
+    (project / "pytest.ini").write_text("[pytest]\npython_files = check_*.py\n")
+    (project / "check_it.py").write_text("def test_it(mesa_build):\n    assert mesa_build.name == 'build'\n")
+    assert "1 passed" in run_pytest(project, "-p", "no:hypothesispytest", "--mesa", str(build))

@@ -13,6 +13,8 @@ _BFLOAT_QUIET_BIT = 0x40
 _FLOAT8_SIGN = 0x80
 _FLOAT8_MAGNITUDE = 0x7F
 _FLOAT8_NAN = 0x7F
+_MADE_NANS = {3: 0xFF, 2: 0xFE}
+"""By the bits of the mantissa, the NaN that Mesa makes. A comparison takes it for an integer, so no other will do."""
 # The numbers of fields, and their bits, that the opcodes `pack_*` and `unpack_*` come in.
 _FIELDS = ((2, 16), (4, 8), (2, 32), (4, 16))
 
@@ -122,7 +124,7 @@ def _to_float8(a: Array, mantissa_bits: int, highest: int) -> Array:
     below, above = np.searchsorted(midpoints, magnitude, "left"), np.searchsorted(midpoints, magnitude, "right")
     code = np.minimum(np.where(below & 1, above, below), highest)
     with_sign = np.where(np.signbit(a), code | _FLOAT8_SIGN, code)
-    return np.where(np.isnan(a) | (code == _FLOAT8_NAN), _FLOAT8_NAN, with_sign)
+    return np.where(np.isnan(a) | (code == _FLOAT8_NAN), _MADE_NANS[mantissa_bits], with_sign)
 
 
 def _accumulate(a: Array, b: Array, total: Array) -> Array:
@@ -186,7 +188,7 @@ OPERATIONS: dict[str, Operation] = {
     "e5m22f": _from_e5m2,
     "f2e4m3fn": lambda a: _to_float8(a, 3, highest=_FLOAT8_NAN),
     "f2e4m3fn_sat": lambda a: _to_float8(a, 3, highest=0x7E),
-    "f2e4m3fn_satfn": lambda a: np.where(np.isinf(a), _FLOAT8_NAN, _to_float8(a, 3, highest=0x7E)),
+    "f2e4m3fn_satfn": lambda a: np.where(np.isinf(a), _MADE_NANS[3], _to_float8(a, 3, highest=0x7E)),
     "f2e5m2": lambda a: _to_float8(a, 2, highest=0x7C),
     "f2e5m2_sat": lambda a: _to_float8(a, 2, highest=0x7B),
     "e4m3fn_dot4_fadd": _float8_dot(_from_e4m3, _from_e4m3),

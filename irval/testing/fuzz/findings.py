@@ -21,6 +21,7 @@ from irval.testing.reducer import renumbered_text
 from irval.testing.reducer.edits import instructions, remove_for_constant
 from irval.text import plural, shown_path
 from irval.validate import validate
+from irval.validate.catalogue import RULES
 
 BY_OPERATIONS = ("results", "promise")
 """The kinds of failure whose symptom is the same for every bug of a pass."""
@@ -136,6 +137,8 @@ def reproduction(failure: PassFailed, shader: str, launch: Path | None = None) -
     if failure.kind == "results":
         inputs = ["--launch", str(launch)] if launch else ["--seed", seed]
         return f"{opt} | {shlex.join(['irval', 'equiv', shader, '-', *inputs])}"
-    if failure.kind in ("crash", "assertion", "invalid") or (failure.trial.mesas and failure.kind != "promise"):
+    if failure.trial.mesas and failure.symptom.detail in RULES:  # Mesa's own validator lets it pass.
+        return f"{opt} | irval check -"
+    if failure.kind in ("crash", "assertion", "invalid") or (failure.trial.mesas and failure.kind == "hang"):
         return opt
     return shlex.join(["irval", "fuzz", *pass_arguments(failure), "--seed", seed, shader])
