@@ -85,6 +85,11 @@ def values_seen(witness: Different, side: int) -> tuple[dict[int, str], int]:
     return values_by_line(witness._traces[side], marked), marked.node.line if marked else 0
 
 
+def traces_of(witness: Different) -> tuple[Trace, Trace]:
+    """What each shader did in the invocation that differs."""
+    return witness._traces
+
+
 def _is_made_up(path: Path) -> bool:
     with suppress(InputError):
         return load_launch(path).is_made_up
