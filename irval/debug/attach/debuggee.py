@@ -119,7 +119,6 @@ class AttachedCommand:
         if self._process is None:
             return "The command is not running."
         self._process.kill()
-        self._process.end()
         self._process = None
         self._stop_listening()
         return "[Command killed]"

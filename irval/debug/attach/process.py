@@ -59,6 +59,8 @@ class Process:
                 self._capture.close_inlets()
         self._borrower = self._process.pid  # If the command is a shell with job control, it may be one of its jobs.
         self._is_lent = False
+        if self._terminal is not None:
+            signal.signal(signal.SIGTTIN, self._on_refused_input)
 
     def poll(self) -> int | None:
         """The status, once it has ended. If it has been suspended with Ctrl-Z, so is the debugger, until `fg`."""
@@ -74,6 +76,7 @@ class Process:
 
     def wait(self) -> int:
         self.give_terminal()
+        self.signal(signal.SIGCONT)  # Even if the terminal is gone, it may have been stopped for reading that.
         while (status := self.poll()) is None:
             time.sleep(TICK_SECONDS)
         self.end()
@@ -82,6 +85,9 @@ class Process:
     def end(self) -> None:
         """Once the command has ended: take the terminal back, and pass on the last of its output."""
         self.take_terminal()
+        if self._terminal is not None:
+            self._retrieve_terminal()
+            signal.signal(signal.SIGTTIN, signal.SIG_DFL)
         if self._capture:
             self._capture.drain()
 
@@ -95,6 +101,18 @@ class Process:
         if self._terminal is not None and self._is_lent:
             self._borrower = _move_terminal(self._terminal, os.getpgrp()) or self._borrower
             self._is_lent = False
+
+    def _retrieve_terminal(self) -> bool:
+        """GDB takes the terminal unasked, when its program dies or it is ended. Say whether the command had done so."""
+        assert self._terminal is not None
+        if was_taken := _is_in_foreground(self._terminal, self._process.pid):
+            self._is_lent = True
+            self.take_terminal()
+        return was_taken
+
+    def _on_refused_input(self, *_: object) -> None:
+        if not self._retrieve_terminal():
+            signal.raise_signal(signal.SIGSTOP)  # The user has put the debugger in the background.
 
     def resume_if_suspended(self, member: int) -> None:
         """Resume the kernel's host: a process that reads the terminal while the prompt has it stops its whole group."""
@@ -114,6 +132,7 @@ class Process:
         except subprocess.TimeoutExpired:
             self.signal(signal.SIGKILL)
             self._process.wait()
+        self.end()
 
 
 def require_program(command: Command) -> None:
@@ -137,8 +156,8 @@ def _move_terminal(descriptor: int, receiver: int) -> int | None:
     return holder
 
 
-def _is_in_foreground(descriptor: int) -> bool:
+def _is_in_foreground(descriptor: int, group: int | None = None) -> bool:
     try:
-        return os.tcgetpgrp(descriptor) == os.getpgrp()
+        return os.tcgetpgrp(descriptor) == (group or os.getpgrp())
     except OSError:
         return False
