@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from attrs import define, evolve, field
@@ -108,7 +109,8 @@ class PersistentBreakpoints:
 
     def delete(self, number: int) -> None:
         if self._points.pop(number).is_set and self._session:
-            self._session.delete_breakpoint(number)
+            with suppress(LinkLost):
+                self._session.delete_breakpoint(number)
 
     def may_fit(self, kernel: OfferedKernel) -> bool:
         return any(point.request.enabled and point.may_fit(kernel) for point in self._points.values())

@@ -71,10 +71,10 @@ class View:
         self._group = self._grid.group_of(self.session.work_item or self._grid.first)
 
     def thread_id(self, item: WorkItem) -> int:
-        return 1 + int(np.ravel_multi_index(self._grid.position(item), self.session.global_size, order="F"))
+        return 1 + int(np.ravel_multi_index(self._grid.position(item), self._grid.range.global_size, order="F"))
 
     def work_item(self, thread: int) -> WorkItem:
-        sizes = self.session.global_size
+        sizes = self._grid.range.global_size
         if not 1 <= thread <= math.prod(sizes):
             raise DebugError(f"There is no thread {thread}. The work items are threads 1 to {math.prod(sizes)}.")
         position = np.unravel_index(thread - 1, sizes, order="F")

@@ -141,6 +141,7 @@ def test_a_python_host_needs_no_compiler(tmp_path):
     assert "needs a C compiler" in subprocess.check_output([*words, shutil.which("true")], **options)
 
 
+@pytest.mark.slow
 def test_an_editor_debugs_a_command(folder):
     client = Client([*IRVAL, "dap"])
     client("initialize", adapterID="irval")
@@ -172,6 +173,20 @@ def test_an_editor_debugs_a_command(folder):
     client("continue", threadId=2)
     assert client.event("exited") == {"exitCode": 0}
     assert "growing 2\n" in client.console() and "host got [ 3 41  7  9]" in client.console()
+    client.close()
+
+
+def test_an_editor_outlives_the_host(tmp_path):
+    waiting_kernel(tmp_path)
+    client = Client()
+    client("initialize", adapterID="irval")
+    client("launch", command=host(tmp_path, "launch()"), cwd=str(tmp_path), stopOnEntry=True)
+    client("configurationDone")
+    client.event("stopped")
+    os.kill(int(re.search(r"Process (\d+)", client.console())[1]), signal.SIGKILL)
+    assert len(client("threads")["threads"]) == 4
+    client("continue", threadId=1)
+    assert client.event("exited") == {"exitCode": 137}
     client.close()
 
 
