@@ -21,7 +21,8 @@ from irval.ir import If, Instr, Intrinsic, Shader
 from irval.launch.events import Listener
 from irval.launch.faults import Place
 from irval.launch.model import Launch
-from irval.launch.ordering import Sharing, sharing_of
+from irval.launch.nir_ordering import sharing_of
+from irval.launch.ordering import Sharing
 
 CHECKERS: tuple[type[Checker], ...] = (Violations, Races)
 

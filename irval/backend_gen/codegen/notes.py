@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from irval.backend_gen.binary.checks import Note
 from irval.ir import Shader
 from irval.ir.accesses import intrinsics_of
-from irval.launch.ordering import ordering_of, sharing_of
+from irval.launch.nir_ordering import ordering_of, sharing_of
 
 
 def notes_on(shader: Shader, file: str) -> Iterator[Note]:

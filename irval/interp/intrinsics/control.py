@@ -17,7 +17,7 @@ from irval.ir.indices import bool_index, int_index, name_index, type_index
 from irval.launch.events import Barrier, Fence, Violation, is_survived
 from irval.launch.faults import FaultKind, Trap
 from irval.launch.model import Array
-from irval.launch.ordering import ordering_of
+from irval.launch.nir_ordering import ordering_of
 
 _IGNORED = ("begin_invocation_interlock", "end_invocation_interlock", "nop", "use")
 _MIN_BIT_SIZES = {"int": 8, "uint": 8, "float": 16}
