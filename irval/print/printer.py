@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, cast
 
 from irval.errors import require_type
 from irval.ir.cfg import number_new
@@ -16,6 +17,29 @@ Line = tuple[object | None, str]
 _BLANK: Line = None, ""
 _INDENT = "    "
 _SIZE_WIDTH = len("32x16")
+
+
+class Columns(NamedTuple):
+    """Where the instructions of one block have their results and their operations."""
+
+    indent: str
+    result_width: int
+    padding: str
+    """What an instruction without a result has in its place."""
+
+    def line(self, instr: Instr) -> str:
+        return self.head(instr) + operation(instr)
+
+    def head(self, instr: Instr) -> str:
+        """An instruction's line up to its operation."""
+        if instr.dest is None or isinstance(instr, Unparsed):
+            return self.indent + self.padding
+        size, name = result(instr.dest)
+        return f"{self.indent}{size} {name.rjust(self.result_width - len(size) - 1)} = "
+
+
+Entry = Line | tuple[Instr, Columns]
+"""A line, or an instruction that is yet to be printed."""
 
 
 def to_text(shader: Shader | Function | Instr, annotations: Mapping[object, Sequence[str]] | None = None) -> str:
@@ -35,9 +59,14 @@ def to_text(shader: Shader | Function | Instr, annotations: Mapping[object, Sequ
     return "\n".join(lines) + "\n"
 
 
-def to_lines(shader: Shader, show: Callable[[Instr], str] = operation) -> list[Line]:
-    """The lines of `to_text`, each with the node that it shows. `show` gives the end of an instruction's line."""
-    lines: list[Line] = [] if shader.stage is None else [(shader, f"shader: MESA_SHADER_{shader.stage.upper()}")]
+def to_lines(shader: Shader) -> list[Line]:
+    """The lines of `to_text`, each with the node that it shows."""
+    return [(node, text if isinstance(text, str) else text.line(cast(Instr, node))) for node, text in outline(shader)]
+
+
+def outline(shader: Shader) -> list[Entry]:
+    """As `to_lines`, but the instructions are not printed. That is slow, and a diff shows few of them."""
+    lines: list[Entry] = [] if shader.stage is None else [(shader, f"shader: MESA_SHADER_{shader.stage.upper()}")]
     lines += [(None, f"{key}: {value}".rstrip()) for key, value in shader.info.items()]
     lines += [(struct, text) for struct in shader.structs for text in struct_lines(struct)]
     lines += [(variable, variable_text(variable, local=False)) for variable in shader.variables]
@@ -51,10 +80,7 @@ def to_lines(shader: Shader, show: Callable[[Instr], str] = operation) -> list[L
         if function.body:
             if lines and lines[-1] != _BLANK:
                 lines.append(_BLANK)
-            lines += [
-                (None if declared else function, f"impl {function.name} {{"),
-                *_ImplPrinter(function, show).lines(),
-            ]
+            lines += [(None if declared else function, f"impl {function.name} {{"), *_ImplPrinter(function).lines()]
             lines += [(None, "}"), _BLANK]
     return lines[:-1] if lines and lines[-1] == _BLANK else lines
 
@@ -73,15 +99,15 @@ def _part_lines(part: Function | Instr) -> list[Line]:
 
 
 class _ImplPrinter:
-    def __init__(self, function: Function, show: Callable[[Instr], str]) -> None:
+    def __init__(self, function: Function) -> None:
         number_new(function)
-        self.function, self.show = function, show
+        self.function = function
         results = [instr.dest for instr in function.instructions() if instr.dest is not None]
-        name_width = len("%") + max((len(str(value.index)) for value in results), default=1)
+        name_width = len("%") + max([len(str(value.index)) for value in results], default=1)
         marks_width = len("div ") if any(value.divergent is not None for value in results) else 0
         self.result_width = marks_width + _SIZE_WIDTH + 1 + name_width
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[Entry]:
         function = self.function
         if function.preamble is not None:
             yield None, f"{_INDENT}preamble {function.preamble.name}"
@@ -96,29 +122,31 @@ class _ImplPrinter:
             if isinstance(item, str):
                 yield None, indent + item
             elif isinstance(item, Block):
-                yield from ((node, indent + text) for node, text in self.block(item))
+                yield from self.block(item, indent)
             else:
                 yield item, indent + _opening(item)
                 pending += reversed(_contents(item, depth))
         end = function.end_block
         yield end, f"{_INDENT}{divergence(end.divergent)}block {end!r}:"
 
-    def block(self, block: Block) -> Iterator[Line]:
+    def block(self, block: Block, indent: str) -> list[Entry]:
         label = f"{divergence(block.divergent)}block {block!r}:"
-        preds, succs = ("".join(f" {other!r}" for other in others) for others in (block.preds, block.succs))
-        if block.first is None:
-            yield block, f"{label}  // preds:{preds}, succs:{succs}"
-            return
-        has_results = any(instr.dest is not None for instr in block)
+        preds, succs = _names(block.preds), _names(block.succs)
+        instrs = list(block)
+        if not instrs:
+            return [(block, f"{indent}{label}  // preds:{preds}, succs:{succs}")]
+        has_results = any(instr.dest is not None for instr in instrs)
         padding = " " * (self.result_width + len(" = ")) if has_results else ""
-        yield block, f"{label.ljust(len(padding) - 1)} // preds:{preds}"
-        for instr in block:
-            if instr.dest is None or isinstance(instr, Unparsed):
-                yield instr, padding + self.show(instr)
-            else:
-                size, name = result(instr.dest)
-                yield instr, f"{size} {name.rjust(self.result_width - len(size) - 1)} = {self.show(instr)}"
-        yield None, f"{padding}// succs:{succs}"
+        columns = Columns(indent, self.result_width, padding)
+        return [
+            (block, f"{indent}{label.ljust(len(padding) - 1)} // preds:{preds}"),
+            *[(instr, columns) for instr in instrs],
+            (None, f"{indent}{padding}// succs:{succs}"),
+        ]
+
+
+def _names(blocks: Sequence[Block]) -> str:
+    return "".join([f" {block!r}" for block in blocks])
 
 
 def _contents(node: If | Loop, depth: int) -> list[tuple[CFNode | str, int]]:

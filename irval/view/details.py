@@ -6,10 +6,11 @@ import json
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from irval.ir import Source
+from irval.ir import Instr, Source
 from irval.print.diff import edit_script
 from irval.print.diff.pairing import Pairing
 from irval.print.diff.rows import Row, rows_of
+from irval.print.printer import Columns
 from irval.read.reader import parse_source
 from irval.text import plural
 from irval.triage.cache import fingerprint
@@ -55,6 +56,7 @@ class _Side(NamedTuple):
     rows: list[Row]
     positions: list[int]
     graphs: str
+    has_current_layout: bool
 
 
 def work_out(timelines: Iterable[Timeline], pool: Pool, show_status: Callable[[str], None]) -> dict[Dump, Details]:
@@ -124,7 +126,8 @@ def _read(source: Source, latest: _Side | None) -> _Side:
     positions = {line: position for position, line in enumerate(source.numbers)}
     rows = rows_of(shader, header=True)
     graphs_json = json.dumps(graphs(shader, positions), separators=(",", ":"))
-    return _Side(source.lines, rows, [positions.get(row.line, NOWHERE) for row in rows], graphs_json)
+    row_positions = [positions.get(row.line, NOWHERE) for row in rows]
+    return _Side(source.lines, rows, row_positions, graphs_json, _has_current_layout(source, rows))
 
 
 def _diff(pairing: Pairing, old: _Side, new: _Side) -> Diff | None:
@@ -143,4 +146,15 @@ def _diff(pairing: Pairing, old: _Side, new: _Side) -> Diff | None:
 def _unchanged_text(side: _Side, j: int) -> str:
     """Empty if the dump's own line will do, since it is laid out as the printer lays out the changed ones."""
     row, at = side.rows[j], side.positions[j]
-    return "" if at != NOWHERE and side.lines[at].startswith(row.head) else row.text
+    if at == NOWHERE:
+        return row.text
+    is_alike = side.lines[at].startswith(row.layout) if isinstance(row.layout, str) else side.has_current_layout
+    return "" if is_alike else row.text
+
+
+def _has_current_layout(source: Source, rows: list[Row]) -> bool:
+    """One printer wrote the whole dump, so its first result shows how it lays out instructions."""
+    for row in rows:
+        if isinstance(row.layout, Columns) and isinstance(row.node, Instr) and row.defines:
+            return source.lines[source.position(row.line)].startswith(row.layout.head(row.node))
+    return False

@@ -13,8 +13,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
-from operator import itemgetter
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 _ANCHOR_ROUNDS = 6  # Each round reads every unpaired line once.
@@ -48,7 +47,7 @@ class Keys(NamedTuple):
             far = near = hash((shapes[line],))
             for read in operands:
                 far = hash((far, upstream[read] if read != UNDEFINED else 0))
-                near = hash((near, min(line - read, _NEAR)))
+                near = hash((near, line - read if line - read < _NEAR else _NEAR))
             upstream[line], local[line] = far, near
         downstream = [0] * len(shapes)
         for line in reversed(range(len(shapes))):
@@ -56,7 +55,7 @@ class Keys(NamedTuple):
             for position, read in enumerate(reads[line]):
                 if 0 <= read < line:
                     downstream[read] += hash((position, downstream[line]))
-        run_ahead = [hash(tuple(local[line : line + _NEAR])) for line in range(len(local))]
+        run_ahead = list(map(hash, zip_longest(*(local[ahead:] for ahead in range(_NEAR)), fillvalue=0)))
         return Keys(shapes, upstream, downstream, local, run_ahead)
 
 
@@ -66,11 +65,9 @@ def align(old: Keys, new: Keys) -> list[Pair]:
     gaps = [(range(len(old.shapes)), range(len(new.shapes)), 0)]
     while gaps:
         left, right, rounds = gaps.pop()
-        alike = list(
-            takewhile(lambda pair: old.upstream[pair[0]] == new.upstream[pair[1]], zip(left, right, strict=False))
-        )
-        pairs += alike
-        left, right = left[len(alike) :], right[len(alike) :]
+        alike = _alike_at_start(old, new, left, right)
+        pairs += zip(left[:alike], right[:alike], strict=True)
+        left, right = left[alike:], right[alike:]
         small = max(len(left), len(right)) <= _WINDOW
         anchors = [] if small or rounds == _ANCHOR_ROUNDS else _anchors(old, new, left, right)
         if not anchors:
@@ -81,7 +78,7 @@ def align(old: Keys, new: Keys) -> list[Pair]:
         for (i, j), (next_i, next_j) in pairwise(bounds):
             if next_i - i > 1 and next_j - j > 1:
                 gaps.append((range(i + 1, next_i), range(j + 1, next_j), rounds + 1))
-    return sorted((i, j) for i, j in pairs if old.shapes[i] == new.shapes[j])
+    return sorted([(i, j) for i, j in pairs if old.shapes[i] == new.shapes[j]])
 
 
 def follow_operands(pairs: list[Pair], old: Keys, new: Keys, old_reads: Reads, new_reads: Reads) -> list[Pair]:
@@ -109,26 +106,35 @@ def follow_operands(pairs: list[Pair], old: Keys, new: Keys, old_reads: Reads, n
     return mended
 
 
+def _alike_at_start(old: Keys, new: Keys, left: range, right: range) -> int:
+    for count, (i, j) in enumerate(zip(left, right, strict=False)):
+        if old.upstream[i] != new.upstream[j]:
+            return count
+    return min(len(left), len(right))
+
+
 def _anchors(old: Keys, new: Keys, left: range, right: range) -> list[Pair]:
     """The longest rising run of the pairs that share a key with no other line."""
     candidates: set[Pair] = set()
     for old_keys, new_keys in zip(old, new, strict=True):
-        in_new = _unique(new_keys, right)
-        candidates.update((i, in_new[key]) for key, i in _unique(old_keys, left).items() if key in in_new)
+        in_old, in_new = _unique(old_keys, left), _unique(new_keys, right)
+        candidates.update([(in_old[key], in_new[key]) for key in in_old.keys() & in_new.keys()])
     return _longest_rising_run(candidates)
 
 
 def _longest_rising_run(pairs: set[Pair]) -> list[Pair]:
     """A longest increasing subsequence, by patience sorting."""
     tails: list[Pair] = []  # For each length, the run of that length that ends lowest.
+    ends: list[int] = []  # The new line of each of `tails`.
     before: dict[Pair, Pair | None] = {}
     for pair in sorted(pairs, key=lambda pair: (pair[0], -pair[1])):
-        length = bisect_left(tails, pair[1], key=itemgetter(1))
+        length = bisect_left(ends, pair[1])
         before[pair] = tails[length - 1] if length else None
         if length == len(tails):
             tails.append(pair)
+            ends.append(pair[1])
         else:
-            tails[length] = pair
+            tails[length], ends[length] = pair, pair[1]
     run = []
     last = tails[-1] if tails else None
     while last is not None:
@@ -171,9 +177,10 @@ def _best_pairing(old: Keys, new: Keys, left: range, right: range) -> list[Pair]
     gains = [[_gain(old, new, i, j) if old.shapes[i] == new.shapes[j] else 0 for j in right] for i in left]
     scores = [[0] * (len(right) + 1) for _ in range(len(left) + 1)]
     for x in reversed(range(len(left))):
-        row, below = scores[x], scores[x + 1]
+        row, below, gain, best = scores[x], scores[x + 1], gains[x], 0
         for y in reversed(range(len(right))):
-            row[y] = max(below[y], row[y + 1], below[y + 1] + gains[x][y])
+            score = max(below[y], below[y + 1] + gain[y]) if gain[y] else below[y]
+            row[y] = best = score if score > best else best
     pairs = []
     x = y = 0
     while scores[x][y]:

@@ -22,6 +22,7 @@ class Naming:
     def __init__(self, pairing: Pairing) -> None:
         self._old, self._new, self._pairing = pairing.old_rows, pairing.new_rows, pairing
         self._heirs = _heirs(pairing)
+        self._counterparts = pairing.to_new | self._heirs
         self._takes_over: dict[int, list[int]] = {}
         """For an inserted row, the surviving rows whose users it took."""
         for was, now in pairing.replacements.items():
@@ -45,18 +46,20 @@ class Naming:
         return {name for row in self._new for name in row.names}
 
     @cached_property
-    def _renamed(self) -> dict[Name, str]:
-        return {
-            before: after
-            for i, j in (self._pairing.to_new | self._heirs).items()
-            if i != UNDEFINED
-            for before, (_, after) in zip(self._old[i].names, self._new[j].names, strict=False)
-        }
+    def _surviving(self) -> dict[Name, int]:
+        """The old row of each name that has a counterpart in the new shader."""
+        return {name: i for i in self._counterparts if i != UNDEFINED for name in self._old[i].names}
+
+    def _new_name(self, name: Name) -> str | None:
+        if (i := self._surviving.get(name)) is None:
+            return None
+        names = dict(zip(self._old[i].names, self._new[self._counterparts[i]].names, strict=False))
+        return names[name][1] if name in names else None
 
     def _rename(self, row: Row, found: re.Match[str]) -> str:
         spaces, before = found.groups()
         name = row.scoped(before)
-        after = self._renamed.get(name) or (_marked_old(before) if name in self._taken else before)
+        after = self._new_name(name) or (_marked_old(before) if name in self._taken else before)
         # Several spaces pad a result's name to its column.
         return f" {after}".rjust(len(found[0])) if len(spaces) > 1 else spaces + after
 

@@ -17,21 +17,16 @@ class _Side:
 
     def __init__(self, rows: list[Row], shared: set[Hashable], shapes: dict[Hashable, int]) -> None:
         self.rows, self.shared, self.shapes = rows, shared, shapes
-        definitions: dict[object, tuple[int, int]] = {}
-        for position, row in enumerate(rows):
-            for result, defined in enumerate(row.defines):
-                definitions[defined] = position, result
-        self.reads: list[list[int]] = []
+        positions = {defined: position for position, row in enumerate(rows) for defined in row.defines}
+        later_results = {
+            defined: n for row in rows if len(row.defines) > 1 for n, defined in enumerate(row.defines) if n
+        }
+        self.reads = [[positions.get(read, UNDEFINED) for read in row.reads] for row in rows]
         numbers = []
         for row in rows:
             details = frozenset([detail for detail in row.details if detail[0] in shared]) if row.details else None
-            shape, reads = [row.shape, details or None], []
-            for read in row.reads:
-                position, result = definitions.get(read, (UNDEFINED, 0))
-                reads.append(position)
-                shape.append(result)
-            numbers.append(shapes.setdefault(tuple(shape), len(shapes)))
-            self.reads.append(reads)
+            results = tuple(map(later_results.get, row.reads))
+            numbers.append(shapes.setdefault((row.shape, details or None, results), len(shapes)))
         self.keys = Keys.of(numbers, self.reads)
 
 
@@ -62,7 +57,8 @@ class Pairing:
         self.to_old = {j: i for i, j in self.to_new.items()}
         self.replacements = self._find_replacements()
         """Each old row whose surviving users all read one other row now, with that row. One of the two is unpaired."""
-        self.unchanged = [(i, j) for i, j in pairs if all(map(self._follows, self._old.reads[i], self._new.reads[j]))]
+        followed, old, new = {*self.to_new.items(), *self.replacements.items()}, self._old.reads, self._new.reads
+        self.unchanged = [(i, j) for i, j in pairs if followed.issuperset(zip(old[i], new[j], strict=True))]
         """The pairs in which every operand is the same value, or the replacement of the old one."""
 
     def _find_replacements(self) -> dict[int, int]:
@@ -75,9 +71,6 @@ class Pairing:
             for was, now in read_instead
             if choices[was] == 1 and (was not in self.to_new or now not in self.to_old)
         }
-
-    def _follows(self, was: int, now: int) -> bool:
-        return now in (self.to_new.get(was), self.replacements.get(was))
 
 
 def _detail_names(side: list[Row]) -> set[Hashable]:

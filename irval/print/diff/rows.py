@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache, lru_cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from attrs import define, fields
 
@@ -24,7 +24,6 @@ from irval.ir import (
     Loop,
     ParallelCopy,
     Phi,
-    PhiSrc,
     Register,
     RegisterRead,
     RegisterWrite,
@@ -36,8 +35,7 @@ from irval.ir import (
 from irval.ir.cfg import implied_successors, predecessors, results
 from irval.ir.fp_math import NO_FP_MATH
 from irval.ir.index_defaults import telling_indices
-from irval.print.instructions import operation
-from irval.print.printer import to_lines
+from irval.print.printer import Columns, outline
 
 TWIN_NUMBER = re.compile(r"[#@]\d+")  # Mesa numbers the variables that share a name, or have none.
 _FIELD = re.compile(r"([^\s:]+): ?")
@@ -46,17 +44,17 @@ _UNSET = re.compile(r"(?:0|0x0+|false|none|\{(?:0x0+,? ?)+\})?")  # Mesa 25 stop
 # Fields that hold links or places, or that `_instruction` treats by itself.
 _NOT_PLAIN = {"dest", "srcs", "line", "block", "prev", "next", "var", "targets", "callee", "value", "swizzle", "user"}
 _NOT_PLAIN |= {"pred", "indices", "layout", "result_type", "flags", "fp_math"}
+_WHOLE_VALUE = None, None  # What `_source` gives for one with no swizzle, offset or modifier.
 
 Detail = tuple[Hashable, Hashable]
 Name = tuple[str, str]
 """The function that a name is local to, and the name."""
-_Shape = tuple[Hashable, tuple[Detail, ...]]
 
 
 @define(weakref_slot=False)
 class Row:
-    head: str
-    """The printed line, without an instruction's operation. That is slow to print, and most rows are never shown."""
+    layout: str | Columns
+    """The printed line, or how to print it if it is an instruction's."""
     line: int
     """In the user's file; 0 if unknown."""
     shape: Hashable
@@ -75,7 +73,7 @@ class Row:
 
     @property
     def text(self) -> str:
-        return self.head + operation(self.node) if isinstance(self.node, Instr) else self.head
+        return self.layout if isinstance(self.layout, str) else self.layout.line(cast(Instr, self.node))
 
     def scoped(self, name: str) -> Name:
         """Mesa numbers values and blocks by function, and variables through the whole shader."""
@@ -96,7 +94,9 @@ def rows_of(shader: Shader, header: bool) -> list[Row]:
     found = list(_rows(shader, header))
     function = ""
     for row in found:
-        row.function = function = row.head if row.head.startswith("impl ") else function
+        if isinstance(row.layout, str) and row.layout.startswith("impl "):
+            function = row.layout
+        row.function = function
         for defined in row.defines:
             if not isinstance(defined, Variable):
                 row.names += ((function, repr(defined)),)
@@ -109,9 +109,9 @@ def _rows(shader: Shader, header: bool) -> Iterator[Row]:
     wrong_edges = _wrong_edges(shader)
     order = {block: position for function in shader.impls for position, block in enumerate(function.blocks())}
     block = None
-    for node, text in to_lines(shader, show=lambda _: ""):
-        if isinstance(node, Instr):
-            yield _instruction(node, text, order)
+    for node, text in outline(shader):
+        if isinstance(text, Columns):
+            yield _instruction(cast(Instr, node), text, order)
             continue
         code, unnumbered = _code(text)
         if isinstance(node, Block):
@@ -180,48 +180,55 @@ def _wrong_edges(shader: Shader) -> dict[Block, _WrongEdges]:
     return wrong
 
 
-def _instruction(instr: Instr, text: str, order: dict[Block, int]) -> Row:
+def _instruction(instr: Instr, columns: Columns, order: dict[Block, int]) -> Row:
+    kind: type = type(instr)
+    shape: list[Hashable] = [kind, _plain_fields(kind)(instr)]
     reads: list[object] = []
-    for src in sorted(instr.srcs, key=lambda src: order.get(src.pred, -1)) if isinstance(instr, Phi) else instr.srcs:
-        if isinstance(src, PhiSrc):
-            reads.append(src.pred)
-        reads += [src.value] if type(src.value) is Def else _read_by(src.value)
-    if isinstance(instr.dest, RegisterWrite):
-        reads += _read_by(instr.dest)
-    if isinstance(instr, Deref) and instr.var is not None:
-        reads.append(instr.var)
-    elif isinstance(instr, Jump):
-        reads += instr.targets
-    shape, details = _shape(instr)
-    return Row(text, instr.line, shape, details, tuple(reads), tuple(results(instr)), node=instr)
-
-
-def _shape(instr: Instr) -> _Shape:
-    shape: list[Hashable] = [*_plain(instr), *map(_source, instr.srcs)]
-    details: list[Detail] = []
+    for src in instr.srcs:
+        if type(src) is Src and type(src.value) is Def and src.swizzle is None:  # As most are.
+            shape.append(_WHOLE_VALUE)
+            reads.append(src.value)
+        else:
+            shape.append(_source(src))
+            reads += _read_by(src.value)
+    details: tuple[Detail, ...] = ()
     if (dest := instr.dest) is not None:
         shape.append((dest.bit_size, dest.num_components))
-        details += _divergence(dest.divergent)
+        details = _divergence(dest.divergent)
         if isinstance(dest, RegisterWrite):
             shape.append((dest.channels, dest.access.offset))
+            reads += _read_by(dest)
     match instr:
         case Alu():
             if instr.flags or instr.fp_math is not NO_FP_MATH:
                 shape += _marks(instr)
+        case Phi():
+            reads = _phi_reads(instr, order)
+        case Jump():
+            reads += instr.targets
         case Intrinsic():
             shape.append(frozenset(telling_indices(instr).items()))
         case Deref():
             shape.append(frozenset(item for item in instr.layout.items() if item[1]))
             if instr.var is not None:
                 shape.append(TWIN_NUMBER.sub("", instr.var.name))
+                reads.append(instr.var)
         case Tex():
             shape.append((instr.flags, frozenset(item for item in instr.indices.items() if item[1])))
-            details += [("result_type", instr.result_type)] if instr.result_type else []
+            details += (("result_type", instr.result_type),) if instr.result_type else ()
         case Call():
             shape.append(instr.callee.name)
         case ParallelCopy():
             shape.append(tuple((target.bit_size, target.num_components) for target in results(instr)))
-    return tuple(shape), tuple(details)
+    return Row(columns, instr.line, tuple(shape), details, tuple(reads), tuple(results(instr)), "", instr)
+
+
+def _phi_reads(phi: Phi, order: dict[Block, int]) -> list[object]:
+    """The order in which Mesa prints a phi's sources does not count."""
+    reads: list[object] = []
+    for src in sorted(phi.srcs, key=lambda src: order.get(src.pred, -1)):
+        reads += [src.pred, *_read_by(src.value)]
+    return [*reads, *_read_by(phi.dest)] if isinstance(phi.dest, RegisterWrite) else reads
 
 
 def _marks(instr: Alu) -> list[Hashable]:
@@ -233,11 +240,10 @@ def _marks(instr: Alu) -> list[Hashable]:
 
 def _source(src: Src) -> Hashable:
     value = src.value
-    if src.swizzle is None and type(src) is Src and type(value) is Def:
-        return None, None
     swizzle = None if src.swizzle == tuple(range(value.num_components)) else src.swizzle
     offset = value.access.offset if isinstance(value, RegisterRead) else None
-    return (swizzle, offset) if type(src) is Src else (swizzle, offset, *_plain(src))
+    kind: type = type(src)
+    return (swizzle, offset) if kind is Src else (swizzle, offset, kind, _plain_fields(kind)(src))
 
 
 def _read_by(value: Def) -> Iterator[Def]:
@@ -252,11 +258,6 @@ def _read_by(value: Def) -> Iterator[Def]:
 
 def _divergence(divergent: bool | None) -> tuple[Detail, ...]:
     return () if divergent is None else (("divergent", divergent),)
-
-
-def _plain(node: Instr | Src) -> list[Hashable]:
-    kind: type = type(node)
-    return [kind, _plain_fields(kind)(node)]
 
 
 @cache
