@@ -103,7 +103,7 @@ def main() -> None:
         text = dump(rng, LONG_SHADER_IFS)
         long_log.write_bytes(b"".join(history(rng, text, 5)))
         measure([IRVAL, "view", long_log, "-o", long_page], runs=1)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
         browsing(browser, page, "that log")
         browsing(browser, long_page, f"a shader of {len(text.splitlines()):,} lines")
 

@@ -1,15 +1,13 @@
 """What the page knows about a log, as JSON. `assets/log.js` reads it.
 
-Dumps repeat each other, so each distinct line, text, graph and diff is stored once, in a table. A list of positions is
-stored as its differences, which are mostly 1 and compress to almost nothing.
+Dumps repeat each other, so each distinct line, text, graph and diff is stored once, in a table.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import sub
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from irval.ir import Source
 from irval.print.lexer import TOKEN_RULES
@@ -24,18 +22,8 @@ from irval.triage.steps import Compared, NotCompared, Outcome
 from irval.validate.catalogue import RULES
 from irval.validate.render import Note, source_listing
 from irval.view.details import Details, Diff
-from irval.view.graph import Json
+from irval.view.packing import Json, Table, differences, packed_lines
 from irval.view.timelines import Dump, Timeline, Timelines
-
-_Item = TypeVar("_Item")
-
-
-class _Table(dict[_Item, int]):
-    """Numbers each distinct item as it is first looked up."""
-
-    def __missing__(self, item: _Item) -> int:
-        number = self[item] = len(self)
-        return number
 
 
 class Log:
@@ -73,7 +61,7 @@ def page_data(log: Log, timelines: Timelines, culprits: Culprits, details: Mappi
         "texts": [tables.line_numbers(text) for text in tables.texts],
         "graphs": list(tables.graphs),
         "diffs": tables.diffs,
-        "lines": [printable(line) for line in tables.lines],
+        "lines": packed_lines(map(printable, tables.lines)),
         "reasons": {rule: RULES[rule].reason for rule in sorted(broken) if rule in RULES},
         "tokenRules": [(pattern, _token_kinds(kind)) for pattern, kind in TOKEN_RULES],
     }
@@ -81,9 +69,9 @@ def page_data(log: Log, timelines: Timelines, culprits: Culprits, details: Mappi
 
 class _Tables:
     def __init__(self) -> None:
-        self.lines, self.graphs, self.texts = _Table[str](), _Table[str](), _Table[tuple[str, ...]]()
+        self.lines, self.graphs, self.texts = Table[str](), Table[str](), Table[tuple[str, ...]]()
         self.diffs: list[Json] = []
-        self._diff_numbers = _Table[int]()
+        self._diff_numbers = Table[int]()
 
     def dump(self, dump: Dump, details: Details) -> Json:
         source, verdict = dump.source, dump.verdict
@@ -95,7 +83,7 @@ class _Tables:
             "failedInMesa": source.mesa_failed,
             "size": verdict.instructions,
             "line": source.line,
-            "numbers": None if _has_no_gaps(source) else _differences(source.numbers),
+            "numbers": None if _has_no_gaps(source) else differences(source.numbers),
             "text": self.texts[tuple(source.lines)],
             "graphs": self.graphs[details.graphs],
             "diff": details.diff and self._diff(details.diff),
@@ -104,18 +92,14 @@ class _Tables:
         }
 
     def line_numbers(self, lines: Iterable[str]) -> list[int]:
-        return _differences([self.lines[line] for line in lines])
+        return differences([self.lines[line] for line in lines])
 
     def _diff(self, diff: Diff) -> int:
         number = self._diff_numbers[id(diff)]
         if number == len(self.diffs):
-            old, new = _differences(diff.old), _differences(diff.new)
+            old, new = differences(diff.old), differences(diff.new)
             self.diffs.append({"signs": diff.signs, "lines": self.line_numbers(diff.texts), "old": old, "new": new})
         return number
-
-
-def _differences(numbers: Sequence[int]) -> list[int]:
-    return list(map(sub, numbers, [0, *numbers]))
 
 
 def _has_no_gaps(source: Source) -> bool:

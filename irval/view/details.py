@@ -21,7 +21,7 @@ from irval.view.graph import graphs
 from irval.view.timelines import Dump, Timeline
 
 NOWHERE = -1
-"""The position of a line that a dump lacks, or whose place in it is not known."""
+"""The position of a line whose place in its dump is not known."""
 
 # The dump before a batch is read a second time, so a batch must be long, and hold several dumps however long they are.
 _BATCH_LINES = 12_000
@@ -34,13 +34,13 @@ class _Step(NamedTuple):
 
 
 class Diff(NamedTuple):
-    """Every line of a diff, changed or not, in four columns."""
+    """Every line of a diff, changed or not, in columns."""
 
     signs: str
     texts: list[str]
     """Empty where the page is to take the new dump's own line."""
     old: list[int]
-    """Positions among the lines of the dump before."""
+    """For the lines that the dump before has, their positions among its own."""
     new: list[int]
 
 
@@ -135,12 +135,7 @@ def _diff(pairing: Pairing, old: _Side, new: _Side) -> Diff | None:
     signs = "".join([sign for sign, _, _, _ in script])
     if not signs.strip():
         return None
-    return Diff(
-        signs,
-        [text or _unchanged_text(new, j) for _, text, _, j in script],
-        [NOWHERE if sign == "+" else old.positions[i] for sign, _, i, _ in script],
-        [NOWHERE if sign == "-" else new.positions[j] for sign, _, _, j in script],
-    )
+    return Diff(signs, [text or _unchanged_text(new, j) for _, text, _, j in script], old.positions, new.positions)
 
 
 def _unchanged_text(side: _Side, j: int) -> str:

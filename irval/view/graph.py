@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from irval.ir import Block, Function, If, Loop, Shader
 from irval.ir.cfg import implied_successors
-
-Json = dict[str, Any]
+from irval.view.packing import Json
 
 
 def graphs(shader: Shader, positions: Mapping[int, int]) -> list[Json]:

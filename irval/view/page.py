@@ -11,7 +11,7 @@ from html import escape
 from pathlib import Path
 from string import Template
 
-from irval.view.graph import Json
+from irval.view.packing import Json
 
 _ASSETS = Path(__file__).with_name("assets")
 _ENTRY = _ASSETS / "main.js"

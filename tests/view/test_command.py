@@ -41,7 +41,8 @@ def test_shaders_that_differ_only_in_their_hash_share_a_diff_without_it(log):
     headers = [[f"source_blake3: {{0x0000000{n}}}"] for n in (1, 2)]
     _, data = view(log, "".join(dump(header=header) + dump(header=header, constant=2) for header in headers))
     assert [each["diff"] for each in data["dumps"]] == [None, 0, None, 0]
-    assert not any("source_blake3" in data["lines"][number] for number in accumulate(data["diffs"][0]["lines"]))
+    forms, line_forms = data["lines"]["forms"], data["lines"]["lineForms"]
+    assert not any("source_blake3" in forms[line_forms[line]][0] for line in accumulate(data["diffs"][0]["lines"]))
 
 
 def test_the_page_does_not_name_the_logs_folder(log):

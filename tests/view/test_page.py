@@ -159,6 +159,47 @@ def test_a_link_and_a_search_reach_lines_that_are_not_drawn_yet(show):
     assert page.url.endswith(f"#dump=2&view=dump&line={text[: text.index('inot')].count(chr(10)) + 1}")
 
 
+def test_the_dump_has_the_logs_own_lines_whatever_their_numbers(show):
+    text = dump(more=["32 %3 = iadd %900, %0  // %007 %% %12345678901234567890 %\u0663", "32 %4 = ineg %3"])
+    page = show(text)
+    expect(page.locator(".line").first).to_be_visible()
+    shown = [line.removesuffix("graph") for line in page.locator(".line code").all_text_contents()]
+    assert shown == text.rstrip().splitlines()[1:]
+
+
+def test_a_rewritten_line_faces_its_old_self_with_the_change_marked(show):
+    user = "32 %3 = inot %2"
+    after = dump("32 %5 = ineg %0", "nir_opt_b", more=["32 %2 = imul %0, %1", user])
+    page = show(dump("32 %2 = iadd %0, %1", more=[user]) + after, at="#dump=2")
+    page.keyboard.press("3")
+    row = page.locator(".row", has=page.locator(".removed"))
+    expect(row.locator(".removed .rewritten")).to_have_text("iadd")
+    expect(row.locator(".added .rewritten")).to_have_text("imul")
+
+
+def test_the_keys_alone_choose_a_value_and_the_address_follows(show):
+    page = show(dump(label="nir_first") + dump("32 %2 = imul %0, %1", "nir_opt_b"))
+    page.keyboard.type("j1/imul\n")
+    expect(page.locator(".line.chosen")).to_contain_text("imul")
+    page.keyboard.type("vvd")
+    expect(page.locator(".line.chosen mark.definition")).to_have_text("%0")
+    page.keyboard.press(".")
+    page.reload()
+    expect(page.locator(".line.chosen")).to_contain_text("%1 = ")
+    page.go_back()
+    page.go_back()
+    expect(title(page)).to_have_text("nir_first")
+    page.go_forward()
+    expect(title(page)).to_have_text("nir_opt_b")
+
+
+def test_a_line_alone_links_to_its_dump(show):
+    text = dump() + dump(BAD, "nir_opt_b") + dump(BAD, "nir_opt_c")
+    page = show(text, at=f"#line={text.splitlines().index('nir_opt_c') + 2}")
+    expect(title(page)).to_have_text("nir_opt_c")
+    expect(page.locator(".line.chosen")).to_contain_text("shader: ")
+
+
 def test_text_of_the_log_stays_text(show):
     header = [f"name: {HOSTILE}\u202e"]
     page = show(dump(header=header) + dump(f"{BAD}  // {HOSTILE}", header=header), name="<img src=x>$data.log")

@@ -10,7 +10,7 @@ import { Listing } from "./listing.js";
 import { linkTo, linkToFinding, readRoute } from "./route.js";
 import { mainDump, Sidebar } from "./sidebar.js";
 
-const SCROLL_MARGIN = 12;
+const SCROLL_MARGIN = 80;
 
 /** The item after `current` in `all` that is wanted, or the one before it for a `step` of -1. */
 function neighbour(all, current, step, isWanted = () => true) {
@@ -112,15 +112,27 @@ export class App {
   }
 
   /** Goes through the marked lines, or with no focus through the errors and changes. A search goes on to other passes. */
-  stepLine(step) {
+  stepMark(step) {
     const { lines } = this.#shown;
     const isNotable = (line, n) => line.notes.length > 0 || (line.sign?.trim() && !lines[n - 1]?.sign.trim());
     const wanted = new Set((this.focus ? this.#foundLines() : lines.filter(isNotable)).filter(this.#numberOf));
-    const current = lines.find((line) => isAt(line, this.line));
-    const next = neighbour(lines, current, step, (line) => wanted.has(line));
+    const next = neighbour(lines, this.#chosenLine(), step, (line) => wanted.has(line));
     const dump = !next && this.#nextFoundDump(step);
     if (dump) this.#enter(dump, step);
     else this.#goToLine(next ?? [...wanted].at(step > 0 ? 0 : -1));
+  }
+
+  stepLine(step) {
+    this.#goToLine(neighbour(this.#shown.lines, this.#chosenLine(), step, this.#numberOf));
+  }
+
+  /** Goes through the values and blocks of the chosen line. */
+  chooseNext() {
+    const line = this.#chosenLine();
+    if (!line) return;
+    const names = this.lexer.names(line.text);
+    const name = names[names.indexOf(this.#chosenName?.name) + 1] ?? names[0];
+    if (name) this.choose(name, line.scope);
   }
 
   goToDefinition() {
@@ -143,8 +155,15 @@ export class App {
     return line?.number ?? line?.oldNumber;
   }
 
+  #chosenLine() {
+    return this.#shown.lines.find((line) => isAt(line, this.line));
+  }
+
+  /** The browser's history gets no entry, so that Back leaves the pass. */
   #goToLine(line) {
-    if (line) this.go(linkTo(this.dump, this.view, this.#numberOf(line)));
+    if (!line) return;
+    history.replaceState(null, "", linkTo(this.dump, this.view, this.#numberOf(line)));
+    this.follow();
   }
 
   #foundLines() {

@@ -9,6 +9,7 @@ const FEWEST_SLOTS = 12;
 
 export function drawChart(figure, current) {
   const dumps = current.shader.dumps.filter((dump) => !dump.isQuiet || dump === current);
+  figure.hidden = current.shader.dumps.length === 1;
   const most = dumps.reduce((size, dump) => Math.max(size, dump.size), 0);
   const bars = dumps.map((dump, x) => {
     const height = Math.max((dump.size / (most || 1)) * CHART_HEIGHT, LOWEST_BAR);

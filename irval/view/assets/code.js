@@ -2,11 +2,12 @@
 
 import { classes, html } from "./dom.js";
 import { isChoosable } from "./lexer.js";
+import { rewrittenRanges } from "./rewrites.js";
 
 /** The text of a line from column `from` on. A click on a value or a block reaches `main.js` through `data-name`. */
 export function codeOf(line, context, from = 0) {
   const underlines = line.notes.filter((note) => note.columns).map((note) => [...note.columns, note.severity]);
-  const ranges = [...underlines, ...(context.focus?.ranges(line) ?? [])];
+  const ranges = [...underlines, ...rewrittenRanges(line), ...(context.focus?.ranges(line) ?? [])];
   const tokens = context.lexer.tokens(line.text).filter((token) => token.start >= from);
   return html(
     "code",
@@ -41,5 +42,10 @@ export function valueBox(witness, number) {
   const value = witness?.values[number];
   if (!value) return undefined;
   const isFirst = witness.partings.includes(number);
-  return html("span", { class: classes("value", isFirst && "first") }, value, isFirst && " ◀ first to differ");
+  return html(
+    "span",
+    { class: classes("value", isFirst && "first") },
+    value,
+    isFirst && " ◀\u00a0first\u00a0to\u00a0differ",
+  );
 }

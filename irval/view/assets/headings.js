@@ -2,7 +2,7 @@
 
 import { noteBox } from "./code.js";
 import { byId, html, plural, setChildren } from "./dom.js";
-import { linkTo, linkToFinding, VIEW_TITLES } from "./route.js";
+import { linkTo, linkToFinding, linkToView, VIEW_TITLES } from "./route.js";
 import { shaderTitle } from "./sidebar.js";
 
 const FINDING_TONES = { guilty: "error", unexplained: "error", recovery: "good" };
@@ -45,7 +45,7 @@ export function drawConclusion(log) {
 
 export function drawHeading({ dump, view, line }) {
   const tabs = Object.entries(VIEW_TITLES).map(([name, title]) =>
-    html("a", { href: linkTo(dump, name, line), "aria-current": name === view && "true" }, title),
+    html("a", { href: linkToView({ dump, line }, name), "aria-current": name === view && "true" }, title),
   );
   const facts = [
     shaderTitle(dump.shader),

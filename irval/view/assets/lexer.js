@@ -24,6 +24,12 @@ export class Lexer {
     return line.includes(name) ? this.tokens(line).filter((token) => token.text === name && isChoosable(token)) : [];
   }
 
+  /** The values and blocks in a line, each once. */
+  names(line) {
+    const tokens = this.tokens(line).filter(isChoosable);
+    return [...new Set(tokens.map((token) => token.text))];
+  }
+
   /** Whether a line gives this value its value: an `=` follows the name. */
   defines(line, name) {
     if (!line.includes(name)) return false;

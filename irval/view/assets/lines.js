@@ -1,7 +1,8 @@
 // The lines that the views show. Each has its `text`, and the `scope` that its values belong to. It may have a `sign`,
-// its `number` in the log, its `oldNumber` in the dump before, `notes`, and the name of the `block` that it opens.
+// its `number` in the log, its `oldNumber` in the dump before, `notes`, a `twin`, and the `block` that it opens.
 
 import { NOWHERE } from "./log.js";
+import { findTwins } from "./rewrites.js";
 
 /** The lines of a dump, as the log has them. */
 export function dumpLines(dump) {
@@ -21,13 +22,15 @@ export function dumpLines(dump) {
 export function diffLines(dump) {
   const originals = dumpLines(dump);
   let scope = 0;
-  return dump.edits().map(({ text, sign, before, at }) => {
+  const lines = dump.edits().map(({ text, sign, before, at }) => {
     const original = at === NOWHERE ? undefined : originals[at];
     scope = original?.scope ?? scope;
     const notes = (original?.notes ?? []).map((note) => (original.text === text ? note : { ...note, columns: null }));
     const [number, oldNumber] = [original?.number, dump.before.lineAt(before)];
     return { text, sign, number, oldNumber, notes, scope, block: original?.block };
   });
+  findTwins(lines);
+  return lines;
 }
 
 export function indentationOf({ text }) {
@@ -38,19 +41,26 @@ export function isAt(line, number) {
   return number !== undefined && (line.number === number || line.oldNumber === number);
 }
 
-/** Rows of an old and a new line, for a diff side by side. A removed line faces the one inserted in its stead. */
+/** Rows of an old and a new line, for a diff side by side. Twins face each other, where their order allows it. */
 export function sideBySide(lines) {
   const rows = [];
-  let facing = 0;
+  const [removed, added] = [[], []];
+  const face = (olds, news) => {
+    for (let n = 0; n < Math.max(olds.length, news.length); n += 1) rows.push([olds[n], news[n]]);
+  };
   for (const line of lines) {
     if (line.sign === " ") {
-      facing = rows.push([line, line]);
+      face(removed.splice(0), added.splice(0));
+      rows.push([line, line]);
     } else if (line.sign === "-") {
-      rows.push([line, undefined]);
+      removed.push(line);
+    } else if (line.twin && removed.includes(line.twin)) {
+      face(removed.splice(0, removed.indexOf(line.twin)), added.splice(0));
+      rows.push([removed.shift(), line]);
     } else {
-      rows[facing] = [rows[facing]?.[0], line];
-      facing += 1;
+      added.push(line);
     }
   }
+  face(removed, added);
   return rows;
 }

@@ -94,6 +94,7 @@ export class Listing {
     const click = () => {
       this.#isOpen.fill(true, start, end);
       this.draw();
+      this.#context.scroller.focus(); // The button is gone, and the arrow keys should still scroll.
     };
     return html("button", { class: "fold", click }, `⋯ ${plural(end - start, "unchanged line")}`);
   }
@@ -119,11 +120,13 @@ export class Listing {
     const context = this.#context;
     const isNew = fields.includes("number");
     const isChosen = context.line !== undefined && fields.some((field) => line[field] === context.line);
-    const graphLink = { class: "to-graph", href: linkTo(context.dump, "graph", line.number) };
+    const graphLink = { class: "to-graph", tabindex: "-1", href: linkTo(context.dump, "graph", line.number) };
     const code = codeOf(line, context);
     code.style.setProperty("--indent", `${indentationOf(line)}ch`);
     const isCut = this.kind === "split" && line.sign === " " && !isChosen;
     if (isNew && line.block) code.append(html("a", graphLink, "graph"));
+    const values = html("span", { class: "values" }, this.#values(line, fields));
+    const notes = isNew && line.notes.map((note) => noteBox(note, context.log));
     return html(
       "div",
       {
@@ -132,9 +135,16 @@ export class Listing {
       },
       fields.map((field) => this.#gutter(line[field])),
       html("span", { class: "sign" }, line.sign),
-      html("div", { class: "body" }, code, isNew && line.notes.map((note) => noteBox(note, context.log))),
-      html("span", { class: "values" }, this.#values(line, fields)),
+      this.kind === "split"
+        ? html("div", { class: "body" }, code, this.#isWorthValues(line) && values, notes)
+        : [html("div", { class: "body" }, code, notes), values],
     );
+  }
+
+  /** Side by side, values take a row beneath their line. So a shared line shows them only if they differ. */
+  #isWorthValues(line) {
+    const values = this.witness?.values ?? {};
+    return this.#isWorthSeeing(line) || values[line.oldNumber] !== values[line.number];
   }
 
   #gutter(number) {

@@ -1,12 +1,14 @@
 // The log, as `irval/view/data.py` packed it. A position counts a dump's lines from 0; a line number is the log's.
 
 import { byId } from "./dom.js";
+import { sums, unpackLines } from "./packing.js";
 
 export const NOWHERE = -1;
 
 export async function loadLog() {
   const bytes = Uint8Array.from(atob(byId("data").textContent), (character) => character.charCodeAt(0));
   const log = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  log.lines = unpackLines(log.lines);
   log.dumps = log.dumps.map((fields, index) => new Dump(log, fields, index));
   for (const shader of log.shaders) {
     shader.dumps = shader.dumps.map((index) => log.dumps[index]);
@@ -24,14 +26,6 @@ export function dumpsWith(log, isWanted) {
   const lines = log.lines.map(isWanted);
   const texts = log.texts.map((text) => sums(text).some((number) => lines[number]));
   return new Set(log.dumps.filter((dump) => texts[dump.textNumber] || isWanted(dump.title)));
-}
-
-function sums(differences) {
-  let sum = 0;
-  return differences.map((difference) => {
-    sum += difference;
-    return sum;
-  });
 }
 
 class Dump {
@@ -103,14 +97,14 @@ class Dump {
   edits() {
     if (!this.isChanged) return [];
     const diff = this.#log.diffs[this.#fields.diff];
-    const [before, after] = [sums(diff.old), sums(diff.new)];
+    const [olds, news] = [sums(diff.old).values(), sums(diff.new).values()];
     const own = this.lines();
-    return this.#lookUp(diff.lines).map((text, n) => ({
-      text: text || own[after[n]],
-      sign: diff.signs[n],
-      before: before[n],
-      at: after[n],
-    }));
+    return this.#lookUp(diff.lines).map((text, n) => {
+      const sign = diff.signs[n];
+      const before = sign === "+" ? NOWHERE : olds.next().value;
+      const at = sign === "-" ? NOWHERE : news.next().value;
+      return { text: text || own[at], sign, before, at };
+    });
   }
 
   countEdits(sign) {

@@ -44,7 +44,7 @@ export class Sidebar {
   #search;
 
   constructor(log) {
-    for (const shader of log.shaders) this.#shaderLinks.set(shader, this.#shaderLink(shader));
+    for (const [n, shader] of log.shaders.entries()) this.#shaderLinks.set(shader, this.#shaderLink(shader, n + 1));
     setChildren(byId("shaders"), html("h2", {}, plural(log.shaders.length, "shader")), [...this.#shaderLinks.values()]);
   }
 
@@ -74,12 +74,14 @@ export class Sidebar {
     }
   }
 
-  #shaderLink(shader) {
+  /** Many shaders have one name, so each has its `number` too. */
+  #shaderLink(shader, number) {
     const dump = mainDump(shader);
     const isWarned = shader.dumps.some((each) => each.severity);
     return html(
       "a",
       { href: linkTo(dump), title: `${shaderTitle(shader)}, from line ${shader.dumps[0].line}` },
+      html("span", { class: "count" }, String(number)),
       html("span", { class: "title" }, shaderTitle(shader)),
       dump.severity === "error" ? badge("error", "broken") : isWarned && this.#warningBadge(shader),
       html("span", { class: "count" }, plural(shader.dumps.length, "dump")),
