@@ -30,6 +30,8 @@ def filled(program, launch):
         ("fpow %2, %2", ONE, MINUS_ONE),
         ("ubitfield_extract %0, %2, %101", 28, 29),
         ("extract_u8 %101, %2", 3, 4),
+        ("udot_2x16_uadd_sat %2, %2, %101", 0x016AFFFF, 0x016BFFFF),
+        ("sdot_2x16_iadd_sat %2, %2, %101", 0x80008001, 0x80008000),
         ("iadd.nuw %2, %101", 0xFFFFFFFB, 0xFFFFFFFC),
         ("iadd.nsw %2, %101", 0x7FFFFFFB, 0x7FFFFFFC),
     ],

@@ -57,6 +57,12 @@ POLLS = """
     32 %16 = ixor %14, %15
     @store_ssbo (%16, %1, %4) (wrmask=x, access=restrict)
 """
+WIDE_POLLS = """
+    32x2 %10 = @load_ssbo (%0, %0) (access=volatile)
+    32x2 %11 = @load_ssbo (%0, %0) (access=volatile)
+    32 %12 = iadd %10.x, %11.x
+    @store_ssbo (%12, %1, %4) (wrmask=x, access=restrict)
+"""
 FLOATS = """
     32 %10 = @load_ssbo (%0, %4)
     32 %11 = fmul! %10, %10
@@ -118,6 +124,9 @@ CASES = {
         "32 %14",
         "32 %20 = @load_ssbo (%0, %0) (access=volatile)\n32 %14",
         "32 %20 = @load_ssbo (%0, %0)\n32 %14",
+    ),
+    "volatile load widened, not narrowed": Case(
+        WIDE_POLLS, "32x2 %10", "32 %20 = mov %0\n32x3 %10", "32 %20 = mov %0\n32 %10"
     ),
     "coherent dropped": Case(
         POLLS.replace("%13 = @load_ssbo (%0, %4)", "%13 = @load_ssbo (%0, %0)"),

@@ -1,12 +1,15 @@
 """Wrong passes that `check_pass` must reject, and right ones that it must accept."""
 
+from contextlib import suppress
+
 import pytest
 
 import irval
 from irval.ir import Alu
 from irval.ir.builder import Builder
 from irval.ir.rewrite import Cursor, move, remove, replace
-from irval.testing import CheckFailed, generate
+from irval.testing import CheckFailed, PassFailed, generate
+from irval.testing.trial import Inconclusive
 
 CS = "shader: MESA_SHADER_COMPUTE\nworkgroup_size: 64, 1, 1\n"
 FS = "shader: MESA_SHADER_FRAGMENT\n"
@@ -365,23 +368,33 @@ def test_an_invalid_report_is_not_true():
     assert not irval.validate(irval.parse("impl main {\n 32 %0 = iadd %1, %1\n}"))
 
 
-def test_a_volatile_access_may_appear_on_a_path_that_the_pass_was_free_to_choose(check_pass):
+@pytest.mark.parametrize(
+    ("code", "complaint"),
+    [
+        ("32 %3 = @load_ssbo (%1, %1) (access=volatile)", "adds a volatile access"),
+        ("32 %3 = @load_local_invocation_index\n@store_shared (%3, %1) (wrmask=x)", "race"),
+        ("@store_shared (%1, %0) (wrmask=x)", "bounds"),
+    ],
+)
+def test_anything_may_happen_on_a_path_that_the_pass_was_free_to_choose(check_pass, code, complaint):
     def assume_no_nan(shader):
         (test,) = (instr for instr in shader.impls[0].instructions() if getattr(instr, "op", "") == "feq")
         replace(test, Builder.before(test).const(True))
         return True
 
     text = """shader: MESA_SHADER_COMPUTE
-    workgroup_size: 1, 1, 1
+    workgroup_size: 2, 1, 1
+    shared_size: 4
     impl main {
         32 %0 = load_const (0x7fc00000)
         32 %1 = load_const (0)
         1  %2 = feq %0, %0
         @store_ssbo (%1, %1, %1) (wrmask=x, access=volatile)
         if %2 {
-            32 %3 = @load_ssbo (%1, %1) (access=volatile)
+            CODE
         }
-    }"""
-    check_pass(assume_no_nan, text)
-    with pytest.raises(CheckFailed, match="adds a volatile access"):
+    }""".replace("CODE", code)
+    with suppress(Inconclusive):  # A fault leaves no results to compare.
+        check_pass(assume_no_nan, text)
+    with pytest.raises(PassFailed, match=complaint):
         check_pass(assume_no_nan, text.replace("feq", "feq!"))

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from irval.interp.alu.bits import Array, Operation, signed
+from irval.interp.alu.bits import Array, Operation, signed, split
 
 _Test: TypeAlias = Callable[..., Array]
 """From the bits of the operands to where the result is undefined."""
@@ -56,6 +56,12 @@ def _scaling(a: Array, exponent: Array) -> Array:
     return np.asarray(~np.isfinite(result) | (signed(exponent) > _LARGEST_EXPONENT[a.itemsize]))
 
 
+def _products_overflow(kind: str) -> _Test:
+    """A saturating dot product saturates only its last addition."""
+    largest = np.iinfo(f"{kind}4").max
+    return lambda a, b, _: (split(a, 16, kind).astype(np.int64) * split(b, 16, kind)).sum(axis=0) > largest
+
+
 def _signed_wrap(a: Array, b: Array) -> Array:
     return np.asarray(signed((a ^ (a + b)) & (b ^ (a + b))) < 0)
 
@@ -70,6 +76,8 @@ _BY_OPCODE: dict[str, _Test] = {
     **dict.fromkeys(("umul24_relaxed", "umad24_relaxed"), _wider_than_24_bits),
     "imul24_relaxed": lambda a, b: _wider_than_24_bits(a + (1 << 23), b + (1 << 23)),
     "udiv_aligned_4": lambda a: a & 3 != 0,
+    "udot_2x16_uadd_sat": _products_overflow("u"),
+    "sdot_2x16_iadd_sat": _products_overflow("i"),
     "fpow": _power,
     "ldexp": _scaling,
     **dict.fromkeys(("frexp_sig", "frexp_exp"), lambda a: ~np.isfinite(_floats(a))),

@@ -13,7 +13,6 @@ from irval.interp.binding import make_grid
 from irval.interp.checking import subject_of
 from irval.interp.equivalence import matching
 from irval.interp.equivalence.execution import DISCARDED, Execution
-from irval.interp.equivalence.freedom import Freedom
 from irval.interp.equivalence.ordering import Ordering
 from irval.interp.equivalence.tracking import Tracker
 from irval.interp.equivalence.trial import AFTER, BEFORE, Mismatch, Trial
@@ -144,21 +143,21 @@ def _with_orders(trial: Trial, orders: list[Ordering]) -> Trial:
 def _unless_path_is_open(trial: Trial, difference: Difference) -> Difference | NoEvidence:
     """On another path that it was free to take, the first shader might have done the same.
 
-    That is so if an undefined value chooses its path, or if rounding has chosen that of the second.
+    That is so too if rounding has chosen the path of the second.
     """
-    is_open = _loses_lanes(trial, BEFORE, evolve(trial.freedoms[BEFORE], inexact=False))
+    is_open = may_take_another_path(trial)
     if not is_open and trial.freedoms[AFTER].inexact:
-        is_open = _loses_lanes(trial.shortened(_FOLLOWED_STEPS), AFTER, trial.freedoms[AFTER])
+        is_open = _loses_lanes(trial.shortened(_FOLLOWED_STEPS), AFTER)
     return NoEvidence(UNDEFINED_PATH) if is_open else difference
 
 
 def may_take_another_path(trial: Trial) -> bool:
     """Whether an undefined value, or a float that the pass was free to change, decides a branch or an address."""
-    return _loses_lanes(trial, BEFORE, trial.freedoms[BEFORE])
+    return _loses_lanes(trial, BEFORE)
 
 
-def _loses_lanes(trial: Trial, side: int, freedom: Freedom) -> bool:
-    tracker = Tracker(freedom, trial.conditions.filler)
+def _loses_lanes(trial: Trial, side: int) -> bool:
+    tracker = Tracker(trial.freedoms[side], trial.conditions.filler)
     with suppress(Fault, LaunchError):
         trial.run(side, tracker=tracker)
     return bool(tracker.lost.any())

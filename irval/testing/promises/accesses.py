@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from itertools import groupby, zip_longest
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +38,15 @@ class _Access(NamedTuple):
     invocations: Array
 
 
+class _Touch(NamedTuple):
+    """One invocation's part of an access."""
+
+    instr: Intrinsic
+    writes: bool
+    places: Counter[tuple[str, int] | None]
+    """The memory and offset of each byte, or None if those do not count."""
+
+
 class _Log(Listener):
     def __init__(self) -> None:
         self.accesses: list[_Access] = []
@@ -71,30 +79,46 @@ def misused_flag(trial: Trial) -> str | None:
 
 
 def _volatile(old: list[_Access], new: list[_Access]) -> Iterator[str]:
-    """Each invocation must make the same volatile accesses, in order. It may split one, but not merge two."""
+    """Each invocation must make the same volatile accesses, in order.
+
+    Mesa forbids only removing, repeating and merging them. So one may be split, and a load may read fewer bytes.
+    """
     is_laid_alike = {each.memory for each in new if each.is_global} <= {each.memory for each in old if each.is_global}
-    before, after = (_volatile_bytes(accesses, is_laid_alike) for accesses in (old, new))
+    before, after = (_volatile_touches(accesses, is_laid_alike) for accesses in (old, new))
     for invocation, wanted in before.items():
-        made = after[invocation]
-        for was, now in zip_longest(wanted, made):
-            if was is None:
-                yield f"repeats or adds a volatile access\n\n  after: {operation(now[0])}"
-            elif now is None or was[1] != now[1]:
-                yield f"dropped `volatile` from an access, or removed or reordered it\n\n  before: {operation(was[0])}"
-        counts = [len(list(groupby(instr for instr, _ in each))) for each in (wanted, made)]
-        if counts[1] < counts[0]:
-            yield "merged volatile accesses"
+        made, ends = after[invocation], {0}
+        for touch in wanted:
+            ends = {end for start in ends for end in _ends_of_parts(touch, made, start)}
+            if not ends:
+                problem = "dropped `volatile` from an access, or removed, merged or reordered it"
+                yield f"{problem}\n\n  before: {operation(touch.instr)}"
+                return
+        if max(ends) < len(made):
+            yield f"repeats or adds a volatile access\n\n  after: {operation(made[max(ends)].instr)}"
 
 
-def _volatile_bytes(accesses: list[_Access], by_place: bool) -> dict[int, list[tuple[Intrinsic, Hashable]]]:
+def _ends_of_parts(whole: _Touch, made: list[_Touch], start: int) -> Iterator[int]:
+    """Each `end` for which `made[start:end]` can stand for one access."""
+    left = whole.places.copy()
+    for position in range(start, len(made)):
+        part = made[position]
+        if part.writes != whole.writes or not part.places <= left:
+            return
+        left -= part.places
+        if not (left and whole.writes):
+            yield position + 1
+
+
+def _volatile_touches(accesses: list[_Access], by_place: bool) -> dict[int, list[_Touch]]:
     """Only in a buffer does the place of a byte count, since a pass may lay out any other memory anew."""
     found = defaultdict(list)
     for access in accesses:
         if "volatile" in access.flags:
-            for invocation, offset in zip(access.invocations.tolist(), access.offsets.tolist(), strict=True):
-                place = (access.memory, offset) if by_place and access.is_global else None
-                found[invocation].append((access.instr, (access.writes, place)))
-    return found  # type: ignore[return-value]
+            for invocation in np.unique(access.invocations).tolist():
+                offsets = access.offsets[access.invocations == invocation].tolist()
+                places = Counter((access.memory, each) if by_place and access.is_global else None for each in offsets)
+                found[invocation].append(_Touch(access.instr, access.writes, places))
+    return found
 
 
 def _requests(old: list[_Access], new: list[_Access]) -> Iterator[str]:
