@@ -148,8 +148,9 @@ class PassChecker:
             tally.uncompared += 1
             tally.obstacle = tally.obstacle or last.obstacle.splitlines()[0].rstrip(":")
         elif last.is_tested:
-            tally.lines += len(last.reach.touched)
-            tally.lines_run += len(last.reach.touched) - len(last.reach.unreached)
+            reach = last.find_reach()
+            tally.lines += len(reach.touched)
+            tally.lines_run += len(reach.touched) - len(reach.unreached)
         return first
 
     def _check_golden(self, name: str, after: Shader, path: Path) -> None:
@@ -226,7 +227,7 @@ def _require_evidence(name: str, outcome: Outcome, has_expected: bool, coverage:
             )
         warnings.warn(f"{problem}; store a result, or pass compare=False", NothingCompared, stacklevel=3)
     elif coverage:
-        reach = outcome.reach
+        reach = outcome.find_reach()
         # An `expected` that lacks a branch is the author's word that it was dead.
         if unproven := reach.unreached or not_known_dead(outcome.before, () if has_expected else reach.cut_off):
             raise CheckFailed(

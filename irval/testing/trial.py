@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from textwrap import indent
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve, frozen
 
 from irval.interp.equivalence.comparison import Verdict, compare
 from irval.interp.equivalence.judging import UNDEFINED_PATH, may_take_another_path
@@ -52,7 +53,8 @@ class Outcome:
     """The passes that changed it."""
     is_tested: bool
     """Whether a pass under test changed it, and not only one that prepares or tidies up."""
-    reach: Reach = Factory(Reach)
+    find_reach: Callable[[], Reach] = Reach
+    """It is slow, and neither fuzzing nor shrinking asks for it."""
     obstacle: str = ""
     """Why running the two shaders showed nothing."""
 
@@ -155,7 +157,8 @@ class Trial:
         outcome = Outcome(before, after, progress, changers, any(map(self._is_under_test, changers)))
         if not changers or not self.seeds:
             return outcome
-        return self._compare(outcome, origins_of(cloner) if after is copy else origins_by_text(before, after))
+        origins = partial(origins_of, cloner) if after is copy else partial(origins_by_text, before, after)
+        return self._compare(outcome, cache(origins))
 
     def _apply(self, row: Sequence[Step], before: Shader, shader: Shader, is_untouched: bool) -> Applied:
         __tracebackhide__ = True
@@ -189,7 +192,7 @@ class Trial:
             return False
         try:
             if self.seeds:
-                self._compare(Outcome(before, copy, False, [], False), origins_by_text(before, copy))
+                self._compare(Outcome(before, copy, False, [], False), partial(origins_by_text, before, copy))
         except CheckFailed as failure:
             return isinstance(failure, Inconclusive)
         return True
@@ -202,7 +205,7 @@ class Trial:
     def _broken_promise(self, problem: str, before: Shader) -> PassFailed:
         return self._failure(Symptom("promise", self.name), f"{self.name} {problem}", before)
 
-    def _compare(self, outcome: Outcome, origins: Origins) -> Outcome:
+    def _compare(self, outcome: Outcome, origins: Callable[[], Origins]) -> Outcome:
         __tracebackhide__ = True
         before, after = outcome.before, outcome.after
         if problem := lost_mark(before, after, origins):
@@ -221,7 +224,7 @@ class Trial:
         if has_flags(before) or has_flags(after):
             self._check_flags(before, agreed)
         obstacle = "" if any(each.has_outputs for each in agreed) else _NO_OUTPUTS
-        return evolve(outcome, reach=reach(before, after, origins, agreed), obstacle=obstacle)
+        return evolve(outcome, find_reach=lambda: reach(before, after, origins(), agreed), obstacle=obstacle)
 
     def _judge(self, pair: tuple[Prepared, Prepared], launch: Launch | None) -> NoDifference | CannotCompare:
         __tracebackhide__ = True

@@ -113,6 +113,12 @@ def test_each_distinct_miscompile_is_saved_once_and_its_command_shows_it():
     assert first.items() <= saved().items()
 
 
+def test_one_fault_does_not_hide_another_in_the_same_shader():
+    both = SHADER.replace("OPCODE", "umin").replace("ineg %1", "umax %1, %2\n@store_ssbo (%4, %2, %0) (wrmask=x)")
+    Path("both.nir").write_text(both)
+    assert "1 failed, with 2 distinct failures" in run("-p", f"{HERE}:signs", "both.nir").stdout
+
+
 @pytest.mark.parametrize(
     ("name", "deed"),
     [("crashes", "crashes (KeyError"), ("breaks", "makes the shader invalid"), ("lies", "changes the shader, but")],

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from irval.testing.failures import CheckFailed
@@ -40,42 +40,49 @@ class Campaign:
         return case._replace(is_hurried=any(each.symptom.kind == "hang" for each in self.record.findings))
 
     def _follow_up(self, case: Case, symptom: Symptom) -> Screened:
-        """Count a failure as a repeat, or else reduce and save it."""
-        known = [each for each in self.record.findings if each.symptom == symptom]
-        if known and symptom.kind not in BY_OPERATIONS:
+        """Count a failure as a repeat, or else run it again with care, and examine it."""
+        if symptom.kind not in BY_OPERATIONS and (known := self._known(symptom)):
             known[0].repeats += 1
-        elif failure := _failure_again(case._replace(is_hurried=False)):
-            self._examine(failure, known, case)
-        else:
-            return Screened("not compared", reason=f"{headline(symptom)} on one run, but not on the next")
-        return Screened("failed")
+            return Screened("failed")
+        try:
+            attempt(case._replace(is_hurried=False), explains=True)
+        except PassFailed as failure:
+            self._examine(isolated(failure), case)
+            return Screened("failed")
+        except CheckFailed as obstacle:
+            return Screened("not compared", reason=str(obstacle))
+        return Screened("not compared", reason=f"{headline(symptom)} on one run, but not on the next")
 
-    def _examine(self, failure: PassFailed, known: list[Finding], case: Case) -> None:
-        for finding in known:
+    def _known(self, symptom: Symptom) -> list[Finding]:
+        return [each for each in self.record.findings if each.symptom == symptom]
+
+    def _examine(self, failure: PassFailed, case: Case) -> None:
+        """One shader may show several bugs of a pass, of which some are known."""
+        for finding in self._known(failure.symptom):
             rest = apart_from(finding, failure)
             if rest is None and finding.repeats + 1 not in _SAMPLED_REPEATS:
                 finding.repeats += 1
                 return
             failure = rest or failure
-        if not known:
+        while True:
+            rest = apart_from(self._reduce(failure, case), failure)
+            if rest is None or rest is failure or not self._keep_reducing():
+                return
+            failure = rest
+
+    def _reduce(self, failure: PassFailed, case: Case) -> Finding:
+        """Save the reduced failure, unless it turns out to be known."""
+        if not self._known(failure.symptom):
             self._say(f"{case}: {headline(failure.symptom)}; reducing it")
-        failure = failure.shrink(keep_going=self._keep_reducing)
-        new = Finding.of(failure)
+        small = failure.shrink(keep_going=self._keep_reducing)
+        new = Finding.of(small)
         if same := next(filter(new.is_like, self.record.findings), None):
             same.repeats += 1
-            return
-        new.folder = save(failure, new, str(case), self._folder)
-        self.record.findings.append(new)
-        self._say(f"saved {shown_path(new.folder)}: {new}")
-
-
-def _failure_again(case: Case) -> PassFailed | None:
-    with suppress(CheckFailed):
-        try:
-            attempt(case)
-        except PassFailed as failure:
-            return isolated(failure)
-    return None
+        else:
+            new.folder = save(small, new, str(case), self._folder)
+            self.record.findings.append(new)
+            self._say(f"saved {shown_path(new.folder)}: {new}")
+        return new
 
 
 def _screened(cases: Iterable[Case], pool: Pool) -> Iterator[tuple[Case, Screened]]:

@@ -95,7 +95,7 @@ def screen(case: Case, _: Options | None = None) -> Screened:
 
 def _screen(case: Case) -> Screened:
     try:
-        outcome = attempt(case)
+        outcome = attempt(case, explains=False)
     except PassFailed as failure:
         if failure.symptom.culprit in PASSES and isinstance(failure.__cause__, IrvalError):
             return Screened("refused", reason=str(failure.__cause__))
@@ -119,7 +119,7 @@ def _screen(case: Case) -> Screened:
     return Screened("compared" if outcome.changers else "unchanged", outcome.changers)
 
 
-def attempt(case: Case) -> Outcome:
+def attempt(case: Case, *, explains: bool) -> Outcome:
     subject = case.subject
     launches: list[Launch] = []
     if case.dump:
@@ -128,7 +128,7 @@ def attempt(case: Case) -> Outcome:
         generated = _generate(subject, case.number)
         shader, launches = generated.shader, [generated.launch]
     steps = [(name, subject.mesa.opened() if subject.mesa else find_pass(name)) for name in subject.passes]
-    trial = Trial(steps, launches=launches, first_seed=subject.seed, timeout=subject.timeout)
+    trial = Trial(steps, launches=launches, explains=explains, first_seed=subject.seed, timeout=subject.timeout)
     try:
         return (trial.hurried() if case.is_hurried else trial).run(shader)
     except PassFailed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from irval.ir import Alu, Instr, Shader, Src, ops
 from irval.print.instructions import operation
@@ -16,9 +16,12 @@ _APPLICATIONS_FIELDS = (
 """The application chose these. The other fields describe the code, so a pass may update them."""
 
 
-def lost_mark(before: Shader, after: Shader, origins: Origins) -> str | None:
+def lost_mark(before: Shader, after: Shader, origins: Callable[[], Origins]) -> str | None:
     """What the pass did, if it dropped a request."""
-    return next(_header_changes(before, after), None) or next(_lost_exactness(after, origins), None)
+    if change := next(_header_changes(before, after), None):
+        return change
+    has_requests = any(_requests(instr) for function in before.impls for instr in function.instructions())
+    return next(_lost_exactness(after, origins()), None) if has_requests else None
 
 
 def _header_changes(before: Shader, after: Shader) -> Iterator[str]:
