@@ -8,8 +8,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +26,7 @@ _NINJA = re.compile(r"^ COMMAND = (.*) -t clean$", re.MULTILINE)
 _OWN_FLAG = re.compile(r"-W(?![pal],).*|-g.*|-MD|-c|-f(diagnostics-color|color-diagnostics).*")
 _OWN_FLAG_WITH_VALUE = frozenset({"-MQ", "-MF", "-o"})
 _LINES_SHOWN = 30
+_STANDARD_ERROR = 2
 
 _log = logging.getLogger(__name__)
 
@@ -58,8 +58,21 @@ class Build:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder).resolve()
         self._require_configured()
-        self.version = self._known_version()
+        self._read_configuration()
         self._require_built(self.libraries)
+
+    def _read_configuration(self) -> None:
+        self.version = self._known_version()
+        self.units = [
+            Unit(self.folder / entry["file"], entry["output"].partition(".p/")[0], entry["command"])
+            for entry in self._read_json("compile_commands.json")
+        ]
+        cores = [unit for unit in self.units if unit.library == NIR_LIBRARY and unit.source.name == "nir.c"]
+        if not cores:
+            raise self.error("it is configured without NIR; enable a driver, or `meson configure -Dbuild-tests=true`")
+        self.nir_unit = cores[0]
+        """NIR's core, whose flags suit any code that uses NIR."""
+        self._static_libraries = list(dict.fromkeys(unit.library for unit in self.units if unit.library.endswith(".a")))
 
     @property
     def release(self) -> str:
@@ -70,7 +83,7 @@ class Build:
         """The root of Mesa's tree."""
         return self.nir_unit.source.resolve().parents[3]
 
-    @cached_property
+    @property
     def libraries(self) -> list[str]:
         """NIR's library and those that it needs."""
         return [name for name in self._static_libraries if _NIR_AND_ITS_NEEDS.fullmatch(os.path.basename(name))]
@@ -80,21 +93,6 @@ class Build:
         self._require_built(needed)
         built = [name for name in self._static_libraries if (self.folder / name).exists()]
         return list(dict.fromkeys([*self.libraries, *needed, *built]))
-
-    @cached_property
-    def units(self) -> list[Unit]:
-        return [
-            Unit(self.folder / entry["file"], entry["output"].partition(".p/")[0], entry["command"])
-            for entry in self._read_json("compile_commands.json")
-        ]
-
-    @cached_property
-    def nir_unit(self) -> Unit:
-        """NIR's core, whose flags suit any code that uses NIR."""
-        for unit in self.units:
-            if unit.library == NIR_LIBRARY and unit.source.name == "nir.c":
-                return unit
-        raise self.error("compile_commands.json does not compile nir.c; run `meson setup --reconfigure` on it")
 
     def link(self, inputs: Sequence[PathLike], output: Path) -> None:
         """Link objects and libraries into a program, with all that the build's own programs are linked with."""
@@ -106,31 +104,38 @@ class Build:
         group = ["-Wl,--gc-sections,--as-needed,--start-group", *inputs, *system, "-lm", "-ldl", "-Wl,--end-group"]
         self.run([*linker, *flags, *options.get("cpp_link_args", ()), *group, "-o", output], "cannot link the shim")
 
-    def refresh(self, libraries: Sequence[str]) -> None:
-        """Have Ninja bring libraries up to date, so that no pass runs as it was before its last edit."""
-        ninja = self._ninja()
-        if "no work to do" not in self.run([*ninja, "-n", *libraries], "Ninja cannot tell whether it is up to date"):
-            _log.warning("irval: %s is older than its sources; running Ninja", shown_path(self.folder))
-            self.run([*ninja, *libraries], "it is older than its sources, and Ninja failed")
+    def refresh(self, others: Sequence[str] = ()) -> None:
+        """Have Ninja bring NIR's libraries and the `others` up to date, so that no pass runs as it once was."""
+        plan = self.run([*self._ninja(), "-n", *self.libraries, *others], "Ninja cannot tell whether it is up to date")
+        if "no work to do" in plan:
+            return
+        _log.warning("irval: %s is older than its sources; running Ninja", shown_path(self.folder))
+        if "Regenerating build files" in plan:  # After a checkout, the version and the libraries may be others.
+            self._make(["build.ninja"])
+            self._read_configuration()
+        self._make([*self.libraries, *others])
+
+    def _make(self, targets: Sequence[str]) -> None:
+        """This can take minutes, so the user sees Ninja's progress and the compiler's messages as they come."""
+        if self._execute([*self._ninja(), *targets], _STANDARD_ERROR).returncode:
+            raise self.error("it is older than its sources, and Ninja failed; mend what it reports, and run this again")
 
     def run(self, command: Sequence[PathLike], failure: str) -> str:
         """Run one of the build's tools in its folder, and return what it printed."""
-        try:
-            done = subprocess.run(
-                command,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                check=False,
-            )
-        except OSError as error:
-            advice = "install it, or configure the build again on this machine"
-            raise self.error(f"cannot run `{command[0]}`, which it uses ({error.strerror}); {advice}") from None
+        done = self._execute(command, subprocess.PIPE)
         output = re.sub(r"\x1b\[[0-9;]*[mK]", "", done.stdout.decode(errors="replace"))
         if done.returncode:
             raise self.error("\n".join([f"{failure}:", *output.splitlines()[-_LINES_SHOWN:]]))
         return output
+
+    def _execute(self, command: Sequence[PathLike], output: int) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT, check=False
+            )
+        except OSError as error:
+            advice = "install it, or configure the build again on this machine"
+            raise self.error(f"cannot run `{command[0]}`, which it uses ({error.strerror}); {advice}") from None
 
     def error(self, message: str) -> BuildError:
         return BuildError(f"Mesa build {shown_path(self.folder)}: {message}")
@@ -159,8 +164,6 @@ class Build:
         return year, release, patch
 
     def _require_built(self, libraries: Sequence[str]) -> None:
-        if NIR_LIBRARY not in self._static_libraries:
-            raise self.error("it is configured without NIR; enable a driver, or `meson configure -Dbuild-tests=true`")
         missing = [name for name in libraries if not (self.folder / name).exists()]
         if missing:
             raise self.error(f"it is not built; run `{shlex.join(['ninja', '-C', str(self.folder), *missing])}`")
@@ -170,17 +173,6 @@ class Build:
         found = _NINJA.search((self.folder / "build.ninja").read_text(errors="replace"))
         words = shlex.split(re.sub(r"\$(.)", r"\1", found[1])) if found else []
         return words if words and os.path.exists(words[0]) else ["ninja"]
-
-    @cached_property
-    def _static_libraries(self) -> list[str]:
-        return list(self._own_paths("static library"))
-
-    def _own_paths(self, kind: str) -> Iterator[str]:
-        # The paths start with the folder that was configured, which may since have been moved or copied.
-        configured = self._read_json("meson-info/meson-info.json")["directories"]["build"]
-        for target in self._introspect("targets"):
-            if target["type"] == kind:
-                yield os.path.relpath(target["filename"][0], configured)
 
     def _introspect(self, subject: str) -> Any:
         return self._read_json(f"meson-info/intro-{subject}.json")

@@ -15,6 +15,11 @@ _PROTOTYPE = (
     r"(?:,([^;{}]*))?\)\s*"
 )
 _DIRECTIVE = re.compile(r'^#\s*(if|endif|include\s+["<][^">]+\.h[">])', re.MULTILINE)
+# A definition of a type at the start of a line. Its braces may hold one more level of them.
+_TYPE = re.compile(
+    r"^(?:typedef|struct|union|enum)\b[^;{}=]*(?:(?<![\s)])\s*\{(?:[^{}]|\{[^{}]*\})*\}[^;{}=]*)?;", re.MULTILINE
+)
+_TYPE_NAME = re.compile(r"\A(?:typedef )?(?:struct|union|enum) (\w+)\s*\{|\Atypedef[^{(]*\(\*(\w+)\)|(\w+);\Z")
 _MEMBER_HEADER, _ARCHIVE_MAGIC = 60, 8
 _SIZE_FIELD = slice(48, 58)
 
@@ -41,6 +46,17 @@ class Definition(NamedTuple):
             if depth == 0 and directive.startswith("include"):
                 lines.append(f"#{directive}")
         return lines
+
+    def own_types(self) -> list[str]:
+        """The definitions of the types that its parameters need, where those are in its own file and in no header."""
+        if self.unit.source.suffix == ".h":
+            return []
+        needed, words = [], set(re.findall(r"\w+", self.parameters))
+        for text in reversed(_TYPE.findall(_code(self.unit.source))):
+            if any("".join(groups) in words for groups in _TYPE_NAME.findall(text)):
+                needed.append(text)
+                words.update(re.findall(r"\w+", text))
+        return needed[::-1]
 
     def checks_for_null(self, callback: str) -> bool:
         """Whether its file tests a field of this name before it calls it, as in `if (options->filter && ...`."""

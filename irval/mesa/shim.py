@@ -54,7 +54,7 @@ class Shim:
         self._home = private_cache_folder("mesa") / _digest(build.folder, *(path.read_bytes() for path in makers))
         self._home.mkdir(mode=0o700, exist_ok=True)
         with self._locked():
-            build.refresh(build.libraries)
+            build.refresh()
             self.folder = self._home / self._stamp(self.build.libraries)
             description = json.loads(self._cached("description.json", self._describe).read_bytes())
         self.declared = Declarations(*description["declarations"])
@@ -79,14 +79,24 @@ class Shim:
     def program(self, calls: Iterable[Call]) -> Path:
         """A program that can make these calls. Raises `BadCall` for one that is wrong."""
         with self._locked():
-            if self.folder.name != self._stamp(self.build.libraries):
-                raise self.build.error("it changed while irval was using it; run the command again")
+            self._require_unchanged()
             extra = {key: call for call in calls if (key := self.key(call)) not in self.plain_passes}
             needed = {self._compile_call(key, call) for key, call in extra.items()} - {NIR_LIBRARY}
-            libraries = self.build.all_libraries(sorted(needed)) if needed else self.build.libraries
-            if needed:
-                self.build.refresh(libraries)
-            return self._link(sorted(extra), libraries)
+            return self._link(sorted(extra), self._fresh_libraries(sorted(needed)))
+
+    def _fresh_libraries(self, needed: Sequence[str]) -> list[str]:
+        """What a program is linked from, if it calls passes in the `needed` libraries as well as NIR's."""
+        if not needed:
+            return self.build.libraries
+        libraries = self.build.all_libraries(needed)
+        self.build.refresh(libraries)
+        self._require_unchanged()
+        return libraries
+
+    def _require_unchanged(self) -> None:
+        """The layouts of Mesa's structs were read from the libraries as they were at first."""
+        if self.folder.name != self._stamp(self.build.libraries):
+            raise self.build.error("it changed while irval was using it; run the command again")
 
     def _describe(self, output: Path) -> None:
         """Compile the shim's own objects, and ask them and the compiler about this Mesa."""
@@ -135,12 +145,13 @@ class Shim:
             library, stamp = json.loads(record.read_bytes())
             # A driver's library may change while NIR's does not, and with it the parameters of its passes.
             if library != NIR_LIBRARY:
-                self.build.refresh([library])
+                self._fresh_libraries([library])
             if stamp == self._stamp([library]):
                 return str(library)
         definition = self.definition(call.name)
         library = definition.unit.library
-        self.build.refresh(self.build.all_libraries([library]) if library != NIR_LIBRARY else [library])
+        if library != NIR_LIBRARY:
+            self._fresh_libraries([library])
         if call.name not in exported_symbols(self.build.folder / library):
             raise BadCall(f"{call.name} is in {definition.unit.source.name}, but {library} has no such C function")
         try:
@@ -180,7 +191,13 @@ class Shim:
     def _surroundings(self, definition: Definition) -> tuple[Unit, str, tuple[str, ...]]:
         """What it takes to name the types of a pass's parameters in C: whose flags, which includes, and from where."""
         source = definition.unit.source
-        lines = ['#include "callbacks.h"', *definition.includes(), arguments_struct(definition), ""]
+        lines = [
+            '#include "callbacks.h"',
+            *definition.includes(),
+            *definition.own_types(),
+            arguments_struct(definition),
+            "",
+        ]
         unit = definition.unit if source.suffix == ".c" else self.build.nir_unit
         return unit, _SHIM_H + "\n".join(lines), ("-iquote", str(source.parent))
 

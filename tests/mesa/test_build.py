@@ -16,12 +16,11 @@ def configure(folder, version="25.0.7", project="mesa", ninja="ninja", built=Tru
     (folder / "meson-info").mkdir(parents=True)
     (folder / "build.ninja").write_text(f" COMMAND = {ninja} -t clean\n")
     files = {
-        "meson-info": {"directories": {"build": "/elsewhere"}},
-        "intro-projectinfo": {"descriptive_name": project, "version": version},
-        "intro-targets": [{"type": "static library", "filename": [f"/elsewhere/{NIR_LIBRARY}"]}],
+        "meson-info/intro-projectinfo": {"descriptive_name": project, "version": version},
+        "compile_commands": [{"file": "nir.c", "output": f"{NIR_LIBRARY}.p/nir.c.o", "command": "cc -c nir.c"}],
     }
     for name, content in files.items():
-        (folder / "meson-info" / f"{name}.json").write_text(json.dumps(content))
+        (folder / f"{name}.json").write_text(json.dumps(content))
     if built:
         (folder / NIR_LIBRARY).parent.mkdir(parents=True)
         (folder / NIR_LIBRARY).touch()
@@ -61,15 +60,25 @@ def test_a_missing_compiler_is_named(tmp_path):
 def test_ninja_runs_only_if_a_library_is_stale(tmp_path, plan, runs):
     script = f"import sys; print({plan!r}) if '-n' in sys.argv else open('ran', 'w')"
     build = Build(configure(tmp_path, ninja=shlex.join([sys.executable, "-c", script]).replace(" ", "$ ")))
-    build.refresh(build.libraries)
+    build.refresh()
     assert (tmp_path / "ran").exists() == runs
 
 
-def test_a_failed_rebuild_stops_the_run(tmp_path):
+def test_the_version_is_read_again_when_meson_configures_again(tmp_path):
+    project = json.dumps({"descriptive_name": "mesa", "version": "26.1.0"})
+    write = f"open('meson-info/intro-projectinfo.json', 'w').write({project!r})"
+    script = f"import sys; print('[0/1] Regenerating build files') if '-n' in sys.argv else {write}"
+    build = Build(configure(tmp_path, ninja=shlex.join([sys.executable, "-c", script])))
+    build.refresh()
+    assert build.version == (26, 1, 0)
+
+
+def test_a_failed_rebuild_shows_why_and_stops_the_run(tmp_path, capfd):
     script = "import sys; print('nir_opt_if.c:3: error'); sys.exit('-n' not in sys.argv)"
     build = Build(configure(tmp_path, ninja=shlex.join([sys.executable, "-c", script])))
-    with pytest.raises(BuildError, match=r"older than its sources, and Ninja failed:\nnir_opt_if\.c:3"):
-        build.refresh(build.libraries)
+    with pytest.raises(BuildError, match=r"older than its sources, and Ninja failed"):
+        build.refresh()
+    assert capfd.readouterr().err.endswith("nir_opt_if.c:3: error\n")
 
 
 def test_the_compiler_keeps_its_wrapper_and_the_flags_that_matter():
@@ -93,3 +102,16 @@ def test_passes_are_found_by_their_definitions(tmp_path):
     ]
     assert found["lower"].includes() == ['#include "mine.h"']
     assert [found["lower"].checks_for_null(name) for name in ("filter", "needed")] == [True, False]
+
+
+def test_the_types_of_a_pass_may_be_in_its_own_file(tmp_path):
+    needed = [
+        "enum how { fast, slow };",
+        "typedef bool (*wanted)(const nir_instr *, void *);",
+        "typedef struct {\n   union { int a; float b; };\n   enum how how;\n   wanted filter;\n} settings;",
+    ]
+    others = "struct state { settings *given; };\nstruct state *make(void)\n{ return 0; }\n"
+    (source := tmp_path / "pass.c").write_text(
+        "\n".join([*needed, others, "bool lower(nir_shader *s, settings *o) {}"])
+    )
+    assert find_definitions([Unit(source, NIR_LIBRARY, "")])["lower"].own_types() == needed
