@@ -15,12 +15,21 @@ from irval.mesa.errors import BadCall, suggestion
 
 ARGUMENTS = "irval_arguments"
 """The struct that has a field for each parameter of a pass."""
+ENTRY_POINT = "nir_shader_get_entrypoint(shader)"
+"""The argument for a `nir_function_impl *`."""
 
 _CALL = re.compile(r"([A-Za-z_]\w*)\s*(?:\((.*)\))?", re.DOTALL | re.ASCII)
 _NAMED = re.compile(r"\.?(\w+)\s*=(.*)", re.DOTALL)
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _TERMS = re.compile(r"[~-]?\w+(\s*\|\s*~?\w+)*", re.ASCII)
-_FLOAT = re.compile(r"-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
+_STRING = re.compile(r'"[\w ./:-]*"', re.ASCII)
+_FLOAT = re.compile(r"-?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?f?")
+_INTEGER = r"\b(0x[0-9a-fA-F]+|[1-9][0-9]{0,19}|0)"
+_LIMITS = {
+    **dict.fromkeys(("INT_MAX", "INT32_MAX"), 2**31 - 1),
+    **dict.fromkeys(("UINT_MAX", "UINT32_MAX"), 2**32 - 1),
+    "UINT64_MAX": 2**64 - 1,
+}
 
 # Parameters that Mesa's own callers mostly leave empty, and for which that asks for the plain pass.
 _OPTIONAL = {
@@ -58,7 +67,8 @@ def split_passes(text: str) -> list[str]:
 
 
 def arguments_struct(definition: Definition) -> str:
-    fields = "".join(f"{parameter}; " for parameter in split_passes(definition.parameters))
+    parameters = re.sub(r"(\w+)\s*\[\s*\]", r"(*\1)", definition.parameters)  # An array with no length is a pointer.
+    fields = "".join(f"{parameter}; " for parameter in split_passes(parameters))
     return f"struct {ARGUMENTS} {{ {fields}}};"
 
 
@@ -83,17 +93,21 @@ def caller_with_arguments(function: str, definition: Definition, call: Call, dec
 def bound_arguments(call: Call, declared: Declarations) -> dict[str, str]:
     """The text of each argument, in the order of the parameters. `declared` holds the struct of `arguments_struct`."""
     parameters = declared.named(ARGUMENTS)
-    # A `void *` is data for a callback. No text can make any.
-    data = {name: "NULL" for name, (_, _, key) in parameters.members.items() if _is_data(key, declared)}
-    given = data | _OPTIONAL.get(call.name, {}) | by_name(call.arguments, parameters, "parameter")
+    implied = {name: text for name, (_, _, key) in parameters.members.items() if (text := _implied(key, declared))}
+    given = implied | _OPTIONAL.get(call.name, {}) | by_name(call.arguments, parameters, "parameter")
     if missing := [name for name in parameters.members if name not in given]:
         raise BadCall(f"give {', '.join(_hint(name, parameters, declared) for name in missing)}")
     return {name: given[name] for name in parameters.members}
 
 
-def _is_data(key: str, declared: Declarations) -> bool:
+def _implied(key: str, declared: Declarations) -> str | None:
+    """The argument for a type that no text can make: a callback's `void *` data, or a function of the shader."""
     kind = declared.type(key)
-    return kind.kind == "pointer" and declared.type(kind.target).kind == "void"
+    if kind.kind != "pointer":
+        return None
+    if kind.target == declared.keys.get("nir_function_impl"):
+        return ENTRY_POINT
+    return "NULL" if declared.type(kind.target).kind == "void" else None
 
 
 def _hint(name: str, struct: CType, declared: Declarations) -> str:
@@ -106,20 +120,29 @@ def _hint(name: str, struct: CType, declared: Declarations) -> str:
 
 def number(text: str, name: str, kind: CType, bits: int, declared: Declarations) -> int:
     """The value that a text gives to the boolean, integer or enum `name`."""
-    if not _TERMS.fullmatch(text):
+    terms = _with_plain_numbers(text)
+    if not _TERMS.fullmatch(terms):
         raise BadCall(f"`{name}` takes {_wanted(kind)}, not {text!r}")
     if kind.kind == "enum":
-        for word in re.findall(r"\b[A-Za-z_]\w*", text):
+        for word in re.findall(r"\b[A-Za-z_]\w*", terms):
             if word not in kind.names:
                 advice = suggestion(word, kind.names) or f"; it takes {_wanted(kind)}"
                 raise BadCall(f"`{word}` is no value of `{name}`{advice}")
     try:
-        value = declared.value(text)
+        value = declared.value(terms)
     except Undeclared as error:
         raise BadCall(f"`{name}` takes {_wanted(kind)}, and there is {error}") from None
     if value not in (0, 1) if kind.kind == "bool" else not fits(value, bits):
         raise BadCall(f"`{name}` cannot hold {text}; it takes {_wanted(kind)}")
     return value
+
+
+def _with_plain_numbers(text: str) -> str:
+    """Works out the spellings that Mesa's own calls use: `UINT32_MAX`, `~0u`, `1ull` and `1 << 4`."""
+    text = re.sub(r"\w+", lambda word: str(_LIMITS.get(word[0], word[0])), text)
+    text = re.sub(rf"~{_INTEGER}[uU]\b(?!\s*<<)", lambda found: str(~int(found[1], 0) % 2**32), text)
+    text = re.sub(rf"{_INTEGER}[uUlL]+\b", r"\1", text)
+    return re.sub(rf"(?<![~-]){_INTEGER}\s*<<\s*([0-9]{{1,2}})\b", lambda it: str(int(it[1], 0) << int(it[2])), text)
 
 
 def _wanted(kind: CType) -> str:
@@ -181,7 +204,9 @@ class _Writer:
         if kind.kind in ("bool", "integer", "enum"):
             return f"{number(text, name, kind, bits, self.declared) % (1 << 64)}ull"
         if kind.kind == "float" and _FLOAT.fullmatch(text):
-            return repr(float(text))
+            return repr(float(text.removesuffix("f")))
+        if kind.kind == "pointer" and (text == ENTRY_POINT or _STRING.fullmatch(text)):
+            return text
         if kind.kind in ("pointer", "callback") and _NAME.fullmatch(text) and text not in ("true", "false"):
             return text
         target = self.declared.type(kind.target)

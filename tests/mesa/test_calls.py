@@ -1,13 +1,14 @@
 """Calls of a made-up pass, whose types are read from the compiler's debug information as Mesa's are."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from irval.mesa.build import Unit
-from irval.mesa.calls import ARGUMENTS, Call, arguments_struct, caller_with_arguments, split_passes
+from irval.mesa.calls import ARGUMENTS, Call, arguments_struct, caller_with_arguments, number, split_passes
 from irval.mesa.debug_info import read_declarations
-from irval.mesa.definitions import find_definitions
+from irval.mesa.definitions import Definition, find_definitions
 from irval.mesa.errors import BadCall
 
 SOURCE = """\
@@ -51,6 +52,19 @@ def test_fields_are_placed_to_the_bit(made_up):
     paths = ("small", "wide", "steps", "lanes[1][0]")
     assert [declared.field("settings", path)[:2] for path in paths] == [(0, 3), (3, 9), (32, 32), (80, 8)]
     assert declared.find("settings", "lanes[2]") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("~0u", 2**32 - 1), ("UINT32_MAX", 2**32 - 1), ("~0ull", -1), ("1u << 4 | 0x1UL", 17)]
+)
+def test_a_number_may_be_spelled_as_in_mesas_calls(made_up, text, value):
+    declared, _ = made_up
+    assert number(text, "steps", declared.field("settings", "steps").type, 64, declared) == value
+
+
+def test_an_array_parameter_with_no_length_is_a_pointer():
+    definition = Definition("lower", "bool", "const int rows[][2], int pair[2]", Unit(Path(), "", ""))
+    assert "{ const int (*rows)[2]; int pair[2]; }" in arguments_struct(definition)
 
 
 def test_arguments_reach_the_pass(made_up, tmp_path):
