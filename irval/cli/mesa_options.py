@@ -17,8 +17,8 @@ _OPTIONS = (
         "--option",
         "compiler_options",
         multiple=True,
-        metavar="NAME[=VALUE]",
-        help="A field of Mesa's nir_shader_compiler_options. All are zero, but for max_unroll_iterations=32.",
+        metavar="NAME[=VALUE],...",
+        help="Fields of Mesa's nir_shader_compiler_options. All are zero, but for max_unroll_iterations=32.",
     ),
     click.option(
         "--state",

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import click
@@ -106,10 +107,12 @@ def _run(shader: Shader, names: Sequence[str], checks: Checks) -> str:
 
 def _run_in_mesa(mesa: Mesa, shader: Shader, names: Sequence[str], checks: Checks) -> str:
     validate(shader).raise_if_failed()
-    result = mesa.run(shader, names, watch=False)
-    click.echo(printable(result.output), nl=False, err=True)
-    for name, progress in zip(names, result.progress, strict=True):
-        click.echo(printable(f"{name}: {_PROGRESS[progress]}"), err=True)
+    result = mesa.run(shader, names, honest=False)
+    if result.output:
+        click.echo(printable(result.output.removesuffix("\n")), err=True)
+    for name, progress, texts in zip(names, result.progress, pairwise(result.texts), strict=True):
+        hidden = ", it says, but it changed the shader" if progress is False and result.differ(*texts) else ""
+        click.echo(printable(f"{name}: {_PROGRESS[progress]}{hidden}"), err=True)
     if checks:
         validate(result.shader, checks=checks).raise_if_failed(names[-1] if names else None)
     return result.text.rstrip() + "\n"

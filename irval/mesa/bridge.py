@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 from irval.errors import InputError, require_type
 from irval.files import PathLike
-from irval.ir.clone import clone
 from irval.ir.compare import structure
-from irval.ir.legacy import modernize, needs_modernizing
 from irval.ir.nodes import Shader
 from irval.mesa import header
+from irval.mesa.adapting import adapted, bare_continues
 from irval.mesa.build import Build
 from irval.mesa.calls import Call, number
 from irval.mesa.calls import split_passes as split_passes
@@ -25,6 +24,7 @@ from irval.mesa.errors import BadCall, MesaFailure, Refused, suggestion
 from irval.mesa.facts import Facts
 from irval.mesa.request import OPTIONS, SHADER, Request
 from irval.mesa.shim import Shim
+from irval.mesa.spellings import own_name
 from irval.mesa.unprinted.reading import Reading
 from irval.read import parse, require_whole
 from irval.text import shown_path
@@ -35,7 +35,7 @@ DEFAULT_TIMEOUT = 20.0
 _DEFAULT_OPTIONS = ("max_unroll_iterations=32",)
 _OPTIONS_STRUCT = "nir_shader_compiler_options"
 _PROGRESS = (False, True, None)
-_OTHER_FILLER = 0x5A
+_VARIABLE_PLACE = re.compile(r"^decl_var .* (\S+) (\([^(),]*, \d+, \d+\))", re.MULTILINE)
 _GUESSED_TEXT = re.compile(r"^\s*decl_var .*\n|#\d+", re.MULTILINE)
 
 
@@ -44,7 +44,7 @@ class Result:
 
     def __init__(self, texts: Sequence[str], progress: Sequence[bool | None], output: str) -> None:
         self.texts = texts
-        """Mesa's print of the shader before each pass, if that was watched, and then after the last."""
+        """Mesa's print of the shader before each pass, and then after the last."""
         self.text = texts[-1]
         self.progress = tuple(progress)
         """What each pass returned; None for one that returns nothing."""
@@ -56,9 +56,9 @@ class Result:
     def shader(self) -> Shader:
         return self.parsed(self.text)
 
-    @cached_property
+    @property
     def changed(self) -> tuple[bool, ...]:
-        """Whether each pass changed the code or the variables. It is empty unless the passes were watched."""
+        """Whether each pass changed the code or the variables."""
         return tuple(self.differ(*pair) for pair in pairwise(self.texts))
 
     def parsed(self, text: str) -> Shader:
@@ -95,9 +95,10 @@ class Mesa:
             if not path.is_file():
                 raise InputError(f"{shown_path(path)}: there is no such file of callbacks")
         self.build = Build(build)
-        self.version, self.release = self.build.version, self.build.release
         self.shim = Shim(self.build, self.callbacks)
-        self.option_fields = dict(map(self._option, (*_DEFAULT_OPTIONS, *options)))
+        self.version, self.release = self.build.version, self.build.release
+        each_option = [option for listed in options for option in split_passes(listed)]
+        self.option_fields = dict(map(self._option, (*_DEFAULT_OPTIONS, *each_option)))
         """The fields of `nir_shader_compiler_options` that are set."""
         self._keys: dict[Call, str] = {}
         self._child: Child | None = None
@@ -126,16 +127,19 @@ class Mesa:
 
     def validate(self, shader: Shader) -> MesaFailure | None:
         """Why Mesa's validator rejects a shader, if it does. Raises `Refused` if the shader cannot be given to it."""
+        if jump := next(iter(bare_continues(shader, self.version).values()), None):
+            message = f"Mesa {self.release} cannot hold a `continue` in a loop that has no continue construct"
+            raise _placed(Refused(message, jump.line), shader)
         try:
             self.run(shader)
         except MesaFailure as failure:
             return failure
         return None
 
-    def run(self, shader: Shader, passes: Sequence[str] = (), *, watch: bool = True) -> Result:
+    def run(self, shader: Shader, passes: Sequence[str] = (), *, honest: bool = True) -> Result:
         """Run passes on a copy of the shader, validating before and after each. Raises `Refused` or `MesaFailure`.
 
-        With `watch`, the shader is printed between passes, and one that changes it but returns false is a failure.
+        With `honest`, a pass that changes the shader but returns false is a failure.
         """
         require_type("shader", shader, Shader, "a Shader")
         if isinstance(passes, str):  # It would be taken letter by letter.
@@ -143,17 +147,18 @@ class Mesa:
         calls = [Call.parse(text) for text in passes]
         self._prepare(calls)
         try:
-            reading = Reading(self._without_registers(require_whole(shader)), self.facts, self.version)
-            outcome = self._attempt(reading, calls, watch)
+            given, lowers_continues = adapted(require_whole(shader), self.version)
+            attempt = partial(self._attempt, calls=calls, lowers_continues=lowers_continues)
+            reading = Reading(given, self.facts, self.version)
+            outcome = attempt(reading)
             if calls:
-                self._refuse_guesses(reading, calls, outcome)
+                reading.refuse_observed_guesses(lambda other: _gist(attempt(other), given) != _gist(outcome, given))
         except Refused as refusal:
-            source = shader.source
-            line, path = (refusal.line or source.line, shown_path(source.path)) if source else (refusal.line, "")
-            raise Refused(refusal.message, line, path) from None
+            raise _placed(refusal, shader) from None
         if isinstance(outcome, MesaFailure):
             raise outcome
-        _require_honest(outcome, shader, calls)
+        if honest:
+            _require_honest(outcome, shader, calls)
         return outcome
 
     def _option(self, text: str) -> tuple[str, int]:
@@ -179,24 +184,15 @@ class Mesa:
         self._keys |= new
         return self._child
 
-    def _without_registers(self, shader: Shader) -> Shader:
-        if not needs_modernizing(shader):
-            return shader
-        registers = [register for function in shader.impls for register in function.registers]
-        if registers and "decl_reg" not in self.shim.intrinsics:
-            raise Refused("irval gives registers only to Mesa 23.2 and later, as @decl_reg", registers[0].line)
-        modern = clone(shader)
-        modern.source = shader.source
-        modernize(modern)
-        return modern
-
-    def _attempt(self, reading: Reading, calls: Sequence[Call], watch: bool, filler: int = 0) -> Result | MesaFailure:
-        encoder, options = Encoder(self.shim, reading, filler), Request(self.shim.declared)
+    def _attempt(self, reading: Reading, calls: Sequence[Call], lowers_continues: bool) -> Result | MesaFailure:
+        encoder, options = Encoder(self.shim, reading), Request(self.shim.declared)
+        if lowers_continues:
+            encoder.request.command("lower_continues")
         options.command("select", OPTIONS)
         options.set(_OPTIONS_STRUCT, dict(self.option_fields))
         options.command("select", SHADER)
         head = f"{max(round(self.timeout * 1000), 1)} {encoder.stage}"
-        tail = ["end", str(int(watch)), *(self._keys[call] for call in calls)]
+        tail = ["end", *(self._keys[call] for call in calls)]
         child = self._prepare(calls)
         try:
             outcome = child.ask(" ".join([head, *options.commands, *encoder.request.commands, *tail]))
@@ -211,23 +207,23 @@ class Mesa:
         texts = [header.completed(text, reading, shim.declared, shim.header_keys) for text in report.texts]
         return Result(texts, [_PROGRESS[answer] for answer in report.answers], outcome.output)
 
-    def _refuse_guesses(self, reading: Reading, calls: Sequence[Call], outcome: Result | MesaFailure) -> None:
-        """Refuse the shader if the passes looked at something that the text does not show."""
-        shader, gist = reading.shader, _gist(outcome)
-        reading.refuse_observed_guesses(gist, lambda other: _gist(self._attempt(other, calls, watch=False)))
-        if shader.info.number("constants") and _gist(self._attempt(reading, calls, False, _OTHER_FILLER)) != gist:
-            line = shader.source.header_lines.get("constants", 0) if shader.source else 0
-            raise Refused("the result depends on the shader's constant data, which Mesa does not print", line)
+
+def _placed(refusal: Refused, shader: Shader) -> Refused:
+    source = shader.source
+    return Refused(refusal.message, refusal.line or source.line, shown_path(source.path)) if source else refusal
 
 
-def _gist(outcome: Result | MesaFailure) -> object:
+def _gist(outcome: Result | MesaFailure, given: Shader) -> object:
+    """What must not depend on a guess. New variables may: a pass can split a struct into its guessed members."""
     if isinstance(outcome, MesaFailure):
         return outcome.kind, outcome.pass_name, outcome.message
-    return outcome.progress, _GUESSED_TEXT.sub("", outcome.text)
+    own = {own_name(variable.name) for variable in given.variables}
+    places = [place for name, place in _VARIABLE_PLACE.findall(outcome.text) if own_name(name) in own]
+    return outcome.progress, _GUESSED_TEXT.sub("", outcome.text), places
 
 
 def _require_honest(result: Result, shader: Shader, calls: Sequence[Call]) -> None:
-    for call, progress, (before, after) in zip(calls, result.progress, pairwise(result.texts), strict=False):
+    for call, progress, (before, after) in zip(calls, result.progress, pairwise(result.texts), strict=True):
         if progress is False and result.differ(before, after):
             from irval.mesa.failures import hidden_progress
 

@@ -9,17 +9,15 @@ from irval.mesa.encode_body import BodyEncoder
 from irval.mesa.encode_declarations import Declarer
 from irval.mesa.errors import Refused
 from irval.mesa.header import TEXT_KEYS, header_fields
-from irval.mesa.request import SHADER, Request
+from irval.mesa.request import Request
 from irval.mesa.shim import Shim
 from irval.mesa.unprinted.reading import Reading
 
-_MOST_CONSTANT_DATA = 1 << 28
-
 
 class Encoder:
-    """Raises `Refused` for what this Mesa cannot hold. The shader's constant data, which no text has, is `filler`."""
+    """Raises `Refused` for what this Mesa cannot hold."""
 
-    def __init__(self, shim: Shim, reading: Reading, filler: int = 0) -> None:
+    def __init__(self, shim: Shim, reading: Reading) -> None:
         self.shim, self.reading = shim, reading
         self.request = Request(shim.declared)
         self.instrs: dict[int, Instr] = {}
@@ -27,25 +25,21 @@ class Encoder:
         self.declarer = Declarer(self.request, reading)
         try:
             self.stage = shim.declared.value(spellings.stage(reading.shader.stage or "compute"))
-            self._header(filler)
+            self._header()
             self._declarations_and_bodies()
         except Undeclared as error:
             raise Refused(f"Mesa {self.shim.build.release} has {error}", self.request.line) from None
         except Refused as refusal:
             raise Refused(refusal.message, refusal.line or self.request.line) from None
 
-    def _header(self, filler: int) -> None:
+    def _header(self) -> None:
         request, info = self.request, self.reading.shader.info
         request.set("nir_shader", header_fields(self.reading, request.declared))
         for key in TEXT_KEYS:
             if key in info:
                 request.set_text("nir_shader", f"info.{key}", str(info[key]))
-        if size := info.number("constants"):
-            if size > _MOST_CONSTANT_DATA:
-                raise Refused(f"`constants: {size}` is more constant data than irval gives to Mesa")
-            data = request.make("bytes", SHADER, size, filler)
-            request.command("select", SHADER)
-            request.link("nir_shader", "constant_data", data)
+        if data := self.reading.constant_data():
+            request.set_text("nir_shader", "constant_data", data)
 
     def _declarations_and_bodies(self) -> None:
         shader, request = self.reading.shader, self.request

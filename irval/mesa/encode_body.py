@@ -200,6 +200,8 @@ class BodyEncoder:
         data = signature.data(instr)
         head = self.value(f"nir_intrinsic_{instr.op}"), data.num_components if data else 0
         self._make("intrinsic", "nir_intrinsic_instr", instr.dest, *head, *map(self._source, instr.srcs))
+        if request.declared.find("nir_intrinsic_instr", "name") and (label := self._label(instr)):
+            request.set_text("nir_intrinsic_instr", "name", label)
         first = request.declared.field("nir_intrinsic_instr", "const_index").start
         for name, value in spellings.index_values(instr, self.reading.version).items():
             if name not in signature.indices:
@@ -209,6 +211,13 @@ class BodyEncoder:
                 request.set(_INDEX_STRUCTS[name], value, start)
             elif value:
                 request.set_bits(start, _INDEX_BITS, value, name)
+
+    def _label(self, instr: nodes.Intrinsic) -> str:
+        """A lowered input or output keeps its variable's name, which Mesa prints as a comment."""
+        source = self.reading.shader.source
+        if not (source and instr.line and "io_semantics" in instr.indices):
+            return ""
+        return source.lines[source.position(instr.line)].partition("//")[2].strip()
 
     def _deref(self, instr: nodes.Deref) -> None:
         request, declarer = self.request, self.declarer

@@ -93,7 +93,7 @@ class Declarer:
         request = self.request
         elements = [self._constant(element, owner) for element in constant.elements]
         pointer_size = request.declared.field("nir_constant", "elements").bits // 8
-        array = request.make("bytes", owner, pointer_size * len(elements), 0) if elements else NULL
+        array = request.make("bytes", owner, pointer_size * len(elements)) if elements else NULL
         for position, element in enumerate(elements):
             request.command("link", position * pointer_size, element)
         made = request.allocate("nir_constant", owner=owner)

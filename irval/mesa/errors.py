@@ -56,7 +56,7 @@ class MesaFailure(IrvalError):
         self.output = output
         """All that Mesa printed."""
         self.in_validator = in_validator
-        """Whether the validator stopped Mesa, by a verdict or by dying. Building and printing a shader can fail too."""
+        """Whether the validator stopped Mesa, by a verdict or by dying. Its printer can fail too."""
 
     def __str__(self) -> str:
         return self.report

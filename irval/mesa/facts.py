@@ -16,6 +16,7 @@ struct S { vec4 a; float[2] b; }     every member, in order; `vec4 a at 16;` add
 stride float[2] = 16                 the explicit stride of an array type, or 0 for none
 texture 1 = 2DArray                  the shape of texture 1, of the instruction `%7`, or of `*`, all others
 variable v.descriptor_set = 1        a field of a variable's `data`
+constants = 00 00 80 3f              the bytes of the shader's constant data, in hexadecimal
 guess                                let irval choose whatever is not stated"""
 
 _NUMBER = r"(-?\d{1,10})"
@@ -23,6 +24,7 @@ _STRUCT = re.compile(r"struct\s+([^{}]*?)\s*\{([^{}]*)\};?")
 _MEMBER = re.compile(rf"(.+?)\s+([^\s\[\]]+)(?:\s+at\s+{_NUMBER})?")
 _STRIDE = re.compile(r"stride\s+(\S.*\](?:#\d+)?)\s*=\s*(\d{1,9})")
 _TEXTURE = re.compile(r"texture\s+(\d+|%\w+|\*)\s*=\s*(\w+)")
+_CONSTANTS = re.compile(r"constants\s*=((?:\s*[0-9a-fA-F]{2})+)", re.ASCII)
 _VARIABLE = re.compile(rf"variable\s+(.+)\.([a-z_0-9]+)\s*=\s*{_NUMBER}")
 
 
@@ -39,6 +41,7 @@ class Facts:
     textures: dict[str, Type] = Factory(dict)
     """A sampler type of the stated shape, for `1`, `%7` or `*`."""
     variables: dict[str, dict[str, int]] = Factory(dict)
+    constants: bytes | None = None
     may_guess: bool = False
 
     @classmethod
@@ -59,6 +62,8 @@ class Facts:
             self.textures[found[1]] = _texture_shape(found[2])
         elif found := _VARIABLE.fullmatch(statement):
             self.variables.setdefault(found[1], {})[found[2]] = int(found[3])
+        elif found := _CONSTANTS.fullmatch(statement):
+            self.constants = bytes.fromhex(found[1])
         else:
             raise InputError(f"cannot read the statement `{statement}`. These can be stated:\n{FORMS}")
 

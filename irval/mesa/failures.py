@@ -6,19 +6,21 @@ import re
 import signal
 import subprocess
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import unified_diff
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from irval.ir.nodes import Instr, Shader, Variable
-from irval.mesa.child import Outcome
-from irval.mesa.errors import FailureKind, MesaFailure
+from irval.mesa.child import Outcome, Report
+from irval.mesa.errors import FailureKind, MesaFailure, Refused
 from irval.print.printer import to_text
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.text import shown_path
+from irval.validate.mesa_conditions import look_up
 
 _BANNER = "NIR validation failed"
 _ASSERTION = re.compile(r"^(?:shim-\w+: )?(.*Assertion .*failed.*)$", re.MULTILINE)
@@ -49,8 +51,14 @@ def place_of(shader: Shader, line: int = 0) -> str:
 def diagnose(
     outcome: Outcome, shader: Shader, instrs: Mapping[int, Instr], passes: Sequence[str], program: Path
 ) -> MesaFailure:
-    """`instrs` has the shader's instructions by their objects, and `passes` the names of those that were to run."""
+    """`instrs` has the shader's instructions by their objects, and `passes` the names of those that were to run.
+
+    Raises `Refused` if Mesa died while the shader was being built, for then no pass or validator has seen it.
+    """
     report, output = outcome.report, outcome.output
+    suspect = _suspect_line(report, instrs)
+    if not report.step:
+        raise Refused(f"Mesa stopped while irval was building the shader in it: {_death(outcome)[1]}", suspect)
     name = passes[report.passes_begun - 1] if report.passes_begun else None
     errors: list[Error] = []
     details = output.splitlines()[-_LINES_SHOWN:]
@@ -63,6 +71,8 @@ def diagnose(
         title = f"Mesa's validator rejects the shader{f' after {name}' if name else ''}"
         details = [line for error in errors[:_ERRORS_SHOWN] for line in _shown(error, shader)] or details
         details += [f"and {len(errors) - _ERRORS_SHOWN} more"] * (len(errors) > _ERRORS_SHOWN)
+        if (match := look_up(message)) and match.is_exact:
+            details.append(f"{match.fault.meaning} {match.fault.cause if name else ''}".strip())
     else:
         kind, message = _death(outcome)
         stack = _stack(tuple(report.frames), program)
@@ -71,22 +81,29 @@ def diagnose(
         verb = {"assertion": "failed an assertion", "hang": "hung", "crash": "crashed"}[kind]
         title = f"{_culprit(name, report.step)} {verb}: {message}"
         details = [*(line for line in details if message not in line), *stack]
-        # A pass hands its instruction down through its functions, and mostly holds others only once.
-        if held := Counter(instrs[number].line for number in report.held).most_common(1):
-            line = held[0][0]
-            details[:0] = [f"probably at {written}" for written in _written(shader, line)]
+        details[:0] = [f"probably at {written}" for written in _written(shader, suspect)]
         if _UNSET_METADATA in message:
             details = [f"{name} returned true, but did not say which metadata it preserved in each function"]
-    text = "\n".join([place_of(shader) + title, *(f"  {line}" for line in details)])
+    text = "\n".join([place_of(shader) + title, *(f"  {line}" for line in _without_repeats(details))])
     placed = [(error.line, error.message) for error in errors]
     return MesaFailure(text, kind, name, message, placed, output, kind == "invalid" or report.step == "origins")
+
+
+def _without_repeats(lines: Iterable[str]) -> list[str]:
+    """A pass that recurses or prints without end would fill the report with one line."""
+    runs = ((line, len(list(run))) for line, run in groupby(lines))
+    return [f"{line}  (repeated)" if count > 1 else line for line, count in runs]
+
+
+def _suspect_line(report: Report, instrs: Mapping[int, Instr]) -> int:
+    """A pass hands its instruction down through its functions, and mostly holds others only once. 0 if it held none."""
+    lines = Counter(instrs[number].line for number in report.held)
+    return max(lines, key=lines.__getitem__, default=0)
 
 
 def _culprit(name: str | None, step: str) -> str:
     if step == "pass":
         return str(name)
-    if not step:
-        return "while the shader was being built, Mesa"
     return f"{f'after {name}' if name else 'before any pass'}, Mesa's {'printer' if step == 'printing' else 'checks'}"
 
 

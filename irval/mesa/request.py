@@ -29,7 +29,7 @@ class Request:
         return self.next_object - count
 
     def allocate(self, struct: str, count: int = 1, owner: int = SHADER) -> int:
-        return self.make("bytes", owner, self.declared.named(struct).bits // 8 * count, 0)
+        return self.make("bytes", owner, self.declared.named(struct).bits // 8 * count)
 
     def set(self, struct: str, fields: Fields, start: int = 0) -> None:
         """`start` is the bit of the current object at which the struct lies."""
@@ -43,7 +43,7 @@ class Request:
             raise Undeclared(f"only {bits} bits for `{name}`, which is {value}")
         self.commands.append(f"set {start} {bits} {number}")
 
-    def set_text(self, struct: str, path: str, text: str, start: int = 0) -> None:
+    def set_text(self, struct: str, path: str, text: str | bytes, start: int = 0) -> None:
         self.command("text", (start + self.declared.field(struct, path).start) // 8, encoded(text))
 
     def link(self, struct: str, path: str, target: int, start: int = 0) -> None:
@@ -51,5 +51,6 @@ class Request:
         self.command("link", (start + self.declared.field(struct, path).start) // 8, target)
 
 
-def encoded(text: str | None) -> str:
-    return "-" if text is None else "x" + text.encode(errors="replace").hex()
+def encoded(text: str | bytes | None) -> str:
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    return "-" if data is None else "x" + data.hex()

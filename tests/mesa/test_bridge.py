@@ -28,6 +28,10 @@ SQUARE = f"""{HEAD}impl main {{
 }}
 """
 IMUL_LINE = 8
+CONSTANT = SQUARE.replace("impl", "constants: 8\nimpl").replace(
+    "@load_ssbo (%0, %0) (access=none,", "@load_constant (%0) (base=0, range=8,"
+)
+PLACING = "nir_assign_var_locations(nir_var_uniform, {0}, type_size_vec4)"
 DECLARATIONS = """\
 shader: MESA_SHADER_FRAGMENT
 name: two words
@@ -108,7 +112,7 @@ def test_passes_run_in_order_and_report_their_progress(mesa):
 
 def test_a_compiler_option_reaches_the_pass(mesa, mesa_build):
     assert "fsat" in mesa.run(parse(SQUARE), ["nir_opt_algebraic"]).text
-    with Mesa(mesa_build, options=["lower_fsat"]) as lowering:
+    with Mesa(mesa_build, options=["lower_fdiv,lower_fsat"]) as lowering:
         assert "fmin" in lowering.run(parse(SQUARE), ["nir_opt_algebraic"]).text
     with pytest.raises(BadCall, match="did you mean lower_fsat"):
         Mesa(mesa_build, options=["lower_fsatt"])
@@ -171,12 +175,44 @@ def test_what_mesa_cannot_hold_is_refused_by_name(mesa, old, new, reason):
 
 
 def test_constant_data_is_refused_only_where_a_pass_reads_it(mesa):
-    text = SQUARE.replace("impl", "constants: 8\nimpl").replace(
-        "@load_ssbo (%0, %0) (access=none,", "@load_constant (%0) (base=0, range=8,"
-    )
-    assert "load_constant" in mesa.run(parse(text), ["nir_opt_dce"]).text
+    assert "load_constant" in mesa.run(parse(CONSTANT), ["nir_opt_dce"]).text
     with pytest.raises(Refused, match="constant data"):
-        mesa.run(parse(text), ["nir_opt_constant_folding"])
+        mesa.run(parse(CONSTANT), ["nir_opt_constant_folding"])
+
+
+def test_constant_data_can_be_stated_but_not_guessed(mesa_build):
+    shader, folding = parse(CONSTANT), ["nir_opt_constant_folding"]
+    with Mesa(mesa_build, state=["constants = 01 00 00 00 efbeadde"]) as mesa:
+        assert "load_const (0x00000001, 0xdeadbeef)" in mesa.run(shader, folding).text
+    for statement, reason in [("constants = 01", "8 bytes .* gives 1"), ("guess", "state it, as in --state 'const")]:
+        with Mesa(mesa_build, state=[statement]) as mesa, pytest.raises(Refused, match=reason):
+            mesa.run(shader, folding)
+
+
+def test_a_variable_is_not_placed_by_a_guess(mesa):
+    """Where `after` lies depends on the size of `S`."""
+    if mesa.version >= (26,):
+        pytest.skip("it has no such pass")
+    declarations = "".join(f"decl_var uniform INTERP_MODE_NONE none {it} (0, 0, 0)\n" for it in ("S s", "vec4 after"))
+    with pytest.raises(Refused, match="the members of `S`"):
+        mesa.run(parse(SQUARE.replace("impl", declarations + "impl")), [PLACING])
+
+
+def test_a_shader_that_cannot_be_built_is_no_fault_of_a_pass(mesa):
+    with pytest.raises(Refused, match=r"in\.nir:\d+: Mesa stopped while irval was building the shader"):
+        mesa.run(parse(SQUARE.replace("}", "    break\n}"), "in.nir"), ["nir_opt_dce"])
+
+
+def test_the_name_of_a_lowered_input_comes_back(mesa):
+    if mesa.release == "22.3":
+        pytest.skip("its intrinsics have no names")
+    indices = "base=0, range=1, component=0, dest_type=float32, io location=VARYING_SLOT_VAR0 slots=1"
+    body = f"32 %0 = load_const (0x00000000)\n32 %1 = @load_input (%0) ({indices})  // heat"
+    assert "// heat" in mesa.run(parse(f"shader: MESA_SHADER_FRAGMENT\nimpl main {{\n{body}\n}}\n")).text
+
+
+def test_a_function_parameter_is_the_entry_point(mesa):
+    assert "writes_memory: true" in mesa.run(parse(SQUARE), ["nir_shader_gather_info"]).text
 
 
 @pytest.mark.parametrize(
@@ -197,6 +233,13 @@ def test_opt_prints_the_result_and_the_progress(mesa_build, tmp_path):
     result = CliRunner().invoke(main, ["opt", str(path), "--mesa", str(mesa_build), "-p", "nir_opt_dce"])
     assert (result.exit_code, result.stderr) == (0, "nir_opt_dce: progress\n")
     assert len(list(parse(result.stdout).entrypoint.instructions())) == 6
+
+
+def test_opt_tells_of_hidden_progress(mesa_build, tmp_path):
+    (path := tmp_path / "in.nir").write_text(SQUARE)
+    words = ["--mesa", str(mesa_build), "--callbacks", str(FAULTS), "-p", "nir_lower_alu_to_scalar(hides)"]
+    result = CliRunner().invoke(main, ["opt", str(path), *words])
+    assert (result.exit_code, "but it changed the shader" in result.stderr) == (0, True)
 
 
 def test_opt_without_a_build_says_how_to_name_one():

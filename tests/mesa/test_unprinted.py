@@ -9,6 +9,7 @@ from irval.mesa import spellings
 from irval.mesa.bridge import Mesa
 from irval.mesa.errors import Refused
 from irval.mesa.facts import Facts
+from irval.mesa.unprinted.array_indices import index_holders
 from irval.mesa.unprinted.reading import Reading
 
 MESA_25, MESA_26 = (25, 0), (26, 1)
@@ -65,9 +66,9 @@ def test_a_guess_is_refused_only_where_the_outcome_depends_on_it():
 
     reading = Reading(COPY, Facts(), MESA_25)
     assert members(reading) == ["x"]
-    reading.refuse_observed_guesses(True, lambda other: "x" in members(other))
+    reading.refuse_observed_guesses(lambda other: "x" not in members(other))
     with pytest.raises(Refused, match=r"the members of `S`.*--state 'struct S \{ float x; \}'"):
-        reading.refuse_observed_guesses(["x"], members)
+        reading.refuse_observed_guesses(lambda other: members(other) != ["x"])
 
 
 def test_mesa_splits_a_copy_only_of_a_struct_whose_members_are_stated(mesa_build):
@@ -77,6 +78,18 @@ def test_mesa_splits_a_copy_only_of_a_struct_whose_members_are_stated(mesa_build
             mesa.run(COPY, ["nir_split_var_copies"])
     with Mesa(mesa_build, state=["struct S { vec2 first; float x; }"]) as mesa:
         assert mesa.run(COPY, ["nir_split_var_copies"]).text.count("copy_deref") == 2
+
+
+@pytest.mark.parametrize(("user", "holder"), [("%0", 1), ("%1", 0)])
+def test_a_constant_index_is_held_by_a_constant_that_has_no_other_use(user, holder):
+    shader = parse(
+        *(f"32 %{number} = load_const (0x00000001)" for number in range(2)),
+        "32 %2 = deref_var &a (shader_temp float[2])",
+        "32 %3 = deref_array &(*%2)[1] (shader_temp float)",
+        f"32 %4 = ineg {user}",
+        above="decl_var  INTERP_MODE_NONE none float[2] a",
+    )
+    assert [value.index for value in index_holders(shader.entrypoint).values()] == [holder]
 
 
 def test_the_initializer_of_a_struct_needs_its_members():
@@ -106,7 +119,7 @@ def test_transform_feedback_is_in_the_indices_that_the_version_has():
     assert new["io_semantics"] == {"location": "VARYING_SLOT_POS", "num_slots": 1, "medium_precision": 1}
 
 
-@pytest.mark.parametrize("statement", ["", "texture 1 = 4D", "struct S { x; }", "stride float = 4"])
+@pytest.mark.parametrize("statement", ["", "texture 1 = 4D", "struct S { x; }", "stride float = 4", "constants = 123"])
 def test_a_bad_statement_is_an_input_error(statement):
     with pytest.raises(InputError):
         Facts.parse([statement])

@@ -83,8 +83,7 @@ static void
 do_bytes(void)
 {
    void *owner = read_object();
-   size_t size = read_number();
-   add(memset(ralloc_size(owner, size), read_number(), size));
+   add(rzalloc_size(owner, read_number()));
 }
 
 /* Types */
@@ -390,6 +389,14 @@ do_incoming(void)
    list_addtail(&source->src.use_link, &value->uses);
 }
 
+static void
+do_lower_continues(void)
+{
+#ifdef IRVAL_HAS_CONTINUE_LIST
+   nir_lower_continue_constructs(shader);
+#endif
+}
+
 #define COMMAND(name) { #name, do_##name }
 
 static const struct {
@@ -400,7 +407,7 @@ static const struct {
    COMMAND(const), COMMAND(undef), COMMAND(alu), COMMAND(intrinsic), COMMAND(tex), COMMAND(deref), COMMAND(phi),
    COMMAND(jump), COMMAND(call),
    COMMAND(body), COMMAND(if), COMMAND(else), COMMAND(loop), COMMAND(continue), COMMAND(leave), COMMAND(blocks),
-   COMMAND(place), COMMAND(incoming),
+   COMMAND(place), COMMAND(incoming), COMMAND(lower_continues),
    COMMAND(numeric), COMMAND(array), COMMAND(struct), COMMAND(sampler), COMMAND(texture),
    COMMAND(image), COMMAND(bare_sampler), COMMAND(bare_shadow_sampler), COMMAND(void), COMMAND(atomic_uint),
    COMMAND(variable), COMMAND(function), COMMAND(impl),

@@ -73,7 +73,7 @@ run_pass(nir_shader *shader, const char *key)
    nir_validate_ssa_dominance(shader, "in irval");
 }
 
-/* After the shader come whether to print it between passes, and then the passes' keys. */
+/* After the shader come the passes' keys. It is printed before each pass, and after the last. */
 void
 run_request(void)
 {
@@ -86,10 +86,8 @@ run_request(void)
    nir_validate_shader(shader, "in irval");
    nir_validate_ssa_dominance(shader, "in irval");
 
-   bool watching = read_number();
    for (const char *key; (key = read_word());) {
-      if (watching)
-         report_text(shader);
+      report_text(shader);
       run_pass(shader, key);
    }
    report_text(shader);

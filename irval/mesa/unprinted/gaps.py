@@ -14,6 +14,8 @@ class Gap(NamedTuple):
     statement: str
     """An example of what would settle it."""
     line: int = 0
+    may_guess: bool = True
+    """Whether `--state guess` settles it."""
 
 
 class Chooser:

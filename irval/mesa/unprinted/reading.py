@@ -8,7 +8,7 @@ passes on other readings too, and refuses the shader if the outcome changes.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from shlex import quote
 
@@ -25,6 +25,8 @@ from irval.mesa.unprinted.initializers import Constant, MismatchError, constant_
 from irval.mesa.unprinted.types import FullType, Types
 
 _UNLISTED_LOCATIONS = (-1, 200)  # Mesa declares only the inputs and outputs in slots 0 to 127.
+_MOST_CONSTANT_DATA = 1 << 24
+_FILLERS = (b"\0", b"\x5a")
 
 
 class Reading:
@@ -105,6 +107,22 @@ class Reading:
                 f"the initializer of `{name}` does not fit `{variable.type}`{advice}", variable.line
             ) from None
 
+    def constant_data(self) -> bytes:
+        """Mesa prints only how much there is."""
+        size, stated = self.shader.info.number("constants"), self.facts.constants
+        line = self.shader.source.header_lines.get("constants", 0) if self.shader.source else 0
+        if not size:
+            return b""
+        if size > _MOST_CONSTANT_DATA:
+            raise Refused(f"`constants: {size}` is more constant data than irval gives to Mesa", line)
+        if stated is None:
+            # Unlike a guessed type, guessed data that a pass folds in would change what the shader computes.
+            gap = Gap("the shader's constant data", "constants = 00 00 80 3f", line, may_guess=False)
+            return self._chooser.choose(gap, _FILLERS) * size
+        if len(stated) != size:
+            raise Refused(f"the shader has {size} bytes of constant data, but --state gives {len(stated)}", line)
+        return stated
+
     def tex_fields(self, tex: Tex) -> Fields:
         return textures.tex_fields(tex, self.shader, self.facts, self._chooser)
 
@@ -123,18 +141,19 @@ class Reading:
         except InputError as error:
             raise Refused(str(error), 0) from None
 
-    def refuse_observed_guesses(self, outcome: object, outcome_of: Callable[[Reading], object]) -> None:
+    def refuse_observed_guesses(self, has_other_outcome: Callable[[Reading], bool]) -> None:
         """Raise `Refused` if another reading has another outcome than this one, which has been built already."""
-        counts = {what: count for what, (_, count) in self._chooser.gaps.items()}
-        if self.facts.may_guess:
-            return
+        counts = {
+            gap: count for gap, count in self._chooser.gaps.values() if not (gap.may_guess and self.facts.may_guess)
+        }
 
-        def differs(choices: dict[str, int]) -> bool:
-            return outcome_of(Reading(self.shader, self.facts, self.version, choices)) != outcome
+        def differs(gaps: Iterable[Gap], choice: int) -> bool:
+            choices = {gap.what: choice for gap in gaps}
+            return has_other_outcome(Reading(self.shader, self.facts, self.version, choices))
 
         for choice in range(1, max(counts.values(), default=0)):
-            if differs(dict.fromkeys(counts, choice)):
-                observed = next((gap for gap in self.gaps if differs({gap.what: choice})), self.gaps[0])
+            if differs(counts, choice):
+                observed = next((gap for gap in counts if differs([gap], choice)), next(iter(counts)))
                 raise _refusal("the result depends on", observed)
 
 
