@@ -192,9 +192,17 @@ def _notes(trace: Trace, marked: Event | None) -> dict[object, str]:
         if len(values) <= _MAX_TRIPS:
             values.append(event.text if len(values) < _MAX_TRIPS else "...")
     notes = {node: ", then ".join(values) for node, values in seen.items()}
-    if marked:
-        notes.setdefault(marked.node, marked.text)
+    if marked and marked.node not in notes:
+        notes[marked.node] = marked.text
+    elif marked and (trip := _trip(trace, marked)) > _MAX_TRIPS:  # The values so far are alike in both shaders.
+        notes[marked.node] += f", and on trip {trip}: {marked.text}"
     return notes
+
+
+def _trip(trace: Trace, event: Event) -> int:
+    """How often the event's instruction has run by then, from 1."""
+    runs = (each for each in trace.events if each.node is event.node)
+    return next(trip for trip, each in enumerate(runs, 1) if each is event)
 
 
 def _is_input(node: object) -> bool:

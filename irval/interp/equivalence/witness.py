@@ -74,9 +74,7 @@ class Different:
 
     @cached_property
     def _traces(self) -> tuple[Trace, Trace]:
-        invocation = self.difference.invocation
-        index = invocation.index if invocation else 0
-        return Trace(self._trial, BEFORE, index), Trace(self._trial, AFTER, index)
+        return traces_of(self, Trace)
 
 
 def values_seen(witness: Different, side: int) -> tuple[dict[int, str], int]:
@@ -85,9 +83,11 @@ def values_seen(witness: Different, side: int) -> tuple[dict[int, str], int]:
     return values_by_line(witness._traces[side], marked), marked.node.line if marked else 0
 
 
-def traces_of(witness: Different) -> tuple[Trace, Trace]:
+def traces_of(witness: Different, kind: type[Trace]) -> tuple[Trace, Trace]:
     """What each shader did in the invocation that differs."""
-    return witness._traces
+    invocation = witness.difference.invocation
+    index = invocation.index if invocation else 0
+    return kind(witness._trial, BEFORE, index), kind(witness._trial, AFTER, index)
 
 
 def _is_made_up(path: Path) -> bool:
