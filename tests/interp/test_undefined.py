@@ -26,6 +26,7 @@ def filled(program, launch):
         ("udiv %101, %2", 2, 0),
         ("imod %101, %2", 3, 0),
         ("f2i32 %2", ONE, TWO_TO_THE_31),
+        ("f2i32_rtne %2", ONE, TWO_TO_THE_31),
         ("f2u32 %2", TWO_TO_THE_31, MINUS_ONE),
         ("fpow %2, %2", ONE, MINUS_ONE),
         ("ubitfield_extract %0, %2, %101", 28, 29),

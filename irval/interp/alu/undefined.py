@@ -69,6 +69,7 @@ def _signed_wrap(a: Array, b: Array) -> Array:
 _BY_OPCODE: dict[str, _Test] = {
     **{f"f2{kind}{size}": _outside(f"{kind}{size // 8}") for kind in "iu" for size in (8, 16, 32, 64)},
     **{f"f2{kind}mp": _outside(f"{kind}2") for kind in "iu"},
+    **{f"f2{kind}32_rtne": _outside(f"{kind}4") for kind in "iu"},
     **dict.fromkeys(("udiv", "umod"), lambda a, b: b == 0),
     **dict.fromkeys(("idiv", "imod", "irem"), _signed_division),
     **dict.fromkeys(("ubitfield_extract", "ibitfield_extract", "bitfield_insert"), _field_overflows),
