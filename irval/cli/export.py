@@ -20,7 +20,7 @@ from irval.validate.versions import parse_version
 @click.option("--format", type=click.Choice(["gtest"]), expose_value=False, help="The only one is `gtest`.")
 @click.option("-p", "--passes", "lists", multiple=True, metavar="PASS,PASS", help="Mesa's passes for the test to run.")
 @click.option("--name", metavar="NAME", help="The fixture is NAME_test. By default, it is named for the file.")
-@click.option("--mesa-version", metavar="X.Y", help="Without --mesa, write for this Mesa, and not for the dump's own.")
+@click.option("--mesa-version", metavar="X.Y", help="Without --mesa, write for this Mesa.  [default: 25.0]")
 @click.option("-o", "--output", metavar="FILE.cpp", help="Write there, and not to standard output.")
 @mesa_options
 def command(

@@ -13,7 +13,6 @@ from irval.triage.verdict import MesaVerdict, Verdict
 from irval.validate.diagnostics import READING_RULES, Diagnostic, status_of
 from irval.validate.mesa_conditions import look_up
 
-_WHILE_BUILDING = "while the shader was being built"
 _FOLDERS = re.compile(r"[^\s(]*/(?=[\w.]+:\d)")
 # Mesa works these parts out for itself as it builds the shader, so it never sees what the text has wrong in them.
 _NOT_HANDED_OVER = frozenset(
@@ -53,25 +52,33 @@ class MesaValidator:
             message = f"the validator of Mesa {self._version} accepts the shader in spite of this"
             notes = [Diagnostic("warning", "mesa-differs", message, it.line, placed=it.placed) for it in errors[:1]]
             return MesaVerdict(self._version, "accepted", differs=bool(errors)), notes
-        if _WHILE_BUILDING in failure.report:
-            return self._unchecked(f"it stopped before its validator: {_short(failure.message)}", start, placed=False)
-        return MesaVerdict(self._version, "rejected", differs=not errors), self._errors(failure, start, bool(errors))
+        if not failure.in_validator:
+            return self._unchecked(f"it stopped outside its validator: {_short(failure.message)}", start, placed=False)
+        if failure.kind in ("crash", "hang"):
+            return self._unchecked(f"its validator gave no verdict: {_short(failure.message)}", start, placed=False)
+        return MesaVerdict(self._version, "rejected", differs=not errors), self._errors(failure, start, verdict)
 
     def _unchecked(self, reason: str, line: int, placed: bool) -> tuple[MesaVerdict, list[Diagnostic]]:
         message = f"Mesa did not check this shader: {reason}"
         note = Diagnostic("warning", "mesa-unchecked", message, line, placed=placed)
         return MesaVerdict(self._version, "unchecked"), [note]
 
-    def _errors(self, failure: MesaFailure, start: int, irval_agrees: bool) -> list[Diagnostic]:
+    def _errors(self, failure: MesaFailure, start: int, verdict: Verdict) -> list[Diagnostic]:
         diagnostics = []
         for line, condition in failure.errors or [(None, failure.message)]:
             message = f"Mesa {self._version}: {_short(condition)}"
-            if not irval_agrees:  # Otherwise one of irval's own errors gives the meaning.
+            if not verdict.errors:  # Otherwise one of irval's own errors gives the meaning.
                 match = look_up(condition)
                 meaning = f" {match.fault.meaning}" if match and match.is_exact else ""
-                message += f".{meaning} irval's own rules find no error in this shader."
+                message += f".{meaning} {self._own_finding(verdict)}"
             diagnostics.append(Diagnostic("error", "mesa-error", message, line or start, placed=bool(line)))
         return diagnostics
+
+    def _own_finding(self, verdict: Verdict) -> str:
+        release = self._first.version[:2]
+        if verdict.mesa.overlaps(release, release):
+            return "irval reports no error in this shader."
+        return f"irval reports no error by the rules of Mesa {verdict.mesa}, which differ from this build's."
 
     def _mesa(self) -> Mesa:
         if os.getpid() not in self._by_process:

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from irval.interp.alu import OPCODES, fold
 from irval.interp.equivalence.comparison import compare
 from irval.interp.equivalence.verdicts import CannotCompare
 from irval.interp.equivalence.witness import Different
-from irval.ir import Alu, Const, Def, Instr, Intrinsic, Shader, ops
-from irval.ir.indices import written_channels
-from irval.ir.rewrite import constant
+from irval.ir import Alu, Instr, Intrinsic, Shader
 from irval.mesa.bridge import Mesa, Result
 from irval.mesa.errors import MesaFailure
-from irval.mesa.gtest.cpp import Code, call, long_string, string
+from irval.mesa.gtest.cpp import Code, call, long_string, number, string
+from irval.mesa.gtest.invocation import Evidence, Place, evidence_of
 from irval.mesa.gtest.passes import PassCall
 from irval.validate import validate
 
 _EFFORT = 6
 _PLACES = re.compile(r", from invocation .*")  # They are lines of texts that the test does not hold.
+_FIRST_DECLARATION, _FIRST_BODY = "\ndecl_", "\nimpl "
+_ROUNDING = 2**-9
 _FAILURES = {
     "invalid": "leaves a shader that the validator rejects",
     "assertion": "fails an assertion",
@@ -28,10 +29,6 @@ _FAILURES = {
     "hang": "hangs",
     "progress": "hides its progress",
 }
-
-
-def write_validation(code: Code, when: str) -> None:
-    code.add(call("nir_validate_shader", "b->shader", string(when)) + ";")
 
 
 def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) -> tuple[list[PassCall], str]:
@@ -45,6 +42,8 @@ def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) 
     calls = [PassCall(text, mesa) for text in passes]
     version = "Mesa " + ".".join(map(str, mesa.version))
     if isinstance(outcome, MesaFailure):
+        if outcome.kind == "hang":
+            code.add(f"deadline limit({math.ceil(mesa.timeout)});")
         _write_calls(code, calls, honest=outcome.pass_name if outcome.kind == "progress" else None)
         return calls, f"In {version}, {outcome.pass_name} {_FAILURES[outcome.kind]}: {outcome.message}."
     names = ", ".join(each.name for each in calls)
@@ -53,7 +52,10 @@ def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) 
     verdict = None if errors else compare(shader, outcome.shader, effort=_EFFORT)
     if errors or isinstance(verdict, Different):
         fault = errors[0].message if errors else verdict
-        _expect_other_result(code, shader, outcome)
+        if isinstance(verdict, Different) and (evidence := evidence_of(verdict)):
+            _expect_right_value(code, evidence)
+        else:
+            _expect_other_result(code, outcome)
         return calls, f"In {version}, the result of {names} is wrong: {_PLACES.sub('', str(fault))}."
     _expect_same_result(code, shader, outcome)
     judged = "could not compare it with the input" if isinstance(verdict, CannotCompare) else "found no fault in it"
@@ -66,83 +68,63 @@ def _write_calls(code: Code, calls: Sequence[PassCall], honest: str | None = Non
         code.add("UNUSED bool progress = false;")
     for each in calls:
         if each.name == honest:
-            before = code.declare("std::string", code.name("code", "before"), "current_code()")
+            current = call("current_code", string(_FIRST_DECLARATION))
+            before = code.declare("std::string", code.name("code", "before"), current)
             code.add("progress = false;")
             each.write(code)
-            code.add(f"EXPECT_TRUE(progress || current_code() == {before});")
+            code.add(f"EXPECT_TRUE(progress || {current} == {before});")
         else:
             each.write(code)
-        write_validation(code, f"after {each.name}")
-        code.add(call("nir_validate_ssa_dominance", "b->shader", string(f"after {each.name}")) + ";")
+        for validator in ("nir_validate_shader", "nir_validate_ssa_dominance"):
+            code.add(call(validator, "b->shader", string(f"after {each.name}")) + ";")
     code.paragraph()
 
 
 def _expect_same_result(code: Code, before: Shader, result: Result) -> None:
     if any(progress is not None for progress in result.progress):
         code.add(f"EXPECT_{'TRUE' if any(result.progress) else 'FALSE'}(progress);")
-    old, new = Counter(map(_counter, _instrs(before))), Counter(map(_counter, _instrs(result.shader)))
+    old, new = _counts(before), _counts(result.shader)
     for counter in sorted(old | new):
         if counter and old[counter] != new[counter]:
             code.add(f"EXPECT_EQ({counter}, {new[counter]}u);")
 
 
+def _counts(shader: Shader) -> Counter[str]:
+    return Counter(_counter(instr) for function in shader.impls for instr in function.instructions())
+
+
 def _counter(instr: Instr) -> str:
     if isinstance(instr, Intrinsic):
-        return f"find_intrinsics(nir_intrinsic_{instr.op}).size()"
+        return f"count_intrinsics(nir_intrinsic_{instr.op})"
     return f"count_alu(nir_op_{instr.op})" if isinstance(instr, Alu) else ""
 
 
-def _expect_other_result(code: Code, before: Shader, result: Result) -> None:
-    """Expect the right value where one was folded wrongly. Otherwise, only the wrong result itself is known."""
-    for store, number, count, channel, right in _wrongly_folded(before, result.shader):
-        code.add(f"auto stores = find_intrinsics(nir_intrinsic_{store.op});", f"ASSERT_EQ(stores.size(), {count}u);")
-        source = f"stores[{number}]->src[{ops.intrinsic(store.op).position('value')}]"
-        code.add(call("expect_if_constant", source, channel, hex(right)) + ";")
-        return
+def _expect_right_value(code: Code, evidence: Evidence) -> None:
+    code.add("evaluator invocation;")
+    for place, bits in evidence.inputs.items():
+        code.add(call("invocation.write", *_arguments(place), hex(bits)) + ";")
+    code.add("invocation.run(b->impl);", _expectation(evidence) + ";")
+
+
+def _expectation(evidence: Evidence) -> str:
+    """A float may be rounded otherwise, but never so far that the wrong value passes."""
+    place = _arguments(evidence.place)
+    if evidence.floats:
+        right, wrong = evidence.floats
+        found = call("invocation.read_float", *place)
+        if math.isnan(right) and not math.isnan(wrong):
+            return f"EXPECT_TRUE(std::isnan({found}))"
+        if math.isfinite(right) and right != wrong:
+            tolerance = min(abs(right) * _ROUNDING, abs(right - wrong) / 2)
+            return call("EXPECT_NEAR", found, repr(right), f"{tolerance:.2g}")
+    return call("EXPECT_EQ", call("invocation.read", *place), f"{int.from_bytes(evidence.right, 'little'):#x}u")
+
+
+def _arguments(place: Place) -> tuple[str, str, int]:
+    return string(place.region), number(place.offset), place.size
+
+
+def _expect_other_result(code: Code, result: Result) -> None:
     code.comment("This is the wrong result, and any other passes. Once the pass is fixed, expect the right one here.")
-    wrong = result.text[result.text.index("\nimpl ") :]
-    code.add(f"EXPECT_NE(current_code(), code_of({long_string(wrong)}));")
-
-
-def _wrongly_folded(before: Shader, after: Shader) -> Iterator[tuple[Intrinsic, int, int, int, int]]:
-    """A store, its number among those of its kind, how many those are, a channel, and the value it must have."""
-    old, new = _stores(before), _stores(after)
-    if [store.op for store in old] != [store.op for store in new]:
-        return
-    known = _integer_constants(before)
-    for store, folded in zip(old, new, strict=True):
-        position = ops.intrinsic(store.op).position("value") or 0
-        right, got = known.get(store.srcs[position].value), constant(folded.srcs[position])
-        if right and got and len(right) == len(got):
-            alike = [other for other in old if other.op == store.op]
-            for channel in written_channels(store, len(right)):
-                if right[channel] != got[channel]:
-                    yield store, alike.index(store), len(alike), channel, right[channel]
-
-
-def _integer_constants(shader: Shader) -> dict[Def, tuple[int, ...]]:
-    """The values that follow from constants by integer arithmetic. A pass has some freedom with floats."""
-    known: dict[Def, tuple[int, ...]] = {}
-    for instr in _instrs(shader):
-        if isinstance(instr, Const):
-            known[instr.dest] = instr.values
-        elif isinstance(instr, Alu) and all(src.value in known for src in instr.srcs):
-            op = ops.alu(instr.op)
-            operands = [
-                (src.value.bit_size, [known[src.value][channel] for channel in src.channels(src.value.num_components)])
-                for src in instr.srcs
-            ]
-            if op.kind == "move":
-                known[instr.dest] = tuple(bits for _, components in operands for bits in components)
-            elif instr.op in OPCODES and all(each.base != "float" for each in (op.signature.out, *op.signature.inputs)):
-                known[instr.dest] = fold(instr.op, operands, instr.dest.bit_size)
-    return known
-
-
-def _stores(shader: Shader) -> list[Intrinsic]:
-    intrinsics = (instr for instr in _instrs(shader) if isinstance(instr, Intrinsic))
-    return [it for it in intrinsics if ops.intrinsic(it.op).kind == "store" and "value" in ops.intrinsic(it.op).roles]
-
-
-def _instrs(shader: Shader) -> Iterator[Instr]:
-    return (instr for function in shader.impls for instr in function.instructions())
+    start, wrong = string(_FIRST_BODY), long_string(result.text[result.text.index(_FIRST_BODY) :])
+    code.add(f"EXPECT_NE(current_code({start}), code_of({wrong}, {start}));")

@@ -107,30 +107,43 @@ unsigned count_alu(nir_op op)
    return count;
 }
 
-std::vector<nir_intrinsic_instr *> find_intrinsics(nir_intrinsic_op op)
+unsigned count_intrinsics(nir_intrinsic_op op)
 {
-   std::vector<nir_intrinsic_instr *> found;
-   for (nir_instr *instr : all_instrs()) {
-      if (instr->type == nir_instr_type_intrinsic && nir_instr_as_intrinsic(instr)->intrinsic == op)
-         found.push_back(nir_instr_as_intrinsic(instr));
-   }
-   return found;
+   unsigned count = 0;
+   for (nir_instr *instr : all_instrs())
+      count += instr->type == nir_instr_type_intrinsic && nir_instr_as_intrinsic(instr)->intrinsic == op;
+   return count;
 }
 
-/* A pass need not fold a source, but if it does, then to this value. */
-void expect_if_constant(nir_src src, unsigned component, uint64_t expected)
-{
-   if (nir_src_is_const(src)) {
-      EXPECT_EQ(nir_src_comp_as_uint(src, component), expected);
-   }
-}
+/* Ends the program if it lives for too long. */
+struct deadline {
+   std::promise<void> met;
+   std::future<void> watcher;
 
-/* The functions of a printed shader without comments, numbered in the order of the text. */
-std::string code_of(const char *text)
+   deadline(unsigned seconds)
+   {
+      watcher = std::async(std::launch::async, [seconds, done = met.get_future()] {
+         if (done.wait_for(std::chrono::seconds(seconds)) == std::future_status::timeout) {
+            fprintf(stderr, "The test has hung.\n");
+            abort();
+         }
+      });
+   }
+
+   ~deadline()
+   {
+      met.set_value();
+   }
+};
+
+/* A printed shader from `start` on, without comments, and numbered in the order of the text. */
+std::string code_of(const char *text, const char *start)
 {
    std::string code;
    std::map<unsigned long, size_t> numbers;
-   for (const char *next = strstr(text, "\nimpl "); next && *next;) {
+   for (const char *next = strstr(text, start); next && *next;) {
+      if (!strncmp(next, "\nimpl ", 6))
+         numbers.clear();
       if (!strncmp(next, "//", 2)) {
          next += strcspn(next, "\n");
       } else if ((*next == '%' || *next == '#') && isdigit((unsigned char)next[1])) {
@@ -148,7 +161,7 @@ std::string code_of(const char *text)
    return code;
 }
 
-std::string current_code()
+std::string current_code(const char *start)
 {
-   return code_of(nir_shader_as_str(b->shader, b->shader));
+   return code_of(nir_shader_as_str(b->shader, b->shader), start);
 }

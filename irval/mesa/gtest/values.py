@@ -15,7 +15,8 @@ from irval.mesa import spellings
 from irval.mesa.declarations import Undeclared
 from irval.mesa.errors import Refused
 from irval.mesa.gtest.cpp import as_enum, braces, call, number, string
-from irval.mesa.intrinsics import Signature, as_built
+from irval.mesa.gtest.target import builder_signature
+from irval.mesa.intrinsics import as_built
 from irval.mesa.spellings import Fields, Value, Version
 
 _LARGEST_PLAIN_INT = 1 << 16
@@ -117,13 +118,10 @@ def intrinsic_call(
 ) -> tuple[str, Fields]:
     """The call, and the indices to set after it. `declare` names a variable that holds an index that is a struct."""
     signature = _signature(instr, version)
-    built = Signature(
-        list(signature.srcs), -1 if signature.dest is None else signature.dest, dict.fromkeys(signature.indices, 0)
-    )
     try:
-        spelled = spellings.index_values(as_built(instr, {instr.op: built}), version)
+        spelled = spellings.index_values(as_built(instr, {instr.op: builder_signature(signature)}), version)
     except Undeclared as error:
-        raise Refused(f"this Mesa has {error}", instr.line) from None
+        raise Refused("Mesa {}.{} has {}; name another with --mesa or --mesa-version".format(*version[:2], error), instr.line) from None
     values = {name: spelled[name] for name in signature.indices if name in spelled}
     named = {name: declare(name, value) if isinstance(value, dict) else value for name, value in values.items()}
     later = {name: value for name, value in named.items() if (name, value) in _REPLACED_IF_ZERO.items()}

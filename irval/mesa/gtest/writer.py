@@ -8,9 +8,6 @@ from pathlib import Path
 from textwrap import indent
 
 from irval.ir import Call, Deref, Shader
-from irval.ir.cfg import number_new
-from irval.ir.clone import clone
-from irval.ir.respell import in_current_nir
 from irval.mesa import spellings
 from irval.mesa.bridge import Mesa
 from irval.mesa.errors import BadCall, Refused
@@ -19,20 +16,31 @@ from irval.mesa.gtest.body import Body
 from irval.mesa.gtest.cpp import INDENT, Code, name_like
 from irval.mesa.gtest.declarations import Declarations
 from irval.mesa.gtest.header import write_header
+from irval.mesa.gtest.target import Target
 from irval.mesa.unprinted.reading import Reading
 from irval.read import require_whole
 from irval.text import shown_path
 from irval.validate import validate
-from irval.validate.versions import REFERENCE, assumed_mesa, has_old_syntax
+from irval.validate.versions import REFERENCE
 
 OLDEST = (23, 3)
 """The first Mesa whose tests have `nir_test.h` and `nir_def`."""
 
-_HELPERS = Path(__file__).with_name("helpers.cpp")
+_HELPER_FILES = ("helpers.cpp", "evaluator.cpp")
 _HELPER_START = re.compile(r"\n\n(?=\S)")
 _HELPER_NAME = re.compile(r"^(?=\w).*?(\w+)(?:\(| \{)", re.MULTILINE)
 _LITERAL = re.compile(r'R"\(.*?\)"|"(?:\\.|[^"\\])*"|/\*.*?\*/', re.DOTALL)
-_STANDARD_HEADERS = {"std::map": "map", "std::string": "string", "std::vector": "vector"}
+_STANDARD_HEADERS = {
+    "std::copy": "algorithm",
+    "std::array": "array",
+    "std::isnan": "cmath",
+    "std::future": "future",
+    "std::map": "map",
+    "std::string": "string",
+    "std::is_invocable": "type_traits",
+    "std::vector": "vector",
+}
+_EVALUATORS_HEADER = 'extern "C" {\n#include "nir_constant_expressions.h"\n}'
 
 
 def gtest_text(
@@ -46,18 +54,18 @@ def gtest_text(
     """A C++ file with one test, which builds a valid shader and runs the passes. Raises `Refused`.
 
     The passes run in `mesa` first. If they fail there, the test fails until they are fixed. Without `mesa`, the test
-    is for `version`, or else for the Mesa that printed the shader.
+    is for `version`, or else for Mesa 25.0.
     """
     if passes and mesa is None:
         raise BadCall("a test of passes needs a build of Mesa to run them in; give --mesa BUILD")
     validate(require_whole(shader)).raise_if_failed()
-    version = mesa.version if mesa else version or max(assumed_mesa(shader).oldest, REFERENCE)
+    version = mesa.version if mesa else version or REFERENCE
     if version < OLDEST:
         raise Refused("irval writes tests for Mesa {}.{} and later; name a newer build or version".format(*OLDEST))
 
-    code, above = Code(), []
-    reading = Reading(_prepared(shader), mesa.facts if mesa else Facts(), version)
+    code, above, target = Code(), [], Target(version, mesa)
     try:
+        reading = Reading(target.prepared(shader), mesa.facts if mesa else Facts(), version)
         _write_shader(code, reading, mesa)
     except Refused as refusal:
         raise Refused(refusal.message, refusal.line, shown_path(shader.source.path) if shader.source else "") from None
@@ -67,24 +75,18 @@ def gtest_text(
         from irval.mesa.gtest.expectations import write_passes  # It loads the interpreter.
 
         code.paragraph()
-        calls, finding = write_passes(code, shader, mesa, passes)
+        calls, finding = write_passes(code, reading.shader, mesa, passes)
         remarks.comment(finding)
         above = list(dict.fromkeys(text for each in calls for text in each.declarations()))
+    elif mesa:
+        mesa.run(reading.shader)  # The build refuses by name what would not compile.
     if reading.gaps:
         remarks.comment(f"The dump does not show {', '.join(gap.what for gap in reading.gaps)}, so irval chose.")
+    if target.left_out:
+        remarks.comment(f"This Mesa has no place for the dump's flags {', '.join(sorted(target.left_out))}.")
     remarks.paragraph()
-    return _file(name_like(name), shader.stage or "compute", above, "\n".join(remarks.lines + code.lines).rstrip())
-
-
-def _prepared(shader: Shader) -> Shader:
-    """In current NIR, and with a number for each value."""
-    if has_old_syntax(shader):
-        shader = in_current_nir(shader)
-    elif shader.source is None:
-        shader = clone(shader)
-    for function in shader.impls:
-        number_new(function)
-    return shader
+    body = "\n".join(remarks.lines + code.lines).rstrip()
+    return _file(name_like(name), shader.stage or "compute", version, above, body)
 
 
 def _write_shader(code: Code, reading: Reading, mesa: Mesa | None) -> None:
@@ -106,17 +108,22 @@ def _write_shader(code: Code, reading: Reading, mesa: Mesa | None) -> None:
         Body(code, reading, declared, function).write()
 
 
-def _file(name: str, stage: str, above: list[str], body: str) -> str:
+def _file(name: str, stage: str, version: spellings.Version, above: list[str], body: str) -> str:
     fixture = f"{name}_test"
     fixture = fixture if fixture != "nir_test" else "nir_shader_test"
     constructor = f'{fixture}()\n{INDENT}: nir_test::nir_test("{fixture}", {spellings.stage(stage)})\n{{\n}}'
     members = "\n\n".join([constructor, *_helpers_for(body)])
     standard = "".join(f"#include <{header}>\n" for word, header in _STANDARD_HEADERS.items() if word in members + body)
     parts = [
+        "/*\n * SPDX-License-Identifier: MIT\n */",
+        "/* Written by `irval export` for Mesa {}.{}. */".format(*version),
         standard.rstrip(),
         '#include "nir_test.h"',
+        _EVALUATORS_HEADER if "nir_eval_const_opcode" in members else "",
         *above,
+        "namespace {",
         f"class {fixture} : public nir_test {{\nprotected:\n{indent(members, INDENT)}\n}};",
+        "} /* namespace */",
         f"TEST_F({fixture}, regression)\n{{\n{body}\n}}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -125,7 +132,8 @@ def _file(name: str, stage: str, above: list[str], body: str) -> str:
 def _helpers_for(body: str) -> list[str]:
     """Those that the test uses, and those that they use. Each comes after all that it uses."""
     words, chosen = _words(body), []
-    for helper in reversed(_HELPER_START.split(_HELPERS.read_text().rstrip())):
+    helpers = "\n".join(Path(__file__).with_name(name).read_text() for name in _HELPER_FILES)
+    for helper in reversed(_HELPER_START.split(helpers.rstrip())):
         if _HELPER_NAME.findall(helper)[0] in words:
             chosen.append(helper)
             words |= _words(helper)

@@ -1,6 +1,8 @@
 """Exported tests: their text, and, with a build of Mesa, that they compile and do what they say."""
 
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -29,7 +31,23 @@ def saturating_add(*last):
 
 
 FOLDED_WRONGLY = saturating_add(STORE.format("%4"))
-PART_FOLDED_WRONGLY = saturating_add("32 %5 = @load_local_invocation_index", "32 %6 = iadd %4, %5", STORE.format("%6"))
+FAULTS = Path(__file__).with_name("faults.c")
+LOAD = "@load_ssbo (%0, {}) (access=none, align_mul=4, align_offset=0)"
+SUM = "32 %1 = " + LOAD.format("%0"), "32 %2 = load_const (0x00000040)", "32 %3 = iadd %1, %2"
+ADDS = shader(*SUM, STORE.format("%3"))
+ADDS_TO_AN_OFFSET = shader(
+    "32 %1 = load_const (0x00000004)", "32 %2 = iadd %0, %1", "32 %3 = " + LOAD.format("%2"), STORE.format("%3")
+)
+VOTES = shader(*SUM, "32 %4 = @read_first_invocation (%3)", STORE.format("%4"))
+# The callback, the shader, and a sign of the form that the test must take.
+PLANTED = {
+    "wrong": ("subtracts", ADDS, "EXPECT_EQ(invocation.read("),
+    "stray": ("subtracts", ADDS_TO_AN_OFFSET, "EXPECT_EQ(invocation.read("),
+    "unevaluated": ("subtracts", VOTES, "EXPECT_NE("),
+    "invalid": ("corrupts", ADDS, "the validator rejects"),
+    "hidden": ("hides", ADDS, "EXPECT_TRUE(progress ||"),
+    "hung": ("hangs", ADDS, "deadline limit(1)"),
+}
 ODD_NAME = 'a"*/\\??/é'
 DECLARATIONS = shader(
     f"32 %1 = deref_var &{ODD_NAME} (shared S[2])",
@@ -63,6 +81,31 @@ def test_names_stay_text():
     assert "class x_y_test " in text
 
 
+@pytest.mark.parametrize(
+    ("line", "built"),
+    [
+        ("32 %1 = ffma_weak %0, %0, %0", "nir_ffma(b, "),
+        ("32 %1 = i2b32 %0", "nir_ine32(b, "),
+        ("32 %1 = fddx_fine %0", "_nir_build_ddx_fine(b, "),
+    ],
+)
+def test_another_mesas_opcode_is_put_in_the_targets_terms(line, built):
+    assert built in gtest_text(shader(line))
+
+
+def test_float_controls_are_for_mesa_25_unless_another_is_named():
+    newer = shader("32 %1 = fadd %0, %0 // exact")
+    assert "b->exact = true;" in gtest_text(newer)
+    assert "b->fp_math_ctrl = nir_fp_exact;" in gtest_text(newer, version=(26, 1))
+
+
+def test_flags_that_mesa_25_lacks_are_named_and_left_out():
+    newer = shader("32 %1 = " + LOAD.format("%0").replace("none", "coherent|atomic"))
+    assert "the dump's flags atomic." in (text := gtest_text(newer))
+    assert ".access = ACCESS_COHERENT}" in text
+    assert "ACCESS_ATOMIC" in gtest_text(newer, version=(26, 1))
+
+
 def test_a_guess_is_named():
     assert "does not show the members of `S`" in gtest_text(DECLARATIONS)
 
@@ -74,6 +117,8 @@ def test_a_guess_is_named():
         (lambda: gtest_text(FOLDED_WRONGLY, passes=["nir_opt_cse"]), BadCall, "--mesa BUILD"),
         (lambda: gtest_text(FOLDED_WRONGLY, version=(22, 3)), Refused, "23.3 and later"),
         (lambda: gtest_text(shader("32 %1 = @load_next_years_value")), Refused, "@load_next_years_value"),
+        (lambda: gtest_text(shader("32 %1 = faddd %0, %0")), Refused, "25.0 has no opcode `faddd`"),
+        (lambda: gtest_text(shader("32 %1 = fmul_rtz %0, %0")), Refused, "--mesa-version 26.1 or later"),
     ],
 )
 def test_what_cannot_be_exported_is_refused(export, error, message):
@@ -99,27 +144,39 @@ def compiled(mesa, texts, folder):
     (folder / "main.cpp").write_text('#include "src/gtest-all.cc"\n#include "src/gtest_main.cc"\n')
     flags = {"tests": ["-Wall", "-Werror", f"-I{unit.source.parent}"], "main": [f"-I{build.source / 'src/gtest'}"]}
     for name, own in flags.items():
-        build.run([*unit.compiler, *own, "-c", folder / f"{name}.cpp", "-o", folder / f"{name}.o"], "no compile")
+        build.run([*unit.compiler, "-O0", "-g0", *own, "-c", folder / f"{name}.cpp", "-o", folder / f"{name}.o"], "no compile")
     build.link([folder / "tests.o", folder / "main.o", *build.libraries], folder / "tests")
-    return lambda name: subprocess.run(
-        [folder / "tests", f"--gtest_filter={name}_test.*"], capture_output=True, text=True, cwd=folder, check=False
-    )
+
+    def run(name, **variables):
+        command = [folder / "tests", f"--gtest_filter={name}_test.*"]
+        return subprocess.run(
+            command, capture_output=True, text=True, cwd=folder, env=os.environ | variables, check=False
+        )
+
+    return run
 
 
 @pytest.mark.slow
 def test_exported_tests_build_the_same_shader_and_fail_where_mesa_is_wrong(mesa_build, tmp_path):
     shaders = [DECLARATIONS, *(generate(0, size=25, stage=stage).shader for stage in ("compute", "fragment"))]
-    with Mesa(mesa_build) as mesa:
+    with Mesa(mesa_build, callbacks=[FAULTS], timeout=1) as mesa:
         if mesa.version < (23, 3):
             pytest.skip("irval writes no tests for this Mesa")
         printing = '"as built"); nir_print_shader(b->shader, stdout);'
         texts = [gtest_text(it, mesa, name=f"s{at}").replace('"as built");', printing) for at, it in enumerate(shaders)]
         texts.append(gtest_text(shaders[1], mesa, ["nir_opt_if", "nir_opt_vectorize(4)", "nir_opt_dce"], "sound"))
         texts.append(gtest_text(FOLDED_WRONGLY, mesa, ["nir_opt_constant_folding"], "folded"))
-        texts.append(gtest_text(PART_FOLDED_WRONGLY, mesa, ["nir_opt_constant_folding"], "part"))
+        calls = {name: f"nir_shader_lower_instructions(is_add, {it[0]}, NULL)" for name, it in PLANTED.items()}
+        mesa.check_passes(list(calls.values()))
+        for at, (name, (_, each, sign)) in enumerate(PLANTED.items()):
+            text = gtest_text(each, mesa, [calls[name]], name)
+            assert sign in text
+            texts.append(text.replace(FAULTS.read_text(), "") if at else text)  # One file holds them all.
         run = compiled(mesa, texts, tmp_path)
         for at, each in enumerate(shaders):
             assert structure(irval.parse(run(f"s{at}").stdout))[1:] == structure(mesa.run(each).shader)[1:]
         is_buggy = "0x0000002f" in mesa.run(FOLDED_WRONGLY, ["nir_opt_constant_folding"]).text
     assert "PASSED  ] 1 test" in run("sound").stdout
-    assert (run("folded").returncode, run("part").returncode) == (is_buggy, is_buggy)
+    assert run("folded").returncode == is_buggy
+    assert [name for name in PLANTED if not run(name).returncode] == []
+    assert [name for name in PLANTED if "PASSED  ] 1 test" not in run(name, MENDED="1").stdout] == []
