@@ -121,7 +121,9 @@ def intrinsic_call(
     try:
         spelled = spellings.index_values(as_built(instr, {instr.op: builder_signature(signature)}), version)
     except Undeclared as error:
-        raise Refused("Mesa {}.{} has {}; name another with --mesa or --mesa-version".format(*version[:2], error), instr.line) from None
+        raise Refused(
+            "Mesa {}.{} has {}; name another with --mesa or --mesa-version".format(*version[:2], error), instr.line
+        ) from None
     values = {name: spelled[name] for name in signature.indices if name in spelled}
     named = {name: declare(name, value) if isinstance(value, dict) else value for name, value in values.items()}
     later = {name: value for name, value in named.items() if (name, value) in _REPLACED_IF_ZERO.items()}

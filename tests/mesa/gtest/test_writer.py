@@ -144,7 +144,9 @@ def compiled(mesa, texts, folder):
     (folder / "main.cpp").write_text('#include "src/gtest-all.cc"\n#include "src/gtest_main.cc"\n')
     flags = {"tests": ["-Wall", "-Werror", f"-I{unit.source.parent}"], "main": [f"-I{build.source / 'src/gtest'}"]}
     for name, own in flags.items():
-        build.run([*unit.compiler, "-O0", "-g0", *own, "-c", folder / f"{name}.cpp", "-o", folder / f"{name}.o"], "no compile")
+        build.run(
+            [*unit.compiler, "-O0", "-g0", *own, "-c", folder / f"{name}.cpp", "-o", folder / f"{name}.o"], "no compile"
+        )
     build.link([folder / "tests.o", folder / "main.o", *build.libraries], folder / "tests")
 
     def run(name, **variables):
