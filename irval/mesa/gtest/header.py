@@ -40,8 +40,10 @@ def write_header(code: Code, reading: Reading, mesa: Mesa | None) -> None:
     else:
         code.assign("b->shader->", fields)
     if size := reading.shader.info.number("constants"):
-        code.comment("Mesa does not print constant data.")
         code.add(f"b->shader->constant_data = rzalloc_size(b->shader, {size});")
+        if any(data := reading.constant_data()):
+            code.add(f"static const uint8_t constants[] = {{{', '.join(map(hex, data))}}};")
+            code.add("memcpy(b->shader->constant_data, constants, sizeof(constants));")
     code.paragraph()
 
 

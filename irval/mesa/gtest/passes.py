@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from irval.mesa.bridge import Mesa
-from irval.mesa.calls import ARGUMENTS, Call, bound_arguments, by_name, split_passes
+from irval.mesa.calls import ARGUMENTS, ENTRY_POINT, Call, bound_arguments, by_name, split_passes
 from irval.mesa.declarations import CType, Declarations
 from irval.mesa.definitions import Definition
 from irval.mesa.gtest.cpp import Code, call
@@ -40,7 +40,7 @@ class PassCall:
         header = self._mesa.build.nir_unit.source.with_name("nir.h").read_text(errors="replace")
         if not re.search(rf"\b{self.name}\s*\(", header):
             includes = [line for line in self._definition.includes() if '"nir.h"' not in line]
-            wanted = includes if self._definition.parameters else []
+            wanted = [*includes, *self._definition.own_types()] if self._definition.parameters else []
             needed.append("\n".join([*wanted, f'extern "C" {self._definition};']))
         named = set(re.findall(r"\w+", self._call.arguments))
         built_in = _BUILT_IN_CALLBACKS.read_text().split("\n\n")
@@ -72,6 +72,8 @@ class _Arguments:
 
     def _value(self, text: str, name: str, kind: CType, c_type: str) -> str:
         """An expression. A struct or an array is put in a variable first."""
+        if text == ENTRY_POINT:
+            return "b->impl"
         if text.startswith("{"):
             return self._aggregate(text, name, kind, c_type)
         if kind.kind == "enum" and text not in kind.names:
