@@ -33,7 +33,7 @@ def execute(command: Sequence[str], settings: run.Settings, may_go_unused: bool 
         run.begin(settings, folder)
         with listening(folder):
             status = run_command(command, _environment(folder))
-        outcome = run.outcome()
+            outcome = run.outcome()  # A host that is left in the background fails after this, and does not count.
     if may_go_unused and not outcome.has_connected and outcome.failure_status is None:
         return status
     if status and not outcome.has_connected and not has_loader():

@@ -6,6 +6,7 @@
 #include <CL/cl_gl.h>
 #include <assert.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,17 +49,24 @@ static void copy_a_little(void)
     copy_there_and_back(100);
 }
 
-static void launch(const char *name)
+static cl_kernel build(const char *name)
 {
     const char *source = "kernel void greet(void) { printf(\"from the kernel\\n\"); }\n"
+                         "kernel void stray(global int *one) { one[1] = 1; }\n"
                          "kernel void spin(volatile global int *go) { while (!go || !*go); }\n";
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
     cl_kernel kernel = clCreateKernel(program, name, NULL);
-    if (strcmp(name, "spin") == 0) {
+    if (strcmp(name, "greet") != 0) {
         cl_mem go = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(int), &(int){0}, NULL);
         OK(clSetKernelArg(kernel, 0, sizeof go, &go));
     }
+    return kernel;
+}
+
+static void launch(const char *name)
+{
+    cl_kernel kernel = build(name);
     printf("launching\n");
     fflush(stdout);
     OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
@@ -74,6 +82,36 @@ static void prints(void)
 static void spins(void)
 {
     launch("spin");
+}
+
+/* A host hears of each fault once, in whichever way it waits. */
+static void faults(void)
+{
+    cl_kernel kernel = build("stray");
+    cl_mem buffer = clCreateBuffer(context, 0, sizeof(int), NULL, NULL);
+    cl_event before, fault, after;
+    cl_int status;
+
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    assert(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &status, 0, NULL, NULL) == CL_OUT_OF_RESOURCES);
+    OK(clFinish(queue));
+
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    assert(clFinish(queue) == CL_OUT_OF_RESOURCES);
+    copy_a_little();
+
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &before));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &after));
+    OK(clWaitForEvents(1, &before));
+    assert(clWaitForEvents(1, &after) == CL_OUT_OF_RESOURCES);
+
+    OK(clEnqueueTask(queue, kernel, 0, NULL, &fault));
+    OK(clFinish(queue));
+    OK(clGetEventInfo(fault, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    assert(status == CL_OUT_OF_RESOURCES);
+    copy_a_little();
+    printf("heard\n");
 }
 
 static void *copy_often(void *unused)
@@ -112,6 +150,26 @@ static void threads(void)
     }
 }
 
+/* The write is enqueued while another thread's call runs the read that gives it its data. */
+static void relays_through_the_host(void)
+{
+    enum { SIZE = 1 << 22 };
+    cl_mem first = clCreateBuffer(context, 0, SIZE, NULL, NULL), second = clCreateBuffer(context, 0, 4, NULL, NULL);
+    for (int round = 1; round <= 20; round++) {
+        int between = 0, received = 0;
+        pthread_t opener;
+        cl_event gate = clCreateUserEvent(context, NULL);
+        OK(clEnqueueFillBuffer(queue, first, &round, sizeof round, 0, SIZE, 1, &gate, NULL));
+        OK(clEnqueueReadBuffer(queue, first, CL_FALSE, 0, 4, &between, 0, NULL, NULL));
+        pthread_create(&opener, NULL, open_gate, gate);
+        usleep(round * 100);
+        OK(clEnqueueWriteBuffer(queue, second, CL_FALSE, 0, 4, &between, 0, NULL, NULL));
+        OK(clEnqueueReadBuffer(queue, second, CL_TRUE, 0, 4, &received, 0, NULL, NULL));
+        assert(received == round);
+        pthread_join(opener, NULL);
+    }
+}
+
 static void on_complete(cl_event event, cl_int status, void *gate)
 {
     OK(status);
@@ -125,6 +183,32 @@ static void callbacks(void)
     OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &marker));
     OK(clSetEventCallback(marker, CL_COMPLETE, on_complete, gate));
     OK(clWaitForEvents(1, &gate));
+}
+
+static pthread_mutex_t chain_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t chain_has_ended;
+static int links_left = 1200; /* More than a process may usually have descriptors. */
+
+static void extend_chain(cl_event event, cl_int status, void *unused)
+{
+    OK(status);
+    pthread_mutex_lock(&chain_lock);
+    if (links_left-- == 0) {
+        sem_post(&chain_has_ended);
+    } else {
+        OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &event));
+        OK(clSetEventCallback(event, CL_COMPLETE, extend_chain, unused));
+        OK(clReleaseEvent(event));
+    }
+    pthread_mutex_unlock(&chain_lock);
+}
+
+/* Each callback is set under a lock that it takes itself. */
+static void chains_callbacks(void)
+{
+    sem_init(&chain_has_ended, 0, 0);
+    extend_chain(NULL, CL_SUCCESS, NULL);
+    sem_wait(&chain_has_ended);
 }
 
 static void ignore(int number)
@@ -186,6 +270,13 @@ static void complains(void)
     dprintf(STDERR_FILENO, "%s", text);
 }
 
+static void closes_descriptors(void)
+{
+    for (int descriptor = 3; descriptor < 1024; descriptor++)
+        close(descriptor);
+    clFinish(queue);
+}
+
 static void release_queue(void)
 {
     clReleaseCommandQueue(queue);
@@ -206,7 +297,8 @@ static const struct {
     SCENARIO(prints),        SCENARIO(spins),       SCENARIO(threads),
     SCENARIO(callbacks),     SCENARIO(forks),       SCENARIO(interruptions),
     SCENARIO(calls_at_exit), SCENARIO(wrong_calls), SCENARIO(reads_into_a_constant),
-    SCENARIO(complains),     SCENARIO(exits_from_a_handler),
+    SCENARIO(complains),     SCENARIO(faults),      SCENARIO(exits_from_a_handler),
+    SCENARIO(chains_callbacks), SCENARIO(closes_descriptors), SCENARIO(relays_through_the_host),
 };
 
 int main(int count, char **words)

@@ -84,8 +84,22 @@ def test_the_command_may_handle_ctrl_c_and_go_on(host):
 
 
 def test_awkward_hosts(host):
-    done = execute(host, "threads", "callbacks", "interruptions", "forks", "wrong_calls", "calls_at_exit")
+    with_threads = ["threads", "relays_through_the_host", "callbacks", "chains_callbacks"]
+    done = execute(host, "interruptions", "forks", "wrong_calls", "calls_at_exit", *with_threads)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_script_cannot_hide_the_loss_of_the_platform(host):
+    done = execute("sh", "-c", f"{host} closes_descriptors; true")
+    assert done.returncode == 70
+    assert "the program has closed a descriptor" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_fault_reaches_the_host_and_the_exit_status(host, program):
+    program("ocloc")
+    done = execute("sh", "-c", f"{host} faults; true")
+    assert (done.returncode, done.stdout) == (1, "heard\n")
 
 
 def test_standard_streams_may_be_closed(host):

@@ -57,6 +57,10 @@ class Event(ContextObject):
     def has_failed(self) -> bool:
         return self.status < Stage.COMPLETE
 
+    def follows(self, other: "Event") -> bool:
+        """Whether it was put in the same queue, and no earlier."""
+        return self.queue is other.queue and self.times[Stage.QUEUED] >= other.times[Stage.QUEUED]
+
     def advance(self, status: int) -> None:
         self.status = status
         self.times[status] = time.monotonic_ns()
@@ -70,17 +74,30 @@ class Event(ContextObject):
         for callback in [each for each in self._callbacks if self.status <= each.stage]:
             self._callbacks.remove(callback)
             self.retain()
-            host.defer(partial(self._call, callback, self.status if self.has_failed else callback.stage))
+            status = self.status if self.has_failed else callback.stage
+            host.defer(partial(self._call, callback, status), on_new_thread=True)
 
     def _call(self, callback: _Callback, status: int) -> None:
+        if status < Stage.COMPLETE:
+            unnoticed_faults.discard(self)
         host.call(callback.function, self.handle, status, callback.user_data)
         self.release()
 
 
+unnoticed_faults: set[Event] = set()
+"""The commands that went wrong while they ran, and that the host has not yet heard of."""
+
+
 def wait_for(events: list[Event]) -> None:
-    """Block the host's thread until they have all ended. Raises if one failed."""
+    """Block the host's thread until they have all ended.
+
+    Raises if one failed, or follows an unnoticed fault in its queue: the host is about to trust what it has read.
+    """
     host.wait_until(lambda: all(event.has_ended for event in events))
+    faults = {fault for fault in unnoticed_faults if any(event.follows(fault) for event in events)}
+    unnoticed_faults.difference_update(faults)
     require(not any(event.has_failed for event in events), Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    require(not faults, Status.OUT_OF_RESOURCES)
 
 
 @entry_point
@@ -117,6 +134,8 @@ def clGetEventInfo(event: Event, name: int, size: int, value: Address, size_ret:
         EventInfo.REFERENCE_COUNT: uint(event.references),
     }
     answer_from(facts, name, size, value, size_ret)
+    if name == EventInfo.COMMAND_EXECUTION_STATUS and value:
+        unnoticed_faults.discard(event)
 
 
 @entry_point

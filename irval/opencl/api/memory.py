@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
+from attrs import frozen
 
 from irval.opencl.api.context import Context, ContextObject, Destructors
 from irval.opencl.api.queue import Queue, nothing
@@ -26,10 +27,37 @@ _EXCLUSIVE = (_KERNEL_ACCESS, _HOST_ACCESS, _FROM_HOST, MemFlags.USE_HOST_PTR | 
 _NEVER_WRITTEN = 0xFF
 
 
-class Mapping(NamedTuple):
-    pointer: Address
+@frozen(eq=False, slots=False)
+class Mapping:
+    """A `box` of an object, as the host sees it. An object that uses the host's memory needs no copying."""
+
+    memory: MemoryObject
     box: Box
+    base: Address
     is_written: bool
+
+    @property
+    def pointer(self) -> Address:
+        return self.base + self.box.start
+
+    @cached_property
+    def values(self) -> Bytes:
+        return self.box.of(self.memory.data)
+
+    def open(self) -> None:
+        """What the host has stored through a mapping of the same bytes must not be overwritten."""
+        if self.memory.host_ptr:
+            return
+        lent = self.memory.root.lent
+        for other in lent:
+            if np.shares_memory(other.values, self.values):
+                other.write_back()
+        self.box.write_host(self.base, self.values)
+        self.memory.root.lent = lent | {self} if self.is_written else lent
+
+    def write_back(self) -> None:
+        if self.is_written and not self.memory.host_ptr:
+            self.memory.write(self.box, self.box.read_host(self.base))
 
 
 class MemoryObject(ContextObject):
@@ -53,8 +81,6 @@ class MemoryObject(ContextObject):
     ) -> None:
         self.flags, self.whole, self.parent, self.origin = flags, whole, parent, origin
         self.size = whole.slice_pitch * whole.region[2]
-        self.root: MemoryObject = parent.root if parent else self
-        """The object that owns the bytes."""
         self.offset: int = parent.offset + origin if parent else 0
         """Where they start in the root's."""
         self.data: Bytes
@@ -68,10 +94,17 @@ class MemoryObject(ContextObject):
             if run.settings.check and not self.host_ptr:
                 self.unset = np.full(self.size, _NEVER_WRITTEN, np.uint8)
         self.mappings: list[Mapping] = []
+        self.lent: set[Mapping] = set()
+        """In the root: the mappings for writing whose bytes no command has written since, so the host's are newest."""
         self.properties = Properties()
         self.destructors = Destructors()
         self._staging = 0
         super().__init__(context)
+
+    @property
+    def root(self) -> MemoryObject:
+        """The object that owns the bytes. As an attribute it would be a cycle, which keeps them after a release."""
+        return self.parent.root if self.parent else self
 
     def _share(self, parent: MemoryObject) -> None:
         part = slice(self.origin, self.origin + self.size)
@@ -81,6 +114,8 @@ class MemoryObject(ContextObject):
         parent.retain()
 
     def destroy(self) -> None:
+        self.root.lent -= set(self.mappings)
+        self.mappings.clear()  # Each would keep the object's bytes, in a cycle.
         if self._staging:
             host.free(self._staging)
         self.destructors.call(self)
@@ -100,9 +135,11 @@ class MemoryObject(ContextObject):
             box.of(self.unset)[...] = np.reshape(unset, box.region[::-1]) if np.ndim(unset) else unset
 
     def _put(self, box: Box, values: Bytes) -> None:
-        box.of(self.data)[...] = values = values.reshape(box.region[::-1])
+        written = box.of(self.data)
+        written[...] = values.reshape(written.shape)
         if self.host_ptr:
-            box.write_host(self.host_ptr, values)
+            box.write_host(self.host_ptr, written)
+        self.root.lent = {mapping for mapping in self.root.lent if not np.shares_memory(mapping.values, written)}
 
     def load(self) -> Bytes:
         """All its contents, with no gaps, for a kernel."""

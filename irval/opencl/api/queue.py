@@ -1,7 +1,8 @@
 """Command queues, and the order in which their commands run.
 
 A command runs as soon as it may, within the call that enqueued it or that set the user event it waited for.
-A failure passes to the commands that have its event in their wait lists. The rest of the queue goes on.
+A failure passes to the commands that have its event in their wait lists. The rest of the queue goes on,
+but the next call that waits for it tells the host of a fault that it has not noticed.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from attrs import frozen
 
 from irval.opencl.api.context import Context, ContextObject
 from irval.opencl.api.device import DEVICE, QUEUE_FLAGS, Device
-from irval.opencl.api.event import Event, wait_for
+from irval.opencl.api.event import Event, unnoticed_faults, wait_for
 from irval.opencl.constants.commands import Command, QueueFlags, QueueInfo, Stage
 from irval.opencl.core import host
 from irval.opencl.core.calls import entry_point
@@ -60,11 +61,11 @@ class _Task:
     def _outcome(self) -> int:
         try:
             self.work()
-        except CLError as error:
-            self.event.context.notify(f"CL_COMMAND_{self.event.command.name} failed with CL_{error.status.name}")
-            return error.status
-        except MemoryError:
-            return Status.OUT_OF_HOST_MEMORY
+        except (CLError, MemoryError) as error:
+            status = error.status if isinstance(error, CLError) else Status.OUT_OF_HOST_MEMORY
+            self.event.context.notify(f"CL_COMMAND_{self.event.command.name} failed with CL_{status.name}")
+            unnoticed_faults.add(self.event)
+            return status
         return Stage.COMPLETE
 
     def _end(self, status: int) -> None:
@@ -166,8 +167,12 @@ def clFlush(queue: Queue) -> None:
 
 @entry_point
 def clFinish(queue: Queue) -> None:
+    """A host that still holds the event of a fault is left to ask it, which is the specification's way."""
     events = [task.event for task in queue.tasks]
     host.wait_until(lambda: all(event.has_ended for event in events))
+    faults = {fault for fault in unnoticed_faults if fault.queue is queue and not fault.references}
+    unnoticed_faults.difference_update(faults)
+    require(not faults, Status.OUT_OF_RESOURCES)
 
 
 @entry_point

@@ -52,16 +52,11 @@ class Transfer(NamedTuple):
         require(MapFlags.WRITE_INVALIDATE_REGION not in flags or flags == MapFlags.WRITE_INVALIDATE_REGION)
         writes = bool(flags & (MapFlags.WRITE | MapFlags.WRITE_INVALIDATE_REGION))
         memory.require_host_access(reads=MapFlags.READ in flags, writes=writes)
-        base = memory.mapped_at()
-
-        def work() -> None:
-            if not memory.host_ptr:
-                box.write_host(base, memory.read(box))
-
-        self._enqueue(work, memory)
         # With no flags the specification names no restriction, and hosts use the pointer for both.
-        memory.mappings.append(Mapping(base + box.start, box, is_written=writes or not flags))
-        return base + box.start
+        mapping = Mapping(memory, box, memory.mapped_at(), is_written=writes or not flags)
+        self._enqueue(mapping.open, memory)
+        memory.mappings.append(mapping)
+        return mapping.pointer
 
     def unmap(self, memory: MemoryObject, pointer: Address) -> None:
         mappings = [each for each in memory.mappings if each.pointer == pointer]
@@ -70,8 +65,7 @@ class Transfer(NamedTuple):
         def work() -> None:
             # The host cannot say which of the mappings at one address it means, so each that writes counts.
             for mapping in mappings:
-                if mapping.is_written and not memory.host_ptr:
-                    memory.write(mapping.box, mapping.box.read_host(memory.mapped_at()))
+                mapping.write_back()
 
         self._enqueue(work, memory)
         memory.mappings.remove(mappings[-1])

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from contextlib import suppress
 
 from irval.opencl.native.protocol import MAX_CALL_BYTES, WORD_BYTES, Request
 
@@ -20,18 +21,13 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._unsent = bytearray()
+        self._call = memoryview(bytearray(MAX_CALL_BYTES))
 
     def receive_call(self) -> bytes:
-        call = b""
-        while len(call) < WORD_BYTES or len(call) < struct.unpack_from("Q", call)[0]:
-            try:
-                part = self._connection.recv(MAX_CALL_BYTES)
-            except ConnectionError:
-                raise HostGone from None
-            if not part:
-                raise HostGone
-            call += part
-        return call
+        size = 0
+        while size < WORD_BYTES or size < struct.unpack_from("Q", self._call)[0]:
+            size += self._receive_some(self._call[size:])
+        return bytes(self._call[:size])
 
     def request(self, kind: Request, first: int = 0, second: int = 0, data: bytes | memoryview = b"") -> None:
         self._unsent += _REQUEST.pack(kind, first & _WORD_MASK, second)
@@ -49,13 +45,7 @@ class Channel:
     def receive_into(self, rest: memoryview) -> None:
         self.flush()
         while rest:
-            try:
-                size = self._connection.recv_into(rest)
-            except ConnectionError:
-                raise HostGone from None
-            if not size:
-                raise HostGone
-            rest = rest[size:]
+            rest = rest[self._receive_some(rest) :]
 
     def receive(self, size: int) -> bytes:
         data = bytearray(size)
@@ -65,6 +55,12 @@ class Channel:
     def receive_word(self) -> int:
         word: int = struct.unpack("Q", self.receive(WORD_BYTES))[0]
         return word
+
+    def _receive_some(self, room: memoryview) -> int:
+        with suppress(ConnectionError):
+            if size := self._connection.recv_into(room):
+                return size
+        raise HostGone
 
     def _send(self, data: bytes | bytearray | memoryview) -> None:
         try:

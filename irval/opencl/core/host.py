@@ -37,6 +37,7 @@ class _Call:
     channel: Channel
     sent_along: dict[Address, bytes]
     deferred: deque[Callable[[], object]] = field(default_factory=deque)
+    needs_new_thread: bool = False
     has_unconfirmed_effects: bool = False
 
 
@@ -51,6 +52,7 @@ _changed = threading.Condition(_lock)
 
 
 def read(address: Address, size: int) -> bytes:
+    """Read what one of the call's own arguments points to."""
     known = _thread.call.sent_along.get(address, b"")
     if size <= len(known):
         return known[:size]
@@ -60,13 +62,10 @@ def read(address: Address, size: int) -> bytes:
 
 
 def read_into(address: Address, buffer: Contiguous) -> None:
+    """Read a command's data, as it is now."""
     target = _as_bytes(buffer)
-    known = _thread.call.sent_along.get(address, b"")
-    if len(target) <= len(known):
-        target[:] = known[: len(target)]
-    else:
-        _thread.call.channel.request(Request.READ, address, len(target))
-        _thread.call.channel.receive_into(target)
+    _thread.call.channel.request(Request.READ, address, len(target))
+    _thread.call.channel.receive_into(target)
 
 
 def read_words(address: Address, count: int) -> tuple[int, ...]:
@@ -92,7 +91,6 @@ def write(address: Address, buffer: Contiguous) -> None:
     """Write a command's data, which any thread may read once it has seen the command finish."""
     data = _as_bytes(buffer)
     _thread.call.channel.request(Request.WRITE, address, len(data), data)
-    _thread.call.sent_along.clear()
     _thread.call.has_unconfirmed_effects = True
 
 
@@ -128,7 +126,7 @@ def working_folder() -> Path:
 
 
 def call(function: Address, *words: int) -> None:
-    """Call a function of the host, on the thread that made this call. The function may call the API."""
+    """Call a function of the host. The function may call the API."""
     channel = _thread.call.channel
     _prepare_for_other_calls()
     _lock.release()
@@ -139,9 +137,13 @@ def call(function: Address, *words: int) -> None:
         _lock.acquire()
 
 
-def defer(action: Callable[[], object]) -> None:
-    """Do this when the function of the API has finished or is about to block, where it is safe to call the host."""
+def defer(action: Callable[[], object], *, on_new_thread: bool = False) -> None:
+    """Do this when the function of the API has finished or is about to block, where it is safe to call the host.
+
+    A callback needs a new thread of the host's if it may wait for a lock that the caller holds.
+    """
     _thread.call.deferred.append(action)
+    _thread.call.needs_new_thread |= on_new_thread
 
 
 def wait_until(is_done: Callable[[], bool]) -> None:
@@ -157,6 +159,8 @@ def serve_call(channel: Channel, sent_along: dict[Address, bytes], function: Cal
     with _lock:
         _thread.call = _Call(channel, sent_along)
         result = function()
+        if _thread.call.needs_new_thread:
+            channel.request(Request.HAND_OVER, result)
         _run_deferred()
         _prepare_for_other_calls(result)
 
@@ -181,7 +185,6 @@ def _prepare_for_other_calls(result: int | None = None) -> None:
     if current.has_unconfirmed_effects:
         current.channel.receive_word()
         current.has_unconfirmed_effects = False
-    current.sent_along.clear()
     _changed.notify_all()
 
 

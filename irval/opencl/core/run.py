@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irval.errors import InputError, InternalError, IrvalError, bug_report
+from irval.opencl.native.protocol import FAILURES_NAME
 from irval.text import printable
 
 _CONNECTED = "connected"
 _LAUNCHES = "launches"  # It grows by a byte with each.
 _FAULTED = "faulted"
-_FAILED = "failed"  # Each byte is an exit status.
 _STANDARD_ERROR = 2
 
 
@@ -42,6 +42,7 @@ _folder: Path
 def begin(run_settings: Settings, folder: Path) -> None:
     global settings, _folder
     settings, _folder = run_settings, folder
+    (folder / FAILURES_NAME).touch()  # A host that made it could do so while the folder is being removed.
 
 
 def note_connection() -> None:
@@ -75,13 +76,13 @@ def report_failure(error: Exception) -> int:
         message, status = bug_report(error), InternalError.exit_status
     warn(f"irval: {message}")
     with suppress(OSError):
-        _append(_FAILED, status)
+        _append(FAILURES_NAME, status)
     return status
 
 
 def outcome() -> Outcome:
     notes = os.listdir(_folder)
-    failures = (_folder / _FAILED).read_bytes() if _FAILED in notes else b""
+    failures = (_folder / FAILURES_NAME).read_bytes()
     return Outcome(_CONNECTED in notes, _LAUNCHES in notes, _FAULTED in notes, max(failures, default=None))
 
 

@@ -13,6 +13,8 @@ Three more letters are pointers to data that the call reads. The library sends i
     B   bytes, counted by the parameter before it
     T   three sizes: an origin or a region
 
+What a command transfers is never sent along: an earlier command may still write it, on another thread.
+
 The entry points for Direct3D are empty, since no loader on Linux has them.
 """
 
@@ -67,7 +69,7 @@ ENTRY_POINTS = {
     "clFlush": "w",
     "clFinish": "w",
     "clEnqueueReadBuffer": "wwuwwwuLw",
-    "clEnqueueWriteBuffer": "wwuwwBuLw",
+    "clEnqueueWriteBuffer": "wwuwwwuLw",
     "clEnqueueCopyBuffer": "wwwwwwuLw",
     "clEnqueueReadImage": "wwuTTwwwuLw",
     "clEnqueueWriteImage": "wwuTTwwwuLw",

@@ -9,6 +9,8 @@ _NARROW_TYPES = {"u": "uint32_t", "i": "int32_t"}
 _CONSTANTS = {
     "FOLDER_VARIABLE": f'"{protocol.FOLDER_VARIABLE}"',
     "SOCKET_NAME": f'"{protocol.SOCKET_NAME}"',
+    "FAILURES_NAME": f'"{protocol.FAILURES_NAME}"',
+    "OUT_OF_RESOURCES": f"({Status.OUT_OF_RESOURCES.value})",
     "MAX_CALL_BYTES": protocol.MAX_CALL_BYTES,
     "MAX_HANDLES": protocol.MAX_HANDLES,
     "CALLBACK_ARGUMENTS": protocol.CALLBACK_ARGUMENTS,
@@ -31,9 +33,14 @@ def _function(number: int, name: str, signature: str) -> str:
     arguments = _array("word", [f"a{index}" for index in range(len(signature))])
     sizes = {index: _size_read(signature, index) for index in range(len(signature))}
     spans = _array("struct span", [f"{{a{index}, {size}}}" for index, size in sizes.items() if size])
-    refusal = Status.OUT_OF_RESOURCES.value if returns_status(name) else 0
-    result = f"is_in_call ? (word){refusal} : forward({number}, {arguments}, {spans})"
+    result = f"is_in_call ? {_refusal(name, signature)} : forward({number}, {arguments}, {spans})"
     return f"static word irval_{name}({parameters or 'void'}) {{ return {result}; }}"
+
+
+def _refusal(name: str, signature: str) -> str:
+    if signature.endswith("e"):
+        return f"refuse_through(a{len(signature) - 1})"
+    return "(word)OUT_OF_RESOURCES" if returns_status(name) else "0"
 
 
 def _array(element_type: str, elements: list[str]) -> str:

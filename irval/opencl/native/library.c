@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef uint64_t word;
@@ -23,15 +24,17 @@ struct span {
 };
 
 static word forward(word number, const word *arguments, size_t count, const struct span *spans, size_t span_count);
+static word refuse_through(word errcode_ret);
 
 /* A call is refused while this is set. It can only come from a signal handler, typically one that calls exit(), and it
  * would wait for ever for the call that the signal has interrupted. */
 static _Thread_local volatile int is_in_call;
+static _Thread_local int is_callback_thread;
 
 /* The protocol's constants, a function for each entry point, and dispatch_table. */
 #include "generated.h"
 
-enum { PAGE_BYTES = 4096, MAX_IDLE_CHANNELS = 64, NO_SOCKET = -1 };
+enum { PAGE_BYTES = 4096, MAX_IDLE_CHANNELS = 64, HIGH_DESCRIPTOR = 512, NO_SOCKET = -1, SECOND = 1000000000 };
 
 /* A handle is the address of one of these slots, in which the loader expects the dispatch table. */
 static const void *handles[MAX_HANDLES];
@@ -50,9 +53,17 @@ static _Noreturn void end_program(int status)
     _exit(status);
 }
 
+static int open_folder(void)
+{
+    const char *path = getenv(FOLDER_VARIABLE);
+    return open(path ? path : "", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* `irval exec` is told too, since a script that has started this program may ignore its status. */
 static _Noreturn void fail(const char *what)
 {
     dprintf(STDERR_FILENO, "irval: %s: %s\n", what, strerror(errno));
+    dprintf(openat(open_folder(), FAILURES_NAME, O_WRONLY | O_APPEND), "%c", STATUS_NO_SERVER);
     end_program(STATUS_NO_SERVER);
 }
 
@@ -69,6 +80,8 @@ static size_t moved(ssize_t result)
         dprintf(STDERR_FILENO, "irval: the program gave OpenCL a pointer to memory that it does not have\n");
         abort();
     }
+    if (errno == EBADF || errno == ENOTSOCK)
+        fail("the program has closed a descriptor of the OpenCL platform's");
     fail("the OpenCL platform has ended, so the program cannot go on");
 }
 
@@ -89,10 +102,13 @@ static void receive_bytes(int channel, void *data, size_t size)
         done += moved(recv(channel, (char *)data + done, size - done, 0));
 }
 
-/* In place of a standard stream that is closed, a socket would get what the program prints. */
-static int above_standard_streams(int descriptor)
+/* Programs use low descriptors without asking: they print to a standard stream that is closed, put files at fixed
+ * numbers, or close all and open others. The limit on open files may rule out a high one. */
+static int out_of_the_way(int descriptor)
 {
-    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (copy < 0)
+        copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (copy < 0)
         fail("cannot connect to the OpenCL platform");
     close(descriptor);
@@ -101,8 +117,7 @@ static int above_standard_streams(int descriptor)
 
 static void connect_to_server(void)
 {
-    const char *path = getenv(FOLDER_VARIABLE);
-    int folder = open(path ? path : "", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int folder = open_folder();
     if (folder < 0)
         fail("OpenCL works only while `irval exec` runs: cannot open $" FOLDER_VARIABLE);
 
@@ -113,7 +128,7 @@ static void connect_to_server(void)
     if (server < 0 || TEMP_FAILURE_RETRY(connect(server, (struct sockaddr *)&address, sizeof address)) < 0)
         fail("cannot connect to the OpenCL platform");
     close(folder);
-    server = above_standard_streams(server);
+    server = out_of_the_way(server);
 
     word greeting[] = {(word)handles, (word)dispatch_table, forks};
     send_bytes(server, greeting, sizeof greeting);
@@ -145,7 +160,7 @@ static int open_channel(void)
     send_socket_to_server(ends[1]);
     close(ends[1]);
     pthread_mutex_unlock(&server_lock);
-    return above_standard_streams(ends[0]);
+    return out_of_the_way(ends[0]);
 }
 
 static int take_channel(void)
@@ -230,6 +245,32 @@ static void call_back(int channel, word function)
     send_word(channel, 0);
 }
 
+static word serve_requests(int channel);
+
+static void *run_callbacks(void *channel)
+{
+    is_callback_thread = is_in_call = 1;
+    serve_requests((intptr_t)channel);
+    return NULL;
+}
+
+/* Some programs expect a callback to have run when the call returns, and others hold a lock that it needs. So the call
+ * waits, but not for long. A callback's own calls do not wait, or a chain of callbacks would pile up threads. */
+static void hand_over(int channel)
+{
+    pthread_t thread;
+    if ((errno = pthread_create(&thread, NULL, run_callbacks, (void *)(intptr_t)channel)))
+        fail("cannot start a thread for OpenCL's callbacks");
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_nsec += SECOND / 4;
+    deadline.tv_sec += deadline.tv_nsec / SECOND;
+    deadline.tv_nsec %= SECOND;
+    if (is_callback_thread || pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
+}
+
+/* The channel is no longer the caller's afterwards. */
 static word serve_requests(int channel)
 {
     for (;;) {
@@ -238,7 +279,8 @@ static word serve_requests(int channel)
         } request;
         receive_bytes(channel, &request, sizeof request);
         switch (request.kind) {
-        case REQUEST_RETURN: return request.first;
+        case REQUEST_RETURN: give_back(channel); return request.first;
+        case REQUEST_HAND_OVER: hand_over(channel); return request.first;
         case REQUEST_READ: send_bytes(channel, (const void *)request.first, request.second); break;
         case REQUEST_READ_STRING: send_string(channel, (const char *)request.first); break;
         case REQUEST_WRITE: receive_bytes(channel, (void *)request.first, request.second); break;
@@ -261,10 +303,16 @@ static word forward(word number, const word *arguments, size_t count, const stru
     int channel = take_channel();
     send_call(channel, number, arguments, count, spans, span_count);
     word result = serve_requests(channel);
-    give_back(channel);
     is_in_call = 0;
     pthread_setcancelstate(cancel_state, NULL);
     return result;
+}
+
+static word refuse_through(word errcode_ret)
+{
+    if (errcode_ret)
+        *(int32_t *)errcode_ret = OUT_OF_RESOURCES;
+    return 0;
 }
 
 static void before_fork(void)

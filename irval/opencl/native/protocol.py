@@ -15,6 +15,9 @@ FOLDER_VARIABLE = "IRVAL_PLATFORM"
 """The environment variable that names the private folder with the socket."""
 
 SOCKET_NAME = "socket"
+FAILURES_NAME = "failures"
+"""A file beside the socket. A server or a host that cannot go on appends its exit status, as a byte."""
+
 WORD_BYTES = 8
 MAX_CALL_BYTES = 4096
 MAX_HANDLES = 1 << 20
@@ -31,5 +34,6 @@ class Request(IntEnum):
     ALLOCATE = auto()  # A size. The answer is an address, or 0.
     FREE = auto()  # An address.
     CALL = auto()  # A function, and then its arguments. The answer is a word, once it has returned.
+    HAND_OVER = auto()  # The value to return. A new thread takes the channel, up to its `RETURN`.
     CONFIRM = auto()  # The answer is a word, which shows that all earlier requests are done.
     EXIT = auto()  # The exit status.

@@ -128,3 +128,14 @@ def test_the_host_may_not_write(flag):
         cl.enqueue_copy(QUEUE, buffer_of(COUNTING, flag), COUNTING)
     with refused("INVALID_OPERATION"):
         mapped(buffer_of(COUNTING, flag), MAP.WRITE_INVALIDATE_REGION)
+
+
+def test_a_second_mapping_shows_the_newest_bytes():
+    whole = buffer_of(np.zeros(256, np.uint8))
+    first, _ = cl.enqueue_map_buffer(QUEUE, whole, cl.map_flags.WRITE, 0, 256, np.uint8)
+    first[128] = 1
+    second, _ = cl.enqueue_map_buffer(QUEUE, whole[128:], cl.map_flags.READ, 0, 2, np.uint8)
+    assert (first[128], second.tolist()) == (1, [1, 0])
+    cl.enqueue_fill_buffer(QUEUE, whole, np.uint8(2), 0, 256)  # The host has forgotten to unmap.
+    third, _ = cl.enqueue_map_buffer(QUEUE, whole, cl.map_flags.READ, 128, 2, np.uint8)
+    assert third.tolist() == [2, 2]

@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from queue import SimpleQueue
 
 import numpy as np
 import pyopencl as cl
@@ -11,6 +12,8 @@ from common import CONTEXT, DEVICE, QUEUE, buffer_of, call, contents, refused, s
 COMPLETE = cl.command_execution_status.COMPLETE
 FAILED_WAIT = "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"
 PROPERTIES = cl.command_queue_properties
+KEPT = []
+"""Callbacks that may still be returning when their test has ended."""
 
 
 def fill(queue, buffer, value, wait_for=None):
@@ -106,15 +109,17 @@ def test_a_user_event_is_set_once(gate):
 
 @pytest.mark.parametrize(("outcome", "expected"), [(COMPLETE, [2, 1, 0, 1]), (-1, [status(FAILED_WAIT)] * 4)])
 def test_callbacks(queue, gate, outcome, expected):
-    seen = []
-    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(lambda _, s, __: seen.append(s))
+    seen = SimpleQueue()
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(lambda _, s, __: seen.put(s))
+    KEPT.append(callback)
     event = cl.enqueue_marker(queue, [gate])
     for stage in range(3):
         call("clSetEventCallback", event, stage, callback, 0)
-    assert not seen
-    gate.set_status(outcome)
+    assert seen.empty()
+    call("clSetUserEventStatus", gate, outcome)
+    assert [seen.get() for _ in range(3)] == expected[:3]
     call("clSetEventCallback", event, 1, callback, 0)
-    assert seen == expected
+    assert seen.get() == expected[3]
 
 
 def test_profiling(byte, gate):
