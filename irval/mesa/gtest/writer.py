@@ -9,6 +9,7 @@ from textwrap import indent
 
 from irval.ir import Call, Deref, Shader
 from irval.mesa import spellings
+from irval.mesa.adapting import adapted
 from irval.mesa.bridge import Mesa
 from irval.mesa.errors import BadCall, Refused
 from irval.mesa.facts import Facts
@@ -65,21 +66,25 @@ def gtest_text(
 
     code, above, target = Code(), [], Target(version, mesa)
     try:
-        reading = Reading(target.prepared(shader), mesa.facts if mesa else Facts(), version)
+        prepared = target.prepared(shader)
+        built, lowers_continues = adapted(prepared, version)
+        reading = Reading(built, mesa.facts if mesa else Facts(), version)
         _write_shader(code, reading, mesa)
     except Refused as refusal:
         raise Refused(refusal.message, refusal.line, shown_path(shader.source.path) if shader.source else "") from None
     code.add('nir_validate_shader(b->shader, "as built");')
+    if lowers_continues:
+        code.add("nir_lower_continue_constructs(b->shader);")
     remarks = Code()
     if mesa and passes:
         from irval.mesa.gtest.expectations import write_passes  # It loads the interpreter.
 
         code.paragraph()
-        calls, finding = write_passes(code, reading.shader, mesa, passes)
+        calls, finding = write_passes(code, prepared, mesa, passes)
         remarks.comment(finding)
         above = list(dict.fromkeys(text for each in calls for text in each.declarations()))
     elif mesa:
-        mesa.run(reading.shader)  # The build refuses by name what would not compile.
+        mesa.run(prepared)  # The build refuses by name what would not compile.
     if reading.gaps:
         remarks.comment(f"The dump does not show {', '.join(gap.what for gap in reading.gaps)}, so irval chose.")
     if target.left_out:

@@ -106,6 +106,12 @@ def test_flags_that_mesa_25_lacks_are_named_and_left_out():
     assert "ACCESS_ATOMIC" in gtest_text(newer, version=(26, 1))
 
 
+def test_a_continue_gets_the_construct_that_mesa_26_needs():
+    loop = shader("1 %1 = ieq %0, %0", "loop {", "if %1 {", "continue", "}", "break", "}")
+    assert "continue_construct" not in gtest_text(loop)
+    assert "nir_loop_add_continue_construct(" in gtest_text(loop, version=(26, 1))
+
+
 def test_a_guess_is_named():
     assert "does not show the members of `S`" in gtest_text(DECLARATIONS)
 
