@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from irval.interp.equivalence.comparison import compare
-from irval.interp.equivalence.verdicts import CannotCompare
+from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
 from irval.interp.equivalence.witness import Different
 from irval.ir import Alu, Instr, Intrinsic, Shader
 from irval.mesa.bridge import Mesa, Result
@@ -49,7 +49,7 @@ def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) 
     names = ", ".join(each.name for each in calls)
     _write_calls(code, calls)
     errors = validate(outcome.shader).errors
-    verdict = None if errors else compare(shader, outcome.shader, effort=_EFFORT)
+    verdict = None if errors else _compared(shader, outcome.shader, mesa)
     if errors or isinstance(verdict, Different):
         fault = errors[0].message if errors else verdict
         if isinstance(verdict, Different) and (evidence := evidence_of(verdict)):
@@ -60,6 +60,13 @@ def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) 
     _expect_same_result(code, shader, outcome)
     judged = "could not compare it with the input" if isinstance(verdict, CannotCompare) else "found no fault in it"
     return calls, f"This expects what {names} did in {version}. irval {judged}."
+
+
+def _compared(before: Shader, after: Shader, mesa: Mesa) -> Different | NoDifference | CannotCompare:
+    sizes = [each.info.number("constants") or 0 for each in (before, after)]
+    if (sizes[0] and mesa.facts.constants is not None) or sizes[1] > sizes[0]:
+        return CannotCompare("the comparison would make up constant data, which the passes read or wrote")
+    return compare(before, after, effort=_EFFORT)
 
 
 def _write_calls(code: Code, calls: Sequence[PassCall], honest: str | None = None) -> None:

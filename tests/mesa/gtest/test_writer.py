@@ -140,6 +140,16 @@ def test_the_command_never_overwrites_its_input(tmp_path):
     assert path.read_text() == text
 
 
+def test_folding_stated_constant_data_is_no_miscompile(mesa_build):
+    loads = "32 %1 = @load_constant (%0) (base=0, range=4, align_mul=4, align_offset=0)"
+    with Mesa(mesa_build, state=["constants = 00 00 80 3f"]) as mesa:
+        if mesa.version < (23, 3):
+            pytest.skip("irval writes no tests for this Mesa")
+        text = gtest_text(shader(loads, STORE.format("%1"), above="constants: 4\n"), mesa, ["nir_opt_constant_folding"])
+    assert "{0x0, 0x0, 0x80, 0x3f}" in text
+    assert "EXPECT_EQ(count_intrinsics(nir_intrinsic_load_constant), 0u);" in text
+
+
 def compiled(mesa, texts, folder):
     """A function that runs one of these tests. They are built as Mesa builds its own, and must draw no warning."""
     build = mesa.build
