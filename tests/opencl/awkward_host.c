@@ -294,11 +294,20 @@ static const struct {
     const char *name;
     void (*run)(void);
 } scenarios[] = {
-    SCENARIO(prints),        SCENARIO(spins),       SCENARIO(threads),
-    SCENARIO(callbacks),     SCENARIO(forks),       SCENARIO(interruptions),
-    SCENARIO(calls_at_exit), SCENARIO(wrong_calls), SCENARIO(reads_into_a_constant),
-    SCENARIO(complains),     SCENARIO(faults),      SCENARIO(exits_from_a_handler),
-    SCENARIO(chains_callbacks), SCENARIO(closes_descriptors), SCENARIO(relays_through_the_host),
+    SCENARIO(callbacks),
+    SCENARIO(calls_at_exit),
+    SCENARIO(chains_callbacks),
+    SCENARIO(closes_descriptors),
+    SCENARIO(complains),
+    SCENARIO(exits_from_a_handler),
+    SCENARIO(faults),
+    SCENARIO(forks),
+    SCENARIO(interruptions),
+    SCENARIO(prints),
+    SCENARIO(reads_into_a_constant),
+    SCENARIO(relays_through_the_host),
+    SCENARIO(threads),
+    SCENARIO(wrong_calls),
 };
 
 int main(int count, char **words)

@@ -12,6 +12,7 @@ import pexpect
 import pytest
 
 from irval.errors import InputError
+from irval.files import private_cache_folder
 from irval.opencl.native.build import find_library
 from irval.opencl.native.entry_points import ENTRY_POINTS
 
@@ -174,6 +175,15 @@ def test_the_library_needs_a_compiler_only_once(tmp_path, monkeypatch):
     library.parent.chmod(0o777)
     with pytest.raises(InputError, match="Debian: gcc"):
         find_library(tmp_path)
+
+
+def test_a_damaged_library_is_built_again(tmp_path, monkeypatch):
+    name = find_library(tmp_path).name
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    damaged = private_cache_folder("opencl") / name
+    damaged.touch()
+    assert find_library(tmp_path) == damaged
+    assert damaged.stat().st_size
 
 
 def test_the_entry_points_are_in_the_loader_s_order(host, program):

@@ -1,5 +1,6 @@
 """The addresses of the extensions' functions. The loader finds the platform through them."""
 
+from irval.opencl.api.kernel_info import clGetKernelSubGroupInfo
 from irval.opencl.core import host
 from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
@@ -14,6 +15,7 @@ _SAME_AS = {
     b"clCreateCommandQueueWithPropertiesKHR": "clCreateCommandQueueWithProperties",
     b"clGetKernelSubGroupInfoKHR": "clGetKernelSubGroupInfo",
 }
+entry_point(clGetKernelSubGroupInfo, "clGetKernelSubGroupInfoKHR")  # A loader may hand out its own function for this.
 
 
 @entry_point

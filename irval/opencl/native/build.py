@@ -1,10 +1,12 @@
 """Building the library on first use."""
 
+import ctypes
 import hashlib
 import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from irval.errors import InputError
@@ -29,8 +31,16 @@ def find_library(spare_folder: Path) -> Path:
 
 
 def _built(library: Path, header: str) -> Path:
-    if library.exists():
+    """A loader silently skips a library that is damaged or may not be executed, so it is tried here."""
+    with suppress(OSError):
+        ctypes.CDLL(os.path.abspath(library))
         return library
+    _build(library, header)
+    ctypes.CDLL(os.path.abspath(library))
+    return library
+
+
+def _build(library: Path, header: str) -> None:
     compiler = shutil.which("cc")
     if compiler is None:
         raise InputError(f"the OpenCL platform is built on first use, which needs a C compiler as `cc` ({_PACKAGES})")
@@ -48,4 +58,3 @@ def _built(library: Path, header: str) -> Path:
         if done.returncode:
             raise InputError(f"`cc` cannot build the OpenCL platform ({_PACKAGES}):\n{done.stderr.rstrip()}")
         draft.replace(library)
-    return library
