@@ -25,6 +25,9 @@ QUEUE_FLAGS = QueueFlags.OUT_OF_ORDER_EXEC_MODE_ENABLE | QueueFlags.PROFILING_EN
 _ALL_TYPES = 0xFFFF_FFFF
 _INTEL = 0x8086
 _YES, _NO = uint(True), uint(False)
+# The end of a version's text is the vendor's. Some hosts, such as Piglit, search the text for the version they need.
+_EARLIER_VERSIONS = "(includes OpenCL 1.1 and OpenCL 1.2)"
+_EARLIER_C = "(includes OpenCL C 1.1)"
 
 
 class Device(Handle):
@@ -105,7 +108,7 @@ def _identity() -> dict[int, bytes]:
         Info.VENDOR_ID: uint(_INTEL),
         Info.PLATFORM: handles(PLATFORM),
         Info.PROFILE: string(platform.PROFILE),
-        Info.VERSION: platform.VERSION_TEXT,
+        Info.VERSION: string(f"{platform.VERSION} {_EARLIER_VERSIONS}"),
         Info.NUMERIC_VERSION: numeric_version(capabilities.OPENCL_VERSION),
         Info.LATEST_CONFORMANCE_VERSION_PASSED: string("v0000-01-01-00"),  # None.
         Info.AVAILABLE: _YES,
@@ -117,7 +120,7 @@ def _languages() -> dict[int, bytes]:
     return {
         Info.COMPILER_AVAILABLE: _YES,
         Info.LINKER_AVAILABLE: _YES,
-        Info.OPENCL_C_VERSION: string("OpenCL C 1.2 irval"),  # The latest of which it has all.
+        Info.OPENCL_C_VERSION: string(f"OpenCL C 1.2 irval {_EARLIER_C}"),  # The latest of which it has all.
         Info.OPENCL_C_ALL_VERSIONS: named_versions(("OpenCL C", each) for each in capabilities.C_VERSIONS),
         Info.OPENCL_C_FEATURES: named_versions((name, (3, 0)) for name in capabilities.C_FEATURES),
         Info.IL_VERSION: string(" ".join(f"SPIR-V_{major}.{minor}" for major, minor in capabilities.IL_VERSIONS)),

@@ -1,6 +1,7 @@
 """The addresses of the extensions' functions. The loader finds the platform through them."""
 
 from irval.opencl.api.kernel_info import clGetKernelSubGroupInfo
+from irval.opencl.api.platform import PLATFORM
 from irval.opencl.core import host
 from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
@@ -28,5 +29,5 @@ def clGetExtensionFunctionAddress(name: Address) -> Address:
 
 
 @entry_point
-def clGetExtensionFunctionAddressForPlatform(_platform: Address, name: Address) -> Address:
-    return clGetExtensionFunctionAddress(name)
+def clGetExtensionFunctionAddressForPlatform(platform: Address, name: Address) -> Address:
+    return clGetExtensionFunctionAddress(name) if platform == PLATFORM.handle else 0

@@ -35,11 +35,11 @@ def named_versions(items: Iterable[tuple[str, Version]]) -> bytes:
     return b"".join(numeric_version(version) + name.encode().ljust(_NAME_BYTES, b"\0") for name, version in items)
 
 
-VERSION_TEXT = string("OpenCL {}.{} irval".format(*OPENCL_VERSION))
+VERSION = "OpenCL {}.{} irval".format(*OPENCL_VERSION)
 VERSIONED_EXTENSIONS = named_versions((name, (1, 0)) for name in EXTENSIONS)
 _FACTS: dict[int, bytes] = {
     PlatformInfo.PROFILE: string(PROFILE),
-    PlatformInfo.VERSION: VERSION_TEXT,
+    PlatformInfo.VERSION: string(VERSION),
     PlatformInfo.NUMERIC_VERSION: numeric_version(OPENCL_VERSION),
     PlatformInfo.NAME: string("irval"),
     PlatformInfo.VENDOR: string(VENDOR),
