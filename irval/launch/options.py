@@ -50,12 +50,13 @@ class BuildOptions:
     def from_words(words: list[str], folder: Path = Path()) -> BuildOptions:
         options, remaining = BuildOptions(), iter(words)
         for word in remaining:
-            if word.startswith(("-D", "-I")):
+            if word.startswith(("-D", "-U", "-I")):
                 if not (value := word[2:] or next(remaining, "")):
                     raise OptionError(f"{word} lacks its value")
-                options += _macro(value) if word.startswith("-D") else _folder(folder, value)
-            elif word.startswith("-U") and word[2:].isidentifier():
-                options += BuildOptions(macros=((word[2:], None),))
+                if word.startswith("-I"):
+                    options += _folder(folder, value)
+                else:
+                    options += _macro(value) if word.startswith("-D") else _removal(value)
             elif word.startswith(_STANDARD):
                 options += _standard(word.removeprefix(_STANDARD))
             elif word in _SWITCHES:
@@ -103,6 +104,12 @@ def _macro(definition: str) -> BuildOptions:
     if found is None or _NOT_ON_ONE_LINE.search(definition):
         raise OptionError(f"-D takes NAME or NAME=VALUE on one line, not `{printable_line(definition)}`")
     return BuildOptions(macros=((found[1], "1" if found[2] is None else found[2]),))
+
+
+def _removal(name: str) -> BuildOptions:
+    if not name.isidentifier():
+        raise OptionError(f"-U takes a macro's name, not `{printable_line(name)}`")
+    return BuildOptions(macros=((name, None),))
 
 
 def _folder(base: Path, name: str) -> BuildOptions:

@@ -28,13 +28,9 @@ from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
 from irval.opencl.core.status import CLError, Status
 from irval.opencl.programs.naming import named_source
+from irval.opencl.programs.options import build_options, link_options
 from irval.opencl.validation import require
 
-_LIBRARY, _LATER_OPTIONS = "-create-library", "-enable-link-options"
-_LINK_SWITCHES = frozenset({
-    "-cl-denorms-are-zero", "-cl-no-signed-zeros", "-cl-unsafe-math-optimizations", "-cl-finite-math-only",
-    "-cl-fast-relaxed-math", "-cl-no-subgroup-ifp", "-cl-kernel-arg-info", "-g", "-w", "-Werror",
-})  # fmt: skip
 _FEATURE = re.compile(rb"\b(?:cl_(?:khr|ext|intel)|__opencl_c)_\w+")
 _UNLINKED = (BinaryType.COMPILED_OBJECT, BinaryType.LIBRARY)
 
@@ -51,7 +47,7 @@ def clBuildProgram(
     with _attempt(program, options, callback, user_data, *statuses) as text:
         if is_from_text:
             program.hold(BinaryType.NONE)
-        parsed = BuildOptions.parse(text, host.working_folder())
+        parsed = build_options(text, host.working_folder())
         if is_from_text:
             _make_executable(program, _recipe(program, parsed, {}))
         elif program.binary_type in _UNLINKED and program.recipe:
@@ -77,7 +73,7 @@ def clCompileProgram(
     statuses = Status.INVALID_COMPILER_OPTIONS, Status.COMPILE_PROGRAM_FAILURE
     with _attempt(program, options, callback, user_data, *statuses) as text:
         program.hold(BinaryType.NONE)
-        recipe = _recipe(program, BuildOptions.parse(text, host.working_folder()), embedded)
+        recipe = _recipe(program, build_options(text, host.working_folder()), embedded)
         program.log = "".join(compile_only(unit, run.settings.target) for unit in recipe.sources)
         program.hold(BinaryType.COMPILED_OBJECT, recipe)
 
@@ -96,10 +92,10 @@ def clLinkProgram(
     _check_call(count, devices, callback, user_data)
     require(input_count and inputs)
     parts = Program.read_list(inputs, input_count)
-    is_library, link_options = _link_options(_text(options))
+    is_library, parsed = link_options(_text(options))
     if any(part.binary_type not in _UNLINKED for part in parts):
         raise CLError(Status.INVALID_OPERATION)
-    recipe = recipes.Program(tuple(unit for part in parts if part.recipe for unit in part.recipe.units), link_options)
+    recipe = recipes.Program(tuple(unit for part in parts if part.recipe for unit in part.recipe.units), parsed)
     program = Program(context)
     try:
         with _attempt(
@@ -193,12 +189,3 @@ def _embedded(count: int, headers: Address, names: Address) -> dict[str, bytes]:
     require(bool(count) == bool(headers) == bool(names))
     pairs = zip(read_texts(count, names), Program.read_list(headers, count), strict=True) if count else ()
     return {os.fsdecode(name): header.source or b"" for name, header in reversed(list(pairs))}
-
-
-def _link_options(text: str) -> tuple[bool, BuildOptions]:
-    """Whether they ask for a library, and the others. OpenCL 1.2 spells one of them with `zeroes`."""
-    words = text.replace("-zeroes", "-zeros").split()
-    is_library = _LIBRARY in words
-    others = [word for word in words if not (is_library and word in (_LIBRARY, _LATER_OPTIONS))]
-    require(_LINK_SWITCHES.issuperset(others), Status.INVALID_LINKER_OPTIONS)
-    return is_library, BuildOptions.from_words(others)
