@@ -19,6 +19,7 @@ class ReportKind(StrEnum):
     DATA_RACE = "data-race"
     UNINITIALIZED = "uninitialized"
     ASYNC_COPY = "async-copy"
+    ACCESS_FLAGS = "access-flags"
     OUT_OF_BOUNDS = "out-of-bounds"
     MISALIGNED = "misaligned"
     BARRIER = "barrier"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NewType
 import numpy as np
 from attrs import Factory, frozen
 
-from irval.launch.model import MAX_INVOCATIONS, MAX_SHARED_BYTES, OPENCL_FORMATS
+from irval.launch.model import MAX_INVOCATIONS, MAX_SHARED_BYTES, OPENCL_FORMATS, Access
 from irval.schema import Range, Schema, WrongValue
 
 WholeNumber = NewType("WholeNumber", int)
@@ -38,6 +38,7 @@ class Document:
     inputs: dict[Any, Any] = Factory(dict)
     uniforms: dict[Any, Any] = Factory(dict)
     unset: dict[Any, Any] = Factory(dict)
+    access: dict[str, Access] = Factory(dict)
     made_up: bool = False
 
     def nir_keys(self) -> list[str]:

@@ -71,6 +71,9 @@ def _checked_launch(keys: object, origin: str, file: Path | None) -> Launch:
     for name, bits in launch.unset.items():
         if bits.dtype != "uint8" or bits.shape != (sizes.get(name),):
             raise launch.error(f"unset.{name}", "must name a buffer, and have a uint8 for each of its bytes")
+    for name in launch.access:
+        if name not in sizes:
+            raise launch.error(f"access.{name}", "must name a buffer")
     return launch
 
 
@@ -100,6 +103,7 @@ def _launch(document: Document, origin: str, arrays: Arrays) -> Launch:
         inputs=_by_name(document.inputs, "inputs", arrays.numbers),
         uniforms=_by_name(document.uniforms, "uniforms", arrays.numbers),
         unset=_by_name(document.unset, "unset", arrays.numbers),
+        access=document.access,
         origin=origin,
         files=arrays.files,
         is_made_up=document.made_up,

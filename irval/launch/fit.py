@@ -26,6 +26,7 @@ def check_keys(launch: Launch, read: Collection[str]) -> None:
         "inputs": bool(launch.inputs),
         "uniforms": bool(launch.uniforms),
         "unset": bool(launch.unset),
+        "access": bool(launch.access),
         "options": bool(launch.options) and launch.args is None,
     }
     for key in is_given:

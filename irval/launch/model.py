@@ -186,6 +186,7 @@ class Sampler:
     normalized: bool = False
 
 
+Access: TypeAlias = Literal["read_only", "write_only"]
 Argument: TypeAlias = Buffer | SubBuffer | Image | Local | Scalar | Struct | Null | Sampler
 
 
@@ -224,6 +225,8 @@ class Launch:
     """By the name of the variable."""
     unset: Mapping[str, Array] = Factory(dict)
     """For the checkers, by a buffer's name: a byte for each of its bytes, with the bits that were never written."""
+    access: Mapping[str, Access] = Factory(dict)
+    """For the checkers, by a buffer's name: what the host has promised that kernels do with it."""
     origin: str = "launch"
     """What messages call it."""
     files: Sequence[Path] = ()

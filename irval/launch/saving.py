@@ -90,6 +90,7 @@ def _document(launch: Launch, folder: _Folder) -> dict[str, object]:
         "made_up": launch.is_made_up,
         "kernel": launch.kernel,
         "options": shlex.join(launch.options.words),
+        "access": dict(launch.access),
         "ssbo": folder.buffers(launch.ssbo),
         "ubo": folder.buffers(launch.ubo),
         "image": {str(index): _image(image, "file", folder) for index, image in launch.image.items()},

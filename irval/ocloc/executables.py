@@ -16,7 +16,7 @@ def build_cached(program: Program, target: str, kernel: str | None = None, **mod
         try:
             build = build_program(program, target, kernel=kernel, **mode)
         except (LookupError, ValueError, StopIteration, struct.error) as error:
-            if len(program.sources) == len(program.units):
+            if not program.has_spirv:
                 raise
             raise BuildError(f"{program.path}: error: the SPIR-V is invalid, or has a form that irval lacks") from error
         zebin = build.zebin and write_zebin(with_program(read_zebin(build.zebin), program))

@@ -22,6 +22,8 @@ from irval.ocloc.sources import Sources
 
 _SECTION = ".debug_irval_program"
 _VERSION = 1
+_OF_SPIRV = BuildOptions(standard="CL3.0")
+"""A program from SPIR-V may have uneven work groups, as one in this version of OpenCL C may."""
 
 
 @frozen
@@ -36,6 +38,10 @@ class Program:
         return [unit for unit in self.units if isinstance(unit, Sources)]
 
     @property
+    def has_spirv(self) -> bool:
+        return len(self.sources) < len(self.units)
+
+    @property
     def path(self) -> Path:
         """What messages call it."""
         return self.sources[0].path if self.sources else Path("<SPIR-V>")
@@ -43,7 +49,7 @@ class Program:
     @property
     def options(self) -> BuildOptions:
         """What the back end is told: the link's options, and those on which the units agree."""
-        first, *others = (unit.options if isinstance(unit, Sources) else NO_OPTIONS for unit in self.units)
+        first, *others = (unit.options if isinstance(unit, Sources) else _OF_SPIRV for unit in self.units)
         agreed = [flag for flag in first.flags if all(flag in other.flags for other in others)]
         return BuildOptions.from_words(agreed) + self.link_options
 

@@ -34,6 +34,8 @@ def execute(command: Sequence[str], settings: run.Settings, may_go_unused: bool 
         with listening(folder):
             status = run_command(command, _environment(folder))
             outcome = run.outcome()  # A host that is left in the background fails after this, and does not count.
+    for summary, launches in outcome.repeats.items():
+        run.warn(f"irval: {summary}: again in {launches:,} later launch{'es' if launches > 1 else ''}")
     if may_go_unused and not outcome.has_connected and outcome.failure_status is None:
         return status
     if status and not outcome.has_connected and not has_loader():

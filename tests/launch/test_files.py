@@ -107,3 +107,11 @@ def test_a_count_may_be_written_with_a_point(load):
     assert load({"groups": [4.0]}).groups == (4, 1, 1)
     with pytest.raises(LaunchError, match=r"groups\[0\]: expected a whole number"):
         load({"groups": [4.5]})
+
+
+@pytest.mark.parametrize("access", [{"args1": "read_only"}, {"args0": "readonly"}])
+def test_access_takes_a_buffers_name_and_a_flag(access):
+    args = [np.zeros(1, np.int32)]
+    assert make_launch(args=args, access={"args0": "read_only"}).access == {"args0": "read_only"}
+    with pytest.raises(LaunchError, match=r"access\.args"):
+        make_launch(args=args, access=access)

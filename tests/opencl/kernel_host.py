@@ -111,7 +111,7 @@ def spirv():
     assert specialise(ctypes.c_void_p(program.int_ptr), 7, ctypes.c_size_t(4), ctypes.byref(value)) == 0
     program.build(b"")
     kernel, out = cl.Kernel(program, "put"), buffer([0, 0])
-    kernel(queue, (1,), None, out, np.int32(1), np.int32(0)).wait()
+    kernel(queue, (3,), (2,), out, np.int32(1), np.int32(0)).wait()  # SPIR-V may have uneven groups.
     assert read(out) == [0, 9]
     kernel(queue, (1,), None, out, np.int32(2), np.int32(0))
     with fails("INVALID_VALUE"):
@@ -133,6 +133,24 @@ def unset():
     cl.enqueue_copy(queue, copy, half_set)
     for count in (2, 3, 4):
         program.decide(queue, (count,), None, copy, out)
+
+
+def includes():
+    os.mkdir("empty")
+    names = "../include/up.h", Path("include/absolute.h").absolute(), "kernel.cl"
+    text = "".join(f'#include "{name}"\n' for name in names)
+    cl.Program(context, text).build("-I empty", cache_dir=False).put(queue, (1,), None, buffer([0]))
+
+
+def flags():
+    count, zeros = built().count, np.zeros(8, np.int32)
+    count(queue, (1,), None, cl.Buffer(context, cl.mem_flags.READ_WRITE, 4), buffer(zeros))
+    read_only, write_only = (
+        cl.Buffer(context, each | cl.mem_flags.COPY_HOST_PTR, hostbuf=zeros)
+        for each in (cl.mem_flags.READ_ONLY, cl.mem_flags.WRITE_ONLY)
+    )
+    count(queue, (1,), None, buffer([0]), write_only)
+    count(queue, (2,), None, read_only, write_only)
 
 
 for scenario in sys.argv[1:]:

@@ -1,5 +1,7 @@
 """Programs, kernels and launches, as an unchanged host sees them."""
 
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +30,11 @@ void mixed(global int *out, const global int *restrict absent, local int *swap, 
     barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = swap[1 - get_local_id(0)] + pair.a + pair.b + (absent || !isinf(big));
     if (get_global_id(0) == 2) printf("first %d\\n", STEP);
+}
+kernel void count(global int *total, global float4 *out) {
+    atomic_inc(total);
+    out[get_global_id(0)].y = 1;
+    if (get_global_id(0) == 1) out[1].y += 1;
 }
 #ifdef cl_intel_subgroups
 #error the device has no such extension
@@ -71,13 +78,25 @@ def test_arguments_queries_and_their_capture(execute, tmp_path):
     assert replay(run, tmp_path / "saved/0003-mixed")["out"].tolist() == [0, 0, 10, 9, 12, 11]
 
 
-def test_a_fault_in_a_reloaded_binary_fails_its_event_and_is_captured_once(execute, tmp_path):
+def test_a_fault_in_a_reloaded_binary_fails_its_event_and_is_printed_once(execute, tmp_path):
     done = execute(["--capture", "saved"], "faults")
     assert (done.returncode, done.stdout) == (1, "[-5, -5, -5]\n")
     assert done.stderr.count("cl/kernels.cl:4: a[get_global_id(0)] = STEP;") == 1
-    [folder] = (tmp_path / "saved").iterdir()
+    assert done.stderr.endswith("cl/kernels.cl:4: again in 2 later launches\n")
     with pytest.raises(KernelFault, match=r"kernel\.cl:4"):
-        replay(run, folder)
+        replay(run, tmp_path / "saved/0003-overrun")
+
+
+def test_a_capture_holds_includes_however_they_are_named(execute, tmp_path):
+    (tmp_path / "kernel.cl").write_text("kernel void put(global int *a) { a[0] = UP + ABSOLUTE; }")
+    (tmp_path / "include/up.h").write_text("#define UP 3")
+    (tmp_path / "include/absolute.h").write_text("#define ABSOLUTE 4")
+    done = execute(["--capture", "saved"], "includes")
+    assert (done.returncode, done.stderr) == (0, "")
+    shutil.rmtree(tmp_path / "include")
+    folder = tmp_path / "saved/0001-put"
+    assert (folder / "include/include/up.h").exists()
+    assert run(folder / "kernel_.cl", load_launch(folder / "launch.json"))["a"].tolist() == [7]
 
 
 @pytest.mark.slow
@@ -87,15 +106,29 @@ def test_unset_bytes_are_followed_through_launches_and_copies(execute, tmp_path)
     assert done.stderr.count("error[") == 1
     assert "kernels.cl:7: error[uninitialized]" in done.stderr
     assert "in launch 3, of kernel decide" in done.stderr
+    assert "kernels.cl:7: again in 1 later launch\n" in done.stderr
     assert [report.kind for report in replay(check, tmp_path / "saved/0003-decide").reports] == ["uninitialized"]
+
+
+@pytest.mark.slow
+def test_a_counter_that_was_never_zeroed_and_accesses_that_flags_forbid(execute, tmp_path):
+    done = execute(["--check", "--capture", "saved"], "flags")
+    assert done.returncode == 1
+    assert re.findall(r":(\d+): error\[(.*)", done.stderr) == [
+        ("21", "uninitialized]: an atomic operation updates an uninitialized value in buffer `total`"),
+        ("21", "access-flags]: buffer `total` was created with CL_MEM_READ_ONLY, which forbids this atomic operation"),
+        ("23", "access-flags]: buffer `out` was created with CL_MEM_WRITE_ONLY, which forbids this read"),
+    ]
+    assert [each.kind for each in replay(check, tmp_path / "saved/0003-count").reports] == ["access-flags"] * 2
 
 
 @pytest.mark.slow
 def test_spirv_of_another_front_end_is_specialised_and_has_its_bounds_checked(execute, program, tmp_path):
     program("spirv-as")
-    done = execute(["--capture", "saved"], "spirv")
+    done = execute(["--check", "--capture", "saved"], "spirv")
     assert done.returncode == 1
     assert "Traceback" not in done.stderr
+    assert done.stderr.count("put: note: not checked: uninitialised private variables") == 1
     folder = tmp_path / "saved/0002-put"
     with pytest.raises(KernelFault, match="write of 4 bytes at offset 8"):
         run(folder / "kernel.zebin", load_launch(folder / "launch.json"))

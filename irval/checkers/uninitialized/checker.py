@@ -7,12 +7,13 @@ from irval.checkers.checker import Checker
 from irval.checkers.reports import ReportKind
 from irval.launch.model import Array
 
-UseKind: TypeAlias = Literal["branch", "address", "output"]
+UseKind: TypeAlias = Literal["branch", "address", "output", "atomic"]
 
 _PROBLEMS: dict[UseKind, str] = {
     "branch": "control flow depends on an uninitialized value",
     "address": "an address depends on an uninitialized value",
     "output": "an uninitialized value is written to {}",
+    "atomic": "an atomic operation updates an uninitialized value in {}",
 }
 
 
@@ -24,7 +25,7 @@ class Use(NamedTuple):
     """The instruction, as in the events."""
     invocations: Array
     target: str = ""
-    """For an output, the words that name it."""
+    """For an output or an atomic, the words that name it."""
 
 
 class Uninitialized(Checker):

@@ -49,6 +49,11 @@ class Definedness(InstructionListener):
         shadow = self._shadow(buffer)
         return shadow is None or not shadow.data[offset : offset + size].any()
 
+    def unset_in_buffer(self, buffer: BufferObject, places: Array) -> Array:
+        """Whether the aligned dword at each place has an undefined bit, if this memory outlasts the launch."""
+        shadow = self._global.get(buffer)
+        return np.zeros(places.shape, bool) if shadow is None else shadow.elements[4].take(places >> 2) != 0
+
     def define(self, buffer: BufferObject, offset: int, size: int) -> None:
         """Record a write that the host has made."""
         if shadow := self._shadow(buffer):

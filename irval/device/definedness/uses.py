@@ -37,6 +37,7 @@ class Uses(InstructionListener):
 
     def __init__(self, job: Job, definedness: Definedness, excuses: Excuses, on_use: Callable[[Use], object]) -> None:
         self._job, self._registers, self._on_use = job, definedness.registers, on_use
+        self._unset_in_buffer = definedness.unset_in_buffer
         self._probes = job.windows.probes if job.windows else None
         self._copies_padding = np.zeros(job.max_threads, bool)
         self._sending: Instruction | None = None
@@ -55,6 +56,8 @@ class Uses(InstructionListener):
     def on_transfer(
         self, cohort: Cohort, transfer: Transfer, buffer: BufferObject, places: Array, on: Array | None
     ) -> None:
+        if transfer.combines:
+            self._judge("atomic", cohort, self._unset_in_buffer(buffer, places), on, buffer.name)
         if buffer is self._probes:
             self._probe(cohort, transfer, places, on)
         elif self._registers.suspects:

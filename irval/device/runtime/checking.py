@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from functools import cache
 
 from irval.backend_gen.binary.checks import Check, Note
+from irval.checkers.access_flags import AccessFlags
 from irval.checkers.async_copies import AsyncCopies
 from irval.checkers.checker import Subject
 from irval.checkers.reports import Checked, Reports
@@ -23,8 +24,9 @@ from irval.device.runtime.loader import KernelLike, LoadedKernel, kernel_for
 from irval.device.runtime.notes import Notes, notes_of
 from irval.device.state import DEFAULT_MAX_STEPS
 from irval.errors import require_type
+from irval.launch.events import Allocation
 from irval.launch.faults import Place
-from irval.launch.model import Image, Launch
+from irval.launch.model import Access, Image, Launch
 
 
 def check(
@@ -68,7 +70,7 @@ def add_checkers(job: Job, reports: Reports, robust: bool = False) -> Definednes
     subject = _subject(job, notes)
     races = LaneRaces(subject, reports, is_optimised=notes.is_optimised, in_step=notes.hides_barriers())
     reports.unchecked += notes.unchecked()
-    if notes.is_optimised:
+    if notes.is_optimised or job.loaded.is_from_spirv:
         reports.unchecked.append("uninitialised private variables that the compiler has folded away")
     definedness, excuses = Definedness(job), Excuses(job, notes.is_optimised)
     if excuses.covers_built_ins:
@@ -82,7 +84,16 @@ def add_checkers(job: Job, reports: Reports, robust: bool = False) -> Definednes
         Uses(job, definedness, excuses, Uninitialized(subject, reports).on_use),
         definedness,
     ]
+    if flags := _access_flags(job):
+        job.listeners.append(AccessFlags(subject, reports, flags))
     return definedness
+
+
+def _access_flags(job: Job) -> dict[Allocation, Access]:
+    """Code that irval has not built from source may read a whole vector in order to write a part of it."""
+    may_read_more = not job.binary.checks.for_checkers
+    flags = job.launch.access.items()
+    return {job.buffers[name]: flag for name, flag in flags if flag == "read_only" or not may_read_more}
 
 
 def _subject(job: Job, notes: Notes) -> Subject:

@@ -83,10 +83,11 @@ def _where(check: Check, value: int, region: Region) -> str:
 
 
 def _as_launched(region: Region, arguments: Sequence[Argument]) -> Region:
-    """A buffer goes by the name that the launch gives it."""
+    """A buffer goes by the name that the launch gives it. One that is bound twice goes by the parameter's."""
     argument = dict(enumerate(arguments)).get(region.arg_index) if region.arg_index is not None else None
     if isinstance(argument, Buffer):
-        return Region(f"buffer `{argument.name}`", argument.array.nbytes)
+        is_bound_once = sum(each is argument for each in arguments) == 1
+        return Region(f"buffer `{argument.name}`" if is_bound_once else region.name, argument.array.nbytes)
     if isinstance(argument, Null):
         return Region(f"{region.name}, a null pointer", 0)
     return Region(region.name, argument.size) if isinstance(argument, Local | SubBuffer) else region

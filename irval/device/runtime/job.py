@@ -94,7 +94,7 @@ class Job(Setup):
         kernel = kernel.for_launch(launch)
         super().__init__(kernel, launch, debug)
         self.launch = launch
-        self._loaded = kernel
+        self.loaded = kernel
         self.listeners = [*listeners, self.printf] if self.printf else list(listeners)
         self._output = output
         self.windows = add_windows(self.memory) if self.binary.checks.for_checkers and not self.kernel.nir else None
@@ -196,7 +196,7 @@ class Job(Setup):
 
     @cached_property
     def _lines(self) -> SourceLines:
-        return SourceLines(self._loaded)
+        return SourceLines(self.loaded)
 
     @property
     def _first_group(self) -> int:
@@ -278,7 +278,7 @@ class Job(Setup):
 
         The compiler mixes the checks with the kernel's own instructions, so they cannot be left out of the count.
         """
-        unchecked, limit = self._loaded.without_checks(), self._limits.steps
+        unchecked, limit = self.loaded.without_checks(), self._limits.steps
         if unchecked is None or limit is None:
             return 0
         try:

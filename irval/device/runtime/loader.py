@@ -45,6 +45,8 @@ class LoadedKernel:
     doubts: Doubt = field(default=Doubt.NARROW_NEGATION, kw_only=True, repr=False, eq=False)
     options: BuildOptions | None = field(default=None, kw_only=True, repr=False, eq=False)
     """What it was built with, if it was loaded from OpenCL C."""
+    is_from_spirv: bool = field(default=False, kw_only=True, repr=False, eq=False)
+    """Whether a host gave its program as SPIR-V, which another front end may have optimised."""
     _build_reaching: Callable[[Mapping[str, int]], Binary] | None = field(default=None, repr=False, eq=False)
     _build_without_checks: Callable[[], bytes] | None = field(default=None, repr=False, eq=False)
     _checking_build: Callable[[], LoadedKernel] | None = field(default=None, kw_only=True, repr=False, eq=False)
@@ -194,6 +196,7 @@ def _of_program(
     kernel = LoadedKernel(
         evolve(binary, texts=program.lines()),
         binary.kernel(name),
+        is_from_spirv=program.has_spirv,
         can_get_lines=not (debug or checking),
         build_without_checks=partial(build, debug=debug, checked=False),
     )

@@ -63,7 +63,7 @@ _IMAGE_TYPE = re.compile(r"image[123]d\w*_t")
 
 
 def check_fit(binary: Binary, kernel: Kernel, launch: Launch) -> None:
-    check_keys(launch, read=() if kernel.nir else ("unset",))
+    check_keys(launch, read=() if kernel.nir else ("unset", "access"))
     if kernel.nir is None:
         _check_arguments(binary, kernel, launch)
         return

@@ -4,17 +4,19 @@ Each host process has a server of its own, so they leave their notes as files in
 """
 
 import os
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from irval.errors import InputError, InternalError, IrvalError, bug_report
 from irval.opencl.native.protocol import FAILURES_NAME
-from irval.text import printable
+from irval.text import printable, printable_line
 
 _CONNECTED = "connected"
 _LAUNCHES = "launches"  # It grows by a byte with each.
 _FAULTED = "faulted"
+_REPEATS = "repeats"  # Each line names a report that was not printed again.
 _STANDARD_ERROR = 2
 
 
@@ -33,6 +35,8 @@ class Outcome:
     has_faulted: bool
     failure_status: int | None
     """The exit status of an error that irval could not go on after."""
+    repeats: Counter[str]
+    """How many later launches had each report again."""
 
 
 settings: Settings
@@ -66,6 +70,10 @@ def report(text: str) -> None:
     warn(text)
 
 
+def note_repeat(summary: str) -> None:
+    _append(_REPEATS, printable_line(summary).encode(errors="backslashreplace") + b"\n")
+
+
 def report_failure(error: Exception) -> int:
     """Tell the user why irval cannot go on. The result is the exit status, for the host and for `irval exec`."""
     if isinstance(error, IrvalError):
@@ -76,18 +84,24 @@ def report_failure(error: Exception) -> int:
         message, status = bug_report(error), InternalError.exit_status
     warn(f"irval: {message}")
     with suppress(OSError):
-        _append(FAILURES_NAME, status)
+        _append(FAILURES_NAME, bytes([status]))
     return status
 
 
 def outcome() -> Outcome:
     notes = os.listdir(_folder)
-    failures = (_folder / FAILURES_NAME).read_bytes()
-    return Outcome(_CONNECTED in notes, _LAUNCHES in notes, _FAULTED in notes, max(failures, default=None))
+    repeats = (_folder / _REPEATS).read_text("utf-8") if _REPEATS in notes else ""
+    return Outcome(
+        has_connected=_CONNECTED in notes,
+        has_launched=_LAUNCHES in notes,
+        has_faulted=_FAULTED in notes,
+        failure_status=max((_folder / FAILURES_NAME).read_bytes(), default=None),
+        repeats=Counter(repeats.splitlines()),
+    )
 
 
-def _append(name: str, byte: int = 0) -> int:
+def _append(name: str, data: bytes = b".") -> int:
     """The result is the note's new size. Appending is atomic, so no two processes get the same."""
     with open(f"{_folder}/{name}", "ab", buffering=0) as note:
-        note.write(bytes([byte]))
+        note.write(data)
         return note.tell()

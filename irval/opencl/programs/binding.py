@@ -7,13 +7,16 @@ import numpy as np
 from attrs import define
 
 from irval.launch import model
-from irval.launch.model import Argument, Array
+from irval.launch.model import Access, Argument, Array
 from irval.opencl.api.image import Image
 from irval.opencl.api.memory import MemoryObject
+from irval.opencl.constants.memory import MemFlags
 from irval.opencl.programs.signature import Slot
 
 Setting: TypeAlias = Argument | MemoryObject
 """What `clSetKernelArg` leaves in a slot."""
+
+_ACCESS: dict[MemFlags, Access] = {MemFlags.READ_ONLY: "read_only", MemFlags.WRITE_ONLY: "write_only"}
 
 
 @define(eq=False)
@@ -35,7 +38,8 @@ class Binding:
         self._slots = slots
         self._pieces: dict[str, _Piece] = {}
         self.unset: dict[str, Array] = {}
-        """As in `Launch`."""
+        self.access: dict[str, Access] = {}
+        """These two are as in `Launch`."""
         bound: dict[int, Argument] = {}
         for piece in _pieces(settings):
             bound |= self._bind(piece)
@@ -64,6 +68,9 @@ class Binding:
         root, span = first.root, slice(piece.start, piece.end)
         if root.unset is not None and root.unset[span].any():
             self.unset[name] = root.unset[span]
+        for flag, access in _ACCESS.items():
+            if all(flag in memory.flags for memory in piece.members.values()):
+                self.access[name] = access
         buffer = model.Buffer(name, self._typed(root.data[span], piece))
         return {
             at: buffer if memory.size == size else model.SubBuffer(buffer, memory.offset - piece.start, memory.size)
