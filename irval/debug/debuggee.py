@@ -44,6 +44,8 @@ class Debuggee(Protocol):
 
     def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None: ...
 
+    def ignore(self, number: int, count: int) -> None: ...
+
     def delete(self, number: int) -> None: ...
 
     def choose(self, item: WorkItem | None) -> WorkItemState | None: ...
@@ -117,6 +119,9 @@ class SingleLaunch:
 
     def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None:
         self.session.change_breakpoint(number, enabled=enabled, condition=condition)
+
+    def ignore(self, number: int, count: int) -> None:
+        self.session.ignore_hits(number, count)
 
     def delete(self, number: int) -> None:
         self.session.delete_breakpoint(number)

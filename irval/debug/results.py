@@ -71,6 +71,7 @@ class Breakpoint:
 
     The `location` of a watchpoint is its expression. `notice` says where a breakpoint moved to, and why. A
     breakpoint with a `message`, which is a format and its arguments as `printf` takes them, prints and does not stop.
+    The next `ignore_count` hits are counted, and do not stop.
     """
 
     number: int
@@ -88,6 +89,7 @@ class Breakpoint:
     notice: str | None = None
     access: WatchedAccess = "write"
     message: str | None = None
+    ignore_count: int = 0
 
 
 @frozen

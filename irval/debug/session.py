@@ -141,27 +141,11 @@ class Session(Inspector):
         With a `message` such as `"%d\\n", i` it adds to `Stop.output` and does not stop, as GDB's `dprintf`.
         `number` is for a front end that keeps its breakpoints from one session to the next.
         """
-        program = self._program
         if location is None:
             location = f"*{self._stack()[self._level].frame.address:#x}"
-        location = str(location).strip()
-        resolved = locations.resolve(program, location, self._file())
-        site = Site(self._names(), resolved.addresses)
-        file, line, path = program.source_position(resolved.addresses[0])
-        point = Breakpoint(
-            number=number or 0,
-            kind="breakpoint",
-            location=location,
-            addresses=resolved.addresses,
-            function=program.function_at(resolved.addresses[0]),
-            file=file,
-            line=line,
-            path=path,
-            condition=condition or None,
-            temporary=temporary,
-            notice=resolved.notice,
-            message=message,
-        )
+        point = locations.breakpoint_at(self._program, str(location).strip(), self._file())
+        point = evolve(point, number=number or 0, condition=condition or None, temporary=temporary, message=message)
+        site = Site(self._names(), point.addresses)
         return self._table.add(Entry(point, site.condition(condition), message=site.message(message)))
 
     def add_watchpoint(
@@ -190,6 +174,11 @@ class Session(Inspector):
         if enabled is not None:
             entry.point = evolve(entry.point, enabled=enabled)
         return entry.point
+
+    def ignore_hits(self, number: int, count: int) -> None:
+        """Pass the next `count` hits of a breakpoint or a watchpoint without stopping."""
+        entry = self._table.get(number)
+        entry.point = evolve(entry.point, ignore_count=max(count, 0))
 
     def delete_breakpoint(self, number: int) -> None:
         """Remove a breakpoint or a watchpoint."""

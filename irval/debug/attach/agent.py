@@ -17,6 +17,7 @@ from irval.backend_gen.binary import Binary
 from irval.checkers.reports import Report
 from irval.debug.attach.offers import LaunchOffer, Offer
 from irval.debug.attach.wire import VERSION, Link, LinkLost, is_own_user
+from irval.device import KernelFault
 from irval.device.runtime.job import Outputs
 from irval.device.runtime.loader import LoadedKernel
 from irval.device.runtime.printing import write_to_stdout
@@ -24,6 +25,10 @@ from irval.errors import InternalError, IrvalError, as_internal_error
 from irval.launch.model import Launch
 
 _RETRY_SECONDS = 0.02
+
+
+class ShownFault(Exception):
+    """The launch ended in a fault that the debugger has shown."""
 
 
 def offer_launch(address: str, kernel: LoadedKernel, launch: Launch, max_steps: int | None) -> Outputs | None:
@@ -46,7 +51,12 @@ def offer_opencl_launch(
     offer = LaunchOffer(kernel, launch, max_steps, on_printf=write_to_stdout)
     grid = launch.global_offset, launch.global_size
     _present(address, offer, process=process, kernel=kernel.name, program=_digest(kernel.binary), grid=grid)
-    return offer.conclude(on_report)
+    try:
+        return offer.conclude(on_report)
+    except KernelFault as fault:
+        if offer.session and offer.session.has_shown_fault:
+            raise ShownFault from fault
+        raise
 
 
 def announce_program(address: str, process: int, binary: Binary) -> None:

@@ -1,14 +1,14 @@
 """Breakpoints that last from one launch to the next, and are set in each kernel that they fit."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
-from attrs import define, evolve, field
+from attrs import evolve
 
 from irval.debug.attach.hosted import HostedSession
 from irval.debug.attach.outlines import Outline
+from irval.debug.attach.record import OfferedKernel, Record
 from irval.debug.attach.wire import LinkLost
 from irval.debug.debuggee import set_breakpoint
 from irval.debug.messages import format_item
@@ -17,57 +17,15 @@ from irval.debug.results import Breakpoint, DebugError, Stop, WorkItem
 from irval.debug.running.breakpoints import parse_condition
 from irval.debug.session import Session
 from irval.debug.symbols.locations import names_file
+from irval.text import plural
 
 # No location, a bare line number or an address: these mean something only in one kernel.
 _NEEDS_CONTEXT = re.compile(r"[0-9]*|\*.*")
 
 
-class OfferedKernel(NamedTuple):
-    """Only a kernel of an OpenCL program has an `outline`."""
-
-    name: str
-    outline: Outline | None
-
-
-@define
-class _Persistent:
-    """What the user asked for, and what the latest session that took it made of it (`bound`).
-
-    It `is_set` while the present session has it. `only_kernel` is where an address, or a line of no named file, was
-    first set. `fits` says of OpenCL kernels whether it may be in them. `places` are those that the user was told of.
-    `miss` says why launches that had it ended without it, `refusal` why others did not take it, and `absence` that some
-    lacked the chosen work item.
-    """
-
-    request: Breakpoint
-    bound: Breakpoint | None = None
-    is_set: bool = False
-    only_kernel: object = None
-    earlier_hits: int = 0
-    fits: dict[OfferedKernel, bool] = field(factory=dict)
-    places: set[object] = field(factory=set)
-    miss: str = ""
-    was_reached: bool = False
-    refusal: str = ""
-    absence: str = ""
-
-    def may_fit(self, kernel: OfferedKernel) -> bool:
-        if kernel.outline is None:
-            return True
-        if kernel not in self.fits:
-            self.fits[kernel] = self.request.kind == "watchpoint" or kernel.outline.may_hold(self.request.location)
-        return self.fits[kernel]
-
-    @property
-    def shown(self) -> Breakpoint:
-        request, bound = self.request, self.bound or self.request
-        hits = self.earlier_hits + (bound.hits if self.is_set else 0)
-        return evolve(bound, condition=request.condition, enabled=request.enabled, hits=hits)
-
-
 class PersistentBreakpoints:
     def __init__(self) -> None:
-        self._points: dict[int, _Persistent] = {}
+        self._points: dict[int, Record] = {}
         self._last_number = 0
         self._session: HostedSession | None = None
         self._kernel = OfferedKernel("", None)
@@ -84,7 +42,7 @@ class PersistentBreakpoints:
         if session and self._kernel.outline and request.kind == "breakpoint" and request.location.isdecimal():
             listing = session.source()
             request = evolve(request, location=f"{listing.path or listing.file}:{request.location}")
-        point = _Persistent(evolve(request, number=number))
+        point = Record(evolve(request, number=number))
         if session:
             try:
                 self._set(point, session)
@@ -92,6 +50,7 @@ class PersistentBreakpoints:
                 if isinstance(error, LinkLost) or not _may_fit_another(request, session):
                     raise
                 point.refusal = str(error)
+            point.places = {(point.bound.file, point.bound.addresses)} if point.bound else set()
         self._last_number = max(self._last_number, number)
         self._points[number] = point
         return evolve(point.shown, notice=point.refusal or point.shown.notice)
@@ -106,6 +65,12 @@ class PersistentBreakpoints:
         if condition is not None:
             point.request = evolve(point.request, condition=condition or None)
             point.fits.clear()  # The old one may have named a variable that a kernel lacks.
+
+    def ignore(self, number: int, count: int) -> None:
+        point = self._points[number]
+        point.request = evolve(point.request, ignore_count=count)
+        if self._session and point.is_set:
+            self._session.ignore_hits(number, count)
 
     def delete(self, number: int) -> None:
         if self._points.pop(number).is_set and self._session:
@@ -124,6 +89,35 @@ class PersistentBreakpoints:
             if point.may_fit(kernel):
                 point.absence = f"no launch that could have hit it had a work item {format_item(item)}."
 
+    def begin_command(self) -> None:
+        """Forget what became of them in an earlier run of the command."""
+        for number, point in self._points.items():
+            self._points[number] = Record(
+                point.request, point.bound, only_kernel=point.only_kernel, places=point.places
+            )
+
+    def bind(
+        self,
+        outline: Outline,
+        is_claimed: Callable[[str], bool],
+        locate: Callable[[str, list[str]], Mapping[str, Breakpoint]],
+    ) -> Iterator[str]:
+        """Place them in a program that has just been built, each by the first kernel that has it."""
+        wanted: dict[str, list[Record]] = {}
+        for point in self._points.values():
+            is_sought = point.request.kind == "breakpoint" and point.request.enabled
+            if is_sought and (kernel := next(filter(is_claimed, outline.kernels_with(point.place)), None)):
+                wanted.setdefault(kernel, []).append(point)
+        for kernel, points in wanted.items():
+            found = locate(kernel, [point.request.location for point in points])
+            for point in points:
+                request = point.request
+                if at := found.get(request.location):
+                    point.bound = evolve(
+                        at, number=request.number, temporary=request.temporary, message=request.message
+                    )
+                    yield from point.news()
+
     def enter(self, session: HostedSession, kernel: OfferedKernel) -> None:
         self._session, self._kernel = session, kernel
 
@@ -135,17 +129,16 @@ class PersistentBreakpoints:
             if point.only_kernel not in (None, _identity(session)) or not point.may_fit(kernel):
                 point.fits[kernel] = False
                 continue
-            known = set(point.places)
             try:
                 self._set(point, session)
             except LinkLost:
                 raise
             except DebugError as error:
-                if str(error) != point.refusal and point.bound is None:
+                if str(error) != point.refusal and not point.was_set:
+                    point.bound = None
                     yield f"{wording.title(point.request)} stays pending. {error}"
                 point.refusal, point.fits[kernel] = str(error), False
-            if point.bound and point.places != known:
-                yield from filter(None, [point.bound.notice, wording.announcement(point.bound)])
+            yield from point.news()
 
     def refresh(self, stop: Stop) -> None:
         """Take the hit counts, and forget those that the session has deleted."""
@@ -154,6 +147,7 @@ class PersistentBreakpoints:
         for number, point in list(self._points.items()):
             if number in now:
                 point.bound = now[number]
+                point.request = evolve(point.request, ignore_count=point.bound.ignore_count)
             elif point.is_set:
                 del self._points[number]
         misses = self._session.misses() if stop.is_final else {}
@@ -167,27 +161,34 @@ class PersistentBreakpoints:
         for point in self._points.values():
             point.earlier_hits, point.is_set = point.shown.hits, False
 
-    def never_hit(self, why_unbound: Callable[[str], str | None]) -> Iterator[str]:
-        """A sentence for each that the command ended without. `why_unbound` explains a location, if it can."""
+    def never_hit(self, why_unlaunched: Callable[[str], str | None]) -> Iterator[str]:
+        """A sentence for each that the command ended without. `why_unlaunched` explains a location, if it can."""
         for point in self._points.values():
-            request = point.request
-            if point.earlier_hits or not request.enabled:
-                continue
-            why = why_unbound(request.location) if request.kind == "breakpoint" and not point.bound else None
-            unset = "its launch did not end." if point.bound else f"it was set in no kernel. {point.refusal}".rstrip()
-            name = f"{wording.title(request)} ({request.location})"
-            yield point.miss or f"{name} was never hit: {why or point.absence or unset}"
+            if point.is_unhit:
+                yield point.miss or f"{point.name} was never hit: {point.why_never_hit(why_unlaunched)}"
+            elif point.request.enabled and (count := point.request.ignore_count):
+                yield f"{point.name} had {plural(count, 'more hit')} to ignore."
 
-    def _set(self, point: _Persistent, session: HostedSession) -> None:
+    def left_behind(self) -> Iterator[str]:
+        """The same, if the debugger leaves a command that is still running."""
+        for point in self._points.values():
+            if point.is_unhit:
+                yield f"{point.name} was never hit: the debugger left before the command ended."
+
+    def _set(self, point: Record, session: HostedSession) -> None:
         """An OpenCL program has many kernels, so it is no error that a line or a function is not in this one."""
         request = point.request
         is_breakpoint = request.kind == "breakpoint"
         is_anywhere = is_breakpoint and self._kernel.outline is not None and request.location[:1] not in ("", "*")
         if is_anywhere and (misfit := session.misfit(request.location)):
-            point.refusal, point.fits[self._kernel] = misfit, False
+            point.fits[self._kernel] = False
+            if self._kernel.is_said_to_have(point.place):
+                point.refusal = misfit
             return
         point.bound, point.is_set = set_breakpoint(session, request), True
-        point.places.add((point.bound.file, point.bound.addresses))
+        point.was_set = True
+        if request.ignore_count:
+            session.ignore_hits(request.number, request.ignore_count)
         if not request.enabled:
             session.change_breakpoint(request.number, enabled=False)
         if is_breakpoint and not is_anywhere and _NEEDS_CONTEXT.fullmatch(request.location):

@@ -22,3 +22,6 @@ class Command:
     environment: Mapping[str, str] = field(factory=dict)
     wrapper: Sequence[str] = ()
     obstacle: str = ""
+
+    def claims(self, kernel: str) -> bool:
+        return not self.kernels or kernel in self.kernels

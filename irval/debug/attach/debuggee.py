@@ -4,13 +4,15 @@ import shlex
 import signal
 import time
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from operator import methodcaller
 
-from irval.debug.attach.breakpoints import OfferedKernel, PersistentBreakpoints
+from irval.debug.attach.breakpoints import PersistentBreakpoints
 from irval.debug.attach.command import Command
 from irval.debug.attach.history import History
 from irval.debug.attach.hosted import HostedSession
 from irval.debug.attach.process import Process, Streams
+from irval.debug.attach.record import OfferedKernel
 from irval.debug.attach.remote import LaunchListener, RemoteOffer
 from irval.debug.attach.wire import LinkLost
 from irval.debug.debuggee import Reports, RunCall, describe_launch
@@ -79,6 +81,9 @@ class AttachedCommand:
     def change(self, number: int, enabled: bool | None = None, condition: str | None = None) -> None:
         self._breakpoints.change(number, enabled, condition)
 
+    def ignore(self, number: int, count: int) -> None:
+        self._breakpoints.ignore(number, count)
+
     def delete(self, number: int) -> None:
         self._breakpoints.delete(number)
 
@@ -97,6 +102,7 @@ class AttachedCommand:
                 listener.close()
                 raise
             self._listener, self._history, self._has_reported = listener, History(), False
+            self._breakpoints.begin_command()
         self._stops_at_entry = stops_at_entry
         return self._follow(None)
 
@@ -127,6 +133,7 @@ class AttachedCommand:
         """Without a debugger the kernel runs on, and so do later ones. The shell should not return before they end."""
         self._stop_listening()
         if process := self._process:
+            yield from self._breakpoints.left_behind()
             yield self._ending(process.wait())
 
     def _follow(self, call: RunCall | None) -> Reports:
@@ -150,7 +157,9 @@ class AttachedCommand:
         self._stops_at_entry = self._wants_halt = False
         stop = call(session)
         self._breakpoints.refresh(stop)
-        self._has_reported |= stop.report is not None
+        assert self._offer
+        # The Python API raises a fault, which its caller may handle. The OpenCL platform leaves it to the debugger.
+        self._has_reported |= bool(stop.report or (stop.fault and self._offer.program))
         self._expects_fault &= stop.fault is None
         if self._is_announced or stop.notices or not stop.is_final:
             yield from self._announce()
@@ -188,8 +197,15 @@ class AttachedCommand:
 
     def _consider(self, offer: RemoteOffer) -> Reports:
         """An OpenCL program makes many launches, and those that nothing here concerns are hurried."""
-        kernel = self._history.note(offer)
-        if kernel is None or (self._command.kernels and kernel.name not in self._command.kernels):
+        outline = self._history.note_program(offer)
+        if offer.kernel is None:
+            assert outline
+            locate = partial(offer.locate, check=self._command.check)
+            yield from self._breakpoints.bind(outline, self._command.claims, locate)
+            return
+        kernel = OfferedKernel(offer.kernel, outline)
+        self._history.note_launch(kernel)
+        if not self._command.claims(kernel.name):
             return
         has_item = self.chosen is None or offer.may_have(self.chosen)
         if self.chosen and not has_item:

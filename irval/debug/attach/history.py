@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from irval.debug.attach.breakpoints import OfferedKernel, PersistentBreakpoints
+from irval.debug.attach.breakpoints import PersistentBreakpoints
 from irval.debug.attach.command import Command
-from irval.debug.attach.outlines import Outline, why_unbound
+from irval.debug.attach.outlines import Outline
+from irval.debug.attach.reasons import why_unlaunched
+from irval.debug.attach.record import OfferedKernel
 from irval.debug.attach.remote import RemoteOffer
 from irval.device.runtime.job import DEBUGGER_VARIABLE
 
@@ -15,15 +17,14 @@ class History:
         self._launched: set[OfferedKernel] = set()
         self._said: set[str] = set()
 
-    def note(self, offer: RemoteOffer) -> OfferedKernel | None:
-        """The kernel that is offered; None if a program has only been built."""
+    def note_program(self, offer: RemoteOffer) -> Outline | None:
+        """Only an OpenCL program has an outline."""
         if offer.program and offer.program not in self._outlines:
             self._outlines[offer.program] = offer.outline()
-        if offer.kernel is None:
-            return None
-        kernel = OfferedKernel(offer.kernel, self._outlines.get(offer.program or ""))
+        return self._outlines.get(offer.program or "")
+
+    def note_launch(self, kernel: OfferedKernel) -> None:
         self._launched.add(kernel)
-        return kernel
 
     def unsaid(self, notices: Iterable[str]) -> list[str]:
         """Those that no earlier launch gave."""
@@ -52,5 +53,9 @@ class History:
             return None if self._launched else "no program was built."
         if any(kernel.outline is None for kernel in self._launched):
             return None  # The text of such a kernel is not known.
-        why = why_unbound(location, self._outlines.values(), self._launched)
-        return why or ("--kernel may have left out its kernel." if command.kernels else None)
+        outlines = self._outlines.values()
+        claimed = {kernel for kernel in self._launched if command.claims(kernel.name)}
+        why = why_unlaunched(location, outlines, self._launched)
+        if not why and why_unlaunched(location, outlines, claimed):
+            return "--kernel left out each launch that had it."
+        return why

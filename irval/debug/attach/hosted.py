@@ -7,8 +7,9 @@ from typing import Any
 from attrs import evolve
 
 from irval.checkers.reports import Report
+from irval.debug.attach.transcript import Transcript
 from irval.debug.namespace import Namespace
-from irval.debug.results import DebugError, Stop, Value
+from irval.debug.results import Stop, Value
 from irval.debug.running.control import Goal
 from irval.debug.session import Session
 from irval.debug.symbols import locations
@@ -22,7 +23,7 @@ _earlier_reports: set[Hashable] = set()
 
 
 class HostedSession(Session):
-    """`on_printf` takes the kernel's own text, if that is not to go to `on_output` with the breakpoints' messages."""
+    """`printed` takes the kernel's own text, if that is not to go to `on_output` with the breakpoints' messages."""
 
     def __init__(
         self,
@@ -30,29 +31,16 @@ class HostedSession(Session):
         launch: Launch,
         max_steps: int | None,
         check: bool,
-        on_printf: Callable[[str], object] | None,
+        printed: Transcript | None,
     ) -> None:
-        self._on_printf = on_printf
+        self._printed = printed
         self._values: dict[object, Value] = {}
         self._value_numbers = count()
         super().__init__(kernel, launch, max_steps=max_steps, check=check)
         self._table.tells_of_misses = False  # A later launch may yet hit them.
 
     def misfit(self, location: str) -> str | None:
-        """Why a location is not in this kernel, if it is not.
-
-        A build has one kernel of its program. A line of another must not move on to the next code that this one has.
-        """
-        program = self._program
-        try:
-            addresses = locations.resolve(program, location, self._file()).addresses
-            place = locations.source_line(program, location, self._file())
-        except DebugError as error:
-            return str(error)
-        functions = [scope for scope in program.scopes_at(addresses[0]) if scope.kind != "block"]
-        if place and functions and functions[-1].file == place[0] and place[1] < functions[-1].line:
-            return f"Line {place[1]} has no code in {self.kernel_name}, or in what that calls."
-        return None
+        return locations.misfit(self._program, location, self._file())
 
     def misses(self) -> dict[int, tuple[bool, str]]:
         """For each breakpoint that this launch has not hit: whether a work item got there, and a sentence."""
@@ -71,14 +59,19 @@ class HostedSession(Session):
 
     def _reset(self) -> None:
         super()._reset()
-        self._execution.on_printf = self._on_printf
+        self.has_shown_fault = False
+        if self._printed:
+            self._printed.rewind()
+            self._execution.on_printf = self._printed.write
         self._execution.is_news = lambda report: _likeness(report) not in _earlier_reports
 
     # What a value was read from cannot cross the link, so a number stands for it until the kernel runs.
 
     def _proceed(self, goal: Goal | None) -> Stop:
         self._values.clear()
-        return super()._proceed(goal)
+        stop = super()._proceed(goal)
+        self.has_shown_fault |= stop.fault is not None
+        return stop
 
     def _value(self, *arguments: Any, **keywords: Any) -> Value:
         number = next(self._value_numbers)

@@ -1,6 +1,6 @@
 """A program or a launch in a host, with what the debugger can ask to have done with it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
 from attrs import evolve
@@ -9,12 +9,15 @@ from irval.backend_gen.binary import Binary
 from irval.backend_gen.binary.sources import Lines
 from irval.checkers.reports import Report
 from irval.debug.attach.hosted import HostedSession
+from irval.debug.attach.transcript import Transcript
 from irval.debug.hardware.threads import debug_setup
+from irval.debug.results import Breakpoint
+from irval.debug.symbols import locations
+from irval.debug.symbols.program import Program
 from irval.device import KernelFault
 from irval.device.events import Attention, Faulted, Stalled
 from irval.device.runtime.job import Job, Outputs
-from irval.device.runtime.loader import LoadedKernel
-from irval.device.runtime.printing import write_to_stdout
+from irval.device.runtime.loader import LoadedKernel, kernel_in
 from irval.launch.model import Launch
 from irval.ocloc.program import recorded_program
 
@@ -33,6 +36,14 @@ class Offer:
         program = recorded_program(self._binary)
         return [kernel.name for kernel in self._binary.kernels], program.lines() if program else {}
 
+    def locate(self, name: str, check: bool, wanted: Iterable[str]) -> dict[str, Breakpoint]:
+        """Those of the locations that a kernel has, in the build that a session would run."""
+        kernel = kernel_in(self._binary, name).for_debugging()
+        kernel = kernel.for_checking() if check else kernel
+        program = Program(kernel.binary, kernel.info)
+        fitting = [location for location in wanted if not locations.misfit(program, location, None)]
+        return {location: locations.breakpoint_at(program, location, None) for location in fitting}
+
     def interrupt(self) -> None:
         """Safe from another thread."""
 
@@ -47,24 +58,22 @@ class LaunchOffer(Offer):
         self._kernel = kernel
         self._launch = launch
         self._max_steps = max_steps
-        self._on_printf = on_printf
+        self._printed = Transcript(on_printf) if on_printf else None
         self._hurried: Job | None = None
         self._outputs: Outputs | None = None
         self._fault: KernelFault | None = None
-        self._already_printed = 0
 
     def open(self, check: bool) -> None:
-        on_printf = self._print_the_rest if self._on_printf else None
-        self.session = HostedSession(self._kernel, self._launch, self._max_steps, check, on_printf)
+        self.session = HostedSession(self._kernel, self._launch, self._max_steps, check, self._printed)
         self.session.on_output = self.on_output
 
     def hurry(self) -> Ending:
         """Run the kernel as the host built it, with nothing listening. Only a fault or an interrupt stops it."""
         self.session = None
         setup = evolve(debug_setup(self._binary.target), break_at_entry=False)
-        self._hurried = job = Job(
-            self._kernel, self._launch, debug=setup, max_steps=self._max_steps, output=self._print
-        )
+        assert self._printed  # Only the OpenCL platform's launches are hurried.
+        job = Job(self._kernel, self._launch, debug=setup, max_steps=self._max_steps, output=self._printed.write)
+        self._hurried = job
         try:
             for event in job.events():
                 if isinstance(event, Faulted):
@@ -92,13 +101,3 @@ class LaunchOffer(Offer):
         if self.session:
             return self.session.conclude(on_report)
         return None if self._outputs is None else (self._outputs, {})
-
-    def _print(self, text: str) -> None:
-        self._already_printed += len(text)
-        (self._on_printf or write_to_stdout)(text)
-
-    def _print_the_rest(self, text: str) -> None:
-        """A launch that begins again prints again what the host has had."""
-        rest, self._already_printed = text[self._already_printed :], max(self._already_printed - len(text), 0)
-        if rest and self._on_printf:
-            self._on_printf(rest)

@@ -1,28 +1,28 @@
 """What the debugger knows of an OpenCL program from its text, without building it for debugging.
 
-The text can only rule a breakpoint out, or explain one that never bound. A kernel's line table decides where one binds.
+The text says which kernels to try for a breakpoint, and explains one that never bound. A kernel's line table decides
+where one binds.
 """
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 
 from attrs import frozen
 
 from irval.backend_gen.binary.sources import Lines
-from irval.debug.messages import suggestion
 from irval.debug.symbols.locations import names_file
-from irval.text import shown_path
 
 _NOT_CODE = re.compile(r"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?m:^)[ \t]*\#(?:.*\\\n)*.*""")
-_TOKEN = re.compile(r"\w+(?=\s*\()|[(){};]")
-_MOST_FILES_NAMED = 8
+_TOKEN = re.compile(r"\w+(?=\s*\()|\b(?:__)?kernel\b|[(){};\n]")
+_KERNEL_WORDS = ("kernel", "__kernel")
 
 
 @frozen
-class _Location:
+class Location:
     """A line or a function, perhaps in a file. An address has none of the three."""
 
     file: str = ""
@@ -30,11 +30,22 @@ class _Location:
     function: str = ""
 
     @staticmethod
-    def parse(text: str) -> _Location:
+    def parse(text: str) -> Location:
         file, _, rest = (part.strip() for part in text.rpartition(":"))
         if re.fullmatch(r"[0-9]{1,10}", rest):
-            return _Location(file.strip("\"'"), line=int(rest))
-        return _Location(file.strip("\"'"), function="" if rest.startswith("*") else rest)
+            return Location(file.strip("\"'"), line=int(rest))
+        return Location(file.strip("\"'"), function="" if rest.startswith("*") else rest)
+
+
+@frozen
+class Function:
+    """A definition, as far as the text shows before it is preprocessed."""
+
+    name: str
+    file: str
+    lines: range
+    is_kernel: bool
+    calls: frozenset[str]
 
 
 @frozen(eq=False)
@@ -44,72 +55,64 @@ class Outline:
     kernels: Collection[str]
     texts: Mapping[str, Lines]
 
-    def may_hold(self, location: str) -> bool:
-        place = _Location.parse(location)
-        texts = self.texts_named(place.file)
+    @cached_property
+    def functions(self) -> list[Function]:
+        return [function for file, lines in self.texts.items() for function in _definitions(file, lines)]
+
+    def may_hold(self, place: Location) -> bool:
         if not self.texts:
             return True
+        files = self.files_named(place.file)
         if place.line is not None:
-            return any(place.line in lines for lines in texts)
+            return any(place.line in self.texts[file] for file in files)
         # A macro may paste a function's name together.
-        return bool(texts) and _is_in(self.texts.values(), rf"\b{re.escape(place.function)}\b|##")
+        name = re.compile(rf"\b{re.escape(place.function)}\b|##")
+        is_named = any(name.search(line) for lines in self.texts.values() for line in lines.values())
+        return bool(files) and (is_named or place.function in self.kernels)
 
-    def texts_named(self, name: str) -> list[Lines]:
+    def files_named(self, name: str) -> list[str]:
         path = os.path.realpath(name)
-        return [lines for file, lines in self.texts.items() if not name or file == path or names_file(name, file)]
+        return [file for file in self.texts if not name or file == path or names_file(name, file)]
+
+    def functions_at(self, place: Location) -> list[Function]:
+        files = self.files_named(place.file)
+        if place.line is None:
+            return [each for each in self.functions if each.file in files and each.name == place.function]
+        if not place.file:  # A line alone is one of a kernel's own file.
+            files = [each.file for each in self.functions if each.is_kernel or each.name in self.kernels] or files
+        return [each for each in self.functions if each.file in files and place.line in each.lines]
+
+    def kernels_with(self, place: Location) -> list[str]:
+        """Those that are at this place, or call what is. A macro may hide others."""
+        names = {function.name for function in self.functions_at(place)}
+        if place.function and self.may_hold(place):
+            names |= {place.function} & set(self.kernels)
+        while callers := {each.name for each in self.functions if each.calls & names} - names:
+            names |= callers
+        if any(each.is_kernel and each.name in names and each.name not in self.kernels for each in self.functions):
+            names |= set(self.kernels) - {each.name for each in self.functions}  # A macro has named it.
+        return [name for name in self.kernels if name in names]
 
 
-def why_unbound(location: str, outlines: Collection[Outline], launched: Container[object]) -> str | None:
-    """Why no launch had this location, if the text tells. `launched` has the name and program of each kernel."""
-    place = _Location.parse(location)
-    texts = [(outline, lines) for outline in outlines for lines in outline.texts_named(place.file)]
-    if place.file and not texts:
-        return f"no program had a file named {place.file}. {_known_files(outlines)}"
-    if place.line is None:
-        owners = [(place.function, each) for each in outlines if _may_define(each, place.function)]
-        if not owners:
-            hint = suggestion(place.function, (name for each in outlines for name in each.kernels))
-            return f"no program had a function named {place.function}.{hint}" if place.function else None
-    else:
-        texts = [(outline, lines) for outline, lines in texts if place.line in lines]
-        if not texts:
-            return f"no program had a line {place.line}{' in that file' if place.file else ''}."
-        owners = [(name, outline) for outline, lines in texts if (name := _function_at(lines, place.line))]
-        if not owners:
-            return "the line has no code."
-    for name, outline in owners:
-        if name in outline.kernels and (name, outline) not in launched:
-            return f"its kernel, {name}, was never launched."
-    helpers = [name for name, outline in owners if name not in outline.kernels]
-    return f"no kernel that was launched has code of {helpers[0]}." if len(helpers) == len(owners) else None
-
-
-def _may_define(outline: Outline, function: str) -> bool:
-    call = rf"\b{re.escape(function)}\s*\("
-    return function in outline.kernels or (bool(function) and _is_in(outline.texts.values(), call))
-
-
-def _is_in(texts: Iterable[Lines], pattern: str) -> bool:
-    return any(re.search(pattern, "\n".join(lines.values())) for lines in texts)
-
-
-def _known_files(outlines: Collection[Outline]) -> str:
-    names = list(dict.fromkeys(shown_path(os.path.basename(file)) for each in outlines for file in each.texts))
-    listed = ", ".join(names[:_MOST_FILES_NAMED] + ["..."] * (len(names) > _MOST_FILES_NAMED))
-    return f"There were: {listed or 'none'}. For source that matches no file, give a line or a function alone."
-
-
-def _function_at(lines: Lines, line: int) -> str | None:
-    """The function whose braces are around a line, as far as the text shows before it is preprocessed."""
-    before = "\n".join(text for number, text in lines.items() if number <= line)
-    name, depth = None, 0
-    for token in _TOKEN.findall(_NOT_CODE.sub("", before)):
-        if token in "({":
+def _definitions(file: str, lines: Lines) -> Iterator[Function]:
+    text = "\n".join(lines.get(number, "") for number in range(1, max(lines, default=0) + 1))
+    code = _NOT_CODE.sub(lambda found: "\n" * found[0].count("\n"), text)
+    line, depth = 1, 0
+    name, first, is_kernel, calls = "", 0, False, set[str]()
+    for token in _TOKEN.findall(code):
+        if token == "\n":
+            line += 1
+        elif token in "({":
             depth += 1
-        elif token in ")}":
-            depth -= 1
-        if depth == 0 and token in "};":
-            name = None
-        elif depth == 0 and token not in (")", "__attribute__"):
-            name = token
-    return name
+        elif token in ")};":
+            depth = max(depth - (token != ";"), 0)
+            if depth == 0 and token != ")":
+                if name and token == "}":
+                    yield Function(name, file, range(first, line + 1), is_kernel, frozenset(calls))
+                name, first, is_kernel, calls = "", 0, False, set()
+        elif depth:
+            calls.add(token)
+        elif token in _KERNEL_WORDS:
+            is_kernel, first = True, first or line
+        elif token != "__attribute__":
+            name, first = token, first or line

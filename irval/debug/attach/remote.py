@@ -6,15 +6,15 @@ import select
 import socket
 import subprocess
 import tempfile
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 
 from irval.debug.attach.hosted import HostedSession
 from irval.debug.attach.offers import Ending
 from irval.debug.attach.outlines import Outline
-from irval.debug.attach.wire import VERSION, Link, is_own_user
-from irval.debug.results import DebugError, WorkItem
+from irval.debug.attach.wire import VERSION, Link, LinkLost, is_own_user
+from irval.debug.results import Breakpoint, DebugError, WorkItem
 from irval.errors import InternalError
 
 TICK_SECONDS = 0.05
@@ -89,6 +89,15 @@ class RemoteOffer:
 
     def outline(self) -> Outline:
         return Outline(*self.ask(name="outline", arguments=(), keywords={}))
+
+    def locate(self, kernel: str, locations: Sequence[str], check: bool) -> Mapping[str, Breakpoint]:
+        """Nothing if the kernel cannot be built for debugging. Its launch will say why."""
+        try:
+            return dict(self.ask(name="locate", arguments=(kernel, check, locations), keywords={}))
+        except LinkLost:
+            raise
+        except DebugError:
+            return {}
 
     def open(self, check: bool) -> HostedSession:
         self.ask(name="open", arguments=(check,), keywords={})

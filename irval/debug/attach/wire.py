@@ -19,7 +19,7 @@ import numpy as np
 from irval.debug import results
 from irval.errors import IrvalError
 
-VERSION = 4
+VERSION = 5
 _UCRED = struct.Struct("iII")  # Linux's pid, uid and gid.
 # macOS and FreeBSD answer with a structure that starts with its version and the uid.
 _SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_ROOM = 0, 1, 256

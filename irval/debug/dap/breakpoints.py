@@ -12,7 +12,7 @@ from irval.debug.dap.view import FrameChoice, View
 from irval.debug.debuggee import Debuggee
 from irval.debug.results import Breakpoint, DebugError
 
-_PENDING = "No kernel that has this place is loaded yet."
+_PENDING = "No kernel that has this place has been built yet."
 
 
 @define
@@ -145,7 +145,10 @@ class Breakpoints:
             requested.leave_unverified("pending", point.notice or _PENDING)
             return
         address = f"{point.addresses[0]:#x}" if point.addresses else None
-        where = sources.place(debuggee.session, point.file, point.path, point.line) if point.line else {}
+        try:
+            where = sources.place(debuggee.session, point.file, point.path, point.line)
+        except DebugError:  # There is no session while a command builds its programs.
+            where = sources.place_unlaunched(point.path, point.line)
         requested.shown = without_nulls(
             id=requested.number, verified=True, message=point.notice, instructionReference=address, **where
         )

@@ -24,6 +24,11 @@ class Sources:
         source: Json = {"name": os.path.basename(file), **self._where_to_read(session, file, path)}
         return {"source": source, "line": line + self.client.line_shift}
 
+    def place_unlaunched(self, path: str | None, line: int) -> Json:
+        """The same for a kernel that has only been built. Its text is not at hand, unless it is a file's."""
+        source = {"name": os.path.basename(path), "path": self.client.path_for_client(path)} if path else None
+        return without_nulls(source=source, line=line + self.client.line_shift) if line else {}
+
     def text(self, arguments: requests.SourceText) -> Json:
         if not 1 <= arguments.source_reference <= len(self._texts):
             raise DebugError(f"There is no source {arguments.source_reference}.")

@@ -18,7 +18,6 @@ from irval.text import printable
 # What to use for those of GDB's commands that do not exist here.
 _INSTEAD = {
     "thread": " Switch with `workitem X,Y,Z`; `info threads` lists them.",
-    "ignore": " At a breakpoint, `continue N` passes it N - 1 times.",
     "detach": " `quit` lets an attached command run on.",
 }
 

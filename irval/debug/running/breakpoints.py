@@ -108,9 +108,13 @@ class BreakpointTable:
     def addresses(self) -> set[int]:
         return {address for entry in self.enabled() for address in entry.point.addresses}
 
-    def count_hit(self, entry: Entry, item: WorkItem) -> Breakpoint:
+    def count_hit(self, entry: Entry, item: WorkItem) -> Breakpoint | None:
+        """None if the hit is to be ignored."""
         entry.hit_by.add(item)
-        entry.point = evolve(entry.point, hits=entry.point.hits + 1)
+        to_ignore = entry.point.ignore_count
+        entry.point = evolve(entry.point, hits=entry.point.hits + 1, ignore_count=max(to_ignore - 1, 0))
+        if to_ignore:
+            return None
         if entry.point.temporary:
             self.delete(entry)
         return entry.point

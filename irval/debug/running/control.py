@@ -186,10 +186,8 @@ class RunControl:
         stack = self._execution.stack(item)
         hits = []
         for entry in entries:
-            if self._holds(entry, item, stack[0]):
-                hit = self._table.count_hit(entry, item)
-                if self._print(entry, item, stack[0]):
-                    continue
+            hit = self._table.count_hit(entry, item) if self._holds(entry, item, stack[0]) else None
+            if hit and not self._print(entry, item, stack[0]):
                 hits.append(hit)
         if hits:
             return self._stop("breakpoint", item, breakpoint=hits[0], also_hit=tuple(hits[1:]))
@@ -235,12 +233,11 @@ class RunControl:
         if watch.function and watch.function not in (each.frame.function for each in stack):
             self.drop_watch(entry, f"{watch.function} has returned")
             return None
-        if not self._holds(entry, item, stack[0]):
+        if not (self._holds(entry, item, stack[0]) and (hit := self._table.count_hit(entry, item))):
             return None
         row = self._execution.program.row_at(trigger.address)
         if row and row.line != stack[0].frame.line:
             self.notices.append(f"The {'store' if touch.old else 'access'} was at line {row.line}.")
-        hit = self._table.count_hit(entry, item)
         return self._stop("watchpoint", item, breakpoint=hit, old=touch.old, new=touch.new)
 
     def _lanes_of(self, slot: int, watch: Watch) -> list[int]:

@@ -9,7 +9,7 @@ from attrs import frozen
 from irval.backend_gen.binary.dwarf.model import LineRow
 from irval.debug.igc.line_table import is_bare_jump
 from irval.debug.messages import suggestion
-from irval.debug.results import DebugError
+from irval.debug.results import Breakpoint, DebugError
 from irval.debug.symbols.program import Program
 from irval.text import shown_path
 
@@ -37,6 +37,31 @@ def resolve(program: Program, location: str, default_file: str | None = None) ->
     if file:
         find_file(program, file)
     return _resolve_function(program, name.strip())
+
+
+def breakpoint_at(program: Program, location: str, default_file: str | None) -> Breakpoint:
+    """One that has its place, and no number yet."""
+    resolved = resolve(program, location, default_file)
+    first = resolved.addresses[0]
+    file, line, path = program.source_position(first)
+    function = program.function_at(first)
+    return Breakpoint(0, "breakpoint", location, resolved.addresses, function, file, line, path, notice=resolved.notice)
+
+
+def misfit(program: Program, location: str, default_file: str | None) -> str | None:
+    """Why a location is not in this kernel, if it is not.
+
+    A build has one kernel of its source. A line of another must not move on to the next code that this one has.
+    """
+    try:
+        addresses = resolve(program, location, default_file).addresses
+        place = source_line(program, location, default_file)
+    except DebugError as error:
+        return str(error)
+    functions = [scope for scope in program.scopes_at(addresses[0]) if scope.kind != "block"]
+    if place and functions and functions[-1].file == place[0] and place[1] < functions[-1].line:
+        return f"Line {place[1]} has no code in {program.kernel.name}, or in what that calls."
+    return None
 
 
 def source_line(program: Program, location: str, default_file: str | None) -> tuple[str, int] | None:

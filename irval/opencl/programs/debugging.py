@@ -9,6 +9,7 @@ from irval.device.runtime.job import DEBUGGER_VARIABLE, Outputs
 from irval.device.runtime.loader import LoadedKernel
 from irval.launch.model import Launch
 from irval.opencl.core import host
+from irval.opencl.core.status import CLError, Status
 
 
 def announce(binary: Binary) -> None:
@@ -23,7 +24,10 @@ def run_debugged(
 ) -> tuple[Outputs, Outputs] | None:
     """The outputs and the bits of them that are unset; None if no debugger takes the launch."""
     if address := os.environ.get(DEBUGGER_VARIABLE):
-        from irval.debug.attach.agent import offer_opencl_launch
+        from irval.debug.attach.agent import ShownFault, offer_opencl_launch
 
-        return offer_opencl_launch(address, host.process.pid, kernel, launch, max_steps, on_report)
+        try:
+            return offer_opencl_launch(address, host.process.pid, kernel, launch, max_steps, on_report)
+        except ShownFault as fault:
+            raise CLError(Status.OUT_OF_RESOURCES) from fault
     return None

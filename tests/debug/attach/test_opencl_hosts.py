@@ -5,24 +5,21 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from irval.backend_gen.binary.sources import numbered
-from irval.debug.attach.outlines import Outline, why_unbound
 from tests.debug.attach.test_attach import debug, host
 from tests.debug.dap.client import Client
 from tests.debug.prompt.support import IRVAL, PATIENCE, ROOT, Terminal, waiting_kernel
 
-HOST = [sys.executable, str(Path(__file__).with_name("opencl_host.py"))]
+HOST = "./host"
 SOURCE = """\
 int twice(int x) {
     return 2 * x;
 }
-kernel void __attribute__((vec_type_hint(int))) unused(global int *a) {
-    a[0] = 1;  // }
+kernel void unused(global int *a) {
+    a[0] = 1;
 }
 // Doubles each number.
 kernel void grow(global int *a) {
@@ -40,92 +37,75 @@ kernel void spin(volatile global int *a) {
 """
 
 
+@pytest.fixture(scope="module")
+def shared_folder(tmp_path_factory):
+    """Builds are cached by path, so tests in one folder share them."""
+    return tmp_path_factory.mktemp("hosts")
+
+
 @pytest.fixture
-def folder(tmp_path, program):
-    pytest.importorskip("pyopencl")
+def folder(shared_folder, program):
     program("ocloc")
-    program("cc")
-    (tmp_path / "kernel.cl").write_text(SOURCE)
-    return tmp_path
-
-
-@pytest.fixture
-def racy_sum(folder, program):
     program("clinfo")  # Where it is installed, so is a loader.
-    subprocess.run(["cc", "-g", ROOT / "examples/racy_sum/host.c", "-lOpenCL", "-o", folder / "sum"], check=True)
-    return "./sum"
+    compiler = program("cc")
+    if not (shared_folder / HOST).exists():
+        (shared_folder / "kernel.cl").write_text(SOURCE)
+        source = Path(__file__).with_name("opencl_host.c")
+        subprocess.run([compiler, "-g", source, "-lOpenCL", "-o", shared_folder / HOST], check=True)
+    return shared_folder
 
 
-@pytest.mark.parametrize(
-    ("location", "why"),
-    [
-        ("other.cl:2", "no program had a file named other.cl. There were: kernel.cl."),
-        ("kernel.cl:90", "no program had a line 90 in that file."),
-        ("7", "the line has no code."),
-        ("5", "its kernel, unused, was never launched."),
-        ("unused", "its kernel, unused, was never launched."),
-        ("2", "no kernel that was launched has code of twice."),
-        ("grou", "no program had a function named grou. Did you mean `grow`?"),
-    ],
-)
-def test_the_text_tells_why_a_breakpoint_never_bound(location, why):
-    outline = Outline(("unused", "grow", "overrun", "spin"), {"/src/kernel.cl": numbered(SOURCE.encode())})
-    assert why_unbound(location, [outline], {("overrun", outline)}).startswith(why)
-
-
-def test_breakpoints_bind_only_where_their_text_is(folder):
-    commands = ["break kernel.cl:2 if x == 8", "break kernel.cl:5", "break 3 if first < 0", "break other.cl:2"]
-    commands += ["workitem 3", "run", "backtrace", "continue"]
-    said, status = debug(folder, commands, [*HOST, "string", "grow", "grow", "string"])
-    assert re.findall(r"(?m)^Breakpoint (\d), (\w+)", said) == [("1", "twice")]
-    assert said.index("growing 4") < said.index("Breakpoint 1, ") and "grow () at" in said
-    assert "Breakpoint 2 (kernel.cl:5) was never hit: its kernel, unused, was never launched." in said
-    assert re.search(r"Breakpoint 3 at program-\w+.cl:3 was never hit .* `first < 0` was never true", said)
-    assert "no program had a file named other.cl" in said and said.count("never hit") == 3
-    assert "host got [ 5  9 13 17]" in said and status == 0
+def test_breakpoints_bind_when_their_kernel_is_built(folder):
+    commands = ["break kernel.cl:2 if x >= 4", "ignore 1 1", "break 11 if pair.y < 0", "break unused"]
+    commands += ["break other.cl:2", "workitem 3", "run", "backtrace", "run", "continue"]
+    said, status = debug(folder, commands, [HOST, "grow", "grow", "grow"])
+    assert said.index("file kernel.cl, line 2.") < said.index("launches grow")
+    assert re.findall(r"(?m)^Breakpoint (\d), (\w+)", said) == [("1", "twice")] * 2 and "grow () at" in said
+    assert re.findall(r"growing (\d)", said) == ["1", "2", "4"], "a launch that begins again prints once"
+    assert re.search(r"Breakpoint 2 at kernel.cl:11 was never hit .* `pair.y < 0` was never true", said)
+    assert "Breakpoint 3 (unused) was never hit: its kernel, unused, was built but never launched." in said
+    assert "has a file named other.cl" in said and said.count("never hit") == 3
+    assert "host got 0 8 16 24" in said and status == 0
 
 
 @pytest.mark.slow
-def test_a_launch_that_was_hurried_stops_at_its_fault(folder):
-    commands = ["workitem 9", "break grow", "run", "print at", "continue"]
-    said, status = debug(folder, commands, [*HOST, "grow", "overrun"])
-    assert re.findall(r"launches (\w+)", said) == ["overrun"]
-    assert "[Switching to work item (2,0,0)]" in said and "$1 = 400" in said
-    assert "overrun failed" in said and "host got [0 2 4 6]" in said and status == 1
-    assert "no launch that could have hit it had a work item (9,0,0)" in said
-
-
-@pytest.mark.slow
-def test_ctrl_c_stops_a_launch_that_was_hurried(folder):
-    with Terminal(
-        [*IRVAL, "debug", "-ex", "tbreak grow", "-ex", "run", "--", *HOST, "grow", "spin"], folder
-    ) as terminal:
-        terminal.answer()
+def test_a_hurried_launch_stops_at_its_fault_or_at_ctrl_c(folder):
+    words = [*IRVAL, "debug", "-ex=workitem 9", "-ex=break grow", "-ex=run", "--", HOST, "grow", "overrun", "spin"]
+    with Terminal(words, folder) as terminal:
+        said = terminal.answer()
+        assert re.findall(r"launches (\w+)", said) == ["overrun"] and "[Switching to work item (2,0,0)]" in said
+        assert "$1 = 400" in terminal.ask("print at")
         terminal.enter("continue")
-        terminal.expect_exact("[Kernel exited normally]")
+        terminal.expect_exact("overrun failed")
+        assert "faulted" not in terminal.before
         while os.tcgetpgrp(terminal.child_fd) != terminal.pid:  # The debugger takes the terminal for a long launch.
             assert terminal.isalive()
         assert "spin ()" in terminal.interrupt_until("Kernel interrupted.")
         terminal.ask("set var a[0] = 5")
-        assert "host got [5 " in terminal.ask("continue")
+        said = terminal.ask("continue")
+        assert "host got 5 4 4 6" in said and "no launch that could have hit it had a work item (9,0,0)" in said
+        terminal.sendline("quit")
+        assert terminal.wait() == 1
 
 
 @pytest.mark.slow
-def test_a_race_stops_at_the_guilty_work_item(folder, racy_sum):
-    said, status = debug(folder, ["run", "print stride", "continue"], [racy_sum], "--check")
+def test_a_race_stops_at_the_guilty_work_item(folder):
+    subprocess.run(["cc", ROOT / "examples/racy_sum/host.c", "-lOpenCL", "-o", folder / "sum"], check=True)
+    said, status = debug(folder, ["run", "print stride", "continue"], ["./sum"], "--check")
     assert said.count("error[data-race]") == 1 and "$1 = 16" in said and "= 2080" in said and status == 1
 
 
 @pytest.mark.slow
-def test_the_host_sits_in_gdb(folder, racy_sum, program):
-    gdb = [program("gdb"), "-q", "-nx", "-ex", "set debuginfod enabled off", "-ex", "break clReleaseKernel", racy_sum]
+def test_the_host_sits_in_gdb(folder, program):
+    gdb = [program("gdb"), "-q", "-nx", "-ex", "set debuginfod enabled off", "-ex", "break clEnqueueReadBuffer", HOST]
     with Terminal([*IRVAL, "debug", "-ex", "tbreak 11", "-ex", "run", "--", *gdb], folder, term="dumb") as terminal:
-        for prompt, line in ("(gdb) ", "run"), ("(irval) ", "set var partial[0] = 7"), ("(irval) ", "continue"):
+        at_kernel = [("(irval) ", "set var pair.y = 7"), ("(irval) ", "continue")]
+        for prompt, line in ("(gdb) ", "run grow"), *at_kernel, ("(gdb) ", "continue"):
             terminal.expect_exact(prompt)
             terminal.sendline(line)
-        for line in "up", "print total * 6", "continue", "quit":
-            terminal.expect_exact("(gdb) ")
-            terminal.sendline(line)
+        terminal.expect_exact("host got 14 2 4 6")
+        terminal.expect_exact("(gdb) ")
+        terminal.sendline("quit")
         terminal.expect_exact("[Command exited normally]")
         terminal.expect_exact("(irval) ")
 
@@ -146,23 +126,23 @@ def test_an_editor_debugs_a_command(folder):
     client = Client([*IRVAL, "dap"])
     client("initialize", adapterID="irval")
     assert "Cannot run ./missing" in client.refusal("launch", command=["./missing"])
-    client("launch", command=[*HOST, "string", "grow", "string"], cwd=str(folder), workItem=[1])
+    client("launch", command=[HOST, "string", "grow", "string"], cwd=str(folder), workItem=[1])
     source = {"path": str(folder / "kernel.cl")}
     client("setFunctionBreakpoints", breakpoints=[{"name": "string"}])
-    client("configurationDone")
     (point,) = client("setBreakpoints", source=source, breakpoints=[{"line": 11}])["breakpoints"]
     assert (point["verified"], point["reason"]) == (False, "pending")
+    client("configurationDone")
+    bound = client.event("breakpoint")["breakpoint"]  # kernel.cl is built first, and launched second.
+    assert (bound["id"], bound["verified"], bound["line"]) == (point["id"], True, 11)
+    assert bound["source"]["path"] == source["path"]
 
     def top():
         return client("stackTrace", threadId=client.event("stopped")["threadId"])["stackFrames"][0]
 
     reference = top()["source"]["sourceReference"]
-    assert client.event("breakpoint")["breakpoint"]["source"]["sourceReference"] == reference
     client("setFunctionBreakpoints", breakpoints=[])
     client("continue", threadId=2)
     frame = top()
-    bound = client.event("breakpoint")["breakpoint"]
-    assert (bound["id"], bound["verified"], bound["line"]) == (point["id"], True, 11)
     assert frame["source"]["path"] == source["path"]
     assert client("source", sourceReference=reference)["content"].startswith("kernel void string")
     pair = client("evaluate", expression="pair", frameId=frame["id"])["variablesReference"]
@@ -172,7 +152,7 @@ def test_an_editor_debugs_a_command(folder):
     assert top()["name"] == "twice"
     client("continue", threadId=2)
     assert client.event("exited") == {"exitCode": 0}
-    assert "growing 2\n" in client.console() and "host got [ 3 41  7  9]" in client.console()
+    assert "growing 2\n" in client.console() and "host got 3 41 7 9" in client.console()
     client.close()
 
 

@@ -108,6 +108,16 @@ def _condition(context: Context, argument: str) -> None:
         context.say(f"Breakpoint {number} now unconditional.")
 
 
+def _ignore(context: Context, argument: str) -> None:
+    """Pass a breakpoint's next N hits without stopping. Each work item that gets there is a hit."""
+    word, rest = split_word(argument)
+    (number,) = _numbers(context, str(parse_number(word)))
+    count = parse_number(rest)
+    context.debuggee.ignore(number, count)
+    action = f"ignore next {plural(count, 'crossing')} of" if count else "stop next time at"
+    context.say(f"Will {action} breakpoint {number}.")
+
+
 def info_breakpoints(context: Context, argument: str) -> None:
     """The breakpoints and watchpoints, and how often each was hit."""
     numbers = _numbers(context, argument)
@@ -123,6 +133,8 @@ def info_breakpoints(context: Context, argument: str) -> None:
             context.say(f"\tstop only if {point.condition}")
         if point.hits:
             context.say(f"\t{point.kind} already hit {plural(point.hits, 'time')}")
+        if point.ignore_count:
+            context.say(f"\tignore next {plural(point.ignore_count, 'hit')}")
         printed = [] if point.message is None else [f"printf {point.message}"]
         context.say(*(f"        {line}" for line in (*printed, *context.on_hit.get(point.number, ()))))
 
@@ -170,4 +182,5 @@ COMMANDS = (
     Command("disable [NUMBERS]", _disable, ("dis", "disa")),
     Command("enable [NUMBERS]", _enable, ("en",)),
     Command("condition NUMBER [CONDITION]", _condition, (), "expression"),
+    Command("ignore NUMBER N", _ignore),
 )

@@ -9,7 +9,6 @@ from irval.debug.prompt.command import Command, Context, parse_number
 from irval.debug.prompt.commands.listing import show_instruction, show_line
 from irval.debug.prompt.commands.values import show_displays
 from irval.debug.results import Frame, Stop
-from irval.debug.session import Session
 
 _SILENT = "silent"
 _ENDINGS = {"exited": "[Kernel exited normally]", "terminated": "[Kernel terminated by the fault]"}
@@ -30,18 +29,10 @@ def _start(context: Context, _: str) -> None:
 def _continue(context: Context, argument: str) -> None:
     """Run on. With N, pass the breakpoint that stopped the kernel N - 1 times."""
     count = parse_number(argument, 1)
-
-    def resume(session: Session) -> Stop:
-        passed = _breakpoint_number(session.last_stop)
-        stop = session.resume()
-        for _ in range(count - 1):
-            if passed is None or _breakpoint_number(stop) != passed or stop.notices or context.is_interrupted:
-                break
-            context.show(stop.output)
-            stop = session.resume()
-        return stop
-
-    _follow(context, context.debuggee.proceed(resume))
+    stop = context.session.last_stop if count > 1 else None
+    if stop and stop.breakpoint and stop.breakpoint.number in {point.number for point in context.debuggee.breakpoints}:
+        context.debuggee.ignore(stop.breakpoint.number, count - 1)
+    _follow(context, context.debuggee.proceed(methodcaller("resume")))
 
 
 def _step(context: Context, argument: str) -> None:
@@ -83,10 +74,6 @@ def _finish(context: Context, _: str) -> None:
 def _kill(context: Context, _: str) -> None:
     """Abandon the launch, or end the attached command. Breakpoints stay."""
     context.say(context.debuggee.kill())
-
-
-def _breakpoint_number(stop: Stop | None) -> int | None:
-    return stop.breakpoint.number if stop and stop.breakpoint else None
 
 
 def _repeat(context: Context, argument: str, method: str) -> None:
