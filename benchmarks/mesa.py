@@ -13,7 +13,6 @@ from measure import IRVAL, ROOT, measure, report
 
 import irval
 from irval.ir import Shader
-from irval.ir.compare import same_structure
 from irval.mesa.bridge import Mesa
 from irval.mesa.errors import MesaFailure, Refused
 from irval.testing.generator import generate
@@ -43,8 +42,10 @@ def speed(mesa: Mesa) -> None:
 
 
 def fate(mesa: Mesa, shader: Shader) -> str:
+    """The texts are compared word for word, so what irval's reader drops counts as a loss too."""
+    assert shader.source is not None
     try:
-        return "same" if same_structure(shader, mesa.run(shader).shader) else "CHANGED"
+        return "same" if "\n".join(shader.source.lines).split() == mesa.run(shader).text.split() else "CHANGED"
     except Refused as refusal:
         return "refused: " + re.sub(r"`[^`]*`|; .*", "...", refusal.message)
     except MesaFailure as failure:

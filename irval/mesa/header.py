@@ -69,7 +69,7 @@ def header_fields(reading: Reading, declared: Declarations) -> Fields:
 
 def completed(text: str, reading: Reading, declared: Declarations, printed_keys: Iterable[str]) -> str:
     """Mesa's print of a shader, with the fields of the input's header that this Mesa never prints."""
-    printed = {_plain(key) for key in printed_keys}
+    printed = {_plain(key) for key in printed_keys} - {"printfs"}  # It counts formats that the text does not have.
     translated = {*_HASH_KEYS, "stage", *(_SUBGROUP_KEYS if printed & set(_SUBGROUP_KEYS) else ())}
     lost = {key: value for key, value in reading.shader.info.items() if _plain(key) not in printed | translated}
     release = reading.version[0], reading.version[1]

@@ -35,7 +35,7 @@ _MAKERS = ("shim.py", "build.py", "calls.py", "debug_info.py", "definitions.py")
 _CHECKING_SOURCES = ("nir.c", "nir_validate.c", "nir_metadata.c", "nir_serialize.c")
 _FOR_DECLARATIONS = ("-g", "-fno-lto", "-fno-sanitize=all")
 _STRICT = ("-Werror=incompatible-pointer-types", "-Werror=int-conversion")
-_HEADER_KEY = re.compile(r'\(fp, "([a-z][\w -]*)(?:: |", )')
+_HEADER_KEY = re.compile(r'\(fp, "([a-z][\w -]*)(?:: |",\s)')
 _SHIM_H = '#include "shim.h"\n'
 _PROGRAMS_KEPT = 12
 

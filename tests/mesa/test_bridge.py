@@ -95,7 +95,7 @@ def test_declarations_calls_and_header_come_back(mesa):
 
 @pytest.mark.parametrize("stage", ["compute", "vertex", "fragment"])
 def test_mesas_print_of_a_generated_shader_is_a_fixed_point(mesa, stage):
-    generated = generate(1, stage=stage).shader
+    generated = generate(1, stage=stage, without=[] if "decl_reg" in mesa.shim.intrinsics else ["registers"]).shader
     once = mesa.run(generated)
     assert len(list(once.shader.entrypoint.instructions())) >= len(list(generated.entrypoint.instructions()))
     assert mesa.run(once.shader).text == once.text
@@ -182,8 +182,8 @@ def test_constant_data_is_refused_only_where_a_pass_reads_it(mesa):
 
 def test_constant_data_can_be_stated_but_not_guessed(mesa_build):
     shader, folding = parse(CONSTANT), ["nir_opt_constant_folding"]
-    with Mesa(mesa_build, state=["constants = 01 00 00 00 efbeadde"]) as mesa:
-        assert "load_const (0x00000001, 0xdeadbeef)" in mesa.run(shader, folding).text
+    with Mesa(mesa_build, state=["constants = 01 00 00 00 02000000"]) as mesa:
+        assert "load_const (0x00000005, 0x00000012)" in mesa.run(shader, folding).text
     for statement, reason in [("constants = 01", "8 bytes .* gives 1"), ("guess", "state it, as in --state 'const")]:
         with Mesa(mesa_build, state=[statement]) as mesa, pytest.raises(Refused, match=reason):
             mesa.run(shader, folding)
@@ -211,8 +211,14 @@ def test_the_name_of_a_lowered_input_comes_back(mesa):
     assert "// heat" in mesa.run(parse(f"shader: MESA_SHADER_FRAGMENT\nimpl main {{\n{body}\n}}\n")).text
 
 
+def test_no_field_of_the_header_comes_back_twice_or_is_lost(mesa):
+    fields = ["tcs_same_invocation_inputs_read: 0,32", "printfs: 1"]
+    text = mesa.run(parse("\n".join(["shader: MESA_SHADER_TESS_CTRL", *fields, "impl main {", "}"]))).text
+    assert [text.count(field) for field in fields] == [1, 1]
+
+
 def test_a_function_parameter_is_the_entry_point(mesa):
-    assert "writes_memory: true" in mesa.run(parse(SQUARE), ["nir_shader_gather_info"]).text
+    assert mesa.run(parse(SQUARE), ["nir_shader_gather_info"]).progress == (None,)
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,12 @@ def test_a_constant_index_is_held_by_a_constant_that_has_no_other_use(user, hold
     assert [value.index for value in index_holders(shader.entrypoint).values()] == [holder]
 
 
+def test_an_array_that_is_marked_as_a_twin_has_another_stride():
+    reading = Reading(parse(), Facts(), MESA_26)
+    assert [reading.type(Type.named(name)).stride for name in ("uint[4]", "uint[4]#0")] == [0, 4]
+    assert [gap.what for gap in reading.gaps] == ["the stride of `uint[4]#0`"]
+
+
 def test_the_initializer_of_a_struct_needs_its_members():
     shader = parse(above="decl_var uniform INTERP_MODE_NONE none S s (0, 0, 0) = { { 1.000000, 0.500000 }, { 0x07 } }")
     with pytest.raises(Refused, match="needs the members of `S`"):

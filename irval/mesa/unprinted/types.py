@@ -153,11 +153,15 @@ class Types:
     def _stride(self, array: Type, element: Type, line: int) -> int:
         if array.name in self._facts.strides:
             return self._facts.strides[array.name]
-        if array not in self._laid_out:
+        # Only its stride can tell `uint[4]#0` from `uint[4]`.
+        is_twin = spellings.own_name(array.name) != array.name and element.kind not in ("struct", "array")
+        if array not in self._laid_out and not is_twin:
             return 0
         usual = self._layout.stride(element)
         gap = Gap(f"the stride of `{array}`", f"stride {array} = {usual}", line)
-        return self._chooser.choose(gap, (usual, usual + _ANOTHER_OFFSET) if self._laid_out[array] else (0, usual))
+        if self._laid_out.get(array):
+            return self._chooser.choose(gap, (usual, usual + _ANOTHER_OFFSET))
+        return self._chooser.choose(gap, (usual, 0) if is_twin else (0, usual))
 
     def _record(self, struct: Type, line: int, depth: int) -> Record:
         members = self._members(struct)
