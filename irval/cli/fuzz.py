@@ -20,7 +20,7 @@ from irval.mesa.bridge import Mesa, split_passes
 from irval.passes.runner import find_pass
 from irval.progress import Progress
 from irval.testing.fuzz.campaign import Campaign
-from irval.testing.fuzz.cases import Case, MesaSettings, Subject
+from irval.testing.fuzz.cases import OPCODE_SWEEP, Case, MesaSettings, Subject
 from irval.testing.fuzz.record import Record
 from irval.testing.generator import FEATURES
 from irval.testing.generator.stages import LACKS
@@ -41,8 +41,9 @@ _SECONDS_BETWEEN_LINES = 10
 
 def _features(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> frozenset[str]:
     names = frozenset(name.strip() for value in values for name in value.split(","))
-    if unknown := sorted(names - FEATURES):
-        raise click.BadParameter(f"no feature is named `{unknown[0]}`; there are: {', '.join(sorted(FEATURES))}")
+    known = {*FEATURES, OPCODE_SWEEP}
+    if unknown := sorted(names - known):
+        raise click.BadParameter(f"no feature is named `{unknown[0]}`; there are: {', '.join(sorted(known))}")
     return names
 
 

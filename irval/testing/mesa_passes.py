@@ -8,7 +8,7 @@ from unittest import SkipTest
 
 from attrs import frozen
 
-from irval.errors import require_type
+from irval.errors import InputError, require_type
 from irval.files import PathLike
 from irval.mesa.bridge import Mesa, split_passes
 from irval.testing.failures import NO_BUILD
@@ -54,9 +54,12 @@ class Children:
             raise SkipTest(NO_BUILD)
         state = (*wanted.state, ANY_COMPLETION) if is_generated else wanted.state
         key = wanted.options, state, wanted.callbacks
-        if key not in self._open:
-            self._open[key] = Mesa(build, options=wanted.options, state=state, callbacks=wanted.callbacks)
-        self._open[key].check_passes(wanted.calls)
+        try:
+            if key not in self._open:
+                self._open[key] = Mesa(build, options=wanted.options, state=state, callbacks=wanted.callbacks)
+            self._open[key].check_passes(wanted.calls)
+        except InputError as misuse:  # The message says all, and pytest would bury it under irval's own frames.
+            raise misuse.with_traceback(None) from None
         return [(call, self._open[key]) for call in wanted.calls]
 
     def close(self) -> None:

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from irval.cli import fuzz, main
 from irval.ir import Alu
 from irval.passes.pipeline import PASSES
 from irval.testing import trial
+from irval.testing.fuzz import cases
 
 HERE = "tests.cli.test_fuzz"
 SHADER = """shader: MESA_SHADER_COMPUTE
@@ -147,6 +149,13 @@ def test_ctrl_c_keeps_the_failure_that_is_being_reduced(monkeypatch):
     assert result.exit_code == 130
     assert "interrupted: tried 2 dumps" in result.stdout
     assert len(saved()) == 1
+
+
+@pytest.mark.parametrize(("args", "sweeps"), [([], 1), (["--without", "opcodes"], 0)])
+def test_the_sweep_of_opcodes_can_be_left_out(monkeypatch, args, sweeps):
+    monkeypatch.setattr(cases, "opcode_shader", spy := Mock(wraps=cases.opcode_shader))
+    assert run("-p", "cse", "-n", "1", *args).exit_code == 0
+    assert spy.call_count == sweeps
 
 
 def test_nothing_tested_is_not_success():

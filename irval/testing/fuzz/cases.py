@@ -32,6 +32,9 @@ from irval.validate.versions import Mesa as Versions
 
 Ending: TypeAlias = Literal["unchanged", "compared", "not compared", "refused", "failed", "bug"]
 
+OPCODE_SWEEP = "opcodes"
+"""The name by which the shaders that go through the table of opcodes are left out."""
+
 _STAGES = ("compute", "compute", "fragment", "compute", "compute", "vertex", "compute")
 _OPCODES_EVERY = 4
 _ON_THE_STAGE = re.compile(r"info\.stage\b")
@@ -150,9 +153,9 @@ def valid_shader(dump: Source) -> Shader:
 def _generate(subject: Subject, number: int) -> Generated:
     release = parse_version(subject.mesa.opened().release) if subject.mesa else REFERENCE
     turn, place = divmod(number, _OPCODES_EVERY)
-    without = set(subject.without)
-    if place == 0 and subject.stage in (None, "compute") and not without & OPCODE_FEATURES:
+    if place == 0 and subject.stage in (None, "compute") and not subject.without & {OPCODE_SWEEP, *OPCODE_FEATURES}:
         return opcode_shader(subject.seed, turn, release)
+    without = set(subject.without) - {OPCODE_SWEEP}
     if Versions(release, release).has_rule("continue-without-construct"):
         without.add("continue")
     if release < NEW_SYNTAX:  # `@decl_reg` came with it.
