@@ -64,12 +64,16 @@ def announce_program(address: str, process: int, binary: Binary) -> None:
     _present(address, Offer(binary), process=process, program=_digest(binary))
 
 
+def announce_failed_build(address: str, process: int) -> None:
+    _present(address, None, process=process)
+
+
 def _digest(binary: Binary) -> str:
     parts = [*(section.data for section in binary.debug), *(kernel.code for kernel in binary.kernels)]
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
-def _present(address: str, offer: Offer, **greeting: object) -> None:
+def _present(address: str, offer: Offer | None, **greeting: object) -> None:
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(None)  # Whatever the host's default is, the user may think for longer.
     with closing(Link(connection)) as link:
@@ -80,7 +84,11 @@ def _present(address: str, offer: Offer, **greeting: object) -> None:
             link.send(version=VERSION, **greeting)
         except (OSError, LinkLost):
             return
-        _serve(link, offer)
+        if offer:
+            _serve(link, offer)
+        else:
+            with suppress(LinkLost):
+                link.receive()  # Until the debugger has taken note, and closes the link.
 
 
 def _serve(link: Link, offer: Offer) -> None:

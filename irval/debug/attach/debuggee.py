@@ -197,11 +197,11 @@ class AttachedCommand:
 
     def _consider(self, offer: RemoteOffer) -> Reports:
         """An OpenCL program makes many launches, and those that nothing here concerns are hurried."""
-        outline = self._history.note_program(offer)
+        outline = self._history.note_build(offer)
         if offer.kernel is None:
-            assert outline
-            locate = partial(offer.locate, check=self._command.check)
-            yield from self._breakpoints.bind(outline, self._command.claims, locate)
+            if outline:
+                locate = partial(offer.locate, check=self._command.check)
+                yield from self._breakpoints.bind(outline, self._command.claims, locate)
             return
         kernel = OfferedKernel(offer.kernel, outline)
         self._history.note_launch(kernel)

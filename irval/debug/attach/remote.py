@@ -63,7 +63,8 @@ class LaunchListener:
 class RemoteOffer:
     """Stands for an `Offer` in a host. `while_waiting` is called each tick that a reply is late.
 
-    Only the OpenCL platform names a `program`. It names no `kernel` when it has just built one.
+    Only the OpenCL platform names a `program`. It names no `kernel` when it has just built one, and neither when
+    a build has failed.
     """
 
     def __init__(self, link: Link, while_waiting: Callable[[], object], on_output: Callable[[str], object]) -> None:

@@ -27,6 +27,7 @@ from irval.opencl.core import host, run
 from irval.opencl.core.calls import entry_point
 from irval.opencl.core.host import Address
 from irval.opencl.core.status import CLError, Status
+from irval.opencl.programs.debugging import announce_failure
 from irval.opencl.programs.naming import named_source
 from irval.opencl.programs.options import build_options, link_options
 from irval.opencl.validation import require
@@ -142,6 +143,7 @@ def _attempt(
         program.status = BuildStatus.SUCCESS
     except (InputError, BuildError) as error:
         program.log = str(error)
+        announce_failure()
         if isinstance(error, MissingCompilerError):
             run.warn(program.log)
             failure = Status.COMPILER_NOT_AVAILABLE

@@ -19,6 +19,13 @@ def announce(binary: Binary) -> None:
         announce_program(address, host.process.pid, binary)
 
 
+def announce_failure() -> None:
+    if address := os.environ.get(DEBUGGER_VARIABLE):
+        from irval.debug.attach.agent import announce_failed_build
+
+        announce_failed_build(address, host.process.pid)
+
+
 def run_debugged(
     kernel: LoadedKernel, launch: Launch, max_steps: int, on_report: Callable[[Report], object]
 ) -> tuple[Outputs, Outputs] | None:

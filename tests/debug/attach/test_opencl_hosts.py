@@ -69,6 +69,13 @@ def test_breakpoints_bind_when_their_kernel_is_built(folder):
 
 
 @pytest.mark.slow
+def test_a_failed_build_is_told_from_a_missing_platform(folder, tmp_path):
+    (tmp_path / "kernel.cl").write_text("kernel void grow(global int *a) { a[0] = undeclared; }")
+    said, _ = debug(tmp_path, ["break grow", "run"], [folder / HOST])
+    assert "1 build failed." in said and "never hit: no program was built." in said and "inherit" not in said
+
+
+@pytest.mark.slow
 def test_a_hurried_launch_stops_at_its_fault_or_at_ctrl_c(folder):
     words = [*IRVAL, "debug", "-ex=workitem 9", "-ex=break grow", "-ex=run", "--", HOST, "grow", "overrun", "spin"]
     with Terminal(words, folder) as terminal:

@@ -75,6 +75,8 @@ def test_conditions_counts_and_temporary_breakpoints(ask):
     assert ask("cond 1") == "Breakpoint 1 now unconditional."
     ask("c 5")
     assert "hit 6 times" in ask("i b")
+    assert "ignore next 2 hits" in ask("ignore 1 2", "i b")
+    assert "hit 9 times" in ask("c", "i b")
     assert "Temporary breakpoint 2, main ()" in ask("disable 1", f"tb {BARRIER}", "c")
     assert [row.split()[:4] for row in ask("i b").splitlines()[1:2]] == [["1", "breakpoint", "keep", "n"]]
     assert "Breakpoint 1," in ask("enable", "run")
