@@ -207,7 +207,10 @@ class Shim:
             found = find_definitions(unit for unit in self.build.units if unit.library.endswith(".a")) | found
         if name not in found and name in exported_symbols(self.build.folder / NIR_LIBRARY):  # A macro may define it.
             headers = (self.build.nir_unit._replace(source=path) for path in self.build.source.glob("src/**/*.h"))
-            found = find_definitions(headers, ending=";") | found
+            found = find_definitions([*headers, *self.build.units], ending=";") | found
+            if name not in found:
+                advice = "which takes a `nir_shader *` first and returns `bool` or `void`"
+                raise BadCall(f"libnir.a has {name}, but no source spells it out as a pass, {advice}; declare it")
         if name not in found:
             advice = suggestion(name, found) or (
                 ". A pass takes a `nir_shader *` first, returns `bool` or `void`, is not static,"
