@@ -161,6 +161,11 @@ class Mesa:
             _require_honest(outcome, shader, calls)
         return outcome
 
+    def has_own_constant_data(self, before: Shader, after: Shader) -> bool:
+        """Whether passes had stated constant data to read, or made some. No text has it, so a comparison lacks it."""
+        old, new = (shader.info.number("constants") or 0 for shader in (before, after))
+        return new > old or (old > 0 and self.facts.constants is not None)
+
     def _option(self, text: str) -> tuple[str, int]:
         name, is_given, value = (part.strip() for part in text.partition("="))
         declared = self.shim.declared

@@ -100,6 +100,8 @@ class Build:
         system = [word for dependency in self._introspect("dependencies") for word in dependency["link_args"]]
         # Sanitizers, coverage, link-time optimisation and the machine's flags must be given to the linker too.
         flags = [word for word in self.nir_unit.compiler if word.startswith(("-f", "-m", "-O", "--coverage"))]
+        if any(flag.startswith("-flto") for flag in flags):
+            _log.warning("irval: linking the shim, which is slow in a build with link-time optimisation")
         linker = self._introspect("compilers")["host"]["cpp"]["linker_exelist"]
         group = ["-Wl,--gc-sections,--as-needed,--start-group", *inputs, *system, "-lm", "-ldl", "-Wl,--end-group"]
         self.run([*linker, *flags, *options.get("cpp_link_args", ()), *group, "-o", output], "cannot link the shim")

@@ -183,7 +183,10 @@ def test_constant_data_is_refused_only_where_a_pass_reads_it(mesa):
 def test_constant_data_can_be_stated_but_not_guessed(mesa_build):
     shader, folding = parse(CONSTANT), ["nir_opt_constant_folding"]
     with Mesa(mesa_build, state=["constants = 01 00 00 00 02000000"]) as mesa:
-        assert "load_const (0x00000005, 0x00000012)" in mesa.run(shader, folding).text
+        result = mesa.run(shader, folding)
+        assert "load_const (0x00000005, 0x00000012)" in result.text
+        assert mesa.has_own_constant_data(shader, result.shader)
+        assert not mesa.has_own_constant_data(parse(SQUARE), parse(SQUARE))
     for statement, reason in [("constants = 01", "8 bytes .* gives 1"), ("guess", "state it, as in --state 'const")]:
         with Mesa(mesa_build, state=[statement]) as mesa, pytest.raises(Refused, match=reason):
             mesa.run(shader, folding)

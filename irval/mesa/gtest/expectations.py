@@ -63,8 +63,7 @@ def write_passes(code: Code, shader: Shader, mesa: Mesa, passes: Sequence[str]) 
 
 
 def _compared(before: Shader, after: Shader, mesa: Mesa) -> Different | NoDifference | CannotCompare:
-    sizes = [each.info.number("constants") or 0 for each in (before, after)]
-    if (sizes[0] and mesa.facts.constants is not None) or sizes[1] > sizes[0]:
+    if mesa.has_own_constant_data(before, after):
         return CannotCompare("the comparison would make up constant data, which the passes read or wrote")
     return compare(before, after, effort=_EFFORT)
 
