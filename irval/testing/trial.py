@@ -236,6 +236,8 @@ class Trial:
         except LaunchError as error:
             return CannotCompare(str(error))
         if isinstance(verdict, Different):
+            if any(mesa.has_own_constant_data(pair[0].shader, pair[1].shader) for mesa in self.mesas):
+                return CannotCompare("the passes read or wrote constant data, which the comparison does not have")
             witness, shown = verdict.launches[0], verdict.explain() if self.explains else ""
             where = f"{witness.origin}{_aliases(witness)}"
             message = f"{self.name} changed what the shader computes\n\nOn {where}, {verdict}\n\n{shown}"
