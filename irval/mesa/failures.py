@@ -7,7 +7,6 @@ import signal
 import subprocess
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import unified_diff
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import NamedTuple
 from irval.ir.nodes import Instr, Shader, Variable
 from irval.mesa.child import Outcome, Report
 from irval.mesa.errors import FailureKind, MesaFailure, Refused
-from irval.print.printer import to_text
+from irval.print.diff import diff, diff_text
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
 from irval.text import shown_path
@@ -189,6 +188,6 @@ def _words(line: str) -> list[str]:
 
 def hidden_progress(name: str, shader: Shader, before: Shader, after: Shader) -> MesaFailure:
     message = "it changed the shader, but returned false"
-    changes = list(unified_diff(to_text(before).splitlines(), to_text(after).splitlines(), lineterm="", n=1))[2:]
+    changes = diff_text(diff(before, after), "before", "after").splitlines()
     lines = [f"{place_of(shader)}{name} hid its progress: {message}", *(f"  {it}" for it in changes[:_LINES_SHOWN])]
     return MesaFailure("\n".join(lines), "progress", name, message)

@@ -144,7 +144,8 @@ def test_a_hang_is_a_result(filtered, mesa, monkeypatch):
 
 
 def test_hidden_progress_is_a_failure(filtered):
-    assert failure_of(filtered, "hides").kind == "progress"
+    failure = failure_of(filtered, "hides")
+    assert (failure.kind, "imul.nsw" in str(failure)) == ("progress", True)
 
 
 def test_no_state_is_left_for_the_next_shader(filtered):
