@@ -41,6 +41,6 @@ def test_a_compiler_option_asks_for_a_lowering(check_pass):
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
-@given(shaders(without=["calls", "continue"]))
+@given(shaders(without=["calls"]))  # In Mesa 25.0, the pass forgets its progress in all but the last function.
 def test_any_shader_computes_the_same(check_pass, generated):
     check_pass(mesa_pass("nir_opt_if"), generated)

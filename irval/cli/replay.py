@@ -105,10 +105,11 @@ def _blamed_step(log: str, run: bool, number: int) -> _Step:
         if found.last_good and not found.unsettled
     ]
     if not steps:
-        hint = "" if run else "; with --run, a change of meaning is looked for too"
-        raise InputError(
-            f"{shown_path(log)}: no pass is blamed, so there is no step to replay: {conclusion(culprits)}{hint}"
-        )
+        lines = [f"{shown_path(log)}: no pass is blamed, so there is no step to replay: {conclusion(culprits)}"]
+        if not run:
+            lines.append("With --run, a change of meaning is looked for too.")
+        lines.append("If the program died in a pass, give the last dump as LOG@-1, and name the pass with -p.")
+        raise InputError("\n".join(lines))
     if number > len(steps):
         raise InputError(f"{shown_path(log)}: only {plural(len(steps), 'step')} can be blamed")
     step = steps[number - 1]

@@ -112,7 +112,7 @@ def apply_in_mesa(mesa: Mesa, row: Sequence[Step], shader: Shader, timeout: floa
         if failure.pass_name is None:
             raise Untestable(f"Mesa rejects the shader before any pass: {failure.message}\n\n{failure}") from None
         call = next((each for each in calls if each.partition("(")[0].strip() == failure.pass_name), failure.pass_name)
-        detail = "" if failure.kind == "hang" else failure.message
+        detail = "" if failure.kind in ("hang", "progress") else failure.message
         raise StepFailed(str(failure), Symptom(failure.kind, call, detail)) from None
     finally:
         mesa.timeout = usual_timeout

@@ -28,7 +28,6 @@ from irval.triage.memory import collect_kept_shaders
 from irval.triage.verdict import Options, read_shader
 from irval.validate import validate
 from irval.validate.versions import NEW_SYNTAX, REFERENCE, parse_version
-from irval.validate.versions import Mesa as Versions
 
 Ending: TypeAlias = Literal["unchanged", "compared", "not compared", "refused", "failed", "bug"]
 
@@ -156,8 +155,6 @@ def _generate(subject: Subject, number: int) -> Generated:
     if place == 0 and subject.stage in (None, "compute") and not subject.without & {OPCODE_SWEEP, *OPCODE_FEATURES}:
         return opcode_shader(subject.seed, turn, release)
     without = set(subject.without) - {OPCODE_SWEEP}
-    if Versions(release, release).has_rule("continue-without-construct"):
-        without.add("continue")
     if release < NEW_SYNTAX:  # `@decl_reg` came with it.
         without.add("registers")
     seed = random.Random(f"{subject.seed} {number}").getrandbits(64)
