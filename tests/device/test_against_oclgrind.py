@@ -24,7 +24,12 @@ def expected(program, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("target", "debug"), [("skl", False), pytest.param("bdw", False, marks=pytest.mark.slow), ("skl", True)]
+    ("target", "debug"),
+    [
+        ("skl", False),
+        pytest.param("bdw", False, marks=pytest.mark.slow),
+        pytest.param("skl", True, marks=pytest.mark.slow),
+    ],
 )
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
 def test_same_results(expected, source, target, debug):

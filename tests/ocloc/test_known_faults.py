@@ -104,6 +104,7 @@ def test_saturating_arithmetic_on_longs(source):
     assert [found[f"args{n}"].tolist() for n in range(3)] == exact.clip(-(2**63), 2**63 - 1).tolist()
 
 
+@pytest.mark.slow
 def test_the_gamma_function_of_doubles_is_as_precise_as_opencl_asks(source):
     path = source.with_name("gamma.cl")
     path.write_text("kernel void k(global double *x) { x[get_global_id(0)] = tgamma(x[get_global_id(0)]); }")
@@ -113,6 +114,7 @@ def test_the_gamma_function_of_doubles_is_as_precise_as_opencl_asks(source):
     np.testing.assert_allclose(run(load_kernel(path), launch)["args0"], list(wanted.values()), rtol=16 * 2.0**-52)
 
 
+@pytest.mark.slow
 def test_work_items_that_wait_past_a_backward_goto_keep_their_values(program, tmp_path):
     program("ocloc")
     program("oclgrind-kernel")

@@ -40,6 +40,7 @@ def test_unrelated_runs_load_nothing_heavy_and_collect_only_files_with_expectati
     assert "1 failed, 2 passed" in run_pytest(tmp_path, "-p", "no:hypothesispytest")
 
 
+@pytest.mark.slow
 def test_the_example_outside_the_checkout_with_bugs_and_updates(tmp_path):
     copy = shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "tiles.golden.nir").write_text("stale")
@@ -57,6 +58,7 @@ def test_the_example_outside_the_checkout_with_bugs_and_updates(tmp_path):
     assert "irval: the same failure in" in output
 
 
+@pytest.mark.slow
 def test_a_failing_property_test_is_shrunk_in_few_calls(tmp_path):
     copy = shutil.copytree(EXAMPLE, tmp_path / "example", ignore=shutil.ignore_patterns("__pycache__"))
     source = (copy / "strength.py").read_text()

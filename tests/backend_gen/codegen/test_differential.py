@@ -21,7 +21,10 @@ def check(seed):
     return run_both(case.shader, case.launch, **build)[1]
 
 
-@pytest.mark.parametrize("turn", range(len(BUILDS)), ids=map(name_of, BUILDS))
+@pytest.mark.parametrize(
+    "turn",
+    [pytest.param(n, id=name_of(build), marks=[pytest.mark.slow] if n % 5 else []) for n, build in enumerate(BUILDS)],
+)
 def test_generated_shaders(turn):
     for seed in (turn, turn + len(BUILDS)):
         check(seed)

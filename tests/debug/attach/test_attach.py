@@ -78,6 +78,7 @@ def test_breakpoints_stand_across_launches_and_processes(tmp_path):
     assert said.endswith("[Command exited with status 7]\n") and status == 7
 
 
+@pytest.mark.slow
 def test_a_pytest_run_sees_the_fault_that_the_debugger_stopped_at(tmp_path):
     waiting_kernel(tmp_path, (21,))
     host(tmp_path, "def test_kernel():\n    launch()", "test_host.py")
@@ -96,6 +97,7 @@ def test_kernels_are_claimed_by_name(tmp_path):
     assert "[21 42] [21 42]" in said and status == 0
 
 
+@pytest.mark.slow
 def test_a_bug_in_the_agent_is_no_verdict_on_a_breakpoint_and_spares_the_host(tmp_path):
     waiting_kernel(tmp_path, (21, 0))
     planted = "from irval.debug import Session\nSession.add_breakpoint = lambda *_, **__: 1 / 0\n"
@@ -191,6 +193,7 @@ except KeyboardInterrupt:
         assert terminal.exit_status() == 3
 
 
+@pytest.mark.slow
 def test_the_prompt_outlives_the_host_and_can_kill_the_command(tmp_path):
     waiting_kernel(tmp_path)
     with Terminal([*IRVAL, "debug", "-ex", "start", "--", *host(tmp_path, "launch()")], tmp_path) as terminal:
