@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from irval.errors import require_type
 from irval.ir import ops
 from irval.ir.indices import flags_index
@@ -18,6 +20,11 @@ _FREEDOM_BY_CLASS = {
     Phi: Freedom.REMOVE,
 }
 READ_ONLY_MODES = frozenset({"uniform", "shader_in", "ubo", "constant", "push_const", "system"})
+
+
+def is_move(instr: Instr | None) -> TypeGuard[Alu]:
+    """Whether it only copies components, as `mov` and `vec4` do."""
+    return isinstance(instr, Alu) and ops.alu(instr.op).kind == "move"
 
 
 def can_remove(instr: Instr) -> bool:

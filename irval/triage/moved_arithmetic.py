@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from irval.ir import Alu, Def, Instr, Intrinsic, Shader, ops
+from irval.ir import Alu, Def, Intrinsic, Shader
 from irval.ir.accesses import intrinsics_of
+from irval.ir.effects import is_move
 from irval.ir.indices import int_index, io_index
 
 VARYING = "VARYING_SLOT_"
@@ -29,7 +30,7 @@ def has_moved_arithmetic(before: Shader, after: Shader) -> bool:
 def _arithmetic_on(value: Def) -> set[int]:
     """The numbers of the results that are computed straight from a value."""
     users = (use.user for use in value.uses)
-    return {user.dest.index for user in users if isinstance(user, Alu) and not _is_move(user)}
+    return {user.dest.index for user in users if isinstance(user, Alu) and not is_move(user)}
 
 
 def _varying_accesses(shader: Shader) -> dict[tuple[str, str, int], Intrinsic]:
@@ -41,10 +42,6 @@ def _numbers(shader: Shader) -> set[int]:
     return {instr.dest.index for function in shader.impls for instr in function.instructions() if instr.dest}
 
 
-def _is_move(instr: Instr | None) -> bool:
-    return isinstance(instr, Alu) and ops.alu(instr.op).kind == "move"
-
-
 def _origin(value: Def) -> Def:
     while isinstance(value.instr, Alu) and value.instr.op == "mov":
         value = value.instr.srcs[0].value
@@ -53,7 +50,7 @@ def _origin(value: Def) -> Def:
 
 def _read_by_new_code(value: Def, old_numbers: set[int]) -> set[int]:
     """The numbers of the values from which new arithmetic makes this one."""
-    found, pending = set[int](), [] if _is_move(value.instr) else [value]
+    found, pending = set[int](), [] if is_move(value.instr) else [value]
     while pending:
         value = pending.pop()
         if value.index not in old_numbers and isinstance(value.instr, Alu):

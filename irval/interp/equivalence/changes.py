@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from irval.ir import Alu, Block, Const, Def, Deref, Function, If, Instr, Intrinsic, Loop, Phi, Shader, Src, Tex, ops
-from irval.ir.effects import can_remove, can_reorder
+from irval.ir.effects import can_remove, can_reorder, is_move
 from irval.ir.nodes import UNNUMBERED
 
 
@@ -40,7 +40,7 @@ class Fingerprints:
                 prints = self._prints(instr, self._paths[block])
                 if instr.dest is not None:
                     self._values[instr.dest] = prints
-                if not _is_move(instr) and not isinstance(instr, Const | Deref):
+                if not is_move(instr) and not isinstance(instr, Const | Deref):
                     self.of[instr] = prints
         for phi in phis:  # What comes around a loop is known only now.
             self.of[phi] = self._phi(phi)
@@ -71,7 +71,7 @@ class Fingerprints:
     def _arithmetic(self, instr: Alu) -> tuple[int, ...]:
         width, inputs = instr.dest.num_components, ops.alu(instr.op).signature.inputs
         operands = [self._read(src, kind.components or width) for src, kind in zip(instr.srcs, inputs, strict=False)]
-        if _is_move(instr):
+        if is_move(instr):
             return tuple(each for operand in operands for each in operand)
         name = (instr.op, instr.dest.bit_size, instr.flags)
         if any(kind.components for kind in inputs):
@@ -109,10 +109,6 @@ def rewritten(old: Iterable[Instr], new: Iterable[Instr], later: Iterable[Instr]
         if like and _description(instr) == _description(like) and all(map(reads_alike, instr.srcs, like.srcs)):
             kept |= {instr, like}
     return [instr for instr in (*old, *new) if instr not in kept]
-
-
-def _is_move(instr: Instr) -> bool:
-    return isinstance(instr, Alu) and ops.alu(instr.op).kind == "move"
 
 
 def _description(instr: Instr) -> Hashable:

@@ -14,6 +14,7 @@ from irval.interp.equivalence.rounding import numbers
 from irval.interp.equivalence.trial import AFTER, BEFORE, Trial
 from irval.interp.operands import has_source, source
 from irval.ir import Alu, Const, Def, Deref, If, Instr, Intrinsic, Phi, Tex, ops
+from irval.ir.effects import is_move
 from irval.launch.events import Listener, Step
 from irval.launch.faults import Fault
 from irval.launch.model import Array, LaunchError
@@ -147,7 +148,7 @@ def _words(components: Array, value: Def) -> list[str]:
 def _is_float(value: Def) -> bool:
     """Whether to show a value as a float. NIR's values have no type, so this goes by what makes or reads it."""
     maker = value.instr
-    if isinstance(maker, Alu) and ops.alu(maker.op).kind == "move":
+    if is_move(maker):
         maker = maker.srcs[0].value.instr
     if isinstance(maker, Tex):
         return maker.result_type is not None and maker.result_type.base == "float"

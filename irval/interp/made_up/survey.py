@@ -15,6 +15,7 @@ from irval.interp.opaque import needs_memory
 from irval.interp.program import Program
 from irval.interp.variable_data import Leaf
 from irval.ir import Alu, Def, Intrinsic, Phi, Src, Variable, ops
+from irval.ir.effects import is_move
 from irval.ir.indices import type_index
 from irval.launch.faults import Trap
 
@@ -102,7 +103,7 @@ def _may_write(use: Src) -> bool:
 def made_as(value: Def) -> str:
     """The base type of the operation that makes the first component of a value."""
     maker = value.instr
-    while isinstance(maker, Alu) and ops.alu(maker.op).kind == "move":
+    while is_move(maker):
         maker = maker.srcs[0].value.instr
     record = ops.alu(maker.op) if isinstance(maker, Alu) else None
     return record.signature.out.base if record and record.signatures and record.kind != "select" else ""

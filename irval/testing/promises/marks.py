@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from irval.ir import Alu, Instr, Shader, Src, ops
+from irval.ir.effects import is_move
 from irval.print.instructions import operation
 from irval.testing.touched import Origins
 
@@ -78,8 +79,7 @@ def _requests(instr: Instr) -> set[str]:
 def _makers(src: Src) -> Iterator[Instr]:
     """The instruction that makes a value, or those whose results it gathers."""
     maker = src.value.instr
-    is_move = isinstance(maker, Alu) and ops.alu(maker.op).kind == "move"
-    values = [each.value for each in maker.srcs] if maker and is_move else [src.value]
+    values = [each.value for each in maker.srcs] if is_move(maker) else [src.value]
     return (value.instr for value in values if value.instr is not None)
 
 
