@@ -8,7 +8,8 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ NIR_LIBRARY = "src/compiler/nir/libnir.a"
 _TRY_ANY_VERSION = "IRVAL_ANY_MESA"
 _NIR_AND_ITS_NEEDS = re.compile(r"lib(nir|compiler|mesa_util\w*|mesa_format|blake3)\.a")
 _NINJA = re.compile(r"^ COMMAND = (.*) -t clean$", re.MULTILINE)
+_PYTHON = re.compile(r"^ COMMAND = '?(/(?:\$.|[^\s$])*)/python[\d.]*'? .*\.py\b", re.MULTILINE)
 # Flags for warnings, debug information and files beside the object. `-Wp,` and its like pass other flags on.
 _OWN_FLAG = re.compile(r"-W(?![pal],).*|-g.*|-MD|-c|-f(diagnostics-color|color-diagnostics).*")
 _OWN_FLAG_WITH_VALUE = frozenset({"-MQ", "-MF", "-o"})
@@ -119,8 +121,19 @@ class Build:
 
     def _make(self, targets: Sequence[str]) -> None:
         """This can take minutes, so the user sees Ninja's progress and the compiler's messages as they come."""
-        if self._execute([*self._ninja(), *targets], _STANDARD_ERROR).returncode:
+        environment = {**os.environ, "PATH": self._search_path()}
+        if self._execute([*self._ninja(), *targets], _STANDARD_ERROR, environment).returncode:
             raise self.error("it is older than its sources, and Ninja failed; mend what it reports, and run this again")
+
+    def _search_path(self) -> str:
+        """When Meson configures again, it must find the build's Python, which has Mako, and not that of irval."""
+        folders = os.get_exec_path()
+        if python := self._in_ninja_file(_PYTHON):
+            own = os.path.dirname(sys.executable) if sys.prefix != sys.base_prefix else None
+            folders = [folder for folder in folders if folder != own or folder == python]
+            if python not in folders:
+                folders.insert(0, python)
+        return os.pathsep.join(folders)
 
     def run(self, command: Sequence[PathLike], failure: str) -> str:
         """Run one of the build's tools in its folder, and return what it printed."""
@@ -130,10 +143,18 @@ class Build:
             raise self.error("\n".join([f"{failure}:", *output.splitlines()[-_LINES_SHOWN:]]))
         return output
 
-    def _execute(self, command: Sequence[PathLike], output: int) -> subprocess.CompletedProcess[bytes]:
+    def _execute(
+        self, command: Sequence[PathLike], output: int, environment: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
-                command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT, check=False
+                command,
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                check=False,
             )
         except OSError as error:
             advice = "install it, or configure the build again on this machine"
@@ -172,9 +193,12 @@ class Build:
 
     def _ninja(self) -> list[str]:
         """The Ninja that Meson found. Another version might not read its log, and would then build everything again."""
-        found = _NINJA.search((self.folder / "build.ninja").read_text(errors="replace"))
-        words = shlex.split(re.sub(r"\$(.)", r"\1", found[1])) if found else []
+        words = shlex.split(self._in_ninja_file(_NINJA))
         return words if words and os.path.exists(words[0]) else ["ninja"]
+
+    def _in_ninja_file(self, pattern: re.Pattern[str]) -> str:
+        found = pattern.search((self.folder / "build.ninja").read_text(errors="replace"))
+        return re.sub(r"\$(.)", r"\1", found[1]) if found else ""
 
     def _introspect(self, subject: str) -> Any:
         return self._read_json(f"meson-info/intro-{subject}.json")

@@ -73,6 +73,26 @@ def test_the_version_is_read_again_when_meson_configures_again(tmp_path):
     assert build.version == (26, 1, 0)
 
 
+@pytest.mark.parametrize(
+    ("python", "wanted"),
+    [
+        ("/usr/bin/python3", "/opt/tools:/usr/bin"),
+        ("'/my$ env/bin/python3.11'", "/my env/bin:/opt/tools:/usr/bin"),
+        ("/irval/bin/python3", "/irval/bin:/opt/tools:/usr/bin"),
+    ],
+)
+def test_meson_finds_the_python_of_the_build_and_not_that_of_irval(tmp_path, monkeypatch, python, wanted):
+    script = "import os; open('path', 'w').write(os.environ['PATH'])"
+    configure(tmp_path, ninja=shlex.join([sys.executable, "-c", script]))
+    with (tmp_path / "build.ninja").open("a") as rules:
+        rules.write(f" COMMAND = {python} ../nir_opcodes_h.py\n")
+    monkeypatch.setattr(sys, "executable", "/irval/bin/python3")
+    monkeypatch.setattr(sys, "prefix", "/irval")
+    monkeypatch.setenv("PATH", "/irval/bin:/opt/tools:/usr/bin")
+    Build(tmp_path).refresh()
+    assert (tmp_path / "path").read_text() == wanted
+
+
 def test_a_failed_rebuild_shows_why_and_stops_the_run(tmp_path, capfd):
     script = "import sys; print('nir_opt_if.c:3: error'); sys.exit('-n' not in sys.argv)"
     build = Build(configure(tmp_path, ninja=shlex.join([sys.executable, "-c", script])))
