@@ -27,6 +27,8 @@ FUSED = "32 %9 = ffma %1.x, %1.y, %1.z"
 UNFUSED = "32 %3 = fmul %1.x, %1.y; 32 %9 = fadd %3, %1.z"
 QUOTIENT, PRODUCT = "32 %4 = fdiv %1.x, %1.y; ", "32 %3 = frcp %1.y; 32 %4 = fmul %1.x, %3; "
 BRANCH = "1 %5 = feq %4, %1.z; if %5 {; @terminate; }; 32 %9 = mov %0"
+TINY = "32 %3 = load_const (0.5); 32 %4 = load_const (-127); 32 %9 = {}"
+SMALL_AND_LARGE = "32 %3 = load_const (0x0d000000); 32 %4 = load_const (0x71000000); "
 ALLOWED = {
     "fusing": (UNFUSED, FUSED),
     "cancellation": ("32 %3 = fadd %1.x, %1.y; 32 %9 = fsub %3, %1.y", "32 %9 = mov %1.x"),
@@ -43,6 +45,12 @@ ALLOWED = {
     "a branch on the edge": (QUOTIENT + BRANCH, PRODUCT + BRANCH),
     "an exact division": ("32 %9 = fdiv! %1.x, %1.y", "32 %3 = frcp! %1.y; 32 %9 = fmul! %1.x, %3"),
     "pow": ("32 %9 = fpow %1.x, %1.y", "32 %3 = flog2 %1.x; 32 %4 = fmul %3, %1.y; 32 %9 = fexp2 %4"),
+    "a zero's sign that `exact` alone does not keep": ("32 %9 = fadd %1.x, %0 // exact", "32 %9 = mov %1.x"),
+    "a denormal from ldexp": (TINY.format("ldexp %3, %4"), TINY.format("load_const (0x00200000)")),
+    "a product that underflows in one order": (
+        SMALL_AND_LARGE + "32 %5 = fmul %3, %3; 32 %9 = fmul %5, %4",
+        SMALL_AND_LARGE + "32 %5 = fmul %3, %4; 32 %9 = fmul %5, %3",
+    ),
     "undefined": ("32 %3 = undefined; 1 %4 = ieq %3, %1.x; 32 %9 = b2i32 %4", "32 %9 = mov %1.y"),
     "division by zero": ("32 %9 = udiv %1.x, %1.x", "32 %9 = load_const (1)"),
 }
@@ -53,6 +61,9 @@ WRONG = {
         "32 %3 = load_const (1); 32 %4 = ior %2, %3; 32 %9 = fmul %4, %4",
         "32 %9 = fmul %2, %2",
     ),
+    "a zero's sign that is preserved": ("32 %9 = fadd %1.x, %0 // exact, preserve:sz", "32 %9 = mov %1.x"),
+    "a zero's sign under the old mark": ("32 %9 = fadd! %1.x, %0", "32 %9 = mov %1.x"),
+    "a normal number from ldexp": (TINY.format("ldexp %3, %4"), TINY.format("load_const (0x01800000)")),
     "a lost sign": (FUSED, "32 %3 = fmul %1.x, %1.y; 32 %9 = fsub %3, %1.z"),
     "ties": ("32 %9 = fround_even %1.x", "32 %3 = load_const (0.5); 32 %4 = fadd %1.x, %3; 32 %9 = ffloor %4"),
     "a new NaN": ("32 %3 = fabs %1.x; 32 %9 = fsqrt %3", "32 %9 = fsqrt %1.x"),

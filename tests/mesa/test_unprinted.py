@@ -116,6 +116,12 @@ def test_float_controls_move_between_the_header_and_the_instructions():
     assert new.float_controls == "FLOAT_CONTROLS_DENORM_FLUSH_TO_ZERO_FP32"
 
 
+def test_the_old_exact_mark_keeps_all_specials_in_a_newer_mesa():
+    shader = parse("32 %0 = undefined", "32 %1 = fadd! %0, %0")
+    control = Reading(shader, Facts(), MESA_26).alu_fields(last(shader, Alu))["fp_math_ctrl"]
+    assert all(name in control for name in ("exact", "signed_zero", "inf", "nan"))
+
+
 def test_transform_feedback_is_in_the_indices_that_the_version_has():
     indices = "io location=VARYING_SLOT_POS slots=1 mediump, xfb(), xfb2(components=2..3 buffer=1 offset=8)"
     store = last(parse("32 %0 = undefined", f"@store_output (%0, %0) ({indices})"), Intrinsic)

@@ -96,7 +96,10 @@ class Radii:
         radius = (rounding.inexact_radius if rounds else rounding.carried_radius)(
             instr, compute, operands, radii, result
         )
-        is_loose = rounding.where_any([each > 0 for each in radii], result) | (rounds or not is_strict)
+        if instr.op == "ldexp":  # Even if it is exact, Mesa's folder flushes a denormal that its lowering keeps.
+            radius = radius + rounding.underflow_radius(operands[:1], result)
+        keeps_specials = not rounds and rounding.keeps_specials(instr, controls)
+        is_loose = rounding.where_any([each > 0 for each in radii], result) | (not keeps_specials)
         return np.maximum(radius, rounding.special_radius(instr, operands, result, is_loose, with_nans=is_first))
 
     def _read(self, src: Src, count: int) -> tuple[Array, Array]:

@@ -36,13 +36,19 @@ _NEVER_ROUNDS = re.compile(
 )
 _CORRECTLY_ROUNDED = re.compile(r"f(add|sub|mulz?|fract|quantize2f16)|ldexp|[fiu]2f.*")
 _APPROXIMATED = re.compile(r"f(exp2|log2|pow|sin.*|cos.*)")
+_UNDERFLOWS = re.compile(r"f(mulz?|div|rcp|exp2|pow)")
 _PERIODIC = re.compile(r"f(fract|mod|rem|sin.*|cos.*)")
 
 
 def is_strict(instr: Alu, controls: FloatControls) -> bool:
     """Whether `exact` or the float controls forbid inexact rewrites of an instruction."""
+    return instr.fp_math.exact or keeps_specials(instr, controls)
+
+
+def keeps_specials(instr: Alu, controls: FloatControls) -> bool:
+    """Whether all signed zeros, infinities and NaNs count. The old `!` asks that; Mesa 26's `// exact` does not."""
     sizes = {instr.dest.bit_size, *(src.value.bit_size for src in instr.srcs)}
-    return instr.exact or not controls.strict.isdisjoint(sizes)
+    return "exact" in instr.flags or not controls.strict.isdisjoint(sizes)
 
 
 def may_be_rewritten(instr: Alu, controls: FloatControls) -> bool:
@@ -87,6 +93,8 @@ def inexact_radius(
         for bits, radius, wanted in zip(operands, radii, is_float, strict=True)
     ]
     own = last_places(result, _FUNCTION_ULPS if is_approximated else _ULPS)
+    if _UNDERFLOWS.fullmatch(instr.op):
+        own = own + underflow_radius(floats, result)
     if instr.op.startswith(("fsin", "fcos")):
         own = own + _SINE_ERROR
     return np.asarray(carried_radius(instr, compute, operands, wider, result) + np.where(is_inexact, own, 0))
@@ -129,6 +137,12 @@ def special_radius(instr: Alu, operands: Sequence[Array], result: Array, is_loos
     specials = [np.isinf(each) for each in floats if "inf" not in preserved]
     specials += [np.isnan(each) for each in floats if with_nans and "nan" not in preserved]
     return np.where(is_loose & where_any(specials, result), ANYTHING, radius)
+
+
+def underflow_radius(floats: Sequence[Array], result: Array) -> Array:
+    """A zero that is made from other numbers may stand for a result that was too small to hold."""
+    has_underflowed = (numbers(result) == 0) & ~where_any([numbers(bits) == 0 for bits in floats], result)
+    return np.where(has_underflowed, float(np.finfo(f"f{result.itemsize}").smallest_normal), 0)
 
 
 def distance(moved: Array, result: Array, is_float: bool) -> Array:

@@ -54,8 +54,8 @@ def alu_fields(alu: Alu, requests: Requests, version: Version) -> Fields:
 def _math_control(alu: Alu, requests: Requests) -> list[str]:
     sizes = {alu.dest.bit_size, *(src.value.bit_size for src in alu.srcs)}
     implied = {request for request, size in requests if size in sizes and request in SPECIALS}
-    if "exact" in alu.flags:  # The older mark also forbade assuming that no value is infinite or a NaN.
-        implied |= {"exact", "inf", "nan"}
+    if "exact" in alu.flags:  # The older mark also kept signed zeros, infinities and NaNs.
+        implied |= {"exact", *SPECIALS}
     allowed = ops.alu(alu.op).fp_math
     if allowed is not None:
         implied.intersection_update(allowed)
