@@ -18,7 +18,8 @@ _DERIVED = re.compile(
     ))*+""",
     re.VERBOSE,
 )
-_SPELLED_DEREF = re.compile(r"^//\s*&.*?(?:\s*(?=/[/*])|$)")
+# A path ends in an index or a member. A space before that is within a name, or a cast such as `(uint[4] *)`.
+_SPELLED_DEREF = re.compile(r"^//\s*&(?:(?!/[/*]).)*?(?:\]|[.>][^\s./>]*+)(?=\s|/[/*]|$)(?! \*\))\s*")
 _EDGES = re.compile(r"//\s*(?:preds|succs)\s*:")
 _OPENS_BODY = re.compile(r"(?:if|(?:con |div )?loop)\b[^{]*$")
 _BLOCK_COMMENT = re.compile(r"/\*(?!\s*(?:preds|succs)\s*:)(.*)\*/")
@@ -98,8 +99,9 @@ def _comment(line: str) -> str:
         comment = comment.partition("{")[2].strip()  # The IR holds a hint such as `unroll`, before the brace.
     elif code or _EDGES.match(comment):
         comment = _DERIVED.sub("", comment, count=1)
-        if "deref_" in code:
-            comment = _SPELLED_DEREF.sub("", comment)
+        if "deref_" in code and (path := _SPELLED_DEREF.match(comment)):
+            words = comment[path.end() :]
+            comment = f"// {words}" if words and not words.startswith(("//", "/*")) else words
     kept = [f"// named {name[1].strip()}"] if (name := _DEBUG_NAME.match(code)) else []
     kept += [f"// {flags}" for flags in _PASS_FLAGS.findall(code)]
     return " ".join([*kept, comment]).strip()

@@ -61,6 +61,17 @@ def test_fmt_keeps_structs_comments_and_debug_names(run):
     assert run("fmt", "FILE", text=once).stdout == once
 
 
+def test_fmt_keeps_the_words_after_a_spelled_deref(run):
+    text = """impl main {
+        64 %0 = undefined
+        64 %1 = deref_cast (uint[4] *)%0 (global uint[4]) (ptr_stride=0, align_mul=0, align_offset=0)
+        64 %2 = deref_array &(*%1)[1] (global uint)  // &(*(uint[4] *)%0)[1] should be a[2]
+    }"""
+    once = run("fmt", "FILE", text=text).stdout
+    assert "%0)[1]  // should be a[2]\n" in once
+    assert run("fmt", "FILE", text=once).stdout == once
+
+
 def test_opt_and_diff_see_structs(tmp_path, run):
     assert "   int c;" in run("opt", "FILE", "-p", "optimize", text=COMMENTED).stdout
     (tmp_path / "old.nir").write_text(COMMENTED.replace("int c", "uint c"))
