@@ -151,6 +151,8 @@ class Mesa:
             attempt = partial(self._attempt, calls=calls, lowers_continues=lowers_continues)
             reading = Reading(given, self.facts, self.version)
             outcome = attempt(reading)
+            if lowers_continues and isinstance(outcome, MesaFailure) and outcome.pass_name is None:
+                self._refuse_if_lowering_failed(reading, outcome)
             if calls:
                 reading.refuse_observed_guesses(lambda other: _gist(attempt(other), given) != _gist(outcome, given))
         except Refused as refusal:
@@ -188,6 +190,14 @@ class Mesa:
             self._child = Child(program, any(flag.startswith("-fsanitize=") for flag in self.shim.flags))
         self._keys |= new
         return self._child
+
+    def _refuse_if_lowering_failed(self, reading: Reading, failure: MesaFailure) -> None:
+        """A shader that Mesa accepts until it has lowered the `continue`s is not to blame, and nor is any pass."""
+        if not isinstance(self._attempt(reading, (), lowers_continues=False), MesaFailure):
+            raise Refused(
+                f"the shader is valid, but nir_lower_continue_constructs, which Mesa {self.release} needs before other "
+                f"passes, breaks it: {failure.message}"
+            )
 
     def _attempt(self, reading: Reading, calls: Sequence[Call], lowers_continues: bool) -> Result | MesaFailure:
         encoder, options = Encoder(self.shim, reading), Request(self.shim.declared)

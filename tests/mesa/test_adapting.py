@@ -63,6 +63,38 @@ def test_passes_run_on_a_loop_with_a_continue(mesa_build):
         assert isinstance(compare(shader, mesa.run(shader, ["nir_opt_dce"]).shader), NoDifference)
 
 
+def test_a_fault_in_lowering_continues_is_not_blamed_on_the_shader(mesa_build):
+    """Mesa 26.1.6 moves %2 under an `if`, away from the phi. Other releases may well get it right."""
+    shader = parse("""shader: MESA_SHADER_FRAGMENT
+    impl main {
+        1 %1 = @elect
+        loop {
+            if %1 {
+                if %1 {
+                    continue
+                }
+                1 %2 = inot %1
+                if %1 {
+                    break
+                }
+                block b20:
+            } else {
+                block b21:
+            }
+            1 %3 = phi b20: %2, b21: %1
+            @terminate_if (%3)
+        }
+    }""")
+    with Mesa(mesa_build) as mesa:
+        if mesa.version < (26, 1):
+            pytest.skip("this Mesa needs no lowering")
+        try:
+            answer = str(validate(mesa.run(shader, ["nir_opt_dce"]).shader).status)
+        except Refused as refusal:
+            answer = str(refusal)
+    assert answer == "valid" or "valid, but nir_lower_continue_constructs" in answer
+
+
 def test_registers_are_refused_where_mesa_has_no_intrinsics_for_them():
     shader = parse("shader: MESA_SHADER_COMPUTE\nimpl main {\n\tdecl_reg vec1 32 r0\n\tblock block_0:\n}\n")
     with pytest.raises(Refused, match=r"line 3: .* only to Mesa 23\.2"):
