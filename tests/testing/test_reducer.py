@@ -1,6 +1,7 @@
 import pytest
 
 import irval
+from irval.ir import Const
 from irval.ir.compare import structure
 from irval.read.log.inputs import scan_text
 from irval.read.reader import parse_source
@@ -112,3 +113,18 @@ def test_gotos():
     small = reduce(shader, mentions("iabs"))
     assert irval.validate(small).ok
     assert len(small.entrypoint.blocks()) == 1
+
+
+def test_a_load_is_not_replaced_by_its_pointer():
+    shader = irval.parse("""decl_var uniform INTERP_MODE_NONE none float u (0, 0, 0)
+impl main {
+    32 %0 = deref_var &u (uniform float)
+    32 %1 = @load_deref (%0) (access=none)
+    32 %2 = fsqrt %1
+}
+""")
+
+    def root_of_a_variable(candidate):
+        return mentions("fsqrt")(candidate) and not isinstance(instructions(candidate)[-1].srcs[0].value.instr, Const)
+
+    assert mentions("@load_deref")(reduce(shader, root_of_a_variable))

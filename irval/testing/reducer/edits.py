@@ -139,7 +139,12 @@ def _forward(position: int) -> Edit:
     """Replace an instruction with one of its sources."""
 
     def can_forward(instr: Instr) -> bool:
-        return _is_computed(instr) and len(instr.srcs) > position and _can_replace(instr.srcs[position].value, instr)
+        if not _is_computed(instr) or len(instr.srcs) <= position:
+            return False
+        source = instr.srcs[position].value
+        # In place of what was loaded through it, a pointer would be a number that only irval's layout decides.
+        is_followed = not isinstance(instr, Alu | Phi) and source.instr is not None and _is_pointer(source.instr)
+        return not is_followed and _can_replace(source, instr)
 
     def forward(instr: Instr) -> None:
         _substitute(instr, instr.srcs[position].value)
