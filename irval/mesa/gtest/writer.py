@@ -75,6 +75,8 @@ def gtest_text(
     code.add('nir_validate_shader(b->shader, "as built");')
     if lowers_continues:
         code.add("nir_lower_continue_constructs(b->shader);")
+    # It computes metadata, as it does in the shim. A pass can leave only such metadata stale.
+    code.add('nir_validate_ssa_dominance(b->shader, "before any pass");')
     remarks = Code()
     if mesa and passes:
         from irval.mesa.gtest.expectations import write_passes  # It loads the interpreter.

@@ -34,3 +34,10 @@ hangs(nir_builder *b, nir_instr *instr, void *data)
       continue;
    return NULL;
 }
+
+static nir_def *
+branches(nir_builder *b, nir_instr *instr, void *data)
+{
+   nir_pop_if(b, nir_push_if(b, nir_imm_true(b)));
+   return NIR_LOWER_INSTR_PROGRESS;
+}

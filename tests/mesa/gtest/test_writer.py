@@ -39,12 +39,21 @@ ADDS_TO_AN_OFFSET = shader(
     "32 %1 = load_const (0x00000004)", "32 %2 = iadd %0, %1", "32 %3 = " + LOAD.format("%2"), STORE.format("%3")
 )
 VOTES = shader(*SUM, "32 %4 = @read_first_invocation (%3)", STORE.format("%4"))
+ADDS_TO_A_POINTER = shader(
+    "32 %1 = deref_var &u (uniform int)",
+    "32 %2 = load_const (0x00000040)",
+    "32 %3 = iadd %1, %2",
+    STORE.format("%3"),
+    above="decl_var uniform INTERP_MODE_NONE none int u (0, 0, 0)\n",
+)
 # The callback, the shader, and a sign of the form that the test must take.
 PLANTED = {
     "wrong": ("subtracts", ADDS, "EXPECT_EQ(invocation.read("),
     "stray": ("subtracts", ADDS_TO_AN_OFFSET, "EXPECT_EQ(invocation.read("),
     "unevaluated": ("subtracts", VOTES, "EXPECT_NE("),
+    "address": ("subtracts", ADDS_TO_A_POINTER, "EXPECT_NE("),
     "invalid": ("corrupts", ADDS, "the validator rejects"),
+    "stale": ("branches", ADDS, "the validator rejects"),
     "hidden": ("hides", ADDS, "EXPECT_TRUE(progress ||"),
     "hung": ("hangs", ADDS, "deadline limit(1)"),
 }
