@@ -23,7 +23,7 @@ from irval.testing.assertions import CONTEXT_LINES, ShaderLike, parse_valid
 from irval.testing.failures import CheckFailed, NothingCompared, Untestable
 from irval.testing.generator import Generated
 from irval.testing.mesa_passes import Children, MesaPass
-from irval.testing.pass_failure import NeverEnds, PassFailed
+from irval.testing.pass_failure import PassFailed
 from irval.testing.reducer import renumbered_text
 from irval.testing.steps import Step
 from irval.testing.tally import Tallies, Tally
@@ -141,7 +141,7 @@ class PassChecker:
                 failure.add_note("The pass left the given shader alone. This is one of its relatives.")
             tally.changed += 1
             tally.failed += 1
-            tally.endless += isinstance(failure, NeverEnds)
+            tally.endless += isinstance(failure, PassFailed) and failure.is_endless
             raise
         tally.changed += last.is_tested
         if last.is_tested and last.obstacle:

@@ -50,6 +50,8 @@ class PassFailed(CheckFailed):
         super().__init__(message)
         self.kind, self.shader, self.launch = symptom.kind, shader, next(iter(trial.launches), None)
         self.symptom, self.trial = symptom, trial
+        self.is_endless = False
+        """Whether only the result reaches the step limit. Hypothesis would take a subclass for a second bug."""
 
     @property
     def instructions(self) -> int:
@@ -83,10 +85,6 @@ class PassFailed(CheckFailed):
             return one_group
         # A pass may change how inputs are read, so that no one launch fits both shaders.
         return quick if recurrence(self, quick, self.shader) else evolve(quick, launches=[])
-
-
-class NeverEnds(PassFailed):
-    """The shader ended before the pass, and reaches the step limit after it."""
 
 
 def failure_of(trial: Trial, shader: Shader) -> PassFailed | None:

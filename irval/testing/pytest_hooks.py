@@ -143,9 +143,17 @@ def pytest_runtest_makereport(
         return
     report = outcome.get_result()
     _attach_news(report, item.config)
-    failure = call.excinfo.value if call.excinfo and report.failed else None
-    if isinstance(failure, CheckFailed):  # Asked first, because naming `PassFailed` loads the interpreter.
+    for failure in _failed_checks(call.excinfo.value if call.excinfo and report.failed else None):
         report.sections += _smaller_case(failure)
+
+
+def _failed_checks(error: BaseException | None) -> Iterator[CheckFailed]:
+    """Hypothesis reports distinct failures as a group. Naming `PassFailed` here would load the interpreter."""
+    if isinstance(error, CheckFailed):
+        yield error
+    elif isinstance(error, BaseExceptionGroup):
+        for each in error.exceptions:
+            yield from _failed_checks(each)
 
 
 def _attach_news(report: pytest.TestReport, config: pytest.Config) -> None:

@@ -27,7 +27,7 @@ from irval.passes.pipeline import PASSES
 from irval.print.printer import to_text
 from irval.testing.assertions import CONTEXT_LINES
 from irval.testing.failures import CheckFailed, Untestable
-from irval.testing.pass_failure import NeverEnds, PassFailed, Symptom, isolated
+from irval.testing.pass_failure import PassFailed, Symptom, isolated
 from irval.testing.promises.accesses import has_flags, misused_flag
 from irval.testing.promises.marks import lost_mark
 from irval.testing.steps import Applied, Step, StepFailed, apply_in_mesa, apply_in_python, name_of, rows
@@ -242,9 +242,9 @@ class Trial:
             where = f"{witness.origin}{_aliases(witness)}"
             message = f"{self.name} changed what the shader computes\n\nOn {where}, {verdict}\n\n{shown}"
             fault = verdict.difference.fault
-            is_endless = isinstance(fault, Fault) and fault.kind is FaultKind.STEP_LIMIT
-            symptom = Symptom("results", self.name)
-            raise (NeverEnds if is_endless else PassFailed)(message, symptom, self._on(witness), pair[0].shader)
+            failure = PassFailed(message, Symptom("results", self.name), self._on(witness), pair[0].shader)
+            failure.is_endless = isinstance(fault, Fault) and fault.kind is FaultKind.STEP_LIMIT
+            raise failure
         return verdict
 
     def _check_flags(self, before: Shader, agreed: Sequence[NoDifference]) -> None:

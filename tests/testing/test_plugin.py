@@ -83,6 +83,18 @@ def test_seeds_as_parameters_fail_the_run_if_none_was_changed(tmp_path):
     assert "FAILED test_it.py::test_idle: <lambda> changed none of 3 generated shaders" in process.stdout
 
 
+def test_each_failure_of_a_group_is_shrunk(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n"
+        "from irval.testing import PassFailed, generate\n"
+        "def test_twice(check_pass):\n"
+        "    wrong = (lambda shader: 1 / 0), (lambda shader: {}[0])\n"
+        "    caught = [pytest.raises(PassFailed, check_pass, each, generate(0, size=3)) for each in wrong]\n"
+        "    raise ExceptionGroup('as Hypothesis does', [each.value for each in caught])\n"
+    )
+    assert run_pytest(tmp_path).count("irval: the same failure in") == 2
+
+
 def check(tmp_path, text):
     path = tmp_path / "case.nir"
     path.write_bytes(text.encode())
