@@ -118,21 +118,30 @@ def _blamed_step(log: str, run: bool, number: int) -> _Step:
 
 
 def _reproduce(step: _Step, candidates: Sequence[Sequence[str]], mesa: Mesa) -> PassFailed:
-    reasons = []
+    reasons, has_run = [], False
     for calls in candidates:
-        attempt = _attempt(step, calls, mesa)
-        if isinstance(attempt, PassFailed):
-            return attempt
-        reasons.append(attempt)
+        try:
+            attempt = _attempt(step, calls, mesa)
+        except BadCall as obstacle:
+            reasons.append(f"{obstacle}\nGive the pass, with any arguments, as -p 'PASS(ARGUMENT, ...)'.")
+        except CheckFailed as obstacle:
+            reasons.append(str(obstacle).partition("\n\n")[0])
+        else:
+            if isinstance(attempt, PassFailed):
+                return attempt
+            reasons.append(attempt)
+            has_run = True
+    if not has_run:  # That says nothing for the build's innocence.
+        raise InputError("\n".join([f"cannot tell whether this build of Mesa {mesa.release} has the fault:", *reasons]))
     advice = "The log may be of another Mesa, or need the driver's compiler options (-O) or arguments (-p)."
     verdict = f"this build of Mesa {mesa.release} does not reproduce the failure:"
     raise InputError("\n".join([verdict, *reasons, advice]))
 
 
 def _attempt(step: _Step, calls: Sequence[str], mesa: Mesa) -> PassFailed | str:
-    """The failure, or what happened instead."""
+    """The failure, or what happened instead. Raises `BadCall` or `CheckFailed` if nothing was shown either way."""
     if UNNAMED in calls:
-        return "the log does not name the pass"
+        raise BadCall("the log does not name the pass")
     trial = Trial([(call, mesa) for call in calls], seeds=SEEDS if "results" in step.kinds else 0)
     try:
         mesa.check_passes(calls)
@@ -141,8 +150,6 @@ def _attempt(step: _Step, calls: Sequence[str], mesa: Mesa) -> PassFailed | str:
         if failure.kind in step.kinds:
             return failure
         return f"{headline(failure.symptom)}, which is not what the log shows\n\n{failure}\n"
-    except (BadCall, CheckFailed) as obstacle:
-        return str(obstacle).partition("\n\n")[0]
     if not outcome.changers:
         return f"{trial.name} leaves the shader alone"
     return f"{trial.name} gives a valid shader" + (", in which no difference was found" if trial.seeds else "")

@@ -106,6 +106,15 @@ def test_replay_says_when_the_build_is_innocent(mesa_build, tmp_path, wrong, mes
     assert message in result.stderr
 
 
+def test_replay_does_not_clear_a_pass_that_never_ran(mesa_build, tmp_path):
+    log = log_of(SOUND, SOUND.replace("umax %1, %2", "umax %1, %9"), tmp_path)
+    log.write_text(log.read_text().replace(FOLD, "nir_opt_idiv_const"))
+    result = run("replay", log, "--mesa", mesa_build)
+    assert result.exit_code == 2
+    assert "cannot tell whether" in result.stderr
+    assert "give `min_bit_size`" in result.stderr
+
+
 def test_workers_fuzz_dumps_with_a_mesa_of_their_own(faulty, tmp_path):
     for name, text in (("a.nir", SOUND), ("b.nir", SATURATING)):
         (tmp_path / name).write_text(text)
