@@ -148,6 +148,7 @@ def test_ctrl_c_keeps_the_failure_that_is_being_reduced(monkeypatch):
         signal.signal(signal.SIGINT, handler)
     assert result.exit_code == 130
     assert "interrupted: tried 2 dumps" in result.stdout
+    assert "not fully reduced" in result.stdout
     assert len(saved()) == 1
 
 

@@ -76,6 +76,7 @@ class Campaign:
             self._say(f"{case}: {headline(failure.symptom)}; reducing it")
         small = failure.shrink(keep_going=self._keep_reducing)
         new = Finding.of(small)
+        new.is_cut_short = not self._keep_reducing()
         if same := next(filter(new.is_like, self.record.findings), None):
             same.repeats += 1
         else:

@@ -45,6 +45,8 @@ class Finding:
     instructions: int
     folder: Path = Path()
     repeats: int = 0
+    is_cut_short: bool = False
+    """Whether the run was stopped while it was being reduced, so that most of its operations may be innocent."""
 
     @staticmethod
     def of(failure: PassFailed) -> Finding:
@@ -57,8 +59,8 @@ class Finding:
         return self.symptom == other.symptom and (fewer <= more if fewer else not more)
 
     def __str__(self) -> str:
-        detail = self.symptom.detail or ", ".join(sorted(self.operations))
-        size = plural(self.instructions, "instruction")
+        detail = self.symptom.detail or ("" if self.is_cut_short else ", ".join(sorted(self.operations)))
+        size = plural(self.instructions, "instruction") + (", not fully reduced" if self.is_cut_short else "")
         return f"{headline(self.symptom)}{f' ({detail})' if detail else ''}, in {size}"
 
 
