@@ -123,6 +123,8 @@ class PassChecker:
         __tracebackhide__ = True
         tally = self.tallies[trial.name] if is_counted else Tally()
         tally.shaders += 1
+        if tally.hung:  # The test has failed, and Hypothesis will meet that hang many times more.
+            trial = trial.hurried()
         relative = None
         try:
             first = last = _run_generated(trial, generated, tally)
@@ -141,7 +143,9 @@ class PassChecker:
                 failure.add_note("The pass left the given shader alone. This is one of its relatives.")
             tally.changed += 1
             tally.failed += 1
-            tally.endless += isinstance(failure, PassFailed) and failure.is_endless
+            if isinstance(failure, PassFailed):
+                tally.endless += failure.is_endless
+                tally.hung += failure.kind == "hang"
             raise
         tally.changed += last.is_tested
         if last.is_tested and last.obstacle:

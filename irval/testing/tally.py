@@ -17,6 +17,8 @@ class Tally:
     failed: int = 0
     endless: int = 0
     """How many of the failures were loops that no longer end."""
+    hung: int = 0
+    """How many were hangs of the pass itself."""
     lines: int = 0
     """How many the pass added, changed or removed, in the shaders that ran."""
     lines_run: int = 0
@@ -33,6 +35,7 @@ class Tally:
             self.uncompared + other.uncompared,
             self.failed + other.failed,
             self.endless + other.endless,
+            self.hung + other.hung,
             self.lines + other.lines,
             self.lines_run + other.lines_run,
             self.obstacle or other.obstacle,

@@ -1,5 +1,6 @@
 """Mesa's passes under `check_pass`, `irval fuzz` and `irval replay`."""
 
+from contextlib import closing
 from pathlib import Path
 from unittest import SkipTest
 
@@ -9,7 +10,8 @@ from click.testing import CliRunner
 import irval
 from irval.cli import main
 from irval.mesa.bridge import Mesa
-from irval.testing import CheckFailed, PassChecker, PassFailed, mesa_pass
+from irval.mesa.errors import MesaFailure
+from irval.testing import CheckFailed, PassChecker, PassFailed, generate, mesa_pass
 
 FOLD = "nir_opt_constant_folding"
 SATURATING = """shader: MESA_SHADER_COMPUTE
@@ -80,6 +82,21 @@ def test_a_fault_on_the_way_to_mesa_is_not_the_passes(check_pass, mesa_pass, mon
     with pytest.raises(CheckFailed, match="bug in irval") as caught:
         check_pass(mesa_pass(FOLD), SOUND)
     assert not isinstance(caught.value, PassFailed)
+
+
+def test_only_the_first_hang_of_a_test_is_waited_for(mesa_build, monkeypatch):
+    waits = []
+
+    def hang(mesa, *_):
+        waits.append(mesa.timeout)
+        raise MesaFailure("hung", "hang", FOLD, "it ran out of time")
+
+    monkeypatch.setattr(Mesa, "run", hang)
+    with closing(PassChecker(mesa_build=mesa_build)) as check:
+        for seed in range(2):
+            with pytest.raises(PassFailed, match="hung"):
+                check(mesa_pass(FOLD), generate(seed, size=3))
+    assert waits == [20, 1]
 
 
 def test_replay_reduces_the_step_that_blame_names(faulty, tmp_path):
