@@ -161,7 +161,12 @@ def _errors(dump: str, shader: Shader, origins: Sequence[Instr | None]) -> list[
             subject = number, before
         if found:
             errors.append(Error(found[1], lines.get(subject[0]) or None, subject[1]))
-    return errors
+    return sorted(errors, key=_rank)
+
+
+def _rank(error: Error) -> int:
+    """Mesa lists the errors of no instruction in the order of a hash table, which differs from run to run."""
+    return 0 if error.printed else int(error.message.rpartition(":")[2].removesuffix(")"))
 
 
 def _variables(shader: Shader) -> list[Variable]:
