@@ -18,7 +18,7 @@ from irval.interp.equivalence.traces import MAX_SHOWN_LINES
 from irval.interp.equivalence.verdicts import CannotCompare, NoDifference
 from irval.interp.equivalence.witness import Different
 from irval.interp.runner import run
-from irval.ir import Shader
+from irval.ir import Alu, Shader
 from irval.ir.clone import Cloner, clone
 from irval.launch.faults import Fault, FaultKind
 from irval.launch.model import Launch, LaunchError
@@ -184,8 +184,12 @@ class Trial:
         """A fault that shows with no pass at all lies in the way to Mesa and back."""
         __tracebackhide__ = True
         for mesa in self.mesas:
-            if not self._is_sound_copy(before, mesa.run(before).shader, mesa.release):
-                raise Untestable("the shader changes on its way to Mesa and back, which is a bug in irval")
+            copy = mesa.run(before).shader
+            if self._is_sound_copy(before, copy, mesa.release):
+                continue
+            if _preserves_specials(before) and not _preserves_specials(copy):
+                raise Untestable(f"Mesa {mesa.release} does not print `// preserve:`, so its results lack that mark")
+            raise Untestable("the shader changes on its way to Mesa and back, which is a bug in irval")
 
     def _is_sound_copy(self, before: Shader, copy: Shader, release: str) -> bool:
         if not validate(copy, edited=False, mesa_version=release).ok:
@@ -256,6 +260,11 @@ class Trial:
 
     def _on(self, launch: Launch) -> Trial:
         return evolve(self, launches=[launch], is_generated=False)
+
+
+def _preserves_specials(shader: Shader) -> bool:
+    instrs = (instr for function in shader.impls for instr in function.instructions())
+    return any(isinstance(instr, Alu) and instr.fp_math.preserved for instr in instrs)
 
 
 def _aliases(launch: Launch) -> str:

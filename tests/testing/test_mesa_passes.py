@@ -12,6 +12,9 @@ from irval.cli import main
 from irval.mesa.bridge import Mesa
 from irval.mesa.errors import MesaFailure
 from irval.testing import CheckFailed, PassChecker, PassFailed, generate, mesa_pass
+from irval.testing.fuzz.findings import reproduction
+from irval.testing.pass_failure import Symptom
+from irval.testing.trial import Trial
 
 FOLD = "nir_opt_constant_folding"
 SATURATING = """shader: MESA_SHADER_COMPUTE
@@ -82,6 +85,18 @@ def test_a_fault_on_the_way_to_mesa_is_not_the_passes(check_pass, mesa_pass, mon
     with pytest.raises(CheckFailed, match="bug in irval") as caught:
         check_pass(mesa_pass(FOLD), SOUND)
     assert not isinstance(caught.value, PassFailed)
+
+
+def test_a_mark_that_an_older_mesa_does_not_print_is_nobodys_bug(check_pass, faulty):
+    marked = SOUND.replace("iadd %4, %5", "fadd %4, %5 // preserve:inf,nan")
+    with pytest.raises(CheckFailed, match="does not print `// preserve:`"):
+        check_pass(mesa_pass(FOLD), marked)
+
+
+def test_the_command_for_a_hang_has_the_limit(mesa_build):
+    with Mesa(mesa_build, timeout=3) as mesa:
+        failure = PassFailed("", Symptom("hang", FOLD), Trial([(FOLD, mesa)]), irval.parse(SOUND))
+        assert "--mesa-timeout 3 " in reproduction(failure, "a.nir")
 
 
 def test_only_the_first_hang_of_a_test_is_waited_for(mesa_build, monkeypatch):

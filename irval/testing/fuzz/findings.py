@@ -15,6 +15,7 @@ from irval.files import write_atomically
 from irval.ir import Const, Instr, Shader
 from irval.ir.clone import clone
 from irval.launch.saving import save_launch
+from irval.mesa.bridge import DEFAULT_TIMEOUT
 from irval.testing.failures import CheckFailed
 from irval.testing.pass_failure import PassFailed, Symptom, recurrence
 from irval.testing.reducer import renumbered_text
@@ -130,6 +131,9 @@ def _new_folder(parent: Path, stem: str) -> Path:
 def pass_arguments(failure: PassFailed) -> list[str]:
     """The words of a command line that name the failure's passes, and their Mesa."""
     mesa_words = [word for mesa in failure.trial.mesas for word in mesa.arguments()]
+    limit = failure.trial.timeout or max((mesa.timeout for mesa in failure.trial.mesas), default=0)
+    if mesa_words and failure.kind == "hang" and limit != DEFAULT_TIMEOUT:
+        mesa_words += ["--mesa-timeout", f"{limit:g}"]
     return [*mesa_words, "-p", ",".join(name for name, _ in failure.trial.steps)]
 
 
