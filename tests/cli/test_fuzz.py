@@ -152,6 +152,15 @@ def test_ctrl_c_keeps_the_failure_that_is_being_reduced(monkeypatch):
     assert len(saved()) == 1
 
 
+def test_a_hang_is_not_waited_for_again_once_the_run_must_stop(monkeypatch):
+    monkeypatch.setattr(fuzz, "_PYTHON_PASS_SECONDS", 0.2)
+    monkeypatch.setattr(trial, "_HURRIED_SECONDS", 0.05)
+    monkeypatch.setattr(fuzz._Run, "_keep_reducing", lambda _: False)
+    assert run("-p", f"{HERE}:hangs", "dumps").exit_code == 1
+    (report,) = Path().glob("*/*/report.txt")
+    assert "within 0.05 seconds" in report.read_text()
+
+
 @pytest.mark.parametrize(("args", "sweeps"), [([], 1), (["--without", "opcodes"], 0)])
 def test_the_sweep_of_opcodes_can_be_left_out(monkeypatch, args, sweeps):
     monkeypatch.setattr(cases, "opcode_shader", spy := Mock(wraps=cases.opcode_shader))

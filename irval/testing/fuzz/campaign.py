@@ -44,8 +44,10 @@ class Campaign:
         if symptom.kind not in BY_OPERATIONS and (known := self._known(symptom)):
             known[0].repeats += 1
             return Screened("failed")
+        # Once asked to stop, do not wait again for a hang that has had its full time.
+        is_hurried = symptom.kind == "hang" and not case.is_hurried and not self._keep_reducing()
         try:
-            attempt(case._replace(is_hurried=False), explains=True)
+            attempt(case._replace(is_hurried=is_hurried), explains=True)
         except PassFailed as failure:
             self._examine(isolated(failure), case)
             return Screened("failed")
