@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from unittest import SkipTest
@@ -27,7 +28,11 @@ class MesaPass:
 
 
 def mesa_pass(
-    call: str, *, options: Sequence[str] | str = (), state: Sequence[str] | str = (), callbacks: Sequence[PathLike] = ()
+    call: str,
+    *,
+    options: Sequence[str] | str = (),
+    state: Sequence[str] | str = (),
+    callbacks: Sequence[PathLike] | PathLike = (),
 ) -> MesaPass:
     """A pass of Mesa for `check_pass`, written as for `irval opt --mesa`: `nir_opt_if(0)`, or `a,b` for several.
 
@@ -35,10 +40,13 @@ def mesa_pass(
     `callbacks` are C files with functions that the arguments may name.
     """
     require_type("call", call, str, "the name of a pass in Mesa, with any arguments")
-    return MesaPass(tuple(split_passes(call)), _words(options), _words(state), tuple(callbacks))
+    files = (callbacks,) if isinstance(callbacks, str | os.PathLike) else tuple(callbacks)
+    return MesaPass(tuple(split_passes(call)), _words("options", options), _words("state", state), files)
 
 
-def _words(given: Sequence[str] | str) -> tuple[str, ...]:
+def _words(name: str, given: Sequence[str] | str) -> tuple[str, ...]:
+    """Of a dict only the keys would count, so `{"lower_fsat": False}` would turn that option on."""
+    require_type(name, given, Sequence, "a string or a list of strings, written as on the command line")
     return (given,) if isinstance(given, str) else tuple(given)
 
 

@@ -60,6 +60,12 @@ def test_without_a_build_the_test_is_skipped():
         PassChecker()(mesa_pass("nir_opt_dce"), SOUND)
 
 
+def test_one_file_of_callbacks_needs_no_list_and_options_are_no_dict():
+    assert mesa_pass(FOLD, callbacks="a.c") == mesa_pass(FOLD, callbacks=["a.c"])
+    with pytest.raises(TypeError, match="`options` must be"):
+        mesa_pass(FOLD, options={"lower_fsat": False})
+
+
 def test_a_wrong_pass_is_named_among_others_and_shrunk(check_pass, faulty):
     with pytest.raises(PassFailed, match=f"^{FOLD} changed what the shader computes") as caught:
         check_pass(["cse", mesa_pass(f"nir_opt_cse,{FOLD}"), "dce"], SATURATING)
