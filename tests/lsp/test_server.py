@@ -326,7 +326,12 @@ def test_formatting_is_that_of_fmt_and_keeps_the_rest(editor):
 
 @pytest.mark.parametrize(
     ("text", "kept"),
-    [(SHADER, ["%1 is the lane", "// 😀", "%eight"]), (OLD, ["twice"]), (re.sub("(?m)^(?=.)", "> ", OLD), ["> }"])],
+    [
+        (SHADER, ["%1 is the lane", "// 😀", "%eight"]),
+        (SHADER.replace("&tile[%1]", "&tile[%1] is its slot"), ["is its slot"]),
+        (OLD, ["twice"]),
+        (re.sub("(?m)^(?=.)", "> ", OLD), ["> }"]),
+    ],
 )
 def test_formatting_keeps_comments_and_names_and_settles(editor, text, kept):
     editor.open(text)
@@ -342,7 +347,7 @@ def test_formatting_keeps_comments_and_names_and_settles(editor, text, kept):
     [
         SHADER.replace("iadd %1, %1", "iadd %1,"),
         SHADER.replace("    call", "Compiling the next file\n    call"),
-        SHADER.replace("&tile[%1]", "&tile[%1] is the lane"),
+        SHADER.replace("&tile[%1]", "&tile at the lane[%1]"),
         "impl main {\n 32 %1 = undefined\n block b4: // preds: b9\n}\n",
         SHADER[:-20],
         stamped(SHADER),
