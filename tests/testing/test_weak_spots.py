@@ -57,6 +57,12 @@ POLLS = """
     32 %16 = ixor %14, %15
     @store_ssbo (%16, %1, %4) (wrmask=x, access=restrict)
 """
+NARROW_LOADS = """
+    32 %9 = load_const (4)
+    32 %10 = @load_ssbo (%0, %0) (access=none)
+    32x2 %11 = @load_ssbo (%0, %9) (access=coherent)
+    32 %12 = iadd %10, %11.x"""
+WIDENED_LOAD = "32 %9 = load_const (4)\n32x3 %10 = @load_ssbo (%0, %0) (access=none)\n"
 WIDE_POLLS = """
     32x2 %10 = @load_ssbo (%0, %0) (access=volatile)
     32x2 %11 = @load_ssbo (%0, %0) (access=volatile)
@@ -133,6 +139,12 @@ CASES = {
         "access=coherent",
         "access=none",
         "access=coherent|readonly",
+    ),
+    "coherent lost in a widened load": Case(
+        f"{NARROW_LOADS}\n@store_ssbo (%12, %1, %4) (wrmask=x)\n",
+        NARROW_LOADS,
+        f"{WIDENED_LOAD}32 %12 = iadd %10.x, %10.y",
+        f"{WIDENED_LOAD}32 %11 = @load_ssbo (%0, %9) (access=coherent)\n32 %13 = mov %10.x\n32 %12 = iadd %13, %11",
     ),
     "false reorderable": Case(TWO_BUFFERS, "access=none", "access=reorderable", "access=coherent"),
     "false readonly": Case(TWO_BUFFERS, "access=none", "access=readonly", "access=non-temporal"),

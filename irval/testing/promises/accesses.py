@@ -36,6 +36,8 @@ class _Access(NamedTuple):
     is_global: bool
     offsets: Array
     invocations: Array
+    is_used: Array
+    """False for a byte that is loaded into a component that nothing reads, such as the hole in a merged load."""
 
 
 class _Touch(NamedTuple):
@@ -56,7 +58,17 @@ class _Log(Listener):
         if isinstance(instr, Intrinsic) and made.any():
             offsets = (access.offsets[made][:, None] + np.arange(access.size)).ravel()
             where = access.buffer.name, access.space == "global", offsets, access.invocations[made].repeat(access.size)
-            self.accesses.append(_Access(instr, flags_of(instr), access.writes, *where))
+            is_used = _used_components(instr, access)[made].repeat(access.size)
+            self.accesses.append(_Access(instr, flags_of(instr), access.writes, *where, is_used))
+
+
+def _used_components(instr: Intrinsic, access: MemoryAccess) -> Array:
+    """In the shape of the access, which has a row for each component."""
+    found = np.ones(access.enabled.shape, bool)
+    if not access.writes and instr.dest is not None and instr.dest.num_components == len(found) > 1:
+        used = {channel for use in instr.dest.uses for channel in use.channels(len(found))}
+        found[[channel not in used for channel in range(len(found))]] = False
+    return found
 
 
 def flags_of(access: Intrinsic) -> frozenset[str]:
@@ -134,7 +146,7 @@ def _requests(old: list[_Access], new: list[_Access]) -> Iterator[str]:
             excused += [each for each in after if each.flags & {flag, "volatile"}]
             lost = np.setdiff1d(marked, _bytes(excused))
             for access in after if lost.size else ():
-                if np.isin(access.offsets, lost).any():
+                if np.isin(access.offsets[access.is_used], lost).any():
                     yield f"dropped `{flag}` from an access\n\n  after: {operation(access.instr)}"
 
 
