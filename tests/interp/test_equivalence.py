@@ -51,6 +51,11 @@ ALLOWED = {
         SMALL_AND_LARGE + "32 %5 = fmul %3, %3; 32 %9 = fmul %5, %4",
         SMALL_AND_LARGE + "32 %5 = fmul %3, %4; 32 %9 = fmul %5, %3",
     ),
+    "a round trip through a half that underflows": ("16 %3 = f2f16 %1.x; 32 %9 = f2f32 %3", "32 %9 = mov %1.x"),
+    "a test of one bit of a wider value": (
+        "64 %3 = pack_64_2x32 %1.xy; 1 %4 = bitz %3, %1.z; 32 %9 = b2i32 %4",
+        "64 %3 = pack_64_2x32 %1.xy; 1 %5 = bitnz %3, %1.z; 1 %4 = inot %5; 32 %9 = b2i32 %4",
+    ),
     "undefined": ("32 %3 = undefined; 1 %4 = ieq %3, %1.x; 32 %9 = b2i32 %4", "32 %9 = mov %1.y"),
     "division by zero": ("32 %9 = udiv %1.x, %1.x", "32 %9 = load_const (1)"),
 }

@@ -36,7 +36,7 @@ _NEVER_ROUNDS = re.compile(
 )
 _CORRECTLY_ROUNDED = re.compile(r"f(add|sub|mulz?|fract|quantize2f16)|ldexp|[fiu]2f.*")
 _APPROXIMATED = re.compile(r"f(exp2|log2|pow|sin.*|cos.*)")
-_UNDERFLOWS = re.compile(r"f(mulz?|div|rcp|exp2|pow)")
+_UNDERFLOWS = re.compile(r"f(mulz?|div|rcp|exp2|pow|2f.*)")
 _PERIODIC = re.compile(r"f(fract|mod|rem|sin.*|cos.*)")
 
 

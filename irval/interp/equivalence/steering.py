@@ -160,6 +160,8 @@ def _compares(instr: Alu) -> bool:
     """A difference counts, since a test for nearness starts with one."""
     if instr.op not in OPCODES or len(instr.srcs) != 2 or instr.srcs[0].value.bit_size < 32:
         return False
+    if instr.srcs[0].value.bit_size != instr.srcs[1].value.bit_size:  # Such as `bitz`, whose operands cannot meet.
+        return False
     is_difference = instr.op == "fsub" or (instr.op == "fadd" and any(map(_is_negated, instr.srcs)))
     return is_difference or ops.alu(instr.op).signature.out.base == "bool" or instr.op in ("seq", "sne", "slt", "sge")
 
