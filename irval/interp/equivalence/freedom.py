@@ -98,8 +98,8 @@ class Radii:
         )
         if instr.op == "ldexp":  # Even if it is exact, Mesa's folder flushes a denormal that its lowering keeps.
             radius = radius + rounding.underflow_radius(operands[:1], result)
-        keeps_specials = not rounds and rounding.keeps_specials(instr, controls)
-        is_loose = rounding.where_any([each > 0 for each in radii], result) | (not keeps_specials)
+        may_lose_specials = rounds or not rounding.keeps_specials(instr, controls)
+        is_loose = rounding.where_any([each > 0 for each in radii], result) | may_lose_specials
         return np.maximum(radius, rounding.special_radius(instr, operands, result, is_loose, with_nans=is_first))
 
     def _read(self, src: Src, count: int) -> tuple[Array, Array]:

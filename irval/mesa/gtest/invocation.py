@@ -13,7 +13,8 @@ from typing import NamedTuple
 from irval.interp.equivalence.traces import Trace
 from irval.interp.equivalence.verdicts import Difference
 from irval.interp.equivalence.witness import Different, traces_of
-from irval.ir import Alu, Call, Def, Deref, Instr, Intrinsic, Phi, Shader, Src, Tex, Undef, ops
+from irval.ir import Alu, Call, Def, Deref, Instr, Intrinsic, Phi, Shader, Tex, Undef, ops
+from irval.ir.accesses import escapes
 from irval.ir.indices import int_index, written_channels
 from irval.launch.faults import Fault, FaultKind
 from irval.mesa.spellings import own_name
@@ -208,7 +209,7 @@ def _can_evaluate(instr: Instr) -> bool:
         case Intrinsic(op=op):
             is_system_value = op.startswith("load_") and not instr.srcs
             return (op in _ACCESSES or op == "barrier" or is_system_value) and not int_index(instr, "offset_shift", 0)
-        case Deref() if not all(map(_follows_pointer, instr.dest.uses)):
+        case Deref() if escapes(instr):
             return False  # The evaluator's places have names, and no addresses.
         case Deref(kind="array"):
             parent = instr.srcs[0].value.instr
@@ -220,13 +221,6 @@ def _can_evaluate(instr: Instr) -> bool:
         case Undef():
             return instr.dest.bit_size > 1  # The evaluator might take the other branch.
     return not isinstance(instr, Tex | Call)
-
-
-def _follows_pointer(use: Src) -> bool:
-    user = use.user
-    if isinstance(user, Deref) or (isinstance(user, Intrinsic) and user.op.endswith("_deref")):
-        return user.srcs[0] is use
-    return False
 
 
 def _is_float_result(value: Def) -> bool:
